@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: install demo test lint format generated lock bench
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml setup.py requirements.lock
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock -e ".[dev,apprise]"
+	touch $@
+
+demo: install
+	$(BIN)/total-recall demo
+
+test: install
+	$(BIN)/pytest -q -n auto
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: install
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+
+# The files that are written from the code. A test fails when one is out of date.
+generated: install
+	$(BIN)/python tests/generated.py
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml -o requirements.lock
+
+# Set TOTAL_RECALL_DATA to the folder of the public data sets; see docs/benchmarks.md.
+bench: install
+	$(BIN)/python -m benchmarks

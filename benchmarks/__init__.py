@@ -1,0 +1,1 @@
+"""Measurements, made through the public commands. `make bench` runs them all."""

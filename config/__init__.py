@@ -1,0 +1,1 @@
+"""The sample settings and the prompts."""

@@ -1,0 +1,114 @@
+# Total Recall's settings, with every default. Delete whatever you do not change.
+#
+# Any value may use ${VARIABLE}, from .env or the environment. Any secret may be given as
+# <key>_command, a program that prints it: `bot_token_command: pass show telegram`.
+
+# Who is who, and where.
+profile:
+  primary_user_name: "the user"  # Your name in notes and prompts
+  assistant_name: "Max"  # Your agent's name in the buffer and prompts
+  household_context: "their household"  # Who else matters, for rumination
+  timezone: ""  # Such as Europe/Berlin. Empty: this machine's zone
+
+# The agents whose transcripts are read.
+hosts:
+  enabled_hosts: []  # Empty: every agent that is installed
+
+# What is never stored. Text between <private> and </private> is left out too.
+privacy:
+  exclude_projects: []  # Folders, with all below them; * matches anything
+
+# With no model named, the built-in engine does the work and nothing leaves this machine.
+#
+# A role takes a litellm name such as anthropic/claude-haiku-4-5 or ollama_chat/qwen3, a list of
+# them to try in order, or `builtin`.
+models:
+  default: []  # For every role that names none
+  observer: []  # Writes notes
+  reflector: []  # Consolidates notes
+  rumination: []  # Turns events into insights
+  classification: []  # Chooses look-ups and actions
+  enrichment: []  # Revises insights after look-ups
+  base_url: ""  # An OpenAI-compatible server for all roles (or LLM_BASE_URL)
+  api_key: ""  # Its key (or LLM_API_KEY)
+  context_tokens: 0  # The context window. 0: what litellm knows, else 8192
+  timeout_seconds: 120  # For one call
+  # Caps for all model calls together, per local day. Work that does not fit waits.
+  budget:
+    daily_usd: 1.0  # 0 allows only free and local models
+    daily_tokens: 1000000  # Also holds for models whose price is not known
+
+# Turns messages into notes.
+observer:
+  history_days: 30  # Older notes go straight to memory/archive, unless they still hold
+  batch_tokens: 6000  # The most conversation in one model call
+  message_tokens: 1500  # A model sees the two ends of a longer message
+
+# Keeps observations.md small.
+reflector:
+  word_threshold: 8000  # Consolidate from this many words (or REFLECTOR_WORD_THRESHOLD)
+
+# What a new session is told.
+context:
+  budget_tokens: 2000  # A token counts as four bytes
+
+# The sensors that `sensor-sweep` polls.
+connectors:
+  # Notices that a file changed. It never reads the file.
+  filewatch:
+    enabled: true
+    watch_files: ["{memory_dir}/observations.md", "{memory_dir}/{today}.md", "{memory_dir}/favorites.md"]
+
+# Where alerts go.
+notifications:
+  # Alerts wait until these hours are over.
+  quiet_hours:
+    enabled: true
+    timezone: ""  # Empty: profile.timezone
+    start_hour: 22
+    end_hour: 7
+  telegram:
+    enabled: false
+    bot_token: ""  # From @BotFather
+    chat_id: ""
+  discord:
+    enabled: false
+    webhook_url: ""
+  webhook:
+    enabled: false
+    url: ""  # Receives a JSON POST
+    headers: {}
+
+# The pace of the ambient stages.
+thresholds:
+  rumination_cooldown_seconds: 1800  # The least time between two ruminations
+  rumination_staleness_seconds: 14400  # With a model, think after this long without events
+  sensor_prune_hours: 48  # How long handled events stay on the bus
+  # What is worth an alert.
+  emergency:
+    importance: 0.85  # The least importance
+    expires_within_seconds: 14400  # How soon it must expire, unless marked urgent
+    max_alerts_per_day: 2
+
+# What may be done about an insight.
+ambient_actions:
+  enabled: true
+
+# Sent with model calls.
+api:
+  http_referer: ""  # OpenRouter shows it beside your usage (or HTTP_REFERER)
+
+# Relative paths start at the workspace. `~`, `$VARIABLE` and `{memory_dir}` are expanded.
+paths:
+  workspace: "."  # Where relative paths start (or AIE_WORKSPACE)
+  memory_dir: "./memory"  # Changing it does not move the paths below
+  observations_file: "./memory/observations.md"  # Working memory
+  preconscious_buffer: "./memory/preconscious-buffer.md"  # What matters now
+  events_bus: "./memory/events/bus.jsonl"  # Sensor events
+  sensor_state_dir: "./memory/sensor-state"  # What each connector has seen
+  rumination_dir: "./memory/rumination"  # Insights, reminders and drafts
+  followups_file: "./memory/rumination/follow-ups.jsonl"  # Things to ask about later
+  logs_dir: "./logs"  # Logs and the ledger of model calls
+  health_data_dir: "./health/data"  # Daily health files (or HEALTH_DATA_DIR)
+  env_file: "./.env"  # Secrets and variables
+  openclaw_config: "~/.openclaw/openclaw.json"  # Holds OpenClaw's gateway token

@@ -1,0 +1,1 @@
+"""The sensors that `sensor-sweep` polls, one file each."""

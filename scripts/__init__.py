@@ -1,0 +1,1 @@
+"""The pipeline's stages. Each runs directly, or as `total-recall <stage>`."""

@@ -1,0 +1,22 @@
+"""Maps the top-level folders into the `total_recall` namespace. All else is in pyproject.toml."""
+
+from setuptools import find_packages, setup
+
+MAPPED = ["scripts", "connectors", "config"]
+
+setup(
+    packages=[
+        *find_packages(include=["total_recall", "total_recall.*"]),
+        *(f"total_recall.{folder}" for folder in MAPPED),
+    ],
+    package_dir={
+        "total_recall": "total_recall",
+        **{f"total_recall.{folder}": folder for folder in MAPPED},
+    },
+    package_data={
+        "total_recall": ["py.typed"],
+        "total_recall.config": ["aie.yaml", "prompts/*.md"],
+        "total_recall.demo": ["week/*"],
+    },
+    include_package_data=False,
+)

@@ -1,0 +1,33 @@
+"""The files that are written from the code. `make generated` runs this to refresh them."""
+
+from pathlib import Path
+
+import click
+
+from total_recall.cli.main import root
+from total_recall.settings.sample import render_sample
+
+REPOSITORY = Path(__file__).parent.parent
+
+
+def command_sections(command, name, parent=None):
+    context = click.Context(command, parent, name, terminal_width=100, max_content_width=100)
+    yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
+    if isinstance(command, click.Group):
+        for child in command.list_commands(context):
+            yield from command_sections(command.get_command(context, child), child, context)
+
+
+def render_commands():
+    head = "# Commands\n\n<!-- Written by `make generated`. -->\n"
+    return "\n".join([head, *command_sections(root, "total-recall")])
+
+
+FILES = {
+    "config/aie.yaml": render_sample,
+    "docs/commands.md": render_commands,
+}
+
+if __name__ == "__main__":
+    for name, render in FILES.items():
+        (REPOSITORY / name).write_text(render(), encoding="utf-8")

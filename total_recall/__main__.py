@@ -1,0 +1,3 @@
+from total_recall.cli.main import main
+
+main()

@@ -1,0 +1,156 @@
+"""What every command shares: its common options, its output and its exit code."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import Any, NoReturn
+
+import click
+
+from total_recall.errors import Failure, explain
+from total_recall.text.redact import redact
+from total_recall.workspace.home import Workspace, find_root, open_workspace
+from total_recall.workspace.report import Report
+from total_recall.workspace.runs import run_stage
+
+
+class Purpose(Enum):
+    """The headings of `--help`."""
+
+    SETUP = "Set up and check"
+    MEMORY = "Remember"
+    RECALL = "Recall"
+    AMBIENT = "Watch and alert"
+    SCHEDULE = "Keep it running"
+
+
+class Command(click.Command):
+    """Reports every expected failure in one line, or in the JSON envelope."""
+
+    purpose = Purpose.SETUP
+
+    def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> NoReturn:
+        args = sys.argv[1:] if args is None else args
+        as_json = "--json" in args
+        try:
+            sys.exit(super().main(args, *more, **{**options, "standalone_mode": False}) or 0)
+        except click.Abort:
+            _fail(as_json, "interrupted", "interrupted", 1)
+        except click.ClickException as error:
+            if as_json:
+                _fail(as_json, "usage", error.format_message(), error.exit_code)
+            error.show()
+            sys.exit(error.exit_code)
+        except Failure as error:
+            _fail(as_json, error.code, str(error), error.exit_code)
+        except OSError as error:
+            _fail(as_json, "file_error", explain(error), 1)
+        except Exception as error:
+            import traceback
+
+            click.echo(redact(traceback.format_exc()), err=True, nl=False)
+            _fail(as_json, "internal", f"this is a fault in total-recall: {explain(error)}", 1)
+
+
+class Group(Command, click.Group):
+    """A command with subcommands. The common options may stand before or after their names."""
+
+    def __init__(self, name: str, purpose: Purpose = Purpose.SETUP, **options: Any) -> None:
+        super().__init__(name, params=common_options(writes=True), **options)
+        self.purpose = purpose
+
+
+def common_options(*, writes: bool) -> list[click.Parameter]:
+    def keep(context: click.Context, option: click.Parameter, value: object) -> None:
+        if value and option.name:
+            context.meta[option.name] = value
+
+    option = functools.partial(click.Option, expose_value=False, callback=keep)
+    return [
+        option(
+            ["--dry-run"],
+            is_flag=True,
+            hidden=not writes,
+            help="Print the plan; change and send nothing.",
+        ),
+        option(["--json", "as_json"], is_flag=True, help="Print one line of JSON."),
+        option(
+            ["--workspace"],
+            metavar="DIR",
+            help="Default: $TOTAL_RECALL_WORKSPACE, else ~/.total-recall.",
+        ),
+    ]
+
+
+def command(
+    name: str,
+    purpose: Purpose,
+    *,
+    writes: bool = False,
+    stage: bool = False,
+    needs_workspace: bool = True,
+) -> Callable[[Callable[..., Report]], Command]:
+    """Make a command of a function that takes the workspace and its own options.
+
+    A `stage` runs alone, and `status` shows how it went. Without `needs_workspace` the function
+    gets the workspace's path, unopened.
+    """
+
+    def decorate(function: Callable[..., Report]) -> Command:
+        @functools.wraps(function)
+        def callback(**options: Any) -> None:
+            given = click.get_current_context().meta
+            if not needs_workspace:
+                finish(function(find_root(given.get("workspace")), **options))
+            workspace = open_workspace(given.get("workspace"), name=name, dry_run=is_dry_run())
+            for warning in workspace.settings_warnings:
+                workspace.warn(warning)
+            work = functools.partial(function, workspace, **options)
+            finish(run_stage(workspace, name, work) if stage else work(), workspace)
+
+        made = click.command(name, cls=Command)(callback)
+        made.params += common_options(writes=writes or stage)
+        made.purpose = purpose
+        return made
+
+    return decorate
+
+
+def is_dry_run() -> bool:
+    return bool(click.get_current_context().meta.get("dry_run"))
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("as_json"))
+
+
+def envelope(**fields: Any) -> str:
+    return json.dumps(fields, ensure_ascii=False, default=str).encode(errors="replace").decode()
+
+
+def finish(report: Report, workspace: Workspace | None = None) -> NoReturn:
+    """Print a report, with the plan if this is a dry run, and exit."""
+    text, extra = report.text, {}
+    if workspace and workspace.unapplied:
+        from total_recall.cli.preview import preview
+
+        shown, extra["plan"] = preview(workspace)
+        text = f"{text}\n\n{shown}".lstrip()
+    if text and not wants_json():
+        click.echo(text.encode(errors="replace").decode())
+    if report.errors:
+        _fail(wants_json(), "failed", "\n".join(report.errors), 1, data=report.data, **extra)
+    if wants_json():
+        click.echo(envelope(ok=True, data=report.data, **extra))
+    sys.exit(0)
+
+
+def _fail(as_json: bool, code: str, message: str, exit_code: int, **extra: Any) -> NoReturn:
+    message = redact(message)
+    if as_json:
+        click.echo(envelope(ok=False, error={"code": code, "message": message}, **extra))
+    else:
+        click.echo("\n".join(f"error: {line}" for line in message.splitlines()), err=True)
+    sys.exit(exit_code)

@@ -1,0 +1,1 @@
+"""Commands that are not pipeline stages. A file's name is its command's."""

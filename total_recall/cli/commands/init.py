@@ -1,0 +1,24 @@
+from pathlib import Path
+
+from total_recall.cli.command import Purpose, command, finish, is_dry_run
+from total_recall.workspace.create import create
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+_NEXT = """
+Next:
+  total-recall observer           read what your agents have been told so far
+  total-recall context            see what a new session would start with
+  total-recall schedule install   keep it up to date from cron"""
+
+
+@command("init", Purpose.SETUP, writes=True, needs_workspace=False)
+def main(root: Path) -> Report:
+    """Create a workspace. Files that exist are left as they are."""
+    workspace = Workspace(root, name="init", dry_run=is_dry_run())
+    created = create(workspace)
+    text = f"Workspace: {root}\nSettings:  {workspace.settings_file}"
+    report = Report(
+        text if is_dry_run() else f"{text}\n{_NEXT}", {"workspace": str(root), "created": created}
+    )
+    finish(report, workspace)

@@ -1,0 +1,64 @@
+"""The current time, and times as they are read and written."""
+
+import os
+from datetime import UTC, datetime, tzinfo
+
+from total_recall.errors import BadSetting
+
+# Epoch seconds stay below this until the year 5138; epoch milliseconds passed it in 1973.
+_LARGEST_EPOCH_SECONDS = 10**11
+
+
+def now() -> datetime:
+    """The time in UTC. TOTAL_RECALL_NOW sets it, for replays."""
+    given = os.environ.get("TOTAL_RECALL_NOW")
+    if not given:
+        return datetime.now(UTC)
+    moment = parse_time(given)
+    if moment is None:
+        raise BadSetting(f"TOTAL_RECALL_NOW is {given!r}; use a time like 2031-04-08T09:15:00Z")
+    return moment
+
+
+def stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+
+
+def parse_time(value: object, zone: tzinfo = UTC) -> datetime | None:
+    """Read a time in any unambiguous spelling, as UTC. `zone` applies if it names none."""
+    try:
+        moment = _parse(value)
+        if moment is None or not 1900 <= moment.year <= 9000:
+            return None
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def _parse(value: object) -> datetime | None:
+    if isinstance(value, datetime):
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        seconds = value / 1000 if value > _LARGEST_EPOCH_SECONDS else value
+        return datetime.fromtimestamp(seconds, UTC)
+    if not isinstance(value, str) or len(value) > 80 or not any(map(str.isdigit, value)):
+        return None
+    text = value.strip()
+    if len(text) > 8 and text.replace(".", "", 1).isdigit():
+        return _parse(float(text))
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _parse_written(text)
+
+
+def _parse_written(text: str) -> datetime | None:
+    from dateutil import parser  # slow to load, and nearly every time is ISO
+
+    # A text that lacks a part of its date, or could be day-first or month-first, reads two ways.
+    year_first = text[:4].isdigit()
+    one = parser.parse(text, default=datetime.fromisoformat("2001-01-01"))
+    other = parser.parse(
+        text, default=datetime.fromisoformat("2002-03-02"), dayfirst=not year_first
+    )
+    return one if one == other else None

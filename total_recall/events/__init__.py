@@ -1,0 +1,1 @@
+"""Sensor events, the bus that carries them, and the insights drawn from them."""

@@ -1,0 +1,21 @@
+"""The three ways in which a call ends without an answer. The input stays queued in each."""
+
+from total_recall.errors import Failure
+
+
+class ModelDown(Failure):
+    """No model could be reached. Try again for as long as it lasts."""
+
+    code = "model_down"
+
+
+class UnusableReply(Failure):
+    """A model answered with nothing that could be used. The input itself may be the cause."""
+
+    code = "unusable_reply"
+
+
+class OverBudget(Failure):
+    """The call would pass a daily cap, and was not made."""
+
+    code = "over_budget"

@@ -1,0 +1,33 @@
+"""A prompt is our instructions, from a file, and the material that they apply to."""
+
+from importlib import resources
+from string import Template
+from typing import NamedTuple
+
+from total_recall.text.display import count_tokens
+from total_recall.text.markers import OWN_CALL
+from total_recall.text.redact import redact
+from total_recall.workspace.home import Workspace
+
+
+class Prompt(NamedTuple):
+    instructions: str
+    material: str
+
+    def tokens(self) -> int:
+        return count_tokens(self.instructions) + count_tokens(self.material)
+
+
+def make_prompt(workspace: Workspace, name: str, material: str = "") -> Prompt:
+    """Use config/prompts/<name>.md, which may name $user, $assistant, $household and $now."""
+    template = (
+        resources.files("total_recall.config").joinpath(f"prompts/{name}.md").read_text("utf-8")
+    )
+    profile = workspace.settings.profile
+    instructions = Template(template).safe_substitute(
+        user=profile.primary_user_name,
+        assistant=profile.assistant_name,
+        household=profile.household_context,
+        now=workspace.now().astimezone(workspace.zone).strftime("%A %Y-%m-%d %H:%M %z"),
+    )
+    return Prompt(f"{OWN_CALL}\n{instructions}", f"{OWN_CALL}\n{redact(material)}")

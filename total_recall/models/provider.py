@@ -1,0 +1,113 @@
+"""One call through litellm, and what litellm knows about a model."""
+
+import os
+from functools import cache
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from total_recall.models.errors import ModelDown, UnusableReply
+from total_recall.models.prompts import Prompt
+from total_recall.models.routes import Route
+from total_recall.text.display import one_line, shorten
+from total_recall.text.redact import redact
+from total_recall.workspace.home import Workspace
+
+_UNKNOWN_CONTEXT_TOKENS = 8192
+
+
+class Completion(NamedTuple):
+    text: str
+    finish_reason: str
+    input_tokens: int
+    output_tokens: int
+    billed_usd: float | None
+
+
+def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int) -> Completion:
+    litellm = _litellm()
+    # litellm finds a provider's key, region and so on in the environment.
+    os.environ.update(workspace.dotenv)
+    referer = workspace.settings.api.http_referer
+    request = {
+        "model": route.litellm_name,
+        "messages": [
+            {"role": "system", "content": prompt.instructions},
+            {"role": "user", "content": prompt.material},
+        ],
+        "max_tokens": max_tokens,
+        "timeout": workspace.settings.models.timeout_seconds,
+        "api_base": route.base_url or None,
+        # Without a stand-in, litellm would hand OPENAI_API_KEY to whichever server this is.
+        "api_key": route.api_key.reveal() or ("none" if route.base_url else None),
+        "extra_headers": {"HTTP-Referer": referer} if referer else None,
+        "max_retries": 0,
+        "drop_params": True,
+    }
+    niceties = {"temperature": 0.2, "response_format": {"type": "json_object"}}
+    try:
+        try:
+            return _read(litellm.completion(**request, **niceties))
+        except litellm.BadRequestError as error:
+            if not any(name in str(error) for name in niceties):
+                raise
+            return _read(litellm.completion(**request))
+    except Exception as error:  # each provider's client has errors of its own
+        reason = shorten(one_line(redact(str(error))).replace("litellm.", ""), 300)
+        if isinstance(error, litellm.ContextWindowExceededError):
+            raise UnusableReply(
+                f"the input does not fit; set models.context_tokens ({reason})"
+            ) from None
+        if isinstance(error, litellm.ContentPolicyViolationError):
+            raise UnusableReply(f"the input was refused ({reason})") from None
+        raise ModelDown(reason) from None
+
+
+def context_tokens(route: Route) -> int:
+    return route.context_tokens or int(
+        _facts(route).get("max_input_tokens") or _UNKNOWN_CONTEXT_TOKENS
+    )
+
+
+def price_usd(route: Route, input_tokens: int, output_tokens: int) -> float:
+    """Nothing, if the price is not known."""
+    if any(route.usd_per_million):
+        rates = [price / 1e6 for price in route.usd_per_million]
+    else:
+        rates = [_facts(route).get(f"{side}_cost_per_token") or 0 for side in ("input", "output")]
+    return input_tokens * rates[0] + output_tokens * rates[1]
+
+
+def _read(response: Any) -> Completion:
+    choice, usage = response.choices[0], getattr(response, "usage", None)
+    text = (choice.message.content or "").strip() or getattr(
+        choice.message, "reasoning_content", ""
+    )
+    billed = getattr(usage, "cost", None)
+    return Completion(
+        text or "",
+        choice.finish_reason or "",
+        getattr(usage, "prompt_tokens", 0) or 0,
+        getattr(usage, "completion_tokens", 0) or 0,
+        billed if isinstance(billed, int | float) else None,
+    )
+
+
+def _facts(route: Route) -> dict[str, Any]:
+    """Read from the bundled table: `get_model_info` would ask some providers over the network."""
+    parts = route.litellm_name.split("/")
+    names = ("/".join(parts[start:]) for start in range(len(parts)))
+    table = _litellm().model_cost
+    return next((table[name] for name in names if name in table), {})
+
+
+@cache
+def _litellm() -> ModuleType:
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or it fetches prices when imported
+    os.environ["LITELLM_MODE"] = "PRODUCTION"  # or it loads any .env that it finds
+    os.environ.setdefault("LITELLM_LOG", "CRITICAL")
+    import litellm  # takes seconds, so only a run with work for a model does it
+
+    litellm.suppress_debug_info = True
+    litellm.telemetry = False
+    module: ModuleType = litellm
+    return module

@@ -1,0 +1,50 @@
+"""Finds the JSON in a reply, and turns away replies that are cut off, empty or looping."""
+
+import json
+import re
+
+from total_recall.models.errors import UnusableReply
+from total_recall.workspace.records import Record
+
+_MAX_STARTS = 2000
+
+
+def parse_reply(text: str, finish_reason: str, key: str) -> Record:
+    """The last object in the reply that has a list of objects under `key`."""
+    if finish_reason == "length":
+        raise UnusableReply("the reply was cut off")
+    if finish_reason == "content_filter":
+        raise UnusableReply("the model refused")
+    text = text.rpartition("</think>")[2]
+    if not text.strip():
+        raise UnusableReply("the reply was empty")
+    reply = _last_object(text, key)
+    if reply is None:
+        raise UnusableReply(f'the reply holds no complete JSON object with a list "{key}"')
+    items = reply[key]
+    if not all(isinstance(item, dict) for item in items):
+        raise UnusableReply(f'the entries of "{key}" are not objects')
+    if (
+        len(items) > 4
+        and len({json.dumps(item, sort_keys=True) for item in items}) < len(items) / 2
+    ):
+        raise UnusableReply("the reply repeats itself")
+    return reply
+
+
+def _last_object(text: str, key: str) -> Record | None:
+    decoder = json.JSONDecoder(strict=False)
+    found, end = None, 0
+    for match in list(re.finditer(r'\{\s*"', text))[:_MAX_STARTS]:
+        if match.start() < end:
+            continue
+        try:
+            value, end = decoder.raw_decode(text, match.start())
+        except (ValueError, RecursionError):
+            # An example earlier in the reply must not stand in for an answer that broke off.
+            if text.startswith(f'{key}"', match.end()):
+                found = None
+            continue
+        if isinstance(value.get(key), list):
+            found = value
+    return found

@@ -1,0 +1,104 @@
+"""Which models serve a role, from the settings and the shell version's variables."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from total_recall.errors import BadSetting
+from total_recall.settings.models import ModelChoice
+from total_recall.settings.reader import Reader
+from total_recall.settings.schema import Secret
+from total_recall.workspace.home import Workspace
+
+BUILT_IN = "builtin"
+
+_LOCAL_PREFIXES = ("ollama/", "ollama_chat/", "lm_studio/")
+_ROLE_VARIABLES = {
+    "observer": ("OBSERVER_MODEL", "OBSERVER_FALLBACK_MODEL"),
+    "reflector": ("REFLECTOR_MODEL", "REFLECTOR_FALLBACK_MODEL"),
+    "classification": ("CLASSIFICATION_MODEL",),
+    "enrichment": ("ENRICHMENT_MODEL",),
+}
+# What the shell version asked OpenRouter for when nothing else was named.
+_SHELL_DEFAULT = "google/gemini-2.5-flash"
+_SHELL_DEFAULTS = {
+    "observer": ["stepfun/step-3.5-flash:free", "nvidia/nemotron-3-nano-30b-a3b:free"],
+    "reflector": ["nvidia/nemotron-3-super-120b-a12b:free", "openrouter/hunter-alpha"],
+    "scoring": ["google/gemini-3.1-flash-lite-preview"],
+}
+
+
+class Route(NamedTuple):
+    name: str  # as the user wrote it
+    litellm_name: str
+    base_url: str
+    api_key: Secret
+    context_tokens: int
+    usd_per_million: tuple[float, float]
+
+
+def routes_for(workspace: Workspace, role: str) -> list[Route]:
+    """The models to try, in order. With none, the built-in engine serves the role."""
+    models, variables = workspace.settings.models, workspace.variables
+    listed = _listed(workspace, role) or models.default
+    if listed and listed[0].name.lower() == BUILT_IN:
+        return []
+    first, *fallbacks = [variables.get(name) for name in _ROLE_VARIABLES.get(role, ("",))]
+    if role == "reflector":
+        first = first or variables.get("OBSERVER_MODEL")
+    first = first or variables.get("LLM_MODEL")
+    shell_defaults = _SHELL_DEFAULTS.get(role, [_SHELL_DEFAULT])
+    if _uses_openrouter(workspace):
+        first = first or (None if listed else shell_defaults[0])
+        fallbacks = [name for name in fallbacks if name] or (
+            [] if listed else [*shell_defaults[1:]]
+        )
+    elif not models.base_url:
+        # With nowhere to send them, variables and the shell version's stock names turn nothing on.
+        first, fallbacks = None, []
+        listed = [choice for choice in listed if choice.name not in shell_defaults]
+    choices = [*_named(first), *listed, *_named(*fallbacks)]
+    if not choices and models.base_url:
+        raise BadSetting(
+            f"a model server is set but no model is named for the {role}; "
+            f"set LLM_MODEL in .env, or models.default in {workspace.settings_file}"
+        )
+    routes = [_route(workspace, choice) for choice in choices if choice.name.lower() != BUILT_IN]
+    return list({(route.litellm_name, route.base_url): route for route in routes}.values())
+
+
+def _listed(workspace: Workspace, role: str) -> list[ModelChoice]:
+    choices: list[ModelChoice] = getattr(workspace.settings.models, role, [])
+    return choices
+
+
+def _named(*names: str | None) -> list[ModelChoice]:
+    return [Reader(Path(".env"), {}).section(ModelChoice, name) for name in names if name]
+
+
+def _uses_openrouter(workspace: Workspace) -> bool:
+    base_url = workspace.settings.models.base_url
+    if base_url:
+        return base_url.startswith("https://openrouter.ai/")
+    return bool(workspace.dotenv.get("OPENROUTER_API_KEY") or workspace.dotenv.get("LLM_API_KEY"))
+
+
+def _route(workspace: Workspace, choice: ModelChoice) -> Route:
+    models, name = workspace.settings.models, choice.name
+    if not name:
+        raise BadSetting(f"{workspace.settings_file}: an entry under models has no name")
+    base_url, key = choice.base_url, choice.api_key
+    if base_url:
+        litellm_name = f"openai/{name}"
+    elif key or name.startswith(_LOCAL_PREFIXES):
+        litellm_name = name
+    elif _uses_openrouter(workspace):
+        already_prefixed = name.startswith("openrouter/") and name.count("/") > 1
+        litellm_name = name if already_prefixed else f"openrouter/{name}"
+        key = models.api_key or Secret(lambda: workspace.variables.get("OPENROUTER_API_KEY", ""))
+    else:
+        base_url, key = models.base_url, models.api_key
+        litellm_name = f"openai/{name}" if base_url else name
+    prices = choice.input_usd_per_million, choice.output_usd_per_million
+    return Route(
+        name, litellm_name, base_url, key, choice.context_tokens or models.context_tokens, prices
+    )

@@ -1,0 +1,1 @@
+"""Working memory: the notes of observations.md and their archive."""

@@ -1,0 +1,121 @@
+"""One observation, and the line that holds it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from total_recall.sessions.origin import Origin, as_origin
+from total_recall.text.display import digest
+from total_recall.text.values import number
+
+TYPES = ("fact", "preference", "goal", "habit", "event", "rule", "context", "decision")
+
+_GLOBAL = "global"
+# Each icon with the importance that it stands for on a line without tags.
+ICONS = {"🔴": 7.0, "🟡": 4.5, "🟢": 2.0}
+_BULLET = re.compile(r"(\s*)[-*+] +(?:([🔴🟡🟢])\ufe0f? *)?(?:(\d\d?:\d\d) +)?(.*)", re.DOTALL)
+_TAG = re.compile(r"(?i)dc:(\w+)=(\S+)")
+_ESCAPES = {"%": "%25", " ": "%20", "\t": "%09", "\n": "%0A", ">": "%3E", "<": "%3C"}
+_RULE_WORDS = r"(?i)\b(?:always|never|must|policy)\b"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    id: str
+    day: date | None  # when it was said
+    time: str  # HH:MM, or empty
+    text: str
+    type: str
+    importance: float
+    about: date | None
+    origin: Origin
+    project: str  # empty if global
+    sources: tuple[str, ...]
+    # Every `dc:` pair of its comment, also those that have no field here.
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def icon(self) -> str:
+        return "🔴" if self.importance >= 6 else "🟡" if self.importance >= 3 else "🟢"
+
+    @property
+    def replaced_by(self) -> str:
+        return self.tags.get("replaced_by", "")
+
+    @property
+    def said(self) -> tuple[date, str]:
+        """Sorts notes from old to new."""
+        return self.day or self.about or date.min, self.time.zfill(5)
+
+    def is_protected(self, today: date) -> bool:
+        """Rules, open goals and dates to come are never archived for their age."""
+        is_open_goal = self.type == "goal" and self.tags.get("status") != "done"
+        is_ahead = self.about is not None and self.about >= today and self.about != self.day
+        return self.type == "rule" or is_open_goal or is_ahead or self.tags.get("ttl") == "never"
+
+    def line(self) -> str:
+        tags = {
+            "type": self.type,
+            "importance": str(round(float(self.importance), 2)),
+            "date": str(self.about or self.day or ""),
+            "id": self.id,
+            "origin": self.origin,
+            "project": self.project or _GLOBAL,
+            "sources": ",".join(self.sources),
+        }
+        tags |= {key: value for key, value in self.tags.items() if key not in tags}
+        return " ".join(filter(None, ["-", self.icon, self.time, self.text, _comment(tags)]))
+
+
+def parse_note(line: str, day: date | None, defaults: Mapping[str, str]) -> Note:
+    """Make the best of any line. `defaults` are tags that stood on a line of their own above it."""
+    visible, tags = split_tags(line)
+    tags = {**defaults, **tags}
+    bullet = _BULLET.match(visible)
+    icon, time, text = bullet.group(2, 3, 4) if bullet else ("", "", visible)
+    text = text.strip()
+    project = tags.get("project", _GLOBAL)
+    return Note(
+        id=tags.get("id") or f"o-{digest(str(day), text)}",
+        day=day,
+        time=time or "",
+        text=text,
+        type=tags.get("type", "").lower() or ("rule" if re.search(_RULE_WORDS, text) else "fact"),
+        importance=number(tags.get("importance"), 0, 10, ICONS.get(icon, 5.0)),
+        about=parse_day(tags.get("date", "")),
+        origin=as_origin(tags.get("origin"), "agent"),
+        project="" if project == _GLOBAL else project,
+        sources=tuple(filter(None, tags.get("sources", "").split(","))),
+        tags=tags,
+    )
+
+
+def split_tags(line: str) -> tuple[str, dict[str, str]]:
+    """A line without its `dc:` comment, and the comment's pairs. It may have been cut off."""
+    visible, opening, comment = line.rpartition("<!--")
+    comment, _, after = comment.partition("-->")
+    if not opening or "dc:" not in comment.lower():
+        return line, {}
+    return visible + after, {key.lower(): _unescape(value) for key, value in _TAG.findall(comment)}
+
+
+def parse_day(text: str) -> date | None:
+    match = re.search(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text)
+    try:
+        return date(*map(int, match.groups())) if match else None
+    except ValueError:
+        return None
+
+
+def _comment(tags: Mapping[str, str]) -> str:
+    table = str.maketrans(_ESCAPES)
+    pairs = (f"dc:{key}={value.translate(table)}" for key, value in tags.items() if value)
+    return f"<!-- {' '.join(pairs)} -->"
+
+
+def _unescape(value: str) -> str:
+    if "%" in value:
+        for character, escape in reversed(_ESCAPES.items()):
+            value = value.replace(escape, character)
+    return value

@@ -1,0 +1,145 @@
+"""Reads and changes a Markdown file of notes, leaving every other line as it is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from total_recall.observations.note import ICONS, Note, parse_day, parse_note, split_tags
+
+_DAY_HEADER = re.compile(
+    r"(?i)(?:#+ *|\**)(?:(?:original )?date\**: *\**)?"
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?)(?:\W.{0,20})?"
+)
+_BULLET = re.compile(r"\s*[-*+] ")
+# Headings, rules, and the bookkeeping lines of the shell version's archives.
+_STRUCTURE = re.compile(r"#|---+$|```|\*\*[\w ]{1,20}\*\*: ")
+_ARCHIVE_ID = re.compile(r"## ((?:OBS|CHUNK)-\S+)")
+
+
+@dataclass
+class Entry:
+    """A note with the lines indented under it. They move together."""
+
+    note: Note
+    start: int
+    lines: list[str]
+    children: list[Note] = field(default_factory=list)
+
+    @property
+    def is_managed(self) -> bool:
+        """Prose and plain bullets are the user's own, and stay where they are."""
+        first = self.lines[0]
+        is_marked = "type" in split_tags(first)[1] or first[2:3] in ICONS
+        return (
+            bool(_BULLET.match(first)) and is_marked and first.count("<!--") == first.count("-->")
+        )
+
+    def is_protected(self, today: date) -> bool:
+        return any(note.is_protected(today) for note in (self.note, *self.children))
+
+
+def read_entries(text: str, day: date | None = None) -> list[Entry]:
+    """`day` holds until the first day header."""
+    lines = text.split("\n")
+    entries: list[Entry] = []
+    pending: dict[str, str] = {}
+    for number in range(_preamble_length(lines), len(lines)):
+        line = lines[number].rstrip("\r")
+        bare = line.strip()
+        last = entries[-1] if entries else None
+        if header := _header_day(bare):
+            day = header
+        elif archive_id := _ARCHIVE_ID.match(bare):
+            pending = {"id": archive_id[1]}
+        elif bare.startswith("<!--") and bare.endswith("-->"):
+            pending |= split_tags(bare)[1]
+        elif bare and line[0] in " \t" and last and last.start + len(last.lines) == number:
+            last.lines.append(line)
+            last.children.append(parse_note(line, day, _inherited(last.note)))
+        elif bare and not _STRUCTURE.match(bare):
+            entries.append(Entry(parse_note(line, day, pending), number, [line]))
+            pending = {}
+    return entries
+
+
+def read_notes(text: str, day: date | None = None) -> list[Note]:
+    notes = (note for entry in read_entries(text, day) for note in (entry.note, *entry.children))
+    return [note for note in notes if note.text]
+
+
+def add_lines(text: str, additions: Iterable[tuple[date, str]], *, title: str) -> str:
+    """File each line at the end of its day, and a new day in its place among the others."""
+    by_day = defaultdict(list)
+    for day, line in additions:
+        by_day[day].append(line)
+    if not by_day:
+        return text
+    lines = (text if text.strip() else f"# {title}\n\n---\n").removesuffix("\n").split("\n")
+    headers = _day_headers(lines)
+    ends = dict(zip(headers, [*list(headers)[1:], len(lines)], strict=False))
+    sections = {day: ends[number] for number, day in headers.items()}
+    inserts: dict[int, list[str]] = defaultdict(list)
+    for day in sorted(by_day):
+        position = sections.get(day) or next(
+            (number for number in headers if headers[number] > day), len(lines)
+        )
+        while 0 < position < len(lines) and not lines[position - 1].strip():
+            position -= 1
+        inserts[position] += by_day[day] if day in sections else ["", f"Date: {day}", *by_day[day]]
+    for position in sorted(inserts, reverse=True):
+        lines[position:position] = inserts[position]
+    return "\n".join(lines) + "\n"
+
+
+def replace_entries(text: str, replacements: Mapping[int, tuple[Entry, list[str]]]) -> str:
+    """Put other lines, or none, in the place of entries. A day left empty loses its header."""
+    lines = text.split("\n")
+    was_empty = {day for day, _, _ in _empty_days(lines)}
+    for start in sorted(replacements, reverse=True):
+        entry, new_lines = replacements[start]
+        lines[start : start + len(entry.lines)] = new_lines
+    for day, start, end in reversed(_empty_days(lines)):
+        if day not in was_empty:
+            del lines[start:end]
+    return "\n".join(lines).rstrip("\n") + "\n"
+
+
+def _header_day(line: str) -> date | None:
+    header = _DAY_HEADER.fullmatch(line) if line[:1] in "Dd#*" else None
+    return parse_day(header[1]) if header else None
+
+
+def _day_headers(lines: list[str]) -> dict[int, date]:
+    days = (
+        (number, _header_day(line.strip()))
+        for number, line in enumerate(lines)
+        if not line.startswith("**O")
+    )
+    return {number: day for number, day in days if day}
+
+
+def _empty_days(lines: list[str]) -> list[tuple[date, int, int]]:
+    headers = _day_headers(lines)
+    spans = zip(headers, [*list(headers)[1:], len(lines)], strict=False)
+    return [
+        (headers[start], start, end)
+        for start, end in spans
+        if not any(map(str.strip, lines[start + 1 : end]))
+    ]
+
+
+def _preamble_length(lines: list[str]) -> int:
+    """A title and a few lines about the file, closed by `---`."""
+    if lines[0].startswith("# "):
+        for number, line in enumerate(lines[:10]):
+            if line.strip() == "---":
+                return number + 1
+            if _BULLET.match(line):
+                break
+    return 0
+
+
+def _inherited(parent: Note) -> dict[str, str]:
+    return {key: parent.tags[key] for key in ("project", "origin") if key in parent.tags}

@@ -1,0 +1,47 @@
+"""Where notes are kept: working memory, and a file per day in the archive."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+from total_recall.observations.note import Note, parse_day
+from total_recall.observations.notebook import add_lines, read_notes
+from total_recall.text.encoding import read_text
+from total_recall.workspace.layout import Layout
+from total_recall.workspace.plan import Plan
+
+
+def working_notes(paths: Layout) -> list[Note]:
+    return read_notes(read_text(paths.observations))
+
+
+def archive_file(paths: Layout, day: date) -> Path:
+    return paths.archive / "observations" / f"{day}.md"
+
+
+def archive_files(paths: Layout) -> list[Path]:
+    """Ours and the shell version's."""
+    decayed = paths.memory / "archived-observations.md"
+    return [*sorted(paths.archive.glob("*/*.md")), *([decayed] if decayed.exists() else [])]
+
+
+def archived_notes(path: Path) -> list[Note]:
+    return read_notes(read_text(path), parse_day(path.stem))
+
+
+def add_to_working_memory(plan: Plan, paths: Layout, lines: list[tuple[date, str]]) -> None:
+    if lines:
+        plan.edit(paths.observations, partial(add_lines, additions=lines, title="Observations Log"))
+
+
+def add_to_archive(plan: Plan, paths: Layout, lines: Iterable[tuple[date, str]]) -> None:
+    by_day = defaultdict(list)
+    for day, line in lines:
+        by_day[day].append((day, line))
+    for day, additions in by_day.items():
+        plan.edit(
+            archive_file(paths, day),
+            partial(add_lines, additions=additions, title=f"Archived Observations — {day}"),
+        )

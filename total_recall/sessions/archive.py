@@ -1,0 +1,99 @@
+"""The archive: one JSONL file per UTC day, and beside it the queue of what is not observed yet."""
+
+import mmap
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from datetime import UTC
+from pathlib import Path
+
+from total_recall.sessions.message import Message
+from total_recall.text.encoding import read_text
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import parse_record
+
+
+class Archive:
+    """To add messages, hold `workspace.lock("archive")` from before `add` until the commit."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._folder = workspace.paths.sessions
+        # The queue lists ids, not offsets, so no edit of the archive can put it out of step.
+        self._queue = workspace.paths.state / "unobserved"
+        self._ids: set[str] | None = None
+
+    def add(self, plan: Plan, messages: Iterable[Message]) -> list[Message]:
+        """Plan to store those messages that are new, and return them."""
+        new = []
+        for message in messages:
+            if message.id not in self._known_ids():
+                self._known_ids().add(message.id)
+                new.append(message)
+        for day, group in _by_day(new).items():
+            plan.append_records(self._folder / f"{day}.jsonl", map(Message.to_record, group))
+        return new
+
+    def enqueue(self, plan: Plan, messages: Iterable[Message]) -> None:
+        for day, group in _by_day(messages).items():
+            plan.append(self._queue / f"{day}.txt", "".join(f"{message.id}\n" for message in group))
+
+    def dequeue(self, plan: Plan, day: str, ids: Collection[str]) -> None:
+        done = set(ids)
+        plan.edit(
+            self._queue / f"{day}.txt",
+            lambda text: "".join(f"{id}\n" for id in text.split() if id not in done) or None,
+        )
+
+    def queued(self) -> dict[str, list[str]]:
+        """The ids that wait for the observer, by day, the newest day first."""
+        paths = sorted(self._queue.glob("*.txt"), reverse=True)
+        return {path.stem: read_text(path).split() for path in paths}
+
+    def read(self, day: str, ids: Collection[str]) -> Iterator[Message]:
+        """The messages of a day that have these ids, in the order in which they were archived."""
+        path = self._folder / f"{day}.jsonl"
+        wanted = set(ids)
+        if not wanted or not path.exists():
+            return
+        with path.open("rb") as file:
+            file.seek(_start_of(path, wanted))
+            for line in file:
+                record = parse_record(line)
+                if (
+                    record
+                    and record.get("id") in wanted
+                    and (message := Message.from_record(record))
+                ):
+                    wanted.discard(message.id)
+                    yield message
+
+    def _known_ids(self) -> set[str]:
+        if self._ids is None:
+            self._ids = {
+                id.decode()
+                for path in self._folder.glob("*.jsonl")
+                for id in re.findall(rb'"id": ?"(m-\w+)"', path.read_bytes())
+            }
+        return self._ids
+
+
+def day_of(message: Message) -> str:
+    return message.timestamp.astimezone(UTC).date().isoformat()
+
+
+def _by_day(messages: Iterable[Message]) -> dict[str, list[Message]]:
+    days = defaultdict(list)
+    for message in messages:
+        days[day_of(message)].append(message)
+    return days
+
+
+def _start_of(path: Path, ids: set[str]) -> int:
+    """Where the first of a few ids stands. They are usually near the end of a long file."""
+    if len(ids) > 50 or not os.path.getsize(path):
+        return 0
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        first = min(data.rfind(f'"{id}"'.encode()) for id in ids)
+        return data.rfind(b"\n", 0, max(first, 0)) + 1

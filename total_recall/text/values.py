@@ -1,0 +1,22 @@
+"""Values as a model, a script or a person wrote them."""
+
+import math
+
+
+def number(value: object, low: float, high: float, default: float) -> float:
+    """Held within its range."""
+    try:
+        parsed = float(str(value))
+    except ValueError:
+        return default
+    return min(max(parsed, low), high) if math.isfinite(parsed) else default
+
+
+def strings(value: object) -> list[str]:
+    """A list, which may have been written as a lone value or left out."""
+    items = value if isinstance(value, list) else [value]
+    return list(dict.fromkeys(str(item).strip() for item in items if isinstance(item, str | int)))
+
+
+def flag(value: object) -> bool:
+    return str(value).strip().lower() in ("true", "yes", "on", "y", "1")

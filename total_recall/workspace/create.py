@@ -1,0 +1,34 @@
+"""Creates a workspace, or completes one that exists."""
+
+from total_recall.settings.sample import render_sample
+from total_recall.workspace import disk
+from total_recall.workspace.home import FORMAT, Workspace
+from total_recall.workspace.plan import Plan
+
+_DOTENV = """\
+# Secrets and variables, one NAME=value a line. They override the environment.
+# To use a model behind any OpenAI-compatible server:
+# LLM_BASE_URL=http://127.0.0.1:11434/v1
+# LLM_MODEL=qwen3
+# LLM_API_KEY=
+"""
+
+
+def create(workspace: Workspace) -> list[str]:
+    """Add whichever files are missing, and return their names."""
+    files = {
+        workspace.settings_file: render_sample(),
+        workspace.paths.dotenv: _DOTENV,
+        workspace.paths.format: f"{FORMAT}\n",
+    }
+    plan = Plan()
+    for path, text in files.items():
+        if not path.exists():
+            plan.write(path, text)
+    created = [workspace.paths.show(path) for path in plan.changes]
+    workspace.commit(plan)
+    if not workspace.dry_run:
+        disk.make_folder(workspace.paths.logs)
+        disk.make_folder(workspace.paths.bus.parent)  # so that `>>` works from the start
+        workspace.root.chmod(0o700)
+    return created

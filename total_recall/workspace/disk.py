@@ -1,0 +1,77 @@
+"""Durable writes. What we create is private to its owner."""
+
+import contextlib
+import os
+from pathlib import Path
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(0o700, exist_ok=True)
+        _sync_folder(folder.parent)
+
+
+def open_private(path: str | Path, flags: int) -> int:
+    """An opener for `open`."""
+    if flags & os.O_CREAT:
+        make_folder(Path(path).parent)
+    return os.open(path, flags, 0o600)
+
+
+def append(path: Path, data: bytes) -> None:
+    is_new = not path.exists()
+    with open(path, "ab", opener=open_private) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    if is_new:
+        _sync_folder(path.parent)
+
+
+def append_lines(path: Path, data: bytes) -> None:
+    """Append on a new line, even after a line that somebody left unfinished."""
+    if not data:
+        return
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        if file.read() != b"\n" and not data.startswith(b"\n") and not data.startswith(b"\r\n"):
+            data = b"\n" + data
+    append(path, data)
+
+
+def replace(path: Path, data: bytes, *, seen: int | None = None) -> None:
+    """Swap in a file's new content, keeping its mode and any link to it.
+
+    `seen` is the size that the caller read. What `>>` has added since is carried over.
+    """
+    path = Path(os.path.realpath(path))
+    staged = path.with_name(f".{path.name}.new")
+    with contextlib.ExitStack() as stack:
+        stack.callback(staged.unlink, missing_ok=True)
+        old = stack.enter_context(path.open("rb")) if path.exists() else None
+        with open(staged, "wb", opener=open_private) as file:
+            if old:
+                os.fchmod(file.fileno(), os.fstat(old.fileno()).st_mode & 0o7777)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(staged, path)
+        _sync_folder(path.parent)
+        if old and seen is not None:
+            old.seek(seen)
+            append_lines(path, old.read())
+
+
+def remove(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        path.unlink()
+        _sync_folder(path.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,144 @@
+"""An open workspace: its settings, its clock, its log and its committer."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from datetime import UTC, date, datetime, tzinfo
+from pathlib import Path
+
+from total_recall import clock
+from total_recall.errors import BadSetting, BadUsage
+from total_recall.settings.files import load_settings
+from total_recall.text.encoding import read_text
+from total_recall.text.redact import redact
+from total_recall.workspace.committer import Committer
+from total_recall.workspace.layout import Layout
+from total_recall.workspace.locks import locked
+from total_recall.workspace.log import write_log
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.steps import Step, work_out
+
+FORMAT = 1
+
+
+def find_root(given: str | Path | None = None) -> Path:
+    """Never the current folder unless it is named: hooks run inside other people's repositories."""
+    chosen = (
+        given or os.environ.get("TOTAL_RECALL_WORKSPACE") or os.environ.get("OPENCLAW_WORKSPACE")
+    )
+    return Path(os.path.abspath(os.path.expanduser(chosen or "~/.total-recall")))
+
+
+class Workspace:
+    def __init__(self, root: Path, *, name: str = "total-recall", dry_run: bool = False) -> None:
+        """`name` is the command at work, and names its log."""
+        self.root = root
+        self.name = name
+        self.dry_run = dry_run
+        self.settings, self.settings_file, self.dotenv, self.settings_warnings = load_settings(root)
+        self.variables = {**os.environ, **self.dotenv}
+        self.zone = self.find_zone(self.settings.profile.timezone, "profile.timezone")
+        self.paths = Layout(root, self.settings.paths, self.variables, self.today())
+        self.committer = Committer(root, self.paths.state)
+        self.warnings: list[str] = []
+        # What a dry run would have done.
+        self.unapplied: list[Step] = []
+        self._has_format = self._check_format()
+
+    def now(self) -> datetime:
+        return clock.now()
+
+    def today(self) -> date:
+        return self.now().astimezone(self.zone).date()
+
+    def commit(self, plan: Plan) -> None:
+        if self.dry_run:
+            self.unapplied += work_out(plan)
+        elif plan.changes:
+            if not self._has_format:
+                plan.write(self.paths.format, f"{FORMAT}\n")
+            self.committer.commit(plan)
+            self._has_format = True
+
+    def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
+        """Keep a second process from the same job. Yields whether the lock is held."""
+        if self.dry_run:
+            return contextlib.nullcontext(True)
+        return self._lock_and_recover(name, wait)
+
+    def log(self, text: str) -> None:
+        if not self.dry_run:
+            write_log(self.paths.logs, self.name, redact(text))
+
+    def warn(self, text: str) -> None:
+        """Report something that did not stop the work: on stderr, in the log and in `status`."""
+        text = redact(text)
+        if text not in self.warnings:
+            self.warnings.append(text)
+            print(f"warning: {text}", file=sys.stderr)
+            self.log(f"warning: {text}")
+
+    def find_zone(self, name: str, key: str) -> tzinfo:
+        """The zone that a setting names, or the machine's if it is empty."""
+        if not name:
+            return _machine_zone()
+        zone = _named_zone(name)
+        if zone is not None:
+            return zone
+        from zoneinfo import available_timezones
+
+        from total_recall.settings.reader import suggestion
+
+        known = available_timezones()
+        if spelt := next((other for other in known if other.lower() == name.strip().lower()), None):
+            return self.find_zone(spelt, key)
+        hint = suggestion(name, known) or "; use a name like Europe/Berlin"
+        raise BadSetting(f"{self.settings_file}: {key} is {name!r}, which is no time zone{hint}")
+
+    @contextlib.contextmanager
+    def _lock_and_recover(self, name: str, wait: bool) -> Iterator[bool]:
+        with locked(self.paths.state / "locks" / f"{name}.lock", wait=wait) as held:
+            if held:  # the last holder may have died with its cursor still in the journal
+                self.committer.recover()
+            yield held
+
+    def _check_format(self) -> bool:
+        found = read_text(self.paths.format).strip()
+        if found and found != str(FORMAT):
+            raise BadUsage(
+                f"{self.root} has format {found}, and this version reads format {FORMAT}; "
+                "upgrade total-recall. Nothing was changed"
+            )
+        return bool(found)
+
+
+def open_workspace(
+    given: str | Path | None = None, *, name: str = "total-recall", dry_run: bool = False
+) -> Workspace:
+    root = find_root(given)
+    if not root.is_dir():
+        raise BadUsage(f"there is no workspace at {root}; create it with `total-recall init`")
+    return Workspace(root, name=name, dry_run=dry_run)
+
+
+def _named_zone(name: str) -> tzinfo | None:
+    if name == "UTC":
+        return UTC
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None
+
+
+def _machine_zone() -> tzinfo:
+    # dateutil knows every system, but is slow to load. Linux and macOS both have this link.
+    name = os.environ.get("TZ") or os.path.realpath("/etc/localtime").partition("zoneinfo/")[2]
+    if zone := _named_zone(name.lstrip(":")):
+        return zone
+    from dateutil.tz import tzlocal
+
+    return tzlocal()

@@ -1,0 +1,42 @@
+"""The changes that a stage wants, as data."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from total_recall.workspace.records import to_jsonl
+
+# Takes a file's text ("" if it is missing) and gives the new text, or None to delete the file.
+Edit = Callable[[str], str | None]
+
+
+class Plan:
+    """Applied whole or not at all by `Workspace.commit`."""
+
+    def __init__(self, *, undo_label: str = "") -> None:
+        # With a label, `undo` can reverse what the plan does to Markdown files.
+        self.undo_label = undo_label
+        # For each file, in order: text to append, or an edit.
+        self.changes: dict[Path, list[str | Edit]] = {}
+
+    def append(self, path: Path, text: str) -> None:
+        if text:
+            self.changes.setdefault(path, []).append(text)
+
+    def append_records(self, path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+        self.append(path, to_jsonl(records))
+
+    def edit(self, path: Path, edit: Edit) -> None:
+        """`edit` runs under the write lock on the file as it is then, so it must be quick."""
+        self.changes.setdefault(path, []).append(edit)
+
+    def write(self, path: Path, text: str) -> None:
+        """Replace a file that nobody else changes."""
+        self.edit(path, lambda _: text)
+
+    def write_json(self, path: Path, value: object) -> None:
+        self.write(path, json.dumps(value, ensure_ascii=False) + "\n")
+
+    def delete(self, path: Path) -> None:
+        self.edit(path, lambda _: None)
