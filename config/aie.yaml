@@ -71,6 +71,7 @@ notifications:
     enabled: false
     bot_token: ""  # From @BotFather
     chat_id: ""
+    api_url: "https://api.telegram.org"  # Or your own Bot API server
   discord:
     enabled: false
     webhook_url: ""
@@ -78,6 +79,10 @@ notifications:
     enabled: false
     url: ""  # Receives a JSON POST
     headers: {}
+  # ntfy, Slack, e-mail and many more. Needs the extra: total-recall[apprise].
+  apprise:
+    enabled: false
+    urls: ""  # Apprise addresses, separated by spaces
 
 # The pace of the ambient stages.
 thresholds:

@@ -16,6 +16,7 @@ class Telegram(Section):
     enabled: bool = setting(False, "")
     bot_token: Secret = setting("", "From @BotFather")
     chat_id: str = setting("", "")
+    api_url: str = setting("https://api.telegram.org", "Or your own Bot API server")
 
 
 class Discord(Section):
@@ -29,6 +30,13 @@ class Webhook(Section):
     headers: dict[str, Secret] = setting({}, "")
 
 
+class Apprise(Section):
+    """ntfy, Slack, e-mail and many more. Needs the extra: total-recall[apprise]."""
+
+    enabled: bool = setting(False, "")
+    urls: Secret = setting("", "Apprise addresses, separated by spaces")
+
+
 class Notifications(Section):
     """Where alerts go."""
 
@@ -36,6 +44,7 @@ class Notifications(Section):
     telegram: Telegram
     discord: Discord
     webhook: Webhook
+    apprise: Apprise
 
 
 class Emergency(Section):
@@ -59,5 +68,7 @@ class Thresholds(Section):
 
 class AmbientActions(Section):
     """What may be done about an insight."""
+
+    retired = ("max_actions", "action_budget_seconds", "weather_url", "places", "tool_settings")
 
     enabled: bool = setting(True, "")
