@@ -1,0 +1,139 @@
+"""Turn messages into draft notes, one message at a time."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, tzinfo
+from typing import NamedTuple
+
+from total_recall.observations.builtin.prose import prose_sentences
+from total_recall.observations.builtin.reading import Reading
+from total_recall.observations.builtin.setting import (
+    Heard,
+    Setting,
+    heard_from,
+    is_briefing,
+    is_sober,
+)
+from total_recall.observations.builtin.thinning import Kept, thin
+from total_recall.observations.builtin.trimming import statement_in
+from total_recall.observations.builtin.verdicts import Verdict, judge_assistant, judge_person
+from total_recall.observations.draft import Draft
+from total_recall.sessions.message import Message
+from total_recall.text.dates import Prefer, find_periods
+from total_recall.text.words import word_set
+
+_MOST_FROM_A_PERSON = 12
+_MOST_FROM_AN_ASSISTANT = 3
+_SENTENCES_PER_NOTE = 4
+_SHORT_REPORT = 5
+# Each of these may be superseded or made permanent alone, so it shares its note with nothing.
+_STANDS_ALONE = frozenset({"rule", "decision", "goal"})
+_REFERS_BACK = word_set("it it's its he she they they're that that's this his her their")
+_ABOUT_ONESELF = frozenset({"vital", "biography", "preference"})
+# Told in the past tense, about a day to come: "we moved the demo to Friday".
+_PUT_OFF = re.compile(r" (?:to|for|till) (?:\w+day\b|[A-Z]\w+ \d|\d\d? [A-Z])")
+_NOTHING_HEARD = Heard()
+
+
+class _Turn(NamedTuple):
+    speaker: str
+    heard: Heard
+
+
+def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Draft]:
+    """Drafts for the sentences worth keeping. Only the previous turn bears on a message."""
+    drafts = []
+    last_turns: dict[tuple[str, str], _Turn] = {}
+    for message in messages:
+        speaker = message.speaker(user_name)
+        sentences = prose_sentences(message.text)
+        questions = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
+        statements = [found for found in map(statement_in, sentences) if found and found.tokens]
+        previous = last_turns.get((message.host, message.session))
+        heard = previous.heard if previous and previous.speaker != speaker else _NOTHING_HEARD
+        sober = is_sober(message.text, statements, bool(message.project))
+        setting = Setting(sober, sober and is_briefing(statements), bool(questions), heard)
+        for group in _grouped(_kept(message, statements, setting), sober):
+            drafts.append(_draft(message, speaker, group, zone))
+        last_turns[message.host, message.session] = _Turn(
+            speaker, heard_from(statements if message.role == "user" else [], questions)
+        )
+    return drafts
+
+
+def _kept(message: Message, statements: list[Reading], setting: Setting) -> list[Kept]:
+    kept = []
+    told = 0
+    for place, reading in enumerate(statements):
+        if message.role == "user":
+            verdict = judge_person(reading, told, setting)
+        else:
+            verdict = judge_assistant(reading, place < _SHORT_REPORT)
+        told += bool(reading.specifics)
+        if not verdict:
+            continue
+        if verdict.type in ("rule", "goal") and message.origin != "user":
+            # These are never archived, so only the user may set them.
+            verdict = Verdict("fact", 5)
+        kept.append(Kept(place, reading, verdict, _is_personal(message, reading)))
+    return thin(kept, _MOST_FROM_A_PERSON if message.role == "user" else _MOST_FROM_AN_ASSISTANT)
+
+
+def _is_personal(message: Message, reading: Reading) -> bool:
+    cues = reading.cues
+    if message.role != "user" or message.origin != "user" or "self" not in cues:
+        return False
+    if "work" in cues or "in_progress" in cues:
+        return False
+    # Inside a project, "I" is mostly about the work, and a global note would leak into others.
+    return not message.project or not cues.isdisjoint(_ABOUT_ONESELF)
+
+
+def _grouped(kept: list[Kept], sober: bool) -> Iterator[list[Kept]]:
+    group: list[Kept] = []
+    for item in kept:
+        if group and (len(group) == _SENTENCES_PER_NOTE or not _belongs(group[-1], item, sober)):
+            yield group
+            group = []
+        group.append(item)
+    if group:
+        yield group
+
+
+def _belongs(before: Kept, item: Kept, sober: bool) -> bool:
+    if before.verdict.type in _STANDS_ALONE or item.verdict.type in _STANDS_ALONE:
+        return False
+    # A chatty message tells one story; a sober one may list unrelated facts.
+    continues = item.reading.tokens[0] in _REFERS_BACK or "correction" in item.reading.cues
+    return not sober or (continues and item.place == before.place + 1)
+
+
+def _draft(message: Message, speaker: str, group: list[Kept], zone: tzinfo) -> Draft:
+    lead = max(group, key=lambda item: item.verdict.importance)
+    parts = [item.reading.text for item in group]
+    closed = [part if part[-1] in '.!…。！"”' else f"{part}." for part in parts[:-1]]
+    today = message.timestamp.astimezone(zone).date()
+    days = [day for item in group if (day := _day_named(item.reading, today))]
+    return Draft(
+        text=f"{' '.join(speaker.split())}: {' '.join([*closed, parts[-1]])}",
+        type=lead.verdict.type,
+        importance=float(lead.verdict.importance),
+        sources=(message.id,),
+        # The latest day, since a note is protected for as long as its date lies ahead.
+        about=max(days, default=None),
+        personal=lead.personal,
+    )
+
+
+def _day_named(reading: Reading, today: date) -> date | None:
+    cues = reading.cues
+    if "recurring" in cues and not reading.exact:
+        return None
+    looks_back = "past" in cues or reading.opens_in_the_past
+    if looks_back and (cues & {"future", "deadline"} or _PUT_OFF.search(reading.text)):
+        looks_back = False
+    prefer: Prefer = "past" if looks_back else "future"
+    periods = find_periods(reading.text, today, prefer)
+    # A period that is still open stands for its end, and one that is over for its start.
+    days = [p.last if p.last >= today and prefer == "future" else p.first for p in periods]
+    return max(days, default=None)

@@ -1,0 +1,106 @@
+"""Decide whether a statement is kept, and as what."""
+
+import re
+from typing import NamedTuple
+
+from total_recall.observations.builtin.instructions import is_choice, is_prohibition, is_standing
+from total_recall.observations.builtin.mood import command_verb
+from total_recall.observations.builtin.reading import Reading
+from total_recall.observations.builtin.scoring import is_telling
+from total_recall.observations.builtin.setting import Setting
+
+
+class Verdict(NamedTuple):
+    type: str
+    importance: float
+
+
+# The first cue that a statement holds decides.
+_BY_CUE = {
+    "goal": Verdict("goal", 7),
+    "decision": Verdict("decision", 6),
+    "deadline": Verdict("fact", 7),
+    "preference": Verdict("preference", 7),
+    "vital": Verdict("fact", 7),
+    "biography": Verdict("fact", 7),
+    "remember": Verdict("fact", 7),
+    "in_progress": Verdict("context", 3),
+    "plan": Verdict("fact", 6),
+    "correction": Verdict("fact", 6),
+    "obligation": Verdict("fact", 6),
+    "recurring": Verdict("habit", 5),
+    "time": Verdict("event", 4),
+    "past": Verdict("event", 4),
+}
+# In plain talk these are kept however few words they have.
+_ALWAYS_TELLING = frozenset(_BY_CUE) - {"in_progress", "time", "past"}
+_MORE_THAN_AN_ORDER = frozenset({"remember", "decision", "biography"})
+_ADVISING = frozenset({"advice", "listener", "hedge", "request"})
+# "Deployed v2.3", "I've fixed", "Done: renamed", but not the heading "Added Logging: ...".
+_REPORT = re.compile(
+    r"(?:Done[:,] |\W{1,3})?(?:I(?:'ve| have)? )?(?:also |just |successfully |now )?(\w+)"
+)
+
+
+def judge_person(reading: Reading, position: int, setting: Setting) -> Verdict | None:
+    cues, verb = reading.cues, command_verb(reading)
+    if setting.sober and is_standing(reading, verb, setting.briefing):
+        return Verdict("rule", 8)
+    if _says_nothing(reading, position, setting):
+        return None
+    if (verb or "request" in cues) and not cues & _MORE_THAN_AN_ORDER:
+        return _lasting_order(reading, verb) if setting.sober and not setting.briefing else None
+    cued = setting.sober and not cues.isdisjoint(_ALWAYS_TELLING) and reading.length > 2
+    if not (cued or is_telling(reading, position, setting)):
+        return None
+    if "hedge" in cues and "deadline" not in cues:
+        return Verdict("context", 3)
+    for cue, verdict in _BY_CUE.items():
+        if cue in cues:
+            return verdict
+    return Verdict("fact", 5 if setting.sober else 4)
+
+
+def judge_assistant(reading: Reading, early: bool) -> Verdict | None:
+    """Assistants say far more than people do, so only outcomes and findings count."""
+    cues = reading.cues
+    if cues & _ADVISING or reading.text.endswith(":") or not reading.specifics:
+        return None
+    if "finding" in cues:
+        return Verdict("fact", 5)
+    if "outcome" in cues and len(reading.specifics) > 2 and _reports_own_act(reading, early):
+        return Verdict("event", 5 if reading.exact else 4)
+    return None
+
+
+def _says_nothing(reading: Reading, position: int, setting: Setting) -> bool:
+    text = reading.text
+    if not reading.specifics or text.endswith(":"):
+        return True
+    if text.startswith("[") and text.endswith("]"):
+        # Alone, this is a host's placeholder rather than a caption.
+        return position == 0 and setting.sober
+    is_pleasantry = len(reading.specifics) == 1 and reading.pleasantries and reading.length < 5
+    if is_pleasantry and not (reading.names or (reading.exact and " " in text)):
+        return True
+    if " " not in text and (text.isascii() or reading.length == 1):
+        return not setting.heard.asked
+    # The items of a task's checklist are mostly fragments, with no full stop.
+    is_item = setting.briefing and text[-1] not in ".!。"
+    return is_item and reading.cues.isdisjoint({"self", "group", "correction", "remember"})
+
+
+def _lasting_order(reading: Reading, verb: str) -> Verdict | None:
+    if is_choice(reading, verb) or (verb and "correction" in reading.cues and reading.exact):
+        return Verdict("decision", 5)
+    return Verdict("context", 4) if is_prohibition(reading, verb) else None
+
+
+def _reports_own_act(reading: Reading, early: bool) -> bool:
+    # Deep in a long reply, "Added a footer" explains a sample or drafts someone's CV.
+    if not early and "self" not in reading.cues:
+        return False
+    report = _REPORT.match(reading.text)
+    if not report or ": " in reading.text[6:50]:
+        return False
+    return report[1].endswith("ed") or report[1].lower() in ("sent", "paid", "wrote")
