@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from total_recall.cli.main import root
+from total_recall.scheduling.lines import render_example
 from total_recall.settings.sample import render_sample
 
 REPOSITORY = Path(__file__).parent.parent
@@ -25,6 +26,7 @@ def render_commands():
 
 FILES = {
     "config/aie.yaml": render_sample,
+    "crontab.example": render_example,
     "docs/commands.md": render_commands,
 }
 

@@ -1,0 +1,42 @@
+"""A stand-in for the `crontab` program, and cron's way of running a line."""
+
+import os
+import re
+import subprocess
+
+_SCRIPT = """\
+#!/bin/sh
+here=$(dirname "$0")
+if [ -f "$here/refuse$1" ]; then cat "$here/refuse$1" >&2; exit 1; fi
+case $1 in
+  -l) cat "$here/table" 2>/dev/null || { echo "no crontab for ana" >&2; exit 1; } ;;
+  -) cat > "$here/table" ;;
+esac
+"""
+
+
+class Cron:
+    def __init__(self, folder):
+        self._folder = folder
+        self.table = folder / "table"
+        folder.mkdir()
+        (folder / "crontab").write_text(_SCRIPT)
+        (folder / "crontab").chmod(0o755)
+        os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
+
+    def refuse(self, argument, reason):
+        (self._folder / f"refuse{argument}").write_text(reason)
+
+    def line(self, stage):
+        lines = self.table.read_text().splitlines()
+        return next(line for line in lines if f" {stage} --workspace" in line)
+
+    def fire(self, stage):
+        """Run a line in a bare environment. Cron would mail whatever it prints."""
+        command = re.split(r"(?<!\\)%", self.line(stage).split(None, 5)[5])[0]
+        return subprocess.run(
+            ["/bin/sh", "-c", command.replace("\\%", "%")],
+            env={"PATH": "/usr/bin:/bin", "HOME": os.environ["HOME"]},
+            capture_output=True,
+            text=True,
+        )

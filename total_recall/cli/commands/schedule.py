@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from total_recall.cli.command import Purpose, command, is_dry_run
+from total_recall.scheduling.install import install, remove, show
+from total_recall.workspace.home import open_workspace
+from total_recall.workspace.report import Report
+
+
+@command("schedule", Purpose.SCHEDULE, writes=True, needs_workspace=False)
+@click.argument("action", required=False, type=click.Choice(["install", "remove"]))
+def main(root: Path, action: str | None) -> Report:
+    """Print the cron lines, or install or remove them.
+
+    The other lines of your crontab stay as they are.
+    """
+    if action == "remove":
+        return remove(root, dry_run=is_dry_run())
+    # Printing is always a dry run, so that it logs nothing.
+    workspace = open_workspace(root, name="schedule", dry_run=is_dry_run() or not action)
+    for warning in workspace.settings_warnings:
+        workspace.warn(warning)
+    return install(workspace) if action else show(workspace)

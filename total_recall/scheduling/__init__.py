@@ -1,0 +1,1 @@
+"""What starts the stages: cron, the built-in runner, or a change to a transcript."""

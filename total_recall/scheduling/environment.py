@@ -1,0 +1,127 @@
+"""Cron starts a job with almost no variables. Which of the shell's go along, and which are lost."""
+
+import os
+import pwd
+import re
+import shutil
+from collections.abc import Iterator
+
+from total_recall.errors import BadSetting
+from total_recall.models.routes import routes_for
+from total_recall.settings.models import ModelChoice, Models
+from total_recall.settings.root import Settings
+from total_recall.settings.schema import Section
+from total_recall.text.encoding import read_text
+from total_recall.workspace.home import Workspace
+
+ROLES = tuple(
+    name
+    for name, (kind, _) in Models.declared().items()
+    if kind == list[ModelChoice] and name != "default"
+)
+
+# These say where something is, and never hold a secret.
+_PLACES = (
+    "AIE_CONFIG_FILE",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "GNUPGHOME",
+    "HF_HOME",
+    "OPENCLAW_STATE_DIR",
+    "PASSWORD_STORE_DIR",
+    "PYTHONPATH",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+)
+# The same, but a relative one starts at the workspace or is no path, so it stays as written.
+_AS_WRITTEN = ("AIE_WORKSPACE", "HEALTH_DATA_DIR", "MEMORY_DIR", "SESSIONS_DIR", "TZ")
+_CRON_PATH = ("/usr/bin", "/bin")
+# Programs that a stage runs although no setting names them.
+_PROGRAMS = ("openclaw", "node")
+
+
+def carried_variables(workspace: Workspace) -> dict[str, str]:
+    shell = {name: value for name, value in os.environ.items() if value}
+    carried = {name: _absolute(shell[name]) for name in _PLACES if name in shell}
+    carried |= {name: shell[name] for name in _AS_WRITTEN if name in shell}
+    if shell.get("HOME", _account_home()) != _account_home():
+        carried["HOME"] = shell["HOME"]
+    if folders := _program_folders(workspace):
+        carried["PATH"] = os.pathsep.join([*folders, *_CRON_PATH])
+    return carried
+
+
+def lost_variables(workspace: Workspace) -> list[str]:
+    """The names that stages use, that this shell has, and that cron will not."""
+    used = {
+        *_declared_variables(Settings),
+        *re.findall(r"\$\{?(\w+)", _settings_text(workspace)),
+        *_model_variables(workspace),
+        "OPENCLAW_GATEWAY_TOKEN",
+    }
+    kept = {*workspace.dotenv, *_PLACES, *_AS_WRITTEN, "HOME", "LOGNAME", "PATH"}
+    return sorted(name for name in used - kept if os.environ.get(name))
+
+
+def lost_warning(workspace: Workspace, names: list[str]) -> str:
+    them = "it" if len(names) == 1 else "them"
+    return (
+        f"only this shell has {', '.join(names)}, so cron will run without {them}; "
+        f"add {them} to {workspace.paths.dotenv}"
+    )
+
+
+def _absolute(paths: str) -> str:
+    return os.pathsep.join(
+        os.path.abspath(os.path.expanduser(path)) for path in paths.split(os.pathsep) if path
+    )
+
+
+def _account_home() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_dir
+    except KeyError:
+        return ""
+
+
+def _program_folders(workspace: Workspace) -> list[str]:
+    """Not the whole PATH, because cron allows a command only 1,000 characters."""
+    named = re.findall(r"""command:[\s\["'-]*([\w.+-]+)(?![\w.+/-])""", _settings_text(workspace))
+    found = filter(None, map(shutil.which, [*_PROGRAMS, *named]))
+    folders = dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in found)
+    return [folder for folder in folders if folder not in _CRON_PATH]
+
+
+def _settings_text(workspace: Workspace) -> str:
+    return re.sub(r"(?m)(^|\s)#.*", "", read_text(workspace.settings_file))
+
+
+def _declared_variables(section: type[Section]) -> Iterator[str]:
+    for kind, setting in section.declared().values():
+        if isinstance(kind, type) and issubclass(kind, Section):
+            yield from _declared_variables(kind)
+        elif setting.variable:
+            yield setting.variable
+
+
+def _model_variables(workspace: Workspace) -> list[str]:
+    """The variables that name a model, and those of each provider in use."""
+    prefixes = {"LLM_"}
+    for role in ROLES:
+        prefixes |= {f"{role.upper()}_MODEL", f"{role.upper()}_FALLBACK_MODEL"}
+        try:
+            routes = routes_for(workspace, role)
+        except BadSetting:  # `doctor` reports it
+            continue
+        for route in routes:
+            if not route.base_url:
+                prefixes.add(_provider_prefix(route.litellm_name))
+    return [name for name in os.environ if name.startswith(tuple(prefixes))]
+
+
+def _provider_prefix(model: str) -> str:
+    """By the custom that litellm follows. Asking litellm itself would take seconds."""
+    provider = re.split("[/_-]", model)[0]
+    other_names = {"bedrock": "aws", "claude": "anthropic", "gpt": "openai"}
+    return other_names.get(provider, provider).upper()
