@@ -10,9 +10,14 @@ profile:
   household_context: "their household"  # Who else matters, for rumination
   timezone: ""  # Such as Europe/Berlin. Empty: this machine's zone
 
-# The agents whose transcripts are read.
+# The agents whose transcripts are read, if they are installed.
 hosts:
-  enabled_hosts: []  # Empty: every agent that is installed
+  openclaw: true  # In ~/.openclaw, or $OPENCLAW_STATE_DIR and $SESSIONS_DIR
+  claude_code: true  # In ~/.claude, or $CLAUDE_CONFIG_DIR
+  codex: true  # In ~/.codex, or $CODEX_HOME
+  gemini: true  # In ~/.gemini, or $GEMINI_CLI_HOME/.gemini
+  cursor: true  # In ~/.cursor and the editor's database
+  chat_folders: []  # Folders in which any other agent writes chat JSONL
 
 # What is never stored. Text between <private> and </private> is left out too.
 privacy:

@@ -4,9 +4,14 @@ from total_recall.settings.schema import Section, setting
 
 
 class Hosts(Section):
-    """The agents whose transcripts are read."""
+    """The agents whose transcripts are read, if they are installed."""
 
-    enabled_hosts: list[str] = setting([], "Empty: every agent that is installed")
+    openclaw: bool = setting(True, "In ~/.openclaw, or $OPENCLAW_STATE_DIR and $SESSIONS_DIR")
+    claude_code: bool = setting(True, "In ~/.claude, or $CLAUDE_CONFIG_DIR")
+    codex: bool = setting(True, "In ~/.codex, or $CODEX_HOME")
+    gemini: bool = setting(True, "In ~/.gemini, or $GEMINI_CLI_HOME/.gemini")
+    cursor: bool = setting(True, "In ~/.cursor and the editor's database")
+    chat_folders: list[str] = setting([], "Folders in which any other agent writes chat JSONL")
 
 
 class Privacy(Section):

@@ -1,0 +1,54 @@
+"""Finds and reads the transcripts of agents, one module per host."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from total_recall.hosts import chat
+from total_recall.hosts.transcript import Transcript
+from total_recall.hosts.turn import Turn
+from total_recall.workspace.home import Workspace
+
+
+class Host(Protocol):
+    """A host's module. Paths are strings, because an idle run goes through thousands."""
+
+    NAME: str
+
+    def roots(self, workspace: Workspace) -> list[str]:
+        """The folders that hold its transcripts, or none if it is switched off."""
+
+    def find(self, root: str) -> list[str]:
+        """The transcripts in one of its roots."""
+
+    def recognises(self, transcript: Transcript) -> bool: ...
+
+    def read(self, transcript: Transcript) -> Iterator[Turn]:
+        """What was said since the last reading, without the host's noise."""
+
+
+HOSTS: tuple[Host, ...] = (chat,)
+
+
+class Store(NamedTuple):
+    """Where a host keeps its transcripts. The folders need not exist."""
+
+    host: Host
+    roots: list[Path]
+
+    @property
+    def name(self) -> str:
+        return self.host.NAME
+
+    def files(self) -> list[str]:
+        return [path for root in self.roots for path in self.host.find(str(root))]
+
+
+def stores(workspace: Workspace) -> list[Store]:
+    """One for each host that is switched on."""
+    found = (Store(host, [Path(root) for root in host.roots(workspace)]) for host in HOSTS)
+    return [store for store in found if store.roots]
+
+
+def detect(transcript: Transcript) -> Host | None:
+    return next((host for host in HOSTS if host.recognises(transcript)), None)

@@ -1,0 +1,76 @@
+"""Chat JSONL, which any agent can write: a `role` and a `content` on each line."""
+
+import os
+from collections.abc import Iterator
+
+from total_recall.hosts.folders import JSONL, files_below
+from total_recall.hosts.transcript import Transcript
+from total_recall.hosts.turn import Kind, Turn, text_at, text_of
+from total_recall.hosts.wake_ups import is_silence, is_wake_up
+from total_recall.text.display import digest
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+
+NAME = "chat"
+
+_KINDS: dict[str, Kind] = {
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "model": "assistant",
+    "system": "system",
+    "developer": "system",
+}
+_TOOL_ROLES = ("tool", "function")
+
+
+def roots(workspace: Workspace) -> list[str]:
+    return [str(workspace.paths.resolve(path)) for path in workspace.settings.hosts.chat_folders]
+
+
+def find(root: str) -> list[str]:
+    return [root] if os.path.isfile(root) else files_below(root, JSONL)
+
+
+def recognises(transcript: Transcript) -> bool:
+    return any({"role", "content"} <= _fields(record).keys() for record in transcript.sample)
+
+
+def read(transcript: Transcript) -> Iterator[Turn]:
+    file_name = os.path.basename(transcript.path).removesuffix(".zst").removesuffix(".jsonl")
+    for record in map(_fields, transcript.records()):
+        role, content = text_at(record, "role").strip().lower(), record.get("content")
+        if role in _TOOL_ROLES or (content is None and "tool_calls" in record):
+            continue
+        if role not in _KINDS:
+            transcript.skip_line("needs the role user, assistant, system or tool")
+        elif not isinstance(content, str | list) and not text_of(content):
+            transcript.skip_line("needs a content that is text or a list of parts")
+        elif not is_silence(text := text_of(content)):
+            kind = "wake-up" if _KINDS[role] == "user" and is_wake_up(text) else _KINDS[role]
+            yield _turn(kind, text, record, file_name, transcript.state)
+
+
+def _fields(record: Record) -> Record:
+    return {key.strip().lower(): value for key, value in record.items()}
+
+
+def _turn(kind: Kind, text: str, record: Record, file_name: str, state: Record) -> Turn:
+    id, session = text_at(record, "id"), text_at(record, "session")
+    time, cwd = record.get("timestamp"), text_at(record, "cwd")
+    # A file's name changes when it is moved, so one that names no session is known by its opening.
+    if "opening" not in state and kind != "system":
+        state["opening"] = digest(text)
+    place = "" if id and session else time or session or state.get("opening")
+    return Turn(
+        kind,
+        session or file_name,
+        text,
+        key=f"{session}\0{id}\0{place}\0{cwd}",
+        shares_key=not id,
+        message_id=id,
+        time=time,
+        cwd=os.path.expanduser(cwd) if cwd.startswith("~/") else cwd,
+        name=text_at(record, "name").strip(),
+    )

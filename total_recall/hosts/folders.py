@@ -1,0 +1,36 @@
+"""Lists folders quickly. One that is missing is empty."""
+
+import os
+from collections.abc import Collection
+
+from total_recall.workspace.home import Workspace
+
+JSONL = (".jsonl", ".jsonl.zst")
+
+
+def home_folder(workspace: Workspace, variable: str, default: str) -> str:
+    """A host's own folder, which a variable may move."""
+    return os.path.abspath(os.path.expanduser(workspace.variables.get(variable) or default))
+
+
+def entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as found:
+            return list(found)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def subfolders(folder: str) -> list[str]:
+    return [entry.path for entry in entries(folder) if entry.is_dir()]
+
+
+def files_below(folder: str, endings: tuple[str, ...], skip: Collection[str] = ()) -> list[str]:
+    """At any depth, except in folders named in `skip`. Links to folders could form a loop."""
+    files = []
+    for entry in entries(folder):
+        if entry.is_dir(follow_symlinks=False):
+            files += [] if entry.name in skip else files_below(entry.path, endings, skip)
+        elif entry.name.endswith(endings) and entry.is_file():
+            files.append(entry.path)
+    return files

@@ -1,0 +1,111 @@
+"""One open transcript, and the place that the last reading reached."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from typing import IO, TYPE_CHECKING
+
+from total_recall.hosts.compressed import ZSTD_MAGIC, decompressed
+from total_recall.text.encoding import byte_order_mark, to_text
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import (
+    MAX_LINE_BYTES,
+    Cursor,
+    Record,
+    RecordReader,
+    parse_record,
+)
+
+if TYPE_CHECKING:
+    from total_recall.hosts.database import Database
+
+TOO_LONG = f"is over the limit of {MAX_LINE_BYTES >> 20} MB"
+
+_HEAD_BYTES = 4096
+_SAMPLE_LINES = 200
+_SAMPLE_RECORDS = 10
+
+
+class Transcript(ExitStack):
+    """`state` is saved between runs: a reader keeps in it whatever it needs to go on.
+
+    `skipped` says what was wrong with each line that could not be read.
+    """
+
+    def __init__(self, workspace: Workspace, path: str, state: Record) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.path = path
+        self.state = state
+        self.skipped: list[str] = []
+        self._reader: RecordReader | None = None
+
+    @cached_property
+    def head(self) -> str:
+        self._file.seek(0)
+        return to_text(self._file.read(_HEAD_BYTES)).lstrip()
+
+    @cached_property
+    def is_document(self) -> bool:
+        """Whether this is one JSON value spread over many lines."""
+        return self.head.partition("\n")[0].strip() in ("{", "[")
+
+    @cached_property
+    def sample(self) -> list[Record]:
+        """The first few records, by which a format is known."""
+        records: list[Record] = []
+        lines = 0 if self.is_document or self.database else _SAMPLE_LINES
+        self._file.seek(0)
+        for _ in range(lines):
+            line = self._file.readline(MAX_LINE_BYTES)
+            if not line or len(records) == _SAMPLE_RECORDS:
+                break
+            if record := parse_record(line):
+                records.append(record)
+        return records
+
+    @cached_property
+    def database(self) -> "Database | None":
+        if not self.head.startswith("SQLite format 3\0"):
+            return None
+        from total_recall.hosts.database import open_database
+
+        return self.enter_context(open_database(self.path))
+
+    def records(self) -> Iterator[Record]:
+        """Those after the saved place. If the file was rewritten: all, and `state` is emptied."""
+        self._file.seek(0)
+        reader = self._reader = RecordReader(self._file, Cursor(*self.state.get("cursor", ())))
+        reader.skipped = self.skipped
+        if not reader.resumed:
+            self.state.clear()
+        yield from reader
+        cursor = self.state["cursor"] = reader.cursor()
+        self._file.seek(cursor.offset)
+        if self._file.read(_HEAD_BYTES).strip():
+            self.skipped.append(f"line {cursor.line + 1} is unfinished, and waits for its end")
+
+    def whole_text(self) -> str:
+        """For formats that cannot be resumed, so `state` is emptied."""
+        self.state.clear()
+        self._file.seek(0)
+        lines: list[bytes] = []
+        while line := self._file.readline(MAX_LINE_BYTES + 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise ValueError(f"line {len(lines) + 1} {TOO_LONG}")
+            lines.append(line)
+        return to_text(b"".join(lines))
+
+    def skip_line(self, reason: str) -> None:
+        """Report the record that `records` gave last."""
+        self.skipped.append(f"line {self._reader.line if self._reader else 1} {reason}")
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = self.enter_context(open(self.path, "rb"))  # noqa: SIM115
+        start = file.peek(4)
+        if start.startswith(ZSTD_MAGIC):
+            return self.enter_context(decompressed(file))
+        is_utf16 = len(byte_order_mark(start)) == 2
+        return io.BytesIO(to_text(file.read()).encode()) if is_utf16 else file

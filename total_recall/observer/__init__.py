@@ -1,0 +1,1 @@
+"""Turns conversations into the archive, and the archive into observations."""

@@ -1,0 +1,61 @@
+"""Copies what is new in the hosts' transcripts into the archive, and queues it to be observed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from total_recall.observer.sources import (
+    DATABASES,
+    Cursors,
+    Sources,
+    absolute,
+    given_files,
+    stored_files,
+)
+from total_recall.sessions.message import Message
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.progress import progress
+
+
+class Captured(NamedTuple):
+    files: int  # those that were read in this run
+    messages: int  # those that are new
+    skipped_lines: int
+    errors: list[str]
+    unsaved: list[Message]  # the new messages, in a dry run
+
+
+def capture(
+    workspace: Workspace, paths: Sequence[Path] = (), *, reread: Sequence[Path] = ()
+) -> Captured:
+    """Read `paths`, or else every host's store. Also read `reread` from its start."""
+    files, errors = (
+        Sources(dict.fromkeys(given_files(paths)), []) if paths else stored_files(workspace)
+    )
+    again = given_files(reread)
+    files = dict.fromkeys(again) | files
+    cursors = Cursors(workspace)
+    if not (again or cursors.unread(files) or cursors.gone(files)):
+        return Captured(0, 0, 0, errors, [])
+
+    from total_recall.observer.intake import Intake  # an idle run needs none of it
+
+    with workspace.lock("archive"):
+        cursors = Cursors(workspace)  # another process may have moved them while we waited
+        cursors.drop([*again, *cursors.gone(files)])
+        unread = cursors.unread(files)
+        intake = Intake(workspace, cursors, named={absolute(path) for path in (*paths, *reread)})
+        with progress("Reading transcripts", len(unread)) as advance:
+            # A database comes last: where a file holds the same message, it says more about it.
+            for path in sorted(unread, key=lambda path: (path.endswith(DATABASES), path)):
+                intake.read(path, unread[path], files[path])
+                advance(1)
+        intake.finish()
+    return Captured(
+        intake.files, intake.messages, intake.skipped_lines, errors + intake.errors, intake.unsaved
+    )
+
+
+def unread_files(workspace: Workspace) -> int:
+    """How many transcripts in the hosts' stores have changed since they were read."""
+    return len(Cursors(workspace).unread(stored_files(workspace).files))

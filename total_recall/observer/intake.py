@@ -1,0 +1,110 @@
+"""Reads transcripts one after another, and commits their messages in batches."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+
+from total_recall.clock import parse_time
+from total_recall.hosts import HOSTS, Host, chat, detect
+from total_recall.hosts.transcript import Transcript
+from total_recall.observer.privacy import Projects
+from total_recall.observer.screening import messages_of
+from total_recall.observer.sources import DATABASES, Cursors
+from total_recall.sessions.archive import Archive
+from total_recall.sessions.message import Message
+from total_recall.text.encoding import read_text
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+
+_BATCH_MESSAGES = 5_000
+_BATCH_CHARACTERS = 8_000_000
+
+
+class Intake:
+    """A file's cursor is committed with its last messages.
+
+    After an interruption the file that was open is read again, and its ids keep out repeats.
+    """
+
+    def __init__(self, workspace: Workspace, cursors: Cursors, named: Collection[str]) -> None:
+        """`named` are the paths that the user typed."""
+        self.files = self.messages = self.skipped_lines = 0
+        self.errors: list[str] = []
+        self.unsaved: list[Message] = []
+        self._workspace = workspace
+        self._cursors = cursors
+        self._named = named
+        self._archive = Archive(workspace)
+        self._projects = Projects(workspace)
+        self._shell_run = parse_time(read_text(workspace.paths.memory / ".observer-last-run"))
+        self._unknown: list[str] = []
+        self._batch: list[Message] = []
+        self._characters = 0
+        self._observed: set[str] = set()
+
+    def read(self, path: str, version: str, host: Host | None) -> None:
+        for message in self._messages(path, version, host):
+            if self._shell_version_observed(message, path):
+                self._observed.add(message.id)
+            self._batch.append(message)
+            self._characters += len(message.text)
+            is_full = len(self._batch) >= _BATCH_MESSAGES or self._characters >= _BATCH_CHARACTERS
+            if is_full and not self._workspace.dry_run:
+                self._commit()
+
+    def finish(self) -> None:
+        self._commit()
+        if self._unknown:
+            self._workspace.warn(f"left out, in no known format: {_first_few(self._unknown)}")
+
+    def _messages(self, path: str, version: str, host: Host | None) -> Iterator[Message]:
+        transcript = Transcript(self._workspace, path, self._cursors.state(path))
+        try:
+            with transcript:
+                if host is None or host.NAME == chat.NAME:
+                    host = detect(transcript) or host
+                if host is None:
+                    self._refuse(transcript)
+                    return
+                yield from messages_of(transcript, host, self._projects)
+        except OSError as error:
+            self.errors.append(f"{path}: {error.strerror or error}; check that you can read it")
+        except (ValueError, sqlite3.Error) as error:
+            self.errors.append(f"{path}: {error}; if this lasts, repair it or move it away")
+        else:
+            self.files += 1
+            self._cursors.advance(path, version, transcript.state)
+        if skipped := transcript.skipped:
+            self.skipped_lines += len(skipped)
+            self._workspace.warn(f"{path}: skipped {len(skipped):,}: {_first_few(skipped)}")
+
+    def _refuse(self, transcript: Transcript) -> None:
+        if not transcript.head:
+            return  # its writer has only just made it
+        if transcript.path not in self._named:
+            self._unknown.append(transcript.path)
+            return
+        known = ", ".join(sorted(host.NAME for host in HOSTS))
+        self.errors.append(
+            f"{transcript.path}: unknown format; the known ones are {known}. "
+            'Chat JSONL has one {"role": …, "content": …} on each line'
+        )
+
+    def _shell_version_observed(self, message: Message, path: str) -> bool:
+        """It read only OpenClaw's JSONL."""
+        if self._shell_run is None or message.host != "openclaw" or path.endswith(DATABASES):
+            return False
+        return message.timestamp <= self._shell_run
+
+    def _commit(self) -> None:
+        plan = Plan()
+        new = self._archive.add(plan, self._batch)
+        self._archive.enqueue(plan, (each for each in new if each.id not in self._observed))
+        self._cursors.save(plan)
+        self._workspace.commit(plan)
+        self.messages += len(new)
+        self.unsaved += new if self._workspace.dry_run else []
+        self._batch, self._characters, self._observed = [], 0, set()
+
+
+def _first_few(items: Sequence[str]) -> str:
+    return "; ".join(items[:3]) + (f", and {len(items) - 3:,} more" if len(items) > 3 else "")

@@ -1,0 +1,95 @@
+"""Decides which turns of a transcript become messages, and what of their text is kept."""
+
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from total_recall.clock import parse_time
+from total_recall.hosts import Host
+from total_recall.hosts.transcript import Transcript
+from total_recall.hosts.turn import Turn
+from total_recall.observer.privacy import Projects, without_private
+from total_recall.sessions.message import Message
+from total_recall.text.display import digest
+from total_recall.text.markers import OWN_CALL, without_context
+from total_recall.text.redact import redact
+from total_recall.workspace.records import Record
+
+# OpenClaw is one assistant for all of a person's life, whatever folder it runs in.
+_GLOBAL_HOSTS = ("openclaw",)
+
+
+def messages_of(transcript: Transcript, host: Host, projects: Projects) -> Iterator[Message]:
+    """What is known of each session lives in the transcript's state, so a reading can resume."""
+    workspace, state = transcript.workspace, transcript.state
+    modified = min(datetime.fromtimestamp(os.path.getmtime(transcript.path), UTC), workspace.now())
+    for turn in host.read(transcript):
+        session = state.setdefault("sessions", {}).setdefault(turn.session, {})
+        if not _is_dialogue(turn, session):
+            continue
+        id = _identify(host.NAME, turn, session)
+        text = _public_text(turn, session)
+        if timestamp := parse_time(turn.time, workspace.zone):
+            state["time"] = turn.time
+        elif previous := parse_time(state.get("time"), workspace.zone):
+            timestamp = min(previous, workspace.now())
+        project = projects.of(turn.cwd)
+        if text and project is not None:
+            yield Message(
+                id=id,
+                host=host.NAME,
+                session=turn.session,
+                message_id=turn.message_id,
+                timestamp=timestamp or modified,
+                role="user" if turn.kind == "user" else "assistant",
+                name=turn.name and redact(turn.name),
+                origin=turn.origin if turn.kind == "user" else "agent",
+                project="" if host.NAME in _GLOBAL_HOSTS else project,
+                text=redact(text),
+            )
+    if any(session.get("private") for session in state.get("sessions", {}).values()):
+        workspace.warn(
+            f"{transcript.path}: a <private> span is open; "
+            "its session is left out until you write </private>"
+        )
+
+
+def _is_dialogue(turn: Turn, session: Record) -> bool:
+    """False for wake-ups, for our own model calls, and for the replies to either."""
+    if turn.kind == "assistant":
+        return bool(turn.text) and "own_call" not in session and "woken" not in session
+    if turn.kind == "reset":
+        session.clear()
+    elif turn.kind == "wake-up":
+        session["woken"] = True
+    elif turn.kind == "system" or "begun" not in session:
+        opening = without_context(turn.text).lstrip()
+        if opening.startswith(OWN_CALL):
+            session["own_call"] = True
+        if opening and turn.kind == "user":
+            session["begun"] = True
+    if turn.kind == "user":
+        session.pop("woken", None)
+    return turn.kind == "user" and "own_call" not in session
+
+
+def _identify(host: str, turn: Turn, session: Record) -> str:
+    id = digest(host, turn.key, turn.kind, turn.name, turn.text.strip(), length=14)
+    if turn.shares_key:
+        if session.get("key") != turn.key:
+            session.update(key=turn.key, said={})
+        times = session["said"][id] = session["said"].get(id, 0) + 1
+        id = id if times == 1 else digest(id, str(times), length=14)
+    return f"m-{id}"
+
+
+def _public_text(turn: Turn, session: Record) -> str:
+    """Only the user's own span outlasts its message: nobody else can switch memory off or on."""
+    depth = session.get("private", 0)
+    by_user = turn.kind == "user" and turn.origin != "external"
+    if depth and not by_user:
+        return ""
+    text, left_open = without_private(without_context(turn.text), depth)
+    if by_user and left_open != depth:
+        session["private"] = left_open
+    return text.strip()
