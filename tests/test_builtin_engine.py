@@ -241,6 +241,25 @@ def test_only_empty_ends_are_trimmed(text, kept):
     assert said(text) == [kept or text]
 
 
+def test_small_talk_around_a_rule_does_not_hide_it():
+    text = "Wow, you did great! Never push to main. Now rename the invoice parser."
+    assert [(note.type, note.text) for note in notes(text, project="")] == [
+        ("rule", "Ana: Never push to main.")
+    ]
+
+
+def test_the_details_of_a_long_order_are_not_kept():
+    text = """Review the upload client. Look at these:
+- Retry limits and timeouts
+- Any unused helper modules
+- Error messages shown to customers
+If there is a changelog, include its headings.
+Don't suggest new libraries.
+Write the report as a table.
+We chose Backblaze for storage."""
+    assert said(text) == ["We chose Backblaze for storage."]
+
+
 def test_a_rule_has_a_note_of_its_own():
     text = "Billing runs on Hetzner. It has two replicas. Never restart it at noon."
     assert said(text) == [

@@ -11,7 +11,7 @@ from total_recall.observations.builtin.setting import Setting
 from total_recall.text.words import word_set
 
 # Lowering the bar keeps more. `benchmarks/retention.py` shows what that gains and costs.
-_BAR = -0.95
+_BAR = -0.98
 # Length counts against a statement only up to this many words.
 _LONG = 40
 
@@ -81,7 +81,7 @@ def _form(reading: Reading) -> float:
 def _place(position: int, setting: Setting) -> float:
     answers_directly = setting.heard.asked_openly and position == 0
     return (
-        0.5 * setting.sober
+        0.35 * setting.sober
         + 0.4 * setting.heard.asked
         + 0.4 * answers_directly
         - 0.3 * setting.asks

@@ -52,11 +52,13 @@ def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Dr
         previous = last_turns.get((message.host, message.session))
         heard = previous.heard if previous and previous.speaker != speaker else _NOTHING_HEARD
         sober = is_sober(message.text, statements, bool(message.project))
-        setting = Setting(sober, sober and is_briefing(statements), bool(questions), heard)
+        setting = Setting(
+            sober, not heard.from_person and is_briefing(statements), bool(questions), heard
+        )
         for group in _grouped(_kept(message, statements, setting), sober):
             drafts.append(_draft(message, speaker, group, zone))
         last_turns[message.host, message.session] = _Turn(
-            speaker, heard_from(statements if message.role == "user" else [], questions)
+            speaker, heard_from(statements, questions, message.role == "user")
         )
     return drafts
 

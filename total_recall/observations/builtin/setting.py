@@ -8,6 +8,7 @@ from total_recall.observations.builtin.reading import Reading
 
 _OPEN_QUESTION = re.compile(r"\b(?:what|which|where|who|when|how (?:long|many|much))\b", re.I)
 _BRIEFING_SENTENCES = 7
+_SMALL_TALK = frozenset({"listener", "musing"})
 
 
 class Heard(NamedTuple):
@@ -17,6 +18,7 @@ class Heard(NamedTuple):
     asked: bool = False
     # The question wants more than yes or no.
     asked_openly: bool = False
+    from_person: bool = False
 
 
 class Setting(NamedTuple):
@@ -27,10 +29,16 @@ class Setting(NamedTuple):
     asks: bool
     heard: Heard
 
+    @property
+    def among_friends(self) -> bool:
+        """In small talk between people, an imperative is a tip rather than an order or a rule."""
+        return self.heard.from_person and not self.sober
 
-def heard_from(statements: list[Reading], questions: list[str]) -> Heard:
-    specifics = frozenset().union(*[statement.specifics for statement in statements])
-    return Heard(specifics, bool(questions), any(map(_OPEN_QUESTION.search, questions)))
+
+def heard_from(statements: list[Reading], questions: list[str], person: bool) -> Heard:
+    # To repeat a person is to react, but to repeat an assistant is often to decide.
+    specifics = frozenset().union(*[statement.specifics for statement in statements if person])
+    return Heard(specifics, bool(questions), any(map(_OPEN_QUESTION.search, questions)), person)
 
 
 def is_briefing(statements: list[Reading]) -> bool:
@@ -43,6 +51,6 @@ def is_briefing(statements: list[Reading]) -> bool:
 def is_sober(text: str, statements: list[Reading], in_project: bool) -> bool:
     if in_project or (len(statements) == 1 and "?" not in text and "! " not in text):
         return True
-    if any("work" in statement.cues for statement in statements):
-        return True
-    return not any(s.pleasantries or "listener" in s.cues for s in statements) and "!" not in text
+    if any(statement.pleasantries or statement.cues & _SMALL_TALK for statement in statements):
+        return False
+    return "!" not in text or any("work" in statement.cues for statement in statements)

@@ -44,13 +44,14 @@ _REPORT = re.compile(
 
 def judge_person(reading: Reading, position: int, setting: Setting) -> Verdict | None:
     cues, verb = reading.cues, command_verb(reading)
-    if setting.sober and is_standing(reading, verb, setting.briefing):
+    if not setting.among_friends and is_standing(reading, verb, setting.briefing):
         return Verdict("rule", 8)
     if _says_nothing(reading, position, setting):
         return None
-    if (verb or "request" in cues) and not cues & _MORE_THAN_AN_ORDER:
-        return _lasting_order(reading, verb) if setting.sober and not setting.briefing else None
-    cued = setting.sober and not cues.isdisjoint(_ALWAYS_TELLING) and reading.length > 2
+    plain_talk = not setting.among_friends
+    if ("request" in cues or (verb and plain_talk)) and not cues & _MORE_THAN_AN_ORDER:
+        return None if setting.briefing else _lasting_order(reading, verb)
+    cued = plain_talk and not cues.isdisjoint(_ALWAYS_TELLING) and reading.length > 2
     if not (cued or is_telling(reading, position, setting)):
         return None
     if "hedge" in cues and "deadline" not in cues:
@@ -85,8 +86,8 @@ def _says_nothing(reading: Reading, position: int, setting: Setting) -> bool:
         return True
     if " " not in text and (text.isascii() or reading.length == 1):
         return not setting.heard.asked
-    # The items of a task's checklist are mostly fragments, with no full stop.
-    is_item = setting.briefing and text[-1] not in ".!。"
+    # The items of a task's checklist are mostly fragments with no full stop, or conditions.
+    is_item = setting.briefing and (text[-1] not in ".!。" or reading.tokens[0] == "if")
     return is_item and reading.cues.isdisjoint({"self", "group", "correction", "remember"})
 
 
