@@ -49,6 +49,11 @@ observer:
   batch_tokens: 6000  # The most conversation in one model call
   message_tokens: 1500  # A model sees the two ends of a longer message
 
+# How `watch` paces the observer when it has a model.
+watch:
+  line_threshold: 40  # Wait for no pause after this many new lines (or OBSERVER_LINE_THRESHOLD)
+  cooldown_seconds: 300  # The least time between two runs (or OBSERVER_COOLDOWN_SECS)
+
 # Keeps observations.md small.
 reflector:
   word_threshold: 8000  # Consolidate from this many words (or REFLECTOR_WORD_THRESHOLD)

@@ -27,3 +27,14 @@ class Context(Section):
     """What a new session is told."""
 
     budget_tokens: int = setting(2000, "A token counts as four bytes", within=(50, 1e6))
+
+
+class Watch(Section):
+    """How `watch` paces the observer when it has a model."""
+
+    line_threshold: int = setting(
+        40, "Wait for no pause after this many new lines", variable="OBSERVER_LINE_THRESHOLD"
+    )
+    cooldown_seconds: float = setting(
+        300, "The least time between two runs", variable="OBSERVER_COOLDOWN_SECS"
+    )

@@ -3,7 +3,7 @@
 from total_recall.settings.ambient import AmbientActions, Notifications, Thresholds
 from total_recall.settings.connectors import Connectors
 from total_recall.settings.hosts import Hosts, Privacy
-from total_recall.settings.memory import Context, Observer, Reflector
+from total_recall.settings.memory import Context, Observer, Reflector, Watch
 from total_recall.settings.models import Api, Models
 from total_recall.settings.schema import Section, setting
 
@@ -56,6 +56,7 @@ class Settings(Section):
     privacy: Privacy
     models: Models
     observer: Observer
+    watch: Watch
     reflector: Reflector
     context: Context
     connectors: Connectors

@@ -39,6 +39,8 @@ class Workspace:
         self.dry_run = dry_run
         self.settings, self.settings_file, self.dotenv, self.settings_warnings = load_settings(root)
         self.variables = {**os.environ, **self.dotenv}
+        # Cron and `run` say so. Nobody is watching such a run.
+        self.is_scheduled = bool(os.environ.get("TOTAL_RECALL_SCHEDULED"))
         self.zone = self.find_zone(self.settings.profile.timezone, "profile.timezone")
         self.paths = Layout(root, self.settings.paths, self.variables, self.today())
         self.committer = Committer(root, self.paths.state)
@@ -67,6 +69,13 @@ class Workspace:
         if self.dry_run:
             return contextlib.nullcontext(True)
         return self._lock_and_recover(name, wait)
+
+    def is_locked(self, name: str) -> bool:
+        """Whether a process is at this job now. Asking changes no file."""
+        if not self._lock_file(name).exists():
+            return False
+        with locked(self._lock_file(name), wait=False) as held:
+            return not held
 
     def log(self, text: str) -> None:
         if not self.dry_run:
@@ -99,10 +108,13 @@ class Workspace:
 
     @contextlib.contextmanager
     def _lock_and_recover(self, name: str, wait: bool) -> Iterator[bool]:
-        with locked(self.paths.state / "locks" / f"{name}.lock", wait=wait) as held:
+        with locked(self._lock_file(name), wait=wait) as held:
             if held:  # the last holder may have died with its cursor still in the journal
                 self.committer.recover()
             yield held
+
+    def _lock_file(self, name: str) -> Path:
+        return self.paths.state / "locks" / f"{name}.lock"
 
     def _check_format(self) -> bool:
         found = read_text(self.paths.format).strip()

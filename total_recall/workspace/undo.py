@@ -1,13 +1,19 @@
 """Reverses the latest consolidation, and keeps what was written since."""
 
+from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
+from total_recall.clock import parse_time, stamp
 from total_recall.text.encoding import decode
 from total_recall.text.merge import merge_lines
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import read_json
 from total_recall.workspace.report import Report
 from total_recall.workspace.steps import Replace
+
+_PAUSE = timedelta(days=1)
 
 
 def undo(workspace: Workspace) -> Report:
@@ -22,8 +28,23 @@ def undo(workspace: Workspace) -> Report:
                 plan.edit(step.path, partial(_reversed, step))
         files = [workspace.paths.show(path) for path in plan.changes]
         plan.delete(records[-1])
+        plan.write_json(_pause_file(workspace), {"until": stamp(workspace.now() + _PAUSE)})
         workspace.commit(plan)
-    return Report(f"Undid the {label}.", {"undone": label, "files": files})
+    text = (
+        f"Undid the {label}.\n"
+        "Scheduled consolidation pauses for a day. To keep a note for good, add dc:ttl=never to it."
+    )
+    return Report(text, {"undone": label, "files": files})
+
+
+def is_paused(workspace: Workspace) -> bool:
+    """Or the next scheduled run would do again what the user has just undone."""
+    until = parse_time(read_json(_pause_file(workspace)).get("until"))
+    return until is not None and workspace.now() < until
+
+
+def _pause_file(workspace: Workspace) -> Path:
+    return workspace.paths.state / "consolidation-pause.json"
 
 
 def _reversed(step: Replace, current: str) -> str | None:
