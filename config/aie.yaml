@@ -64,10 +64,78 @@ context:
 
 # The sensors that `sensor-sweep` polls.
 connectors:
+  timeout_seconds: 120  # For each connector
+  commands: {}  # name: a program that prints events as JSONL
+  mail: {}  # Any IMAP account, as name: {host, account, password}
+  high_importance_senders: []  # Parts of a sender's name or address
   # Notices that a file changed. It never reads the file.
   filewatch:
     enabled: true
     watch_files: ["{memory_dir}/observations.md", "{memory_dir}/{today}.md", "{memory_dir}/favorites.md"]
+  # New, changed, cancelled and upcoming appointments.
+  calendar:
+    enabled: false
+    url: ""  # An ICS address (https or webcal) or file
+    urls: {}  # More calendars, as name: address
+    lookahead_days: 2
+    max_events: 50  # Announced per sweep; the rest wait
+    account: ""  # Your address, to see what you declined (or CALENDAR_ACCOUNT)
+    provider: "auto"  # ics or gog. auto: ics with a url
+    calendar_id: "primary"  # For gog
+    keyring_password: ""  # For gog (or CALENDAR_KEYRING_PASSWORD)
+  # Gmail over IMAP with an app password, or without one through the gog program.
+  gmail:
+    enabled: false
+    account: ""  # Your address (or GMAIL_ACCOUNT)
+    password: ""
+    host: "imap.gmail.com"
+    port: 993
+    starttls: false  # For a port that begins without TLS, such as 143
+    ca_file: ""  # Trust this certificate authority instead of the system's
+    folder: "INBOX"
+    query: ""  # `unread` leaves out what you have read. With gog: any Gmail search
+    max_messages: 20  # How many the first sweep looks at
+    unread_query: ""  # Used when query is empty
+    keyring_password: ""  # For gog (or GMAIL_KEYRING_PASSWORD)
+  # IONOS over IMAP with a password, or without one through the himalaya program.
+  ionos:
+    enabled: false
+    account: "ionos"  # Your address, or himalaya's name for the account (or IONOS_ACCOUNT)
+    password: ""
+    host: "imap.ionos.com"  # Differs by country, as in imap.ionos.de
+    port: 993
+    starttls: false  # For a port that begins without TLS, such as 143
+    ca_file: ""  # Trust this certificate authority instead of the system's
+    folder: "INBOX"
+    query: ""  # `unread` leaves out what you have read
+    max_messages: 20  # How many the first sweep looks at
+  # How a model rates mail. With none, rules do it.
+  scoring:
+    model: []  # Empty: models.default. `builtin` keeps mail from it
+    batch_size: 12  # Mails per call
+    cache_threshold: 3  # Ratings after which a sender's mean may stand in
+    sender_cache_file: ""  # Empty: sender-cache.json in paths.sensor_state_dir
+  # Tasks that are due today or overdue.
+  todoist:
+    enabled: false
+    token: ""  # The API token (or TODOIST_API_TOKEN)
+    base_url: "https://api.todoist.com/api/v1"
+  # Reads the daily files in paths.health_data_dir. Fitbit's own API is shut down.
+  fitbit:
+    enabled: false
+    sleep_target_hours: 7.5
+    watch_off_minutes: 180  # Less sleep than this: the watch was not worn
+    watch_uncertain_minutes: 300  # Less than this: it may have been taken off
+    short_sleep_minutes: 360
+    great_sleep_minutes: 480
+    resting_hr_threshold: 65
+    weight_target_lbs: 157
+    steps_milestone: 10000
+  # New items in RSS and Atom feeds.
+  feeds:
+    enabled: false
+    urls: {}  # name: address
+    keywords: []  # An item that mentions one of these matters more
 
 # Where alerts go.
 notifications:

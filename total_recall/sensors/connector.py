@@ -1,0 +1,54 @@
+"""What a connector is given, and what it gives back."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from total_recall.events.event import Event
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Edit
+from total_recall.workspace.records import Record
+
+
+class Deadline:
+    """A time limit that all the calls of one job share. It starts when it is made."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    def left(self) -> float:
+        return max(0.1, round(self._end - time.monotonic(), 1))
+
+
+class Source(NamedTuple):
+    """One calendar, mailbox, feed or program. Each has its own state and its own health."""
+
+    # Such as `todoist` or `mail.work`.
+    name: str
+    # Its connector's file in connectors/.
+    module: str
+    deadline: Deadline
+
+    @property
+    def label(self) -> str:
+        """The name that the user chose: `work` for `mail.work`."""
+        return self.name.partition(".")[2] or self.name
+
+
+class Poll(NamedTuple):
+    events: Sequence[Event]
+    state: Record
+    # What was skipped while the rest was read.
+    problems: Sequence[str] = ()
+    # Why the poll counts as failed, although its events and state are good.
+    error: str = ""
+    # Changes to files that several sources share.
+    edits: Sequence[tuple[Path, Edit]] = ()
+
+
+class Connector(Protocol):
+    """A module in connectors/. It writes nothing, and raises a Failure if it can read nothing."""
+
+    def poll(self, workspace: Workspace, source: Source, state: Record) -> Poll: ...

@@ -1,0 +1,46 @@
+"""Events as a program prints them, one JSON object a line."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from total_recall.events.event import BadEvent, Event
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import MAX_LINE_BYTES, Record, parse_record
+
+_NAMED_FAULTS = 10
+
+
+class Printed(NamedTuple):
+    # Each event with the object that it was read from.
+    events: list[tuple[Event, Record]]
+    faults: list[str]
+
+
+def read_events(workspace: Workspace, text: str, source: str) -> Printed:
+    """`source` is for the events that name none."""
+    now = workspace.now()
+    events, faults = [], []
+    for number, line in _numbered(text):
+        try:
+            record = _record(line)
+            events.append((Event.from_record(record, now, workspace.zone, source=source), record))
+        except BadEvent as error:
+            faults.append(f"line {number} was skipped: {error}")
+        except RecursionError:
+            faults.append(f"line {number} was skipped: it is nested too deeply")
+    if len(faults) > _NAMED_FAULTS:
+        faults[_NAMED_FAULTS:] = [f"{len(faults):,} lines were skipped in all"]
+    return Printed(events, faults)
+
+
+def _numbered(text: str) -> Iterator[tuple[int, str]]:
+    return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+
+
+def _record(line: str) -> Record:
+    if len(line) > MAX_LINE_BYTES:
+        raise BadEvent(f"it is over the limit of {MAX_LINE_BYTES >> 20} MB")
+    record = parse_record(line)
+    if record is None:
+        raise BadEvent("it is not a JSON object; write one a line, as `jq -c` does")
+    return record

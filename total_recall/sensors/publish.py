@@ -1,0 +1,54 @@
+"""Puts events on the bus, each once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from total_recall.events.bus import Bus
+from total_recall.events.event import Event
+from total_recall.sensors.lines import read_events
+from total_recall.text.display import counted
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import read_records
+from total_recall.workspace.report import Report
+
+
+def publish(workspace: Workspace, events: Sequence[Event], plan: Plan) -> list[Event]:
+    """Commit the plan together with the events that are not on the bus yet, and return those."""
+    if not events:
+        workspace.commit(plan)
+        return []
+    bus = Bus(workspace)
+    with workspace.lock("publish"):
+        new = _not_on(bus, events)
+        bus.append(plan, new)
+        workspace.commit(plan)
+    return new
+
+
+def emit(workspace: Workspace, text: str) -> Report:
+    printed = read_events(workspace, text, "manual")
+    added = publish(workspace, [event for event, _ in printed.events], Plan())
+    repeats = len(printed.events) - len(added)
+    summary = f"{counted(len(added), 'new event')}"
+    summary += f"; {repeats:,} already on the bus." if repeats else "."
+    lines = [summary, *(map(describe, added) if workspace.dry_run else ())]
+    data = {"added": len(added), "repeats": repeats, "ids": [event.id for event in added]}
+    return Report("\n".join(lines), data, printed.faults)
+
+
+def describe(event: Event) -> str:
+    return f"  {event.importance:.2f}  {event.source}/{event.type}  {event.title}"
+
+
+def _not_on(bus: Bus, events: Sequence[Event]) -> list[Event]:
+    owners = {str(record.get("id")): record.get("source") for record in read_records(bus.path)}
+    new = []
+    for event in events:
+        # Two programs may both count from 1, and insights cite events by id alone.
+        if owners.get(event.id) not in (None, event.source):
+            event = replace(event, id=f"{event.source}-{event.id}")
+        if event.id not in owners:
+            owners[event.id] = event.source
+            new.append(event)
+    return new

@@ -1,0 +1,133 @@
+"""Polls the sources side by side, commits what they found, and prunes the bus."""
+
+import contextlib
+import importlib
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from total_recall.clock import stamp
+from total_recall.errors import Failure, explain
+from total_recall.events.bus import READERS, Bus
+from total_recall.events.event import Event
+from total_recall.sensors.connector import Connector, Poll, Source
+from total_recall.sensors.health import Health
+from total_recall.sensors.publish import describe, publish
+from total_recall.sensors.sources import choose, enabled_sources
+from total_recall.sensors.threads import Job
+from total_recall.text.display import counted, one_line
+from total_recall.text.redact import redact_json
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import Record, read_json
+from total_recall.workspace.report import Report
+
+# Lets a connector that has hit its own deadline stop its program and say so itself.
+_GRACE_SECONDS = 0.5
+
+
+def enabled_connectors(workspace: Workspace) -> list[str]:
+    return [source.name for source in enabled_sources(workspace)]
+
+
+def sweep(workspace: Workspace, only: str | None = None) -> Report:
+    sources = enabled_sources(workspace)
+    polls = _Round(workspace)
+    polls.health.forget_all_but({source.name for source in sources})
+    polls.poll(choose(sources, only) if only else sources)
+    polls.health.save(polls.plan)
+    events = publish(workspace, [*polls.events, *polls.health.events], polls.plan)
+    pruned = _prune(workspace)
+    summary = f"{counted(len(events), 'new event')} from {counted(len(polls.polled), 'connector')}"
+    summary += f"; pruned {pruned:,}." if pruned else "."
+    pauses = [
+        f"  {name} asked not to be polled before {until}" for name, until in polls.paused.items()
+    ]
+    data = {
+        "connectors": polls.polled,
+        "events": [redact_json(event.to_record()) for event in events],
+        "paused": polls.paused,
+        "pruned": pruned,
+    }
+    return Report("\n".join([summary, *map(describe, events), *pauses]), data, polls.errors)
+
+
+class _Round:
+    """One poll of each source, gathered into one plan."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.health = Health(workspace)
+        self.plan = Plan()
+        self.events: list[Event] = []
+        self.polled: list[str] = []
+        self.paused: dict[str, str] = {}
+        self.errors: list[str] = []
+
+    def poll(self, sources: list[Source]) -> None:
+        jobs = {}
+        for source in sources:
+            if until := self.health.paused_until(source.name):
+                self.paused[source.name] = stamp(until)
+            else:
+                jobs[source] = Job(partial(_poll, self._workspace, source, self._state(source)))
+        for source, job in jobs.items():
+            self.polled.append(source.name)
+            try:
+                self._keep(source, _result(source, job))
+            except Exception as error:  # whatever one connector does, the others go on
+                self._fail(source, explain(error), getattr(error, "retry_after", None))
+
+    def _keep(self, source: Source, poll: Poll) -> None:
+        if poll.state != self._state(source):
+            self.plan.write_json(self._state_path(source), poll.state)
+        self.events += poll.events
+        for path, edit in poll.edits:
+            self.plan.edit(path, edit)
+        for problem in poll.problems:
+            self._workspace.warn(one_line(f"{source.name}: {problem}"))
+        if poll.error:
+            self._fail(source, poll.error)
+        else:
+            self.health.worked(source.name)
+
+    def _fail(self, source: Source, error: str, retry_after: float | None = None) -> None:
+        self.errors.append(one_line(f"{source.name}: {error}"))
+        self.health.failed(source.name, error, retry_after)
+
+    def _state(self, source: Source) -> Record:
+        return read_json(self._state_path(source))
+
+    def _state_path(self, source: Source) -> Path:
+        return self._workspace.paths.sensor_state / f"{source.name.replace('/', '%2F')}.json"
+
+
+def _poll(workspace: Workspace, source: Source, state: Record) -> Poll:
+    module = importlib.import_module(f"total_recall.connectors.{source.module}")
+    return cast(Connector, module).poll(workspace, source, state)
+
+
+def _result(source: Source, job: Job[Poll]) -> Poll:
+    if not job.wait(source.deadline.left() + _GRACE_SECONDS):
+        raise Failure(
+            f"did not finish in {source.deadline.seconds:g} s; "
+            "if it is only slow, raise connectors.timeout_seconds"
+        )
+    return job.result()
+
+
+def _prune(workspace: Workspace) -> int:
+    bus = Bus(workspace)
+    old = bus.prunable(timedelta(hours=workspace.settings.thresholds.sensor_prune_hours))
+    if not old:
+        return 0
+    from total_recall.events.insights import cited_event_ids
+
+    with contextlib.ExitStack() as locks:
+        if not all(locks.enter_context(workspace.lock(name, wait=False)) for name in READERS):
+            return 0  # the next sweep will do it
+        plan = Plan()
+        bus.prune(plan, old, cited_event_ids(workspace))
+        workspace.commit(plan)
+    return len(old)
