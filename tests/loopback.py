@@ -1,5 +1,6 @@
 """Real HTTP servers on loopback, whose answers a test scripts."""
 
+import contextlib
 import json
 import threading
 from dataclasses import dataclass, field
@@ -53,8 +54,9 @@ class Server:
                     **answer.headers,
                 }.items():
                     self.send_header(name, str(value))
-                self.end_headers()
-                self.wfile.write(data)
+                with contextlib.suppress(OSError):  # the client may have given up
+                    self.end_headers()
+                    self.wfile.write(data)
 
             do_GET = do_POST = respond  # noqa: N815
 

@@ -54,6 +54,16 @@ class Note:
         is_ahead = self.about is not None and self.about >= today and self.about != self.day
         return self.type == "rule" or is_open_goal or is_ahead or self.tags.get("ttl") == "never"
 
+    def meaning(self) -> str:
+        """The same for copies. An event on another day is none, nor is another "tomorrow"."""
+        from total_recall.text.changes import gist
+
+        is_dated = self.type == "event" or self.about not in (None, self.day)
+        when = str(self.about or self.day) if is_dated else ""
+        return digest(
+            self.project, when, gist(self.text), str(self.origin == "external"), length=16
+        )
+
     def line(self) -> str:
         tags = {
             "type": self.type,

@@ -19,3 +19,8 @@ def without_context(text: str) -> str:
     if _CONTEXT_TAG not in text:
         return text
     return re.sub(rf"(?s)<{_CONTEXT_TAG}>.*?(?:</{_CONTEXT_TAG}>|\Z)", "", text)
+
+
+def as_outside(text: str) -> str:
+    """Quote one line that neither the user nor their agent wrote."""
+    return f"outside text: “{text.replace('“', '‘').replace('”', '’')}”"

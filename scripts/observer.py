@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import click
+
+from total_recall.cli.command import Purpose, command
+from total_recall.observer.observe import observe
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+from total_recall.workspace.runs import run_stage
+
+
+@command("observer", Purpose.MEMORY, writes=True)
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.option(
+    "--flush", is_flag=True, help="Wait for a running observer; for use before compaction."
+)
+@click.option(
+    "--recover",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Like --flush, and read FILE from its start.",
+)
+@click.option("--retry", is_flag=True, help="Try the messages that were set aside again.")
+def main(
+    workspace: Workspace, paths: tuple[Path, ...], flush: bool, recover: Path | None, retry: bool
+) -> Report:
+    """Archive new messages and make notes of them.
+
+    Reads every agent that is installed, or just the files and folders in PATHS.
+    """
+    is_flush = flush or recover is not None
+    report = run_stage(
+        workspace,
+        "observer",
+        lambda: observe(workspace, paths, reread=[recover] if recover else [], retry=retry),
+        wait=is_flush or bool(paths),  # no other run would read these paths
+    )
+    if report.data.get("notes") and not workspace.dry_run:
+        from total_recall.reflector.reflect import reflect_after
+
+        report = reflect_after(workspace, report)
+    if is_flush and not report.errors:  # the words that callers of the shell version look for
+        word = "OBSERVATIONS_ADDED" if report.data["notes"] else "NO_OBSERVATIONS"
+        return report._replace(text=f"{report.text}\n{word}")
+    return report
+
+
+if __name__ == "__main__":
+    main()

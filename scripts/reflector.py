@@ -1,0 +1,19 @@
+import click
+
+from total_recall.cli.command import Purpose, command
+from total_recall.reflector.reflect import reflect
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+@command("reflector", Purpose.MEMORY, stage=True)
+@click.option(
+    "--force", is_flag=True, help="Merge and supersede now, even below the word threshold."
+)
+def main(workspace: Workspace, force: bool) -> Report:
+    """Merge, supersede and archive notes once observations.md has grown long."""
+    return reflect(workspace, force=force, unattended=workspace.is_scheduled)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,302 @@
+"""The observer with a model, through litellm to a server on loopback."""
+
+import json
+import os
+import re
+import threading
+
+import pytest
+from loopback import DOWN, Answer, CutOff, ModelServer
+from notes import bullets
+
+DECISION = "We chose Postgres for billing."
+
+
+def reply(*texts, sources=(1,), **fields):
+    return {
+        "notes": [
+            {"text": text, "sources": list(sources), "type": "decision", "importance": 6, **fields}
+            for text in texts
+        ]
+    }
+
+
+def echo(request):
+    """A model that notes every message as it is."""
+    material = request.json["messages"][-1]["content"]
+    lines = re.findall(r"(?m)^\[(\d+)\] .*?\): (.{1,200})", material)
+    return {"notes": [{"text": text, "sources": [int(label)]} for label, text in lines]}
+
+
+def notes(home):
+    return bullets(home.read("memory/observations.md"))
+
+
+def ledger(home):
+    return home.records("logs/ledger/*.jsonl")
+
+
+def test_checked_note_is_stored_and_the_call_is_in_the_ledger(cli, home, model):
+    model.script(reply("Billing uses Postgres from 2031-05-01", date="2031-05-01"))
+    cli.ok("observer", home.say(DECISION))
+    [line] = notes(home)
+    assert "from 2031-05-01 <!-- dc:type=decision dc:importance=6.0 dc:date=2031-05-01" in line
+    [call] = ledger(home)
+    assert (call["stage"], call["model"], call["outcome"]) == ("observer", "scripted", "ok")
+    assert call["input_tokens"] == len(model.requests[0].body) // 4
+    assert model.requests[0].json["model"] == "scripted"
+
+
+def test_outage_shows_in_status_and_every_message_is_observed_once_after_it(cli, home, model):
+    model.script(DOWN)
+    for day in range(1, 5):
+        home.set_clock(f"2031-04-0{day}T10:00:00Z")
+        result = cli("observer", home.say(f"Supplier {day} delivers the clay."))
+        assert result.exit_code == 1
+        assert "overloaded" in result.stderr
+    status = cli.ok("status")
+    assert "4 messages" in status
+    assert "overloaded" in status
+    model.script(echo)
+    assert cli.data("observer")["observed"] == 4
+    assert [f"Supplier {day}" in line for day, line in enumerate(notes(home), 1)] == [True] * 4
+    assert "Supplier 4" in model.prompts[4], "the newest day goes first"
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        'Sure {happy to} help, as {"asked"}: %s Done.',
+        "```json\n%s\n```",
+        '<think>{"notes": []}</think>%s',
+    ],
+)
+def test_json_inside_prose_or_a_fence_is_stored(cli, home, model, wrapper):
+    model.script(wrapper % json.dumps(reply(DECISION)))
+    cli.ok("observer", home.say(DECISION))
+    assert len(notes(home)) == 1
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "",
+        "I cannot help with that.",
+        json.dumps(reply(DECISION, DECISION))[:-30],
+        'For example {"notes": []}. Mine: ' + json.dumps(reply(DECISION))[:-3],
+        CutOff(json.dumps(reply(DECISION))),
+        reply(*[DECISION] * 500),
+        reply("I am sorry, but I cannot assist with this request."),
+        reply(DECISION, sources=[7]),
+        reply("We chose Postgres for billing, for 4500 euros."),
+        {"notes": ["Postgres"]},
+        Answer("<html>Bad gateway</html>"),
+    ],
+    ids=lambda answer: str(answer)[:30],
+)
+def test_bad_reply_stores_nothing_and_loses_nothing(cli, home, model, answer):
+    model.script(answer, reply(DECISION))
+    assert cli("observer", home.say(DECISION)).exit_code == 1
+    assert notes(home) == []
+    cli.ok("observer")
+    assert len(notes(home)) == 1
+
+
+def test_input_is_set_aside_after_three_unusable_replies_and_can_be_retried(cli, home, model):
+    model.script(lambda request: "No." if b"Poison" in request.body else echo(request))
+    chat = home.say("Poison for the glaze mould arrived.")
+    assert [cli("observer", chat).exit_code for _ in range(4)] == [1, 1, 1, 0]
+    assert len(model.requests) == 3
+    assert "set aside" in cli.ok("status")
+    cli.ok("observer", home.say(DECISION))
+    assert len(notes(home)) == 1
+    model.script(echo)
+    cli.ok("observer", "--retry")
+    assert len(notes(home)) == 2
+
+
+def test_batches_shrink_after_a_cut_off_reply(cli, home, model):
+    home.configure(observer={"batch_tokens": 400})
+    model.script(lambda request: echo(request) if len(echo(request)["notes"]) < 8 else CutOff("{"))
+    assert (
+        cli("observer", home.say(*(f"Supplier {n} delivers clay." for n in range(10)))).exit_code
+        == 1
+    )
+    cli.ok("observer")
+    assert len(notes(home)) == 10
+
+
+@pytest.mark.parametrize("failure", [DOWN, Answer("not JSON"), "No."])
+def test_fallback_model_takes_over(cli, home, model, failure):
+    home.set_variables(OBSERVER_MODEL="first", OBSERVER_FALLBACK_MODEL="second")
+    model.script(failure, reply(DECISION))
+    assert cli.data("observer", home.say(DECISION))["engine"] == "second"
+    assert [request.json["model"] for request in model.requests] == ["first", "second"]
+    assert len(ledger(home)) == 2
+
+
+def test_token_cap_holds_across_runs_and_status_says_why(cli, home, model):
+    home.configure(models={"budget": {"daily_tokens": 5000}})
+    model.script({"notes": []})
+    filler = "The glaze on the test tile ran a little further than on the one before it. " * 3
+    chat = home.say(
+        "BEGIN " + "output line\n" * 180_000 + " END", *(f"Tile {n}: {filler}" for n in range(199))
+    )
+    waiting = [cli.data("observer", chat)["waiting"] for _ in range(2)]
+    assert 0 < waiting[1] <= waiting[0] < 200
+    assert 0 < sum(call["input_tokens"] + call["output_tokens"] for call in ledger(home)) <= 5000
+    assert re.search(r"BEGIN .* \[…\] .* END", model.prompts[0])
+    assert "daily_tokens" in cli.ok("status")
+    home.set_clock("2031-04-09T09:00:00Z")
+    assert cli.data("observer")["waiting"] < waiting[1]
+
+
+def test_dollar_cap_is_on_by_default(cli, home, serve):
+    server = serve(ModelServer)
+    dear = {"name": "dear", "base_url": server.url, "input_usd_per_million": 5000}
+    home.configure(models={"observer": dear})
+    result = cli("observer", home.say(DECISION))
+    assert "daily_usd" in result.stderr
+    assert server.requests == []
+
+
+def test_every_batch_fits_the_context_window(cli, home, model):
+    home.configure(models={"context_tokens": 2048})
+    model.script({"notes": []})
+    cli.ok("observer", home.say(*(f"Tile {n}: {'glaze ' * 20 * n}" for n in range(30))))
+    assert (
+        max(len(request.body) / 4 + request.json["max_tokens"] for request in model.requests) < 2048
+    )
+    assert len(re.findall(r"Tile \d+:", "".join(model.prompts))) == 30
+
+
+def test_saving_twice_neither_overwrites_nor_repeats(cli, home, model):
+    a, b = "Invoices go out on Fridays.", "Refunds need a receipt."
+    model.script(reply(a), reply(b), reply(a, b))
+    for said in (a, b, f"{a} {b}"):
+        cli.ok("observer", "--flush", home.say(said))
+    text = home.observations.read_text()
+    assert (text.count(a), text.count(b)) == (1, 1)
+
+
+def test_own_calls_are_not_observed_and_idle_runs_call_nothing(cli, home, model):
+    model.script(echo)
+    folder = home.say(DECISION, file="chats/real.jsonl").parent
+    cli.ok("observer", folder)
+    own_call = [
+        *model.requests[0].json["messages"],
+        {"role": "assistant", "content": "The kiln is in Ghent."},
+    ]
+    home.say(*own_call, file="chats/own.jsonl")
+    for _ in range(2):
+        cli.ok("observer", folder)
+    assert len(model.requests) == 1
+    assert len(notes(home)) == 1
+
+
+def test_injected_memory_and_invented_facts_are_not_learned(cli, home, model):
+    model.script(reply(DECISION))
+    cli.ok("observer", home.say(DECISION))
+    before = home.observations.read_text()
+    injected = cli.ok("context")
+    model.script(reply("The user owns a yacht.", sources=[99]))
+    for number in range(10):
+        system = {"role": "system", "content": "You are a helpful agent."}
+        cli.ok("observer", home.say(system, injected, file=f"session-{number}.jsonl"))
+    assert home.observations.read_text() == before
+
+
+def test_unsupported_note_is_dropped_and_the_rest_kept(cli, home, model):
+    model.script(
+        {"notes": reply(DECISION)["notes"] + reply(DECISION + " Twice.", sources=[1, 99])["notes"]}
+    )
+    assert "dropped 1 note" in cli("observer", home.say(DECISION)).stderr
+    assert len(notes(home)) == 1
+
+
+def test_note_takes_the_lowest_origin_of_its_sources(cli, home, model):
+    model.script(reply("Billing uses Postgres 17", sources=[1, 2]))
+    cli.ok(
+        "observer", home.say(DECISION, {"role": "assistant", "content": "Installed Postgres 17."})
+    )
+    assert "dc:origin=agent" in notes(home)[0]
+
+
+def test_secrets_reach_no_file_and_no_model(cli, home, model):
+    token, password = "ghp_" + "Zx9" * 12, "hunter" + "2Secret"
+    model.script(echo)
+    chat = home.say(
+        f"Use {token} for CI.",
+        f"It is postgres://app:{password}@db.test/shop",
+        "rotate the password monthly",
+    )
+    cli.ok("observer", chat)
+    everything = b"".join(
+        [*home.snapshot().values(), *(request.body for request in model.requests)]
+    ).decode(errors="replace")
+    assert token not in everything
+    assert password not in everything
+    assert "rotate the password monthly" in home.observations.read_text()
+
+
+def test_hand_edit_made_while_the_model_thinks_is_kept(cli, home, model):
+    model.script(lambda _: home.write("memory/observations.md", "- Mine\n") and reply(DECISION))
+    cli.ok("observer", home.say(DECISION))
+    assert [line.split()[-1] for line in notes(home)] == ["Mine", "-->"]
+
+
+def test_hanging_model_is_given_up_on(cli, home, model):
+    released = threading.Event()
+    home.configure(models={"timeout_seconds": 0.3})
+    model.script(lambda _: released.wait(30) and "")
+    result = cli("observer", home.say(DECISION))
+    released.set()
+    assert result.exit_code == 1
+    assert ledger(home)[0]["outcome"] == "model_down"
+
+
+def test_dry_run_shows_the_notes_and_writes_only_the_ledger(cli, home, model):
+    model.script(reply("Billing uses Postgres"))
+    chat, before = home.say(DECISION), home.snapshot()
+    assert "Billing uses Postgres" in cli.ok("observer", chat, "--dry-run")
+    assert {name: data for name, data in home.snapshot().items() if "ledger" not in name} == before
+
+
+def test_dry_run_on_a_large_backlog_estimates_and_spends_nothing(cli, home, model):
+    home.set_variables(LLM_MODEL="gpt-4o-mini")
+    chat, before = home.say(*(f"Tile {n}: {'glaze ' * 100}" for n in range(400))), home.snapshot()
+    estimate = cli.data("observer", chat, "--dry-run")["estimate"]
+    assert 60_000 < estimate["tokens"] < 100_000
+    assert 0.005 < estimate["usd"] < 0.05
+    assert (model.requests, home.snapshot()) == ([], before)
+
+
+@pytest.mark.parametrize("name", ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"])
+def test_key_in_the_environment_turns_nothing_on(cli, home, name):
+    os.environ[name] = "made-up"
+    home.configure(models={"rumination": "google/gemini-2.5-flash"})
+    assert cli.data("observer")["engine"] == "built-in engine"
+
+
+def test_openrouter_key_in_the_workspace_turns_the_model_on(cli, home):
+    home.set_variables(OPENROUTER_API_KEY="made-up")
+    assert cli.data("observer")["engine"] == "stepfun/step-3.5-flash:free"
+    home.configure(models={"observer": "builtin"})
+    assert cli.data("observer")["engine"] == "built-in engine"
+
+
+def test_key_comes_from_a_command_and_no_other_key_reaches_the_server(cli, home, model):
+    os.environ["OPENAI_API_KEY"] = "for-openai-only"
+    model.script({"notes": []})
+    cli.ok("observer", home.say(DECISION))
+    home.configure(models={"api_key_command": "printf 'from-the-keychain\\nnotes'"})
+    cli.ok("observer", home.say("Invoices go out on Fridays."))
+    keys = [request.headers["authorization"] for request in model.requests]
+    assert keys == ["Bearer none", "Bearer from-the-keychain"]
+
+
+def test_failing_key_command_is_a_settings_error(cli, home, model):
+    home.configure(models={"api_key_command": "false"})
+    result = cli("observer", home.say(DECISION))
+    assert result.exit_code == 2
+    assert "models.api_key_command: false exited with status 1" in result.stderr

@@ -1,0 +1,22 @@
+import os
+
+import click
+
+from total_recall.cli.command import Purpose, command
+from total_recall.surfaces.context import build_context
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import project_of
+from total_recall.workspace.report import Report
+
+
+@command("context", Purpose.RECALL)
+@click.option("--project", metavar="DIR", default=".", help="Default: the current folder.")
+@click.option(
+    "--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Default: context.budget_tokens."
+)
+def main(workspace: Workspace, project: str, budget: int | None) -> Report:
+    """Print what an agent should know at the start of a session."""
+    folder = os.path.abspath(os.path.expanduser(project))
+    return build_context(
+        workspace, project_of(folder), budget or workspace.settings.context.budget_tokens
+    )

@@ -1,0 +1,139 @@
+"""Works through the backlog. Each commit holds a batch's notes and takes it off the queue."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from total_recall.models.door import Model
+from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
+from total_recall.models.ledger import Spend
+from total_recall.models.strikes import LIMIT
+from total_recall.observations.draft import Draft
+from total_recall.observer.backlog import Backlog
+from total_recall.observer.filing import Filing
+from total_recall.observer.model_engine import ModelEngine
+from total_recall.sessions.message import Message
+from total_recall.text.display import counted
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.progress import progress
+
+_MESSAGES_PER_COMMIT = 5000
+# After this many unusable replies in a row, the fault is the model's and not the input's.
+_UNUSABLE_IN_A_ROW = 3
+_DRY_RUN_CALLS = 3
+_REPLY_SHARE = 0.15
+
+
+class Notetaker:
+    def __init__(self, workspace: Workspace, backlog: Backlog) -> None:
+        self._workspace = workspace
+        self._backlog = backlog
+        self._model = Model(workspace, "observer")
+        self._filing = Filing(workspace)
+        self.observed = 0
+        self.notes = 0
+        self.errors: list[str] = []
+
+    @property
+    def engine_name(self) -> str:
+        return self._model.name
+
+    def work(self) -> None:
+        with progress("Observing", self._backlog.size) as advance:
+            try:
+                for done in self._with_model() if self._model else self._built_in():
+                    advance(done)
+            except OverBudget as error:
+                self._workspace.warn(str(error))
+            except ModelDown as error:
+                self.errors.append(f"{error}. The messages stay queued")
+
+    def estimate_instead(self) -> Spend | None:
+        """What the backlog would cost, if this is a dry run and that is more than a few calls."""
+        if not (self._workspace.dry_run and self._model):
+            return None
+        engine = ModelEngine(self._workspace, self._model)
+        room = self._workspace.settings.observer.batch_tokens
+        sizes = [sum(map(engine.size, group)) for group in self._groups()]
+        calls = sum(-(-size // room) for size in sizes)
+        if calls <= _DRY_RUN_CALLS:
+            return None
+        return self._model.estimate(
+            sum(sizes) + calls * engine.bare_prompt.tokens(), int(sum(sizes) * _REPLY_SHARE)
+        )
+
+    def _built_in(self) -> Iterator[int]:
+        from total_recall.observations.builtin import select
+
+        user_name = self._workspace.settings.profile.primary_user_name
+        for batch in _joined(self._backlog.chunks()):
+            self._commit(batch, select(batch, user_name, self._workspace.zone))
+            yield len(batch)
+
+    def _with_model(self) -> Iterator[int]:
+        engine = ModelEngine(self._workspace, self._model)
+        unusable = 0
+        for waiting in self._groups():
+            while waiting and unusable < _UNUSABLE_IN_A_ROW:
+                room = engine.room()
+                batch = self._take(waiting, room, engine)
+                try:
+                    drafts = engine.draft(batch, room, self._filing.known)
+                except UnusableReply as error:
+                    unusable += 1
+                    self._strike(batch, error)
+                else:
+                    unusable = 0
+                    self._commit(batch, drafts)
+                yield len(batch)
+            if unusable == _UNUSABLE_IN_A_ROW:
+                return
+
+    def _groups(self) -> Iterator[list[Message]]:
+        """A prompt holds one project, and keeps input that failed before apart from the rest."""
+
+        def apart(message: Message) -> tuple[int, str]:
+            return self._backlog.strikes.of(message.id), message.project
+
+        for chunk in self._backlog.chunks():
+            chunk = sorted(chunk, key=lambda message: (apart(message), message.session))
+            yield from [list(group) for _, group in groupby(chunk, apart)]
+
+    def _take(self, waiting: list[Message], room: int, engine: ModelEngine) -> list[Message]:
+        """Each strike halves the batch, which cures a cut-off reply and corners a bad message."""
+        room >>= self._backlog.strikes.of(waiting[0].id)
+        batch = [waiting.pop(0)]
+        room -= engine.size(batch[0])
+        while waiting and (room := room - engine.size(waiting[0])) >= 0:
+            batch.append(waiting.pop(0))
+        return batch
+
+    def _commit(self, batch: Sequence[Message], drafts: Iterable[Draft]) -> None:
+        plan = Plan()
+        notes = self._filing.file(plan, drafts, {message.id: message for message in batch})
+        self._backlog.finish(plan, batch)
+        self._workspace.commit(plan)
+        if self._model:
+            self._filing.known += notes
+        self.observed += len(batch)
+        self.notes += len(notes)
+
+    def _strike(self, batch: Sequence[Message], error: UnusableReply) -> None:
+        plan = Plan()
+        self._backlog.strikes.add(plan, (message.id for message in batch))
+        self._workspace.commit(plan)
+        is_last = self._backlog.strikes.of(batch[0].id) >= LIMIT
+        fate = "set aside; `observer --retry` tries again" if is_last else "left queued"
+        self.errors.append(f"{error}. {counted(len(batch), 'message')} {fate}")
+
+
+def _joined(chunks: Iterable[list[Message]]) -> Iterator[list[Message]]:
+    """Many quiet days share one commit."""
+    batch: list[Message] = []
+    for chunk in chunks:
+        batch += chunk
+        if len(batch) >= _MESSAGES_PER_COMMIT:
+            yield batch
+            batch = []
+    if batch:
+        yield batch

@@ -1,0 +1,63 @@
+"""The observer: archive what is new, then make notes of whatever waits."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from total_recall.models.routes import routes_for
+from total_recall.observer.backlog import Backlog
+from total_recall.observer.capture import capture
+from total_recall.text.display import counted
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+def observe(
+    workspace: Workspace,
+    paths: Sequence[Path] = (),
+    *,
+    reread: Sequence[Path] = (),
+    retry: bool = False,
+) -> Report:
+    captured = capture(workspace, paths, reread=reread)
+    backlog = Backlog(workspace, captured.unsaved, retry=retry)
+    routes = routes_for(workspace, "observer")
+    data = {
+        "archived": captured.messages,
+        "skipped_lines": captured.skipped_lines,
+        "observed": 0,
+        "notes": 0,
+        "waiting": backlog.size,
+        "engine": routes[0].name if routes else "built-in engine",
+    }
+    if not backlog.size:
+        archived = (
+            f"Archived {counted(captured.messages, 'message')}. " if captured.messages else ""
+        )
+        return Report(f"{archived}Nothing new to observe.", data, captured.errors)
+
+    from total_recall.observer.notetaker import Notetaker  # loads the engines
+
+    taker = Notetaker(workspace, backlog)
+    if estimate := taker.estimate_instead():
+        text = (
+            f"Would observe {counted(backlog.size, 'message')} with {taker.engine_name}: "
+            f"about {estimate.tokens:,} tokens and ${estimate.usd:.2f}, within the daily caps."
+        )
+        return Report(text, data | {"estimate": estimate._asdict()}, captured.errors)
+    taker.work()
+    waiting = backlog.size - taker.observed
+    data |= {
+        "observed": taker.observed,
+        "notes": taker.notes,
+        "waiting": waiting,
+        "engine": taker.engine_name,
+    }
+    text = (
+        f"Archived {counted(captured.messages, 'message')}, observed {taker.observed:,} "
+        f"and wrote {counted(taker.notes, 'note')} ({taker.engine_name})."
+    )
+    return Report(
+        f"{text} {waiting:,} still waiting." if waiting else text,
+        data,
+        [*captured.errors, *taker.errors],
+    )

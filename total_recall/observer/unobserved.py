@@ -1,0 +1,56 @@
+"""The end of the latest session, if the observer has not come to it yet. Changes nothing."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Collection, Iterator
+
+from total_recall.hosts.transcript import Transcript
+from total_recall.observer.privacy import Projects
+from total_recall.observer.screening import messages_of
+from total_recall.observer.sources import Cursors, stored_files
+from total_recall.sessions.archive import Archive
+from total_recall.sessions.message import Message
+from total_recall.workspace.home import Workspace
+
+# Right after the install everything is unread, and a new session cannot wait for all of it.
+_LATEST_FILES = 5
+_LATEST_QUEUED = 500
+
+
+def unobserved_tail(workspace: Workspace, projects: Collection[str]) -> list[Message]:
+    found = {message.id: message for message in (*_queued(workspace), *_unread(workspace))}
+    messages = sorted(
+        (each for each in found.values() if each.project in projects),
+        key=lambda each: each.timestamp,
+    )
+    return [
+        each
+        for each in messages
+        if (each.host, each.session) == (messages[-1].host, messages[-1].session)
+    ]
+
+
+def _queued(workspace: Workspace) -> Iterator[Message]:
+    archive = Archive(workspace)
+    for day, ids in list(archive.queued().items())[:2]:
+        yield from archive.read(day, ids[-_LATEST_QUEUED:])
+
+
+def _unread(workspace: Workspace) -> Iterator[Message]:
+    hosts, cursors = stored_files(workspace).files, Cursors(workspace)
+    for path in sorted(cursors.unread(hosts), key=_modified)[-_LATEST_FILES:]:
+        # The observer reports a transcript that cannot be read.
+        with (
+            contextlib.suppress(OSError, ValueError, sqlite3.Error),
+            Transcript(workspace, path, cursors.state(path)) as transcript,
+        ):
+            if host := hosts[path]:
+                yield from messages_of(transcript, host, Projects(workspace))
+
+
+def _modified(path: str) -> float:
+    return max(
+        (os.path.getmtime(name) for name in (path, f"{path}-wal") if os.path.exists(name)),
+        default=0,
+    )

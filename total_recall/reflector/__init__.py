@@ -1,0 +1,1 @@
+"""Consolidates working memory by operations on ids."""

@@ -1,0 +1,113 @@
+"""Has a model propose operations, and makes those that pass the checks."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+
+from total_recall.models.door import Model
+from total_recall.models.errors import UnusableReply
+from total_recall.models.prompts import make_prompt
+from total_recall.observations.grounding import is_grounded, numbers
+from total_recall.observations.notebook import Entry
+from total_recall.observations.succession import split_speaker
+from total_recall.reflector.consolidation import Consolidation
+from total_recall.text.display import clip_tokens, count_tokens, counted, one_line
+from total_recall.text.redact import redact
+from total_recall.text.values import strings
+from total_recall.text.words import content_words
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+
+_BATCH_TOKENS = 6000
+_NOTE_TOKENS = 150
+_LABEL_TOKENS = 15
+# A note that replaces another shares this much of its words; more, if that one is protected.
+_SHARED_WORDS = {False: 0.25, True: 0.5}
+
+
+class Proposals:
+    def __init__(self, workspace: Workspace, model: Model, consolidation: Consolidation) -> None:
+        self._workspace = workspace
+        self._model = model
+        self._consolidation = consolidation
+
+    def batches(self, entries: Sequence[Entry]) -> Iterator[list[Entry]]:
+        ordered = sorted(entries, key=lambda entry: (entry.note.project, entry.note.said))
+        for _, project in groupby(ordered, lambda entry: entry.note.project):
+            waiting = list(project)
+            while len(waiting) > 1:
+                room = min(
+                    _BATCH_TOKENS, self._model.room(make_prompt(self._workspace, "reflector"))
+                )
+                batch: list[Entry] = []
+                while waiting and (not batch or room >= _size(waiting[0])):
+                    room -= _size(waiting[0])
+                    batch.append(waiting.pop(0))
+                yield batch
+
+    def apply(self, batch: Sequence[Entry]) -> None:
+        labelled = {str(label): entry for label, entry in enumerate(batch, 1)}
+        material = "\n".join(self._line(label, entry) for label, entry in labelled.items())
+        prompt = make_prompt(self._workspace, "reflector", material)
+        self._model.ask(prompt, "operations", partial(self._apply_all, labelled))
+
+    def _line(self, label: str, entry: Entry) -> str:
+        note = entry.note
+        keep = ", keep" if self._consolidation.is_kept(entry) else ""
+        text = one_line(clip_tokens(note.text, _NOTE_TOKENS))
+        return (
+            f"[{label}] {note.day or ''} ({note.type}, importance {note.importance:g}{keep}) {text}"
+        )
+
+    def _apply_all(self, labelled: dict[str, Entry], reply: Record) -> None:
+        made = [self._apply(operation, labelled) for operation in reply["operations"]]
+        if made and not any(made):
+            raise UnusableReply("none of its operations passed the checks")
+        if not all(made):
+            self._workspace.warn(
+                f"ignored {counted(made.count(False), 'operation')} that did not pass the checks"
+            )
+
+    def _apply(self, operation: Record, labelled: dict[str, Entry]) -> bool:
+        labels = [
+            *strings(operation.get("ids") or operation.get("id")),
+            *strings(operation.get("by")),
+        ]
+        if not labels or not all(label in labelled for label in labels):
+            return False
+        entries = [labelled[label] for label in labels]
+        match operation.get("op"), operation.get("text"), entries:
+            case "archive", _, _:
+                return any([self._consolidation.archive(entry) for entry in entries])  # noqa: C419
+            case "merge", str(text), _ if len(set(labels)) == len(labels) and _is_faithful(
+                text, entries
+            ):
+                return self._consolidation.merge(entries, one_line(redact(text)))
+            case "supersede", _, [old, new] if self._share_a_subject(old, new):
+                return self._consolidation.supersede(old, new)
+        return False
+
+    def _share_a_subject(self, old: Entry, new: Entry) -> bool:
+        before, after = (content_words(split_speaker(entry.note.text)[1]) for entry in (old, new))
+        name = content_words(self._workspace.settings.profile.primary_user_name)
+        shared = len(before & after - name)
+        return shared > 0 and shared >= _SHARED_WORDS[self._consolidation.is_kept(old)] * len(
+            before - name
+        )
+
+
+def _is_faithful(text: str, entries: Sequence[Entry]) -> bool:
+    """A merged note invents nothing, loses no number and reflects each of its parts."""
+    parts = " ".join(entry.note.text for entry in entries)
+    words = content_words(text) - numbers(text)
+    covers_each = all(words & content_words(entry.note.text) for entry in entries)
+    return (
+        covers_each
+        and len(text) <= len(parts)
+        and is_grounded(text, parts)
+        and numbers(parts) <= numbers(text)
+    )
+
+
+def _size(entry: Entry) -> int:
+    return min(count_tokens(entry.note.text), _NOTE_TOKENS) + _LABEL_TOKENS

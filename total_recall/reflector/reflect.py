@@ -1,0 +1,44 @@
+"""The reflector: decides whether working memory is due to be consolidated."""
+
+from total_recall.text.display import digest
+from total_recall.text.encoding import read_text
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import read_json
+from total_recall.workspace.report import Report
+from total_recall.workspace.runs import run_stage
+from total_recall.workspace.undo import is_paused
+
+_NOTHING_DONE = {"merged": 0, "superseded": 0, "archived": 0}
+
+
+def reflect(workspace: Workspace, *, force: bool = False, unattended: bool = False) -> Report:
+    with workspace.lock("consolidation"):
+        text = read_text(workspace.paths.observations)
+        words, threshold = len(text.split()), workspace.settings.reflector.word_threshold
+        state_file = workspace.paths.state / "reflector.json"
+        if words < threshold and not force:
+            reason = f"{words:,} of {threshold:,} words"
+        elif unattended and is_paused(workspace):
+            reason = "paused for a day after `undo`"
+        elif not force and read_json(state_file).get("settled") == digest(
+            text, str(workspace.today())
+        ):
+            reason = f"the {words:,} words that are left must stay"
+        else:
+            from total_recall.reflector.reflection import Reflection  # most runs are idle
+
+            return Reflection(workspace, text, state_file).run(review_all=force)
+    return Report(f"Nothing to consolidate: {reason}.", _NOTHING_DONE | {"words": words})
+
+
+def reflect_after(workspace: Workspace, observed: Report) -> Report:
+    """Follow an observer run that took the file past the threshold, and report on both."""
+    if (
+        len(read_text(workspace.paths.observations).split())
+        < workspace.settings.reflector.word_threshold
+    ):
+        return observed
+    reflected = run_stage(workspace, "reflector", lambda: reflect(workspace, unattended=True))
+    return Report(
+        f"{observed.text}\n{reflected.text}", observed.data, [*observed.errors, *reflected.errors]
+    )

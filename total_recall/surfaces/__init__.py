@@ -1,0 +1,1 @@
+"""Selections of memory that fit a budget."""
