@@ -3,6 +3,7 @@
 import gc
 import importlib
 import os
+import signal
 
 import click
 
@@ -58,6 +59,8 @@ click.version_option(__version__, prog_name="total-recall")(root)
 
 
 def main() -> None:
+    # Leave as on Ctrl-C, so that the programs that we started end too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         root.main(prog_name="total-recall")
     finally:

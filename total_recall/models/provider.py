@@ -24,7 +24,7 @@ class Completion(NamedTuple):
 
 
 def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int) -> Completion:
-    litellm = _litellm()
+    litellm = load_litellm()
     # litellm finds a provider's key, region and so on in the environment.
     os.environ.update(workspace.dotenv)
     referer = workspace.settings.api.http_referer
@@ -96,12 +96,12 @@ def _facts(route: Route) -> dict[str, Any]:
     """Read from the bundled table: `get_model_info` would ask some providers over the network."""
     parts = route.litellm_name.split("/")
     names = ("/".join(parts[start:]) for start in range(len(parts)))
-    table = _litellm().model_cost
+    table = load_litellm().model_cost
     return next((table[name] for name in names if name in table), {})
 
 
 @cache
-def _litellm() -> ModuleType:
+def load_litellm() -> ModuleType:
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or it fetches prices when imported
     os.environ["LITELLM_MODE"] = "PRODUCTION"  # or it loads any .env that it finds
     os.environ.setdefault("LITELLM_LOG", "CRITICAL")

@@ -67,6 +67,8 @@ def routes_for(workspace: Workspace, role: str) -> list[Route]:
 
 
 def _listed(workspace: Workspace, role: str) -> list[ModelChoice]:
+    if role == "scoring":
+        return workspace.settings.connectors.scoring.model
     choices: list[ModelChoice] = getattr(workspace.settings.models, role, [])
     return choices
 

@@ -1,5 +1,6 @@
 """Runs another program, with no shell and with limits on its time and output."""
 
+import atexit
 import contextlib
 import os
 import selectors
@@ -62,13 +63,20 @@ def run_program(
         raise ProgramFailed(
             f"cannot run {command[0]} ({error.strerror}); check that it is installed and executable"
         ) from None
+
+    def end_group() -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    atexit.register(end_group)  # on another thread than the main one, Ctrl-C raises nothing here
     with process:
         try:
             output, complaint = _collect(process, name, seconds)
         except BaseException:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            end_group()
             raise
+        finally:
+            atexit.unregister(end_group)
     if process.returncode:
         detail = shorten(one_line(redact(complaint[-2000:])), 300)
         message = f"{name} exited with status {process.returncode}" + (detail and f": {detail}")
