@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from total_recall.hosts import chat
+from total_recall.hosts import chat, claude_code, codex, cursor, gemini, openclaw
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
 from total_recall.workspace.home import Workspace
@@ -27,7 +27,8 @@ class Host(Protocol):
         """What was said since the last reading, without the host's noise."""
 
 
-HOSTS: tuple[Host, ...] = (chat,)
+# Chat JSONL comes early, since its extra keys could pass for those of another host.
+HOSTS: tuple[Host, ...] = (chat, codex, gemini, claude_code, openclaw, cursor)
 
 
 class Store(NamedTuple):

@@ -38,7 +38,6 @@ def recognises(transcript: Transcript) -> bool:
 
 
 def read(transcript: Transcript) -> Iterator[Turn]:
-    file_name = os.path.basename(transcript.path).removesuffix(".zst").removesuffix(".jsonl")
     for record in map(_fields, transcript.records()):
         role, content = text_at(record, "role").strip().lower(), record.get("content")
         if role in _TOOL_ROLES or (content is None and "tool_calls" in record):
@@ -49,14 +48,15 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             transcript.skip_line("needs a content that is text or a list of parts")
         elif not is_silence(text := text_of(content)):
             kind = "wake-up" if _KINDS[role] == "user" and is_wake_up(text) else _KINDS[role]
-            yield _turn(kind, text, record, file_name, transcript.state)
+            yield _turn(kind, text, record, transcript)
 
 
 def _fields(record: Record) -> Record:
     return {key.strip().lower(): value for key, value in record.items()}
 
 
-def _turn(kind: Kind, text: str, record: Record, file_name: str, state: Record) -> Turn:
+def _turn(kind: Kind, text: str, record: Record, transcript: Transcript) -> Turn:
+    state = transcript.state
     id, session = text_at(record, "id"), text_at(record, "session")
     time, cwd = record.get("timestamp"), text_at(record, "cwd")
     # A file's name changes when it is moved, so one that names no session is known by its opening.
@@ -65,7 +65,7 @@ def _turn(kind: Kind, text: str, record: Record, file_name: str, state: Record) 
     place = "" if id and session else time or session or state.get("opening")
     return Turn(
         kind,
-        session or file_name,
+        session or transcript.name,
         text,
         key=f"{session}\0{id}\0{place}\0{cwd}",
         shares_key=not id,

@@ -1,7 +1,7 @@
 """Lists folders quickly. One that is missing is empty."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from total_recall.workspace.home import Workspace
 
@@ -25,12 +25,24 @@ def subfolders(folder: str) -> list[str]:
     return [entry.path for entry in entries(folder) if entry.is_dir()]
 
 
+def files_in(folder: str, endings: tuple[str, ...]) -> list[str]:
+    return _files(folder, endings, lambda name: False)
+
+
 def files_below(folder: str, endings: tuple[str, ...], skip: Collection[str] = ()) -> list[str]:
-    """At any depth, except in folders named in `skip`. Links to folders could form a loop."""
+    """At any depth, except in folders named in `skip`."""
+    return _files(folder, endings, lambda name: name not in skip)
+
+
+def _files(folder: str, endings: tuple[str, ...], enters: Callable[[str], bool]) -> list[str]:
+    try:
+        found = entries(folder)
+    except PermissionError:
+        return [folder]  # reading it will report the fault, while other folders go on
     files = []
-    for entry in entries(folder):
-        if entry.is_dir(follow_symlinks=False):
-            files += [] if entry.name in skip else files_below(entry.path, endings, skip)
+    for entry in found:
+        if entry.is_dir(follow_symlinks=False):  # links could form a loop
+            files += _files(entry.path, endings, enters) if enters(entry.name) else []
         elif entry.name.endswith(endings) and entry.is_file():
             files.append(entry.path)
     return files

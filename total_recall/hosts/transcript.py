@@ -1,6 +1,8 @@
 """One open transcript, and the place that the last reading reached."""
 
 import io
+import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
@@ -39,7 +41,13 @@ class Transcript(ExitStack):
         self.path = path
         self.state = state
         self.skipped: list[str] = []
+        self.has_overlong_line = False  # in its sample
         self._reader: RecordReader | None = None
+
+    @cached_property
+    def name(self) -> str:
+        """The file's name without its endings."""
+        return re.sub(r"\.(?:jsonl(?:\..*)?|json|txt)$", "", os.path.basename(self.path))
 
     @cached_property
     def head(self) -> str:
@@ -58,10 +66,12 @@ class Transcript(ExitStack):
         lines = 0 if self.is_document or self.database else _SAMPLE_LINES
         self._file.seek(0)
         for _ in range(lines):
-            line = self._file.readline(MAX_LINE_BYTES)
+            line = self._file.readline(MAX_LINE_BYTES + 1)
             if not line or len(records) == _SAMPLE_RECORDS:
                 break
-            if record := parse_record(line):
+            if len(line) > MAX_LINE_BYTES:
+                self.has_overlong_line = True
+            elif record := parse_record(line):
                 records.append(record)
         return records
 

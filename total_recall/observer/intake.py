@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from total_recall.clock import parse_time
 from total_recall.hosts import HOSTS, Host, chat, detect
-from total_recall.hosts.transcript import Transcript
+from total_recall.hosts.transcript import TOO_LONG, Transcript
 from total_recall.observer.privacy import Projects
 from total_recall.observer.screening import messages_of
 from total_recall.observer.sources import DATABASES, Cursors
@@ -78,11 +78,13 @@ class Intake:
             self._workspace.warn(f"{path}: skipped {len(skipped):,}: {_first_few(skipped)}")
 
     def _refuse(self, transcript: Transcript) -> None:
-        if not transcript.head:
+        if not transcript.head and not transcript.has_overlong_line:
             return  # its writer has only just made it
         if transcript.path not in self._named:
             self._unknown.append(transcript.path)
             return
+        if transcript.has_overlong_line:
+            raise ValueError(f"a line {TOO_LONG}")
         known = ", ".join(sorted(host.NAME for host in HOSTS))
         self.errors.append(
             f"{transcript.path}: unknown format; the known ones are {known}. "

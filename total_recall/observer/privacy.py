@@ -8,7 +8,8 @@ from pathlib import Path
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import _common_git_folder, project_of
 
-_TAG = r"(?i)(`?)<\s*(/?)\s*private(?:\s[^<>]{0,200})?>(`?)"
+# Attributes are allowed, but a placeholder like <private key> is no tag.
+_TAG = r"(?i)(`?)< {0,3}(/?) {0,3}private(?: [\w-]+=[^<>]{0,200})?\s*>(`?)"
 
 
 def without_private(text: str, depth: int = 0) -> tuple[str, int]:
