@@ -34,6 +34,8 @@ models:
   rumination: []  # Turns events into insights
   classification: []  # Chooses look-ups and actions
   enrichment: []  # Revises insights after look-ups
+  dream: []  # Sums up topics at night
+  ask: []  # Answers `ask`
   base_url: ""  # An OpenAI-compatible server for all roles (or LLM_BASE_URL)
   api_key: ""  # Its key (or LLM_API_KEY)
   context_tokens: 0  # The context window. 0: what litellm knows, else 8192
@@ -58,9 +60,21 @@ watch:
 reflector:
   word_threshold: 8000  # Consolidate from this many words (or REFLECTOR_WORD_THRESHOLD)
 
+# The nightly pass over working memory.
+dream:
+  token_target: 8000  # Visible text for each project (or DREAM_TOKEN_TARGET)
+
+# Which instruction files receive your rules.
+compile:
+  enabled: true
+
 # What a new session is told.
 context:
   budget_tokens: 2000  # A token counts as four bytes
+
+# How memory is searched.
+recall:
+  embedding_model: "Xenova/all-MiniLM-L6-v2"  # For hybrid recall
 
 # The sensors that `sensor-sweep` polls.
 connectors:
@@ -186,6 +200,7 @@ paths:
   workspace: "."  # Where relative paths start (or AIE_WORKSPACE)
   memory_dir: "./memory"  # Changing it does not move the paths below
   observations_file: "./memory/observations.md"  # Working memory
+  vault: "./memory/vault"  # Lasting knowledge; may be a vault that exists
   preconscious_buffer: "./memory/preconscious-buffer.md"  # What matters now
   events_bus: "./memory/events/bus.jsonl"  # Sensor events
   sensor_state_dir: "./memory/sensor-state"  # What each connector has seen

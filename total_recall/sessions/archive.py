@@ -14,6 +14,8 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import parse_record
 
+_FEW = 8
+
 
 class Archive:
     """To add messages, hold `workspace.lock("archive")` from before `add` until the commit."""
@@ -26,10 +28,12 @@ class Archive:
 
     def add(self, plan: Plan, messages: Iterable[Message]) -> list[Message]:
         """Plan to store those messages that are new, and return them."""
+        given = list(messages)
+        known = self._known_among({message.id for message in given})
         new = []
-        for message in messages:
-            if message.id not in self._known_ids():
-                self._known_ids().add(message.id)
+        for message in given:
+            if message.id not in known:
+                known.add(message.id)
                 new.append(message)
         for day, group in _by_day(new).items():
             plan.append_records(self._folder / f"{day}.jsonl", map(Message.to_record, group))
@@ -69,11 +73,15 @@ class Archive:
                     wanted.discard(message.id)
                     yield message
 
-    def _known_ids(self) -> set[str]:
+    def _known_among(self, ids: set[str]) -> set[str]:
+        """At least those of `ids` that are archived. Looking for a few beats listing them all."""
+        paths = self._folder.glob("*.jsonl") if ids else ()
+        if self._ids is None and len(ids) <= _FEW:
+            return {id for path in paths for id in _positions(path, ids)}
         if self._ids is None:
             self._ids = {
                 id.decode()
-                for path in self._folder.glob("*.jsonl")
+                for path in paths
                 for id in re.findall(rb'"id": ?"(m-\w+)"', path.read_bytes())
             }
         return self._ids
@@ -92,8 +100,14 @@ def _by_day(messages: Iterable[Message]) -> dict[str, list[Message]]:
 
 def _start_of(path: Path, ids: set[str]) -> int:
     """Where the first of a few ids stands. They are usually near the end of a long file."""
-    if len(ids) > 50 or not os.path.getsize(path):
-        return 0
+    positions = _positions(path, ids) if len(ids) <= _FEW else {}
+    return min(positions.values()) if len(positions) == len(ids) else 0
+
+
+def _positions(path: Path, ids: set[str]) -> dict[str, int]:
+    """Where the line of each id begins."""
+    if not os.path.getsize(path):
+        return {}
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        first = min(data.rfind(f'"{id}"'.encode()) for id in ids)
-        return data.rfind(b"\n", 0, max(first, 0)) + 1
+        found = {id: data.rfind(f'"{id}"'.encode()) for id in ids}
+        return {id: data.rfind(b"\n", 0, at) + 1 for id, at in found.items() if at >= 0}

@@ -34,6 +34,8 @@ class Models(Section):
     rumination: list[ModelChoice] = setting([], "Turns events into insights")
     classification: list[ModelChoice] = setting([], "Chooses look-ups and actions")
     enrichment: list[ModelChoice] = setting([], "Revises insights after look-ups")
+    dream: list[ModelChoice] = setting([], "Sums up topics at night")
+    ask: list[ModelChoice] = setting([], "Answers `ask`")
     base_url: str = setting(
         "", "An OpenAI-compatible server for all roles", variable="LLM_BASE_URL"
     )

@@ -1,11 +1,14 @@
 """The top level of aie.yaml, and the sections that every stage shares."""
 
 from total_recall.settings.ambient import AmbientActions, Notifications, Thresholds
+from total_recall.settings.compile import Compile
 from total_recall.settings.connectors import Connectors
+from total_recall.settings.dream import Dream
 from total_recall.settings.hosts import Hosts, Privacy
 from total_recall.settings.memory import Context, Observer, Reflector, Watch
 from total_recall.settings.models import Api, Models
 from total_recall.settings.schema import Section, setting
+from total_recall.settings.search import Recall
 
 
 class Profile(Section):
@@ -27,6 +30,7 @@ class Paths(Section):
     workspace: str = setting(".", "Where relative paths start", variable="AIE_WORKSPACE")
     memory_dir: str = setting("./memory", "Changing it does not move the paths below")
     observations_file: str = setting("./memory/observations.md", "Working memory")
+    vault: str = setting("./memory/vault", "Lasting knowledge; may be a vault that exists")
     preconscious_buffer: str = setting("./memory/preconscious-buffer.md", "What matters now")
     events_bus: str = setting("./memory/events/bus.jsonl", "Sensor events")
     sensor_state_dir: str = setting("./memory/sensor-state", "What each connector has seen")
@@ -58,7 +62,10 @@ class Settings(Section):
     observer: Observer
     watch: Watch
     reflector: Reflector
+    dream: Dream
+    compile: Compile
     context: Context
+    recall: Recall
     connectors: Connectors
     notifications: Notifications
     thresholds: Thresholds

@@ -23,6 +23,7 @@ class Layout:
         self.observations = self.resolve(
             "{memory_dir}/observations.md" if moved else paths.observations_file
         )
+        self.vault = self.resolve(paths.vault)
         self.buffer = self.resolve(paths.preconscious_buffer)
         self.bus = self.resolve(paths.events_bus)
         self.sensor_state = self.resolve(paths.sensor_state_dir)
