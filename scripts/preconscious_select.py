@@ -1,0 +1,14 @@
+from total_recall.ambient.buffer.stage import write_buffer
+from total_recall.cli.command import Purpose, command
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+@command("preconscious-select", Purpose.AMBIENT, stage=True)
+def main(workspace: Workspace) -> Report:
+    """Write the buffer: the insights that matter most now, questions and due reminders."""
+    return write_buffer(workspace)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From the bus to the user: insights, the buffer, actions and alerts."""

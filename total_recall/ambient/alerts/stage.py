@@ -1,0 +1,130 @@
+"""emergency-surface: sends what is due, and holds back what must wait."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+
+from total_recall.ambient.alerts.outbox import Alert, Outbox
+from total_recall.ambient.alerts.rule import deadline
+from total_recall.ambient.channels import enabled_channels
+from total_recall.ambient.history import History
+from total_recall.ambient.quiet_hours import in_quiet_hours
+from total_recall.ambient.wording import local_time
+from total_recall.clock import stamp
+from total_recall.events.insights import Insight, insight_id
+from total_recall.text.display import counted, shorten
+from total_recall.text.redact import redact
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+from total_recall.workspace.report import Report
+
+STAGE = "emergency-surface"
+
+_LISTED_IN_SUMMARY = 8
+# After this, words like "in two hours" would mislead.
+_STALE_AFTER = timedelta(hours=1)
+
+
+def waiting_alerts(workspace: Workspace) -> int:
+    """How many are due and have not reached every channel."""
+    return len(_filled_outbox(workspace).due()) if enabled_channels(workspace) else 0
+
+
+def surface_alerts(workspace: Workspace, wording: Mapping[str, str] | None = None) -> Report:
+    """`wording` holds, by insight id, a message to send in place of the insight's own text."""
+    channels = enabled_channels(workspace)
+    if not channels:
+        text = "No channel is enabled under `notifications`; there is nothing to do."
+        return Report(text, {"sent": [], "waiting": 0})
+    outbox = _filled_outbox(workspace)
+    for id, text in (wording or {}).items():
+        if id in outbox.waiting:
+            outbox.waiting[id].wording = text
+    for insight in outbox.too_late[:_LISTED_IN_SUMMARY]:
+        workspace.warn(f"expired before it could be sent: {insight.content}")
+    is_quiet = in_quiet_hours(workspace)
+    _close_expired(workspace, outbox, may_send=not is_quiet)
+    sent, errors = ([], []) if is_quiet else _send_due(workspace, outbox, channels)
+    outbox.save()
+    waiting = len(outbox.due())
+    summary = f"{'Would send' if workspace.dry_run else 'Sent'} {counted(len(sent), 'alert')}"
+    if waiting:
+        summary += f"; {waiting:,} waiting for {_awaited(outbox, is_quiet)}"
+    lines = [f"{summary}.", *(f"  {', '.join(one['channels'])}: {one['text']}" for one in sent)]
+    return Report("\n".join(lines), {"sent": sent, "waiting": waiting}, errors)
+
+
+def _filled_outbox(workspace: Workspace) -> Outbox:
+    outbox = Outbox(workspace)
+    outbox.take_in(History(workspace))
+    return outbox
+
+
+def _awaited(outbox: Outbox, is_quiet: bool) -> str:
+    if is_quiet:
+        return "the end of quiet hours"
+    return "another try" if outbox.room_today() else "room under the daily cap"
+
+
+def _send_due(
+    workspace: Workspace, outbox: Outbox, channels: list[str]
+) -> tuple[list[Record], list[str]]:
+    due = outbox.due()
+    if not due:
+        return [], []
+    from total_recall.ambient.alerts.courier import Courier  # an idle run has no use for it
+
+    courier, sent = Courier(workspace, outbox, channels), []
+    # One that fails keeps its place under the cap, or lesser ones would use it up.
+    room = outbox.room_today()
+    for alert in due:
+        if not alert.delivered and not alert.is_summary:
+            if not room:
+                continue
+            room -= 1
+        text = _text(workspace, alert)
+        if reached := courier.deliver(alert, text):
+            sent.append({"id": alert.insight.id, "text": text, "channels": reached})
+    return sent, list(dict.fromkeys(courier.errors))
+
+
+def _text(workspace: Workspace, alert: Alert) -> str:
+    text, noticed = alert.wording or alert.insight.content, alert.insight.timestamp
+    if workspace.now() - noticed >= _STALE_AFTER and not alert.is_summary:
+        text += f" (as of {local_time(noticed, workspace.zone)})"
+    return redact(text)
+
+
+def _close_expired(workspace: Workspace, outbox: Outbox, *, may_send: bool) -> None:
+    """What ran out while it was held is told in one message, at most once a day."""
+    missed = []
+    for alert in outbox.expired():
+        if alert.delivered or alert.is_summary:
+            outbox.close(alert)
+        else:
+            missed.append(alert)
+    if not missed:
+        return
+    summary = _summary(workspace, [alert.insight for alert in missed])
+    workspace.warn(" ".join(summary.content.splitlines()))
+    if may_send and outbox.room_today() and not outbox.summarised_today:
+        for alert in missed:
+            outbox.close(alert)
+        outbox.waiting[summary.id] = Alert(summary, wording=summary.content, is_summary=True)
+        outbox.summarised_today = True
+
+
+def _summary(workspace: Workspace, missed: list[Insight]) -> Insight:
+    missed = sorted(missed, key=lambda insight: -insight.importance)
+    lines = [
+        f"{counted(len(missed), 'alert')} expired while held back:",
+        *(
+            f"• {shorten(insight.content, 160)} "
+            f"(expired {local_time(deadline(insight), workspace.zone)})"
+            for insight in missed[:_LISTED_IN_SUMMARY]
+        ),
+    ]
+    if len(missed) > _LISTED_IN_SUMMARY:
+        lines.append(f"and {len(missed) - _LISTED_IN_SUMMARY:,} more")
+    now = workspace.now()
+    id = insight_id("expired", stamp(now))
+    return Insight(id, now, "observation", "\n".join(lines), 0, now + timedelta(days=2))

@@ -1,0 +1,89 @@
+"""One item of the buffer, as the file holds it and as an agent is shown it."""
+
+import re
+from datetime import datetime
+from typing import NamedTuple
+
+from total_recall.ambient.buffer.selection import age_in_hours, score
+from total_recall.ambient.reminders.store import REMINDER, Reminder
+from total_recall.events.insights import Insight
+from total_recall.sessions.origin import Origin
+from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.markers import as_outside
+from total_recall.text.redact import redact
+
+MAX_CHARACTERS = 250
+ICONS = {"observation": "👁️", "reasoning": "🧠", "memory": "📝", "planning": "📋"}
+OTHER_ICON = "💭"
+
+_MAX_TAGS = 4
+# What would make a link, an image, HTML, code or bold text.
+_MARKUP = r"[\\`*]|<(?=\S)|(?<=\])[(\[:]|(?<=_)_"
+
+
+class Entry(NamedTuple):
+    id: str
+    # The thread of an insight, else `question`, `reminder`, `fault` or `note`.
+    kind: str
+    text: str
+    score: float
+    origin: Origin
+    since: datetime
+    tags: tuple[str, ...] = ()
+    remark: str = ""
+
+    @classmethod
+    def of_insight(cls, insight: Insight, now: datetime) -> "Entry":
+        return cls(
+            insight.id,
+            insight.thread if insight.thread in ICONS else "thought",
+            insight.content,
+            score(insight, now),
+            insight.origin,
+            insight.timestamp,
+            insight.tags or ("general",),
+            f"{int(age_in_hours(insight, now))}h ago",
+        )
+
+    @classmethod
+    def of_reminder(cls, reminder: Reminder, now: datetime) -> "Entry":
+        hours = int((now - reminder.due).total_seconds() / 3600)
+        return cls(
+            reminder.id,
+            reminder.kind,
+            reminder.text,
+            reminder.importance,
+            reminder.origin,
+            reminder.due,
+            reminder.tags or (reminder.kind,),
+            "reminder due" if reminder.kind == REMINDER else f"{hours}h ago",
+        )
+
+    @classmethod
+    def of_added_line(cls, line: str, now: datetime) -> "Entry":
+        """Anything may write to the file, so we cannot tell whose words these are."""
+        return cls(f"n-{digest(line.strip())}", "note", line, 0, "external", now)
+
+    def markdown(self) -> str:
+        is_standing = self.kind in ("question", "reminder")
+        icon = ICONS["reasoning"] if is_standing else ICONS.get(self.kind, OTHER_ICON)
+        tags = (re.sub(r"[^\w.-]+", "-", redact(tag))[:30] for tag in self.tags[:_MAX_TAGS])
+        text = re.sub(_MARKUP, r"\\\g<0>", self._shown_text())
+        return (
+            f"{icon} **[{', '.join(tags)}]** {text} <!-- id={self._shown_id()} "
+            f"origin={self.origin} -->\n  _score: {self.score:.2f} | {self.remark}_"
+        )
+
+    def labelled(self) -> str:
+        """Tags are left out, because outside text can choose them."""
+        label = self.kind
+        if self.kind in ("question", "reminder"):
+            label += f" {self._shown_id()}"
+        text = self._shown_text()
+        return f"[{label}] {as_outside(text) if self.origin == 'external' else text}"
+
+    def _shown_id(self) -> str:
+        return re.sub(r"[^\w.-]", "_", self.id)[:40]
+
+    def _shown_text(self) -> str:
+        return shorten(one_line(redact(self.text)), MAX_CHARACTERS)

@@ -1,0 +1,44 @@
+"""preconscious-select: writes the buffer file."""
+
+from total_recall.ambient.buffer.contents import gather, lines_to_keep
+from total_recall.ambient.buffer.markdown import parse_buffer, render_buffer
+from total_recall.ambient.reminders.store import add_reminders, update_reminders
+from total_recall.text.display import counted
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.report import Report
+from total_recall.workspace.runs import run_stage
+
+STAGE = "preconscious-select"
+
+
+def write_buffer(workspace: Workspace) -> Report:
+    now, contents = workspace.now(), gather(workspace)
+
+    def rewrite(text: str) -> str:
+        added = lines_to_keep(parse_buffer(text), contents.replaced)
+        return render_buffer(
+            contents.entries, added, workspace.settings.profile.assistant_name, now
+        )
+
+    plan = Plan()
+    plan.edit(workspace.paths.buffer, rewrite)
+    add_reminders(plan, workspace, contents.unfiled)
+    fired = {due.id: due.delivery(now) for due in contents.due if due.status == "pending"}
+    update_reminders(plan, workspace, fired)
+    workspace.commit(plan)
+    lines = [
+        f"The buffer holds {counted(len(contents.entries), 'entry', 'entries')}.",
+        *(f"  {entry.score:.2f} {entry.labelled()}" for entry in contents.entries),
+    ]
+    entries = [
+        {"id": entry.id, "kind": entry.kind, "text": entry.text, "score": entry.score}
+        for entry in contents.entries
+    ]
+    return Report("\n".join(lines), {"entries": entries})
+
+
+def refresh_buffer(workspace: Workspace) -> None:
+    """For commands that have changed what belongs in the buffer."""
+    if not workspace.dry_run:
+        run_stage(workspace, STAGE, lambda: write_buffer(workspace), wait=True)

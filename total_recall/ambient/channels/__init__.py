@@ -1,0 +1,30 @@
+"""The ways to reach the user. Each is a module here, named after its section of the settings."""
+
+import importlib
+
+from total_recall.errors import Failure
+from total_recall.text.redact import redact
+from total_recall.workspace.home import Workspace
+
+_CHANNELS = ("telegram", "discord", "webhook", "apprise")
+
+
+def enabled_channels(workspace: Workspace) -> list[str]:
+    return [name for name in _CHANNELS if getattr(workspace.settings.notifications, name).enabled]
+
+
+def send(workspace: Workspace, channel: str, text: str, id: str) -> None:
+    """Raises Failure unless the service took the message."""
+    module = importlib.import_module(f"{__name__}.{channel}")
+    module.send(getattr(workspace.settings.notifications, channel), redact(text), id)
+
+
+def send_test_alert(workspace: Workspace) -> list[str]:
+    """Try every enabled channel, whatever the hour and the cap. Returns what failed."""
+    errors = []
+    for channel in [] if workspace.dry_run else enabled_channels(workspace):
+        try:
+            send(workspace, channel, "This is a test. Alerts from Total Recall reach you.", "test")
+        except Failure as error:
+            errors.append(redact(str(error)))
+    return errors

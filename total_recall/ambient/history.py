@@ -1,0 +1,55 @@
+"""The insights of the last week, less those that were withdrawn."""
+
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
+
+from total_recall.events.insights import Insight, parse_insights
+from total_recall.text.values import strings
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record, read_records
+
+DAYS = 7
+
+
+class History:
+    def __init__(self, workspace: Workspace, last_day: date | None = None) -> None:
+        self._now, self._zone = workspace.now(), workspace.zone
+        self.insights: dict[str, Insight] = {}
+        # The meetings and tasks that changed or ended in this time.
+        self._withdrawn: set[str] = set()
+        last_day = last_day or workspace.today()
+        # Tomorrow has a file if the user has since moved to a zone further west.
+        for days_ago in range(DAYS - 1, -2, -1):
+            path = workspace.paths.rumination / f"{last_day - timedelta(days_ago)}.jsonl"
+            for record in read_records(path, workspace.warn):
+                self.add(record)
+
+    def add(self, record: Record) -> None:
+        if keys := set(strings(record.get("withdrawn"))):
+            self._withdrawn |= keys
+            self.insights = {
+                id: insight
+                for id, insight in self.insights.items()
+                if keys.isdisjoint(insight.about)
+            }
+        for insight in parse_insights(record, self._now, self._zone):
+            self.insights[insight.id] = insight
+
+    def live(self) -> list[Insight]:
+        return [
+            insight
+            for insight in self.insights.values()
+            if not insight.has_expired(self._now) and not _is_debris(insight)
+        ]
+
+    def since(self, moment: datetime) -> list[Insight]:
+        return [insight for insight in self.insights.values() if insight.timestamp >= moment]
+
+    def has_withdrawn(self, id: str, about: Iterable[str]) -> bool:
+        """Also right for an insight that is older than the history."""
+        return id not in self.insights and not self._withdrawn.isdisjoint(about)
+
+
+def _is_debris(insight: Insight) -> bool:
+    """The shell version stored the replies that it could not parse."""
+    return "debug" in insight.tags and insight.importance <= 0.3

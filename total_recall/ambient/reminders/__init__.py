@@ -1,0 +1,1 @@
+"""Reminders and questions: what stays in the buffer until the user has dealt with it."""

@@ -1,0 +1,121 @@
+"""reminders.jsonl. A question is a reminder that is due at once."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from total_recall.ambient.record_file import revise_records
+from total_recall.clock import parse_time, stamp
+from total_recall.sessions.origin import Origin, as_origin
+from total_recall.text.display import digest, one_line
+from total_recall.text.values import number, strings
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import Record, read_records
+
+REMINDER = "reminder"
+QUESTION = "question"
+
+# How long each kind stays in the buffer if nobody dismisses it.
+_SHOWN_FOR = {REMINDER: timedelta(days=7), QUESTION: timedelta(days=3)}
+
+
+class Reminder(NamedTuple):
+    id: str
+    kind: str
+    text: str
+    due: datetime
+    importance: float
+    tags: tuple[str, ...] = ()
+    origin: Origin = "external"
+    # The insight that it came from, and the meetings and tasks that both depend on.
+    insight: str = ""
+    about: tuple[str, ...] = ()
+    status: str = "pending"
+    shown_until: datetime | None = None
+
+    def is_open(self, now: datetime) -> bool:
+        if self.status == "pending":
+            return self.shown_until is None or now < self.shown_until
+        return self.status == "delivered" and now < (self.shown_until or now)
+
+    def is_due(self, now: datetime) -> bool:
+        return self.due <= now and self.is_open(now)
+
+    def delivery(self, now: datetime) -> Record:
+        """The fields that say that it has reached the buffer."""
+        until = self.shown_until or now + _SHOWN_FOR[self.kind]
+        return {"status": "delivered", "delivered_at": stamp(now), "shown_until": stamp(until)}
+
+    def to_record(self, now: datetime) -> Record:
+        optional = {
+            "insight": self.insight,
+            "about": list(self.about),
+            "shown_until": self.shown_until and stamp(self.shown_until),
+        }
+        return {
+            "reminder": self.text,
+            "trigger_at": stamp(self.due),
+            "created_at": stamp(now),
+            "importance": self.importance,
+            "status": self.status,
+            "tags": list(self.tags),
+            "id": self.id,
+            "kind": self.kind,
+            "origin": self.origin,
+        } | {key: value for key, value in optional.items() if value}
+
+
+def reminder_id(text: str, moment: str) -> str:
+    return f"r-{digest(text, moment, length=8)}"
+
+
+def read_reminders(workspace: Workspace) -> list[Reminder]:
+    path = _path(workspace)
+    records = read_records(path, workspace.warn)
+    found = (_parse(workspace, record) for record in records if record.get("reminder"))
+    return list({reminder.id: reminder for reminder in found}.values())
+
+
+def add_reminders(plan: Plan, workspace: Workspace, reminders: list[Reminder]) -> None:
+    now = workspace.now()
+    plan.append_records(_path(workspace), (reminder.to_record(now) for reminder in reminders))
+
+
+def update_reminders(plan: Plan, workspace: Workspace, changes: Mapping[str, Record]) -> None:
+    """`changes` holds new fields by id."""
+    if changes:
+        revise_records(plan, _path(workspace), lambda old: old | changes.get(_id_of(old), {}))
+
+
+def _path(workspace: Workspace) -> Path:
+    return workspace.paths.rumination / "reminders.jsonl"
+
+
+def _id_of(record: Record) -> str:
+    written = reminder_id(str(record.get("reminder")), str(record.get("created_at")))
+    return str(record.get("id") or written)
+
+
+def _parse(workspace: Workspace, record: Record) -> Reminder:
+    status = str(record.get("status") or "pending").strip().lower()
+    due = parse_time(record.get("trigger_at"))
+    if due is None and status == "pending":
+        workspace.warn(
+            f"{_path(workspace)}: reminder {_id_of(record)} has the time "
+            f"{record.get('trigger_at')!r}, so it is shown now; move it with `reminders snooze`"
+        )
+    return Reminder(
+        id=_id_of(record),
+        kind=QUESTION if record.get("kind") == QUESTION else REMINDER,
+        text=one_line(str(record["reminder"])),
+        due=due or parse_time(record.get("delivered_at")) or workspace.now(),
+        importance=number(record.get("importance"), 0, 1, 0.5),
+        tags=tuple(strings(record.get("tags"))),
+        origin=as_origin(record.get("origin"), "external"),
+        insight=str(record.get("insight") or ""),
+        about=tuple(strings(record.get("about"))),
+        status=status,
+        shown_until=parse_time(record.get("shown_until")),
+    )

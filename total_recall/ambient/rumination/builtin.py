@@ -1,0 +1,66 @@
+"""An insight from a single event, with no model."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import datetime
+from pathlib import Path
+
+from total_recall.events.event import Event
+from total_recall.events.insights import Insight, insight_id
+from total_recall.text.display import counted, one_line, shorten
+from total_recall.text.values import strings
+from total_recall.workspace.layout import Layout
+
+NOTABLE = 0.5
+# Selection reads a week of insights every few minutes, so a flood must not all become insights.
+_MOST_A_RUN = 1000
+
+
+def event_insight(event: Event, now: datetime) -> Insight:
+    sender = shorten(one_line(str(event.payload.get("from") or "")), 80)
+    return Insight(
+        id=id_for(event),
+        timestamp=now,
+        thread="planning" if event.expires_at else "observation",
+        content=f"From {sender}: {event.title}" if sender else event.title,
+        importance=event.importance,
+        expires=event.expires_at,
+        tags=(*strings(event.payload.get("tags"))[:3], event.source),
+        sources=(event.id,),
+        urgent=event.marked_urgent,
+        built_in=True,
+    )
+
+
+def id_for(event: Event) -> str:
+    return insight_id(event.source, event.id)
+
+
+def notable_insights(events: Collection[Event], now: datetime) -> list[Insight]:
+    """`events` are in order of importance."""
+    notable = [
+        event
+        for event in events
+        if (event.importance >= NOTABLE or event.marked_urgent)
+        and (event.expires_at is None or event.expires_at > now)
+    ]
+    insights = [event_insight(event, now) for event in notable[:_MOST_A_RUN]]
+    if rest := notable[_MOST_A_RUN:]:
+        sources = Counter(event.source for event in rest).most_common(3)
+        content = (
+            f"{counted(len(rest), 'more notable event')} arrived at once, mostly from "
+            f"{', '.join(source for source, _ in sources)}. They are on the bus."
+        )
+        id = insight_id("flood", rest[0].id, rest[-1].id)
+        insights.append(Insight(id, now, "reasoning", content, rest[0].importance, tags=("flood",)))
+    return insights
+
+
+def is_own_echo(event: Event, paths: Layout) -> bool:
+    """Filewatch saw a memory file change. Rumination reads those files anyway."""
+    if event.source != "filewatch":
+        return False
+    path = Path(str(event.payload.get("path") or event.payload.get("file")))
+    folders = (paths.memory, paths.rumination, paths.logs)
+    names = (paths.observations.name, paths.favorites.name, paths.buffer.name)
+    return path.name in names or any(map(path.is_relative_to, folders))

@@ -1,0 +1,78 @@
+"""Writes a run's conclusions, each in one plan with the events that it has dealt with."""
+
+from collections.abc import Collection, Iterable
+
+from total_recall.ambient.history import History
+from total_recall.ambient.rumination.follow_ups import FollowUps
+from total_recall.clock import stamp
+from total_recall.events.bus import Bus
+from total_recall.events.insights import BUILT_IN, Insight
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import Record
+
+STAGE = "rumination"
+
+# Each with the hour at which it ends.
+_PERIODS = {"early_morning": 9, "morning": 12, "afternoon": 17, "evening": 20, "late_evening": 24}
+
+
+class Journal:
+    def __init__(self, workspace: Workspace, trigger: str) -> None:
+        self._workspace = workspace
+        self._trigger = trigger
+        self.history = History(workspace)
+        self.follow_ups = FollowUps(workspace)
+        self.upcoming: list[str] = []
+        # What this run has done so far.
+        self.written: list[Insight] = []
+        self.events = 0
+        self.has_news = False
+
+    def commit(
+        self,
+        plan: Plan,
+        insights: Iterable[Insight],
+        handled: Collection[str],
+        withdrawn: Collection[str] = (),
+        **fields: object,
+    ) -> None:
+        """`handled` are lines of the bus. `fields` say which model wrote the insights."""
+        self.history.add({"withdrawn": list(withdrawn)})
+        self.follow_ups.withdraw(plan, set(withdrawn))
+        new: dict[str, Insight] = {}
+        for insight in insights:
+            if insight.id not in self.history.insights:
+                new.setdefault(insight.id, insight)
+        if new or withdrawn or fields:
+            record = self._record(new.values(), len(handled)) | fields
+            if withdrawn:
+                record["withdrawn"] = sorted(withdrawn)
+            path = self._workspace.paths.rumination / f"{self._workspace.today()}.jsonl"
+            plan.append_records(path, [record])
+        self.follow_ups.note(plan, new.values())
+        Bus(self._workspace).mark_read(plan, STAGE, handled)
+        self._workspace.commit(plan)
+        self.history.insights |= new
+        self.written += new.values()
+        self.events += len(handled)
+        self.has_news |= bool(new or withdrawn)
+
+    def _record(self, insights: Iterable[Insight], events: int) -> Record:
+        now = self._workspace.now()
+        local = now.astimezone(self._workspace.zone)
+        return {
+            "timestamp": stamp(now),
+            "trigger": self._trigger,
+            "time_context": {
+                "time": stamp(now),
+                "day": f"{local:%A}",
+                "period": next(name for name, end in _PERIODS.items() if local.hour < end),
+                "upcoming": self.upcoming or ["None detected"],
+            },
+            "rumination_notes": [insight.to_note() for insight in insights],
+            "monologue_fragment": "",
+            "events_processed": events,
+            "model": BUILT_IN,
+            "tokens_used": 0,
+        }

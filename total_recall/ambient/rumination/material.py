@@ -1,0 +1,134 @@
+"""What a model is shown: events and their background, each item under a label that it can cite."""
+
+import json
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import NamedTuple
+
+from total_recall.ambient.rumination.journal import Journal
+from total_recall.clock import stamp
+from total_recall.events.event import Event
+from total_recall.observations.store import working_notes
+from total_recall.sessions.origin import Origin
+from total_recall.text.display import clip_tokens, count_tokens, digest, one_line
+from total_recall.text.encoding import read_text
+from total_recall.workspace.home import Workspace
+
+_ITEM_TOKENS = 180
+_NOTES = 120
+_DAILY_LINES = 80
+_KNOWN_INSIGHTS = 60
+_REPEATS_WITHIN = timedelta(hours=72)
+
+
+class Item(NamedTuple):
+    id: str
+    text: str
+    origin: Origin
+    event: Event | None = None
+
+    @classmethod
+    def of_event(cls, event: Event) -> "Item":
+        facts = {"title": event.title, "source": event.source, "type": event.type}
+        facts |= {"at": stamp(event.timestamp), "importance": str(event.importance)}
+        if event.expires_at:
+            facts["expires"] = stamp(event.expires_at)
+        details = {key: value for key, value in event.payload.items() if value != event.title}
+        text = json.dumps(facts | {"details": details}, ensure_ascii=False)
+        return cls(event.id, _clipped(text), "external", event)
+
+    def tokens(self) -> int:
+        return count_tokens(self.text) + 2
+
+
+class Section(NamedTuple):
+    heading: str
+    # Starts each item's label. Without one, the items cannot be cited.
+    letter: str
+    items: list[Item]
+
+
+def background(workspace: Workspace, journal: Journal) -> list[Section]:
+    """Each section has its most useful items first."""
+    return [
+        Section("Already raised with the user", "r", _raised(journal)),
+        Section("Notes from conversations", "n", _notes(workspace)),
+        Section("Today's note", "d", _daily_note(workspace)),
+        Section("Already known", "", _known(workspace, journal)),
+    ]
+
+
+def topics_of(sections: Iterable[Section]) -> set[str]:
+    """A digest of each item that can be cited."""
+    return {digest(item.text) for section in sections if section.letter for item in section.items}
+
+
+def _raised(journal: Journal) -> list[Item]:
+    """What the rules made of single events. Citing it shows that an insight repeats it."""
+    return [
+        Item(insight.sources[0], _clipped(insight.content), insight.origin)
+        for insight in journal.history.live()[::-1]
+        if insight.built_in and len(insight.sources) == 1
+    ][:_KNOWN_INSIGHTS]
+
+
+def _notes(workspace: Workspace) -> list[Item]:
+    notes = [note for note in working_notes(workspace.paths) if not note.replaced_by]
+    newest = sorted(notes, key=lambda note: note.said)[::-1][:_NOTES]
+    return [
+        Item(note.id, _clipped(f"{note.day or ''} {note.text}"), note.origin) for note in newest
+    ]
+
+
+def _daily_note(workspace: Workspace) -> list[Item]:
+    path = workspace.paths.daily_note(workspace.today())
+    lines = [line for line in read_text(path).splitlines() if line.strip()][::-1][:_DAILY_LINES]
+    return [
+        Item(f"{path.name}#{digest(line, length=6)}", _clipped(line), "agent") for line in lines
+    ]
+
+
+def _known(workspace: Workspace, journal: Journal) -> list[Item]:
+    recent = journal.history.since(workspace.now() - _REPEATS_WITHIN)[::-1]
+    texts = [
+        *(f"To ask about later: {record.get('why')}" for record in journal.follow_ups.pending),
+        *(one.content for one in recent if not one.built_in or len(one.sources) != 1),
+    ]
+    return [Item("", _clipped(text), "external") for text in texts[:_KNOWN_INSIGHTS]]
+
+
+def within(sections: list[Section], tokens: int) -> list[Section]:
+    """Share the room evenly. What a short section leaves goes to the longer ones."""
+    fitted = {}
+    by_size = sorted(sections, key=lambda section: sum(item.tokens() for item in section.items))
+    for done, section in enumerate(by_size):
+        items = take(section.items, tokens // (len(sections) - done))
+        tokens -= sum(item.tokens() for item in items)
+        fitted[section.heading] = section._replace(items=items)
+    return [fitted[section.heading] for section in sections]
+
+
+def take(items: Iterable[Item], tokens: int) -> list[Item]:
+    taken = []
+    for item in items:
+        tokens -= item.tokens()
+        if tokens < 0:
+            break
+        taken.append(item)
+    return taken
+
+
+def render(sections: Iterable[Section]) -> tuple[str, dict[str, Item]]:
+    """The text, and the items by label."""
+    lines, labels = [], {}
+    for heading, letter, items in sections:
+        lines += [f"\n## {heading}"] if items else []
+        for number, item in enumerate(items, 1):
+            if letter:
+                labels[f"{letter}{number}"] = item
+            lines.append(f"[{letter}{number}] {item.text}" if letter else f"- {item.text}")
+    return "\n".join(lines), labels
+
+
+def _clipped(text: str) -> str:
+    return one_line(clip_tokens(text, _ITEM_TOKENS))

@@ -1,0 +1,89 @@
+"""Checks what a model proposes, and makes insights of it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from total_recall.ambient.alerts.rule import will_alert
+from total_recall.ambient.rumination.material import Item
+from total_recall.events.insights import THREADS, Insight, insight_id, parse_insight
+from total_recall.models.errors import UnusableReply
+from total_recall.sessions.origin import lowest
+from total_recall.text.display import one_line, shorten
+from total_recall.text.redact import redact, redact_json
+from total_recall.text.values import strings
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+
+KEY = "rumination_notes"
+
+_PER_THREAD = 3
+_MAX_CHARACTERS = 600
+
+
+class Thought(NamedTuple):
+    insights: list[Insight]
+    monologue: str
+
+
+def check_reply(workspace: Workspace, labels: Mapping[str, Item], reply: Record) -> Thought:
+    proposed = (_insight(workspace, labels, note) for note in reply[KEY])
+    insights = sorted(filter(None, proposed), key=lambda insight: -insight.importance)
+    if reply[KEY] and not insights:
+        raise UnusableReply("no insight in the reply has a text and cites what it was shown")
+    monologue = one_line(redact(str(reply.get("monologue_fragment") or "")))
+    return Thought(insights, shorten(monologue, _MAX_CHARACTERS))
+
+
+def without_repeats(
+    workspace: Workspace, proposed: list[Insight], known: Iterable[Insight]
+) -> list[Insight]:
+    """Drop what was said before, and let nothing that it cites page the user twice."""
+    rule = workspace.settings.thresholds.emergency
+    known = list(known)
+    said = {_gist(insight) for insight in known}
+    paging = [set(insight.sources) for insight in known if will_alert(insight, rule)]
+    kept = []
+    per_thread: Counter[str] = Counter()
+    for insight in proposed:
+        sources = set(insight.sources)
+        if _gist(insight) in said or sources in paging:
+            continue
+        if not all(map(sources.isdisjoint, paging)):
+            insight = replace(insight, routine=True)
+        if will_alert(insight, rule):
+            paging.append(sources)
+        elif per_thread[insight.thread] >= _PER_THREAD:
+            continue
+        said.add(_gist(insight))
+        per_thread[insight.thread] += 1
+        kept.append(insight)
+    return kept
+
+
+def _insight(workspace: Workspace, labels: Mapping[str, Item], note: Record) -> Insight | None:
+    cited = re.findall(r"[^\s,\[\]]+", " ".join(strings(note.get("sources"))).lower())
+    if not isinstance(note.get("content"), str) or not cited or not set(cited) <= labels.keys():
+        return None
+    items = [labels[label] for label in cited]
+    insight = parse_insight(redact_json(note), workspace.now(), workspace.zone)
+    thread = insight.thread if insight.thread in THREADS else "observation"
+    sources = tuple(sorted({item.id for item in items}))
+    insight = replace(
+        insight,
+        id=insight_id(thread, *sources),
+        thread=thread,
+        content=shorten(insight.content, _MAX_CHARACTERS),
+        tags=tuple(shorten(one_line(tag), 30) for tag in insight.tags[:5]),
+        origin=lowest(["agent", *(item.origin for item in items)]),
+        sources=sources,
+        routine=False,
+        about=(),
+    )
+    return insight if insight.content else None
+
+
+def _gist(insight: Insight) -> str:
+    return " ".join(re.findall(r"\w+", insight.content.casefold()))

@@ -1,0 +1,114 @@
+"""rumination: first what cannot wait, by rules; then, when it is time, everything else."""
+
+from total_recall.ambient.alerts.rule import will_alert
+from total_recall.ambient.rumination.builtin import event_insight, is_own_echo, notable_insights
+from total_recall.ambient.rumination.journal import STAGE, Journal
+from total_recall.ambient.rumination.pace import Pace
+from total_recall.events.bus import Bus
+from total_recall.events.event import Event
+from total_recall.models.routes import routes_for
+from total_recall.models.strikes import Strikes
+from total_recall.text.display import counted
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.report import Report
+
+_SHOWN = 10
+
+
+def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Report:
+    journal, strikes = Journal(workspace, trigger), Strikes(workspace, STAGE)
+    pace = Pace(workspace, trigger)
+    if retry:
+        plan = Plan()
+        strikes.clear(plan, strikes.set_aside())
+        workspace.commit(plan)
+    queued = _react(workspace, journal)
+    urgent = journal.events
+    errors: list[str] = []
+    try:
+        if retry or not pace.is_cooling_down:
+            errors = _consider(workspace, journal, strikes, pace, queued)
+    finally:
+        if journal.has_news:
+            from total_recall.ambient.buffer.stage import refresh_buffer
+
+            refresh_buffer(workspace)
+    waiting = len(queued) - (journal.events - urgent)
+    return _report(journal, waiting, len(strikes.set_aside()), pace, errors)
+
+
+def _react(workspace: Workspace, journal: Journal) -> dict[str, Event]:
+    """Deal with what needs no model and cannot wait. Returns the rest, most important first."""
+    now, rule = workspace.now(), workspace.settings.thresholds.emergency
+    bus, plan = Bus(workspace), Plan()
+    unread = bus.unread(STAGE)
+    for fault in list(unread.faults.values())[:_SHOWN]:
+        workspace.warn(fault)
+    if len(unread.faults) > _SHOWN:
+        workspace.warn(f"{bus.path}: {len(unread.faults):,} lines were skipped in all")
+    bus.mark_read(plan, STAGE, unread.faults.keys())
+    insights, handled, queued = journal.follow_ups.check_in(plan), [], {}
+    for key, event in sorted(unread.events.items(), key=lambda pair: -pair[1].importance):
+        if is_own_echo(event, workspace.paths):
+            handled.append(key)
+        elif event.importance >= rule.importance and will_alert(event_insight(event, now), rule):
+            insights.append(event_insight(event, now))
+            handled.append(key)
+        else:
+            queued[key] = event
+    journal.commit(plan, insights, handled)
+    return queued
+
+
+def _consider(
+    workspace: Workspace, journal: Journal, strikes: Strikes, pace: Pace, queued: dict[str, Event]
+) -> list[str]:
+    plan = Plan()
+    if not routes_for(workspace, STAGE):
+        if queued:
+            pace.note_run(plan)
+            strikes.clear(plan, queued)
+            journal.commit(plan, notable_insights(queued.values(), workspace.now()), queued.keys())
+        return []
+    set_aside = strikes.set_aside()
+    events = {key: event for key, event in queued.items() if key not in set_aside}
+    if not events and not pace.is_stale:
+        return []
+    # Slow to load, and most runs end above.
+    from total_recall.ambient.rumination.material import background, topics_of
+    from total_recall.ambient.rumination.thinker import Thinker
+    from total_recall.models.door import Model
+
+    topics = topics_of(background(workspace, journal))
+    if not events and not pace.has_new(topics):
+        return []
+    thinker = Thinker(workspace, Model(workspace, STAGE), journal, strikes)
+    if thinker.think(events):
+        pace.note_run(plan, topics)
+        workspace.commit(plan)
+    return list(dict.fromkeys(thinker.errors))
+
+
+def _report(
+    journal: Journal, waiting: int, set_aside: int, pace: Pace, errors: list[str]
+) -> Report:
+    insights = journal.written
+    summary = f"{counted(len(insights), 'insight')} from {counted(journal.events, 'event')}"
+    if not insights and not journal.events and not waiting:
+        summary = "Nothing new"
+    if waiting > set_aside:
+        reason = " for the cooldown" if pace.is_cooling_down else ""
+        summary += f"; {waiting - set_aside:,} waiting{reason}"
+    if set_aside:
+        summary += f"; {set_aside:,} set aside until `rumination --retry`"
+    lines = [f"{summary}.", *(f"  {one.importance:.2f} {one.content}" for one in insights[:_SHOWN])]
+    if len(insights) > _SHOWN:
+        lines.append(f"  and {len(insights) - _SHOWN:,} more")
+    data = {
+        "events": journal.events,
+        "insights": [insight.to_note() for insight in insights],
+        "waiting": waiting,
+        "set_aside": set_aside,
+    }
+    return Report("\n".join(lines), data, errors)

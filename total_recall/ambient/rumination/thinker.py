@@ -1,0 +1,94 @@
+"""Puts events before a model, a batch at a time."""
+
+import time
+from collections import deque
+from functools import partial
+from itertools import islice, takewhile
+
+from total_recall.ambient.rumination import material
+from total_recall.ambient.rumination.journal import Journal
+from total_recall.ambient.rumination.material import Item, Section
+from total_recall.ambient.rumination.reply import KEY, check_reply, without_repeats
+from total_recall.events.event import Event
+from total_recall.models.door import Model
+from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
+from total_recall.models.prompts import make_prompt
+from total_recall.models.strikes import Strikes
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.progress import progress
+
+# By strikes so far. Smaller batches keep one bad event from taking many others with it.
+_BATCH_SIZES = (60, 15, 4)
+_BACKGROUND_SHARE = 0.4
+_MOST_UNUSABLE_REPLIES = 3
+# An urgent event cannot be seen while a run holds the lock. The next run takes the rest.
+_SECONDS_A_RUN = 180
+
+
+class Thinker:
+    def __init__(
+        self, workspace: Workspace, model: Model, journal: Journal, strikes: Strikes
+    ) -> None:
+        self._workspace = workspace
+        self._model = model
+        self._journal = journal
+        self._strikes = strikes
+        self.errors: list[str] = []
+
+    def think(self, events: dict[str, Event]) -> bool:
+        """Take the events in order, or just the background if there are none.
+
+        Returns whether there is nothing left to try again.
+        """
+        queue = deque(sorted(events.items(), key=lambda pair: self._strikes.of(pair[0])))
+        deadline = time.monotonic() + _SECONDS_A_RUN
+        with progress("Thinking", len(events)) as advance:
+            try:
+                while True:
+                    before = len(queue)
+                    self._think_once(queue)
+                    advance(before - len(queue))
+                    is_over = time.monotonic() > deadline or self._workspace.dry_run
+                    if not queue or is_over or len(self.errors) == _MOST_UNUSABLE_REPLIES:
+                        return not queue and not (events and self.errors)
+            except OverBudget as error:
+                self._workspace.warn(str(error))
+            except ModelDown as error:
+                self.errors.append(str(error))
+        return False
+
+    def _think_once(self, queue: deque[tuple[str, Event]]) -> None:
+        workspace, journal = self._workspace, self._journal
+        room = self._model.room(make_prompt(workspace, "rumination"))
+        sections = material.background(workspace, journal)
+        sections = material.within(sections, int(room * _BACKGROUND_SHARE))
+        room -= sum(item.tokens() for section in sections for item in section.items)
+        batch = self._next_batch(queue, room)
+        text, labels = material.render([Section("Events", "e", list(batch.values())), *sections])
+        plan, tokens_before = Plan(), self._model.tokens_used
+        try:
+            prompt = make_prompt(workspace, "rumination", text)
+            thought = self._model.ask(prompt, KEY, partial(check_reply, workspace, labels))
+        except UnusableReply as error:
+            self.errors.append(str(error))
+            self._strikes.add(plan, batch)
+            workspace.commit(plan)
+            return
+        self._strikes.clear(plan, batch)
+        journal.commit(
+            plan,
+            without_repeats(workspace, thought.insights, journal.history.insights.values()),
+            batch.keys(),
+            monologue_fragment=thought.monologue,
+            model=self._model.name,
+            tokens_used=self._model.tokens_used - tokens_before,
+        )
+
+    def _next_batch(self, queue: deque[tuple[str, Event]], room: int) -> dict[str, Item]:
+        if not queue:
+            return {}
+        strikes = self._strikes.of(queue[0][0])
+        alike = takewhile(lambda pair: self._strikes.of(pair[0]) == strikes, queue)
+        items = [Item.of_event(event) for _, event in islice(alike, _BATCH_SIZES[strikes])]
+        return {queue.popleft()[0]: item for item in material.take(items, room) or items[:1]}
