@@ -189,3 +189,22 @@ def test_a_path_with_a_line_break_is_refused(cli, home, cron):
     cli.ok("init", "--workspace", "two\nlines")
     assert cli("schedule", "install", "--workspace", "two\nlines").exit_code == 2
     assert not cron.table.exists()
+
+
+def test_a_line_works_in_a_bare_environment_whatever_the_path(cli, home, cron):
+    root = home.folder / 'Ana\'s "100%" $HOME \\\\ \\% `x` #é'
+    cli.ok("init", "--workspace", root)
+    (root / "click.py").write_text("raise SystemExit('the current folder was imported')")
+    home.say("We chose Postgres for billing.", file=root / "chats" / "a.jsonl")
+    (root / "config" / "aie.yaml").write_text("hosts: {chat_folders: chats}")
+    cli.ok("schedule", "install", "--workspace", root)
+    shutil.rmtree(root / "logs")
+    fired = cron.fire("observer")
+    assert (fired.returncode, fired.stdout, fired.stderr) == (0, "", "")
+    assert "Postgres" in "".join(path.read_text() for path in root.glob("memory/**/*.md"))
+    assert not cli.data("schedule", "install", "--workspace", root)["changed"]
+
+
+@pytest.mark.parametrize("job", JOBS, ids=lambda job: job.name)
+def test_every_job_is_a_command_that_exits_0_when_idle(cli, home, job):
+    assert cli(*job.arguments).exit_code == 0

@@ -1,5 +1,6 @@
 """Cron starts a job with almost no variables. Which of the shell's go along, and which are lost."""
 
+import contextlib
 import os
 import pwd
 import re
@@ -9,15 +10,17 @@ from collections.abc import Iterator
 from total_recall.errors import BadSetting
 from total_recall.models.routes import routes_for
 from total_recall.settings.models import ModelChoice, Models
-from total_recall.settings.root import Settings
 from total_recall.settings.schema import Section
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
 
-ROLES = tuple(
-    name
-    for name, (kind, _) in Models.declared().items()
-    if kind == list[ModelChoice] and name != "default"
+ROLES = (
+    *(
+        name
+        for name, (kind, _) in Models.declared().items()
+        if kind == list[ModelChoice] and name != "default"
+    ),
+    "scoring",
 )
 
 # These say where something is, and never hold a secret.
@@ -33,9 +36,11 @@ _PLACES = (
     "PYTHONPATH",
     "SSL_CERT_DIR",
     "SSL_CERT_FILE",
+    "XDG_CONFIG_HOME",
 )
 # The same, but a relative one starts at the workspace or is no path, so it stays as written.
 _AS_WRITTEN = ("AIE_WORKSPACE", "HEALTH_DATA_DIR", "MEMORY_DIR", "SESSIONS_DIR", "TZ")
+_PROVIDER_ENDINGS = "KEY|KEY_ID|API_BASE|API_VERSION|PROFILE|PROJECT|LOCATION|REGION_NAME"
 _CRON_PATH = ("/usr/bin", "/bin")
 # Programs that a stage runs although no setting names them.
 _PROGRAMS = ("openclaw", "node")
@@ -55,10 +60,9 @@ def carried_variables(workspace: Workspace) -> dict[str, str]:
 def lost_variables(workspace: Workspace) -> list[str]:
     """The names that stages use, that this shell has, and that cron will not."""
     used = {
-        *_declared_variables(Settings),
+        *_declared_variables(workspace.settings),
         *re.findall(r"\$\{?(\w+)", _settings_text(workspace)),
         *_model_variables(workspace),
-        "OPENCLAW_GATEWAY_TOKEN",
     }
     kept = {*workspace.dotenv, *_PLACES, *_AS_WRITTEN, "HOME", "LOGNAME", "PATH"}
     return sorted(name for name in used - kept if os.environ.get(name))
@@ -97,27 +101,27 @@ def _settings_text(workspace: Workspace) -> str:
     return re.sub(r"(?m)(^|\s)#.*", "", read_text(workspace.settings_file))
 
 
-def _declared_variables(section: type[Section]) -> Iterator[str]:
-    for kind, setting in section.declared().values():
-        if isinstance(kind, type) and issubclass(kind, Section):
-            yield from _declared_variables(kind)
-        elif setting.variable:
-            yield setting.variable
+def _declared_variables(section: Section) -> Iterator[str]:
+    """Of the sections that are switched on."""
+    if getattr(section, "enabled", True):
+        for key, (_, setting) in section.declared().items():
+            if isinstance(value := getattr(section, key), Section):
+                yield from _declared_variables(value)
+            elif setting.variable:
+                yield setting.variable
 
 
 def _model_variables(workspace: Workspace) -> list[str]:
-    """The variables that name a model, and those of each provider in use."""
-    prefixes = {"LLM_"}
+    """The variables that name a model, and those by which each provider in use is reached."""
+    patterns = {f"(LLM|{'|'.join(ROLES).upper()})_(FALLBACK_)?MODEL"}
     for role in ROLES:
-        prefixes |= {f"{role.upper()}_MODEL", f"{role.upper()}_FALLBACK_MODEL"}
-        try:
-            routes = routes_for(workspace, role)
-        except BadSetting:  # `doctor` reports it
-            continue
-        for route in routes:
-            if not route.base_url:
-                prefixes.add(_provider_prefix(route.litellm_name))
-    return [name for name in os.environ if name.startswith(tuple(prefixes))]
+        with contextlib.suppress(BadSetting):  # `doctor` reports it
+            patterns |= {
+                rf"{re.escape(_provider_prefix(route.litellm_name))}\w*_({_PROVIDER_ENDINGS})"
+                for route in routes_for(workspace, role)
+                if not route.base_url
+            }
+    return [name for name in os.environ if re.fullmatch("|".join(patterns), name)]
 
 
 def _provider_prefix(model: str) -> str:
