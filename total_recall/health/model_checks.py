@@ -1,0 +1,74 @@
+"""Whether each model could be called. Nothing is sent, so nothing is spent."""
+
+import os
+
+from total_recall.health.finding import Findings, advice, fault, ok
+from total_recall.models.provider import load_litellm, price_usd
+from total_recall.models.routes import Route, routes_for
+from total_recall.scheduling.environment import ROLES
+from total_recall.settings.reader import suggestion
+from total_recall.workspace.home import Workspace
+
+# To ask litellm about these starts a sign-in over the network.
+_SIGN_IN_PROVIDERS = ("chatgpt", "github_copilot")
+
+
+def models(workspace: Workspace) -> Findings:
+    routes = {
+        (route.litellm_name, route.base_url): route
+        for role in ROLES
+        for route in routes_for(workspace, role)
+    }
+    for route in routes.values():
+        found = list(_server(route) if route.base_url else _provider(workspace, route))
+        yield from found or [ok(f"{route.name} is set up (not called)")]
+    if routes:
+        return
+    if (name := workspace.dotenv.get("LLM_MODEL")) and not workspace.settings.models.base_url:
+        yield fault(
+            f"LLM_MODEL names {name} but no server is set, so the built-in engine does the work",
+            f"set LLM_BASE_URL too, or name it as models.default in {workspace.settings_file}",
+        )
+    else:
+        yield ok("none; the built-in engine does the work")
+
+
+def _server(route: Route) -> Findings:
+    if not route.base_url.lower().startswith(("http://", "https://")):
+        yield fault(
+            f"the server of {route.name} is {route.base_url!r}, which is no web address",
+            "write LLM_BASE_URL or base_url like http://127.0.0.1:11434/v1",
+        )
+    elif route.base_url.rstrip("/").endswith("/chat/completions"):
+        yield fault(
+            f"the server of {route.name} is given with /chat/completions, which is added to it",
+            "end LLM_BASE_URL or base_url before that part",
+        )
+
+
+def _provider(workspace: Workspace, route: Route) -> Findings:
+    name, litellm = route.litellm_name, load_litellm()
+    if name.partition("/")[0] in _SIGN_IN_PROVIDERS:
+        return
+    os.environ.update(workspace.dotenv)  # where litellm looks for keys, as it does for a call
+    try:
+        litellm.get_llm_provider(name)
+    except litellm.BadRequestError:
+        yield fault(
+            f"no provider is known for {route.name}{suggestion(name, litellm.model_cost)}",
+            "write it as provider/model, such as anthropic/claude-haiku-4-5, or give it a base_url",
+        )
+        return
+    missing = litellm.validate_environment(name)["missing_keys"]
+    keys = [key for key in missing if key.endswith("API_KEY")]
+    if keys and not route.api_key.reveal():
+        yield fault(f"{route.name} has no key", f"add {keys[-1]} to {workspace.paths.dotenv}")
+    elif not (price_usd(route, 1, 1) or _is_listed_or_local(name)):
+        yield advice(
+            f"{route.name} is not in litellm's list, so only the cap on tokens holds for it",
+            "check its spelling, and give it input_usd_per_million and output_usd_per_million",
+        )
+
+
+def _is_listed_or_local(name: str) -> bool:
+    return name in load_litellm().model_cost or name.startswith(("ollama", "lm_studio/"))

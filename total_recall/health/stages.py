@@ -1,0 +1,98 @@
+"""How one stage is doing."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from total_recall.ambient.alerts import waiting_alerts
+from total_recall.clock import parse_time
+from total_recall.errors import Failure, explain
+from total_recall.events.bus import Bus
+from total_recall.models.strikes import Strikes
+from total_recall.observer.capture import unread_files
+from total_recall.scheduling.lines import trace_path
+from total_recall.scheduling.table import JOBS
+from total_recall.sessions.archive import Archive
+from total_recall.text.display import one_line, shorten
+from total_recall.text.encoding import read_text
+from total_recall.text.redact import redact
+from total_recall.text.values import strings
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.runs import last_run
+
+# A stage prints its error just after it has recorded it.
+_SAME_RUN = timedelta(seconds=5)
+
+
+class StageState(NamedTuple):
+    stage: str
+    last_success: datetime | None
+    last_error: str
+    last_error_at: datetime | None
+    # Whether its latest run ended in that error.
+    failing: bool
+    # Of its latest run. They say why work is held.
+    warnings: list[str]
+
+
+def stage_state(workspace: Workspace, stage: str) -> StageState:
+    record = last_run(workspace, stage)
+    state = StageState(
+        stage,
+        parse_time(record.get("last_success")),
+        one_line(str(record.get("last_error") or "")),
+        parse_time(record.get("last_error_at")),
+        record.get("ok") is False,
+        [
+            text
+            for text in strings(record.get("warnings"))
+            if text not in workspace.settings_warnings
+        ],
+    )
+    if false_start := _false_start(workspace, stage, parse_time(record.get("last_run"))):
+        when, reason = false_start
+        return state._replace(last_error=f"under cron: {reason}", last_error_at=when, failing=True)
+    return state
+
+
+def backlog(workspace: Workspace, stage: str) -> dict[str, int]:
+    """How many of each thing wait for a stage, leaving out what it has set aside."""
+    if stage not in _BACKLOGS:
+        return {}
+    try:
+        return _BACKLOGS[stage](workspace)
+    except (Failure, OSError) as error:
+        workspace.warn(f"cannot count what waits for {stage}: {explain(error)}")
+        return {}
+
+
+def _false_start(
+    workspace: Workspace, stage: str, recorded: datetime | None
+) -> tuple[datetime, str] | None:
+    """A run by cron that died before it could keep a record, as one without its Python does."""
+    for path in (trace_path(workspace.paths.logs, job) for job in JOBS if job.stage == stage):
+        lines = [line for line in read_text(path).splitlines() if not line.startswith("warning:")]
+        if any(lines):
+            when = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
+            if recorded is None or when > recorded + _SAME_RUN:
+                return when, shorten(one_line(redact(lines[-1])).removeprefix("error: "), 500)
+    return None
+
+
+def _for_observer(workspace: Workspace) -> dict[str, int]:
+    queued = {id for ids in Archive(workspace).queued().values() for id in ids}
+    aside = Strikes(workspace, "observer").set_aside()
+    return {"transcripts": unread_files(workspace), "messages": len(queued - aside)}
+
+
+def _for_rumination(workspace: Workspace) -> dict[str, int]:
+    aside = Strikes(workspace, "rumination").set_aside()
+    unread = Bus(workspace).unread("rumination").events
+    return {"events": len(unread.keys() - aside)}
+
+
+_BACKLOGS: dict[str, Callable[[Workspace], dict[str, int]]] = {
+    "observer": _for_observer,
+    "rumination": _for_rumination,
+    "emergency-surface": lambda workspace: {"alerts": waiting_alerts(workspace)},
+}
