@@ -1,0 +1,63 @@
+"""What a stage costs when it has nothing to do, as a ratio to starting Python."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from benchmarks.harness import BARE_PYTHON, Scratch, scratch
+from total_recall.scheduling.table import STAGES
+
+TRANSCRIPTS = 2000
+PROJECTS = 40
+EVENTS = 100
+RUNS = 15
+TARGET = 10
+
+
+def add_transcripts(site: Scratch) -> None:
+    """Claude Code sessions over four weeks. One in twenty holds something worth a note."""
+    now = datetime.now(UTC)
+    for number in range(TRANSCRIPTS):
+        project, session = f"project-{number % PROJECTS}", f"{number:032x}"
+        decision = f"We decided to serve report {number} from port {3000 + number}."
+        record = {
+            "type": "user",
+            "uuid": session,
+            "sessionId": session,
+            "cwd": f"/home/ana/{project}",
+            "timestamp": (now - timedelta(minutes=20 * number)).isoformat(),
+            "message": {"role": "user", "content": "Thanks!" if number % 20 else decision},
+        }
+        path = site.home / ".claude" / "projects" / project / f"{session}.jsonl"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(record) + "\n")
+
+
+def add_events(site: Scratch) -> None:
+    """None is urgent, so the channel is enabled but never called."""
+    with (site.workspace / "config" / "aie.yaml").open("a") as settings:
+        settings.write("notifications: {webhook: {enabled: true, url: 'http://127.0.0.1:9'}}\n")
+    events = (
+        {"source": f"source-{n % 5}", "importance": n % 8 / 10, "title": f"Order {n} has shipped"}
+        for n in range(EVENTS)
+    )
+    site.run("emit", input="".join(json.dumps(event) + "\n" for event in events))
+
+
+def main() -> None:
+    with scratch() as site:
+        add_transcripts(site)
+        add_events(site)
+        for _ in range(2):  # the second pass takes up what the first one wrote
+            site.run("run", "--once")
+        notes = (site.workspace / "memory" / "observations.md").read_text().count("decided")
+        bare = min(site.execute(BARE_PYTHON).seconds for _ in range(RUNS))
+        print(f"{TRANSCRIPTS:,} transcripts, {notes} notes, {EVENTS} events")
+        print(f"bare Python: {bare * 1000:.0f} ms at best; target: {TARGET} times or less")
+        for stage in STAGES:
+            seconds, ratio = site.against_bare_python([[stage]] * RUNS)
+            verdict = "" if ratio <= TARGET else "  over the target"
+            print(f"{stage:22}{seconds * 1000:5.0f} ms{ratio:6.1f} times{verdict}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+import os
+
+
+def test_the_demo_runs_the_real_stages_and_touches_nothing_of_the_users(cli, home, serve):
+    model = serve()
+    os.environ.update(
+        TOTAL_RECALL_WORKSPACE=str(home.root), LLM_BASE_URL=model.url, LLM_MODEL="the-users"
+    )
+    before = home.snapshot()
+    text = cli.ok("demo")
+    opening, notes, buffer, alerts, context = (
+        text.partition(f"\n{number}. ")[2].partition(f"\n{number + 1}. ")[0]
+        for number in range(1, 6)
+    )
+    assert "invented" in text
+    assert opening.count(" and wrote ") == 5
+    assert all(word in notes for word in ("Postgres", "cents", "OpenStreetMap", "peanuts"))
+    assert not any(noise in notes for noise in ("Good morning", "heartbeat", "ghp_"))
+    assert "supplier" in buffer
+    assert "bells" not in buffer
+    assert alerts.count("Alert:") == alerts.count("TLS certificate") == 1
+    assert all(word in context for word in ("Wednesdays", "peanuts"))
+    assert "shop on Tuesdays" not in context
+    assert "OpenStreetMap" not in context
+    assert home.snapshot() == before
+    assert os.listdir(home.folder) == [".total-recall"]
+    assert not model.requests

@@ -1,0 +1,1 @@
+"""`demo`: the real stages, run over an invented week."""
