@@ -8,8 +8,7 @@ from total_recall.errors import BadSetting
 from total_recall.settings.reader import Reader, normal_key
 from total_recall.settings.root import Settings
 from total_recall.text.encoding import read_text
-
-_MAX_CHARACTERS = 1_000_000
+from total_recall.text.plain_yaml import BadYaml, load_yaml
 
 
 class Loaded(NamedTuple):
@@ -46,47 +45,11 @@ def _expand(path: object) -> str:
 
 
 def _read_yaml(file: Path) -> Any:
-    text = read_text(file)
-    if not text.strip():
-        return {}
-    if len(text) > _MAX_CHARACTERS:
-        raise BadSetting(f"{file} is over 1 MB, too large to be settings")
-    import yaml
-
     try:
-        node = yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        return (node and _plain(node, budget=[_MAX_CHARACTERS // 10])) or {}
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadSetting(
-            f"{file}, line {line}: not valid YAML ({error.problem}); "
-            "indent with spaces, and quote values that hold a colon or start with a symbol"
-        ) from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise BadSetting(f"{file}: not valid YAML ({str(error).splitlines()[0]})") from None
-
-
-def _plain(node: Any, budget: list[int]) -> Any:
-    """Scalars stay as written, since the schema knows their types: a PIN keeps its leading zero."""
-    budget[0] -= 1
-    if budget[0] < 0:
-        raise RecursionError("its aliases expand to too many values")
-    if node.id == "sequence":
-        return [_plain(item, budget) for item in node.value]
-    if node.id == "scalar":
-        return None if node.tag.endswith(":null") else node.value
-    mapping: dict[str, Any] = {}
-    for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
-        item = _plain(value, budget)
-        mapping = _overlay(mapping, item if key.value == "<<" else {str(key.value): item})
-    return mapping
-
-
-def _overlay(lower: Any, upper: Any) -> Any:
-    """A section that is written twice, as happens after `>>`, counts as one."""
-    if not (isinstance(lower, dict) and isinstance(upper, dict)):
-        return upper
-    return lower | {key: _overlay(lower.get(key), value) for key, value in upper.items()}
+        return load_yaml(read_text(file), max_kilobytes=1000) or {}
+    except BadYaml as error:
+        place = f"{file}, line {error.line}" if error.line else file
+        raise BadSetting(f"{place}: {error}") from None
 
 
 def _read_dotenv(path: Path) -> tuple[dict[str, str], list[str]]:

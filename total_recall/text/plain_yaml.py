@@ -1,0 +1,97 @@
+"""YAML as people type it. Scalars stay as written, so a PIN keeps its leading zero."""
+
+from typing import Any
+
+MAX_VALUES = 100_000
+MAX_DEPTH = 100
+
+
+class BadYaml(ValueError):
+    def __init__(self, problem: str, line: int = 0) -> None:
+        """`line` counts from 1, and is 0 where the fault is in no one line."""
+        super().__init__(problem)
+        self.line = line
+
+
+def load_yaml(text: str, *, max_kilobytes: int) -> Any:
+    """Dicts, lists, strings and None."""
+    if len(text) > max_kilobytes * 1000:
+        size = f"{max_kilobytes // 1000} MB" if max_kilobytes >= 1000 else f"{max_kilobytes} KB"
+        raise BadYaml(f"the YAML is over {size}, which is the limit")
+    root = _compose(text)
+    return root and _plain(root, budget=[MAX_VALUES], depth=0)
+
+
+def key_lines(text: str) -> list[tuple[str, int]]:
+    """The top-level keys of a mapping, each with the index of its line."""
+    root = _compose(text)
+    pairs = root.value if root and root.id == "mapping" else ()
+    return [(str(key.value), key.start_mark.line) for key, _ in pairs]
+
+
+def _compose(text: str) -> Any:
+    if not text.strip():
+        return None
+    import yaml
+
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    text = text.encode(errors="replace").decode()
+    try:
+        # The C composer recurses without a limit, and would crash the process.
+        if sum(map(text.count, ("[", "{", "- ", "? "))) > MAX_DEPTH:
+            _check_depth(yaml.parse(text, loader))
+        return yaml.compose(text, loader)
+    except yaml.MarkedYAMLError as error:
+        # An unclosed quote or bracket is noticed only later, perhaps at the very end.
+        unclosed = any(word in (error.context or "") for word in ("quoted", "flow", "simple key"))
+        mark = error.context_mark if unclosed else error.problem_mark
+        raise BadYaml(
+            f"not valid YAML ({error.problem}); "
+            "indent with spaces, and quote values that hold a colon or start with a symbol",
+            mark.line + 1 if mark else 1,
+        ) from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise BadYaml(f"not valid YAML ({str(error).splitlines()[0]})") from None
+
+
+def _check_depth(events: Any) -> None:
+    import yaml
+
+    depth = 0
+    for event in events:
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise _too_deep(event)
+
+
+def _too_deep(place: Any) -> BadYaml:
+    return BadYaml(f"the YAML is nested over {MAX_DEPTH} deep", place.start_mark.line + 1)
+
+
+def _plain(node: Any, budget: list[int], depth: int) -> Any:
+    budget[0] -= 1
+    if budget[0] < 0:
+        raise BadYaml(f"its aliases expand to too many values (the limit is {MAX_VALUES:,})")
+    if depth > MAX_DEPTH:
+        raise _too_deep(node)
+    if node.id == "sequence":
+        return [_plain(item, budget, depth + 1) for item in node.value]
+    if node.id == "scalar":
+        return None if node.tag.endswith(":null") else node.value
+    mapping: dict[str, Any] = {}
+    for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
+        item = _plain(value, budget, depth + 1)
+        if key.value != "<<":
+            name = str(_plain(key, budget, depth + 1) if key.id != "scalar" else key.value)
+            mapping[name] = _overlay(mapping.get(name), item)
+        elif isinstance(item, dict):
+            mapping = _overlay(mapping, item)
+    return mapping
+
+
+def _overlay(lower: Any, upper: Any) -> Any:
+    """A section that is written twice, as happens after `>>`, counts as one."""
+    if not (isinstance(lower, dict) and isinstance(upper, dict)):
+        return upper
+    return lower | {key: _overlay(lower.get(key), value) for key, value in upper.items()}

@@ -1,0 +1,1 @@
+"""Durable knowledge: one Markdown file a node. New nodes enter through `admission`."""
