@@ -77,6 +77,7 @@ class Ledger:
         }
         with locked(self._folder / "lock"):
             disk.append_lines(self._path(self._workspace.today()), to_jsonl([record]).encode())
+            disk.sync([self._path(self._workspace.today())])
             self._save({id: held for id, held in self._reservations().items() if id != call_id})
 
     def over_budget(self, cap: str) -> OverBudget:

@@ -32,8 +32,7 @@ class Committer:
             needs_journal = len(steps) > 1 or any(isinstance(step, Append) for step in steps)
             if needs_journal:
                 disk.replace(self.journal, self._dump(plan.undo_label, steps))
-            for step in steps:
-                step.apply(again=False)
+            _apply(steps, again=False)
             if needs_journal:
                 disk.remove(self.journal)
 
@@ -59,8 +58,7 @@ class Committer:
 
     def _finish_journal(self) -> None:
         if self.journal.exists():
-            for step in self.load(self.journal)[1]:
-                step.apply(again=True)
+            _apply(self.load(self.journal)[1], again=True)
             disk.remove(self.journal)
 
     def _undo_steps(self, label: str, steps: list[Step]) -> list[Step]:
@@ -103,6 +101,12 @@ class Committer:
             for text in (before, after)
         )
         return Replace(self._root / path, old, new)
+
+
+def _apply(steps: list[Step], *, again: bool) -> None:
+    for step in steps:
+        step.apply(again=again)
+    disk.sync([step.path for step in steps if isinstance(step, Append)])
 
 
 def _require_writable(path: Path) -> None:

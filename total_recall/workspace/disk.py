@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 
@@ -9,7 +10,7 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(0o700, exist_ok=True)
-        _sync_folder(folder.parent)
+        _sync(folder.parent)
 
 
 def open_private(path: str | Path, flags: int) -> int:
@@ -20,13 +21,14 @@ def open_private(path: str | Path, flags: int) -> int:
 
 
 def append(path: Path, data: bytes) -> None:
-    is_new = not path.exists()
+    """Durable only after `sync`, which is much quicker once for many files."""
     with open(path, "ab", opener=open_private) as file:
         file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    if is_new:
-        _sync_folder(path.parent)
+
+
+def sync(paths: Collection[Path]) -> None:
+    for path in (*paths, *{path.parent for path in paths}):
+        _sync(path)
 
 
 def append_lines(path: Path, data: bytes) -> None:
@@ -57,20 +59,22 @@ def replace(path: Path, data: bytes, *, seen: int | None = None) -> None:
             file.flush()
             os.fsync(file.fileno())
         os.replace(staged, path)
-        _sync_folder(path.parent)
+        _sync(path.parent)
         if old and seen is not None:
             old.seek(seen)
-            append_lines(path, old.read())
+            if late := old.read():
+                append_lines(path, late)
+                sync([path])
 
 
 def remove(path: Path) -> None:
     with contextlib.suppress(FileNotFoundError):
         path.unlink()
-        _sync_folder(path.parent)
+        _sync(path.parent)
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

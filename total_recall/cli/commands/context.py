@@ -17,6 +17,8 @@ from total_recall.workspace.report import Report
 def main(workspace: Workspace, project: str, budget: int | None) -> Report:
     """Print what an agent should know at the start of a session."""
     folder = os.path.abspath(os.path.expanduser(project))
-    return build_context(
-        workspace, project_of(folder), budget or workspace.settings.context.budget_tokens
-    )
+    tokens = budget or workspace.settings.context.budget_tokens
+    report = build_context(workspace, project_of(folder), tokens)
+    if not report.text:
+        click.echo(f"Nothing is known that fits {tokens} tokens and holds in {folder}.", err=True)
+    return report
