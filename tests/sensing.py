@@ -4,6 +4,9 @@ import json
 import os
 import sys
 
+from total_recall.sensors.sources import choose, enabled_sources
+from total_recall.workspace.home import open_workspace
+
 BUS = "memory/events/bus.jsonl"
 
 
@@ -51,3 +54,9 @@ def install(home, name, python):
 
 def calls(home, name):
     return [" ".join(call["args"]) for call in home.records(f"{name}.calls")]
+
+
+def source(name):
+    """The arguments that a client function begins with."""
+    workspace = open_workspace()
+    return workspace, choose(enabled_sources(workspace), name)[0]

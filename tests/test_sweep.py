@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 from datetime import timedelta
+from pathlib import Path
 
 from sensing import BUS, failed_sweep, sweep, types, values
 
@@ -198,3 +199,13 @@ def test_every_key_of_the_shell_version_is_accepted(cli, home):
     )
     result = cli("sensor-sweep")
     assert (result.exit_code, result.stderr) == (0, "")
+
+
+def test_the_example_connector(cli, home):
+    repository = Path(__file__).parent.parent
+    example = repository / "examples" / "disk-space.sh"
+    assert example.read_text() in (repository / "docs" / "writing-a-connector.md").read_text()
+    home.configure(connectors={"commands": {"roomy": [str(example), "101"]}})
+    assert sweep(cli) == []
+    home.configure(connectors={"commands": {"disk": [str(example), "0"]}})
+    assert types(sweep(cli)) == ["disk_full"]

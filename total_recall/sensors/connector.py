@@ -32,6 +32,11 @@ class Source(NamedTuple):
     deadline: Deadline
 
     @property
+    def kind(self) -> str:
+        """`mail` for `mail.work`."""
+        return self.name.partition(".")[0]
+
+    @property
     def label(self) -> str:
         """The name that the user chose: `work` for `mail.work`."""
         return self.name.partition(".")[2] or self.name

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from total_recall.errors import BadUsage
 from total_recall.sensors.connector import Deadline, Source
-from total_recall.settings.connectors import Connectors
+from total_recall.settings.connectors import Connectors, Mailbox
 from total_recall.settings.reader import suggestion
 from total_recall.workspace.home import Workspace
 
@@ -24,7 +24,7 @@ def enabled_sources(workspace: Workspace) -> list[Source]:
 
 def choose(sources: list[Source], name: str) -> list[Source]:
     """`mail.work` answers to that name, to `mail` and to `work`."""
-    chosen = [source for source in sources if name in (source.name, source.module)]
+    chosen = [source for source in sources if name in (source.name, source.kind, source.module)]
     if chosen := chosen or [source for source in sources if name == source.label]:
         return chosen
     names = [source.name for source in sources]
@@ -32,7 +32,32 @@ def choose(sources: list[Source], name: str) -> list[Source]:
     raise BadUsage(f"{name} is not an enabled connector ({', '.join(names) or 'none is'}){hint}")
 
 
+def mailboxes(settings: Connectors) -> dict[str, Mailbox]:
+    """Every account, by the name of its source."""
+    named = {f"mail.{name}": mailbox for name, mailbox in settings.mail.items()}
+    return {"gmail": settings.gmail, "ionos": settings.ionos, **named}
+
+
 def _built_in(settings: Connectors) -> Iterator[tuple[str, str]]:
     """Each source's name and module."""
+    calendar = settings.calendar
+    if calendar.enabled:
+        if (
+            calendar.url
+            or calendar.keyring_password
+            or calendar.provider == "gog"
+            or not calendar.urls
+        ):
+            yield "calendar", "calendars"
+        yield from ((f"calendar.{name}", "calendars") for name in calendar.urls)
+    if settings.todoist.enabled:
+        yield "todoist", "todoist"
+    yield from ((name, "mail") for name, mailbox in mailboxes(settings).items() if mailbox.enabled)
+    if settings.fitbit.enabled:
+        yield "fitbit", "fitbit"
+    if settings.feeds.enabled:
+        # With no address there is still one source, which says what is missing.
+        names = [f"feeds.{name}" for name in settings.feeds.urls] or ["feeds"]
+        yield from ((name, "feeds") for name in names)
     if settings.filewatch.enabled:
         yield "filewatch", "filewatch"

@@ -1,0 +1,163 @@
+"""Announces appointments that are new, changed, cancelled or coming up, each once."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+
+from total_recall.clock import stamp
+from total_recall.events.event import Event
+from total_recall.sensors.calendars.client import fetch_window
+from total_recall.sensors.calendars.occurrence import Occurrence
+from total_recall.sensors.connector import Poll, Source
+from total_recall.text.display import digest
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+
+# By whole hours until the start.
+_IMPORTANCE = ((2, 0.95), (6, 0.8), (24, 0.65))
+_FAR_OFF, _ALL_DAY_AT_MOST = 0.5, 0.65
+# How far an appointment is followed when it leaves the window, before it counts as cancelled.
+_SEARCHED_BEFORE, _SEARCHED_AFTER = timedelta(days=31), timedelta(days=366)
+
+
+@dataclass(frozen=True)
+class Known:
+    """An occurrence as it was last announced."""
+
+    occurrence: Occurrence
+    key: str
+    importance: float = 0
+    announcements: int = 0
+    reminded: bool = False
+    cancelled: bool = False
+
+
+def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
+    settings, now = workspace.settings.connectors.calendar, workspace.now()
+    start, end = now - timedelta(hours=1), now + timedelta(days=settings.lookahead_days)
+    window = fetch_window(workspace, source, start, end)
+    current = {each.id: each for each in window.occurrences}
+    known = {id: each for id, each in _load(state) if each.occurrence.end >= start}
+    _adopt_from_shell(known, current, state, now)
+    missing = [
+        id
+        for id, each in known.items()
+        if id not in current
+        and not each.cancelled
+        and each.occurrence.overlaps(now, end)
+        and each.occurrence.series not in window.unreadable
+    ]
+    if missing := _follow_new_ids(known, current, missing):
+        wider = fetch_window(workspace, source, now - _SEARCHED_BEFORE, end + _SEARCHED_AFTER)
+        current |= {each.id: each for each in wider.occurrences if each.id in missing}
+    events: list[Event] = []
+    for id in dict.fromkeys([*missing, *current]):
+        news = _news(known.get(id), current.get(id), now)
+        if news and len(events) < settings.max_events:
+            events.append(_event(*news, known.get(id), now))
+            known[id] = news[1]
+    return Poll(events, _save(known), list(window.unreadable.values()))
+
+
+def _news(
+    before: Known | None, current: Occurrence | None, now: datetime
+) -> tuple[str, Known] | None:
+    """The type of event that is due, if any, and what is known once it is announced."""
+    if current is None:
+        return ("event_cancelled", replace(before, cancelled=True)) if before else None
+    importance = _importance(current, now)
+    key, count = (before.key, before.announcements) if before else (_key(current), 0)
+    after = Known(current, key, importance, count + 1)
+    if before is None or before.cancelled:
+        return ("event_new", after) if _is_ahead(current, now) else None
+    if _essentials(current) != _essentials(before.occurrence):
+        reminded = before.reminded and current.start == before.occurrence.start
+        return "event_changed", replace(after, reminded=reminded)
+    # Only once it matters more than when it was announced; otherwise this would be an echo.
+    if not before.reminded and importance > before.importance and _is_ahead(current, now):
+        return "event_upcoming", replace(after, reminded=True)
+    return None
+
+
+def _event(type: str, after: Known, before: Known | None, now: datetime) -> Event:
+    occurrence = after.occurrence
+    payload = {"key": after.key, **_essentials(occurrence), "attendees": occurrence.attendees}
+    payload["hours_until"] = _hours_until(occurrence, now)
+    importance = _importance(occurrence, now)
+    if type == "event_changed" and before:
+        previous = before.occurrence
+        payload |= {"previous_start": stamp(previous.start), "previous_end": stamp(previous.end)}
+        importance = max(importance, _importance(previous, now))
+    # The same in two calendars that share a meeting, so that the bus takes it once.
+    id = f"{after.key}-{digest(type, str(after.announcements), str(_essentials(occurrence)))}"
+    return Event(id, "calendar", type, now, importance, occurrence.end, True, payload)
+
+
+def _essentials(occurrence: Occurrence) -> Record:
+    """A change to any of these is news."""
+    return {
+        "title": occurrence.title,
+        "start": stamp(occurrence.start),
+        "end": stamp(occurrence.end),
+        "all_day": occurrence.all_day,
+        "location": occurrence.location,
+        "busy": occurrence.busy,
+    }
+
+
+def _key(occurrence: Occurrence) -> str:
+    return f"cal-{digest(occurrence.id)}"
+
+
+def _hours_until(occurrence: Occurrence, now: datetime) -> int:
+    return int((occurrence.start - now) / timedelta(hours=1))
+
+
+def _is_ahead(occurrence: Occurrence, now: datetime) -> bool:
+    return occurrence.end > now if occurrence.all_day else _hours_until(occurrence, now) >= -1
+
+
+def _importance(occurrence: Occurrence, now: datetime) -> float:
+    hours = _hours_until(occurrence, now)
+    importance = next((value for most, value in _IMPORTANCE if hours <= most), _FAR_OFF)
+    # Nobody has to be anywhere at the midnight when a birthday begins.
+    return min(importance, _ALL_DAY_AT_MOST) if occurrence.all_day else importance
+
+
+def _follow_new_ids(
+    known: dict[str, Known], current: dict[str, Occurrence], missing: list[str]
+) -> list[str]:
+    """Some feeds make up new ids at every download. Returns what is still missing."""
+    strangers = {str(_essentials(each)): id for id, each in current.items() if id not in known}
+    for id in missing:
+        if new_id := strangers.pop(str(_essentials(known[id].occurrence)), None):
+            known[new_id] = replace(known.pop(id), occurrence=current[new_id])
+    return [id for id in missing if id in known]
+
+
+def _adopt_from_shell(
+    known: dict[str, Known], current: dict[str, Occurrence], state: Record, now: datetime
+) -> None:
+    """It kept a hash for each id. An event that differs from its hash is announced as new."""
+    for id, occurrence in current.items():
+        if state.get(id) == occurrence.shell_hash:
+            known[id] = Known(occurrence, _key(occurrence), _importance(occurrence, now))
+
+
+def _save(known: dict[str, Known]) -> Record:
+    return {
+        "known": [
+            asdict(each) | {"occurrence": asdict(each.occurrence) | _essentials(each.occurrence)}
+            for each in known.values()
+        ]
+    }
+
+
+def _load(state: Record) -> Iterator[tuple[str, Known]]:
+    for saved in state.get("known", []):
+        try:
+            fields = saved["occurrence"]
+            times = {side: datetime.fromisoformat(fields[side]) for side in ("start", "end")}
+            yield fields["id"], Known(**saved | {"occurrence": Occurrence(**fields | times)})
+        except (KeyError, TypeError, ValueError):
+            continue  # a damaged entry is announced again

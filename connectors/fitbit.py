@@ -1,0 +1,80 @@
+"""Announces what stands out in today's and yesterday's health files, each thing once a day."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import NamedTuple
+
+from total_recall.errors import BadSetting, Failure
+from total_recall.events.event import Event
+from total_recall.sensors.connector import Poll, Source
+from total_recall.sensors.fitbit import HealthDay, read_health_day
+from total_recall.settings.connectors import Fitbit
+from total_recall.text.values import strings
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+
+
+class Finding(NamedTuple):
+    # The middle of the event's id.
+    name: str
+    type: str
+    importance: float
+    payload: Record
+
+
+def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
+    if not workspace.paths.health.is_dir():
+        raise BadSetting(
+            f"there is no folder {workspace.paths.health}; "
+            "set paths.health_data_dir to where the daily files are written"
+        )
+    now, today = workspace.now(), workspace.today()
+    events, problems, announced = [], [], {}
+    for day in (today - timedelta(days=1), today):
+        names = announced[str(day)] = strings(state.get(str(day)))
+        try:
+            health = read_health_day(workspace, day)
+        except Failure as error:
+            problems.append(str(error))
+            continue
+        if health is None:
+            continue
+        shell_saw_it = state.get(f"fitbit-{day}") == health.shell_hash
+        for name, type, importance, payload in _findings(
+            health, workspace.settings.connectors.fitbit
+        ):
+            if name not in names:
+                names.append(name)
+                id, payload = f"fitbit-{name}-{day}", payload | {"day": str(day)}
+                if not shell_saw_it:
+                    events.append(Event(id, "fitbit", type, now, importance, payload=payload))
+    return Poll(events, announced, problems)
+
+
+def _findings(health: HealthDay, limits: Fitbit) -> Iterator[Finding]:
+    if health.sleep_minutes and health.sleep_minutes >= limits.watch_off_minutes:
+        yield from _sleep(health.sleep_minutes, limits)
+    if health.steps and health.steps >= limits.steps_milestone:
+        steps = {"steps": int(health.steps), "milestone": str(limits.steps_milestone)}
+        yield Finding("steps-10k", "steps_milestone", 0.3, steps)
+    if health.resting_heart_rate > limits.resting_hr_threshold:
+        pulse = {
+            "resting_hr": round(health.resting_heart_rate),
+            "threshold": limits.resting_hr_threshold,
+        }
+        yield Finding("hr-spike", "resting_hr_spike", 0.6, pulse)
+    if health.weight_lbs:
+        weight = {"weight_lbs": health.weight_lbs, "target": limits.weight_target_lbs}
+        yield Finding("weight", "weight_logged", 0.4, weight)
+
+
+def _sleep(minutes: float, limits: Fitbit) -> Iterator[Finding]:
+    night = {"sleep_hours": round(minutes / 60, 1), "watch_status": "worn"}
+    target = {"target_hours": limits.sleep_target_hours}
+    if minutes < limits.watch_uncertain_minutes:
+        doubt = {"watch_status": "possibly_short", "note": "the watch may have been taken off"}
+        yield Finding("sleep-uncertain", "sleep_poor", 0.4, night | doubt)
+    elif minutes < limits.short_sleep_minutes:
+        yield Finding("sleep-poor", "sleep_poor", 0.7, night | target)
+    elif minutes > limits.great_sleep_minutes:
+        yield Finding("sleep-great", "sleep_great", 0.3, night | target)

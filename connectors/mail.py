@@ -1,0 +1,51 @@
+"""Announces the new mail that matters."""
+
+from datetime import datetime
+
+from total_recall.clock import stamp
+from total_recall.events.event import Event
+from total_recall.sensors.connector import Poll, Source
+from total_recall.sensors.mail.arrivals import Place, new_mail
+from total_recall.sensors.mail.scoring import Rated, rate
+from total_recall.text.display import shorten
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+
+_WORTH_KNOWING = 0.4
+_SNIPPET_CHARACTERS = 300
+
+
+def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
+    now, place = workspace.now(), Place.from_state(state)
+    mails = new_mail(workspace, source, place)
+    if not mails:
+        return Poll([], place.to_state(now))
+    ratings = rate(workspace, mails, source.deadline)
+    events = [_event(source, each, now) for each in ratings.rated if each.score > _WORTH_KNOWING]
+    faults = [
+        f"mail {mail.id} from {mail.address}: {mail.problem}" for mail in mails if mail.problem
+    ]
+    problems = [*place.problems, *faults, *ratings.problems]
+    return Poll(events, place.to_state(now), problems, edits=ratings.edits)
+
+
+def _event(source: Source, rated: Rated, now: datetime) -> Event:
+    mail = rated.mail
+    payload = {
+        "subject": mail.subject,
+        "from": mail.sender,
+        "date": stamp(mail.date),
+        "msg_id": mail.id,
+        "account": source.name,
+        "snippet": shorten(mail.text, _SNIPPET_CHARACTERS),
+        "vip": rated.vip,
+    }
+    return Event(
+        id=f"{source.name}-{mail.identity}",
+        source=source.kind,
+        type="email_important",
+        timestamp=now,
+        importance=rated.score,
+        actionable=True,
+        payload=payload | ({"urgent": True} if rated.urgent else {}),
+    )

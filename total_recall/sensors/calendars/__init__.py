@@ -1,0 +1,1 @@
+"""Reads calendars: ICS feeds, and Google Calendar through gog."""

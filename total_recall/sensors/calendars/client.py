@@ -1,0 +1,41 @@
+"""Fetches a stretch of a calendar, whichever kind it is."""
+
+from datetime import datetime
+
+from total_recall.errors import BadSetting
+from total_recall.sensors.calendars import google
+from total_recall.sensors.calendars.occurrence import Window
+from total_recall.sensors.connector import Source
+from total_recall.sensors.reading import read_document
+from total_recall.sensors.sources import mailboxes
+from total_recall.settings.schema import Secret
+from total_recall.workspace.home import Workspace
+
+
+def fetch_window(workspace: Workspace, source: Source, start: datetime, end: datetime) -> Window:
+    """The occurrences between two times, earliest first."""
+    if address := _address(workspace, source):
+        from total_recall.sensors.calendars import ics  # slow to load
+
+        settings = workspace.settings.connectors
+        own = [settings.calendar.account, *(each.account for each in mailboxes(settings).values())]
+        feed = read_document(workspace, source, address.reveal()).body
+        window = ics.read_window(feed, start, end, workspace.zone, own)
+    else:
+        window = google.read_window(workspace, source, start, end)
+    window.occurrences.sort(key=lambda occurrence: occurrence.start)
+    return window
+
+
+def _address(workspace: Workspace, source: Source) -> Secret | None:
+    """None stands for gog."""
+    settings = workspace.settings.connectors.calendar
+    is_main = source.name == source.kind
+    address = settings.url if is_main else settings.urls[source.label]
+    has_gog_login = settings.account and not address and settings.provider == "auto"
+    if is_main and (settings.provider == "gog" or has_gog_login):
+        return None
+    if not address:
+        key = "url" if is_main else f"urls.{source.label}"
+        raise BadSetting(f"set connectors.calendar.{key} to an ICS address or file")
+    return address

@@ -1,0 +1,1 @@
+"""Reads mail without marking it read, and rates how much it matters."""
