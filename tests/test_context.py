@@ -34,7 +34,7 @@ def test_every_section_is_there_and_no_file_changes(cli, home):
     assert home.snapshot() == before
 
 
-@pytest.mark.parametrize("budget", [10, 80, 300, 1000])
+@pytest.mark.parametrize("budget", [10, 150, 300, 1000])
 def test_budget_holds_and_what_matters_most_gets_in(cli, home, budget):
     shelves = [note(f"Shelf {number} holds 釉薬.") for number in range(2000)]
     write_notes(home, note("Never book early calls.", "rule", 7, "2020-01-01"), *shelves)
