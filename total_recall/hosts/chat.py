@@ -38,6 +38,7 @@ def recognises(transcript: Transcript) -> bool:
 
 
 def read(transcript: Transcript) -> Iterator[Turn]:
+    earlier = dict(transcript.state)  # a rewrite empties it
     for record in map(_fields, transcript.records()):
         role, content = text_at(record, "role").strip().lower(), record.get("content")
         if role in _TOOL_ROLES or (content is None and "tool_calls" in record):
@@ -48,29 +49,39 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             transcript.skip_line("needs a content that is text or a list of parts")
         elif not is_silence(text := text_of(content)):
             kind = "wake-up" if _KINDS[role] == "user" and is_wake_up(text) else _KINDS[role]
-            yield _turn(kind, text, record, transcript)
+            yield _turn(kind, text, record, transcript, earlier)
 
 
 def _fields(record: Record) -> Record:
     return {key.strip().lower(): value for key, value in record.items()}
 
 
-def _turn(kind: Kind, text: str, record: Record, transcript: Transcript) -> Turn:
-    state = transcript.state
+def _turn(kind: Kind, text: str, record: Record, transcript: Transcript, earlier: Record) -> Turn:
     id, session = text_at(record, "id"), text_at(record, "session")
     time, cwd = record.get("timestamp"), text_at(record, "cwd")
-    # A file's name changes when it is moved, so one that names no session is known by its opening.
-    if "opening" not in state and kind != "system":
-        state["opening"] = digest(text)
-    place = "" if id and session else time or session or state.get("opening")
+    place = "" if id and session else time or session
+    if not (session or time or kind == "system"):
+        place = _file_identity(text, transcript.state, earlier)
     return Turn(
         kind,
         session or transcript.name,
         text,
-        key=f"{session}\0{id}\0{place}\0{cwd}",
+        key=f"{session} {id} {place} {cwd}",
         shares_key=not id,
         message_id=id,
         time=time,
         cwd=os.path.expanduser(cwd) if cwd.startswith("~/") else cwd,
         name=text_at(record, "name").strip(),
     )
+
+
+def _file_identity(text: str, state: Record, earlier: Record) -> str:
+    """A file without sessions and times is known by its first message, since its name may change.
+
+    One that now starts with a later message was pruned, and keeps the identity that it had.
+    """
+    words = digest(text, length=8)
+    if "identity" not in state:
+        state["identity"] = earlier["identity"] if words in earlier.get("heard", ()) else words
+    state.setdefault("heard", []).append(words)
+    return str(state["identity"])

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.observer.sources import (
-    DATABASES,
     Cursors,
     Sources,
     absolute,
     given_files,
+    in_reading_order,
     stored_files,
 )
 from total_recall.sessions.message import Message
@@ -46,8 +46,7 @@ def capture(
         unread = cursors.unread(files)
         intake = Intake(workspace, cursors, named={absolute(path) for path in (*paths, *reread)})
         with progress("Reading transcripts", len(unread)) as advance:
-            # A database comes last: where a file holds the same message, it says more about it.
-            for path in sorted(unread, key=lambda path: (path.endswith(DATABASES), path)):
+            for path in in_reading_order(unread):
                 intake.read(path, unread[path], files[path])
                 advance(1)
         intake.finish()

@@ -15,7 +15,7 @@ from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 
-_BATCH_MESSAGES = 5_000
+_BATCH_MESSAGES = 10_000
 _BATCH_CHARACTERS = 8_000_000
 
 

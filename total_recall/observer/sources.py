@@ -2,8 +2,8 @@
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,20 +17,11 @@ from total_recall.workspace.records import Record, parse_record, read_json
 DATABASES = (".sqlite", ".vscdb", ".db")
 
 _SKIPPED_FOLDERS = (".git", "node_modules", "tool-results")
-_NEVER_TRANSCRIPTS = (
-    ".*",
-    "*-wal",
-    "*-shm",
-    "*-journal",
-    "*.lock",
-    "*.meta.json",
-    "*.trajectory*",
-    "*.checkpoint.*",
-    "logs.json",
-    "projects.json",
-    "sessions.json",
-    "sessions-index.json",
+_SIDE_FILES = (
+    r"\..*|.*(?:-wal|-shm|-journal|\.lock|\.meta\.json|\.trajectory.*|\.checkpoint\..*)"
+    r"|(?:logs|projects|sessions|sessions-index)\.json"
 )
+_NANOSECONDS_A_DAY = 86_400 * 10**9
 
 
 class Sources(NamedTuple):
@@ -68,8 +59,20 @@ def absolute(path: Path) -> str:
 
 
 def _may_be_transcript(path: str) -> bool:
-    name = os.path.basename(path)
-    return not any(fnmatchcase(name, pattern) for pattern in _NEVER_TRANSCRIPTS)
+    return not re.fullmatch(_SIDE_FILES, path.rpartition("/")[2])
+
+
+def in_reading_order(versions: dict[str, str]) -> list[str]:
+    """Day by day, so that a commit touches few of the archive's files.
+
+    Databases come last: where a file holds the same message, it says more about it.
+    """
+
+    def rank(path: str) -> tuple[bool, int, str]:
+        day = int(versions[path].split(":")[1]) // _NANOSECONDS_A_DAY
+        return path.endswith(DATABASES), day, path
+
+    return sorted(versions, key=rank)
 
 
 class Cursors:
@@ -119,6 +122,6 @@ def _version(path: str) -> str:
     except FileNotFoundError:
         return ""
     except OSError:
-        return "unreadable "  # reading it will say why
+        return "0:0:unreadable "  # reading it will say why
     log = _version(f"{os.path.realpath(path)}-wal").strip() if path.endswith(DATABASES) else ""
     return f"{status.st_size}:{status.st_mtime_ns}:{log} "
