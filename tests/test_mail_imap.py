@@ -153,14 +153,14 @@ def test_encodings(cli, account):
         "Content-Type: text/plain; charset=latin1",
         "Content-Transfer-Encoding: quoted-printable",
     )
-    work.receive("Grüße", "Köln".encode())
+    work.receive("Süß", "Köln".encode())
     work.receive("Wrong", "Köln!".encode("latin1"), "Content-Type: text/plain; charset=utf-8")
     work.receive("Unknown", "Köln".encode(), "Content-Type: text/plain; charset=martian")
     html = b"<style>p {}</style><![if x]><p>K&ouml;ln</p><blockquote>Earlier</blockquote>"
     work.receive("Page", html, "Content-Type: text/html", 'From: "Broken <@>, ;')
     result = cli("sensor-sweep", "--json")
     events = json.loads(result.stdout)["data"]["events"]
-    assert values(events, "subject") == ["Grüße", "Grüße", "Wrong", "Unknown", "Page"]
+    assert values(events, "subject") == ["Grüße", "Süß", "Wrong", "Unknown", "Page"]
     assert values(events, "snippet") == ["Köln", "Köln", "Köln!", "Köln", "Köln"]
     assert "mail.work: mail 3 from ana@example.test: its text is not in utf-8" in result.stderr
     assert "mail 4 from ana@example.test: its text is not in martian" in result.stderr
