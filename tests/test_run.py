@@ -77,6 +77,19 @@ def test_a_start_makes_up_the_morning_only_if_it_was_missed(cli, home, last_run,
     assert ("rumination-scheduled_morning" in names) == is_made_up
 
 
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "JST-9"])
+def test_the_evening_is_the_users_evening(home, zone):
+    os.environ["TZ"] = zone
+    time.tzset()
+    try:
+        timetable = Timetable(open_workspace())
+        assert "rumination-scheduled_evening" not in due(timetable, "08T09:59:00")
+        assert "rumination-scheduled_evening" in due(timetable, "08T10:00:00")
+    finally:
+        os.environ["TZ"] = "UTC"
+        time.tzset()
+
+
 def is_alive(pid):
     try:
         os.kill(pid, 0)

@@ -74,7 +74,8 @@ def _false_start(
         lines = [line for line in read_text(path).splitlines() if not line.startswith("warning:")]
         if any(lines):
             when = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
-            if recorded is None or when > recorded + _SAME_RUN:
+            is_newer = recorded is None or when > recorded + _SAME_RUN
+            if is_newer and not workspace.is_locked(stage):
                 return when, shorten(one_line(redact(lines[-1])).removeprefix("error: "), 500)
     return None
 

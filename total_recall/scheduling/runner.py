@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta
 
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.cron import CronTrigger
@@ -29,7 +29,7 @@ class Timetable:
 
     def __init__(self, workspace: Workspace) -> None:
         now = workspace.now()
-        self._triggers = {job: _trigger(job, workspace.zone) for job in JOBS}
+        self._zone = workspace.zone
         self._settled = {job: _settled_at_start(workspace, job, now) for job in JOBS}
 
     def take_due(self, now: datetime) -> list[Job]:
@@ -42,8 +42,14 @@ class Timetable:
         since = self._settled[job]
         if job.trigger:
             since = max(since, now - _TRIGGER_LATENESS)
-        turn: datetime = self._triggers[job].get_next_fire_time(None, since + timedelta.resolution)
-        return turn <= now
+        turn: datetime = CronTrigger.from_crontab(job.cron_times(), UTC).get_next_fire_time(
+            None, self._on_the_wall(since) + timedelta.resolution
+        )
+        return turn <= self._on_the_wall(now)
+
+    def _on_the_wall(self, moment: datetime) -> datetime:
+        """The user's time, labelled UTC: APScheduler refuses a zone that has no IANA name."""
+        return moment.astimezone(self._zone).replace(tzinfo=UTC)
 
 
 def run_until_stopped(workspace: Workspace, show: Callable[[str], None]) -> Report:
@@ -51,7 +57,7 @@ def run_until_stopped(workspace: Workspace, show: Callable[[str], None]) -> Repo
         if not held:
             raise Failure(f"`total-recall run` is already at work on {workspace.root}")
         show(f"Running the schedule for {workspace.root}. Ctrl-C stops it.")
-        with Children(workspace.root) as children, _alarm(workspace.zone) as alarm:
+        with Children(workspace.root) as children, _alarm() as alarm:
             _serve(workspace, children, alarm, show)
     return Report("Stopped.", {"stopped": True})
 
@@ -76,12 +82,11 @@ def _serve(
 
 
 @contextmanager
-def _alarm(zone: tzinfo) -> Iterator[threading.Event]:
-    """Set at every job's turn. APScheduler only rings, as it would start missed jobs unordered."""
+def _alarm() -> Iterator[threading.Event]:
+    """Set each minute. Given the jobs themselves, APScheduler would start missed ones unordered."""
     alarm = threading.Event()
-    scheduler = BackgroundScheduler(timezone=zone)
-    for job in JOBS:
-        scheduler.add_job(alarm.set, _trigger(job, zone), coalesce=True, misfire_grace_time=None)
+    scheduler = BackgroundScheduler(timezone=UTC)
+    scheduler.add_job(alarm.set, "cron", second=0, coalesce=True, misfire_grace_time=None)
     scheduler.start()
     try:
         yield alarm
@@ -89,12 +94,8 @@ def _alarm(zone: tzinfo) -> Iterator[threading.Event]:
         scheduler.shutdown()
 
 
-def _trigger(job: Job, zone: tzinfo) -> CronTrigger:
-    return CronTrigger.from_crontab(job.cron_times(), zone)
-
-
 def _settled_at_start(workspace: Workspace, job: Job, now: datetime) -> datetime:
     """Every stage runs at the start. An extra run does only if its stage was not running then."""
     if job in STAGES.values():
-        return now - 2 * job.period
+        return now - timedelta(days=2)
     return parse_time(last_run(workspace, job.stage).get("last_run")) or now
