@@ -15,7 +15,7 @@ class History:
     def __init__(self, workspace: Workspace, last_day: date | None = None) -> None:
         self._now, self._zone = workspace.now(), workspace.zone
         self.insights: dict[str, Insight] = {}
-        # The meetings and tasks that changed or ended in this time.
+        # The ids of insights, and the keys of meetings and tasks that moved or ended.
         self._withdrawn: set[str] = set()
         last_day = last_day or workspace.today()
         # Tomorrow has a file if the user has since moved to a zone further west.
@@ -30,7 +30,7 @@ class History:
             self.insights = {
                 id: insight
                 for id, insight in self.insights.items()
-                if keys.isdisjoint(insight.about)
+                if keys.isdisjoint((id, *insight.about))
             }
         for insight in parse_insights(record, self._now, self._zone):
             self.insights[insight.id] = insight
@@ -47,7 +47,7 @@ class History:
 
     def has_withdrawn(self, id: str, about: Iterable[str]) -> bool:
         """Also right for an insight that is older than the history."""
-        return id not in self.insights and not self._withdrawn.isdisjoint(about)
+        return id not in self.insights and not self._withdrawn.isdisjoint((id, *about))
 
 
 def _is_debris(insight: Insight) -> bool:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from total_recall.ambient.agenda import Agenda
 from total_recall.ambient.buffer.entry import ICONS, Entry
 from total_recall.ambient.buffer.markdown import Found, ShellEntry, parse_buffer
 from total_recall.ambient.buffer.selection import select
@@ -59,6 +60,7 @@ def gather(workspace: Workspace) -> Contents:
     entries = [
         *(Entry.of_insight(insight, now) for insight in select(history.live(), now)),
         *(Entry.of_reminder(reminder, now) for reminder in due),
+        *(Entry.of_fault(fault, now) for fault in Agenda(workspace).faults()),
     ]
     unfiled = [reminder for id, reminder in adopted.items() if id not in filed]
     return Contents(entries, due, unfiled, replaced, lines_to_keep(found, replaced))

@@ -4,9 +4,10 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-from total_recall.ambient.buffer.selection import age_in_hours, score
+from total_recall.ambient.agenda import FAULT, Thing
+from total_recall.ambient.buffer.selection import hours_since, score
 from total_recall.ambient.reminders.store import REMINDER, Reminder
-from total_recall.events.insights import Insight
+from total_recall.events.insights import Insight, insight_id
 from total_recall.sessions.origin import Origin
 from total_recall.text.display import digest, one_line, shorten
 from total_recall.text.markers import as_outside
@@ -42,12 +43,11 @@ class Entry(NamedTuple):
             insight.origin,
             insight.timestamp,
             insight.tags or ("general",),
-            f"{int(age_in_hours(insight, now))}h ago",
+            _age(insight.timestamp, now),
         )
 
     @classmethod
     def of_reminder(cls, reminder: Reminder, now: datetime) -> "Entry":
-        hours = int((now - reminder.due).total_seconds() / 3600)
         return cls(
             reminder.id,
             reminder.kind,
@@ -56,8 +56,14 @@ class Entry(NamedTuple):
             reminder.origin,
             reminder.due,
             reminder.tags or (reminder.kind,),
-            "reminder due" if reminder.kind == REMINDER else f"{hours}h ago",
+            "reminder due" if reminder.kind == REMINDER else _age(reminder.due, now),
         )
+
+    @classmethod
+    def of_fault(cls, fault: Thing, now: datetime) -> "Entry":
+        """Its text may quote the service that failed."""
+        id, age = insight_id(fault.event_id), _age(fault.at, now)
+        return cls(id, FAULT, fault.title, fault.importance, "external", fault.at, (FAULT,), age)
 
     @classmethod
     def of_added_line(cls, line: str, now: datetime) -> "Entry":
@@ -87,3 +93,7 @@ class Entry(NamedTuple):
 
     def _shown_text(self) -> str:
         return shorten(one_line(redact(self.text)), MAX_CHARACTERS)
+
+
+def _age(moment: datetime, now: datetime) -> str:
+    return f"{int(hours_since(moment, now))}h ago"

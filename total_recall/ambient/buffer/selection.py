@@ -15,12 +15,12 @@ _SOON_BONUS = 0.2
 _PER_TAG = 2
 
 
-def age_in_hours(insight: Insight, now: datetime) -> float:
-    return max(0, (now - insight.timestamp).total_seconds() / 3600)
+def hours_since(moment: datetime, now: datetime) -> float:
+    return max(0, (now - moment).total_seconds() / 3600)
 
 
 def score(insight: Insight, now: datetime) -> float:
-    decayed = insight.importance * math.exp(-age_in_hours(insight, now) / _DECAY_HOURS)
+    decayed = insight.importance * math.exp(-hours_since(insight.timestamp, now) / _DECAY_HOURS)
     return round(decayed + _SOON_BONUS * insight.expires_within(_SOON, now), 4)
 
 

@@ -24,10 +24,19 @@ class Journal:
         self.history = History(workspace)
         self.follow_ups = FollowUps(workspace)
         self.upcoming: list[str] = []
+        # The ids of the events that the rules have already spoken for.
+        self.covered: set[str] = set()
         # What this run has done so far.
         self.written: list[Insight] = []
         self.events = 0
         self.has_news = False
+
+    def unsaid(self, insights: Iterable[Insight]) -> list[Insight]:
+        """The first with each id that the history does not have."""
+        first: dict[str, Insight] = {}
+        for insight in insights:
+            first.setdefault(insight.id, insight)
+        return [insight for id, insight in first.items() if id not in self.history.insights]
 
     def commit(
         self,
@@ -40,10 +49,7 @@ class Journal:
         """`handled` are lines of the bus. `fields` say which model wrote the insights."""
         self.history.add({"withdrawn": list(withdrawn)})
         self.follow_ups.withdraw(plan, set(withdrawn))
-        new: dict[str, Insight] = {}
-        for insight in insights:
-            if insight.id not in self.history.insights:
-                new.setdefault(insight.id, insight)
+        new = {insight.id: insight for insight in insights}
         if new or withdrawn or fields:
             record = self._record(new.values(), len(handled)) | fields
             if withdrawn:

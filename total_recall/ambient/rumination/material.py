@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
+from total_recall.ambient.agenda import key_of
 from total_recall.ambient.rumination.journal import Journal
 from total_recall.clock import stamp
 from total_recall.events.event import Event
@@ -25,7 +26,8 @@ class Item(NamedTuple):
     id: str
     text: str
     origin: Origin
-    event: Event | None = None
+    # The keys of the meetings and tasks that it tells of.
+    about: tuple[str, ...] = ()
 
     @classmethod
     def of_event(cls, event: Event) -> "Item":
@@ -35,7 +37,7 @@ class Item(NamedTuple):
             facts["expires"] = stamp(event.expires_at)
         details = {key: value for key, value in event.payload.items() if value != event.title}
         text = json.dumps(facts | {"details": details}, ensure_ascii=False)
-        return cls(event.id, _clipped(text), "external", event)
+        return cls(event.id, _clipped(text), "external", tuple(filter(None, [key_of(event)])))
 
     def tokens(self) -> int:
         return count_tokens(self.text) + 2
@@ -66,7 +68,7 @@ def topics_of(sections: Iterable[Section]) -> set[str]:
 def _raised(journal: Journal) -> list[Item]:
     """What the rules made of single events. Citing it shows that an insight repeats it."""
     return [
-        Item(insight.sources[0], _clipped(insight.content), insight.origin)
+        Item(insight.sources[0], _clipped(insight.content), insight.origin, insight.about)
         for insight in journal.history.live()[::-1]
         if insight.built_in and len(insight.sources) == 1
     ][:_KNOWN_INSIGHTS]

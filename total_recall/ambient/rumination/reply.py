@@ -79,8 +79,9 @@ def _insight(workspace: Workspace, labels: Mapping[str, Item], note: Record) -> 
         tags=tuple(shorten(one_line(tag), 30) for tag in insight.tags[:5]),
         origin=lowest(["agent", *(item.origin for item in items)]),
         sources=sources,
-        routine=False,
-        about=(),
+        # Whether meetings and tasks alone are worth a page is for the rules to say.
+        routine=all(item.about for item in items),
+        about=tuple(sorted({key for item in items for key in item.about})),
     )
     return insight if insight.content else None
 

@@ -1,10 +1,9 @@
 """rumination: first what cannot wait, by rules; then, when it is time, everything else."""
 
-from total_recall.ambient.alerts.rule import will_alert
-from total_recall.ambient.rumination.builtin import event_insight, is_own_echo, notable_insights
+from total_recall.ambient.rules.single_events import notable_insights
 from total_recall.ambient.rumination.journal import STAGE, Journal
 from total_recall.ambient.rumination.pace import Pace
-from total_recall.events.bus import Bus
+from total_recall.ambient.rumination.reflex import react
 from total_recall.events.event import Event
 from total_recall.models.routes import routes_for
 from total_recall.models.strikes import Strikes
@@ -23,8 +22,8 @@ def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Repo
         plan = Plan()
         strikes.clear(plan, strikes.set_aside())
         workspace.commit(plan)
-    queued = _react(workspace, journal)
-    urgent = journal.events
+    queued = react(workspace, journal)
+    at_once = journal.events
     errors: list[str] = []
     try:
         if retry or not pace.is_cooling_down:
@@ -34,31 +33,8 @@ def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Repo
             from total_recall.ambient.buffer.stage import refresh_buffer
 
             refresh_buffer(workspace)
-    waiting = len(queued) - (journal.events - urgent)
+    waiting = len(queued) - (journal.events - at_once)
     return _report(journal, waiting, len(strikes.set_aside()), pace, errors)
-
-
-def _react(workspace: Workspace, journal: Journal) -> dict[str, Event]:
-    """Deal with what needs no model and cannot wait. Returns the rest, most important first."""
-    now, rule = workspace.now(), workspace.settings.thresholds.emergency
-    bus, plan = Bus(workspace), Plan()
-    unread = bus.unread(STAGE)
-    for fault in list(unread.faults.values())[:_SHOWN]:
-        workspace.warn(fault)
-    if len(unread.faults) > _SHOWN:
-        workspace.warn(f"{bus.path}: {len(unread.faults):,} lines were skipped in all")
-    bus.mark_read(plan, STAGE, unread.faults.keys())
-    insights, handled, queued = journal.follow_ups.check_in(plan), [], {}
-    for key, event in sorted(unread.events.items(), key=lambda pair: -pair[1].importance):
-        if is_own_echo(event, workspace.paths):
-            handled.append(key)
-        elif event.importance >= rule.importance and will_alert(event_insight(event, now), rule):
-            insights.append(event_insight(event, now))
-            handled.append(key)
-        else:
-            queued[key] = event
-    journal.commit(plan, insights, handled)
-    return queued
 
 
 def _consider(
@@ -69,7 +45,9 @@ def _consider(
         if queued:
             pace.note_run(plan)
             strikes.clear(plan, queued)
-            journal.commit(plan, notable_insights(queued.values(), workspace.now()), queued.keys())
+            rest = [event for event in queued.values() if event.id not in journal.covered]
+            insights = journal.unsaid(notable_insights(rest, workspace.now()))
+            journal.commit(plan, insights, queued.keys())
         return []
     set_aside = strikes.set_aside()
     events = {key: event for key, event in queued.items() if key not in set_aside}

@@ -76,9 +76,10 @@ class Thinker:
             workspace.commit(plan)
             return
         self._strikes.clear(plan, batch)
+        unsaid = journal.unsaid(thought.insights)
         journal.commit(
             plan,
-            without_repeats(workspace, thought.insights, journal.history.insights.values()),
+            without_repeats(workspace, unsaid, journal.history.insights.values()),
             batch.keys(),
             monologue_fragment=thought.monologue,
             model=self._model.name,

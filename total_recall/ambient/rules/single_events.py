@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
+from total_recall.ambient.agenda import key_of
 from total_recall.events.event import Event
 from total_recall.events.insights import Insight, insight_id
 from total_recall.text.display import counted, one_line, shorten
@@ -18,22 +19,22 @@ _MOST_A_RUN = 1000
 
 def event_insight(event: Event, now: datetime) -> Insight:
     sender = shorten(one_line(str(event.payload.get("from") or "")), 80)
+    prefix = "Cancelled: " if event.type == "event_cancelled" else sender and f"From {sender}: "
+    key = key_of(event)
     return Insight(
-        id=id_for(event),
+        id=insight_id(event.source, event.id),
         timestamp=now,
         thread="planning" if event.expires_at else "observation",
-        content=f"From {sender}: {event.title}" if sender else event.title,
+        content=f"{prefix}{event.title}",
         importance=event.importance,
         expires=event.expires_at,
         tags=(*strings(event.payload.get("tags"))[:3], event.source),
         sources=(event.id,),
         urgent=event.marked_urgent,
+        routine=bool(key) and not event.marked_urgent,
+        about=(key,) if key else (),
         built_in=True,
     )
-
-
-def id_for(event: Event) -> str:
-    return insight_id(event.source, event.id)
 
 
 def notable_insights(events: Collection[Event], now: datetime) -> list[Insight]:

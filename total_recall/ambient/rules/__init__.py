@@ -1,0 +1,1 @@
+"""What can be concluded with no model. Each rule is a pure function of the agenda and the time."""
