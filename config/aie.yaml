@@ -190,6 +190,8 @@ thresholds:
 # What may be done about an insight.
 ambient_actions:
   enabled: true
+  learned_facts_max: 100  # The oldest go first (or AIE_LEARNED_FACTS_MAX)
+  learned_facts_ttl_days: 30  # (or AIE_LEARNED_FACTS_TTL_DAYS)
 
 # Sent with model calls.
 api:

@@ -1,4 +1,4 @@
-"""An invented fortnight with model-labelled answers, replayed with no model and default settings."""
+"""An invented fortnight with model-labelled answers, replayed with no model."""
 
 import json
 from datetime import datetime, timedelta
@@ -22,7 +22,7 @@ def test_every_urgent_event_alerts_once_and_no_routine_one_does(home, serve):
     events = [row["event"] for row in rows]
     now = datetime.fromisoformat(events[0]["timestamp"])
     while events:
-        now += STEP
+        now += STEP if 7 <= now.hour < 22 else 3 * STEP
         home.set_clock(stamp(now))
         arrived = [event for event in events if event["timestamp"] <= stamp(now)]
         del events[: len(arrived)]

@@ -54,6 +54,7 @@ class Thing(NamedTuple):
     urgent: bool = False
     moved_from: datetime | None = None
     moved_at: datetime | None = None
+    moved_by: str = ""
 
     @property
     def kind(self) -> str:
@@ -167,9 +168,10 @@ def _with_times(meeting: Thing, event: Event, known: Thing | None, zone: tzinfo)
     )
     previous = parse_time(payload.get("previous_start"), zone) or (known and known.start)
     if previous and previous != start:
-        return meeting._replace(moved_from=previous, moved_at=event.timestamp)
-    return (
-        meeting._replace(moved_from=known.moved_from, moved_at=known.moved_at) if known else meeting
+        return meeting._replace(moved_from=previous, moved_at=event.timestamp, moved_by=event.id)
+    last = known or meeting
+    return meeting._replace(
+        moved_from=last.moved_from, moved_at=last.moved_at, moved_by=last.moved_by
     )
 
 

@@ -72,3 +72,5 @@ class AmbientActions(Section):
     retired = ("max_actions", "action_budget_seconds", "weather_url", "places", "tool_settings")
 
     enabled: bool = setting(True, "")
+    learned_facts_max: int = setting(100, "The oldest go first", variable="AIE_LEARNED_FACTS_MAX")
+    learned_facts_ttl_days: float = setting(30, "", variable="AIE_LEARNED_FACTS_TTL_DAYS")

@@ -89,7 +89,8 @@ def _send_due(
 
 def _text(workspace: Workspace, alert: Alert) -> str:
     text, noticed = alert.wording or alert.insight.content, alert.insight.timestamp
-    if workspace.now() - noticed >= _STALE_AFTER and not alert.is_summary:
+    names_its_times = alert.is_summary or (alert.insight.built_in and alert.insight.about)
+    if workspace.now() - noticed >= _STALE_AFTER and not names_its_times:
         text += f" (as of {local_time(noticed, workspace.zone)})"
     return redact(text)
 

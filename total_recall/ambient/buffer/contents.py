@@ -29,7 +29,9 @@ class Contents(NamedTuple):
     entries: list[Entry]
     # The reminders and questions among the entries.
     due: list[Reminder]
-    # Those of them that only a buffer of the shell version holds.
+    # Those that are still to come.
+    later: list[Reminder]
+    # Those that only a buffer of the shell version holds.
     unfiled: list[Reminder]
     # The entries of that buffer that are accounted for. All other lines are kept.
     replaced: set[ShellEntry]
@@ -51,19 +53,21 @@ def gather(workspace: Workspace) -> Contents:
     found = parse_buffer(read_text(workspace.paths.buffer))
     filed = {reminder.id: reminder for reminder in read_reminders(workspace)}
     replaced, adopted = _take_over(workspace, found, list(filed.values()))
-    due = [
+    waiting = [
         reminder
         for reminder in (filed | adopted).values()
-        if reminder.is_due(now) and not history.has_withdrawn(reminder.insight, reminder.about)
+        if reminder.is_open(now) and not history.has_withdrawn(reminder.insight, reminder.about)
     ]
-    due.sort(key=lambda reminder: -reminder.importance)
+    waiting.sort(key=lambda reminder: -reminder.importance)
+    due = [reminder for reminder in waiting if reminder.due <= now]
+    later = [reminder for reminder in waiting if reminder.due > now]
     entries = [
         *(Entry.of_insight(insight, now) for insight in select(history.live(), now)),
         *(Entry.of_reminder(reminder, now) for reminder in due),
         *(Entry.of_fault(fault, now) for fault in Agenda(workspace).faults()),
     ]
     unfiled = [reminder for id, reminder in adopted.items() if id not in filed]
-    return Contents(entries, due, unfiled, replaced, lines_to_keep(found, replaced))
+    return Contents(entries, due, later, unfiled, replaced, lines_to_keep(found, replaced))
 
 
 def lines_to_keep(found: Found, replaced: set[ShellEntry]) -> list[str]:

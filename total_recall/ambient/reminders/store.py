@@ -1,11 +1,12 @@
 """reminders.jsonl. A question is a reminder that is due at once."""
 
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.ambient.record_file import revise_records
+from total_recall.ambient.reminders.times import parse_when
 from total_recall.clock import parse_time, stamp
 from total_recall.sessions.origin import Origin, as_origin
 from total_recall.text.display import digest, one_line
@@ -98,9 +99,15 @@ def _id_of(record: Record) -> str:
     return str(record.get("id") or written)
 
 
+def _trigger(record: Record) -> datetime | None:
+    """The shell version also stored words, and meant UTC."""
+    written, created = record.get("trigger_at"), parse_time(record.get("created_at"))
+    return parse_time(written) or (parse_when(str(written), created, UTC) if created else None)
+
+
 def _parse(workspace: Workspace, record: Record) -> Reminder:
     status = str(record.get("status") or "pending").strip().lower()
-    due = parse_time(record.get("trigger_at"))
+    due = _trigger(record)
     if due is None and status == "pending":
         workspace.warn(
             f"{_path(workspace)}: reminder {_id_of(record)} has the time "

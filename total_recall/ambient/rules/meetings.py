@@ -84,7 +84,8 @@ def _move(meeting: Meeting, now: datetime, zone: tzinfo) -> Insight | None:
     is_risky = meeting.start < old or first - told <= _LAST_MINUTE
     pages = meeting.takes_time and is_risky and abs(meeting.start - old) >= _REAL_MOVE
     content = f"Moved: {meeting.title} is now {meeting.when}, not {local_time(old, zone)}"
-    return _change("moved", meeting, content, now, first, pages)
+    insight = _change("moved", meeting, content, now, first, pages)
+    return replace(insight, sources=(meeting.thing.moved_by,))
 
 
 def _change(
@@ -110,7 +111,8 @@ def _clashes(meetings: list[Meeting], paged: set[str], now: datetime) -> Iterato
             yield finding(
                 "clash",
                 pair,
-                f"Clash: {longest.title} ({longest.when}) overlaps {meeting.title} ({meeting.when})",
+                f"Clash: {longest.title} ({longest.when}) "
+                f"overlaps {meeting.title} ({meeting.when})",
                 now,
                 importance=PRESSING,
                 expires=meeting.start,

@@ -13,6 +13,8 @@ from total_recall.observations.store import working_notes
 from total_recall.sessions.origin import Origin
 from total_recall.text.display import clip_tokens, count_tokens, digest, one_line
 from total_recall.text.encoding import read_text
+from total_recall.text.private import without_private
+from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 
 _ITEM_TOKENS = 180
@@ -84,7 +86,8 @@ def _notes(workspace: Workspace) -> list[Item]:
 
 def _daily_note(workspace: Workspace) -> list[Item]:
     path = workspace.paths.daily_note(workspace.today())
-    lines = [line for line in read_text(path).splitlines() if line.strip()][::-1][:_DAILY_LINES]
+    text = redact(without_private(read_text(path), 0)[0])
+    lines = [line for line in text.splitlines() if line.strip()][::-1][:_DAILY_LINES]
     return [
         Item(f"{path.name}#{digest(line, length=6)}", _clipped(line), "agent") for line in lines
     ]

@@ -1,0 +1,79 @@
+"""Asks a model what to do about insights."""
+
+import json
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+from total_recall.clock import stamp
+from total_recall.events.insights import Insight
+from total_recall.models.door import Model
+from total_recall.models.errors import UnusableReply
+from total_recall.models.prompts import make_prompt
+from total_recall.text.display import count_tokens
+from total_recall.text.redact import redact
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+
+_PROMPT = "ambient_actions"
+_ACTIONS = ("ask", "learn", "draft", "notify", "remind")
+_NO_ACTION = "no_action"
+_MAX_CHARACTERS = 4000
+
+
+class Action(NamedTuple):
+    kind: str
+    insight: Insight
+    content: str
+    trigger_at: str = ""
+
+
+def fitting(workspace: Workspace, model: Model, insights: list[Insight]) -> list[Insight]:
+    """As many as the model has room for, and at least one."""
+    room = model.room(make_prompt(workspace, _PROMPT))
+    for count, insight in enumerate(insights):
+        room -= count_tokens(_line(count, insight))
+        if room < 0:
+            return insights[: max(1, count)]
+    return insights
+
+
+def choose(workspace: Workspace, model: Model, insights: list[Insight]) -> list[Action]:
+    material = "\n".join(_line(index, insight) for index, insight in enumerate(insights))
+    by_index = {str(index): insight for index, insight in enumerate(insights)}
+    prompt = make_prompt(workspace, _PROMPT, material)
+    return model.ask(prompt, "actions", partial(_check, by_index))
+
+
+def _line(index: int, insight: Insight) -> str:
+    facts = {
+        "insight_index": index,
+        "content": insight.content[:600],
+        "importance": insight.importance,
+        "expires": insight.expires and stamp(insight.expires),
+    }
+    return json.dumps(facts, ensure_ascii=False)
+
+
+def _check(by_index: Mapping[str, Insight], reply: Record) -> list[Action]:
+    proposed = [item for item in reply["actions"] if _kind(item) != _NO_ACTION]
+    actions = [
+        Action(
+            _kind(item),
+            insight,
+            redact(content.strip())[:_MAX_CHARACTERS],
+            str(item.get("trigger_at") or ""),
+        )
+        for item in proposed
+        if _kind(item) in _ACTIONS
+        and (insight := by_index.get(str(item.get("insight_index"))))
+        and isinstance(content := item.get("content"), str)
+        and content.strip()
+    ]
+    if proposed and not actions:
+        raise UnusableReply("no action in the reply is a known one, with a text and an insight")
+    return sorted(actions, key=lambda action: -action.insight.importance)
+
+
+def _kind(item: Record) -> str:
+    return str(item.get("action")).strip().lower()

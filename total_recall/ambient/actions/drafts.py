@@ -1,0 +1,51 @@
+"""Messages written for the user to send. A draft waits until its file is deleted."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from total_recall.clock import stamp
+from total_recall.events.insights import Insight
+from total_recall.sessions.origin import Origin, as_origin
+from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.encoding import read_text
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+
+
+class Draft(NamedTuple):
+    path: Path
+    title: str
+    origin: Origin
+
+
+def waiting_drafts(workspace: Workspace) -> list[Draft]:
+    """Newest first."""
+    return [_read(path) for path in sorted(_folder(workspace).glob("*.md"), reverse=True)]
+
+
+def write_draft(plan: Plan, workspace: Workspace, insight: Insight, text: str) -> Path:
+    now, title = workspace.now(), shorten(insight.content, 80)
+    slug = re.sub("[^a-z0-9]+", "-", title.lower())[:30].strip("-") or "draft"
+    name = f"{now.astimezone(workspace.zone):%Y-%m-%d-%H}-{slug}-{digest(text, length=6)}.md"
+    path = _folder(workspace) / name
+    details = f"_Created: {stamp(now)}_\n_Importance: {insight.importance}_"
+    plan.write(
+        path, f"# Draft: {title}\n\n{details}\n_Origin: {insight.origin}_\n\n---\n\n{text}\n"
+    )
+    return path
+
+
+def _folder(workspace: Workspace) -> Path:
+    return workspace.paths.rumination / "drafts"
+
+
+def _read(path: Path) -> Draft:
+    head = read_text(path).partition("\n---")[0]
+    title = re.search("(?m)^# Draft: (.*)", head)
+    origin = re.search(r"(?m)^_Origin: (\w+?)_$", head)
+    return Draft(
+        path,
+        one_line(title[1] if title else path.stem),
+        as_origin(origin and origin[1], "external"),
+    )

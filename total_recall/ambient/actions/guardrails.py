@@ -1,0 +1,110 @@
+"""Carries out the actions that the limits allow."""
+
+from collections import Counter
+from datetime import datetime
+
+from total_recall.ambient.actions.choice import Action
+from total_recall.ambient.actions.drafts import write_draft
+from total_recall.ambient.actions.facts import Facts
+from total_recall.ambient.alerts.rule import is_due
+from total_recall.ambient.channels import enabled_channels
+from total_recall.ambient.quiet_hours import in_quiet_hours
+from total_recall.ambient.reminders.store import (
+    QUESTION,
+    REMINDER,
+    Reminder,
+    add_reminders,
+    read_reminders,
+    reminder_id,
+)
+from total_recall.ambient.reminders.times import parse_when
+from total_recall.clock import stamp
+from total_recall.text.display import one_line, shorten
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import Record
+
+_LEAST_IMPORTANCE = {"learn": 0.7, "draft": 0.75}
+_MOST_A_RUN = {"ask": 3, "learn": 5, "draft": 2, "notify": 2, "remind": 3}
+_NOTICES_A_DAY = 2
+_MAX_CHARACTERS = 500
+
+
+class Refused(Exception):
+    """Says which guardrail stopped an action."""
+
+
+class Actor:
+    def __init__(self, workspace: Workspace, plan: Plan, facts: Facts, notified_today: int) -> None:
+        self._workspace = workspace
+        self._plan = plan
+        self._facts = facts
+        self._notified_before = notified_today
+        self._open = [one for one in read_reminders(workspace) if one.is_open(workspace.now())]
+        self.done: Counter[str] = Counter()
+        # By insight id. An alert has the id of its insight, so a notice cannot double one.
+        self.notices: dict[str, str] = {}
+
+    def act(self, action: Action) -> Record:
+        """Returns what was done, for the log. Raises Refused."""
+        kind, text = action.kind, shorten(one_line(action.content), _MAX_CHARACTERS)
+        tags = action.insight.tags
+        if kind == "notify" and not self._may_notify(action):
+            kind, text, tags = "ask", f"⚠️ {text}", ("urgent", *tags)
+        if action.insight.importance < _LEAST_IMPORTANCE.get(kind, 0):
+            raise Refused(f"it needs an importance of {_LEAST_IMPORTANCE[kind]}")
+        if self.done[kind] >= _MOST_A_RUN[kind]:
+            raise Refused(f"the limit is {_MOST_A_RUN[kind]} a run")
+        entry = {"action_type": kind, "content": text}
+        if kind == "ask":
+            self._file(action, QUESTION, text, tags, self._workspace.now())
+        elif kind == "remind":
+            due = self._trigger(action)
+            self._file(action, REMINDER, text, tags, due)
+            entry["trigger_at"] = stamp(due)
+        elif kind == "draft":
+            entry["file"] = str(
+                write_draft(self._plan, self._workspace, action.insight, action.content)
+            )
+        elif kind == "notify":
+            self.notices[action.insight.id] = text
+        elif not self._facts.learn(text, action.insight):
+            raise Refused("it is known already")
+        self.done[kind] += 1
+        return entry
+
+    def _may_notify(self, action: Action) -> bool:
+        workspace = self._workspace
+        return (
+            is_due(action.insight, workspace.settings.thresholds.emergency, workspace.now())
+            and self._notified_before + self.done["notify"] < _NOTICES_A_DAY
+            and bool(enabled_channels(workspace))
+            and not in_quiet_hours(workspace)
+        )
+
+    def _trigger(self, action: Action) -> datetime:
+        due = parse_when(action.trigger_at, self._workspace.now(), self._workspace.zone)
+        if due is None:
+            raise Refused(f"{shorten(action.trigger_at, 40)!r} is not a time")
+        return max(due, self._workspace.now())
+
+    def _file(
+        self, action: Action, kind: str, text: str, tags: tuple[str, ...], due: datetime
+    ) -> None:
+        if any(one.kind == kind and one.text.casefold() == text.casefold() for one in self._open):
+            raise Refused("the same is waiting already")
+        insight = action.insight
+        reminder = Reminder(
+            id=reminder_id(text, stamp(due)),
+            kind=kind,
+            text=text,
+            due=due,
+            importance=insight.importance,
+            tags=tags,
+            origin=insight.origin,
+            insight=insight.id,
+            about=insight.about,
+            shown_until=insight.expires if kind == QUESTION else None,
+        )
+        self._open.append(reminder)
+        add_reminders(self._plan, self._workspace, [reminder])
