@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from total_recall.text.words import NEGATIONS, STOPWORDS, stem, word_set, words
 
-_FILLERS = word_set("a an the der die das el la le les")
-_CHANGE_CUES = word_set("now anymore henceforth jetzt nun ahora maintenant désormais agora теперь")
-_ADDITION_CUES = word_set("also too well auch también aussi также тоже")
-_CONDITIONS = word_set("if when unless except but only until for in on during wenn si если")
+FILLERS = word_set("a an the der die das el la le les")
+CHANGE_CUES = word_set("now anymore henceforth jetzt nun ahora maintenant désormais agora теперь")
+ADDITION_CUES = word_set("also too well auch también aussi также тоже")
+CONDITIONS = word_set("if when unless except but only until for in on during wenn si если")
 # What follows one of these is what no longer holds: "not tabs", "instead of tabs".
 _REJECTIONS = NEGATIONS | word_set("instead than longer stopped statt anstatt вместо")
 _BEFORE_A_VALUE = word_set("is are on at to in port version ist sind am um es son est sont")
-_UNSTEMMED = STOPWORDS | _REJECTIONS | _BEFORE_A_VALUE | _CONDITIONS | _ADDITION_CUES
+_UNSTEMMED = STOPWORDS | _REJECTIONS | _BEFORE_A_VALUE | CONDITIONS | ADDITION_CUES
 _WEEKDAY = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)da[yi]")
 _NUMBER = re.compile(r"v?\d[\d.]*(?:am|pm)?")
 
@@ -31,7 +31,19 @@ def gist(text: str) -> str:
     """The same for two statements that differ only in case, punctuation, articles or endings."""
     # Signs carry meaning that words lack: C and C++, -5 and 5, $5 and €5.
     signs = re.findall(r"[+#<>=%$€£¥]|(?<!\w)-(?=\d)", text)
-    return " ".join([*(stem(word) for word in words(text) if word not in _FILLERS), *signs])
+    return " ".join([*(stem(word) for word in words(text) if word not in FILLERS), *signs])
+
+
+def normal_form(text: str) -> str:
+    """Stricter than `gist`: endings, code and symbols count. `rm -r` is not `rm -R`."""
+    kept = [word for word in words(text) if word not in FILLERS]
+    symbols = re.findall(r"(?<![\w-])--?\w+|!=|[^\w\s.,;:!?'\"`*()‘’“”«»–—。、，！？¿¡-]", text)
+    return " ".join([*kept, *symbols]) or text.strip()
+
+
+def value_kind(term: str) -> str:
+    """Two values can replace each other only if they are of one kind."""
+    return "number" if _NUMBER.fullmatch(term) else "day" if _WEEKDAY.fullmatch(term) else ""
 
 
 def subject(text: str) -> str:
@@ -50,7 +62,7 @@ def may_replace(text: str) -> bool:
 
 def replaces(new_text: str, old_text: str) -> bool:
     new, old = _wording(new_text), _wording(old_text)
-    if len(old.content) < 2 or new.terms == old.terms or _ADDITION_CUES & set(new.terms):
+    if len(old.content) < 2 or new.terms == old.terms or ADDITION_CUES & set(new.terms):
         return False
     return _rejects(new, old) or _changes_value(new, old)
 
@@ -63,7 +75,7 @@ def _rejects(new: _Wording, old: _Wording) -> bool:
     for position, term in enumerate(new.terms):
         if term in _REJECTIONS:
             denied = set(new.terms[position + 1 :]) & new.content - _REJECTIONS
-            added_conditions = (set(new.terms) - set(old.terms)) & _CONDITIONS
+            added_conditions = (set(new.terms) - set(old.terms)) & CONDITIONS
             return bool(denied) and denied <= old.content and not added_conditions
     return False
 
@@ -85,17 +97,15 @@ def _changes_value(new: _Wording, old: _Wording) -> bool:
 def _final_value(terms: tuple[str, ...]) -> str:
     if len(terms) < 3 or terms[-2] not in _BEFORE_A_VALUE:
         return ""
-    return (
-        "number" if _NUMBER.fullmatch(terms[-1]) else "day" if _WEEKDAY.fullmatch(terms[-1]) else ""
-    )
+    return value_kind(terms[-1])
 
 
 @lru_cache(maxsize=20_000)
 def _wording(text: str) -> _Wording:
     found = words(re.sub(r"(?i)\bfrom now on\b", "now", text))
-    kept = [word for word in found if word not in _FILLERS and word not in _CHANGE_CUES]
+    kept = [word for word in found if word not in FILLERS and word not in CHANGE_CUES]
     terms = tuple(word if word in _UNSTEMMED else stem(word) for word in kept)
     content = frozenset(
         term for term, word in zip(terms, kept, strict=True) if word not in STOPWORDS
     )
-    return _Wording(terms, content, not _CHANGE_CUES.isdisjoint(found))
+    return _Wording(terms, content, not CHANGE_CUES.isdisjoint(found))

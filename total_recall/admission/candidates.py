@@ -1,0 +1,105 @@
+"""Makes a candidate fit to store, and folds it into a node that says the same."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from total_recall.admission.conflicts import rank
+from total_recall.admission.desk import united
+from total_recall.errors import BadUsage
+from total_recall.sessions.origin import trust
+from total_recall.text.claims import is_negative
+from total_recall.text.display import one_line, shorten
+from total_recall.vault.node import CATEGORIES, PRIORITIES, STATUSES, UNDATED, Node, Scope, title_of
+from total_recall.vault.reading import as_category, storable, storable_values
+from total_recall.vault.slugs import as_slug
+
+MAX_CHARACTERS = 100_000
+_MAX_SOURCES = 500
+_MAX_TAGS = 50
+
+
+def cleaned(candidate: Node, now: datetime) -> Node:
+    """Without secrets, private spans or more power than its origin allows."""
+    _check(candidate)
+    body = _tidy(storable(candidate.body))
+    created = now if candidate.created == UNDATED else min(candidate.created, now)
+    node = replace(
+        candidate,
+        id=as_slug(storable(candidate.id))[:60],
+        body=body,
+        title=_line(candidate.title, 300) or title_of(body),
+        category=as_category(candidate.category),
+        verified=candidate.is_approved,
+        importance=min(max(round(candidate.importance), 1), 5),
+        confidence=min(max(candidate.confidence, 0), 1),
+        tags=united((), *filter(None, (_line(tag, 60) for tag in candidate.tags[:_MAX_TAGS]))),
+        sources=united((), *candidate.sources)[:_MAX_SOURCES],
+        created=created.replace(microsecond=0),
+        updated=min(max(created, candidate.updated), now).replace(microsecond=0),
+        front_matter=storable_values(candidate.front_matter),
+    )
+    scope: dict[str, Any] = {part: _line(getattr(node, part), 1000) for part in Scope._fields}
+    node = replace(node, **_power(node), **scope)
+    return replace(node, modality=_modality(node))
+
+
+def merged(twin: Node, candidate: Node) -> dict[str, Any]:
+    """What changes in a node when it is said again. A less trusted voice only adds its sources."""
+    changes: dict[str, Any] = {"sources": united(twin.sources, *candidate.sources)[:_MAX_SOURCES]}
+    if rank(candidate)[1] < rank(twin)[1]:
+        return {} if twin.is_protected else changes
+    is_replay = bool(candidate.sources) and changes["sources"] == twin.sources
+    changes |= {
+        "tags": united(twin.tags, *candidate.tags),
+        "importance": max(twin.importance, candidate.importance),
+        "confidence": max(twin.confidence, candidate.confidence),
+        "updated": twin.updated if is_replay else max(twin.updated, candidate.updated),
+        "verified": twin.verified or candidate.verified,
+        "immutable": twin.immutable or candidate.immutable,
+    }
+    if trust(candidate.origin) > trust(twin.origin):
+        changes |= {"origin": candidate.origin, "title": candidate.title, "body": candidate.body}
+    if candidate.priority == "absolute" and twin.priority != "absolute":
+        changes |= {"priority": "absolute", "modality": candidate.modality}
+    return changes
+
+
+def _check(candidate: Node) -> None:
+    if len(candidate.body) > MAX_CHARACTERS:
+        raise BadUsage(
+            f"the text has {len(candidate.body):,} characters and the limit is "
+            f"{MAX_CHARACTERS:,}; split it"
+        )
+    for name, value, choices in (
+        ("category", as_category(candidate.category) or candidate.category, CATEGORIES),
+        ("status", candidate.status, STATUSES),
+        ("priority", candidate.priority, PRIORITIES),
+    ):
+        if value not in choices:
+            raise BadUsage(f"{name} is {value!r}; use one of {', '.join(choices)}")
+
+
+def _power(node: Node) -> dict[str, Any]:
+    if node.origin == "user":
+        return {"priority": "absolute"} if node.category == "invariants" else {}
+    return {
+        "category": "patterns" if node.category == "invariants" else node.category,
+        "priority": "high" if node.priority == "absolute" else node.priority,
+        "immutable": False,
+    }
+
+
+def _modality(node: Node) -> str:
+    if node.modality != Node.modality:
+        return node.modality
+    force = "must" if node.priority == "absolute" else "should"
+    return f"{force}_not" if is_negative(node.text) else force
+
+
+def _tidy(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\0", "").strip()
+
+
+def _line(text: str, length: int) -> str:
+    return shorten(one_line(storable(text)), length)

@@ -1,0 +1,72 @@
+"""Carries out decisions on nodes, and keeps track of them until their plan is committed."""
+
+from functools import cached_property
+from typing import Any
+
+from total_recall.admission.conflicts import Conflict
+from total_recall.admission.shelf import Shelf
+from total_recall.admission.similarity import similarity_for
+from total_recall.vault.inbox import Inbox
+from total_recall.vault.node import Node
+from total_recall.vault.slugs import as_slug, new_slug, unique
+from total_recall.vault.store import Vault
+from total_recall.vault.tombstones import Tombstones
+from total_recall.vault.writing import add_node, change_node
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+
+
+class Desk:
+    """Hold the "vault" lock from making one until the plan is committed."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.shelf = Shelf(Vault(workspace).nodes())
+        self.inbox = Inbox(workspace)
+        self.tombstones = Tombstones(workspace)
+        self.similarity = similarity_for(workspace)
+
+    def free_id(self, candidate: Node) -> str:
+        wanted = as_slug(candidate.id)
+        return unique(wanted, self._taken) if wanted else new_slug(candidate.title, self._taken)
+
+    def add(self, plan: Plan, node: Node) -> Node:
+        add_node(plan, node)
+        self._taken.add(node.id)
+        return self.shelf.put(node)
+
+    def change(self, plan: Plan, id: str, **changes: Any) -> Node:
+        return self.shelf.put(change_node(plan, self.shelf.nodes[id], **changes))
+
+    def supersede(self, plan: Plan, loser: str, winner: str) -> None:
+        self.retire(plan, loser, status="superseded", superseded_by=winner)
+        self.change(plan, winner, supersedes=united(self.shelf.nodes[winner].supersedes, loser))
+
+    def retire(self, plan: Plan, id: str, **changes: Any) -> None:
+        self.change(plan, id, contradicts=(), **changes)
+
+    def quarantine(self, plan: Plan, conflict: Conflict) -> None:
+        suspect = self.shelf.nodes[conflict.suspect.id]
+        rival = conflict.other(suspect).id
+        self.change(
+            plan, suspect.id, status="draft", contradicts=united(suspect.contradicts, rival)
+        )
+        new, old, found = conflict
+        self.inbox.open(plan, new.id, old.id, conflict.reason, found.similarity, found.is_opposite)
+
+    def settle(self, plan: Plan, conflict: Conflict) -> None:
+        if loser := conflict.loser:
+            self.supersede(plan, loser.id, conflict.other(loser).id)
+        else:
+            self.quarantine(plan, conflict)
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        """Also the names of broken files, which must not be written over."""
+        names = (name.rpartition("/")[2][:-3] for name in Vault(self._workspace).files())
+        ids = self.shelf.nodes
+        return {*ids, *(name if name in ids else as_slug(name) for name in names)}
+
+
+def united(items: tuple[str, ...], *more: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*items, *more)))

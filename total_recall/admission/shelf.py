@@ -1,0 +1,57 @@
+"""The vault as it will be once a plan is committed, arranged for finding a node's like."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from total_recall.text.changes import normal_form
+from total_recall.text.words import content_words
+from total_recall.vault.node import Node, Scope
+
+# These bound the work for one node, which keeps a check of the whole vault near-linear.
+_READ_CHARACTERS = 2000
+_VISITED = 400
+_COMPARED = 12
+
+
+class Shelf:
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        self.nodes: dict[str, Node] = {}
+        self._words: dict[str, frozenset[str]] = {}
+        self._holders: dict[Scope, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for node in nodes:
+            self.put(node)
+
+    def put(self, node: Node) -> Node:
+        """Add a node, or note a change that leaves its meaning as it was."""
+        if node.id not in self.nodes:
+            self._words[node.id] = _words(node)
+            holders = self._holders[node.scope]
+            for word in self._words[node.id]:
+                holders[word].append(node.id)
+        self.nodes[node.id] = node
+        return node
+
+    def twins(self, node: Node) -> list[Node]:
+        """The nodes of its scope that say the same, whatever their status."""
+        words, holders = _words(node), self._holders[node.scope]
+        rarest = min((holders.get(word, []) for word in words), key=len)
+        alike = (self.nodes[id] for id in rarest if self._words[id] == words)
+        return [other for other in alike if normal_form(other.text) == normal_form(node.text)]
+
+    def neighbours(self, node: Node) -> list[Node]:
+        """The active nodes of its scope that share the most words with it."""
+        words, holders = _words(node), self._holders[node.scope]
+        met: Counter[str] = Counter()
+        visits = _VISITED
+        for word in sorted(words, key=lambda word: (len(holders.get(word, ())), word)):
+            ids = holders.get(word, [])[-visits:]
+            met.update(ids)
+            if (visits := visits - len(ids)) <= 0:
+                break
+        active = [id for id in met if id != node.id and self.nodes[id].is_active]
+        active.sort(key=lambda id: -len(words & self._words[id]) / len(words | self._words[id]))
+        return [self.nodes[id] for id in active[:_COMPARED]]
+
+
+def _words(node: Node) -> frozenset[str]:
+    return content_words(node.text[:_READ_CHARACTERS]) or frozenset([""])

@@ -1,0 +1,64 @@
+import os
+import sys
+
+import click
+
+from total_recall.admission.remember import remember
+from total_recall.cli.command import Purpose, command
+from total_recall.errors import BadUsage
+from total_recall.text.encoding import to_text
+from total_recall.vault.node import CATEGORIES, Node
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import project_of
+from total_recall.workspace.report import Report
+
+
+@command("remember", Purpose.MEMORY, writes=True)
+@click.argument("text", nargs=-1, required=True, metavar="TEXT")
+@click.option("--rule", is_flag=True, help="Make it an invariant, which every agent always gets.")
+@click.option("--project", metavar="DIR", help="Only for this project. Default: everywhere.")
+@click.option(
+    "--category", metavar="NAME", help=f"{', '.join(CATEGORIES)}. Default: facts, or invariants."
+)
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="May be given more than once.")
+@click.option("--immutable", is_flag=True, help="Not even a later rule replaces it unasked.")
+@click.option("--force", is_flag=True, help="Store it although you rejected it with `forget`.")
+def main(
+    workspace: Workspace,
+    text: tuple[str, ...],
+    rule: bool,
+    project: str | None,
+    category: str | None,
+    tags: tuple[str, ...],
+    immutable: bool,
+    force: bool,
+) -> Report:
+    """Store a fact or a rule in the vault.
+
+    If it plainly contradicts something that you said before, it replaces that. With - as TEXT, the
+    text is read from stdin.
+
+    \b
+    total-recall remember "The staging port is 8080"
+    total-recall remember --rule --project . "Never edit generated files"
+    """
+    candidate = Node(
+        body=to_text(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text),
+        origin="user",
+        category=category or ("invariants" if rule else "facts"),
+        priority="absolute" if rule else "normal",
+        importance=5 if rule else 3,
+        immutable=immutable,
+        project="" if project is None else _project_in(project),
+        tags=tuple(tag for given in tags for tag in given.split(",")),
+        front_matter={"source": {"type": "remember-cli"}},
+    )
+    return remember(workspace, candidate, force=force)
+
+
+def _project_in(given: str) -> str:
+    """A mistyped folder would hide the node from the project that it was meant for."""
+    folder = os.path.abspath(os.path.expanduser(given))
+    if not os.path.isdir(folder):
+        raise BadUsage(f"--project is {given!r}, which is no folder; give the project's folder")
+    return project_of(folder)

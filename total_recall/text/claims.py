@@ -1,0 +1,170 @@
+"""Takes a text apart into claims: what each is about, and whether it says yes or no to that."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from total_recall.text.changes import ADDITION_CUES, CHANGE_CUES, FILLERS
+from total_recall.text.sentences import sentences
+from total_recall.text.words import NEGATIONS, STOPWORDS, stem, word_set, words
+
+# A long text makes its point early, and this keeps a comparison short.
+_MAX_CHARACTERS = 2000
+_MAX_CLAIMS = 12
+
+# "Never merge without a review" has one negation and one condition.
+WITHOUT = word_set("without ohne sans senza sem zonder без")
+_REFUSALS = (NEGATIONS - WITHOUT) | word_set("""
+    avoid avoids refrain forbid forbidden prohibited banned disallow disallowed disable disabled
+    skip forget
+""")
+# These say how firmly, not what.
+_FORCE = word_set("""
+    always ever must should shall please do does to will we i you agent agents be
+    allow allowed permitted enable enabled remember longer any immer siempre toujours sempre всегда
+""")
+_PLAIN_VERBS = {"isn't": "is", "aren't": "are", "wasn't": "was", "weren't": "were", "has": "have"}
+_PAST = word_set("was were did had wasn't weren't didn't hadn't yesterday ago formerly previously")
+# A negation after one of these belongs to a condition or a description, not to the claim.
+_SUBORDINATE = word_set("if when whenever unless until while that which who where wenn si если")
+
+_CLAUSE_END = (
+    r"(?i);\s| [—–] |(?:,|,? and|,? but) (?=(?:always|never|don't|do not)\b(?! ever| (?:on|in)\b))"
+)
+_REASON = r"(?i),? \(?because\b.*"
+_CONTRAST = r"(?i)(?:,|,? and|,? but) (?:not|never) |,? (?:instead of|rather than|statt|вместо) "
+_PREFERENCE = r"(?i)(.*\b(?:prefer|favou?r|choose)\w* .+?) (?:over|to) (.+)"
+_SWITCH = r"(?i)(.*?)\b(?:switch|mov|chang|migrat)(?:e|ed|es)? (.*?)\bfrom (.+?) to (.+)"
+# A path, an address, a flag or a name from code is one term.
+_LITERAL = r"[/@_\\]|\w[+#]+$|^--?\w|[a-zA-Z]{2}\.\w|^[$€£¥]"
+
+
+class Term(NamedTuple):
+    word: str
+    stem: str
+    is_name: bool
+
+
+class Claim(NamedTuple):
+    # In order, without the words that only give it force or negate it.
+    terms: tuple[Term, ...]
+    is_negative: bool
+    # What it turns down in favour of its terms: "spaces, not tabs".
+    rejected: frozenset[str]
+    is_past: bool
+    says_change: bool
+    says_addition: bool
+    written: str
+
+    @property
+    def stems(self) -> tuple[str, ...]:
+        return tuple(term.stem for term in self.terms)
+
+    @property
+    def content(self) -> frozenset[str]:
+        return _content(self.terms)
+
+
+@lru_cache(maxsize=20_000)
+def claims(text: str) -> tuple[Claim, ...]:
+    clauses = (
+        clause
+        for sentence in sentences(text[:_MAX_CHARACTERS].replace("’", "'"))
+        if not sentence.endswith("?")
+        for clause in re.split(_CLAUSE_END, re.sub(_REASON, "", sentence))
+    )
+    found = {(claim.stems, claim.is_negative): claim for claim in map(_claim, clauses)}
+    return tuple(islice((claim for claim in found.values() if claim.content), _MAX_CLAIMS))
+
+
+def is_negative(text: str) -> bool:
+    """Whether a text opens by forbidding or denying something."""
+    return any(claim.is_negative for claim in claims(text)[:1])
+
+
+def _claim(clause: str) -> Claim:
+    clause = re.sub(r"(?i)\b(?:from now on|going forward|these days)\b", "now", clause)
+    clause = re.sub(r"(?i)\b(?:stop|stopped|quit)(?= \w+ing\b)", "not", clause)
+    clause = re.sub(r"(?i)\b(?:make|be) sure (?:to|that)\b|\b(?:have|has|needs?) to\b", "", clause)
+    chosen, rejected = _sides(clause)
+    terms, negations = _without_negations(chosen)
+    said = words(clause)
+    return Claim(
+        terms=tuple(terms),
+        is_negative=negations % 2 == 1,
+        rejected=_content(tuple(_terms(rejected))) - _content(tuple(terms)),
+        is_past=_is_past(list(_terms(chosen))),
+        says_change=bool(rejected) or not CHANGE_CUES.isdisjoint(said),
+        says_addition=not (ADDITION_CUES - {"well"}).isdisjoint(said) or "as well" in clause,
+        written=clause,
+    )
+
+
+def _sides(clause: str) -> tuple[str, str]:
+    """What a clause chooses, and what it turns down."""
+    if switch := re.fullmatch(_SWITCH, clause):
+        return f"{switch[1]} {switch[2]} {switch[4]}", switch[3]
+    preference = re.fullmatch(_PREFERENCE, clause)
+    if preference and not preference[1].lower().endswith(" not"):
+        return preference[1], preference[2]
+    chosen, *rejected = re.split(_CONTRAST, clause, maxsplit=1)
+    return chosen, "".join(rejected)
+
+
+def _without_negations(clause: str) -> tuple[list[Term], int]:
+    terms: list[Term] = []
+    negations = 0
+    for part in clause.split(", "):
+        is_main, previous = True, ""
+        for term in _terms(part):
+            is_main = is_main and term.word not in _SUBORDINATE
+            if is_main and term.word in _REFUSALS:
+                negations += term.word not in ("pas", "nor", "ni")  # these echo another one
+                if verb := _PLAIN_VERBS.get(term.word):
+                    terms.append(Term(verb, verb, False))
+            elif term.word not in _FORCE or (term.word == "always" and previous in NEGATIONS):
+                terms.append(term._replace(stem=_PLAIN_VERBS.get(term.word, term.stem)))
+            elif term.word == "to" and terms:
+                terms.append(term)
+            previous = term.word
+    return terms, negations
+
+
+def _terms(text: str) -> Iterator[Term]:
+    for position, chunk in enumerate(re.findall(r"`[^`]+`|\S+", text)):
+        bare = chunk.strip("`*\"'“”()[],;:!").rstrip(".")
+        if re.search(_LITERAL, bare) and " " not in bare:
+            yield Term(bare, bare, is_name=True)
+            continue
+        is_name = chunk[0] == "`" or (position > 0 and bare != bare.lower())
+        for word in words(bare):
+            is_article = word in FILLERS and not (is_name and word == "a")  # but "plan A"
+            if not is_article and word not in CHANGE_CUES:
+                yield Term(word, word if word in STOPWORDS else stem(word), is_name)
+        if chunk.endswith(":") or chunk == "=":
+            yield Term(":", ":", False)
+
+
+def _content(terms: tuple[Term, ...]) -> frozenset[str]:
+    return frozenset(term.stem for term in terms if term.word not in STOPWORDS) - {":"}
+
+
+def _is_past(terms: list[Term]) -> bool:
+    """ "We used Jenkins" tells what happened, and "Jenkins is used" what holds."""
+    said = [term.word for term in terms]
+    if not _PAST.isdisjoint(said):
+        return True
+    for before, word in pairwise(["we", *said[:4]]):
+        if before in ("is", "are", "be", "not", "never", "always") or before in _SUBORDINATE:
+            return False
+        if word.endswith("ed") and stem(word) != word and word not in _FORCE | _REFUSALS:
+            return before in ("we", "i", "they", "he", "she") or _has_no_other_verb(said, word)
+    return False
+
+
+def _has_no_other_verb(said: list[str], word: str) -> bool:
+    """In "the build failed on Monday" a preposition follows; in "commit signed tags" a noun."""
+    following = said[said.index(word) + 1 :][:1]
+    return all(other in STOPWORDS or other[0].isdigit() for other in following)

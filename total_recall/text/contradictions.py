@@ -1,0 +1,121 @@
+"""Tells whether two texts contradict each other, and whether that is plain enough to act on.
+
+It builds on `changes`, and asks more before it calls a case plain: a node is meant to last.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from total_recall.text.changes import CONDITIONS, replaces
+from total_recall.text.claims import WITHOUT, Claim, claims
+from total_recall.text.swaps import Verdict, judge_swap
+from total_recall.text.words import NEGATIONS, word_set
+
+SIMILARITY = 0.78
+
+# How alike two texts are in meaning, from 0 to 1, or None if that cannot be told.
+Similarity = Callable[[str, str], float | None]
+
+_LIMITS = CONDITIONS | WITHOUT | word_set("after before while outside inside within at with from")
+_LIGHT_VERBS = word_set("use us prefer run keep write")
+
+
+class Contradiction(NamedTuple):
+    # One says yes and the other no. If not, a value has changed.
+    is_opposite: bool
+    # Nothing is left of the old text if the new one holds.
+    is_plain: bool
+    similarity: float
+
+
+def contradiction(new: str, old: str, similarity: Similarity) -> Contradiction | None:
+    ours, theirs = claims(new), claims(old)
+    found = [_between(one, other, similarity) for one in ours for other in theirs]
+    best = max(filter(None, found), key=lambda one: (one.is_plain, one.similarity), default=None)
+    if best is None or {_key(claim) for claim in theirs} <= {_key(claim) for claim in ours}:
+        return None
+    # Another sentence of the old text may still hold, and one of the new text may limit it.
+    stands_alone = len(theirs) == 1 and (
+        len(ours) == 1
+        or (len(ours) == 2 and bool(found[0]) and _LIMITS.isdisjoint(_added(ours[1], ours[0])))
+    )
+    return best._replace(is_plain=best.is_plain and stands_alone and "```" not in old)
+
+
+def _key(claim: Claim) -> tuple[object, ...]:
+    return claim.stems, claim.is_negative
+
+
+def _between(new: Claim, old: Claim, similarity: Similarity) -> Contradiction | None:
+    overlap = _overlap(new.content | new.rejected, old.content | old.rejected)
+    if not overlap or new.says_addition or (new.is_past != old.is_past and not new.rejected):
+        return None
+    if new.is_negative != old.is_negative:
+        return _opposite(new, old, overlap, similarity)
+    if choice := max(_turns_down(new, old), _turns_down(old, new)):
+        return Contradiction(True, choice is Verdict.PLAIN, overlap)
+    verdict = judge_swap(new, old)
+    if verdict is None and not new.is_negative and replaces(new.written, old.written):
+        verdict = Verdict.DOUBTFUL
+    return Contradiction(False, verdict is Verdict.PLAIN, overlap) if verdict else None
+
+
+def _opposite(
+    new: Claim, old: Claim, overlap: float, similarity: Similarity
+) -> Contradiction | None:
+    if _core(new) == _core(old):
+        return Contradiction(True, True, 1.0)
+    if _is_exception(new, old) or _is_exception(old, new) or _name_other_things(new, old):
+        return None
+    score = similarity(_bare(new), _bare(old))
+    score = overlap if score is None else score
+    return Contradiction(True, False, score) if score >= SIMILARITY else None
+
+
+def _turns_down(chooser: Claim, other: Claim) -> Verdict:
+    """ "Indent with spaces, not tabs" turns down "Indent with tabs"."""
+    if chooser.is_negative or not chooser.rejected or not chooser.rejected <= other.content:
+        return Verdict.NONE
+    frame = other.content - chooser.rejected - _LIGHT_VERBS
+    chosen = chooser.content - other.content - _LIGHT_VERBS
+    if not chosen or not frame <= chooser.content or _is_exception(chooser, other):
+        return Verdict.NONE
+    is_swap = len(chosen) <= len(chooser.rejected) and not _is_exception(other, chooser)
+    return Verdict.PLAIN if is_swap else Verdict.DOUBTFUL
+
+
+def _is_exception(narrow: Claim, wide: Claim) -> bool:
+    """ "Never deploy on Fridays after 16:00" leaves "Deploy on Fridays" standing."""
+    count, wide_count = (sum(stem in _LIMITS for stem in claim.stems) for claim in (narrow, wide))
+    return count > wide_count and bool(narrow.content - wide.content)
+
+
+def _name_other_things(one: Claim, other: Claim) -> bool:
+    """ "Test on staging" and "Never test on production" are alike, and agree."""
+    ours, theirs = _added(one, other), _added(other, one)
+    if (WITHOUT | NEGATIONS | {"always", "only", "before", "after"}) & (ours | theirs):
+        return True
+    # Two verbs may mean the same. Two things in their place hardly do.
+    things = [
+        claim.content & added - {claim.stems[0]} for claim, added in ((one, ours), (other, theirs))
+    ]
+    return all(things)
+
+
+def _added(claim: Claim, other: Claim) -> set[str]:
+    return set(claim.stems) - set(other.stems)
+
+
+def _core(claim: Claim) -> tuple[str, ...]:
+    """ "Avoid tabs" says no to the same as "Use tabs" says yes to."""
+    stems = tuple(stem for stem in claim.stems if stem != ":")
+    return stems[1:] if stems[0] in ("use", "us") else stems
+
+
+def _bare(claim: Claim) -> str:
+    return " ".join(term.word for term in claim.terms)
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    return len(one & other) / math.sqrt(len(one) * len(other))

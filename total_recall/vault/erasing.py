@@ -1,0 +1,66 @@
+"""Takes nodes out of the vault without a trace. An id is made of a node's words, so it goes too."""
+
+import re
+from collections.abc import Collection
+from functools import partial
+
+from total_recall.vault.inbox import Inbox
+from total_recall.vault.index import index_path
+from total_recall.vault.node import Node
+from total_recall.vault.reading import InvalidNode
+from total_recall.vault.slugs import as_slug
+from total_recall.vault.store import Vault
+from total_recall.vault.writing import change_node
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+
+
+def erase_nodes(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
+    """Their files, all links to them, their conflict files and the node index.
+
+    Hold the "vault" lock. What an erased node had superseded stays superseded.
+    """
+    gone = frozenset(ids)
+    if not gone:
+        return
+    vault = Vault(workspace)
+    nodes = vault.nodes()
+    for node in [*nodes, *_copies(vault, nodes)]:
+        if node.id in gone:
+            plan.delete(node.path)
+        else:
+            _unlink(plan, node, gone)
+    for case in Inbox(workspace).cases.values():
+        if case.pair & gone:
+            plan.delete(case.path)
+    plan.delete(index_path(workspace))
+
+
+def _copies(vault: Vault, nodes: list[Node]) -> list[Node]:
+    """Files that are passed over because another has their slug."""
+    known = {node.path for node in nodes}
+    copies = []
+    for name in vault.files():
+        try:
+            copies += [] if vault.folder / name in known else [vault.read(name)]
+        except InvalidNode:
+            continue
+    return copies
+
+
+def _unlink(plan: Plan, node: Node, gone: frozenset[str]) -> None:
+    links = {
+        key: tuple(id for id in getattr(node, key) if id not in gone)
+        for key in ("supersedes", "contradicts", "related", "sources")
+    }
+    successor = "" if node.superseded_by in gone else node.superseded_by
+    change_node(plan, node, superseded_by=successor, **links)
+    if "[[" in node.body:
+        plan.edit(node.path, partial(_without_wikilinks, gone))
+
+
+def _without_wikilinks(gone: frozenset[str], text: str) -> str | None:
+    def unless_gone(link: re.Match[str]) -> str:
+        return "[forgotten]" if as_slug(link[1].rpartition("/")[2]) in gone else link[0]
+
+    return re.sub(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]", unless_gone, text) or None
