@@ -39,6 +39,7 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
             continue
         if health is None:
             continue
+        problems += health.problems
         shell_saw_it = state.get(f"fitbit-{day}") == health.shell_hash
         for name, type, importance, payload in _findings(
             health, workspace.settings.connectors.fitbit

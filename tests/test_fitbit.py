@@ -49,9 +49,15 @@ def test_carries_on_from_the_shell_version(cli, home):
     assert sweep(cli) + sweep(cli) == []
 
 
-@pytest.mark.parametrize("text", ['{"sleep": ', '{"weight": {"weight": "150,5"}}'])
-def test_a_broken_file_is_named_and_the_other_day_is_read(cli, home, text):
-    home.write(TODAY, text)
+def test_a_bad_value_is_named_and_the_others_are_read(cli, home):
+    home.write(TODAY, json.dumps(FULL_DAY | {"weight": {"weight": "n/a"}}))
+    result = cli("sensor-sweep")
+    assert "weight.weight is not a number" in result.stderr
+    assert "3 new events" in result.stdout
+
+
+def test_a_broken_file_is_named_and_the_other_day_is_read(cli, home):
+    home.write(TODAY, '{"sleep": ')
     home.write("health/data/2031-04-07.json", json.dumps(FULL_DAY))
     result = cli("sensor-sweep")
     assert "2031-04-08.json was skipped" in result.stderr

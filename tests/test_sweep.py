@@ -185,6 +185,14 @@ def test_the_bus_is_pruned_behind_its_readers(cli, home):
     assert [event["id"] for event in home.records(BUS)] == ["unread"]
 
 
+def test_a_pruned_event_that_an_insight_cites_is_kept(cli, home):
+    cli.ok("emit", input='{"id": "cited", "title": "Boiler leaks", "importance": 0.9}')
+    cli.ok("rumination")
+    home.set_clock("2031-04-11T09:15:00Z")
+    assert cli.data("sensor-sweep")["pruned"] == 1
+    assert [event["id"] for event in home.records("memory/events/cited.jsonl")] == ["cited"]
+
+
 def test_every_key_of_the_shell_version_is_accepted(cli, home):
     gog = {"enabled": False, "provider": "gog", "account": "", "keyring_password": ""}
     home.configure(

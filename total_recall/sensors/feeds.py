@@ -1,6 +1,7 @@
 """Reads an RSS or Atom feed."""
 
 import io
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
@@ -72,10 +73,11 @@ def _published(entry: Any) -> tuple[int, ...]:
 def _item(entry: Any, base: str) -> Item:
     title, summary = (_text(entry, part) for part in ("title", "summary"))
     link = entry.get("link", "")
+    whole = urljoin(base, link) if re.match("/[^/]", link) else link
     return Item(
         id=digest(entry.get("id") or f"{link} {title or summary}"),
         title=clean(title or summary) or "(no title)",
-        link=clean(urljoin(base, link) if link.startswith("/") else link, 1000),
+        link=clean(whole, 1000) if re.match("(?i)https?://", whole) else "",
         summary=clean(summary, 2000),
     )
 

@@ -10,6 +10,13 @@ from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, parse_record
 
+_MEASURES = (
+    "sleep.totalMinutesAsleep",
+    "activity.steps",
+    "heartRate.restingHeartRate",
+    "weight.weight",
+)
+
 
 class HealthDay(NamedTuple):
     """0 stands for no measurement."""
@@ -21,6 +28,7 @@ class HealthDay(NamedTuple):
     weight_lbs: float
     # How the shell version recognised an unchanged file.
     shell_hash: str
+    problems: list[str]
 
 
 def read_health_day(workspace: Workspace, day: date) -> HealthDay | None:
@@ -30,26 +38,17 @@ def read_health_day(workspace: Workspace, day: date) -> HealthDay | None:
         data = path.read_bytes()
     except FileNotFoundError:
         return None
-    try:
-        record = parse_record(to_text(data))
-        if record is None:
-            raise ValueError("it is not a JSON object")
-        return HealthDay(
-            day,
-            _measure(record, "sleep", "totalMinutesAsleep"),
-            _measure(record, "activity", "steps"),
-            _measure(record, "heartRate", "restingHeartRate"),
-            _measure(record, "weight", "weight"),
-            hashlib.md5(data, usedforsecurity=False).hexdigest(),
-        )
-    except ValueError as error:
-        raise Failure(f"{path} was skipped: {error}; check the job that writes it") from None
+    record = parse_record(to_text(data))
+    if record is None:
+        raise Failure(f"{path} was skipped: it is not a JSON object; check the job that writes it")
+    measured = {name: _measure(record, *name.split(".")) for name in _MEASURES}
+    sleep, steps, pulse, weight = (max(value, 0) for value in measured.values())
+    problems = [f"{path}: {name} is not a number" for name, value in measured.items() if value < 0]
+    checksum = hashlib.md5(data, usedforsecurity=False).hexdigest()
+    return HealthDay(day, sleep, steps, pulse, weight, checksum, problems)
 
 
 def _measure(record: Record, group: str, key: str) -> float:
+    """Negative if it is not a number."""
     fields = record.get(group)
-    value = fields.get(key) if isinstance(fields, dict) else None
-    measured = number(value or 0, 0, 1e9, -1)
-    if measured < 0:
-        raise ValueError(f"{group}.{key} is not a number")
-    return measured
+    return number((fields.get(key) if isinstance(fields, dict) else None) or 0, -1, 1e9, -1)
