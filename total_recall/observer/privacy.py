@@ -1,4 +1,4 @@
-"""What the user asked us never to store: private spans and excluded projects."""
+"""The projects that the user asked us never to store."""
 
 import os
 import re
@@ -7,28 +7,6 @@ from pathlib import Path
 
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import _common_git_folder, project_of
-
-# Attributes are allowed, but a placeholder like <private key> is no tag.
-_TAG = r"(?i)(`?)< {0,3}(/?) {0,3}private(?: [\w-]+=[^<>]{0,200})?\s*>(`?)"
-
-
-def without_private(text: str, depth: int = 0) -> tuple[str, int]:
-    """Remove private spans. `depth` is how many are open, before the text and after it."""
-    if "<" not in text:
-        return "" if depth else text, depth
-    kept, position = [], 0
-    for tag in re.finditer(_TAG, text):
-        if not depth and (tag[2] or (tag[1] and tag[3] and not _closes(text, tag.end()))):
-            continue  # a stray end, or the tag itself quoted as code
-        if not depth:
-            kept.append(text[position : tag.start()])
-        depth += -1 if tag[2] else 1
-        position = tag.end()
-    return "".join(kept) + ("" if depth else text[position:]), depth
-
-
-def _closes(text: str, start: int) -> bool:
-    return bool(re.compile(r"(?i)<\s*/\s*private").search(text, start))
 
 
 class Projects:

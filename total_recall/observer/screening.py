@@ -8,10 +8,11 @@ from total_recall.clock import parse_time
 from total_recall.hosts import Host
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
-from total_recall.observer.privacy import Projects, without_private
+from total_recall.observer.privacy import Projects
 from total_recall.sessions.message import Message
 from total_recall.text.display import digest
 from total_recall.text.markers import OWN_CALL, without_context
+from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 from total_recall.workspace.records import Record
 
