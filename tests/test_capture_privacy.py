@@ -21,13 +21,18 @@ def test_private_spans(cli, home, said, kept):
 
 
 def test_an_open_span_covers_its_session_until_the_user_closes_it(cli, home):
-    result = cli("observer", home.say("One <private>a heron", session="a"))
+    result = cli("observer", home.say("One\n<private>a heron", session="a"))
     assert "until you write </private>" in result.stderr
     home.say({"role": "assistant", "content": "</private>A heron!"}, "A big heron", session="a")
     home.say("Two", session="b")
     cli.ok("observer", home.say("heron</private> Three", "Four", session="a"))
     assert archived(home) == ["One", "Two", "Three", "Four"]
     assert not any(b"heron" in data for data in home.snapshot().values())
+
+
+def test_a_tag_left_open_inside_a_line_covers_only_its_message(cli, home):
+    cli.ok("observer", home.say("One <private> a heron", "Two"))
+    assert archived(home) == ["One", "Two"]
 
 
 def test_an_assistant_cannot_switch_memory_off(cli, home):

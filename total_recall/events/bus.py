@@ -4,6 +4,7 @@ A cursor lists the fingerprints of the lines that its reader has dealt with. Unl
 lets a reader take the most important first, and it holds however the file is rewritten.
 """
 
+import contextlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from total_recall.clock import parse_time, stamp
 from total_recall.events.event import BadEvent, Event
 from total_recall.text.display import digest
-from total_recall.text.encoding import decode
+from total_recall.text.encoding import decode, read_text
 from total_recall.text.redact import redact_json
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -68,6 +69,13 @@ class Bus:
             except BadEvent as error:
                 unread.faults[key] = f"{self.path}, line {number} was skipped: {error}"
         return unread
+
+    def all_events(self) -> Iterator[Event]:
+        """Read or not, and also those that were pruned while cited."""
+        now, zone = self._workspace.now(), self._workspace.zone
+        for _, key, line, _ in _lines(f"{self._text()}\n{read_text(self.cited_path)}"):
+            with contextlib.suppress(BadEvent):
+                yield Event.from_record(parse_record(line) or {}, now, zone, id=f"e-{key}")
 
     def mark_read(self, plan: Plan, reader: str, keys: Collection[str]) -> None:
         if keys:

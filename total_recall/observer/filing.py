@@ -6,11 +6,12 @@ from datetime import date, timedelta
 from total_recall.observations import store
 from total_recall.observations.draft import Draft
 from total_recall.observations.note import Note
-from total_recall.observations.succession import find_replaced
+from total_recall.observations.succession import find_replaced, split_speaker
 from total_recall.sessions.message import Message
 from total_recall.sessions.origin import lowest
 from total_recall.text.display import digest, one_line
 from total_recall.text.redact import redact
+from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.projects import GLOBAL
@@ -21,6 +22,7 @@ class Filing:
         self._workspace = workspace
         self._today = workspace.today()
         self._horizon = self._today - timedelta(days=workspace.settings.observer.history_days)
+        self._tombstones = Tombstones(workspace)
         self._archive_days_read: set[date] = set()
         self.known = store.working_notes(workspace.paths)
         # Saying a replaced fact again brings it back, so that is no repeat.
@@ -77,7 +79,8 @@ class Filing:
             archived = store.archived_notes(store.archive_file(self._workspace.paths, day))
             self._ids.update(old.id for old in archived)
         key = note.meaning()
-        if key in self._keys or note.id in self._ids:
+        is_rejected = self._tombstones.blocks(split_speaker(note.text)[1])
+        if key in self._keys or note.id in self._ids or is_rejected:
             return False
         self._keys.add(key)
         self._ids.add(note.id)

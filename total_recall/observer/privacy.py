@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import _common_git_folder, project_of
+from total_recall.workspace.projects import common_git_folder, project_of
 
 
 class Projects:
@@ -49,7 +49,7 @@ def _spellings(workspace: Workspace, written: str) -> set[str]:
 def _same_folders(folder: Path) -> set[str]:
     """A folder, and its counterpart in the main checkout if it lies in a worktree."""
     try:
-        git = _common_git_folder(folder)
+        git = common_git_folder(folder)
     except OSError:
         git = None
     if git is None:

@@ -1,6 +1,7 @@
 """Decides which turns of a transcript become messages, and what of their text is kept."""
 
 import os
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -14,6 +15,7 @@ from total_recall.text.display import digest
 from total_recall.text.markers import OWN_CALL, without_context
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
+from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.records import Record
 
 # OpenClaw is one assistant for all of a person's life, whatever folder it runs in.
@@ -24,12 +26,13 @@ def messages_of(transcript: Transcript, host: Host, projects: Projects) -> Itera
     """What is known of each session lives in the transcript's state, so a reading can resume."""
     workspace, state = transcript.workspace, transcript.state
     modified = min(datetime.fromtimestamp(os.path.getmtime(transcript.path), UTC), workspace.now())
+    tombstones = Tombstones(workspace)
     for turn in host.read(transcript):
         session = state.setdefault("sessions", {}).setdefault(turn.session, {})
         if not _is_dialogue(turn, session):
             continue
         id = _identify(host.NAME, turn, session)
-        text = _public_text(turn, session)
+        text = tombstones.cut_from(_public_text(turn, session))
         if timestamp := parse_time(turn.time, workspace.zone):
             state["time"] = turn.time
         elif previous := parse_time(state.get("time"), workspace.zone):
@@ -91,6 +94,7 @@ def _public_text(turn: Turn, session: Record) -> str:
     if depth and not by_user:
         return ""
     text, left_open = without_private(without_context(turn.text), depth)
-    if by_user and left_open != depth:
+    # In the middle of a line the tag may only be mentioned, which must not silence a session.
+    if by_user and left_open != depth and (depth or re.search(r"(?im)^<private>", turn.text)):
         session["private"] = left_open
     return text.strip()

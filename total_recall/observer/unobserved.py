@@ -12,6 +12,7 @@ from total_recall.observer.sources import Cursors, stored_files
 from total_recall.sessions.archive import Archive
 from total_recall.sessions.message import Message
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
 
 # Right after the install everything is unread, and a new session cannot wait for all of it.
 _LATEST_FILES = 5
@@ -19,9 +20,10 @@ _LATEST_QUEUED = 500
 
 
 def unobserved_tail(workspace: Workspace, projects: Collection[str]) -> list[Message]:
-    found = {message.id: message for message in (*_queued(workspace), *_unread(workspace))}
+    # A rewritten transcript repeats what is archived or forgotten. The plan is never applied.
+    found = [*_queued(workspace), *Archive(workspace).add(Plan(), _unread(workspace))]
     messages = sorted(
-        (each for each in found.values() if each.project in projects),
+        (each for each in found if each.project in projects),
         key=lambda each: each.timestamp,
     )
     return [

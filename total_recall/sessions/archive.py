@@ -24,12 +24,14 @@ class Archive:
         self._folder = workspace.paths.sessions
         # The queue lists ids, not offsets, so no edit of the archive can put it out of step.
         self._queue = workspace.paths.state / "unobserved"
+        self._forgotten = workspace.paths.state / "forgotten.txt"
         self._ids: set[str] | None = None
 
     def add(self, plan: Plan, messages: Iterable[Message]) -> list[Message]:
         """Plan to store those messages that are new, and return them."""
         given = list(messages)
         known = self._known_among({message.id for message in given})
+        known.update(read_text(self._forgotten).split())
         new = []
         for message in given:
             if message.id not in known:
@@ -38,6 +40,10 @@ class Archive:
         for day, group in _by_day(new).items():
             plan.append_records(self._folder / f"{day}.jsonl", map(Message.to_record, group))
         return new
+
+    def keep_out(self, plan: Plan, ids: Iterable[str]) -> None:
+        """Never add these messages again, although their transcripts still hold them."""
+        plan.append(self._forgotten, "".join(f"{id}\n" for id in sorted(ids)))
 
     def enqueue(self, plan: Plan, messages: Iterable[Message]) -> None:
         for day, group in _by_day(messages).items():

@@ -11,15 +11,13 @@ def without_private(text: str, depth: int = 0) -> tuple[str, int]:
     if "<" not in text:
         return "" if depth else text, depth
     kept, position = [], 0
-    for tag in re.finditer(_TAG, text):
-        if not depth and (tag[2] or (tag[1] and tag[3] and not _closes(text, tag.end()))):
+    tags = list(re.finditer(_TAG, text))
+    last_end = max((tag.start() for tag in tags if tag[2]), default=-1)
+    for tag in tags:
+        if not depth and (tag[2] or (tag[1] and tag[3] and tag.start() > last_end)):
             continue  # a stray end, or the tag itself quoted as code
         if not depth:
             kept.append(text[position : tag.start()])
         depth += -1 if tag[2] else 1
         position = tag.end()
     return "".join(kept) + ("" if depth else text[position:]), depth
-
-
-def _closes(text: str, start: int) -> bool:
-    return bool(re.compile(r"(?i)<\s*/\s*private").search(text, start))

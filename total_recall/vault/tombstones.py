@@ -26,6 +26,16 @@ class Tombstones:
     def blocks(self, text: str) -> bool:
         return bool(self._rejected) and any(map(self._rejected.get, _hashes(text)))
 
+    def cut_from(self, text: str) -> str:
+        """A message without its rejected sentences."""
+        if not self._rejected:
+            return text
+        from total_recall.text.sentences import sentences
+
+        for sentence in filter(self.blocks, sentences(text)):
+            text = text.replace(sentence, "")
+        return "" if self.blocks(text) else text.strip()
+
     def reject(self, plan: Plan, texts: Iterable[str]) -> None:
         """For a node, give its `body`."""
         for text in texts:

@@ -15,7 +15,7 @@ def project_of(folder: str | Path) -> str:
         return GLOBAL
     try:
         path = Path(os.path.realpath(folder)) if os.path.isabs(folder) else None
-        git_folder = _common_git_folder(path) if path and path.is_dir() else None
+        git_folder = common_git_folder(path) if path and path.is_dir() else None
         if git_folder is None:
             return str(path or folder)
         remote = _remote(read_text(git_folder / "config"))
@@ -24,7 +24,12 @@ def project_of(folder: str | Path) -> str:
     return remote or str(git_folder.parent if git_folder.name == ".git" else git_folder)
 
 
-def _common_git_folder(folder: Path) -> Path | None:
+def project_at(typed: str) -> str:
+    """For a folder as a user types it."""
+    return project_of(os.path.abspath(os.path.expanduser(typed)))
+
+
+def common_git_folder(folder: Path) -> Path | None:
     """The git folder that all worktrees of a repository share."""
     for parent in (folder, *folder.parents):
         git = parent / ".git"
