@@ -72,9 +72,17 @@ compile:
 context:
   budget_tokens: 2000  # A token counts as four bytes
 
-# How memory is searched.
+# How memory is searched. A model is a name on Hugging Face, or a folder.
 recall:
-  embedding_model: "Xenova/all-MiniLM-L6-v2"  # For hybrid recall
+  mode: "hybrid"  # With keyword, nothing is downloaded or embedded
+  embedding_model: "Xenova/all-MiniLM-L6-v2"  # For hybrid recall, in ONNX format
+  reranker_model: "cross-encoder/ms-marco-MiniLM-L6-v2"  # For deep recall
+  # A model to use in place of embedding_model, through litellm. All memory is sent to it.
+  embedding_provider:
+    name: ""  # Such as ollama/nomic-embed-text
+    base_url: ""  # An OpenAI-compatible server
+    api_key: ""  # Its key
+    input_usd_per_million: 0  # Its price, where litellm does not know it
 
 # The sensors that `sensor-sweep` polls.
 connectors:

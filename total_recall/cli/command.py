@@ -10,10 +10,14 @@ from typing import Any, NoReturn
 import click
 
 from total_recall.errors import Failure, explain
+from total_recall.search.following import follow_commits
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace, find_root, open_workspace
 from total_recall.workspace.report import Report
 from total_recall.workspace.runs import run_stage
+
+# Without -h, which click would find inside an argument like "-threads".
+_FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 class Purpose(Enum):
@@ -91,11 +95,12 @@ def command(
     writes: bool = False,
     stage: bool = False,
     needs_workspace: bool = True,
+    free_text: bool = False,
 ) -> Callable[[Callable[..., Report]], Command]:
     """Make a command of a function that takes the workspace and its own options.
 
     A `stage` runs alone, and `status` shows how it went. Without `needs_workspace` the function
-    gets the workspace's path, unopened.
+    gets the workspace's path, unopened. With `free_text`, an argument may begin with a dash.
     """
 
     def decorate(function: Callable[..., Report]) -> Command:
@@ -108,9 +113,13 @@ def command(
             for warning in workspace.settings_warnings:
                 workspace.warn(warning)
             work = functools.partial(function, workspace, **options)
-            finish(run_stage(workspace, name, work) if stage else work(), workspace)
+            report = run_stage(workspace, name, work) if stage else work()
+            follow_commits(workspace)
+            finish(report, workspace)
 
-        made = click.command(name, cls=Command)(callback)
+        made = click.command(name, cls=Command, context_settings=_FREE_TEXT if free_text else {})(
+            callback
+        )
         made.params += common_options(writes=writes or stage)
         made.purpose = purpose
         return made
@@ -127,7 +136,10 @@ def wants_json() -> bool:
 
 
 def envelope(**fields: Any) -> str:
-    return json.dumps(fields, ensure_ascii=False, default=str).encode(errors="replace").decode()
+    line = json.dumps(fields, ensure_ascii=False, default=str).encode(errors="replace").decode()
+    for end in "\x85\u2028\u2029":  # valid inside a JSON string, but many tools end a line there
+        line = line.replace(end, f"\\u{ord(end):04x}")
+    return line
 
 
 def finish(report: Report, workspace: Workspace | None = None) -> NoReturn:

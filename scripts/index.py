@@ -1,0 +1,17 @@
+from total_recall.cli.command import Purpose, command
+from total_recall.search.upkeep import bring_up_to_date
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+@command("index", Purpose.RECALL, stage=True)
+def main(workspace: Workspace) -> Report:
+    """Bring the search index and its vectors up to date.
+
+    Run by hand, it first downloads the models that are missing. It can be interrupted at any time.
+    """
+    return bring_up_to_date(workspace)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
+
+import click
+
+from total_recall.cli.command import Purpose, command, envelope
+from total_recall.errors import BadUsage
+from total_recall.search.display import show_hits, within_budget
+from total_recall.search.document import KINDS, MODES, Filters, Hit, Kind, Mode
+from total_recall.search.finder import Finder
+from total_recall.search.question import parse_bounds
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import project_of
+from total_recall.workspace.report import Report
+
+
+@command("recall", Purpose.RECALL, free_text=True)
+@click.argument("words", metavar="QUERY", nargs=-1)
+@click.option("--limit", metavar="N", type=click.IntRange(min=1), default=10, help="Default: 10.")
+@click.option(
+    "--mode", type=click.Choice(MODES, case_sensitive=False), help="Default: recall.mode."
+)
+@click.option(
+    "--kind",
+    "kinds",
+    type=click.Choice(KINDS, case_sensitive=False),
+    multiple=True,
+    help="Only this kind. May be repeated.",
+)
+@click.option("--project", metavar="DIR", default=".", help="Default: the current folder.")
+@click.option("--all-projects", is_flag=True, help="Not only this project and global memory.")
+@click.option("--host", metavar="NAME", default="", help="Only what was said in this agent.")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only with this tag or type.")
+@click.option("--since", metavar="WHEN", help='From a day, a time, or words like "last week".')
+@click.option("--until", metavar="WHEN", help="Up to and including it.")
+@click.option("--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Print no more.")
+@click.option("--batch", is_flag=True, help="Answer each line of stdin with a line of JSON.")
+def main(
+    workspace: Workspace,
+    words: tuple[str, ...],
+    limit: int,
+    mode: Mode | None,
+    budget: int | None,
+    batch: bool,
+    **chosen: Any,
+) -> Report:
+    """Search everything that was said, noted or learned."""
+    if batch == bool(words):
+        raise BadUsage("give either a query, or --batch with one query on each line of stdin")
+    finder = Finder(workspace, mode or workspace.settings.recall.mode)
+    filters = _filters(workspace, **chosen)
+
+    def recall(query: str) -> list[Hit]:
+        hits = finder.search(query, filters, limit)
+        return within_budget(workspace, hits, budget) if budget else hits
+
+    if batch:
+        _answer_lines(recall)
+    hits = recall(" ".join(words))
+    strong, faint = partial(click.style, bold=True), partial(click.style, dim=True)
+    text = show_hits(workspace, hits, strong=strong, faint=faint)
+    return Report(text or _nothing(filters, budget), [hit.to_record() for hit in hits])
+
+
+def _filters(
+    workspace: Workspace,
+    kinds: tuple[Kind, ...],
+    project: str,
+    all_projects: bool,
+    host: str,
+    tags: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+) -> Filters:
+    return Filters(
+        kinds=kinds,
+        project=None if all_projects else project_of(os.path.abspath(os.path.expanduser(project))),
+        host=host.strip().lower(),
+        tags=tags,
+        since=parse_bounds(workspace, since)[0] if since else None,
+        until=parse_bounds(workspace, until)[1] if until else None,
+    )
+
+
+def _answer_lines(recall: Callable[[str], list[Hit]]) -> NoReturn:
+    """A refused line gets its envelope too, so that answers and lines stay in step."""
+    exit_code = 0
+    for line in sys.stdin.buffer:
+        try:
+            hits = recall(line.decode("utf-8-sig", errors="replace").strip())
+            click.echo(envelope(ok=True, data=[hit.to_record() for hit in hits]))
+        except BadUsage as error:
+            click.echo(envelope(ok=False, error={"code": error.code, "message": str(error)}))
+            exit_code = 1
+    sys.exit(exit_code)
+
+
+def _nothing(filters: Filters, budget: int | None) -> str:
+    if budget:
+        return "Nothing fits."
+    if filters.project is None:
+        return "Nothing found."
+    return "Nothing found in this project or in global memory. --all-projects searches the rest."

@@ -1,0 +1,115 @@
+"""Recall: match words and meaning, rank, and keep as many results as the evidence warrants."""
+
+import sqlite3
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from total_recall.search import index
+from total_recall.search.database import allowed_by, among, select
+from total_recall.search.document import Filters, Hit, Mode
+from total_recall.search.matching import Matcher
+from total_recall.search.question import Question, parse_question, require_fitting
+from total_recall.search.ranking import best, rank
+from total_recall.search.replacements import Scored, settle
+from total_recall.search.snippets import snippet
+from total_recall.workspace.home import Workspace
+
+if TYPE_CHECKING:
+    from total_recall.search.meaning import Meaning
+    from total_recall.search.reranking import Reranker
+
+EVERYTHING = Filters()
+
+# How many results are looked at closely, by the reranker and for replacements.
+_POOL = 30
+_LEAST_SHARE_OF_BEST = 0.1
+_FEW = 3
+_FAIR_COVERAGE, _GOOD_COVERAGE = 0.3, 0.5
+_FAIR_COSINE, _GOOD_COSINE = 0.3, 0.35
+
+
+class Finder:
+    """Keeps its models loaded from one query to the next. It warns of whatever is missing."""
+
+    def __init__(self, workspace: Workspace, mode: Mode = "keyword") -> None:
+        self._workspace = workspace
+        self._mode = mode
+
+    def search(self, query: str, filters: Filters = EVERYTHING, limit: int = 10) -> list[Hit]:
+        require_fitting(query)
+        return index.read(self._workspace, lambda db: self._search(db, query, filters, limit))
+
+    def _search(
+        self, db: sqlite3.Connection, query: str, filters: Filters, limit: int
+    ) -> list[Hit]:
+        question, allowed = parse_question(db, self._workspace, query), allowed_by(filters)
+        if not question.terms:
+            return []
+        reranker = self._reranker
+        matches = Matcher(db, allowed).match(question)
+        similar = self._meaning.similar(db, question.topic(), allowed) if self._meaning else None
+        by_meaning = similar.scores if similar else {}
+        now = self._workspace.now().timestamp()
+        scores = rank(db, question, allowed, matches.by_term, by_meaning, now)
+        limit = _warranted(limit, question, matches.coverage, similar and similar.best_cosine)
+        least = _LEAST_SHARE_OF_BEST * max(scores.values(), default=0)
+        pool = [
+            number for number in best(scores, limit and limit + _POOL) if scores[number] > least
+        ]
+        documents = select(db, among("number", pool))
+        if reranker:
+            scores |= reranker.rescore(
+                db, question, {n: scores[n] for n in pool[:_POOL]}, documents
+            )
+        results = [
+            Scored(scores[n], documents[n]) for n in best({n: scores[n] for n in pool}, len(pool))
+        ]
+        return [
+            Hit(document, score, *snippet(document.text, question.terms))
+            for score, document in settle(db, question, allowed, results)[:limit]
+        ]
+
+    @cached_property
+    def _meaning(self) -> "Meaning | None":
+        if self._mode == "keyword":
+            return None
+        from total_recall.search.embedder import load_embedder, why_no_embedder
+
+        embedder = load_embedder(self._workspace)
+        if embedder is None:
+            self._workspace.warn(f"searched by keyword only: {why_no_embedder(self._workspace)}")
+            return None
+        from total_recall.search.meaning import Meaning
+
+        return Meaning(self._workspace, embedder)
+
+    @cached_property
+    def _reranker(self) -> "Reranker | None":
+        if self._mode != "deep":
+            return None
+        from total_recall.search.reranking import load_reranker
+
+        return load_reranker(self._workspace)
+
+
+def search(
+    workspace: Workspace,
+    query: str,
+    filters: Filters = EVERYTHING,
+    *,
+    limit: int = 10,
+    mode: Mode = "keyword",
+) -> list[Hit]:
+    """The best first. For several queries in another mode, keep a `Finder`."""
+    return Finder(workspace, mode).search(query, filters, limit)
+
+
+def _warranted(limit: int, question: Question, coverage: float, cosine: float | None) -> int:
+    """An unrelated question gets few results or none. Words alone cannot rule out a paraphrase."""
+    if question.speakers or question.periods:
+        return limit
+    if cosine is None:
+        return limit if coverage >= _FAIR_COVERAGE else min(limit, _FEW)
+    if coverage >= _GOOD_COVERAGE or cosine >= _GOOD_COSINE:
+        return limit
+    return min(limit, _FEW) if coverage >= _FAIR_COVERAGE or cosine >= _FAIR_COSINE else 0

@@ -1,0 +1,175 @@
+"""Opens the index and keeps it current. It is only a view, so a bad one is thrown away."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from typing import TypeVar
+
+from total_recall.search.database import create_tables, storable, stored_version, version
+from total_recall.search.places import File, indexed_files
+from total_recall.workspace.disk import open_private
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.locks import locked
+
+T = TypeVar("T")
+
+_WRITER_PATIENCE_SECONDS = 30
+# Long enough for another process to open or close the file, and no longer.
+_READER_PATIENCE_SECONDS = 0.2
+_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+_UNWRITABLE = (
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PERM,
+)
+
+
+def refresh(workspace: Workspace) -> None:
+    """Index whatever has changed, waiting for any other writer. A dry run does nothing."""
+    if not workspace.dry_run:
+        write(workspace, lambda db: None)
+
+
+def write(workspace: Workspace, work: Callable[[sqlite3.Connection], T]) -> T:
+    """Run `work` on the current index, as its only writer."""
+    with writer_lock(workspace):
+        try:
+            with closing(_writable(workspace, _WRITER_PATIENCE_SECONDS)) as db:
+                _update(db, workspace)
+                return work(db)
+        except sqlite3.DatabaseError as error:
+            if _code(error) in (*_BUSY, *_UNWRITABLE):
+                raise OSError(0, str(error), str(index_file(workspace))) from None
+        _discard(workspace)
+        with closing(_writable(workspace, _WRITER_PATIENCE_SECONDS)) as db:
+            _update(db, workspace)
+            return work(db)
+
+
+def read(workspace: Workspace, work: Callable[[sqlite3.Connection], T]) -> T:
+    """Run `work` on one state of the index: the current one, unless a writer is busy."""
+    if not workspace.dry_run:
+        try:
+            return _run(_current(workspace), work)
+        except sqlite3.DatabaseError as error:
+            if _code(error) not in (*_BUSY, *_UNWRITABLE):
+                with contextlib.suppress(OSError, sqlite3.DatabaseError):
+                    return _run(_current(workspace, anew=True), work)
+        except OSError:
+            pass
+    try:
+        return _run(_without_writing(workspace), work)
+    except sqlite3.DatabaseError:
+        return _run(_update(_empty(workspace), workspace), work)
+
+
+def index_file(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "index.sqlite"
+
+
+def writer_lock(workspace: Workspace, *, wait: bool = True) -> AbstractContextManager[bool]:
+    # Not the workspace's own kind of lock, which may wait for the committer.
+    return locked(workspace.paths.state / "locks" / "index-writer.lock", wait=wait)
+
+
+def _run(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
+    with closing(db):
+        db.execute("BEGIN")
+        return work(db)
+
+
+def _current(workspace: Workspace, *, anew: bool = False) -> sqlite3.Connection:
+    if not anew and (db := _existing(workspace, "mode=rw")):
+        if not _changed(db, workspace):
+            return db
+        db.close()
+    with writer_lock(workspace, wait=False) as held:
+        if held:
+            if anew:
+                _discard(workspace)
+            try:
+                return _update(_writable(workspace, _READER_PATIENCE_SECONDS), workspace)
+            except sqlite3.OperationalError as error:
+                if _code(error) not in _BUSY:
+                    raise
+    workspace.warn("the index is being written, so the latest changes may be missing")
+    return _existing(workspace, "mode=rw") or _empty(workspace)
+
+
+def _without_writing(workspace: Workspace) -> sqlite3.Connection:
+    """For dry runs and read-only workspaces. What has changed is indexed in a copy in memory."""
+    has_log = os.path.exists(f"{index_file(workspace)}-wal")
+    db = _existing(workspace, "mode=ro&readonly_shm=1" if has_log else "immutable=1")
+    if db and not _changed(db, workspace):
+        return db
+    copy = _empty(workspace)
+    if db:
+        with closing(db):
+            db.backup(copy)
+    return _update(copy, workspace)
+
+
+def _existing(workspace: Workspace, options: str) -> sqlite3.Connection | None:
+    if not os.path.isfile(index_file(workspace)):
+        return None
+    db = _connect(f"{index_file(workspace).as_uri()}?{options}", _READER_PATIENCE_SECONDS)
+    if stored_version(db) == version(workspace):
+        return db
+    db.close()
+    return None
+
+
+def _writable(workspace: Workspace, patience: float) -> sqlite3.Connection:
+    """Hold the writer's lock."""
+    if db := _existing(workspace, "mode=rw"):
+        db.execute(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+    else:
+        _discard(workspace)
+        os.close(open_private(index_file(workspace), os.O_CREAT | os.O_WRONLY))
+        db = _connect(index_file(workspace).as_uri(), patience)
+        db.execute("PRAGMA journal_mode = WAL")
+        create_tables(db, workspace)
+    db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000")
+    return db
+
+
+def _empty(workspace: Workspace) -> sqlite3.Connection:
+    db = _connect(":memory:", 0)
+    create_tables(db, workspace)
+    return db
+
+
+def _connect(address: str, patience: float) -> sqlite3.Connection:
+    return sqlite3.connect(address, patience, isolation_level=None, uri=True)
+
+
+def _discard(workspace: Workspace) -> None:
+    for ending in ("-wal", "-shm", ""):
+        Path(f"{index_file(workspace)}{ending}").unlink(missing_ok=True)
+
+
+def _changed(db: sqlite3.Connection, workspace: Workspace) -> dict[str, File | None]:
+    files = {storable(name): file for name, file in indexed_files(workspace.paths).items()}
+    known = {row[0]: row[1:] for row in db.execute("SELECT name, size, modified FROM files")}
+    changed: dict[str, File | None] = dict.fromkeys(known.keys() - files.keys())
+    return changed | {
+        name: file for name, file in files.items() if known.get(name) != (file.size, file.modified)
+    }
+
+
+def _update(db: sqlite3.Connection, workspace: Workspace) -> sqlite3.Connection:
+    if changed := _changed(db, workspace):
+        from total_recall.search.indexing import update  # loads every parser
+
+        update(db, workspace, changed)
+    return db
+
+
+def _code(error: sqlite3.Error) -> int:
+    """The kind of an error, without its details."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -1,0 +1,113 @@
+"""Scores documents by the words that they share with a question, one term at a time."""
+
+import math
+import sqlite3
+from collections import Counter
+from itertools import pairwise
+from typing import NamedTuple
+
+from total_recall.search.database import Condition
+from total_recall.search.question import Question
+from total_recall.search.terms import is_unspaced, query_terms
+
+# By each document's number in the index.
+Scores = dict[int, float]
+
+# These bound the work, whatever the query and however large the index.
+_COUNTED_WORDS = 256
+_RAREST_WORDS = 16
+_POSTINGS = 10_000
+
+_PHRASE_WEIGHT = 0.5
+_NAME_WEIGHT = 0.25
+
+
+class Matches(NamedTuple):
+    by_term: list[Scores]
+    # The largest share of the question, by the rarity of its words, that one document holds.
+    coverage: float
+
+
+class _Term(NamedTuple):
+    holders: int  # how many documents hold it
+    expression: str
+    weight: float
+
+
+class Matcher:
+    def __init__(self, db: sqlite3.Connection, allowed: Condition) -> None:
+        self._db = db
+        self._allowed = allowed
+        (self._size,) = db.execute("SELECT count(*) FROM documents").fetchone()
+
+    def match(self, question: Question) -> Matches:
+        asked = [self._term(word, 1) for word in [*dict.fromkeys(question.terms)][:_COUNTED_WORDS]]
+        words = sorted(word for word in asked if word.holders)[:_RAREST_WORDS]
+        absent = [word for word in asked if not word.holders][: _RAREST_WORDS - len(words)]
+        scores = self._score(sorted({*words, *self._extras(question, words)}))
+        covered: Counter[int] = Counter()
+        for word in words:
+            covered.update(dict.fromkeys(scores[word], self._rarity(word)))
+        whole = sum(map(self._rarity, words + absent))
+        return Matches(list(scores.values()), max(covered.values(), default=0) / (whole or 1))
+
+    def _extras(self, question: Question, words: list[_Term]) -> list[_Term]:
+        """Words that stand side by side, and the speakers' names."""
+        kept = {word.expression for word in words}
+        pairs = [
+            f"{first} {second}"
+            for first, second in pairwise(question.terms)
+            if _expression(first) in kept and _expression(second) in kept
+        ]
+        phrases = [*dict.fromkeys(question.identifiers + pairs)][:_RAREST_WORDS]
+        names = {term for name in question.speakers for term in query_terms(name)}
+        extras = [self._term(phrase, _PHRASE_WEIGHT) for phrase in phrases]
+        extras += [self._term(name, _NAME_WEIGHT) for name in names - set(question.terms)]
+        return [term for term in extras if term.holders]
+
+    def _score(self, terms: list[_Term]) -> dict[_Term, Scores]:
+        """Rarest first. Once enough is found, a common term only adds to what rarer ones found."""
+        scores: dict[_Term, Scores] = {}
+        rarer: list[str] = []
+        found: set[int] = set()
+        left = _POSTINGS
+        for term in terms:
+            if term.holders <= left or len(found) < _RAREST_WORDS:
+                scores[term] = self._bm25(term)
+                found.update(scores[term])
+                rarer.append(term.expression)
+                left -= term.holders
+            else:
+                both = f"{term.expression} AND ({' OR '.join(rarer)})"
+                rows = self._db.execute("SELECT rowid FROM terms WHERE terms MATCH ?", [both])
+                score = term.weight * self._rarity(term)
+                scores[term] = {number: score for (number,) in rows if number in found}
+        return scores
+
+    def _bm25(self, term: _Term) -> Scores:
+        # FTS5 rates a word in half the documents at nothing, which ruins a small memory.
+        its_rarity = max(1e-6, math.log(self._odds(term.holders)))
+        factor = term.weight * self._rarity(term) / its_rarity
+        rows = self._db.execute(
+            "SELECT number, -bm25(terms) * ? FROM terms CROSS JOIN documents "
+            f"ON number = terms.rowid WHERE terms MATCH ? AND ({self._allowed.sql}) "
+            "ORDER BY terms.rowid DESC LIMIT ?",
+            [factor, term.expression, *self._allowed.values, _POSTINGS],
+        )
+        return dict(rows)
+
+    def _term(self, words: str, weight: float) -> _Term:
+        expression = _expression(words)
+        counted = self._db.execute("SELECT count(*) FROM terms WHERE terms MATCH ?", [expression])
+        return _Term(counted.fetchone()[0], expression, weight)
+
+    def _rarity(self, term: _Term) -> float:
+        return math.log(1 + self._odds(max(term.holders, 1)))
+
+    def _odds(self, count: int) -> float:
+        return (max(self._size - count, 0) + 0.5) / (count + 0.5)
+
+
+def _expression(words: str) -> str:
+    """Terms hold no quotes, so nothing in a query is an operator."""
+    return f'"{words}"*' if len(words) == 1 and is_unspaced(words) else f'"{words}"'

@@ -1,0 +1,94 @@
+"""Scores documents by how close their meaning is to a question's."""
+
+import sqlite3
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from total_recall.errors import Failure, explain
+from total_recall.search.database import Condition, among
+from total_recall.search.embedder import Embedder
+from total_recall.search.matching import Scores
+from total_recall.search.vectors import vector_file
+from total_recall.text.display import counted
+from total_recall.workspace.home import Workspace
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_NEAREST = 100
+# So many texts are tried against the filters, before the filters choose the texts.
+_TRIED = 1000
+_LEAST_SIMILARITY = 0.15
+
+
+class Similar(NamedTuple):
+    # How far each of the nearest documents stands out from the rest.
+    scores: Scores
+    best_cosine: float
+
+
+class Meaning:
+    def __init__(self, workspace: Workspace, embedder: Embedder) -> None:
+        self._workspace = workspace
+        self._embedder = embedder
+        self._file = vector_file(workspace, embedder.identity)
+        self._has_failed = False
+
+    def similar(self, db: sqlite3.Connection, text: str, allowed: Condition) -> Similar | None:
+        """None if there are no vectors to compare, or the model fails."""
+        if missing := len(self._file.missing(db)):
+            self._workspace.warn(
+                f"{counted(missing, 'text')} can be found by keyword only, "
+                "until `total-recall index` has run"
+            )
+        rows = self._file.rows()
+        if self._has_failed or not len(rows):
+            return None
+        try:
+            vectors = self._embedder.embed([text])
+            self._file.require_width(rows, vectors)
+        except (Failure, OSError) as error:
+            self._has_failed = True
+            self._workspace.warn(f"searched by keyword only: {explain(error)}")
+            return None
+        return _nearest(db, rows["key"].copy(), rows["vector"] @ vectors[0], allowed)
+
+
+def _nearest(
+    db: sqlite3.Connection, keys: "NDArray[Any]", cosines: "NDArray[Any]", allowed: Condition
+) -> Similar:
+    import numpy
+
+    starts = numpy.flatnonzero(numpy.concatenate([[True], keys[1:] != keys[:-1]]))
+    keys, peaks = keys[starts], numpy.maximum.reduceat(cosines, starts)
+    means = numpy.add.reduceat(cosines, starts) / numpy.diff(starts, append=len(cosines))
+    # A text that is about the subject beats one that mentions it.
+    similarity = (peaks + means) / 2
+
+    def among_best(places: "NDArray[Any]") -> list[tuple[float, float, int]]:
+        if len(places) > _TRIED:
+            places = places[numpy.argpartition(-similarity[places], _TRIED)[:_TRIED]]
+        place_of = dict(zip(keys[places].tolist(), places.tolist(), strict=True))
+        chosen = among("text_key", place_of) & allowed
+        rows = db.execute(
+            f"SELECT text_key, number FROM documents WHERE {chosen.sql}", chosen.values
+        )
+        return [
+            (float(similarity[place_of[key]]), float(peaks[place_of[key]]), number)
+            for key, number in rows
+        ]
+
+    found = among_best(numpy.arange(len(keys)))
+    if len(found) <= _NEAREST and len(keys) > _TRIED:
+        rows = db.execute(f"SELECT text_key FROM documents WHERE {allowed.sql}", allowed.values)
+        permitted = numpy.fromiter((key for (key,) in rows), numpy.int64)
+        found = among_best(numpy.flatnonzero(numpy.isin(keys, permitted)))
+    return _standing_out(sorted(found, reverse=True))
+
+
+def _standing_out(found: list[tuple[float, float, int]]) -> Similar:
+    """`found` holds similarity, best cosine and number, the nearest first."""
+    # Copies of one text tie, and must not crowd each other out.
+    levels = sorted({similarity for similarity, _, _ in found}, reverse=True)
+    floor = max([_LEAST_SIMILARITY, *levels[_NEAREST : _NEAREST + 1]])
+    scores = {number: score - floor for score, _, number in found[: 2 * _NEAREST] if score > floor}
+    return Similar(scores, max((cosine for _, cosine, _ in found), default=0))

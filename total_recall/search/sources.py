@@ -1,0 +1,167 @@
+"""Each kind of source, as a function from a file to its documents."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import date, datetime, time, tzinfo
+from pathlib import Path
+
+from total_recall.observations.note import Note, parse_day
+from total_recall.observations.notebook import read_notes
+from total_recall.search.document import Document
+from total_recall.search.places import Source
+from total_recall.sessions.message import Message
+from total_recall.text.display import digest
+from total_recall.text.encoding import read_text
+from total_recall.text.private import without_private
+from total_recall.text.redact import redact
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import RecordReader, read_records
+
+# A new block begins after an empty line, and at a heading or an item of a top-level list.
+_BLOCK_START = r"\n\s*\n|\n(?=#{1,6} |[-*+] |\d{1,3}[.)] )"
+_HASHTAG = r"(?<!\S)#([^\W\d][\w/-]*)"
+_SHELL_STUB = "(No favorites recorded yet.)"
+
+
+def messages(workspace: Workspace, path: Path, reader: RecordReader) -> Iterator[Document]:
+    """The archive was redacted when it was written."""
+    file = workspace.paths.show(path)
+    for record in reader:
+        if message := Message.from_record(record):
+            yield Document(
+                id=message.id,
+                kind="message",
+                text=message.text,
+                file=file,
+                time=int(message.timestamp.timestamp()),
+                origin=message.origin,
+                project=message.project,
+                type=message.role,
+                speaker=message.name,
+                host=message.host,
+                session=message.session,
+                message_id=message.message_id,
+                line=reader.line,
+            )
+
+
+def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
+    file = workspace.paths.show(path)
+    for note in read_notes(_public_text(path), parse_day(path.stem)):
+        merged_into = note.tags.get("merged_into", "")
+        text = redact(note.text)
+        yield Document(
+            id=note.id,
+            kind="observation",
+            text=text,
+            file=file,
+            time=_said(note, workspace.zone),
+            origin=note.origin,
+            project=note.project,
+            importance=note.importance,
+            type=note.type,
+            tags=_hashtags(text),
+            sources=note.sources,
+            status="superseded" if note.replaced_by else "merged" if merged_into else "active",
+            replaced_by=note.replaced_by or merged_into,
+        )
+
+
+def daily_note(workspace: Workspace, path: Path) -> Iterator[Document]:
+    """Agents write these files too, so their origin is the agent's."""
+    file, day = workspace.paths.show(path), parse_day(path.stem)
+    heading = ""
+    for block in map(str.strip, re.split(_BLOCK_START, redact(_public_text(path)))):
+        if title := re.match(r"(#{1,6}) +(.*)", block):
+            heading = "" if title[1] == "#" and parse_day(title[2]) else title[2].strip()
+            block = block[title.end() :].strip()
+        if block != _SHELL_STUB and re.search(r"\w", block):
+            text = re.sub(r"^[-*+] +", "", block)
+            text = f"{heading}: {text}" if heading else text
+            yield Document(
+                id=f"d-{digest(path.name, text)}",
+                kind="daily-note",
+                text=text,
+                file=file,
+                time=_epoch(day, time(), workspace.zone) if day else None,
+                tags=_hashtags(text),
+            )
+
+
+def insights(workspace: Workspace, path: Path) -> Iterator[Document]:
+    from total_recall.events.insights import parse_insights
+
+    for record in read_records(path):
+        dated = record | {"timestamp": record.get("timestamp") or path.stem}
+        for insight in parse_insights(dated, workspace.now(), workspace.zone):
+            yield Document(
+                id=insight.id,
+                kind="insight",
+                text=redact(insight.content),
+                file=workspace.paths.show(path),
+                time=int(insight.timestamp.timestamp()),
+                origin=insight.origin,
+                importance=insight.importance * 10,
+                type=insight.thread,
+                tags=insight.tags,
+                sources=insight.sources,
+            )
+
+
+def node(workspace: Workspace, path: Path) -> Iterator[Document]:
+    from total_recall.vault.reading import InvalidNode, read_node
+
+    vault = workspace.paths.vault
+    try:
+        found = read_node(vault, str(path.relative_to(vault)))
+    except InvalidNode as error:
+        workspace.warn(f"left out of the index: {error}")
+        return
+    scope = found.scope._asdict()
+    yield Document(
+        id=found.id,
+        kind="node",
+        text=found.text,
+        file=workspace.paths.show(path),
+        time=int(found.updated.timestamp()),
+        origin=found.origin,
+        project=scope.pop("project"),
+        importance=10 if found.is_invariant else found.importance * 2,
+        type=found.category,
+        tags=found.tags,
+        sources=found.sources,
+        status=found.status,
+        replaced_by=found.superseded_by,
+        audience=tuple(f"{part}={name}" for part, name in scope.items() if name),
+    )
+
+
+# The sources that are read whole whenever they change.
+WHOLE: dict[Source, Callable[[Workspace, Path], Iterator[Document]]] = {
+    "observations": observations,
+    "daily-note": daily_note,
+    "insights": insights,
+    "node": node,
+}
+
+
+def _public_text(path: Path) -> str:
+    return without_private(read_text(path))[0]
+
+
+def _hashtags(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(re.findall(_HASHTAG, text))) if "#" in text else ()
+
+
+def _said(note: Note, zone: tzinfo) -> int | None:
+    day, written = note.said
+    try:
+        clock = time.fromisoformat(written)
+    except ValueError:
+        clock = time()
+    return _epoch(day, clock, zone)
+
+
+def _epoch(day: date, clock: time, zone: tzinfo) -> int | None:
+    is_known = 1900 <= day.year <= 9000
+    return int(datetime.combine(day, clock, zone).timestamp()) if is_known else None
