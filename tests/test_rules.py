@@ -122,6 +122,22 @@ def test_a_model_cannot_make_a_meeting_page_and_its_insight_goes_with_it(home, s
     assert entries(home) == []
 
 
+def test_a_reminder_goes_with_its_meeting(cli, home, step, model):
+    remind = {"insight_index": 0, "action": "remind", "content": "Pack", "trigger_at": at(days=9)}
+    model.script(reply(), {"actions": [remind]}, DOWN)
+    step(meeting("Fair", 240))
+    assert "remind: Pack" in cli.ok("ambient-actions")
+    step(meeting("Fair", 240, "event_cancelled"))
+    home.set_clock(at(days=9))
+    assert cli.data("reminders", "list") == []
+
+
+def test_a_flood_of_mail_does_not_hide_a_clash(step):
+    step(meeting("Dentist", 3))
+    step(*(event(f"Mail {number}", 0.8, type="email_important") for number in range(600)))
+    assert step(meeting("Delivery", 3.5))[0].startswith("Clash: Dentist")
+
+
 def test_mail_from_someone_met_today(home, step):
     mail = {"type": "email_important", "importance": 0.45}
     step(

@@ -29,7 +29,7 @@ KINDS = {
 _ENDINGS = ("event_cancelled", "task_done", "connector_recovered")
 _KEPT_FOR = {TASK: timedelta(days=30), MAIL: timedelta(hours=24)}
 # Every run reads the agenda. What does not fit is handled event by event.
-_MOST = 500
+_MOST_OF_A_KIND = 200
 _TIMES = ("at", "start", "end", "moved_from", "moved_at")
 
 
@@ -108,12 +108,14 @@ class Agenda:
         return latest is not None and (latest.event_id, latest.type) != (event.id, event.type)
 
     def trim(self) -> None:
-        current = [thing for thing in self.things.values() if self._is_current(thing)]
-        if len(current) > _MOST:
-            current = heapq.nlargest(
-                _MOST, current, lambda one: (one.kind == FAULT, one.importance)
+        """Each kind has its own room, so that a flood of mail cannot push out a meeting."""
+        self.things = {
+            thing.key: thing
+            for kind in (MEETING, TASK, MAIL, FAULT)
+            for thing in heapq.nsmallest(
+                _MOST_OF_A_KIND, filter(self._is_current, self.of_kind(kind)), _rank
             )
-        self.things = {thing.key: thing for thing in current}
+        }
 
     def save(self, plan: Plan) -> None:
         if (self.things, self.raised) != self._saved:
@@ -126,6 +128,13 @@ class Agenda:
         if thing.kind == MEETING:
             return thing.start is not None and thing.end is not None and thing.end > self._now
         return not thing.has_ended and self._now - thing.at < _KEPT_FOR[thing.kind]
+
+
+def _rank(thing: Thing) -> float:
+    """The next meetings come first, and of anything else the most important."""
+    if thing.kind == MEETING and thing.start:
+        return thing.start.timestamp()
+    return -thing.importance - thing.priority - 10 * thing.urgent
 
 
 def _has_changed(before: Thing | None, after: Thing) -> bool:

@@ -31,6 +31,8 @@ class Contents(NamedTuple):
     due: list[Reminder]
     # Those that are still to come.
     later: list[Reminder]
+    # The ids of those whose meeting or task is gone.
+    moot: set[str]
     # Those that only a buffer of the shell version holds.
     unfiled: list[Reminder]
     # The entries of that buffer that are accounted for. All other lines are kept.
@@ -53,11 +55,9 @@ def gather(workspace: Workspace) -> Contents:
     found = parse_buffer(read_text(workspace.paths.buffer))
     filed = {reminder.id: reminder for reminder in read_reminders(workspace)}
     replaced, adopted = _take_over(workspace, found, list(filed.values()))
-    waiting = [
-        reminder
-        for reminder in (filed | adopted).values()
-        if reminder.is_open(now) and not history.has_withdrawn(reminder.insight, reminder.about)
-    ]
+    waiting = [reminder for reminder in (filed | adopted).values() if reminder.is_open(now)]
+    moot = {one.id for one in waiting if history.has_withdrawn(one.insight, one.about)}
+    waiting = [reminder for reminder in waiting if reminder.id not in moot]
     waiting.sort(key=lambda reminder: -reminder.importance)
     due = [reminder for reminder in waiting if reminder.due <= now]
     later = [reminder for reminder in waiting if reminder.due > now]
@@ -67,7 +67,7 @@ def gather(workspace: Workspace) -> Contents:
         *(Entry.of_fault(fault, now) for fault in Agenda(workspace).faults()),
     ]
     unfiled = [reminder for id, reminder in adopted.items() if id not in filed]
-    return Contents(entries, due, later, unfiled, replaced, lines_to_keep(found, replaced))
+    return Contents(entries, due, later, moot, unfiled, replaced, lines_to_keep(found, replaced))
 
 
 def lines_to_keep(found: Found, replaced: set[ShellEntry]) -> list[str]:

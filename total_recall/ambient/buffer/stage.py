@@ -25,7 +25,7 @@ def write_buffer(workspace: Workspace) -> Report:
     plan.edit(workspace.paths.buffer, rewrite)
     add_reminders(plan, workspace, contents.unfiled)
     fired = {due.id: due.delivery(now) for due in contents.due if due.status == "pending"}
-    update_reminders(plan, workspace, fired)
+    update_reminders(plan, workspace, fired | {id: {"status": "withdrawn"} for id in contents.moot})
     workspace.commit(plan)
     lines = [
         f"The buffer holds {counted(len(contents.entries), 'entry', 'entries')}.",

@@ -18,11 +18,9 @@ _SHOWN = 10
 def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Report:
     journal, strikes = Journal(workspace, trigger), Strikes(workspace, STAGE)
     pace = Pace(workspace, trigger)
-    if retry:
-        plan = Plan()
-        strikes.clear(plan, strikes.set_aside())
-        workspace.commit(plan)
-    queued = react(workspace, journal)
+    queued, plan = react(workspace, journal), Plan()
+    strikes.clear(plan, {key for key in strikes.set_aside() if retry or key not in queued})
+    workspace.commit(plan)
     at_once = journal.events
     errors: list[str] = []
     try:
