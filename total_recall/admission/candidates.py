@@ -1,5 +1,6 @@
 """Makes a candidate fit to store, and folds it into a node that says the same."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -22,7 +23,7 @@ _MAX_TAGS = 50
 def cleaned(candidate: Node, now: datetime) -> Node:
     """Without secrets, private spans or more power than its origin allows."""
     _check(candidate)
-    body = _tidy(storable(candidate.body))
+    body = storable(_tidy(candidate.body)).strip()
     created = now if candidate.created == UNDATED else min(candidate.created, now)
     node = replace(
         candidate,
@@ -98,7 +99,8 @@ def _modality(node: Node) -> str:
 
 
 def _tidy(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\0", "").strip()
+    """Without the controls that would steer a terminal."""
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", re.sub("\r\n?", "\n", text)).strip()
 
 
 def _line(text: str, length: int) -> str:

@@ -7,11 +7,11 @@ from total_recall.admission.admit import admitting, desk_for, reconsider
 from total_recall.admission.desk import Desk
 from total_recall.errors import BadUsage, Failure
 from total_recall.sessions.origin import Origin
-from total_recall.text.display import counted, one_line, shorten
-from total_recall.text.markers import as_outside
+from total_recall.text.display import counted
 from total_recall.vault.inbox import BOTH_HOLD, Case, Inbox
 from total_recall.vault.node import Node, summary
 from total_recall.vault.store import Vault, find_node
+from total_recall.vault.views import gloss
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.report import Report
@@ -116,11 +116,10 @@ def _put_in_force(desk: Desk, plan: Plan, id: str) -> list[str]:
 def _describe(dispute: Dispute) -> str:
     lines = [f"{dispute.case.path.stem}: {dispute.case.reason}"]
     for node in dispute.sides:
-        text = shorten(one_line(node.text), 200)
         state = "in force" if node.is_active else "waiting"
         lines += [
             f"  {node.id} ({state}; {node.origin}, {node.updated:%Y-%m-%d})",
-            f"      {as_outside(text) if node.origin == 'external' else text}",
+            f"      {gloss(node, 200)}",
         ]
     if len(dispute.sides) == 1:
         lines.append("  The other node is no longer in force.")

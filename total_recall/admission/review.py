@@ -1,9 +1,19 @@
-"""Checks the nodes that are already in the vault, which may have been put there by hand."""
+"""Looks again at nodes that are in the vault already, which may have been changed by hand."""
 
-from total_recall.admission.admit import desk_for
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from total_recall.admission.admit import Outcome, admitting, desk_for, reconsider
 from total_recall.admission.conflicts import Conflict, find_conflicts
+from total_recall.admission.remember import report_outcome
+from total_recall.errors import BadUsage, Failure, explain
+from total_recall.text.display import counted
+from total_recall.vault.store import Vault, find_node
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.report import Report
 
 
 def settle_existing(workspace: Workspace, plan: Plan) -> list[Conflict]:
@@ -18,3 +28,61 @@ def settle_existing(workspace: Workspace, plan: Plan) -> list[Conflict]:
             desk.settle(plan, conflict)
             settled.append(conflict)
     return settled
+
+
+def check(workspace: Workspace) -> Report:
+    nodes, broken = Vault(workspace).contents()
+    conflicts = find_conflicts(workspace, nodes)
+    faults = [
+        f"{one.new.id} contradicts {one.old.id} ({one.reason}); edit one, or let `dream` settle it"
+        for one in conflicts
+    ]
+    data = {
+        "nodes": len(nodes),
+        "broken": broken,
+        "conflicts": [{"ids": [one.new.id, one.old.id], "reason": one.reason} for one in conflicts],
+    }
+    text = (
+        f"{counted(len(nodes), 'node')}, {counted(len(broken), 'broken file')}, "
+        f"{counted(len(conflicts), 'conflict')} among the nodes in force."
+    )
+    return Report(text, data, broken + faults)
+
+
+def verify(workspace: Workspace, id: str) -> Report:
+    """A draft takes effect, unless it loses a conflict even with the user's approval."""
+    with admitting(workspace) as plan:
+        desk = desk_for(workspace, plan)
+        node = find_node(desk.shelf.nodes.values(), id)
+        if node.status not in ("active", "draft"):
+            raise Failure(f"{node.id} is {node.status}; `remember` its text to bring it back")
+        node = desk.change(plan, node.id, verified=True, updated=workspace.now())
+        outcome = reconsider(desk, plan, node)
+    return report_outcome(f"Verified {node.id}", outcome)
+
+
+def edit(workspace: Workspace, id: str) -> Report:
+    vault = Vault(workspace)
+    before = vault.get(id)
+    saved = before.path.read_bytes()
+    if not workspace.dry_run:
+        _open_editor(workspace, before.path)
+    if before.path.read_bytes() == saved:
+        return Report(f"{before.path} is unchanged.", {"id": before.id, "path": str(before.path)})
+    id = vault.read(str(before.path.relative_to(vault.folder))).id  # names the line if it broke
+    with admitting(workspace) as plan:
+        desk = desk_for(workspace, plan)
+        node = desk.change(plan, id, updated=workspace.now())
+        outcome = reconsider(desk, plan, node) if node.is_active else Outcome("added", node)
+    return report_outcome(f"Saved {id}", outcome)
+
+
+def _open_editor(workspace: Workspace, path: Path) -> None:
+    """Not through `run_program`, because an editor needs the terminal and has no time limit."""
+    editor = workspace.variables.get("VISUAL") or workspace.variables.get("EDITOR")
+    if not editor and not sys.stdin.isatty():
+        raise BadUsage(f"there is no terminal for an editor; set $EDITOR, or change {path}")
+    try:
+        subprocess.run([*shlex.split(editor or "vi"), path], check=False)
+    except (OSError, ValueError) as error:
+        raise Failure(f"could not start the editor ({explain(error)}); check $EDITOR") from None

@@ -18,7 +18,7 @@ _MAX_CLAIMS = 12
 WITHOUT = word_set("without ohne sans senza sem zonder без")
 _REFUSALS = (NEGATIONS - WITHOUT) | word_set("""
     avoid avoids refrain forbid forbidden prohibited banned disallow disallowed disable disabled
-    skip forget
+    skip omit forget
 """)
 # These say how firmly, not what.
 _FORCE = word_set("""
@@ -37,6 +37,10 @@ _REASON = r"(?i),? \(?because\b.*"
 _CONTRAST = r"(?i)(?:,|,? and|,? but) (?:not|never) |,? (?:instead of|rather than|statt|вместо) "
 _PREFERENCE = r"(?i)(.*\b(?:prefer|favou?r|choose)\w* .+?) (?:over|to) (.+)"
 _SWITCH = r"(?i)(.*?)\b(?:switch|mov|chang|migrat)(?:e|ed|es)? (.*?)\bfrom (.+?) to (.+)"
+_NEW_VALUE = (
+    r"(?i) (?:(?:is|was|were|has|have) (?:been )?)?"
+    r"(?:moved|changed|raised|lowered|increased|reduced|renamed|bumped) to "
+)
 # A path, an address, a flag or a name from code is one term.
 _LITERAL = r"[/@_\\]|\w[+#]+$|^--?\w|[a-zA-Z]{2}\.\w|^[$€£¥]"
 
@@ -88,6 +92,7 @@ def _claim(clause: str) -> Claim:
     clause = re.sub(r"(?i)\b(?:from now on|going forward|these days)\b", "now", clause)
     clause = re.sub(r"(?i)\b(?:stop|stopped|quit)(?= \w+ing\b)", "not", clause)
     clause = re.sub(r"(?i)\b(?:make|be) sure (?:to|that)\b|\b(?:have|has|needs?) to\b", "", clause)
+    clause = re.sub(_NEW_VALUE, " is now ", clause)
     chosen, rejected = _sides(clause)
     terms, negations = _without_negations(chosen)
     said = words(clause)

@@ -5,6 +5,7 @@ It builds on `changes`, and asks more before it calls a case plain: a node is me
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from total_recall.text.changes import CONDITIONS, replaces
@@ -66,7 +67,9 @@ def _opposite(
 ) -> Contradiction | None:
     if _core(new) == _core(old):
         return Contradiction(True, True, 1.0)
-    if _is_exception(new, old) or _is_exception(old, new) or _name_other_things(new, old):
+    # A new ban on everything does hit an old wish for a part of it.
+    is_exception = _is_exception(new, old) or (old.is_negative and _is_exception(old, new))
+    if is_exception or _name_other_things(new, old):
         return None
     score = similarity(_bare(new), _bare(old))
     score = overlap if score is None else score
@@ -96,11 +99,19 @@ def _name_other_things(one: Claim, other: Claim) -> bool:
     ours, theirs = _added(one, other), _added(other, one)
     if (WITHOUT | NEGATIONS | {"always", "only", "before", "after"}) & (ours | theirs):
         return True
-    # Two verbs may mean the same. Two things in their place hardly do.
-    things = [
-        claim.content & added - {claim.stems[0]} for claim, added in ((one, ours), (other, theirs))
-    ]
-    return all(things)
+    if not ours and not theirs:  # "from staging to local" is not "from local to staging"
+        return _places(one) != _places(other)
+    return bool(_things(one) & ours and _things(other) & theirs)
+
+
+def _things(claim: Claim) -> frozenset[str]:
+    """Two verbs or adverbs may mean the same. Two things in their place hardly do."""
+    adverbs = {term.stem for term in claim.terms if term.word.endswith("ly")}
+    return claim.content - adverbs - {claim.stems[0]}
+
+
+def _places(claim: Claim) -> set[tuple[str, str]]:
+    return {pair for pair in pairwise(claim.stems) if pair[0] in _LIMITS}
 
 
 def _added(claim: Claim, other: Claim) -> set[str]:

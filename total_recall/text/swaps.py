@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from total_recall.text.changes import CONDITIONS, value_kind
 from total_recall.text.claims import Claim, Term
-from total_recall.text.words import stem, word_set
+from total_recall.text.words import STOPWORDS, stem, word_set
 
 
 class Verdict(IntEnum):
@@ -27,11 +27,20 @@ _COPULAS = word_set("is are : equals ist sind es son est sont è é")
 _LEADS = word_set("on at to in set due port version am um à")
 _BOUNDS = word_set("under below most least than within exceed every max maximum minimum")
 _BEFORE_AN_AMOUNT = word_set("to for with after of")
-_VERBS_OF_ONE = _stems("use require target pin run default start begin end expire")
+_VERBS_OF_ONE = _stems("use require target pin default")
+# "Runs on port 80" has one value, and "run migration 41" names one of many.
+_VERBS_OF_ONE_PLACE = _stems("run start begin end")
+# A subject with one of these words has one value: "the default branch is main".
+_ATTRIBUTES = _stems("default current primary preferred favourite favorite name level mode")
+_UNITS = _stems("""
+    ms s m h d second sec minute min hour day week month year am pm time percent kb mb gb tb
+    euro dollar pound space character line
+""")
+_MONTHS = "january february march april may june july august september october november december"
 _VERBS_OF_MANY = _stems("""
     support accept include like love enjoy know speak own work attend visit read open ignore
     block expose offer sell ship handle cover contain watch follow invite allergic available off
-    can may see check test
+    can may see closed
 """)
 # Of each group, only one can be in force.
 _CHOICES = [
@@ -51,7 +60,7 @@ _CHOICES = [
         "uppercase lowercase",
         "npm pnpm yarn bun",
         "camelcase snake_case pascalcase",
-        "january february march april june july august september october november december",
+        _MONTHS,
     )
 ]
 
@@ -66,19 +75,35 @@ class _Swap(NamedTuple):
 def judge_swap(new: Claim, old: Claim) -> Verdict | None:
     """None if they differ otherwise than in a value of a kind that we know."""
     swap = _find_swap(new, old)
-    kind = swap and _kind(swap.new) == _kind(swap.old) and _kind(swap.new)
-    if not swap or not kind:
+    if swap is None:
         return None
+    kind = _kind(swap.new)
+    if not kind or kind != _kind(swap.old):
+        is_attribute = _follows_copula(swap) and not _ATTRIBUTES.isdisjoint(swap.before)
+        return Verdict.DOUBTFUL if is_attribute and not new.is_negative else None
     is_bound = kind == "number" and not _BOUNDS.isdisjoint(swap.before[-2:])
     if new.is_past or _is_the_subject(swap) or (new.is_negative and not is_bound):
         return Verdict.NONE
-    if not _VERBS_OF_MANY.isdisjoint(_predicate(swap)) and not is_bound:
-        return Verdict.DOUBTFUL if new.says_change else Verdict.NONE
+    if is_bound or _VERBS_OF_MANY.isdisjoint(_verbs(swap)):
+        return _judge_value(swap, kind, is_certain=is_bound or new.says_change)
+    return Verdict.DOUBTFUL if new.says_change and kind != "name" else Verdict.NONE
+
+
+def _judge_value(swap: _Swap, kind: str, *, is_certain: bool) -> Verdict:
     if kind == "name":
-        return Verdict.DOUBTFUL if _follows_copula(swap) or new.says_change else Verdict.NONE
-    if new.says_change or is_bound or _follows_copula(swap) or _is_setting(swap, kind):
-        return Verdict.PLAIN
-    return Verdict.DOUBTFUL
+        is_described = not _COPULAS.isdisjoint(swap.before)
+        return Verdict.DOUBTFUL if is_certain or is_described else Verdict.NONE
+    if kind == "number":
+        ours, theirs = (_counted(span) for span in (swap.new, swap.old))
+        if (ours and theirs) or _is_a_label(swap):
+            return Verdict.NONE
+        if ours or theirs:
+            return Verdict.DOUBTFUL  # one of them says more than a number
+    # "Lessons are on Mondays" may be only a part of the timetable.
+    is_stated = _follows_copula(swap) and not (kind == "day" and "are" in swap.before)
+    has_subject = not STOPWORDS.issuperset(set(swap.before + swap.after) - {":"})
+    is_plain = has_subject and (is_certain or is_stated or _is_setting(swap, kind))
+    return Verdict.PLAIN if is_plain else Verdict.DOUBTFUL
 
 
 def _find_swap(new: Claim, old: Claim) -> _Swap | None:
@@ -86,6 +111,8 @@ def _find_swap(new: Claim, old: Claim) -> _Swap | None:
     start = _shared(ours, theirs)
     end = _shared(ours[start:][::-1], theirs[start:][::-1])
     spans = [claim.terms[start : len(claim.terms) - end] for claim in (new, old)]
+    if start and ours[start - 1] in _COPULAS:  # "is on Monday", then "is now Friday"
+        spans = [span[1:] if span[1:] and span[0].word in _LEADS else span for span in spans]
     if not all(0 < len(span) <= _MAX_TERMS for span in spans):
         return None
     return _Swap(ours[:start], spans[0], spans[1], ours[len(ours) - end :])
@@ -107,15 +134,32 @@ def _kind(span: tuple[Term, ...]) -> str:
     return "name" if all(term.is_name for term in span) else ""
 
 
+def _counted(span: tuple[Term, ...]) -> set[str]:
+    """The words beside a number that are no part of it."""
+    said = {term.stem for term in span[1:] if not term.stem[0].isdigit()}
+    return said - _UNITS - _stems(_MONTHS)
+
+
 def _is_the_subject(swap: _Swap) -> bool:
     """What stands before the verb, or in a condition, says which thing is meant."""
-    if not swap.before or not _COPULAS.isdisjoint(swap.after[:2]):
+    if not swap.before or (_COPULAS.isdisjoint(swap.before) and set(swap.after) & _COPULAS):
         return True
     return not (CONDITIONS - {"for", "in", "on", "only"}).isdisjoint(swap.before[-4:])
 
 
-def _predicate(swap: _Swap) -> tuple[str, ...]:
-    """In "the test port is 80", "test" is no verb."""
+def _is_a_label(swap: _Swap) -> bool:
+    """A whole number after a noun names one of many, as in "ticket 88", unless it counts things."""
+    noun = swap.before[-1]
+    if noun in STOPWORDS | _LEADS | _BOUNDS | _COPULAS or not swap.new[0].word.isdigit():
+        return False
+    if _follows_copula(swap) or not _VERBS_OF_ONE.isdisjoint(swap.before[-3:]):
+        return False
+    following = [*(term.stem for term in swap.new[1:]), *swap.after, "it"][0]
+    return following not in _UNITS and (following in STOPWORDS or len(swap.before) == 1)
+
+
+def _verbs(swap: _Swap) -> tuple[str, ...]:
+    """Where the verb may be. In "the work port is 80", "work" is none."""
     copula = next((place for place, word in enumerate(swap.before) if word in _COPULAS), 0)
     return swap.before[copula:]
 
@@ -131,6 +175,6 @@ def _is_setting(swap: _Swap, kind: str) -> bool:
     has_one = not _VERBS_OF_ONE.isdisjoint(swap.before[-3:])
     if kind != "number":
         return has_one or swap.before[-1] in ("with", "prefer")
-    return (has_one and swap.before[-1] != "at") or (
-        swap.before[-1] in _BEFORE_AN_AMOUNT and bool(swap.after)
-    )
+    place = next((word for word in reversed(swap.before) if word not in _LEADS), "")
+    is_amount = swap.before[-1] in _BEFORE_AN_AMOUNT and bool(_UNITS & set(swap.after[:1]))
+    return has_one or is_amount or (place in _VERBS_OF_ONE_PLACE and swap.before[-1] in _LEADS)

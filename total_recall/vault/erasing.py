@@ -24,7 +24,7 @@ def erase_nodes(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
     if not gone:
         return
     vault = Vault(workspace)
-    nodes = vault.nodes()
+    nodes = vault.contents().nodes  # a warning would put file names into the log
     for node in [*nodes, *_copies(vault, nodes)]:
         if node.id in gone:
             plan.delete(node.path)
