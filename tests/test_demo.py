@@ -19,7 +19,7 @@ def test_the_demo_runs_the_real_stages_and_touches_nothing_of_the_users(cli, hom
     assert "supplier" in buffer
     assert "bells" not in buffer
     assert alerts.count("Alert:") == alerts.count("TLS certificate") == 1
-    assert all(word in context for word in ("Wednesdays", "peanuts"))
+    assert all(word in context for word in ("TLS", "Wednesdays", "peanuts"))
     assert "shop on Tuesdays" not in context
     assert "OpenStreetMap" not in context
     assert home.snapshot() == before

@@ -106,7 +106,9 @@ def is_alive(pid):
 def test_a_signal_ends_the_stage_and_what_it_started(cli, home, arguments, number, exit_code):
     started = home.folder / "started"
     os.mkfifo(started)
-    add_connector(home, f'echo $$ $PPID > "{started}"; exec sleep 600')
+    # More than a pipe holds, so the connector reports only once the sweep is attending to it.
+    fill_pipe = "head -c 200000 /dev/zero >&2"
+    add_connector(home, f'{fill_pipe}; echo $$ $PPID > "{started}"; exec sleep 600')
     with cli.start("run", *arguments) as runner:
         pids = [int(pid) for pid in started.read_text().split()]
         runner.send_signal(number)

@@ -59,7 +59,7 @@ def tour(show: Show) -> Report:
 def _set_up(box: Sandbox, address: str) -> None:
     box.run("init")
     settings = {
-        "profile": {"primary_user_name": "Ana"},
+        "profile": {"primary_user_name": "Ana", "assistant_name": "the assistant"},
         "connectors": {"filewatch": {"enabled": False}},
         "notifications": {"webhook": {"enabled": True, "url": address}},
     }

@@ -43,7 +43,7 @@ _AS_WRITTEN = ("AIE_WORKSPACE", "HEALTH_DATA_DIR", "MEMORY_DIR", "SESSIONS_DIR",
 _PROVIDER_ENDINGS = "KEY|KEY_ID|API_BASE|API_VERSION|PROFILE|PROJECT|LOCATION|REGION_NAME"
 _CRON_PATH = ("/usr/bin", "/bin")
 # Programs that a stage runs although no setting names them.
-_PROGRAMS = ("openclaw", "node")
+_PROGRAMS = ("openclaw", "node", "gog", "himalaya", "gh", "goplaces")
 
 
 def carried_variables(workspace: Workspace) -> dict[str, str]:

@@ -53,6 +53,7 @@ JOBS = (
     _daily("rumination", 7, "Look at the day ahead", "scheduled_morning"),
     _daily("rumination", 19, "Look back on the day", "scheduled_evening"),
     Job("rumination", 3, 1, "Turn new events into insights"),
+    Job("ambient-actions", 15, 2, "Ask, learn, draft or remind"),
     Job("preconscious-select", 3, 2, "Choose what matters now"),
     Job("emergency-surface", 3, 0, "Send urgent alerts"),
     Job("buffer-inject", 120, 3, "Tell a live OpenClaw session what changed"),
