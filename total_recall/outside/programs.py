@@ -7,6 +7,7 @@ import selectors
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,6 +26,9 @@ _USUAL_FOLDERS = (
     "/usr/local/bin",
     "/opt/homebrew/bin",
 )
+
+_running: set[subprocess.Popen[bytes]] = set()
+_starting = threading.Lock()
 
 
 class ProgramFailed(Failure):
@@ -49,39 +53,56 @@ def run_program(
 ) -> str:
     """Return what the program printed. At a limit, it ends with all that it started."""
     name = Path(command[0]).name
-    try:
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={**variables, "PATH": _search_path(variables)},
-            cwd=folder,
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise ProgramFailed(
-            f"cannot run {command[0]} ({error.strerror}); check that it is installed and executable"
-        ) from None
-
-    def end_group() -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-
-    atexit.register(end_group)  # on another thread than the main one, Ctrl-C raises nothing here
-    with process:
+    with _start(command, variables, folder) as process:
         try:
             output, complaint = _collect(process, name, seconds)
         except BaseException:
-            end_group()
+            _end_group(process)
             raise
         finally:
-            atexit.unregister(end_group)
+            with _starting:
+                _running.discard(process)
     if process.returncode:
         detail = shorten(one_line(redact(complaint[-2000:])), 300)
         message = f"{name} exited with status {process.returncode}" + (detail and f": {detail}")
         raise ProgramFailed(message, process.returncode, output)
     return output
+
+
+def _start(
+    command: Sequence[str], variables: Mapping[str, str], folder: Path | None
+) -> subprocess.Popen[bytes]:
+    with _starting:
+        try:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={**variables, "PATH": _search_path(variables)},
+                cwd=folder,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ProgramFailed(
+                f"cannot run {command[0]} ({error.strerror}); "
+                "check that it is installed and executable"
+            ) from None
+        _running.add(process)
+    return process
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+@atexit.register
+def _end_all() -> None:
+    """Ctrl-C raises nothing on other threads. The lock is kept, so that they start no more."""
+    _starting.acquire()
+    for process in _running:
+        _end_group(process)
 
 
 def _search_path(variables: Mapping[str, str]) -> str:
