@@ -1,22 +1,27 @@
-"""Fits sections of lines into a budget of tokens."""
+"""Fits sections of lines into a budget of tokens. Hooks load this, so it imports little."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
 from total_recall.text.display import count_tokens
+from total_recall.text.markers import as_context
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
-@dataclass
 class Section:
-    title: str
-    # Each section is sure of this share. What one leaves unused goes to the others, in order.
-    share: float
-    # The most important first.
-    lines: Sequence[str]
-    # The key that puts the chosen lines in reading order, from their place in `lines`.
-    order: Callable[[int], Any] = int
-    chosen: set[int] = field(default_factory=set)
+    def __init__(
+        self, title: str, share: float, lines: Sequence[str], order: "Callable[[int], Any]" = int
+    ) -> None:
+        self.title = title
+        # Each section is sure of this share. What one leaves unused goes to the others, in order.
+        self.share = share
+        # The most important first.
+        self.lines = lines
+        # The key that puts the chosen lines in reading order, from their place in `lines`.
+        self.order = order
+        self.chosen: set[int] = set()
 
     def take(self, tokens: int) -> int:
         """Choose more lines, and return what they cost."""
@@ -38,3 +43,10 @@ def fit(sections: Sequence[Section], tokens: int) -> list[Section]:
     for section in sections:
         left -= section.take(left)
     return [section for section in sections if section.chosen]
+
+
+def render(heading: str, sections: Sequence[Section], tokens: int) -> str:
+    """As much as fits, wrapped for an agent. Empty if no line does."""
+    chosen = fit(sections, tokens - count_tokens(as_context(heading) + "\n"))
+    blocks = ["\n".join([f"## {section.title}", *section.shown()]) for section in chosen]
+    return as_context("\n\n".join([heading, *blocks])) if blocks else ""

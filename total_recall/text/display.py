@@ -1,6 +1,5 @@
 """Measuring text and fitting it into a line or a budget."""
 
-import hashlib
 import re
 
 _BYTES_PER_TOKEN = 4
@@ -41,4 +40,6 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def digest(*parts: str, length: int = 12) -> str:
     """A short id that is the same whenever its parts are."""
+    import hashlib  # loads OpenSSL, which hooks cannot afford
+
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:length]

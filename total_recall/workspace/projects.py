@@ -1,27 +1,32 @@
-"""Which project a folder belongs to. Reads git's files, so git need not be installed."""
+"""Which project a folder belongs to. Reads git's files, so git need not be installed.
+
+Hooks load this, so it does without pathlib.
+"""
 
 import os
 import re
-from pathlib import Path
 
-from total_recall.text.encoding import read_text
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
 
 GLOBAL = ""
 
 
-def project_of(folder: str | Path) -> str:
+def project_of(folder: "str | Path") -> str:
     """A repository's remote, else the repository's folder, else the folder itself."""
     if not str(folder):
         return GLOBAL
     try:
-        path = Path(os.path.realpath(folder)) if os.path.isabs(folder) else None
-        git_folder = common_git_folder(path) if path and path.is_dir() else None
+        path = os.path.realpath(folder) if os.path.isabs(folder) else ""
+        git_folder = _git_folder(path) if os.path.isdir(path) else None
         if git_folder is None:
-            return str(path or folder)
-        remote = _remote(read_text(git_folder / "config"))
+            return path or str(folder)
+        remote = _remote(_read(git_folder, "config"))
     except (OSError, ValueError):
         return str(folder)
-    return remote or str(git_folder.parent if git_folder.name == ".git" else git_folder)
+    parent, name = os.path.split(git_folder)
+    return remote or (parent if name == ".git" else git_folder)
 
 
 def project_at(typed: str) -> str:
@@ -29,15 +34,28 @@ def project_at(typed: str) -> str:
     return project_of(os.path.abspath(os.path.expanduser(typed)))
 
 
-def common_git_folder(folder: Path) -> Path | None:
+def common_git_folder(folder: "Path") -> "Path | None":
     """The git folder that all worktrees of a repository share."""
-    for parent in (folder, *folder.parents):
-        git = parent / ".git"
-        if git.is_file():
-            git = parent / read_text(git).removeprefix("gitdir:").strip()
-        if git.is_dir():
-            return (git / read_text(git / "commondir").strip()).resolve()
-    return None
+    found = _git_folder(str(folder))
+    return None if found is None else type(folder)(found)
+
+
+def _git_folder(folder: str) -> str | None:
+    git = os.path.join(folder, ".git")
+    if os.path.isfile(git):
+        git = os.path.join(folder, _read(folder, ".git").removeprefix("gitdir:").strip())
+    if os.path.isdir(git):
+        return os.path.realpath(os.path.join(git, _read(git, "commondir").strip()))
+    parent = os.path.dirname(folder)
+    return None if parent == folder else _git_folder(parent)
+
+
+def _read(folder: str, name: str) -> str:
+    try:
+        with open(os.path.join(folder, name), encoding="utf-8", errors="replace") as file:
+            return file.read().removeprefix("\ufeff")
+    except FileNotFoundError:
+        return ""
 
 
 def _remote(config: str) -> str:
