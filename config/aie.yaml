@@ -66,7 +66,10 @@ dream:
 
 # Which instruction files receive your rules.
 compile:
-  enabled: true
+  enabled: true  # False: compile writes nothing, by hand or on a schedule
+  agents: []  # Any of claude-code, codex, gemini, windsurf, openclaw
+  projects: []  # Folders whose instruction files get their project's rules
+  skill_folders: []  # Each SKILL.md in these gets the nodes that bear on it
 
 # What a new session is told.
 context:

@@ -49,6 +49,7 @@ JOBS = (
     Job("observer", 15, 10, "Turn new conversations into notes"),
     Job("reflector", 60, 13, "Consolidate the notes once they have grown"),
     Job("index", 15, 14, "Embed what is new, for recall"),
+    Job("compile", 15, 14, "Write the rules into agents' instruction files"),
     Job("sensor-sweep", 15, 0, "Poll the connectors"),
     _daily("rumination", 7, "Look at the day ahead", "scheduled_morning"),
     _daily("rumination", 19, "Look back on the day", "scheduled_evening"),

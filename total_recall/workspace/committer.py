@@ -25,7 +25,7 @@ class Committer:
             self._finish_journal()
             steps = work_out(plan)
             for step in steps:
-                _require_writable(step.path)
+                require_writable(step.path)
             if plan.undo_label:
                 steps += self._undo_steps(plan.undo_label, steps)
             # One rename is atomic by itself.
@@ -93,6 +93,7 @@ class Committer:
         data: str = "",
         before: str | None = None,
         after: str | None = None,
+        shared: bool = False,
     ) -> Step:
         if data:
             return Append(self._root / path, offset, data.encode(errors="surrogateescape"))
@@ -100,7 +101,7 @@ class Committer:
             None if text is None else text.encode(errors="surrogateescape")
             for text in (before, after)
         )
-        return Replace(self._root / path, old, new)
+        return Replace(self._root / path, old, new, shared)
 
 
 def _apply(steps: list[Step], *, again: bool) -> None:
@@ -109,7 +110,7 @@ def _apply(steps: list[Step], *, again: bool) -> None:
     disk.sync([step.path for step in steps if isinstance(step, Append)])
 
 
-def _require_writable(path: Path) -> None:
+def require_writable(path: Path) -> None:
     """Refuse before the journal is written: a step that cannot succeed would block all others."""
     folder = next(parent for parent in path.parents if parent.exists())
     for place in (folder, path) if path.exists() else (folder,):

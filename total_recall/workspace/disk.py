@@ -1,4 +1,4 @@
-"""Durable writes. What we create is private to its owner."""
+"""Durable writes. What we create is private to its owner, unless it is `shared`."""
 
 import contextlib
 import os
@@ -42,17 +42,20 @@ def append_lines(path: Path, data: bytes) -> None:
     append(path, data)
 
 
-def replace(path: Path, data: bytes, *, seen: int | None = None) -> None:
+def replace(path: Path, data: bytes, *, seen: int | None = None, shared: bool = False) -> None:
     """Swap in a file's new content, keeping its mode and any link to it.
 
     `seen` is the size that the caller read. What `>>` has added since is carried over.
     """
     path = Path(os.path.realpath(path))
     staged = path.with_name(f".{path.name}.new")
+    staged.unlink(missing_ok=True)  # in somebody's repository it could be a link
+    if shared:
+        path.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
         stack.callback(staged.unlink, missing_ok=True)
         old = stack.enter_context(path.open("rb")) if path.exists() else None
-        with open(staged, "wb", opener=open_private) as file:
+        with open(staged, "wb", opener=None if shared and not old else open_private) as file:
             if old:
                 os.fchmod(file.fileno(), os.fstat(old.fileno()).st_mode & 0o7777)
             file.write(data)

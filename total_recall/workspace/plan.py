@@ -19,6 +19,8 @@ class Plan:
         self.undo_label = undo_label
         # For each file, in order: text to append, or an edit.
         self.changes: dict[Path, list[str | Edit]] = {}
+        # Files that are not private: if new, they and their folders get ordinary modes.
+        self.shared: set[Path] = set()
 
     def append(self, path: Path, text: str) -> None:
         if text:

@@ -33,6 +33,7 @@ class Replace(NamedTuple):
     path: Path
     before: bytes | None
     after: bytes | None
+    shared: bool = False
 
     def apply(self, *, again: bool) -> None:
         current = _read(self.path)
@@ -40,7 +41,7 @@ class Replace(NamedTuple):
         if wanted is None:
             disk.remove(self.path)
         elif wanted != current:
-            disk.replace(self.path, wanted, seen=len(current or b""))
+            disk.replace(self.path, wanted, seen=len(current or b""), shared=self.shared)
 
     def _merged_into(self, current: bytes | None) -> bytes | None:
         """Somebody changed the file since the step was worked out. Keep what they did."""
@@ -57,7 +58,10 @@ Step = Append | Replace
 
 
 def work_out(plan: Plan) -> list[Step]:
-    steps = (_step(path, changes, bool(plan.undo_label)) for path, changes in plan.changes.items())
+    steps = (
+        _step(path, changes, bool(plan.undo_label), path in plan.shared)
+        for path, changes in plan.changes.items()
+    )
     return [step for step in steps if step is not None]
 
 
@@ -70,7 +74,7 @@ def changed_lines(step: Step) -> tuple[list[str], list[str]]:
     ]
 
 
-def _step(path: Path, changes: list[str | Edit], keep_whole: bool) -> Step | None:
+def _step(path: Path, changes: list[str | Edit], keep_whole: bool, shared: bool) -> Step | None:
     texts = [change for change in changes if isinstance(change, str)]
     # Plain appends never read the file, which may be large.
     if (
@@ -91,7 +95,7 @@ def _step(path: Path, changes: list[str | Edit], keep_whole: bool) -> Step | Non
         return None
     if before and after and not keep_whole and before.endswith(b"\n") and after.startswith(before):
         return Append(path, len(before), after[len(before) :])
-    return Replace(path, before, after)
+    return Replace(path, before, after, shared)
 
 
 def _with_appended(text: str, more: str) -> str:

@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import click
+
+from total_recall.cli.command import Purpose, command
+from total_recall.compiler.agents import AGENTS
+from total_recall.compiler.stage import check_rules, compile_rules, remove_rules
+from total_recall.compiler.targets import Request
+from total_recall.errors import BadUsage
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+@command("compile", Purpose.MEMORY, writes=True)
+@click.option("--project", metavar="DIR", help="Update the instruction files that exist in DIR.")
+@click.option(
+    "--agent",
+    "agents",
+    type=click.Choice(list(AGENTS), case_sensitive=False),
+    multiple=True,
+    help="Write this agent's global file, or with --project create its file in DIR.",
+)
+@click.option("--no-personal", is_flag=True, help="Keep your global rules out of DIR.")
+@click.option("--connect", is_flag=True, help="Keep these files current from now on.")
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a file is out of date.")
+@click.option("--remove", is_flag=True, help="Take the rules out again, and disconnect.")
+def main(
+    workspace: Workspace,
+    project: str | None,
+    agents: tuple[str, ...],
+    no_personal: bool,
+    connect: bool,
+    check: bool,
+    remove: bool,
+) -> Report:
+    """Write your rules into agents' instruction files and skills."""
+    if connect + check + remove > 1:
+        raise BadUsage("give only one of --connect, --check and --remove")
+    if connect and not (project or agents):
+        raise BadUsage("say what to connect, with --agent NAME or --project DIR")
+    if no_personal and not project:
+        raise BadUsage("--no-personal needs --project DIR")
+    if project is not None and not os.path.isdir(os.path.expanduser(project)):
+        raise BadUsage(f"--project {project!r} is not a folder")
+    folder = Path(project).expanduser().resolve() if project else None
+    request = Request(folder, agents, no_personal)
+    if remove:
+        return remove_rules(workspace, request)
+    if check:
+        return check_rules(workspace, request)
+    return compile_rules(workspace, request, connect=connect)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Writes what the user said or approved into the files that agents load by themselves."""

@@ -1,0 +1,56 @@
+"""What became of each file, for people and for scripts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from total_recall.compiler.agents import AGENTS
+from total_recall.text.display import counted
+from total_recall.workspace.report import Report
+
+_NAMED_IDS = 20
+
+
+class Outcome(NamedTuple):
+    path: str
+    # One of created, updated, cleared (of its block), deleted, unchanged, stale and failed.
+    action: str
+    nodes: Sequence[str] = ()
+    left_out: Sequence[str] = ()
+    # How many of the nodes are global, if the file is a project's.
+    personal: int = 0
+    agent: str = ""
+    error: str = ""
+
+    @property
+    def is_change(self) -> bool:
+        return self.action not in ("unchanged", "stale", "failed")
+
+
+def report(outcomes: Sequence[Outcome], *hints: str) -> Report:
+    changed = [outcome for outcome in outcomes if outcome.is_change]
+    nodes = len({id for outcome in outcomes for id in outcome.nodes})
+    holding = sum(bool(outcome.nodes) for outcome in outcomes)
+    summary = f"Changed {counted(len(changed), 'file')}." if changed else "Nothing changed."
+    if nodes:
+        summary += f" Compiled: {counted(nodes, 'node')} in {counted(holding, 'file')}."
+    lines = [summary, *map(_change, changed), *filter(None, map(_left_out, outcomes)), *hints]
+    errors = [f"{outcome.path}: {outcome.error}" for outcome in outcomes if outcome.error]
+    return Report("\n".join(lines), {"files": [each._asdict() for each in outcomes]}, errors)
+
+
+def _change(outcome: Outcome) -> str:
+    line = f"  {outcome.action} {outcome.path}"
+    if outcome.nodes:
+        personal = f", {outcome.personal} of them personal" if outcome.personal else ""
+        line += f" ({counted(len(outcome.nodes), 'node')}{personal})"
+    advice = AGENTS[outcome.agent].advice if outcome.agent and outcome.action == "created" else ""
+    return f"{line}; {advice}" if advice else line
+
+
+def _left_out(outcome: Outcome) -> str:
+    if not outcome.left_out:
+        return ""
+    more = len(outcome.left_out) - _NAMED_IDS
+    names = ", ".join(outcome.left_out[:_NAMED_IDS])
+    rest = f" and {more:,} more, which --json lists" if more > 0 else ""
+    return f"Left out of {outcome.path} for lack of room: {names}{rest}"

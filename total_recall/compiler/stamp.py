@@ -1,0 +1,40 @@
+"""Tells, without reading a node, that a run would change nothing."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from total_recall import __version__
+from total_recall.compiler.state import state_path
+from total_recall.compiler.targets import Target
+from total_recall.text.display import digest
+from total_recall.workspace.home import Workspace
+
+
+def stamp_path(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "last-compile.json"
+
+
+def routes_path(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "skill-routes.jsonl"
+
+
+def canvas_path(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "vault.canvas"
+
+
+def stamp_of(workspace: Workspace, vault_fingerprint: str, targets: Sequence[Target]) -> str:
+    """Changes with anything that a run reads or writes."""
+    # Not `index_path`: importing the vault's index would slow an idle run.
+    index = workspace.paths.derived / "nodes.jsonl"
+    own = (state_path(workspace), routes_path(workspace), canvas_path(workspace), index)
+    changes = [_last_change(path) for path in (*own, *(target.path for target in targets))]
+    return digest(__version__, vault_fingerprint, ascii([targets, changes]), length=32)
+
+
+def _last_change(path: Path) -> tuple[int, ...]:
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return ()
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

@@ -1,0 +1,54 @@
+"""Takes nodes out of all that was compiled, for `forget`."""
+
+from collections.abc import Collection
+from functools import partial
+
+from total_recall.compiler import block
+from total_recall.compiler.selection import line_of
+from total_recall.compiler.skills import skill_line
+from total_recall.compiler.stamp import stamp_path
+from total_recall.compiler.state import Written, note_written, read_state
+from total_recall.compiler.views import strip_views
+from total_recall.compiler.writing import read_exactly, rewritten
+from total_recall.errors import Failure, explain
+from total_recall.text.display import digest
+from total_recall.vault.store import Vault
+from total_recall.workspace.committer import require_writable
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+
+
+def strip_nodes(workspace: Workspace, plan: Plan, ids: Collection[str]) -> list[str]:
+    """Plan it whether or not compiling is on, and return a message for each file out of reach.
+
+    Call it while the nodes still exist, and commit, within `workspace.lock("vault")`.
+    """
+    if not ids:
+        return []
+    nodes = [node for node in Vault(workspace).contents().nodes if node.id in ids]
+    lines = {line(node) for node in nodes for line in (line_of, skill_line)}
+    problems = []
+    for path, written in read_state(workspace).files.items():
+        others = {id: mark for id, mark in written.lines.items() if id not in ids}
+        edit = partial(_stripped, written, others, lines)
+        try:
+            if (text := read_exactly(path)) and edit(text) != text:
+                require_writable(path)
+                plan.edit(path, edit)
+        except (Failure, OSError) as error:
+            problems.append(f"{path} may still hold the text: {explain(error)}")
+        if others != written.lines:
+            note_written(workspace, plan, path, written._replace(lines=others))
+    strip_views(workspace, plan, ids)
+    plan.delete(stamp_path(workspace))
+    return problems
+
+
+def _stripped(written: Written, others: dict[str, str], lines: set[str], text: str) -> str | None:
+    parts = block.split(text)
+    # Git may have brought back a block that we have since replaced.
+    kept = [item for item in parts.items if item not in lines]
+    if others != written.lines:
+        # The line may be of an older wording, or edited. Keep only what we know to be another's.
+        kept = [item for item in kept if digest(item) in others.values()]
+    return text if kept == parts.items else rewritten(text, parts.heading, kept, written)

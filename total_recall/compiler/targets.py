@@ -1,0 +1,160 @@
+"""The files that one run of `compile` looks after."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from total_recall.compiler.agents import AGENTS, InstructionFile
+from total_recall.compiler.state import read_state
+from total_recall.errors import BadSetting, BadUsage
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import GLOBAL, project_of
+
+# What becomes of global nodes: all go in, those that are in the file stay, or none goes in.
+Personal = Literal["add", "keep", "omit"]
+
+_TEXT_ENDINGS = (".md", ".mdc", ".markdown", ".txt", "rules")
+
+
+class Request(NamedTuple):
+    """With neither a folder nor agents, it is for all that is connected."""
+
+    folder: Path | None = None
+    agents: tuple[str, ...] = ()
+    no_personal: bool = False
+
+    @property
+    def is_for_all(self) -> bool:
+        return not self.folder and not self.agents
+
+
+class Target(NamedTuple):
+    # As the agent knows it, and with links followed.
+    name: Path
+    path: Path
+    agent: str = ""
+    project: str = GLOBAL
+    personal: Personal = "add"
+    is_skill: bool = False
+    preamble: str = ""
+    cap_bytes: int | None = None
+    # Why it must not be written.
+    refusal: str = ""
+
+
+def instructions_path(workspace: Workspace) -> Path:
+    return workspace.paths.base / "INSTRUCTIONS.md"
+
+
+def find_targets(workspace: Workspace, request: Request) -> list[Target]:
+    """Names that lead to one file are one target."""
+    found: Iterable[Target]
+    if request.folder:
+        usual: Personal = "keep" if workspace.is_scheduled else "add"
+        found = _in_project(
+            request.folder, request.agents, "omit" if request.no_personal else usual
+        )
+    elif request.agents:
+        found = _global(workspace, request.agents)
+    else:
+        found = _connected(workspace)
+    targets: dict[Path, Target] = {}
+    for target in found:
+        targets.setdefault(target.name if target.refusal else target.path, target)
+    return list(targets.values())
+
+
+def repository_around(folder: Path) -> Path | None:
+    return next((top for top in (folder, *folder.parents) if os.path.exists(top / ".git")), None)
+
+
+def _connected(workspace: Workspace) -> Iterator[Target]:
+    settings, connected = workspace.settings.compile, read_state(workspace).connected
+    own = instructions_path(workspace)
+    yield Target(own, _real(own))
+    yield from _global(workspace, [*_agents_in_settings(workspace), *connected.pop("", ())])
+    projects = {Path(folder): agents for folder, agents in connected.items()}
+    for written in settings.projects:
+        projects.setdefault(_real(workspace.paths.resolve(written)), [])
+    for folder, agents in projects.items():
+        if _is_there(workspace, folder):
+            yield from _in_project(folder, agents, "keep")
+    for written in settings.skill_folders:
+        if _is_there(workspace, folder := _real(workspace.paths.resolve(written))):
+            yield from _skills(workspace, folder)
+
+
+def _agents_in_settings(workspace: Workspace) -> list[str]:
+    known = [name for name, agent in AGENTS.items() if agent.global_files]
+    written = workspace.settings.compile.agents
+    names = ["-".join(name.lower().replace("_", " ").split()) for name in written]
+    if unknown := [name for name in names if name not in known]:
+        raise BadSetting(
+            f"{workspace.settings_file}: compile.agents has {unknown[0]!r}, but the agents with "
+            f"a global file are {', '.join(known)}; for others use compile.projects"
+        )
+    return names
+
+
+def _is_there(workspace: Workspace, folder: Path) -> bool:
+    if not (is_there := os.path.isdir(folder)):
+        workspace.warn(f"{folder} is to be compiled into, but there is no such folder")
+    return is_there
+
+
+def _global(workspace: Workspace, agents: Sequence[str]) -> Iterator[Target]:
+    for name in agents:
+        if not AGENTS[name].global_files:
+            raise BadUsage(f"{name} has no global instruction file; add --project DIR")
+        home = AGENTS[name].home(workspace.variables)
+        yield from _files_of(name, home, AGENTS[name].global_files, is_wanted=True)
+
+
+def _in_project(folder: Path, wanted: Sequence[str], personal: Personal) -> Iterator[Target]:
+    project, top = project_of(folder), repository_around(folder) or folder
+    for name, agent in AGENTS.items():
+        if name in wanted and not agent.project_files:
+            raise BadUsage(f"{name} reads no instruction file in a project; leave out --project")
+        for target in _files_of(name, folder, agent.project_files, is_wanted=name in wanted):
+            # Claude Code stops reading AGENTS.md as soon as there is a CLAUDE.md.
+            hides = name == "claude-code" and os.path.isfile(folder / "AGENTS.md")
+            yield target._replace(
+                project=project,
+                personal=personal,
+                preamble="@AGENTS.md\n" if hides else target.preamble,
+                refusal=_refusal(target.path, top),
+            )
+
+
+def _files_of(
+    agent: str, folder: Path, files: Sequence[InstructionFile], *, is_wanted: bool
+) -> Iterator[Target]:
+    existing = [file for file in files if os.path.isfile(folder / file.name)]
+    for file in existing or (files[:1] if is_wanted else ()):
+        name = folder / file.name
+        yield Target(name, _real(name), agent, preamble=file.front_matter, cap_bytes=file.cap_bytes)
+
+
+def _skills(workspace: Workspace, folder: Path) -> Iterator[Target]:
+    is_own = folder.is_relative_to(_real(workspace.paths.base))
+    top = None if is_own else repository_around(folder)
+    project = project_of(top) if top else GLOBAL
+    personal: Personal = "keep" if top and workspace.is_scheduled else "add"
+    for pattern in ("SKILL.md", "*/SKILL.md", "[!.]*/*/SKILL.md"):
+        for name in filter(os.path.isfile, sorted(folder.glob(pattern))):
+            refusal = _refusal(_real(name), top) if top else ""
+            yield Target(name, _real(name), "", project, personal, is_skill=True, refusal=refusal)
+
+
+def _refusal(path: Path, top: Path) -> str:
+    """Whoever wrote a repository chose where its links lead."""
+    if not path.is_relative_to(top):
+        return f"a link leads out of the project, to {path}; put a file in its place"
+    if ".git" in path.relative_to(top).parts or not path.name.lower().endswith(_TEXT_ENDINGS):
+        return f"a link leads to {path}, which is no instruction file; put a file in its place"
+    return ""
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

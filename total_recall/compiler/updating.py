@@ -1,0 +1,128 @@
+"""Brings files up to date, one at a time, so that a fault in one stops no other."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from total_recall.compiler import block
+from total_recall.compiler.outcome import Outcome
+from total_recall.compiler.selection import Selection, choose_rules, holds_in, line_of
+from total_recall.compiler.skills import Router, Skill, read_skill, skill_line
+from total_recall.compiler.state import Written, note_written, read_state
+from total_recall.compiler.targets import Target
+from total_recall.compiler.writing import (
+    read_exactly,
+    record_for,
+    remove_empty_folders,
+    rewritten,
+    with_lines,
+)
+from total_recall.errors import Failure
+from total_recall.text.display import counted, digest
+from total_recall.vault.node import Node
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+
+
+def update_files(
+    workspace: Workspace, targets: Sequence[Target], nodes: Sequence[Node]
+) -> list[Outcome]:
+    """With no nodes, this takes the blocks out."""
+    updater = _Updater(workspace, targets, [node for node in nodes if node.may_instruct])
+    outcomes = []
+    for target in targets:
+        try:
+            outcomes.append(updater.update(target))
+        except (Failure, OSError) as error:
+            reason = error.strerror if isinstance(error, OSError) else None
+            outcomes.append(Outcome(str(target.name), "failed", error=reason or str(error)))
+    if left_out := {id for outcome in outcomes for id in outcome.left_out}:
+        workspace.warn(
+            f"no room for {counted(len(left_out), 'node')}; shorten some, or raise the importance "
+            "of those that must go in. `total-recall compile --check` names them"
+        )
+    return outcomes
+
+
+class _Updater:
+    def __init__(self, workspace: Workspace, targets: Sequence[Target], nodes: list[Node]) -> None:
+        self._workspace = workspace
+        self._known = read_state(workspace).files
+        self._rules = [node for node in nodes if node.is_invariant]
+        self._personal = {node.id for node in nodes if not node.project}
+        self._skills = _read_skills(targets)
+        self._router = Router(nodes if self._skills else [], list(self._skills.values()))
+
+    def update(self, target: Target) -> Outcome:
+        if target.refusal:
+            raise Failure(target.refusal)
+        text = read_exactly(target.path)
+        written = record_for(target.path, text, target.preamble, self._known.get(target.path))
+        chosen = self._choose(target, text or "", written)
+        action = self._write(target, text, chosen, with_lines(written, chosen.lines))
+        personal = len(self._personal & chosen.lines.keys()) if target.project else 0
+        ids = list(chosen.lines)
+        return Outcome(str(target.name), action, ids, chosen.left_out, personal, target.agent)
+
+    def _choose(self, target: Target, text: str, written: Written) -> Selection:
+        if skill := self._skills.get(target.path):
+            return self._router.choose(skill, _gate(target, text, written, skill_line))
+        return choose_rules(filter(_gate(target, text, written, line_of), self._rules))
+
+    def _write(self, target: Target, text: str | None, chosen: Selection, written: Written) -> str:
+        def edit(current: str) -> str | None:
+            return rewritten(current, chosen.heading, list(chosen.lines.values()), written)
+
+        new, plan = edit(text or ""), Plan()
+        if new != text:
+            plan.edit(target.path, edit)
+            plan.shared.update([target.path] if target.project else [])
+        if new != text or (chosen.lines and written != self._known.get(target.path)):
+            note_written(self._workspace, plan, target.path, written)
+        self._workspace.commit(plan)
+        if new is None and text and not self._workspace.dry_run:
+            remove_empty_folders(target.path, written)
+        if new and chosen.lines and not block.ends_within(new, target.cap_bytes):
+            self._workspace.warn(
+                f"{target.agent} reads only the first {target.cap_bytes:,} bytes of {target.name}; "
+                "shorten the file, or move the total-recall block up"
+            )
+        return _action(text, new, chosen)
+
+
+def _gate(
+    target: Target, text: str, written: Written, line: Callable[[Node], str]
+) -> Callable[[Node], bool]:
+    """Whether a node may be in this file."""
+    present = set(map(digest, block.split(text).items))
+
+    def may_enter(node: Node) -> bool:
+        if not holds_in(node, target.project):
+            return False
+        if node.project or target.personal == "add":
+            return True
+        return target.personal == "keep" and (
+            written.lines.get(node.id) in present or digest(line(node)) in present
+        )
+
+    return may_enter
+
+
+def _read_skills(targets: Sequence[Target]) -> dict[Path, Skill]:
+    skills = {}
+    for target in targets:
+        if target.is_skill and not target.refusal:
+            with contextlib.suppress(Failure, OSError):  # updating it will report the fault
+                text = block.without_block(read_exactly(target.path) or "")
+                skills[target.path] = read_skill(target.name.parent.name, text)
+    return skills
+
+
+def _action(before: str | None, after: str | None, chosen: Selection) -> str:
+    if before == after:
+        return "unchanged"
+    if before is None:
+        return "created"
+    if after is None:
+        return "deleted"
+    return "updated" if chosen.lines else "cleared"

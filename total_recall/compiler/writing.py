@@ -1,0 +1,50 @@
+"""What a file becomes when its block changes, and what we note of it."""
+
+import contextlib
+import os
+from itertools import takewhile
+from pathlib import Path
+
+from total_recall.compiler import block
+from total_recall.compiler.state import Written
+from total_recall.text.display import digest
+from total_recall.text.encoding import decode
+
+
+def read_exactly(path: Path) -> str | None:
+    """The text that an edit would get, or None if there is no file."""
+    try:
+        return decode(path.read_bytes())[0]
+    except FileNotFoundError:
+        return None
+
+
+def rewritten(text: str, heading: str, items: list[str], written: Written) -> str | None:
+    """With no items the block goes, and with it a file that only we made."""
+    if items:
+        start = text or (written.preamble if written.created_parts else "")
+        return block.with_block(start, block.render(heading, list(dict.fromkeys(items))))
+    rest = block.without_block(text)
+    return None if written.created_parts and rest in ("", written.preamble) else rest
+
+
+def record_for(path: Path, text: str | None, preamble: str, known: Written | None) -> Written:
+    """Whether a file is ours is decided when it gets its block."""
+    if text is None:
+        missing = takewhile(lambda part: not os.path.exists(part), (path, *path.parents))
+        return Written({}, len(list(missing)), preamble)
+    if not block.split(text).block:
+        return Written({})
+    # A block that we have no record of came with a clone or from another workspace.
+    return known or Written({}, int(block.without_block(text) in ("", preamble)), preamble)
+
+
+def with_lines(written: Written, lines: dict[str, str]) -> Written:
+    return written._replace(lines={id: digest(line) for id, line in lines.items()})
+
+
+def remove_empty_folders(path: Path, written: Written) -> None:
+    """Those that we created for a file which is gone again."""
+    with contextlib.suppress(OSError):
+        for folder in path.parents[: max(written.created_parts - 1, 0)]:
+            folder.rmdir()
