@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.harness import BARE_PYTHON, Scratch, scratch
+from total_recall.scheduling.lines import SCHEDULED
 from total_recall.scheduling.table import STAGES
 
 TRANSCRIPTS = 2000
@@ -45,6 +46,7 @@ def add_events(site: Scratch) -> None:
 
 def main() -> None:
     with scratch() as site:
+        site.variables[SCHEDULED] = "1"  # as under cron, so that nothing is downloaded
         add_transcripts(site)
         add_events(site)
         for _ in range(2):  # the second pass takes up what the first one wrote
