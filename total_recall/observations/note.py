@@ -10,6 +10,8 @@ from total_recall.text.display import digest
 from total_recall.text.values import number
 
 TYPES = ("fact", "preference", "goal", "habit", "event", "rule", "context", "decision")
+# The type of a line that only hints at archived notes. Its sources are their ids.
+HOOK = "hook"
 
 _GLOBAL = "global"
 # Each icon with the importance that it stands for on a line without tags.
@@ -44,6 +46,10 @@ class Note:
         return self.tags.get("replaced_by", "")
 
     @property
+    def is_hook(self) -> bool:
+        return self.type == HOOK and bool(self.sources)
+
+    @property
     def said(self) -> tuple[date, str]:
         """Sorts notes from old to new."""
         return self.day or self.about or date.min, self.time.zfill(5)
@@ -52,7 +58,8 @@ class Note:
         """Rules, open goals and dates to come are never archived for their age."""
         is_open_goal = self.type == "goal" and self.tags.get("status") != "done"
         is_ahead = self.about is not None and self.about >= today and self.about != self.day
-        return self.type == "rule" or is_open_goal or is_ahead or self.tags.get("ttl") == "never"
+        is_pinned = self.tags.get("ttl", "").lower() == "never"
+        return self.type == "rule" or is_open_goal or is_ahead or is_pinned
 
     def meaning(self) -> str:
         """The same for copies. An event on another day is none, nor is another "tomorrow"."""
@@ -75,7 +82,7 @@ class Note:
             "sources": ",".join(self.sources),
         }
         tags |= {key: value for key, value in self.tags.items() if key not in tags}
-        return " ".join(filter(None, ["-", self.icon, self.time, self.text, _comment(tags)]))
+        return " ".join(filter(None, ["-", self.icon, self.time, self.text, tag_comment(tags)]))
 
 
 def parse_note(line: str, day: date | None, defaults: Mapping[str, str]) -> Note:
@@ -118,7 +125,7 @@ def parse_day(text: str) -> date | None:
         return None
 
 
-def _comment(tags: Mapping[str, str]) -> str:
+def tag_comment(tags: Mapping[str, str]) -> str:
     table = str.maketrans(_ESCAPES)
     pairs = (f"dc:{key}={value.translate(table)}" for key, value in tags.items() if value)
     return f"<!-- {' '.join(pairs)} -->"

@@ -15,6 +15,8 @@ _DAY_HEADER = re.compile(
 _BULLET = re.compile(r"\s*[-*+] ")
 # Headings, rules, and the bookkeeping lines of the shell version's archives.
 _STRUCTURE = re.compile(r"#|---+$|```|\*\*[\w ]{1,20}\*\*: ")
+# How a hook ends.
+REFERENCE = r"\[ref: archive/\S+\]"
 _ARCHIVE_ID = re.compile(r"## ((?:OBS|CHUNK)-\S+)")
 
 
@@ -28,16 +30,24 @@ class Entry:
     children: list[Note] = field(default_factory=list)
 
     @property
+    def notes(self) -> list[Note]:
+        return [self.note, *self.children]
+
+    @property
     def is_managed(self) -> bool:
         """Prose and plain bullets are the user's own, and stay where they are."""
         first = self.lines[0]
-        is_marked = "type" in split_tags(first)[1] or first[2:3] in ICONS
-        return (
-            bool(_BULLET.match(first)) and is_marked and first.count("<!--") == first.count("-->")
-        )
+        # Tags on a line of their own would pass to the next note if this one moved.
+        return is_marked(first) and self.note.tags == split_tags(first)[1]
 
-    def is_protected(self, today: date) -> bool:
-        return any(note.is_protected(today) for note in (self.note, *self.children))
+
+def is_marked(line: str) -> bool:
+    """Whether a line is a whole bullet of ours or of the shell version."""
+    bullet = _BULLET.match(line)
+    if not bullet or line.count("<!--") != line.count("-->"):
+        return False
+    has_icon = line[bullet.end() :].lstrip()[:1] in ICONS
+    return has_icon or "type" in split_tags(line)[1] or bool(re.search(REFERENCE, line))
 
 
 def read_entries(text: str, day: date | None = None) -> list[Entry]:
@@ -65,7 +75,7 @@ def read_entries(text: str, day: date | None = None) -> list[Entry]:
 
 
 def read_notes(text: str, day: date | None = None) -> list[Note]:
-    notes = (note for entry in read_entries(text, day) for note in (entry.note, *entry.children))
+    notes = (note for entry in read_entries(text, day) for note in entry.notes)
     return [note for note in notes if note.text]
 
 

@@ -33,7 +33,11 @@ def archived_notes(path: Path) -> list[Note]:
 
 def add_to_working_memory(plan: Plan, paths: Layout, lines: list[tuple[date, str]]) -> None:
     if lines:
-        plan.edit(paths.observations, partial(add_lines, additions=lines, title="Observations Log"))
+        plan.edit(paths.observations, partial(with_lines, lines=lines))
+
+
+def with_lines(text: str, lines: list[tuple[date, str]]) -> str:
+    return add_lines(text, lines, title="Observations Log")
 
 
 def add_to_archive(plan: Plan, paths: Layout, lines: Iterable[tuple[date, str]]) -> None:

@@ -17,7 +17,7 @@ def find_replaced(notes: Iterable[Note]) -> dict[str, Note]:
     """The id of each replaced note, with the note that replaced it."""
     replaced: dict[str, Note] = {}
     earlier: dict[tuple[str, str, str], deque[Note]] = defaultdict(lambda: deque(maxlen=_COMPARED))
-    for note in sorted(notes, key=lambda note: note.said):
+    for note in sorted((note for note in notes if not note.is_hook), key=lambda note: note.said):
         speaker, statement = split_speaker(note.text)
         if may_replace(statement):
             for word in content_words(statement):

@@ -9,12 +9,11 @@ from total_recall.observations import store
 from total_recall.observations.note import Note
 from total_recall.observations.notebook import Entry, read_entries, replace_entries
 from total_recall.observations.succession import may_succeed
+from total_recall.observations.worth import must_stay
 from total_recall.sessions.origin import lowest
 from total_recall.text.display import digest
 from total_recall.workspace.layout import Layout
 from total_recall.workspace.plan import Plan
-
-_NEVER_ARCHIVED_FROM = 9
 
 
 class Consolidation:
@@ -22,27 +21,43 @@ class Consolidation:
 
     def __init__(self, text: str, today: date) -> None:
         self._today = today
-        self._entries = [entry for entry in read_entries(text) if entry.is_managed]
+        self._text = text
+        # As they were read, with the user's prose.
+        self.entries = read_entries(text)
+        self._managed = [entry for entry in self.entries if entry.is_managed]
         # By the entry's first line number: what takes its place, and how it enters the archive.
         self._replacements: dict[int, list[str]] = {}
         self._archived: list[tuple[date, str]] = []
         self._successors: set[int] = set()
+        # The notes that leave, with the tags that say why.
+        self.moved: list[Note] = []
         self.words = len(text.split())
         self.counts = {"merged": 0, "superseded": 0, "archived": 0}
 
     def untouched(self) -> list[Entry]:
-        return [entry for entry in self._entries if entry.start not in self._replacements]
+        return [entry for entry in self._waiting() if not entry.note.is_hook]
+
+    def hooks(self) -> list[Entry]:
+        return [entry for entry in self._waiting() if entry.note.is_hook]
 
     def is_kept(self, entry: Entry) -> bool:
-        notes = (entry.note, *entry.children)
-        return entry.is_protected(self._today) or any(
-            note.importance >= _NEVER_ARCHIVED_FROM for note in notes
-        )
+        return any(must_stay(note, self._today) for note in entry.notes)
 
-    def archive(self, entry: Entry) -> bool:
+    def archive(self, entry: Entry, reason: str = "") -> bool:
+        """A hook is dropped instead, since what it hints at is in the archive already."""
         if entry.start in self._replacements or self.is_kept(entry):
             return False
-        self._move(entry, "archived")
+        if entry.note.is_hook and not entry.children:
+            self._put(entry, [])
+        else:
+            self._move(entry, "archived", reason=reason)
+        return True
+
+    def rewrite(self, entry: Entry, lines: list[str]) -> bool:
+        """The caller vouches that `lines` say the same."""
+        if entry.start in self._replacements or lines == entry.lines:
+            return False
+        self._put(entry, lines)
         return True
 
     def supersede(self, old: Entry, new: Entry) -> bool:
@@ -50,7 +65,7 @@ class Consolidation:
         is_gone = old.start in self._replacements or (
             new.start in self._replacements and new.start not in self._successors
         )
-        guards_children = any(child.is_protected(self._today) for child in old.children)
+        guards_children = any(must_stay(child, self._today) for child in old.children)
         if is_gone or guards_children or not may_succeed(new.note, old.note):
             return False
         self._move(old, "superseded", replaced_by=new.note.id)
@@ -82,14 +97,22 @@ class Consolidation:
         return True
 
     def add_to(self, plan: Plan, paths: Layout) -> None:
-        if self._archived:
+        if self._replacements:
             plan.edit(paths.observations, self._applied_to)
             store.add_to_archive(plan, paths, self._archived)
+
+    def result(self) -> str:
+        """The text after the operations so far."""
+        return self._applied_to(self._text) if self._replacements else self._text
+
+    def _waiting(self) -> list[Entry]:
+        return [entry for entry in self._managed if entry.start not in self._replacements]
 
     def _move(self, entry: Entry, count_as: str, **tags: str) -> None:
         note = replace(entry.note, tags={**entry.note.tags, "archived": str(self._today), **tags})
         day = note.day or note.about or self._today
         self._archived += [(day, line) for line in (note.line(), *entry.lines[1:])]
+        self.moved.append(note)
         self._put(entry, [])
         self.counts[count_as] += 1
 
@@ -100,7 +123,7 @@ class Consolidation:
     def _applied_to(self, current: str) -> str:
         """The file may have changed since it was read. An entry that was edited stays as it is."""
         planned = defaultdict(list)
-        for entry in reversed(self._entries):
+        for entry in reversed(self._managed):
             planned[entry.note.day, *entry.lines].append(self._replacements.get(entry.start))
         replacements = {}
         for entry in read_entries(current):

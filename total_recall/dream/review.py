@@ -1,0 +1,141 @@
+"""Lists proposals, and carries out what the user decides."""
+
+from collections.abc import Sequence
+
+from total_recall.admission.admit import Outcome, admit, admitting
+from total_recall.dream import places
+from total_recall.dream.memory import Memory
+from total_recall.dream.promotion import Promotion
+from total_recall.dream.staging import Proposal
+from total_recall.errors import BadUsage
+from total_recall.settings.reader import suggestion
+from total_recall.text.display import counted, one_line
+from total_recall.text.encoding import read_text
+from total_recall.vault.node import Node
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import Record
+from total_recall.workspace.report import Report
+
+_CATEGORIES = {
+    "rule": "invariants",
+    "preference": "preferences",
+    "habit": "patterns",
+    "decision": "decisions",
+}
+_OUTCOMES = {
+    "added": "is now the node {node}",
+    "merged": "was merged into the node {node}",
+    "quarantined": "conflicts with {rivals}, and waits as {node} for `total-recall resolve`",
+    "outranked": "is not in force, because {rivals} outranks it; it is kept as {node}",
+    "rejected": "was not stored, because you rejected its content with `forget --reject`",
+    "empty": "was not stored, because all of its text is private",
+}
+
+
+def list_proposals(workspace: Workspace) -> Report:
+    proposals = _promotion(workspace).waiting
+    if not proposals:
+        return Report("No proposals are waiting.", [])
+    closing = (
+        f"{counted(len(proposals), 'proposal')}. "
+        "Answer with `total-recall review approve ID…` or `total-recall review reject ID…`."
+    )
+    text = "\n\n".join([*map(_describe, proposals), closing])
+    return Report(text, [_record(workspace, proposal) for proposal in proposals])
+
+
+def approve(workspace: Workspace, names: Sequence[str]) -> Report:
+    lines, records = [], []
+    with workspace.lock("consolidation"), admitting(workspace) as plan:
+        for proposal in _chosen(workspace, names):
+            outcome = admit(workspace, plan, _node(proposal))
+            plan.write(proposal.path.with_suffix(places.APPROVED), read_text(proposal.path))
+            plan.delete(proposal.path)
+            lines.append(f"{proposal.id} {_told(outcome)}.")
+            records.append({"id": proposal.id, "action": outcome.action, "node": outcome.node.id})
+    return Report("\n".join(lines), records)
+
+
+def reject(workspace: Workspace, names: Sequence[str]) -> Report:
+    with workspace.lock("consolidation"):
+        proposals, plan = _chosen(workspace, names), Plan()
+        for proposal in proposals:
+            plan.append(places.rejections(workspace.paths), f"{proposal.id}\n")
+            plan.delete(proposal.path)
+        workspace.commit(plan)
+    lines = (
+        f"{proposal.id} is rejected, and will not be proposed again." for proposal in proposals
+    )
+    return Report("\n".join(lines), [{"id": proposal.id} for proposal in proposals])
+
+
+def _promotion(workspace: Workspace) -> Promotion:
+    paths = workspace.paths
+    return Promotion(workspace, Memory(paths, read_text(paths.observations)))
+
+
+def _chosen(workspace: Workspace, names: Sequence[str]) -> list[Proposal]:
+    """Oldest first, so that of two that conflict the later one prevails."""
+    promotion = _promotion(workspace)
+    for name in names:
+        if any(_is_called(proposal, name) for proposal in promotion.waiting):
+            continue
+        if any(_is_called(proposal, name) for proposal in promotion.withdrawn):
+            raise BadUsage(
+                f"{name} is withdrawn: it was replaced since, or is in the vault already"
+            )
+        ids = [proposal.id for proposal in promotion.waiting]
+        hint = suggestion(name, ids) or "; `total-recall review` lists them"
+        raise BadUsage(f"no proposal {name!r} is waiting{hint}")
+    return [one for one in promotion.waiting if any(_is_called(one, name) for name in names)]
+
+
+def _is_called(proposal: Proposal, name: str) -> bool:
+    """The shell version went by file names."""
+    bare = name.strip().lower().rpartition("/")[2].removesuffix(".md")
+    return bare in (proposal.id, proposal.path.stem.lower())
+
+
+def _node(proposal: Proposal) -> Node:
+    return Node(
+        body=proposal.text,
+        origin="user",
+        verified=True,
+        category=_CATEGORIES.get(proposal.type, "facts"),
+        project=proposal.project,
+        importance=5 if proposal.type == "rule" else 3,
+        sources=(*proposal.notes, *proposal.messages),
+    )
+
+
+def _told(outcome: Outcome) -> str:
+    rivals = ", ".join(node.id for node in outcome.rivals)
+    told = _OUTCOMES[outcome.action].format(node=outcome.node.id, rivals=rivals)
+    replaced = ", ".join(node.id for node in outcome.rivals if node.status == "superseded")
+    return f"{told}, which replaces {replaced}" if replaced else told
+
+
+def _describe(proposal: Proposal) -> str:
+    place = f"in {proposal.project}" if proposal.project else "everywhere"
+    heading = one_line(f"{proposal.type}, {place}, {proposal.confidence} confidence")
+    return "\n".join(
+        [
+            f"{proposal.id}  {heading}",
+            *(f"  {one_line(line)}" for line in proposal.text.split("\n")),
+            *(f"    {one_line(line)}" for line in (proposal.summary, *proposal.evidence) if line),
+        ]
+    )
+
+
+def _record(workspace: Workspace, proposal: Proposal) -> Record:
+    return {
+        "id": proposal.id,
+        "type": proposal.type,
+        "text": proposal.text,
+        "project": proposal.project,
+        "confidence": proposal.confidence,
+        "evidence": proposal.evidence,
+        "sources": [*proposal.notes, *proposal.messages],
+        "path": workspace.paths.show(proposal.path),
+    }

@@ -1,0 +1,90 @@
+"""Where else a note's statement was made. The observer drops repeats, so messages count too."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from total_recall.dream.wording import statement
+from total_recall.observations.builtin.prose import prose_sentences
+from total_recall.observations.grounding import numbers
+from total_recall.observations.note import Note
+from total_recall.sessions.message import Message
+from total_recall.text.display import clip_tokens, one_line
+from total_recall.text.words import NEGATIONS, content_words, words
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import GLOBAL
+from total_recall.workspace.records import parse_record
+
+_WINDOW = timedelta(days=90)
+_MESSAGE_TOKENS = 500
+# Two statements are one theme if they share this much of the shorter and of the longer one.
+_OF_SHORTER, _OF_LONGER = 0.75, 0.5
+
+
+class Sighting(NamedTuple):
+    day: date
+    id: str  # of a message or a note
+    project: str
+    text: str
+
+
+class Sightings:
+    def __init__(self, workspace: Workspace, notes: Iterable[Note]) -> None:
+        since = workspace.today() - _WINDOW
+        self._name = content_words(workspace.settings.profile.primary_user_name)
+        recent = (note for note in notes if note.said[0] >= since and is_firsthand(note))
+        self._all = [*_said(workspace, since), *map(sighting_of, recent)]
+        self._words = [self._content(sighting.text) for sighting in self._all]
+        self._holders = defaultdict(list)
+        for place, content in enumerate(self._words):
+            for word in content:
+                self._holders[word].append(place)
+
+    def of(self, note: Note) -> list[Sighting]:
+        """Oldest first, the note itself among them."""
+        own = sighting_of(note)
+        content = self._content(own.text)
+        shared = Counter(place for word in content for place in self._holders.get(word, ()))
+        found = {own}
+        for place, count in shared.items():
+            shorter, longer = sorted((len(content), len(self._words[place])))
+            other = self._all[place]
+            is_close = count >= max(2, _OF_SHORTER * shorter, _OF_LONGER * longer)
+            if is_close and note.project in (GLOBAL, other.project) and _agree(own, other):
+                found.add(other)
+        return sorted(found)
+
+    def _content(self, text: str) -> frozenset[str]:
+        return content_words(text) - self._name
+
+
+def is_firsthand(note: Note) -> bool:
+    """The user's, or from the shell version. An agent may only be repeating what it read."""
+    return note.origin == "user" or (note.origin == "agent" and not note.sources)
+
+
+def sighting_of(note: Note) -> Sighting:
+    return Sighting(note.said[0], note.id, note.project, statement(note))
+
+
+def _agree(one: Sighting, other: Sighting) -> bool:
+    denials = {NEGATIONS.isdisjoint(words(sighting.text)) for sighting in (one, other)}
+    return len(denials) == 1 and numbers(one.text) == numbers(other.text)
+
+
+def _said(workspace: Workspace, since: date) -> Iterator[Sighting]:
+    for message in _user_messages(workspace, since):
+        day = message.timestamp.astimezone(workspace.zone).date()
+        for sentence in prose_sentences(clip_tokens(message.text, _MESSAGE_TOKENS)):
+            if not sentence.endswith(("?", "？")):
+                yield Sighting(day, message.id, message.project, one_line(sentence))
+
+
+def _user_messages(workspace: Workspace, since: date) -> Iterator[Message]:
+    for path in sorted(workspace.paths.sessions.glob("*.jsonl")):
+        if path.stem >= str(since):
+            with path.open("rb") as file:
+                records = filter(None, (parse_record(line) for line in file if b'"user"' in line))
+                messages = filter(None, map(Message.from_record, records))
+                yield from (one for one in messages if one.role == one.origin == "user")

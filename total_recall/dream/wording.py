@@ -1,0 +1,55 @@
+"""What a note says, apart from who said it and how."""
+
+import re
+from functools import cache
+
+from total_recall.observations.builtin.vocabulary import EVERYDAY, PLEASANTRIES
+from total_recall.observations.note import Note
+from total_recall.observations.notebook import REFERENCE
+from total_recall.observations.succession import split_speaker
+from total_recall.text.changes import gist
+from total_recall.text.display import digest, one_line
+from total_recall.text.private import without_private
+from total_recall.text.redact import redact
+from total_recall.text.words import STOPWORDS, stem, words
+
+_PUNCTUATION = ".,;:!?()[]{}<>\"'“”‘’«»*`…"
+
+
+def statement(note: Note) -> str:
+    # Only a note made from a message opens with its speaker. In others that is the subject.
+    return copyable(split_speaker(note.text)[1] if note.sources else note.text)
+
+
+def copyable(text: str) -> str:
+    """Fit to go into another file. A note that was typed by hand may hold a secret."""
+    return one_line(redact(without_private(re.sub(REFERENCE, "", text), 0)[0]))
+
+
+def key(project: str, text: str) -> str:
+    """Stands for a statement in state files, which hold no words."""
+    return digest(project, gist(text), length=10)
+
+
+def keywords(text: str) -> dict[str, str]:
+    """The words that could name a subject, in order: each one's stem, and how it is written."""
+    found: dict[str, str] = {}
+    for piece in text.split():
+        written, parts = piece.strip(_PUNCTUATION), words(piece)
+        if len(parts) > 1 and written.isascii():  # WB-12, src/main.py
+            found.setdefault(written.lower(), written)
+            continue
+        for word in parts:
+            if _is_specific(word):
+                found.setdefault(stem(word), written if written.casefold() == word else word)
+    return found
+
+
+def _is_specific(word: str) -> bool:
+    is_long_enough = len(word) > 2 or not word.isascii()
+    return is_long_enough and word not in STOPWORDS and stem(word) not in _everyday_stems()
+
+
+@cache
+def _everyday_stems() -> frozenset[str]:
+    return frozenset(map(stem, EVERYDAY | PLEASANTRIES))
