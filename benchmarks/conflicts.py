@@ -18,7 +18,10 @@ from unittest import mock
 from click.testing import CliRunner
 
 from benchmarks.harness import Scratch, scratch
+from benchmarks.models import use_models
 from total_recall.cli.main import root
+from total_recall.search.embedder import load_embedder
+from total_recall.workspace.home import open_workspace
 
 PAIRS = Path(__file__).with_name("conflict_pairs")
 
@@ -61,8 +64,16 @@ def measure(half: str, place: Scratch, *, show_misses: bool) -> str:
 def main() -> None:
     halves = ("tuning",) if "--tune" in sys.argv else ("tuning", "held_out")
     for half in halves:
-        with scratch() as place, mock.patch.dict(os.environ, place.variables, clear=True):
-            print(f"{half}: {measure(half, place, show_misses=len(halves) == 1)}", flush=True)
+        for name in ("lexical", "embeddings"):
+            with scratch() as place:
+                if name == "embeddings":
+                    use_models(place)
+                with mock.patch.dict(os.environ, place.variables, clear=True):
+                    if name == "embeddings" and load_embedder(open_workspace()) is None:
+                        print(f"{half}, {name}: skipped; run `total-recall index` to get the model")
+                        continue
+                    figures = measure(half, place, show_misses=len(halves) == 1)
+                print(f"{half}, {name}: {figures}", flush=True)
 
 
 if __name__ == "__main__":

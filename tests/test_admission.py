@@ -159,3 +159,5 @@ def test_eight_writers_lose_nothing_when_one_is_killed(cli, home):
     assert set(acknowledged) <= {id for id, node in nodes().items() if node.is_active}
     assert len(in_force()) == len(set(in_force()))
     assert cli.data("vault", "check")["broken"] == []
+    found = cli.data("recall", "glaze", "--kind", "node", "--mode", "keyword", "--limit", 300)
+    assert set(acknowledged) <= {hit["id"] for hit in found}

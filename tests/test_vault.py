@@ -9,6 +9,7 @@ import pytest
 import yaml
 from nodes import drop, in_force, nodes, offer
 
+from total_recall.search.upkeep import purge
 from total_recall.vault.erasing import erase_nodes
 from total_recall.vault.node import freshness
 from total_recall.vault.store import Vault
@@ -29,6 +30,7 @@ def test_the_sample_vault_loads_without_a_conflict_or_a_write(cli, home, samples
     home.configure(paths={"vault": str(folder)})
     assert cli.data("vault", "check") == {"nodes": 8, "broken": [], "conflicts": []}
     assert sum(node.is_invariant for node in nodes().values()) == 6
+    assert cli.data("recall", "droplets")[0]["id"] == "anti-patterns-4fa5d735"
     for path in folder.rglob("*.md"):
         assert path.read_bytes() == (samples / "vault" / path.relative_to(folder)).read_bytes()
 
@@ -205,6 +207,7 @@ def test_erasing_a_node_leaves_none_of_its_words(cli, home):
     plan, workspace = Plan(), open_workspace()
     erase_nodes(workspace, plan, [gone])
     workspace.commit(plan)
+    purge(workspace)
     assert not [name for name, data in home.snapshot().items() if b"7777" in data]
     assert nodes()["links"].related == ("other",)
 

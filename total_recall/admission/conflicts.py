@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from total_recall.admission.shelf import Shelf
-from total_recall.admission.similarity import similarity_for
+from total_recall.admission.similarity import Meaning
 from total_recall.sessions.origin import trust
 from total_recall.text.contradictions import Contradiction, Similarity, contradiction
 from total_recall.vault.inbox import Inbox, Pair
@@ -60,7 +60,7 @@ def conflicts_of(
 
 def find_conflicts(workspace: Workspace, nodes: Iterable[Node]) -> list[Conflict]:
     """Among active nodes, oldest first. Files that were dropped in by hand met no check."""
-    similarity, accepted = similarity_for(workspace), Inbox(workspace).accepted()
+    similarity, accepted = Meaning(workspace).similarity, Inbox(workspace).accepted()
     shelf = Shelf()
     conflicts = []
     for node in sorted((node for node in nodes if node.is_active), key=lambda node: node.updated):

@@ -5,7 +5,7 @@ from typing import Any
 
 from total_recall.admission.conflicts import Conflict
 from total_recall.admission.shelf import Shelf
-from total_recall.admission.similarity import similarity_for
+from total_recall.admission.similarity import Meaning
 from total_recall.vault.inbox import Inbox
 from total_recall.vault.node import Node
 from total_recall.vault.slugs import as_slug, new_slug, unique
@@ -24,7 +24,7 @@ class Desk:
         self.shelf = Shelf(Vault(workspace).nodes())
         self.inbox = Inbox(workspace)
         self.tombstones = Tombstones(workspace)
-        self.similarity = similarity_for(workspace)
+        self.similarity = Meaning(workspace).similarity
 
     def free_id(self, candidate: Node) -> str:
         wanted = as_slug(candidate.id)

@@ -1,6 +1,6 @@
 """The vault as it will be once a plan is committed, arranged for finding a node's like."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 
 from total_recall.text.changes import normal_form
@@ -11,6 +11,8 @@ from total_recall.vault.node import Node, Scope
 _READ_CHARACTERS = 2000
 _VISITED = 400
 _COMPARED = 12
+# The shorter of two nodes must share a quarter of its words.
+_DILUTION = 4
 
 
 class Shelf:
@@ -41,16 +43,22 @@ class Shelf:
     def neighbours(self, node: Node) -> list[Node]:
         """The active nodes of its scope that share the most words with it."""
         words, holders = _words(node), self._holders[node.scope]
-        met: Counter[str] = Counter()
+        met: dict[str, None] = {}
         visits = _VISITED
         for word in sorted(words, key=lambda word: (len(holders.get(word, ())), word)):
             ids = holders.get(word, [])[-visits:]
-            met.update(ids)
+            met |= dict.fromkeys(ids)
             if (visits := visits - len(ids)) <= 0:
                 break
-        active = [id for id in met if id != node.id and self.nodes[id].is_active]
-        active.sort(key=lambda id: -len(words & self._words[id]) / len(words | self._words[id]))
-        return [self.nodes[id] for id in active[:_COMPARED]]
+        shared = {id: len(words & self._words[id]) for id in met if id != node.id}
+        alike = [
+            id
+            for id, count in shared.items()
+            if count * _DILUTION >= min(len(words), len(self._words[id]))
+            and self.nodes[id].is_active
+        ]
+        alike.sort(key=lambda id: -shared[id] / (len(words) + len(self._words[id])))
+        return [self.nodes[id] for id in alike[:_COMPARED]]
 
 
 def _words(node: Node) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """Takes a text apart into claims: what each is about, and whether it says yes or no to that."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -54,6 +54,8 @@ class Term(NamedTuple):
 class Claim(NamedTuple):
     # In order, without the words that only give it force or negate it.
     terms: tuple[Term, ...]
+    stems: tuple[str, ...]
+    content: frozenset[str]
     is_negative: bool
     # What it turns down in favour of its terms: "spaces, not tabs".
     rejected: frozenset[str]
@@ -61,14 +63,6 @@ class Claim(NamedTuple):
     says_change: bool
     says_addition: bool
     written: str
-
-    @property
-    def stems(self) -> tuple[str, ...]:
-        return tuple(term.stem for term in self.terms)
-
-    @property
-    def content(self) -> frozenset[str]:
-        return _content(self.terms)
 
 
 @lru_cache(maxsize=20_000)
@@ -98,8 +92,10 @@ def _claim(clause: str) -> Claim:
     said = words(clause)
     return Claim(
         terms=tuple(terms),
+        stems=tuple(term.stem for term in terms),
+        content=_content(terms),
         is_negative=negations % 2 == 1,
-        rejected=_content(tuple(_terms(rejected))) - _content(tuple(terms)),
+        rejected=_content(_terms(rejected)) - _content(terms),
         is_past=_is_past(list(_terms(chosen))),
         says_change=bool(rejected) or not CHANGE_CUES.isdisjoint(said),
         says_addition=not (ADDITION_CUES - {"well"}).isdisjoint(said) or "as well" in clause,
@@ -152,7 +148,7 @@ def _terms(text: str) -> Iterator[Term]:
             yield Term(":", ":", False)
 
 
-def _content(terms: tuple[Term, ...]) -> frozenset[str]:
+def _content(terms: Iterable[Term]) -> frozenset[str]:
     return frozenset(term.stem for term in terms if term.word not in STOPWORDS) - {":"}
 
 

@@ -14,6 +14,8 @@ from total_recall.text.swaps import Verdict, judge_swap
 from total_recall.text.words import NEGATIONS, word_set
 
 SIMILARITY = 0.78
+# Claims that share fewer of their words are not worth comparing.
+_LEAST_OVERLAP = 0.3
 
 # How alike two texts are in meaning, from 0 to 1, or None if that cannot be told.
 Similarity = Callable[[str, str], float | None]
@@ -50,7 +52,11 @@ def _key(claim: Claim) -> tuple[object, ...]:
 
 def _between(new: Claim, old: Claim, similarity: Similarity) -> Contradiction | None:
     overlap = _overlap(new.content | new.rejected, old.content | old.rejected)
-    if not overlap or new.says_addition or (new.is_past != old.is_past and not new.rejected):
+    if (
+        overlap < _LEAST_OVERLAP
+        or new.says_addition
+        or (new.is_past != old.is_past and not new.rejected)
+    ):
         return None
     if new.is_negative != old.is_negative:
         return _opposite(new, old, overlap, similarity)

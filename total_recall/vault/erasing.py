@@ -4,6 +4,9 @@ import re
 from collections.abc import Collection
 from functools import partial
 
+from total_recall.errors import Failure
+from total_recall.text.changes import normal_form
+from total_recall.vault.facts_file import FactsFile, fact_of
 from total_recall.vault.inbox import Inbox
 from total_recall.vault.index import index_path
 from total_recall.vault.node import Node
@@ -16,7 +19,7 @@ from total_recall.workspace.plan import Plan
 
 
 def erase_nodes(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
-    """Their files, all links to them, their conflict files and the node index.
+    """Their files, all links to them, their conflict files and the views that show them.
 
     Hold the "vault" lock. What an erased node had superseded stays superseded.
     """
@@ -25,6 +28,7 @@ def erase_nodes(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
         return
     vault = Vault(workspace)
     nodes = vault.contents().nodes  # a warning would put file names into the log
+    _drop_facts(workspace, plan, [node for node in nodes if node.id in gone])
     for node in [*nodes, *_copies(vault, nodes)]:
         if node.id in gone:
             plan.delete(node.path)
@@ -34,6 +38,20 @@ def erase_nodes(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
         if case.pair & gone:
             plan.delete(case.path)
     plan.delete(index_path(workspace))
+
+
+def _drop_facts(workspace: Workspace, plan: Plan, nodes: list[Node]) -> None:
+    texts = {normal_form(node.body) for node in nodes}
+
+    def is_gone(row: object) -> bool:
+        return bool(fact_of(row)) and normal_form(fact_of(row)) in texts
+
+    facts = FactsFile(workspace)
+    try:
+        if any(map(is_gone, facts.rows())):
+            facts.edit(plan, lambda rows: [row for row in rows if not is_gone(row)])
+    except Failure as error:
+        workspace.warn(str(error))
 
 
 def _copies(vault: Vault, nodes: list[Node]) -> list[Node]:

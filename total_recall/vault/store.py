@@ -1,6 +1,8 @@
 """All the nodes of a workspace."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from total_recall.errors import BadUsage
@@ -18,6 +20,18 @@ class Contents(NamedTuple):
     nodes: list[Node]
     # Why each of the other files was skipped.
     problems: list[str]
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Looking for garbage among thousands of new nodes doubles the time, and finds none."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Vault:
@@ -48,6 +62,7 @@ class Vault:
     def get(self, id: str) -> Node:
         return find_node(self.nodes(), id)
 
+    @_without_collection()
     def contents(self) -> Contents:
         files = self.files()
         indexed, lines = load_index(self._workspace)

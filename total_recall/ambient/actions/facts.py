@@ -1,22 +1,22 @@
-"""learned-facts.json. Other programs write to it too, and only our own facts are ever pruned."""
+"""Learned facts. They live in the vault, which is opened only when there is something to do."""
 
-import json
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.clock import parse_time, stamp
 from total_recall.errors import Failure
 from total_recall.events.insights import Insight
-from total_recall.sessions.origin import Origin, as_origin
-from total_recall.text.display import one_line
-from total_recall.text.encoding import read_text
+from total_recall.sessions.origin import Origin
+from total_recall.text.display import digest, one_line
+from total_recall.text.values import strings
+from total_recall.vault.facts_file import FactsFile, fact_of
+from total_recall.vault.files import fingerprint
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, parse_record
+from total_recall.workspace.records import Record, read_json
 
 _OURS = "ambient_actions"
-_CONFIDENCE = 0.8
 _COMPARED = 50
 
 
@@ -28,73 +28,83 @@ class Fact(NamedTuple):
 def learned_facts(workspace: Workspace) -> list[Fact]:
     """Newest first. A damaged file gives a warning and no facts."""
     try:
-        facts = Facts(workspace).current
+        rows = Facts(workspace).current()
     except Failure as error:
         workspace.warn(str(error))
         return []
-    return [
-        Fact(one_line(str(fact["fact"])), as_origin(fact.get("origin"), "external"))
-        for fact in reversed(facts)
-    ]
+    return [Fact(one_line(fact_of(row)), "external") for row in reversed(rows)]
 
 
 class Facts:
     def __init__(self, workspace: Workspace) -> None:
-        self._now = workspace.now()
-        self._limits = workspace.settings.ambient_actions
-        self._path = workspace.paths.rumination / "learned-facts.json"
-        listed = _parse(read_text(self._path), self._path)["facts"]
-        self._saved = [fact for fact in listed if isinstance(fact, dict) and fact.get("fact")]
-        self.current = [fact for fact in self._saved if not self._has_expired(fact)]
+        self._workspace = workspace
+        self._file = FactsFile(workspace)
+        self._rows = self._file.rows()
+        self._learned: list[Record] = []
+        # Hashes of the rows that we last wrote: these must not come back once their nodes are gone.
+        self._state: Path = workspace.paths.state / "learned-facts.json"
+        self._last = read_json(self._state)
+
+    def current(self) -> list[Record]:
+        rows = self._rows
+        if rows and self._last.get("vault") != fingerprint(self._workspace.paths.vault):
+            from total_recall.ambient.actions.fact_nodes import as_rows
+            from total_recall.vault.store import Vault
+
+            rows = as_rows(Vault(self._workspace).nodes()) + self._added(rows)
+        return [row for row in rows if not self._has_expired(row)]
 
     def learn(self, text: str, insight: Insight) -> bool:
         """Whether it was new."""
         start = text.casefold()[:_COMPARED]
-        if any(str(fact["fact"]).casefold()[:_COMPARED] == start for fact in self.current):
+        known = [*self.current(), *self._learned]
+        if any(fact_of(row).casefold()[:_COMPARED] == start for row in known):
             return False
-        self.current.append(
-            {
-                "fact": text,
-                "source": _OURS,
-                "confidence": _CONFIDENCE,
-                "learned_at": stamp(self._now),
-                "tags": list(insight.tags),
-                "origin": insight.origin,
-                "sources": [insight.id],
-            }
+        learned_at = stamp(self._workspace.now())
+        self._learned.append(
+            {"fact": text, "source": _OURS, "learned_at": learned_at}
+            | {"tags": list(insight.tags), "sources": [insight.id]}
         )
         return True
 
     def save(self, plan: Plan) -> list[Record]:
-        """Returns the facts that were pruned."""
-        ours = sorted(filter(_is_ours, self.current), key=self._learned_at)
-        surplus = ours[: max(0, len(self.current) - self._limits.learned_facts_max)]
-        pruned = [*filter(self._has_expired, self._saved), *surplus]
-        added = [fact for fact in self.current if fact not in self._saved]
+        """Hold the "vault" lock until the commit. Returns the facts that were pruned."""
+        # `forget` may have been at work while the model thought.
+        rows, vault = self._file.rows(), fingerprint(self._workspace.paths.vault)
+        is_current = self._last == {"vault": vault, "rows": _marks(rows)}
+        is_unused = not (rows or self._last or self._workspace.paths.vault.is_dir())
+        if (is_current or is_unused) and not self._learned and not self._to_prune(rows):
+            return []
+        from total_recall.ambient.actions.fact_nodes import FactNodes
 
-        def rewrite(text: str) -> str:
-            saved = _parse(text, self._path)
-            saved["facts"] = [fact for fact in [*saved["facts"], *added] if fact not in pruned]
-            return json.dumps(saved, ensure_ascii=False, indent=2) + "\n"
-
-        if pruned or added:
-            plan.edit(self._path, rewrite)
+        nodes = FactNodes(self._workspace, plan)
+        refused = [row for row in self._added(rows) + self._learned if not nodes.admit(row)]
+        pruned = self._to_prune(nodes.rows())
+        nodes.retire(pruned)
+        view = nodes.rows(earlier=rows)
+        # A row that arrived just now stays for the next run.
+        self._file.edit(plan, lambda now: view + [r for r in now if r in refused or r not in rows])
+        plan.write_json(self._state, {"vault": vault, "rows": _marks(view)})
         return pruned
 
-    def _has_expired(self, fact: Record) -> bool:
-        days = (self._now - self._learned_at(fact)) / timedelta(days=1)
-        return _is_ours(fact) and days > self._limits.learned_facts_ttl_days
+    def _added(self, rows: list[Record]) -> list[Record]:
+        """The rows that somebody else has put into the file."""
+        written = set(strings(self._last.get("rows")))
+        return [row for row in rows if digest(fact_of(row)) not in written]
 
-    def _learned_at(self, fact: Record) -> datetime:
-        return parse_time(fact.get("learned_at")) or self._now
+    def _to_prune(self, rows: list[Record]) -> list[Record]:
+        """Only our own facts ever go: the expired ones, then the oldest above the cap."""
+        kept = [row for row in rows if not self._has_expired(row)]
+        surplus = len(kept) - self._workspace.settings.ambient_actions.learned_facts_max
+        ours = [row for row in kept if row.get("source") == _OURS]
+        return [*filter(self._has_expired, rows), *ours[: max(surplus, 0)]]
+
+    def _has_expired(self, row: Record) -> bool:
+        now = self._workspace.now()
+        days = (now - (parse_time(row.get("learned_at")) or now)) / timedelta(days=1)
+        limit = self._workspace.settings.ambient_actions.learned_facts_ttl_days
+        return row.get("source") == _OURS and days > limit
 
 
-def _is_ours(fact: Record) -> bool:
-    return fact.get("source") == _OURS
-
-
-def _parse(text: str, path: Path) -> Record:
-    saved = parse_record(text.strip() or "{}")
-    if saved is None or not isinstance(saved.setdefault("facts", []), list):
-        raise Failure(f'{path} is not a JSON object with a list "facts"; repair it or move it away')
-    return saved
+def _marks(rows: list[Record]) -> list[str]:
+    return strings([digest(fact_of(row)) for row in rows])

@@ -55,9 +55,10 @@ def _act(workspace: Workspace, retry: bool) -> list[Record]:
         from total_recall.ambient.actions.turn import take_turn  # slow to load
 
         done, notices = take_turn(workspace, plan, waiting, handled, facts, strikes)
-    if pruned := facts.save(plan):
-        handled.log(plan, "prune", {"facts": pruned})
-    workspace.commit(plan)
+    with workspace.lock("vault"):
+        if pruned := facts.save(plan):
+            handled.log(plan, "prune", {"facts": pruned})
+        workspace.commit(plan)
     if notices and not workspace.dry_run:
         _notify(workspace, notices)
     return done

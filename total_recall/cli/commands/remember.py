@@ -9,7 +9,7 @@ from total_recall.errors import BadUsage
 from total_recall.text.encoding import to_text
 from total_recall.vault.node import CATEGORIES, Node
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_of
+from total_recall.workspace.projects import project_at
 from total_recall.workspace.report import Report
 
 
@@ -58,7 +58,6 @@ def main(
 
 def _project_in(given: str) -> str:
     """A mistyped folder would hide the node from the project that it was meant for."""
-    folder = os.path.abspath(os.path.expanduser(given))
-    if not os.path.isdir(folder):
+    if not os.path.isdir(os.path.expanduser(given)):
         raise BadUsage(f"--project is {given!r}, which is no folder; give the project's folder")
-    return project_of(folder)
+    return project_at(given)
