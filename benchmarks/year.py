@@ -28,6 +28,9 @@ DAILY = (
 RULE = "Never deploy the {name} {part} without a {other} review."
 GOAL = "Our goal is to move the {name} {part} onto {other}."
 PREFERENCE = "I prefer {name} tea with {other} biscuits."
+# Every so many statements, and from which one on.
+RARE = {RULE: (150, 0), GOAL: (450, 1), PREFERENCE: (300, 2)}
+TOPIC_LASTS = 200
 COMMENT = re.compile(r"<!--.*?-->")
 
 # Runs a command at a time, with some standard input, and returns its output.
@@ -81,7 +84,7 @@ def simulate(run: Run, workspace: Path, *, days: int, per_day: int, step: int = 
         with chat.open("a", encoding="utf-8") as file:
             for minute in range(per_day):
                 said = {"role": "user", "timestamp": f"{morning + timedelta(minutes=minute)}"}
-                file.write(json.dumps(said | _statement(year, chance, names, per_day)) + "\n")
+                file.write(json.dumps(said | _statement(year, chance, names)) + "\n")
         run(morning + timedelta(hours=9), ["observer", str(chat)], "")
         started = time.perf_counter()
         run(morning + timedelta(hours=18), ["dream"], "")
@@ -97,18 +100,13 @@ def _names(chance: random.Random) -> Iterator[str]:
         yield "".join(SYLLABLES[place] for place in places).title() + "x"
 
 
-def _statement(
-    year: Year, chance: random.Random, names: Iterator[str], per_day: int
-) -> dict[str, str]:
+def _statement(year: Year, chance: random.Random, names: Iterator[str]) -> dict[str, str]:
     name, project = next(names), chance.choices(PROJECTS, (6, 3, 1))[0]
-    rare = {RULE: 0.15, GOAL: 0.05, PREFERENCE: 0.1}  # a day
-    weights = [*rare.values(), *[per_day / len(DAILY)] * len(DAILY)]
-    (template,) = chance.choices([*rare, *DAILY], weights)
-    # A few names come up for a week or two, which is what makes a topic.
-    is_topical = year.names and chance.random() < 0.3
-    other = (
-        year.names[len(year.names) // 200 * 200 - 1].lower() + "db" if is_topical else next(names)
-    )
+    rare = (template for template, (every, first) in RARE.items() if year.said % every == first)
+    template = next(rare, chance.choice(DAILY))
+    # One name comes up again and again for a while, which is what makes a topic.
+    topic = year.names[year.said // TOPIC_LASTS * TOPIC_LASTS - 1 :][:1]
+    other = f"{topic[0].lower()}db" if topic and chance.random() < 0.1 else next(names)
     year.said += 1
     year.names.append(name)
     if template in (RULE, GOAL):
