@@ -1,0 +1,41 @@
+import sys
+
+import click
+
+from total_recall.cli.command import Purpose, command, wants_json
+from total_recall.errors import BadUsage
+from total_recall.forgetting.forget import forget
+from total_recall.forgetting.reach import Request
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import project_at
+from total_recall.workspace.report import Report
+
+
+@command("forget", Purpose.MEMORY, writes=True)
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--query", default="", metavar="WORDS", help="Whatever holds all of these words.")
+@click.option("--session", default="", metavar="ID", help="One conversation, as `why` names it.")
+@click.option("--project", default="", metavar="DIR", help="All that belongs to a project.")
+@click.option("--reject", is_flag=True, help="Also keep the same words out in future.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def main(
+    workspace: Workspace,
+    ids: tuple[str, ...],
+    query: str,
+    session: str,
+    project: str,
+    reject: bool,
+    yes: bool,
+) -> Report:
+    """Erase a memory from every file, with all that was made from it. There is no undo."""
+    request = Request(ids, query.strip(), session, project and project_at(project))
+    if sum(map(bool, request)) != 1:
+        raise BadUsage("say what to forget with one of: ids, --query, --session or --project")
+    return forget(workspace, request, reject=reject, confirm=(lambda _: None) if yes else _ask)
+
+
+def _ask(listing: str) -> None:
+    click.echo(listing, err=True)
+    if wants_json() or not sys.stdin.isatty():
+        raise BadUsage("nothing was erased; add --yes to confirm")
+    click.confirm("Erase it?", abort=True, err=True)

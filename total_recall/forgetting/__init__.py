@@ -1,0 +1,1 @@
+"""Erases something from every file that holds it."""

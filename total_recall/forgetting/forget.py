@@ -1,0 +1,91 @@
+"""forget: show what will go, and once the user agrees, erase it in one commit."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from total_recall.compiler.stripping import strip_nodes
+from total_recall.forgetting.copies import scrub_files
+from total_recall.forgetting.inventory import inventory
+from total_recall.forgetting.reach import Reach, Request, find_reach
+from total_recall.observer.capture import capture
+from total_recall.scheduling.table import STAGES
+from total_recall.search.upkeep import purge
+from total_recall.sessions.archive import Archive
+from total_recall.text.display import counted, one_line, shorten
+from total_recall.vault.erasing import erase_nodes
+from total_recall.vault.tombstones import Tombstones
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.report import Report
+
+_SHOWN = 30
+_NOT_OURS = (
+    "Your agents' own transcripts, git history, backups made by other programs and alerts already "
+    "sent are not ours to erase."
+)
+# A stage at work could write again what it read before. These two are taken by other stages while
+# they run, and the shared locks by all of them, so this order cannot deadlock.
+_CALLED_STAGES = ("emergency-surface", "preconscious-select")
+_SHARED_LOCKS = ("publish", "archive", "consolidation", "vault")
+
+
+def forget(
+    workspace: Workspace, request: Request, *, reject: bool, confirm: Callable[[str], None]
+) -> Report:
+    """`confirm` is shown what will go, and raises to stop."""
+    if not workspace.dry_run:
+        capture(workspace)  # what was said a minute ago must not arrive afterwards
+    reach = find_reach(inventory(workspace), request)
+    if not workspace.dry_run and (reach.removed or reach.cut):
+        confirm(f"This will be erased for good:\n{_listing(reach)}\n{_NOT_OURS}")
+    with ExitStack() as locks:
+        stages = [name for name in STAGES if name not in _CALLED_STAGES]
+        for name in (*stages, *_CALLED_STAGES, *_SHARED_LOCKS):
+            locks.enter_context(workspace.lock(name))
+        reach = find_reach(inventory(workspace), request)
+        plan = Plan()
+        problems = _plan_erasure(workspace, plan, reach, reject)
+        workspace.commit(plan)
+        purge(workspace)
+    return _report(workspace, reach, plan)._replace(errors=problems)
+
+
+def _plan_erasure(workspace: Workspace, plan: Plan, reach: Reach, reject: bool) -> list[str]:
+    """Returns a message for each compiled file that cannot be reached."""
+    nodes = {item.id for item in (*reach.removed, *reach.cut) if item.kind == "node"}
+    problems = strip_nodes(workspace, plan, nodes)
+    scrub_files(workspace, plan, reach)
+    erase_nodes(workspace, plan, reach.ids("node"))
+    Archive(workspace).keep_out(plan, reach.ids("message"))
+    if reject:
+        Tombstones(workspace).reject(plan, reach.statements)
+    return problems
+
+
+def _listing(reach: Reach) -> str:
+    rows = [(item, item.kind) for item in reach.removed] + [
+        (item, f"part of {item.kind}") for item in reach.cut
+    ]
+    lines = [
+        f"  {what} {item.id}: {shorten(one_line(item.text[:500]), 100)}"
+        for item, what in rows[:_SHOWN]
+    ]
+    return "\n".join([*lines, f"  and {len(rows) - _SHOWN:,} more"] if rows[_SHOWN:] else lines)
+
+
+def _report(workspace: Workspace, reach: Reach, plan: Plan) -> Report:
+    data = {
+        "removed": [{"id": item.id, "kind": item.kind} for item in reach.removed],
+        "cut": [{"id": item.id, "kind": item.kind} for item in reach.cut],
+        "files": len(plan.changes),
+    }
+    if not plan.changes:
+        return Report("Nothing matches, so nothing was erased.", data)
+    kinds = Counter(item.kind for item in reach.removed)
+    parts = [counted(number, kind) for kind, number in kinds.items()]
+    parts += [f"parts of {counted(len(reach.cut), 'other')}"] if reach.cut else []
+    what = f"{', '.join(parts) or 'the words'}, in {counted(len(plan.changes), 'file')}"
+    if workspace.dry_run:
+        return Report(f"Would erase {what}:\n{_listing(reach)}", data)
+    return Report(f"Erased {what}.\n{_NOT_OURS}", data)

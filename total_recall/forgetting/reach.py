@@ -1,0 +1,149 @@
+"""Works out all that must go with what the user named."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from total_recall.errors import BadUsage
+from total_recall.forgetting.inventory import Item
+from total_recall.forgetting.wording import FORGOTTEN, Wording, is_spent
+from total_recall.observations.succession import split_speaker
+from total_recall.text.sentences import sentences
+from total_recall.text.words import content_words
+
+# A sentence is behind a note if it has this share of the note's words, or the note of its words.
+_SHARED = 0.6
+
+
+class Request(NamedTuple):
+    ids: Collection[str] = ()
+    query: str = ""
+    session: str = ""
+    project: str = ""
+
+
+class Reach(NamedTuple):
+    removed: list[Item]
+    # These hold other things too, and only lose the words.
+    cut: list[Item]
+    wording: Wording
+    # What was named, in the words by which it could come again.
+    statements: list[str]
+
+    def ids(self, *kinds: str) -> set[str]:
+        return {item.id for item in self.removed if not kinds or item.kind in kinds}
+
+
+def find_reach(items: Sequence[Item], request: Request) -> Reach:
+    related = _Relations(items)
+    named = _named(items, request)
+    # A session or a project is forgotten as a place: the same words said elsewhere stay.
+    told = related.with_originals(named) if request.ids else named
+    phrases = []
+    for item in told if request.ids else [item for item in told if item.kind == "daily-note"]:
+        phrases += related.phrases_of(item)
+    wording = Wording(phrases, request.query)
+    touched = [item for item in items if wording.cut_from(item.text) != item.text]
+    whole = [item for item in touched if _goes_whole(item, wording)]
+    removed = related.with_derived([*told, *whole])
+    gone = set(removed)
+    statements = [
+        text for item in told for text in (_statement(item), *sentences(_statement(item)))
+    ]
+    return Reach(
+        removed, [item for item in touched if item not in gone], wording, [*statements, *phrases]
+    )
+
+
+def _named(items: Sequence[Item], request: Request) -> list[Item]:
+    if unknown := set(request.ids) - {item.id for item in items}:
+        raise BadUsage(
+            f"nothing has the id {min(unknown)!r}; "
+            "`recall` shows ids, and `forget --query` takes words"
+        )
+    query = Wording(query=request.query)
+    return [
+        item
+        for item in items
+        if item.id in request.ids
+        or (request.session and item.session == request.session)
+        or (request.project and item.project == request.project)
+        or query.matches_query(item.text)
+    ]
+
+
+def _goes_whole(item: Item, wording: Wording) -> bool:
+    rest = wording.cut_from(item.text)
+    if item.kind == "node":  # its id and file name are made of its first words
+        return FORGOTTEN in rest.partition("\n")[0]
+    return item.kind not in ("message", "daily-note") or is_spent(rest)
+
+
+def _statement(item: Item) -> str:
+    return split_speaker(item.text)[1] if item.kind in ("observation", "daily-note") else item.text
+
+
+class _Relations:
+    def __init__(self, items: Sequence[Item]) -> None:
+        self._by_id = defaultdict(list)
+        self._citing = defaultdict(list)
+        self._merged_into = defaultdict(list)
+        for item in items:
+            self._by_id[item.id].append(item)
+            self._merged_into[item.merged_into].append(item)
+            for source in item.sources:
+                self._citing[source].append(item)
+
+    def with_originals(self, named: list[Item]) -> list[Item]:
+        """Add what the items only restate, or the words would still be there."""
+        return _closure(named, self._originals)
+
+    def with_derived(self, items: list[Item]) -> list[Item]:
+        """Add whatever cites the items, and what they were merged into."""
+        return _closure(
+            items, lambda item: [*self._citing[item.id], *self._by_id[item.merged_into]]
+        )
+
+    def phrases_of(self, item: Item) -> list[str]:
+        if item.kind == "message":
+            return [item.text, *(_statement(note) for note in self._citing[item.id])]
+        behind = (
+            text
+            for source in self._sources(item, "message")
+            for text in _sentences_behind(item, source)
+        )
+        return [_statement(item), *sentences(_statement(item)), *behind]
+
+    def _originals(self, item: Item) -> Iterator[Item]:
+        yield from self._merged_into[item.id]
+        yield from self._sources(item, "event")
+        if item.kind == "node":
+            yield from self._sources(item, "observation")
+        # Where no sentence of a message can be told to be the one, the whole message goes.
+        yield from (
+            each for each in self._sources(item, "message") if not _sentences_behind(item, each)
+        )
+
+    def _sources(self, item: Item, kind: str) -> list[Item]:
+        return [source for id in item.sources for source in self._by_id[id] if source.kind == kind]
+
+
+def _closure(start: list[Item], neighbours: Callable[[Item], Iterable[Item]]) -> list[Item]:
+    found = dict.fromkeys(start)
+    waiting = list(found)
+    while waiting:
+        for item in neighbours(waiting.pop()):
+            if item not in found:
+                found[item] = None
+                waiting.append(item)
+    return list(found)
+
+
+def _sentences_behind(item: Item, message: Item) -> list[str]:
+    said = content_words(item.text)
+    pairs = ((sentence, content_words(sentence)) for sentence in sentences(message.text))
+    return [
+        sentence
+        for sentence, words in pairs
+        if len(words & said) >= max(2, _SHARED * min(len(words), len(said)))
+    ]
