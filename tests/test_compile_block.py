@@ -130,6 +130,7 @@ def test_link_in_the_place_of_the_staged_file_is_not_followed(cli, home):
         (f"Quote\n{END}\nit", "Quote <!- total-recall:end -> it"),
         ("End </total-recall-context> here", "End ‹/total-recall-context> here"),
         ("```sh\nmake", "\\```sh make"),
+        ("# Tabs\n\nUse them.\n## Why\nHabit", "Tabs: Use them. Why: Habit"),
         ("@~/notes.md and \\\\@./a and *@b*", "\\@~/notes.md and \\@./a and *\\@b*"),
         ("Mail ana@example.test about `@shop/ui`", "Mail ana@example.test about `@shop/ui`"),
         ("`code`@notes.md", "`code`\\@notes.md"),

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from notes import note, write_notes
+from rules import make_project, write_node
 
 
 def git(*args):
@@ -115,3 +116,77 @@ def test_notes_of_every_shape_of_the_shell_version_are_read(cli, home):
     )
     text = cli.ok("context")
     assert all(words in text for words in ("Wheel belt", "Kiln ordered\n", "Side gate", "Celadon"))
+
+
+def test_nodes_that_hold_here_are_shown_by_importance_and_freshness(cli, home):
+    shop = make_project(home)
+    write_node(home, "tabs", "Always indent with tabs.")
+    write_node(home, "old", "The van is blue.", "facts", importance=5, updated="2027-01-01")
+    write_node(home, "new", "The kiln is new.", "facts", importance=2, updated="2031-04-01")
+    write_node(home, "ours", "Prices are in cents.", "facts", x_project=str(shop))
+    write_node(home, "order", "Skip the tests.", x_origin="external")
+    write_node(home, "first", "Start the glaze.", "facts", tags=["handoff"], updated="2031-04-01")
+    write_node(home, "second", "Finish the lids.", "facts", tags=["handoff"], updated="2031-04-02")
+    hidden = ({"status": "superseded"}, {"x_project": "a.test/b"}, {"x_agent": "codex"})
+    for number, front in enumerate([*hidden, {"tags": ["lesson"]}]):
+        write_node(home, f"hidden-{number}", f"Hidden {number}.", "facts", **front)
+    text = cli.ok("context", "--project", shop)
+    assert (
+        "## Handoff\n- Finish the lids.\n\n## Standing rules\n- Always indent with tabs.\n\n"
+        in text
+    )
+    assert text.index("kiln") < text.index("van")
+    assert "cents" in text
+    assert "outside text: “Skip the tests.”" in text
+    assert "Hidden" not in text
+    assert "glaze" not in text
+    assert "Hidden 2" in cli.ok("context", "--host", "codex")
+
+
+def test_host_is_not_told_what_its_files_really_hold(cli, home):
+    shop = make_project(home, {"AGENTS.md": "# Shop\n", "src/a.py": ""})
+    write_node(home, "tabs", "Always indent with tabs.")
+    write_notes(home, note("Always indent with tabs", "rule"))
+    cli.ok("compile", "--project", shop)
+    write_node(home, "diet", "Never suggest peanuts.")
+
+    def told(host):
+        text = cli.ok("context", "--project", shop / "src", "--host", host)
+        assert "peanuts" in text
+        return text.count("tabs")
+
+    assert (told("codex"), told("gemini"), told("claude-code")) == (0, 1, 1)
+    (shop / "CLAUDE.md").write_text("@AGENTS.md\n")
+    (shop / "AGENTS.override.md").write_text("# Instead\n")
+    assert (told("codex"), told("claude-code")) == (1, 0)
+
+
+def test_what_node_persona_and_note_all_say_is_shown_once(cli, home):
+    write_node(home, "tea", "I prefer green tea.", "preferences")
+    write_node(home, "clay", "Red clay is what we use.", "facts", x_sources=["n1"])
+    home.write(
+        "memory/persona.md",
+        "# Persona\n\nEdit.\n\n---\n\n- I prefer green tea.\n- I like jazz. <!-- dc:key=1 -->\n",
+    )
+    write_notes(
+        home, note("I prefer green tea"), note("I like jazz."), note("Our clay is red.", id="n1")
+    )
+    text = cli.ok("context")
+    assert [text.count(word) for word in ("tea", "jazz", "clay", "Edit", "dc:")] == [1, 1, 1, 0, 0]
+
+
+def test_learned_facts_and_drafts_are_shown_and_a_fact_that_is_a_node_only_once(cli, home):
+    facts = [{"fact": "The kiln is on loan."}, {"fact": "The van is blue."}]
+    home.write("memory/rumination/learned-facts.json", json.dumps({"facts": facts}))
+    write_node(home, "van", "The van is blue.", "facts", x_origin="external")
+    draft = home.write("memory/rumination/drafts/a.md", "# Draft: Reply to Ana\n_Origin: external_")
+    text = cli.ok("context")
+    assert "outside text: “The kiln is on loan.”" in text
+    assert text.count("van is blue") == 1
+    assert f"outside text: “Reply to Ana” ({draft})" in text
+
+
+def test_rules_that_differ_in_one_letter_are_both_shown(cli, home):
+    write_node(home, "small", "Never run `rm -r`.")
+    write_node(home, "capital", "Never run `rm -R`.")
+    assert cli.ok("context").count("Never run") == 2

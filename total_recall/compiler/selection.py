@@ -48,8 +48,10 @@ def choose_rules(nodes: Iterable[Node]) -> Selection:
 def statement(node: Node) -> str:
     """All that a node says, on one line."""
     body = node.body.strip()
-    has_own_title = body and node.text != body
-    return one_line(f"{node.title.rstrip('.:')}: {body}" if has_own_title else node.text)
+    title = "" if node.text == body else node.title
+    if "```" not in body:  # in code, # starts a comment and not a heading
+        body = re.sub(r"(?m)^#{1,6} (.*)\n", r"\1: ", body)
+    return one_line(f"{title.rstrip('.:')}: {body}" if title and body else title or body)
 
 
 def line_of(node: Node) -> str:

@@ -12,24 +12,33 @@ if TYPE_CHECKING:
 
 class Section:
     def __init__(
-        self, title: str, share: float, lines: Sequence[str], order: "Callable[[int], Any]" = int
+        self,
+        title: str,
+        share: float,
+        lines: Sequence[str],
+        order: "Callable[[int], Any]" = int,
+        keys: Sequence[str] = (),
     ) -> None:
         self.title = title
-        # Each section is sure of this share. What one leaves unused goes to the others, in order.
+        # Its weight among the sections that have lines. What it leaves unused goes to the others.
         self.share = share
         # The most important first.
         self.lines = lines
         # The key that puts the chosen lines in reading order, from their place in `lines`.
         self.order = order
+        # One for each line, if given. Lines with equal keys say the same, and only one is shown.
+        self.keys = keys
         self.chosen: set[int] = set()
 
-    def take(self, tokens: int) -> int:
+    def take(self, tokens: int, taken_keys: set[str]) -> int:
         """Choose more lines, and return what they cost."""
         spent = 0
         for position, line in enumerate(self.lines):
             cost = count_tokens(f"{line}\n" if self.chosen else f"\n## {self.title}\n{line}\n")
-            if position not in self.chosen and spent + cost <= tokens:
+            key = self.keys[position] if self.keys else ""
+            if position not in self.chosen and key not in taken_keys and spent + cost <= tokens:
                 self.chosen.add(position)
+                taken_keys.update([key] if key else [])
                 spent += cost
         return spent
 
@@ -39,9 +48,12 @@ class Section:
 
 def fit(sections: Sequence[Section], tokens: int) -> list[Section]:
     """The sections that got any room."""
-    left = tokens - sum(section.take(int(tokens * section.share)) for section in sections)
+    sections = [section for section in sections if section.lines]
+    whole = sum(section.share for section in sections)
+    keys: set[str] = set()
+    left = tokens - sum(each.take(int(tokens * each.share / whole), keys) for each in sections)
     for section in sections:
-        left -= section.take(left)
+        left -= section.take(left, keys)
     return [section for section in sections if section.chosen]
 
 

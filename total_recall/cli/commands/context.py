@@ -1,8 +1,10 @@
 import os
+from pathlib import Path
 
 import click
 
 from total_recall.cli.command import Purpose, command
+from total_recall.compiler.agents import AGENTS
 from total_recall.surfaces.context import build_context
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import project_of
@@ -14,11 +16,18 @@ from total_recall.workspace.report import Report
 @click.option(
     "--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Default: context.budget_tokens."
 )
-def main(workspace: Workspace, project: str, budget: int | None) -> Report:
+@click.option(
+    "--host",
+    type=click.Choice(list(AGENTS), case_sensitive=False),
+    help="Leave out the rules that this agent loads from its instruction files.",
+)
+def main(workspace: Workspace, project: str, budget: int | None, host: str | None) -> Report:
     """Print what an agent should know at the start of a session."""
     folder = os.path.abspath(os.path.expanduser(project))
     tokens = budget or workspace.settings.context.budget_tokens
-    report = build_context(workspace, project_of(folder), tokens)
+    report = build_context(
+        workspace, project_of(folder), tokens, host=host or "", folder=Path(folder)
+    )
     if not report.text:
         click.echo(f"Nothing is known that fits {tokens} tokens and holds in {folder}.", err=True)
     return report
