@@ -198,11 +198,48 @@ thresholds:
     expires_within_seconds: 14400  # How soon it must expire, unless marked urgent
     max_alerts_per_day: 2
 
-# What may be done about an insight.
+# What may be done about an insight, and what may be looked up for it.
 ambient_actions:
-  enabled: true
+  enabled: true  # Does not stop look-ups
   learned_facts_max: 100  # The oldest go first (or AIE_LEARNED_FACTS_MAX)
   learned_facts_ttl_days: 30  # (or AIE_LEARNED_FACTS_TTL_DAYS)
+  max_actions: 5  # Look-ups per rumination. 0: none (or MAX_ACTIONS)
+  action_budget_seconds: 60  # For all of them (or ACTION_BUDGET_SECONDS)
+  weather_url: "https://wttr.in"  # (or WEATHER_URL)
+  # Where places_lookup searches. It needs this switch as well as its own.
+  places:
+    enabled: false  # (or PLACES_ENABLED)
+    default_lat: 0  # (or PLACES_LAT)
+    default_lng: 0  # (or PLACES_LNG)
+    default_limit: 3  # (or PLACES_LIMIT)
+  # Look-ups. Those that are off at first send a model's words to a third party.
+  tool_settings:
+    calendar_lookup:
+      enabled: true
+    gmail_search:
+      enabled: true
+    gmail_read:
+      enabled: true
+    ionos_search:
+      enabled: true
+    mail_search:
+      enabled: true
+    todoist_query:
+      enabled: true
+    fitbit_data:
+      enabled: true
+    weather:
+      enabled: false
+    github_status:
+      enabled: false
+    openrouter_balance:
+      enabled: false
+      base_url: "https://openrouter.ai/api/v1"
+    web_search:
+      enabled: false
+      script: ""  # Is given the query; prints results (or WEB_SEARCH_SCRIPT)
+    places_lookup:
+      enabled: false
 
 # Sent with model calls.
 api:

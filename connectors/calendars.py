@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from total_recall.clock import stamp
 from total_recall.events.event import Event
 from total_recall.sensors.calendars.client import fetch_window
-from total_recall.sensors.calendars.occurrence import Occurrence
+from total_recall.sensors.calendars.occurrence import UNTITLED, Occurrence
 from total_recall.sensors.connector import Poll, Source
 from total_recall.text.display import digest
 from total_recall.workspace.home import Workspace
@@ -18,6 +18,7 @@ _IMPORTANCE = ((2, 0.95), (6, 0.8), (24, 0.65))
 _FAR_OFF, _ALL_DAY_AT_MOST = 0.5, 0.65
 # How far an appointment is followed when it leaves the window, before it counts as cancelled.
 _SEARCHED_BEFORE, _SEARCHED_AFTER = timedelta(days=31), timedelta(days=366)
+_NO_WORDS: Record = {"title": UNTITLED, "location": "", "attendees": []}
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,13 @@ class Known:
 
     occurrence: Occurrence
     key: str
+    # Of its essentials. It still tells what is news after `forget` has taken the words.
+    fingerprint: str
     importance: float = 0
     announcements: int = 0
     reminded: bool = False
     cancelled: bool = False
+    event_ids: tuple[str, ...] = ()
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
@@ -55,7 +59,8 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
         news = _news(known.get(id), current.get(id), now)
         if news and len(events) < settings.max_events:
             events.append(_event(*news, known.get(id), now))
-            known[id] = news[1]
+            earlier = known[id].event_ids if id in known else ()
+            known[id] = replace(news[1], event_ids=(*earlier, events[-1].id))
     return Poll(events, _save(known), list(window.unreadable.values()))
 
 
@@ -67,10 +72,10 @@ def _news(
         return ("event_cancelled", replace(before, cancelled=True)) if before else None
     importance = _importance(current, now)
     key, count = (before.key, before.announcements) if before else (_key(current), 0)
-    after = Known(current, key, importance, count + 1)
+    after = Known(current, key, _fingerprint(current), importance, count + 1)
     if before is None or before.cancelled:
         return ("event_new", after) if _is_ahead(current, now) else None
-    if _essentials(current) != _essentials(before.occurrence):
+    if _fingerprint(current) != before.fingerprint:
         reminded = before.reminded and current.start == before.occurrence.start
         return "event_changed", replace(after, reminded=reminded)
     # Only once it matters more than when it was announced; otherwise this would be an echo.
@@ -105,6 +110,10 @@ def _essentials(occurrence: Occurrence) -> Record:
     }
 
 
+def _fingerprint(occurrence: Occurrence) -> str:
+    return digest(str(_essentials(occurrence)))
+
+
 def _key(occurrence: Occurrence) -> str:
     return f"cal-{digest(occurrence.id)}"
 
@@ -128,10 +137,13 @@ def _follow_new_ids(
     known: dict[str, Known], current: dict[str, Occurrence], missing: list[str]
 ) -> list[str]:
     """Some feeds make up new ids at every download. Returns what is still missing."""
-    strangers = {str(_essentials(each)): id for id, each in current.items() if id not in known}
+    strangers = {_fingerprint(each): id for id, each in current.items() if id not in known}
     for id in missing:
-        if new_id := strangers.pop(str(_essentials(known[id].occurrence)), None):
-            known[new_id] = replace(known.pop(id), occurrence=current[new_id])
+        if new_id := strangers.pop(known[id].fingerprint, None):
+            before, series = known.pop(id), current[new_id].series
+            known[new_id] = replace(
+                before, occurrence=replace(before.occurrence, id=new_id, series=series)
+            )
     return [id for id in missing if id in known]
 
 
@@ -141,23 +153,31 @@ def _adopt_from_shell(
     """It kept a hash for each id. An event that differs from its hash is announced as new."""
     for id, occurrence in current.items():
         if state.get(id) == occurrence.shell_hash:
-            known[id] = Known(occurrence, _key(occurrence), _importance(occurrence, now))
+            key, fingerprint = _key(occurrence), _fingerprint(occurrence)
+            known[id] = Known(occurrence, key, fingerprint, _importance(occurrence, now))
 
 
 def _save(known: dict[str, Known]) -> Record:
-    return {
-        "known": [
-            asdict(each) | {"occurrence": asdict(each.occurrence) | _essentials(each.occurrence)}
-            for each in known.values()
-        ]
-    }
+    return {"known": [_record(each) for each in known.values()]}
+
+
+def _record(known: Known) -> Record:
+    """Its words stand apart, beside the ids of its events, for `forget` to take out."""
+    record, fields = asdict(known), asdict(known.occurrence) | _essentials(known.occurrence)
+    words = {name: fields.pop(name) for name in _NO_WORDS}
+    words["sources"] = list(record.pop("event_ids"))
+    return record | {"occurrence": fields, "words": words}
 
 
 def _load(state: Record) -> Iterator[tuple[str, Known]]:
     for saved in state.get("known", []):
         try:
-            fields = saved["occurrence"]
+            record, words = dict(saved), dict(saved.get("words", _NO_WORDS))
+            record.pop("words", None)
+            record["event_ids"] = tuple(words.pop("sources", ()))
+            fields = record["occurrence"] | words
             times = {side: datetime.fromisoformat(fields[side]) for side in ("start", "end")}
-            yield fields["id"], Known(**saved | {"occurrence": Occurrence(**fields | times)})
-        except (KeyError, TypeError, ValueError):
+            record["occurrence"] = Occurrence(**fields | times)
+            yield fields["id"], Known(**record)
+        except (AttributeError, KeyError, TypeError, ValueError):
             continue  # a damaged entry is announced again

@@ -7,6 +7,7 @@ from total_recall.events.event import Event
 from total_recall.sensors.connector import Poll, Source
 from total_recall.sensors.todoist import Task, query_tasks
 from total_recall.text.display import digest
+from total_recall.text.values import strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
@@ -25,11 +26,14 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
             problems.append(f'the due date of "{task.content}" cannot be read')
             after |= {task.id: last} if last else {}
         elif type := _standing(task, now, zone):
-            after[task.id] = {"type": type, **_payload(task)}
-            is_repeat = (last.get("type"), last.get("due")) == (type, task.due)
-            if not is_repeat and not _shell_announced(state, task, type, zone):
+            if (last.get("type"), last.get("due")) == (type, task.due):
+                after[task.id] = last
+                continue
+            after[task.id] = entry = _entry(task, type, last)
+            if not _shell_announced(state, task, type, zone):
                 expiry = _due_until(task, zone) if type == "task_due_today" else None
-                events.append(_event(after[task.id], now, expiry))
+                events.append(_event(entry, now, expiry))
+                entry["words"]["sources"].append(events[-1].id)
     done = (entry | {"type": "task_done"} for id, entry in before.items() if id not in after)
     return Poll([*(_event(entry, now) for entry in done), *events], after, problems)
 
@@ -54,10 +58,13 @@ def _shell_announced(state: Record, task: Task, type: str, zone: tzinfo) -> bool
     return bool(moment and day and day <= moment.astimezone(zone).date())
 
 
-def _payload(task: Task) -> Record:
+def _entry(task: Task, type: str, last: Record) -> Record:
+    """Its words stand apart, beside the ids of its events, for `forget` to take out."""
+    earlier = strings(last.get("words", {}).get("sources"))
     return {
+        "type": type,
         "key": f"todo-{task.id}",
-        "content": task.content,
+        "words": {"content": task.content, "sources": earlier},
         "due": task.due,
         "task_id": task.id,
         "priority": task.priority,
@@ -67,5 +74,6 @@ def _payload(task: Task) -> Record:
 def _event(entry: Record, now: datetime, expiry: datetime | None = None) -> Event:
     payload = dict(entry)
     type = payload.pop("type")
+    payload["content"] = payload.pop("words", {}).get("content", "")
     id = f"todo-{type}-{payload.get('task_id')}-{digest(str(payload), stamp(now), length=6)}"
     return Event(id, "todoist", type, now, _IMPORTANCE[type], expiry, type != "task_done", payload)

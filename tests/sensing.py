@@ -35,7 +35,7 @@ def everything_written(home):
     """All that the product wrote, without the user's own settings."""
     files = home.snapshot()
     del files["config/aie.yaml"], files[".env"]
-    return b"\n".join(files.values()).decode()
+    return b"\n".join(files.values()).decode(errors="replace")
 
 
 def install(home, name, python):

@@ -185,7 +185,7 @@ def _with_times(meeting: Thing, event: Event, known: Thing | None, zone: tzinfo)
 
 
 def _dump(thing: Thing) -> Record:
-    record = thing._asdict()
+    record: Record = thing._asdict() | {"sources": [thing.event_id]}
     return record | {name: stamp(record[name]) for name in _TIMES if record[name]}
 
 

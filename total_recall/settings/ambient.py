@@ -66,11 +66,59 @@ class Thresholds(Section):
     emergency: Emergency
 
 
-class AmbientActions(Section):
-    """What may be done about an insight."""
-
-    retired = ("max_actions", "action_budget_seconds", "weather_url", "places", "tool_settings")
+class OwnTool(Section):
+    # The connector's own login is used.
+    retired = ("gog_account", "gog_keyring_password", "account")
 
     enabled: bool = setting(True, "")
+
+
+class ThirdPartyTool(Section):
+    enabled: bool = setting(False, "")
+
+
+class OpenRouterBalance(ThirdPartyTool):
+    base_url: str = setting("https://openrouter.ai/api/v1", "")
+
+
+class WebSearch(ThirdPartyTool):
+    script: str = setting("", "Is given the query; prints results", variable="WEB_SEARCH_SCRIPT")
+
+
+class ToolSettings(Section):
+    """Look-ups. Those that are off at first send a model's words to a third party."""
+
+    calendar_lookup: OwnTool
+    gmail_search: OwnTool
+    gmail_read: OwnTool
+    ionos_search: OwnTool
+    mail_search: OwnTool
+    todoist_query: OwnTool
+    fitbit_data: OwnTool
+    weather: ThirdPartyTool
+    github_status: ThirdPartyTool
+    openrouter_balance: OpenRouterBalance
+    web_search: WebSearch
+    places_lookup: ThirdPartyTool
+
+
+class Places(Section):
+    """Where places_lookup searches. It needs this switch as well as its own."""
+
+    enabled: bool = setting(False, "", variable="PLACES_ENABLED")
+    default_lat: float = setting(0, "", variable="PLACES_LAT", within=(-90, 90))
+    default_lng: float = setting(0, "", variable="PLACES_LNG", within=(-180, 180))
+    default_limit: int = setting(3, "", variable="PLACES_LIMIT", within=(1, 20))
+
+
+class AmbientActions(Section):
+    """What may be done about an insight, and what may be looked up for it."""
+
+    enabled: bool = setting(True, "Does not stop look-ups")
     learned_facts_max: int = setting(100, "The oldest go first", variable="AIE_LEARNED_FACTS_MAX")
     learned_facts_ttl_days: float = setting(30, "", variable="AIE_LEARNED_FACTS_TTL_DAYS")
+    max_actions: int = setting(5, "Look-ups per rumination. 0: none", variable="MAX_ACTIONS")
+    action_budget_seconds: float = setting(60, "For all of them", variable="ACTION_BUDGET_SECONDS")
+    weather_url: str = setting("https://wttr.in", "", variable="WEATHER_URL")
+    places: Places
+    tool_settings: ToolSettings

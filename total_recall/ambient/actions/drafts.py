@@ -29,10 +29,14 @@ def write_draft(plan: Plan, workspace: Workspace, insight: Insight, text: str) -
     slug = re.sub("[^a-z0-9]+", "-", title.lower())[:30].strip("-") or "draft"
     name = f"{now.astimezone(workspace.zone):%Y-%m-%d-%H}-{slug}-{digest(text, length=6)}.md"
     path = _folder(workspace) / name
-    details = f"_Created: {stamp(now)}_\n_Importance: {insight.importance}_"
-    plan.write(
-        path, f"# Draft: {title}\n\n{details}\n_Origin: {insight.origin}_\n\n---\n\n{text}\n"
-    )
+    details = {
+        "Created": stamp(now),
+        "Importance": insight.importance,
+        "Origin": insight.origin,
+        "Insight": one_line(insight.id),
+    }
+    head = "\n".join(f"_{key}: {value}_" for key, value in details.items())
+    plan.write(path, f"# Draft: {title}\n\n{head}\n\n---\n\n{text}\n")
     return path
 
 

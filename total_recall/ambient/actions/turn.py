@@ -42,7 +42,7 @@ def take_turn(
             handled.log(plan, "action_executed", done[-1])
         except Refused as reason:
             refusal = {"reason": str(reason), "action_type": action.kind, "content": action.content}
-            handled.log(plan, "skip", refusal)
+            handled.log(plan, "skip", refusal | {"insight": action.insight.id})
     ids = [insight.id for insight in waiting]
     strikes.clear(plan, ids)
     handled.save(plan, ids, actor.done["notify"])

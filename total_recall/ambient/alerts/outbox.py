@@ -51,7 +51,9 @@ class Alert:
 
     def to_record(self) -> Record:
         insight = self.insight.to_note() | {"timestamp": stamp(self.insight.timestamp)}
-        return {name: getattr(self, name) for name in self.__slots__} | {"insight": insight}
+        # By these, `forget` removes the whole alert with its wording.
+        own = {"id": self.insight.id, "sources": list(self.insight.sources)}
+        return own | {name: getattr(self, name) for name in self.__slots__} | {"insight": insight}
 
     @classmethod
     def from_record(cls, record: Record, now: datetime) -> "Alert":

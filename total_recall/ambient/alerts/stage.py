@@ -40,7 +40,7 @@ def surface_alerts(workspace: Workspace, wording: Mapping[str, str] | None = Non
         if id in outbox.waiting:
             outbox.waiting[id].wording = text
     for insight in outbox.too_late[:_LISTED_IN_SUMMARY]:
-        workspace.warn(f"expired before it could be sent: {insight.content}")
+        workspace.warn(f"expired before it could be sent: {insight.content} ({insight.id})")
     is_quiet = in_quiet_hours(workspace)
     _close_expired(workspace, outbox, may_send=not is_quiet)
     sent, errors = ([], []) if is_quiet else _send_due(workspace, outbox, channels)
@@ -106,7 +106,8 @@ def _close_expired(workspace: Workspace, outbox: Outbox, *, may_send: bool) -> N
     if not missed:
         return
     summary = _summary(workspace, [alert.insight for alert in missed])
-    workspace.warn(" ".join(summary.content.splitlines()))
+    ids = ", ".join(alert.insight.id for alert in missed[:_LISTED_IN_SUMMARY])
+    workspace.warn(f"{' '.join(summary.content.splitlines())} ({ids})")
     if may_send and outbox.room_today() and not outbox.summarised_today:
         for alert in missed:
             outbox.close(alert)
@@ -128,4 +129,7 @@ def _summary(workspace: Workspace, missed: list[Insight]) -> Insight:
         lines.append(f"and {len(missed) - _LISTED_IN_SUMMARY:,} more")
     now = workspace.now()
     id = insight_id("expired", stamp(now))
-    return Insight(id, now, "observation", "\n".join(lines), 0, now + timedelta(days=2))
+    listed = missed[:_LISTED_IN_SUMMARY]
+    sources = tuple(source for one in listed for source in (one.id, *one.sources))
+    expires = now + timedelta(days=2)
+    return Insight(id, now, "observation", "\n".join(lines), 0, expires, sources=sources)

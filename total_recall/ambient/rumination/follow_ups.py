@@ -77,7 +77,7 @@ class FollowUps:
             expires=parse_expiry(tomorrow.isoformat(), self._workspace.zone),
             tags=("family", "follow-up"),
             origin=as_origin(record.get("origin"), "external"),
-            sources=tuple(strings(record.get("sources"))),
+            sources=(*strings(record.get("sources")), *strings(record.get("insight"))),
             routine=True,
         )
 
@@ -94,6 +94,7 @@ class FollowUps:
             "source_thread": insight.thread,
             "after": insight.expires and stamp(insight.expires),
             "origin": insight.origin,
+            "insight": insight.id,
             "sources": list(insight.sources),
             "about": list(insight.about),
         }

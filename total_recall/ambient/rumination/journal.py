@@ -23,7 +23,7 @@ class Journal:
         self._trigger = trigger
         self.history = History(workspace)
         self.follow_ups = FollowUps(workspace)
-        self.upcoming: list[str] = []
+        self.upcoming: list[Insight] = []
         # The ids of the events that the rules have already spoken for.
         self.covered: set[str] = set()
         # What this run has done so far.
@@ -74,7 +74,8 @@ class Journal:
                 "time": stamp(now),
                 "day": f"{local:%A}",
                 "period": next(name for name, end in _PERIODS.items() if local.hour < end),
-                "upcoming": self.upcoming or ["None detected"],
+                "upcoming": [f"- {one.content}" for one in self.upcoming] or ["None detected"],
+                "sources": [id for one in self.upcoming for id in (one.id, *one.sources)],
             },
             "rumination_notes": [insight.to_note() for insight in insights],
             "monologue_fragment": "",

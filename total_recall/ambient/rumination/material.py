@@ -1,7 +1,7 @@
 """What a model is shown: events and their background, each item under a label that it can cite."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from total_recall.ambient.agenda import key_of
 from total_recall.ambient.rumination.journal import Journal
 from total_recall.clock import stamp
 from total_recall.events.event import Event
+from total_recall.events.insights import Insight
 from total_recall.observations.store import working_notes
 from total_recall.sessions.origin import Origin
 from total_recall.text.display import clip_tokens, count_tokens, digest, one_line
@@ -21,6 +22,7 @@ _ITEM_TOKENS = 180
 _NOTES = 120
 _DAILY_LINES = 80
 _KNOWN_INSIGHTS = 60
+_DRAFT_FIELDS = ("thread", "content", "importance", "expires", "urgent", "tags")
 _REPEATS_WITHIN = timedelta(hours=72)
 
 
@@ -52,14 +54,29 @@ class Section(NamedTuple):
     items: list[Item]
 
 
-def background(workspace: Workspace, journal: Journal) -> list[Section]:
+def background(
+    workspace: Workspace, journal: Journal, events: Sequence[Event] = ()
+) -> list[Section]:
     """Each section has its most useful items first."""
+    related = _related(workspace, events)
+    shown = {item.id for item in related}
+    notes = [item for item in _notes(workspace) if item.id not in shown]
     return [
         Section("Already raised with the user", "r", _raised(journal)),
-        Section("Notes from conversations", "n", _notes(workspace)),
+        Section("Memories that may bear on the events", "m", related),
+        Section("Notes from conversations", "n", notes),
         Section("Today's note", "d", _daily_note(workspace)),
         Section("Already known", "", _known(workspace, journal)),
     ]
+
+
+def drafts_section(insights: Iterable[Insight]) -> Section:
+    def item(insight: Insight) -> Item:
+        note = insight.to_note() | {"urgent": insight.urgent}
+        text = json.dumps({key: note[key] for key in _DRAFT_FIELDS}, ensure_ascii=False)
+        return Item(insight.id, text, insight.origin, insight.about)
+
+    return Section("Insights", "i", [item(insight) for insight in insights])
 
 
 def topics_of(sections: Iterable[Section]) -> set[str]:
@@ -74,6 +91,22 @@ def _raised(journal: Journal) -> list[Item]:
         for insight in journal.history.live()[::-1]
         if insight.built_in and len(insight.sources) == 1
     ][:_KNOWN_INSIGHTS]
+
+
+def _related(workspace: Workspace, events: Sequence[Event]) -> list[Item]:
+    if not events:
+        return []
+    from total_recall.ambient.rumination.related import related_memories  # slow to load
+
+    items = []
+    for document, _, snippet, _ in related_memories(workspace, events):
+        day = (
+            f"{document.timestamp.astimezone(workspace.zone).date()} " if document.timestamp else ""
+        )
+        text = document.text if count_tokens(document.text) < _ITEM_TOKENS else snippet
+        line = f"{day}({document.kind}, origin {document.origin}) {text}"
+        items.append(Item(document.id, _clipped(line), document.origin))
+    return items
 
 
 def _notes(workspace: Workspace) -> list[Item]:

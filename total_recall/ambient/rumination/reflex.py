@@ -41,9 +41,7 @@ def react(workspace: Workspace, journal: Journal) -> dict[str, Event]:
     withdrawn = (changed & (known | cited)) | _lapsed(agenda, findings, journal)
     news = _not_yet_raised(agenda, findings, withdrawn)
     agenda.save(plan)
-    journal.upcoming = [f"- {one.content}" for one in findings if one.tags == ("calendar",)][
-        :_UPCOMING_SHOWN
-    ]
+    journal.upcoming = [one for one in findings if one.tags == ("calendar",)][:_UPCOMING_SHOWN]
     journal.covered = {source for insight in findings for source in insight.sources}
     journal.covered |= {thing.event_id for thing in agenda.of_kind(MEETING)}
     journal.has_news |= agenda.faults() != faults

@@ -1,6 +1,7 @@
 """rumination: first what cannot wait, by rules; then, when it is time, everything else."""
 
 from total_recall.ambient.rules.single_events import notable_insights
+from total_recall.ambient.rumination.doorbell import Doorbell
 from total_recall.ambient.rumination.journal import STAGE, Journal
 from total_recall.ambient.rumination.pace import Pace
 from total_recall.ambient.rumination.reflex import react
@@ -17,15 +18,18 @@ _SHOWN = 10
 
 def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Report:
     journal, strikes = Journal(workspace, trigger), Strikes(workspace, STAGE)
-    pace = Pace(workspace, trigger)
+    pace, bell = Pace(workspace, trigger), Doorbell(workspace)
     queued, plan = react(workspace, journal), Plan()
+    bell.known = queued.keys()
     strikes.clear(plan, {key for key in strikes.set_aside() if retry or key not in queued})
     workspace.commit(plan)
     at_once = journal.events
     errors: list[str] = []
     try:
         if retry or not pace.is_cooling_down:
-            errors = _consider(workspace, journal, strikes, pace, queued)
+            errors = _consider(workspace, journal, strikes, pace, queued, bell)
+            if bell.has_rung():
+                queued, at_once = react(workspace, journal), journal.events
     finally:
         if journal.has_news:
             from total_recall.ambient.buffer.stage import refresh_buffer
@@ -36,7 +40,12 @@ def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Repo
 
 
 def _consider(
-    workspace: Workspace, journal: Journal, strikes: Strikes, pace: Pace, queued: dict[str, Event]
+    workspace: Workspace,
+    journal: Journal,
+    strikes: Strikes,
+    pace: Pace,
+    queued: dict[str, Event],
+    bell: Doorbell,
 ) -> list[str]:
     plan = Plan()
     if not routes_for(workspace, STAGE):
@@ -53,13 +62,14 @@ def _consider(
         return []
     # Slow to load, and most runs end above.
     from total_recall.ambient.rumination.material import background, topics_of
-    from total_recall.ambient.rumination.thinker import Thinker
-    from total_recall.models.door import Model
 
     topics = topics_of(background(workspace, journal))
     if not events and not pace.has_new(topics):
         return []
-    thinker = Thinker(workspace, Model(workspace, STAGE), journal, strikes)
+    from total_recall.ambient.rumination.thinker import Thinker
+    from total_recall.models.door import Model
+
+    thinker = Thinker(workspace, Model(workspace, STAGE), journal, strikes, bell)
     if thinker.think(events):
         pace.note_run(plan, topics)
         workspace.commit(plan)

@@ -5,11 +5,15 @@ from collections import deque
 from functools import partial
 from itertools import islice, takewhile
 
+from total_recall.ambient.alerts.rule import is_due
+from total_recall.ambient.lookups.enquiry import Enquiry
 from total_recall.ambient.rumination import material
+from total_recall.ambient.rumination.doorbell import Doorbell
 from total_recall.ambient.rumination.journal import Journal
 from total_recall.ambient.rumination.material import Item, Section
 from total_recall.ambient.rumination.reply import KEY, check_reply, without_repeats
 from total_recall.events.event import Event
+from total_recall.events.insights import Insight
 from total_recall.models.door import Model
 from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
 from total_recall.models.prompts import make_prompt
@@ -22,18 +26,20 @@ from total_recall.workspace.progress import progress
 _BATCH_SIZES = (60, 15, 4)
 _BACKGROUND_SHARE = 0.4
 _MOST_UNUSABLE_REPLIES = 3
-# An urgent event cannot be seen while a run holds the lock. The next run takes the rest.
+# The rules wait while a run holds the lock. The next run takes the rest.
 _SECONDS_A_RUN = 180
 
 
 class Thinker:
     def __init__(
-        self, workspace: Workspace, model: Model, journal: Journal, strikes: Strikes
+        self, workspace: Workspace, model: Model, journal: Journal, strikes: Strikes, bell: Doorbell
     ) -> None:
         self._workspace = workspace
         self._model = model
         self._journal = journal
         self._strikes = strikes
+        self._bell = bell
+        self._enquiry = Enquiry(workspace, bell.has_rung)
         self.errors: list[str] = []
 
     def think(self, events: dict[str, Event]) -> bool:
@@ -50,6 +56,7 @@ class Thinker:
                     self._think_once(queue)
                     advance(before - len(queue))
                     is_over = time.monotonic() > deadline or self._workspace.dry_run
+                    is_over = is_over or self._bell.has_rung()
                     if not queue or is_over or len(self.errors) == _MOST_UNUSABLE_REPLIES:
                         return not queue and not (events and self.errors)
             except OverBudget as error:
@@ -61,7 +68,8 @@ class Thinker:
     def _think_once(self, queue: deque[tuple[str, Event]]) -> None:
         workspace, journal = self._workspace, self._journal
         room = self._model.room(make_prompt(workspace, "rumination"))
-        sections = material.background(workspace, journal)
+        upcoming = [event for _, event in islice(queue, _BATCH_SIZES[0])]
+        sections = material.background(workspace, journal, upcoming)
         sections = material.within(sections, int(room * _BACKGROUND_SHARE))
         room -= sum(item.tokens() for section in sections for item in section.items)
         batch = self._next_batch(queue, room)
@@ -76,15 +84,32 @@ class Thinker:
             workspace.commit(plan)
             return
         self._strikes.clear(plan, batch)
-        unsaid = journal.unsaid(thought.insights)
         journal.commit(
             plan,
-            without_repeats(workspace, unsaid, journal.history.insights.values()),
+            self._looked_into(plan, self._news(thought.insights), list(batch.values())),
             batch.keys(),
             monologue_fragment=thought.monologue,
             model=self._model.name,
             tokens_used=self._model.tokens_used - tokens_before,
         )
+
+    def _news(self, insights: list[Insight]) -> list[Insight]:
+        known = self._journal.history.insights.values()
+        return without_repeats(self._workspace, self._journal.unsaid(insights), known)
+
+    def _looked_into(
+        self, plan: Plan, insights: list[Insight], events: list[Item]
+    ) -> list[Insight]:
+        """What is left to write after look-ups. An alert that is due is written before them."""
+        if not insights or not self._enquiry:
+            return insights
+        rule, now = self._workspace.settings.thresholds.emergency, self._workspace.now()
+        pressing = [insight for insight in insights if is_due(insight, rule, now)]
+        if pressing:
+            self._journal.commit(Plan(), pressing, (), model=self._model.name)
+        drafts = [insight for insight in insights if insight not in pressing]
+        cited = [item for item in events if any(item.id in one.sources for one in insights)]
+        return self._news(self._enquiry.improve(plan, drafts, pressing, cited))
 
     def _next_batch(self, queue: deque[tuple[str, Event]], room: int) -> dict[str, Item]:
         if not queue:

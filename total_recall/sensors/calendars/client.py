@@ -14,7 +14,7 @@ from total_recall.workspace.home import Workspace
 
 def fetch_window(workspace: Workspace, source: Source, start: datetime, end: datetime) -> Window:
     """The occurrences between two times, earliest first."""
-    if address := _address(workspace, source):
+    if address := address_of(workspace, source):
         from total_recall.sensors.calendars import ics  # slow to load
 
         settings = workspace.settings.connectors
@@ -27,7 +27,7 @@ def fetch_window(workspace: Workspace, source: Source, start: datetime, end: dat
     return window
 
 
-def _address(workspace: Workspace, source: Source) -> Secret | None:
+def address_of(workspace: Workspace, source: Source) -> Secret | None:
     """None stands for gog."""
     settings = workspace.settings.connectors.calendar
     is_main = source.name == source.kind

@@ -1,0 +1,1 @@
+"""Read-only tools with which a model checks its insights before they are written."""
