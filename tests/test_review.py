@@ -62,11 +62,12 @@ def test_a_theme_needs_three_days_although_the_observer_drops_repeats(live_day):
     "third",
     [
         {"content": "I don't prefer short commit messages."},
+        {"content": "I prefer short commit hashes."},
         {"content": "Do I prefer short commit messages?"},
         {"content": THEME, "role": "assistant"},
     ],
 )
-def test_denials_questions_and_echoes_are_no_evidence(live_day, third):
+def test_denials_questions_echoes_and_other_subjects_are_no_evidence(live_day, third):
     live_day(8, THEME)
     live_day(9, THEME)
     assert live_day(10, third) == []

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from total_recall.dream.wording import statement
+from total_recall.dream.wording import keywords, statement
 from total_recall.observations.builtin.prose import prose_sentences
 from total_recall.observations.grounding import numbers
 from total_recall.observations.note import Note
@@ -51,9 +51,17 @@ class Sightings:
             shorter, longer = sorted((len(content), len(self._words[place])))
             other = self._all[place]
             is_close = count >= max(2, _OF_SHORTER * shorter, _OF_LONGER * longer)
-            if is_close and note.project in (GLOBAL, other.project) and _agree(own, other):
+            if is_close and note.project in (GLOBAL, other.project) and self._agree(own, other):
                 found.add(other)
         return sorted(found)
+
+    def _agree(self, one: Sighting, other: Sighting) -> bool:
+        """One may say more than the other. If each names something of its own, they differ."""
+        texts = one.text, other.text
+        denials = {NEGATIONS.isdisjoint(words(text)) for text in texts}
+        ours, theirs = (keywords(text).keys() - self._name for text in texts)
+        is_nested = ours <= theirs or theirs <= ours
+        return is_nested and len(denials) == 1 and numbers(one.text) == numbers(other.text)
 
     def _content(self, text: str) -> frozenset[str]:
         return content_words(text) - self._name
@@ -66,11 +74,6 @@ def is_firsthand(note: Note) -> bool:
 
 def sighting_of(note: Note) -> Sighting:
     return Sighting(note.said[0], note.id, note.project, statement(note))
-
-
-def _agree(one: Sighting, other: Sighting) -> bool:
-    denials = {NEGATIONS.isdisjoint(words(sighting.text)) for sighting in (one, other)}
-    return len(denials) == 1 and numbers(one.text) == numbers(other.text)
 
 
 def _said(workspace: Workspace, since: date) -> Iterator[Sighting]:

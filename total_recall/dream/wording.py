@@ -1,7 +1,8 @@
 """What a note says, apart from who said it and how."""
 
 import re
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, lru_cache
 
 from total_recall.observations.builtin.vocabulary import EVERYDAY, PLEASANTRIES
 from total_recall.observations.note import Note
@@ -31,7 +32,8 @@ def key(project: str, text: str) -> str:
     return digest(project, gist(text), length=10)
 
 
-def keywords(text: str) -> dict[str, str]:
+@lru_cache(maxsize=20_000)
+def keywords(text: str) -> Mapping[str, str]:
     """The words that could name a subject, in order: each one's stem, and how it is written."""
     found: dict[str, str] = {}
     for piece in text.split():
