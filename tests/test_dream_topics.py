@@ -58,6 +58,13 @@ def test_a_topic_that_leaves_as_a_whole_leaves_one_hook(cli, home):
     assert re.search(hook, home.observations.read_text())
 
 
+def test_lines_with_one_id_count_once(cli, home):
+    lines = [note(text, about="2030-01-10", id="o-1") for text in KILN.values()]
+    write_notes(home, *lines, day="2030-01-10")
+    counts = cli.data("dream")
+    assert (counts["archived"], counts["chunks"]) == (3, 0)
+
+
 def test_a_chunk_is_marked_once_one_of_its_notes_is_replaced(cli, home):
     lines = [*kiln_notes()[:2], note("The kiln service is on Monday.")]
     write_notes(home, *lines)

@@ -41,7 +41,8 @@ def scope(note: Note) -> tuple[str, bool]:
 def find_topics(candidates: Sequence[Note], everything: Sequence[Note], names: str) -> list[Topic]:
     """`everything` tells which words are common. `names` are those of the user and the agent."""
     groups = defaultdict(list)
-    for note in sorted(candidates, key=lambda note: note.said):
+    distinct = {note.id: note for note in candidates}  # a line may have been pasted twice
+    for note in sorted(distinct.values(), key=lambda note: note.said):
         groups[scope(note)].append(note)
     topics: list[Topic] = []
     for (project, _), notes in groups.items():
