@@ -1,6 +1,6 @@
 """Where else a note's statement was made. The observer drops repeats, so messages count too."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -45,13 +45,15 @@ class Sightings:
         """Oldest first, the note itself among them."""
         own = sighting_of(note)
         content = self._content(own.text)
-        shared = Counter(place for word in content for place in self._holders.get(word, ()))
+        # A sighting shares half of the words or more, and so one of the rarer half.
+        holders = sorted((self._holders.get(word, []) for word in content), key=len)
         found = {own}
-        for place, count in shared.items():
-            shorter, longer = sorted((len(content), len(self._words[place])))
+        for place in set().union(*holders[: len(content) // 2 + 1]):
             other = self._all[place]
-            is_close = count >= max(2, _OF_SHORTER * shorter, _OF_LONGER * longer)
-            if is_close and note.project in (GLOBAL, other.project) and self._agree(own, other):
+            is_near = note.project in (GLOBAL, other.project) and _overlap(
+                content, self._words[place]
+            )
+            if is_near and self._agree(own, other):
                 found.add(other)
         return sorted(found)
 
@@ -74,6 +76,11 @@ def is_firsthand(note: Note) -> bool:
 
 def sighting_of(note: Note) -> Sighting:
     return Sighting(note.said[0], note.id, note.project, statement(note))
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
+    shorter, longer = sorted((len(one), len(other)))
+    return len(one & other) >= max(2, _OF_SHORTER * shorter, _OF_LONGER * longer)
 
 
 def _said(workspace: Workspace, since: date) -> Iterator[Sighting]:
