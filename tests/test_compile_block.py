@@ -185,3 +185,13 @@ def test_stripping_finds_a_block_that_git_brought_back_and_names_a_damaged_one(c
     (problem,) = strip(home, "tabs")
     assert "GEMINI.md may still hold" in problem
     assert (shop / "CLAUDE.md").read_text() == "# Shop\n"
+
+
+def test_forget_takes_a_rule_out_of_a_file_that_is_not_connected(cli, home):
+    shop = make_project(home, {"CLAUDE.md": "# Shop\n"})
+    id = cli.data("remember", "--rule", "Never suggest peanuts.")["id"]
+    cli.ok("compile", "--project", shop)
+    cli.ok("compile")
+    cli.ok("forget", id, "--yes")
+    assert [name for name, data in tree(home.folder).items() if data and b"peanuts" in data] == []
+    assert items(shop / "CLAUDE.md") == [TABS]

@@ -166,10 +166,13 @@ def test_what_node_persona_and_note_all_say_is_shown_once(cli, home):
     write_node(home, "clay", "Red clay is what we use.", "facts", x_sources=["n1"])
     home.write(
         "memory/persona.md",
-        "# Persona\n\nEdit.\n\n---\n\n- I prefer green tea.\n- I like jazz. <!-- dc:key=1 -->\n",
+        "# Persona\nEdit.\n---\n- I prefer green tea.\n- I like jazz. <!-- dc:sources=n2 -->\n",
     )
     write_notes(
-        home, note("I prefer green tea"), note("I like jazz."), note("Our clay is red.", id="n1")
+        home,
+        note("I prefer green tea"),
+        note("Ana: I like jazz.", id="n2"),
+        note("Our clay is red.", id="n1"),
     )
     text = cli.ok("context")
     assert [text.count(word) for word in ("tea", "jazz", "clay", "Edit", "dc:")] == [1, 1, 1, 0, 0]

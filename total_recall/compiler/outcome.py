@@ -27,15 +27,21 @@ class Outcome(NamedTuple):
 
 
 def report(outcomes: Sequence[Outcome], *hints: str) -> Report:
-    changed = [outcome for outcome in outcomes if outcome.is_change]
-    nodes = len({id for outcome in outcomes for id in outcome.nodes})
-    holding = sum(bool(outcome.nodes) for outcome in outcomes)
-    summary = f"Changed {counted(len(changed), 'file')}." if changed else "Nothing changed."
-    if nodes:
-        summary += f" Compiled: {counted(nodes, 'node')} in {counted(holding, 'file')}."
-    lines = [summary, *map(_change, changed), *filter(None, map(_left_out, outcomes)), *hints]
+    changes = (_change(outcome) for outcome in outcomes if outcome.is_change)
+    lines = [_summary(outcomes), *changes, *filter(None, map(_left_out, outcomes)), *hints]
     errors = [f"{outcome.path}: {outcome.error}" for outcome in outcomes if outcome.error]
     return Report("\n".join(lines), {"files": [each._asdict() for each in outcomes]}, errors)
+
+
+def _summary(outcomes: Sequence[Outcome]) -> str:
+    if stale := sum(outcome.action == "stale" for outcome in outcomes):
+        return f"{counted(stale, 'file')} out of date."
+    changed = sum(outcome.is_change for outcome in outcomes)
+    summary = f"Changed {counted(changed, 'file')}." if changed else "Nothing changed."
+    if nodes := {id for outcome in outcomes for id in outcome.nodes}:
+        holding = sum(bool(outcome.nodes) for outcome in outcomes)
+        summary += f" Compiled: {counted(len(nodes), 'node')} in {counted(holding, 'file')}."
+    return summary
 
 
 def _change(outcome: Outcome) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from total_recall.ambient.actions import learned_facts, waiting_drafts
 from total_recall.ambient.buffer import current_entries
 from total_recall.compiler.loaded import loaded_lines
+from total_recall.dream.places import persona
 from total_recall.observations.note import Note
 from total_recall.observations.notebook import read_notes
 from total_recall.observations.store import working_notes
@@ -69,12 +70,16 @@ def sections(
 
 
 def _persona(workspace: Workspace, knowledge: Knowledge) -> Section:
-    text = without_private(read_text(workspace.paths.memory / "persona.md"))[0]
-    notes = [
-        note for note in read_notes(text) if normal_form(note.text) not in knowledge.loaded_keys
-    ]
-    lines = [f"- {said(note.text, note.origin)}" for note in notes]
-    return Section("About the user", 0.1, lines, keys=[normal_form(note.text) for note in notes])
+    """A line takes the place of the note that it was made from."""
+    lines, keys = [], []
+    for note in read_notes(without_private(read_text(persona(workspace.paths)))[0]):
+        key = normal_form(note.text)
+        if note.sources:
+            key = knowledge.keys_by_source.setdefault(note.sources[0], key)
+        if key not in knowledge.loaded_keys:
+            lines.append(f"- {said(note.text, note.origin)}")
+            keys.append(key)
+    return Section("About the user", 0.1, lines, keys=keys)
 
 
 def _notes(workspace: Workspace, project: str, today: date, knowledge: Knowledge) -> Section:
