@@ -19,7 +19,7 @@ from total_recall.workspace.projects import GLOBAL
 _TARGETS = {"rule": "AGENTS.md", "goal": "AGENTS.md", "fact": "TOOLS.md"}
 _FIELD = r"(?m)^[ \t]*\*\*([\w ]+?)(?:\*\*:|:\*\*)[ \t]*(.*?)[ \t]*$"
 _PROPOSED = r"(?ims)^#+ *Proposed addition[^\n]*\n\s*(`{3,}|~{3,})[^\n]*\n(.*?)^[ \t]*\1[ \t]*$"
-_EVIDENCE = r"(?ims)^#+ *Evidence[ \t]*\n(.*?)(?=^#+ |\Z)"
+_EVIDENCE = r"(?ims)^#+ *Evidence[ \t]*\n(.*?)(?=^#+\s|\Z)"
 
 
 @dataclass(frozen=True)
