@@ -46,6 +46,11 @@ def test_a_stated_rule_becomes_an_invariant_of_its_project(cli, home, live_day):
     assert live_day(9, RULE, cwd="/srv/shop") == []
 
 
+def test_a_rule_from_long_ago_is_quoted_from_its_message(live_day):
+    (proposal,) = live_day(8, f"Thanks! {RULE}", timestamp="2029-02-03T10:00:00Z")
+    assert proposal["evidence"][0].startswith(f"2029-02-03 “{RULE}” (m-")
+
+
 def test_a_theme_needs_three_days_although_the_observer_drops_repeats(live_day):
     assert live_day(8, THEME, THEME, THEME) == live_day(9, THEME) == []
     (proposal,) = live_day(11, "As I said, I prefer short commit messages.")

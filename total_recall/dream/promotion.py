@@ -5,7 +5,7 @@ from functools import cached_property
 
 from total_recall.dream import places, staging
 from total_recall.dream.memory import Memory
-from total_recall.dream.sightings import Sighting, Sightings, is_firsthand
+from total_recall.dream.sightings import Sighting, Sightings, cited_by, is_firsthand
 from total_recall.dream.staging import Proposal, proposal_id
 from total_recall.dream.wording import statement
 from total_recall.observations.note import Note
@@ -54,7 +54,8 @@ class Promotion:
             # Two rules may differ in one word, so each is judged by its own wording alone.
             wordings = [one for one in seen if one.id == note.id or not _is_stated_rule(note)]
             if not any(self._is_settled(note, one, dealt_with) for one in wordings):
-                proposals.append(proposal := _proposal(note, seen, wordings))
+                evidence = [*seen, *cited_by(self._workspace, note)]
+                proposals.append(proposal := _proposal(note, evidence, wordings))
                 dealt_with |= {proposal.id, *proposal.notes}
         return proposals[::-1]
 

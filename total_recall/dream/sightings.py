@@ -9,6 +9,7 @@ from total_recall.dream.wording import keywords, statement
 from total_recall.observations.builtin.prose import prose_sentences
 from total_recall.observations.grounding import numbers
 from total_recall.observations.note import Note
+from total_recall.sessions.archive import Archive
 from total_recall.sessions.message import Message
 from total_recall.text.display import clip_tokens, one_line
 from total_recall.text.words import NEGATIONS, content_words, words
@@ -76,6 +77,25 @@ def is_firsthand(note: Note) -> bool:
 
 def sighting_of(note: Note) -> Sighting:
     return Sighting(note.said[0], note.id, note.project, statement(note))
+
+
+def cited_by(workspace: Workspace, note: Note) -> list[Sighting]:
+    """The user's messages that a note was made from, however old or differently worded."""
+    archive, day = Archive(workspace), note.said[0]
+    # The archive's days are UTC, and a note's are local.
+    days = [day + timedelta(days=shift) for shift in (-1, 0, 1)] if note.day else []
+    messages = (message for near in days for message in archive.read(str(near), note.sources))
+    content = content_words(note.text)
+
+    def closest_sentence(text: str) -> str:
+        found = prose_sentences(text)
+        return max(found, key=lambda one: len(content & content_words(one)), default=text)
+
+    return [
+        Sighting(day, message.id, message.project, one_line(closest_sentence(message.text)))
+        for message in messages
+        if message.origin == "user"
+    ]
 
 
 def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
