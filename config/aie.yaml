@@ -75,6 +75,18 @@ compile:
 context:
   budget_tokens: 2000  # A token counts as four bytes
 
+# What a connected agent is told, always within context.budget_tokens.
+hooks:
+  memories_per_prompt: 3  # The most that one prompt recalls
+  lessons: true  # Learn from commands that failed, and offer the fix
+  # Whom hooks tell anything. What is said to the others is still captured.
+  recall:
+    openclaw: true
+    claude_code: true
+    codex: true
+    gemini: true
+    cursor: true
+
 # How memory is searched. A model is a name on Hugging Face, or a folder.
 recall:
   mode: "hybrid"  # With keyword, nothing is downloaded or embedded

@@ -1,3 +1,3 @@
-from total_recall.cli.main import main
+from total_recall.launcher import main
 
 main()

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from total_recall.errors import Failure, explain
-from total_recall.search.following import follow_commits
+from total_recall.preparation.following import follow_commits
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace, find_root, open_workspace
 from total_recall.workspace.report import Report

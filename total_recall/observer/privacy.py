@@ -13,28 +13,31 @@ class Projects:
     """Each folder's project, and whether it is excluded. Either is worked out once."""
 
     def __init__(self, workspace: Workspace) -> None:
-        written = [text.strip() for text in workspace.settings.privacy.exclude_projects]
-        self._patterns = {
-            pattern for text in written if text for pattern in _spellings(workspace, text)
-        }
+        self._patterns = excluded_patterns(workspace)
         self._known: dict[str, str | None] = {"": ""}
 
     def of(self, cwd: str) -> str | None:
         """None if the folder is excluded."""
         if cwd not in self._known:
             project = project_of(cwd)
-            self._known[cwd] = None if self._excludes(cwd, project) else project
+            self._known[cwd] = None if is_excluded(cwd, project, self._patterns) else project
         return self._known[cwd]
 
-    def _excludes(self, cwd: str, project: str) -> bool:
-        if not self._patterns:
-            return False
-        places, patterns = {os.path.normpath(cwd), project}, self._patterns
-        if os.path.isdir(cwd):
-            places |= _same_folders(Path(cwd).resolve())
-        else:  # Cursor writes every symbol of a path as "-", and for a lost folder we guess "/"
-            patterns = patterns | {re.sub(r"[^A-Za-z0-9*]+", "/", text) for text in patterns}
-        return any(_is_within(place, pattern) for place in places for pattern in patterns)
+
+def excluded_patterns(workspace: Workspace) -> set[str]:
+    written = [text.strip() for text in workspace.settings.privacy.exclude_projects]
+    return {pattern for text in written if text for pattern in _spellings(workspace, text)}
+
+
+def is_excluded(cwd: str, project: str, patterns: set[str]) -> bool:
+    if not patterns:
+        return False
+    places = {os.path.normpath(cwd), project}
+    if os.path.isdir(cwd):
+        places |= _same_folders(Path(cwd).resolve())
+    else:  # Cursor writes every symbol of a path as "-", and for a lost folder we guess "/"
+        patterns = patterns | {re.sub(r"[^A-Za-z0-9*]+", "/", text) for text in patterns}
+    return any(_is_within(place, pattern) for place in places for pattern in patterns)
 
 
 def _spellings(workspace: Workspace, written: str) -> set[str]:

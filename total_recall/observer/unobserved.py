@@ -19,13 +19,15 @@ _LATEST_FILES = 5
 _LATEST_QUEUED = 500
 
 
-def unobserved_tail(workspace: Workspace, projects: Collection[str]) -> list[Message]:
+def unobserved_messages(workspace: Workspace) -> list[Message]:
+    """The latest of them, from old to new."""
     # A rewritten transcript repeats what is archived or forgotten. The plan is never applied.
     found = [*_queued(workspace), *Archive(workspace).add(Plan(), _unread(workspace))]
-    messages = sorted(
-        (each for each in found if each.project in projects),
-        key=lambda each: each.timestamp,
-    )
+    return sorted(found, key=lambda each: each.timestamp)
+
+
+def unobserved_tail(workspace: Workspace, projects: Collection[str]) -> list[Message]:
+    messages = [each for each in unobserved_messages(workspace) if each.project in projects]
     return [
         each
         for each in messages

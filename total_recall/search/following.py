@@ -9,7 +9,7 @@ from total_recall.workspace.layout import Layout
 
 def follow_commits(workspace: Workspace) -> None:
     committed, workspace.committed = workspace.committed, set()
-    if not any(_may_be_indexed(workspace.paths, path) for path in committed):
+    if not any(may_be_indexed(workspace.paths, path) for path in committed):
         return
     try:
         from total_recall.search.index import refresh
@@ -19,7 +19,7 @@ def follow_commits(workspace: Workspace) -> None:
         workspace.warn(f"the index was not updated ({explain(error)}); `recall` tries again")
 
 
-def _may_be_indexed(paths: Layout, path: Path) -> bool:
+def may_be_indexed(paths: Layout, path: Path) -> bool:
     if path.suffix == ".jsonl":
         is_day = path.stem[:1].isdigit()
         return path.parent == paths.sessions or (path.parent == paths.rumination and is_day)

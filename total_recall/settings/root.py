@@ -4,6 +4,7 @@ from total_recall.settings.ambient import AmbientActions, Notifications, Thresho
 from total_recall.settings.compile import Compile
 from total_recall.settings.connectors import Connectors
 from total_recall.settings.dream import Dream
+from total_recall.settings.hooks import Hooks
 from total_recall.settings.hosts import Hosts, Privacy
 from total_recall.settings.memory import Context, Observer, Reflector, Watch
 from total_recall.settings.models import Api, Models
@@ -65,6 +66,7 @@ class Settings(Section):
     dream: Dream
     compile: Compile
     context: Context
+    hooks: Hooks
     recall: Recall
     connectors: Connectors
     notifications: Notifications

@@ -18,17 +18,14 @@ from total_recall.workspace.layout import Layout
 from total_recall.workspace.locks import locked
 from total_recall.workspace.log import write_log
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.root import root_folder
 from total_recall.workspace.steps import Step, work_out
 
 FORMAT = 1
 
 
 def find_root(given: str | Path | None = None) -> Path:
-    """Never the current folder unless it is named: hooks run inside other people's repositories."""
-    chosen = (
-        given or os.environ.get("TOTAL_RECALL_WORKSPACE") or os.environ.get("OPENCLAW_WORKSPACE")
-    )
-    return Path(os.path.abspath(os.path.expanduser(chosen or "~/.total-recall")))
+    return Path(root_folder(given))
 
 
 class Workspace:

@@ -1,0 +1,42 @@
+import sys
+
+import click
+
+from total_recall.cli.command import Purpose, command
+from total_recall.errors import BadUsage
+from total_recall.hooks import interrupts
+from total_recall.text.display import one_line
+from total_recall.text.encoding import to_text
+from total_recall.text.private import without_private
+from total_recall.text.redact import redact
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.projects import GLOBAL, project_at
+from total_recall.workspace.report import Report
+
+
+@command("interrupt", Purpose.AMBIENT, writes=True, free_text=True)
+@click.argument("text", nargs=-1, required=True, metavar="TEXT")
+@click.option("--project", metavar="DIR", help="Only for this project. Default: everywhere.")
+def main(workspace: Workspace, text: tuple[str, ...], project: str | None) -> Report:
+    """Leave a message that your agent sees with its next prompt.
+
+    With - as TEXT, the text is read from stdin.
+
+    \b
+    make test || total-recall interrupt "The tests on main are failing"
+    """
+    given = to_text(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text)
+    line = one_line(redact(without_private(given)[0]))
+    if not line:
+        raise BadUsage("TEXT is empty; say what the agent should hear")
+    if len(line) > interrupts.MOST_CHARACTERS:
+        raise BadUsage(
+            f"TEXT has {len(line):,} characters and the limit is {interrupts.MOST_CHARACTERS:,}; "
+            "save it to a file, and name the file instead"
+        )
+    name, record = interrupts.draft(line, GLOBAL if project is None else project_at(project))
+    plan = Plan()
+    plan.write_json(workspace.paths.state / interrupts.FOLDER / name, record)
+    workspace.commit(plan)
+    return Report("Your agent will see it with the next prompt.", record)

@@ -1,0 +1,70 @@
+"""Slow work goes to one helper process, which takes it from a folder and ends by itself."""
+
+import fcntl
+import json
+import os
+import sys
+import time
+
+from total_recall.hooks import files
+
+_HELPER = "total_recall.preparation.helper"
+_TAKEN = ".taken"
+_POLL_SECONDS = 0.01
+
+
+class Errands:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._folder = f"{root}/memory/state/hooks/errands"
+
+    def send(self, **errand: str) -> None:
+        """The same errand twice is one errand."""
+        files.save(f"{self._folder}/{files.checksum(json.dumps(errand))}", errand)
+        with open(f"{self._folder}/.lock", "ab", opener=files.open_private) as lock:
+            if try_lock(lock.fileno()):
+                self._start_helper(lock.fileno())
+
+    def are_open(self) -> bool:
+        return bool(files.names_in(self._folder))
+
+    def wait(self, deadline: float) -> None:
+        while self.are_open() and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+
+    def take(self) -> list[dict[str, str]]:
+        """For the helper. They stay until `finish`, so that its death loses none."""
+        for name in files.names_in(self._folder):
+            if not name.endswith(_TAKEN):
+                os.replace(f"{self._folder}/{name}", f"{self._folder}/{name}{_TAKEN}")
+        return [files.load(path) for path in self._taken()]
+
+    def finish(self) -> None:
+        for path in self._taken():
+            files.remove(path)
+
+    def _taken(self) -> list[str]:
+        names = files.names_in(self._folder)
+        return [f"{self._folder}/{name}" for name in names if name.endswith(_TAKEN)]
+
+    def _start_helper(self, lock: int) -> None:
+        """It inherits the lock as its stdin, so no second one can start while it loads."""
+        os.posix_spawn(
+            sys.executable,
+            [sys.executable, "-P", "-m", _HELPER, self._root],
+            os.environ,
+            file_actions=[
+                (os.POSIX_SPAWN_DUP2, lock, 0),
+                (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                (os.POSIX_SPAWN_DUP2, 1, 2),
+            ],
+            setsid=True,
+        )
+
+
+def try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,73 @@
+"""What a host tells us on stdin."""
+
+import json
+import os
+import select
+import sys
+import time
+
+from total_recall.errors import BadUsage
+from total_recall.workspace.projects import GLOBAL, project_of
+
+_MOST_BYTES = 8 * 2**20
+_PATIENCE_SECONDS = 0.5
+
+# Each host's names for the moments that we act on, in lower case.
+_MOMENTS = {
+    "start": ("sessionstart",),
+    "prompt": ("userpromptsubmit", "beforeagent"),
+    "before tool": ("pretooluse",),
+    "after tool": ("posttooluse", "posttoolusefailure", "aftertool"),
+    "pause": ("stop", "afteragent", "sessionend"),
+    "compaction": ("precompact", "precompress"),
+}
+
+
+class Event:
+    def __init__(self, host: str, payload: dict[str, object]) -> None:
+        self.payload = payload
+        # Cursor also runs the hooks that are registered for Claude Code.
+        self.host = "cursor" if "cursor_version" in payload else host
+        self.name = self.text("hook_event_name")
+        if not self.name:
+            raise BadUsage("the event on stdin has no hook_event_name")
+        self.moment = next((key for key in _MOMENTS if self.name.lower() in _MOMENTS[key]), "")
+        self.session = self.text("conversation_id") or self.text("session_id")
+        roots = payload.get("workspace_roots")
+        self.folder = str(roots[0]) if isinstance(roots, list) and roots else self.text("cwd")
+        self.project = GLOBAL if self.host == "openclaw" else project_of(self.folder)
+
+    def text(self, *keys: str) -> str:
+        """The string under a path of keys, or nothing."""
+        value: object = self.payload
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value if isinstance(value, str) else ""
+
+
+def read_payload() -> dict[str, object]:
+    """Returns as soon as the object is whole, since not every caller closes stdin."""
+    stdin, data = sys.stdin.fileno(), bytearray()
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while _is_ready(stdin, deadline - time.monotonic()) and (chunk := os.read(stdin, 2**20)):
+        data += chunk
+        if len(data) > _MOST_BYTES:
+            raise BadUsage(f"the event on stdin is over the limit of {_MOST_BYTES >> 20} MB")
+        may_be_whole = chunk.rstrip().endswith(b"}") and not _is_ready(stdin, 0)
+        if may_be_whole and (payload := _parse(data)) is not None:
+            return payload
+    if (payload := _parse(data)) is None:
+        raise BadUsage(f"expected a JSON object on stdin, and got {len(data):,} other bytes")
+    return payload
+
+
+def _is_ready(descriptor: int, seconds: float) -> bool:
+    return seconds >= 0 and bool(select.select([descriptor], [], [], seconds)[0])
+
+
+def _parse(data: bytearray) -> dict[str, object] | None:
+    try:
+        value = json.loads(data.decode(json.detect_encoding(data), "replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None

@@ -1,0 +1,80 @@
+"""`total-recall hook HOST`. Whatever goes wrong, the agent gets no error and no delay."""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from total_recall.errors import BadUsage, Failure, explain
+from total_recall.hooks.hosts import EVENTS, reply
+from total_recall.workspace.root import root_folder
+
+# Set for the programs that we start, so that an agent among them leaves no trace in memory.
+OFF_SWITCH = "TOTAL_RECALL_NO_HOOKS"
+
+# Every wait is much shorter. This is for a disk that hangs.
+_LAST_RESORT_SECONDS = 3
+
+
+def run(arguments: Sequence[str]) -> None:
+    if os.environ.get(OFF_SWITCH) or "--dry-run" in arguments:
+        return
+    words, root = _parse(arguments)
+    try:
+        signal.signal(signal.SIGALRM, _give_up)
+        signal.alarm(_LAST_RESORT_SECONDS)
+        _serve(words, root)
+    except (Exception, KeyboardInterrupt) as error:
+        signal.alarm(0)
+        with suppress(Exception):
+            log(root, f"{' '.join(words[:1])}: {explain(error)}")
+    finally:
+        signal.alarm(0)
+
+
+def log(root: str, text: str) -> None:
+    """To stderr, and to the workspace's log if there is a workspace."""
+    from pathlib import Path
+
+    from total_recall.hooks.prepared import logs_folder
+    from total_recall.text.redact import redact
+    from total_recall.workspace.log import write_log
+
+    text = redact(text)
+    if os.path.isdir(root):
+        write_log(Path(logs_folder(root)), "hook", text)
+    print(f"total-recall hook {text}", file=sys.stderr)
+
+
+def _serve(words: list[str], root: str) -> None:
+    from total_recall.hooks.answer import answer
+    from total_recall.hooks.event import Event, read_payload
+
+    if len(words) != 1 or words[0] not in EVENTS:
+        raise BadUsage(f"expected one of {', '.join(EVENTS)}, and got {' '.join(words)!r}")
+    event = Event(words[0], read_payload())
+    if not os.path.isdir(root):
+        raise BadUsage(f"there is no workspace at {root}; create it with `total-recall init`")
+    output = reply(event.host, event.name, answer(root, event))
+    if output is not None:
+        # Not sys.stdout, whose last flush would spoil the exit code if the host has hung up.
+        with open(sys.stdout.fileno(), "w", encoding="ascii", closefd=False) as stdout:
+            stdout.write(json.dumps(output) + "\n")
+
+
+def _parse(arguments: Sequence[str]) -> tuple[list[str], str]:
+    """The arguments other than the workspace, and the workspace."""
+    words, given, rest = [], "", iter(arguments)
+    for argument in rest:
+        name, _, value = argument.partition("=")
+        if name == "--workspace":
+            given = value or next(rest, "")
+        elif argument != "--json":
+            words.append(argument)
+    return words, root_folder(given)
+
+
+def _give_up(*_: object) -> None:
+    raise Failure(f"gave up after {_LAST_RESORT_SECONDS} s; is the disk responding?")

@@ -1,0 +1,55 @@
+"""What the observer would do on its schedule, done at the end of a turn and without a model."""
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from total_recall.errors import Failure
+from total_recall.hosts import stores
+from total_recall.models.routes import routes_for
+from total_recall.observer.capture import capture
+from total_recall.observer.observe import observe
+from total_recall.observer.privacy import Projects
+from total_recall.search.following import follow_commits
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.runs import run_stage
+
+_LOCKS = ("write", "archive")
+_PATIENCE_SECONDS = 10
+_POLL_SECONDS = 0.05
+
+
+def transcripts_of(workspace: Workspace, errand: dict[str, str]) -> list[str]:
+    """The one that the hook named, else all of its host's. None where capture is unwanted."""
+    store = next((store for store in stores(workspace) if store.name == errand["capture"]), None)
+    if store is None or Projects(workspace).of(errand["folder"]) is None:
+        return []
+    named = os.path.expanduser(errand["transcript"])
+    return [named] if os.path.isabs(named) else store.files()
+
+
+def capture_now(workspace: Workspace, paths: Sequence[Path]) -> None:
+    if not paths:
+        return
+    _wait_for_writers(workspace)
+    for error in capture(workspace, paths).errors:
+        workspace.log(f"error: {error}")
+    if workspace.committed and not routes_for(workspace, "observer"):
+        report = run_stage(workspace, "observer", lambda: observe(workspace, paths))
+        if report.data.get("notes") and not routes_for(workspace, "reflector"):
+            from total_recall.reflector.reflect import reflect_after
+
+            reflect_after(workspace, report)
+    follow_commits(workspace)
+
+
+def _wait_for_writers(workspace: Workspace) -> None:
+    """A stuck writer must not keep the helper from preparing what sessions wait for."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    if any(map(workspace.is_locked, _LOCKS)):
+        workspace.log("the workspace is locked by another command, so capture waits")
+    while any(map(workspace.is_locked, _LOCKS)):
+        if time.monotonic() > deadline:
+            raise Failure("the workspace stays locked; the next hook or observer run catches up")
+        time.sleep(_POLL_SECONDS)

@@ -1,0 +1,38 @@
+"""Brings every view into line with what a command wrote. Every command loads this."""
+
+from pathlib import Path
+
+from total_recall.errors import explain
+from total_recall.search import following
+from total_recall.workspace.home import Workspace
+
+
+def follow_commits(workspace: Workspace) -> None:
+    """Call it after committing, with no lock held."""
+    is_changed = any(_may_be_told(workspace, path) for path in workspace.committed)
+    following.follow_commits(workspace)
+    # The index stage is scheduled, so it notices a new day and edits by hand.
+    if is_changed or (workspace.name == "index" and not workspace.dry_run and _is_stale(workspace)):
+        try:
+            from total_recall.preparation.prepare import prepare
+
+            prepare(workspace)
+        except Exception as error:  # the work itself is safe in the files
+            workspace.warn(f"nothing was prepared for hooks ({explain(error)}); they try again")
+
+
+def _may_be_told(workspace: Workspace, path: Path) -> bool:
+    paths = workspace.paths
+    return (
+        following.may_be_indexed(paths, path)
+        or path in (paths.buffer, workspace.settings_file, paths.dotenv)
+        or not {paths.rumination, paths.derived / "hooks"}.isdisjoint(path.parents)
+    )
+
+
+def _is_stale(workspace: Workspace) -> bool:
+    from total_recall.hooks.prepared import Prepared
+    from total_recall.vault.files import fingerprint
+
+    prepared = Prepared(str(workspace.root))
+    return not prepared.is_fresh() or prepared.head["vault"] != fingerprint(workspace.paths.vault)

@@ -1,0 +1,123 @@
+"""Writes what hooks read, so that they need neither the settings nor the parsers."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from datetime import datetime, time, timedelta
+from pathlib import Path
+
+from total_recall.hooks import files
+from total_recall.hooks.hosts import EVENTS
+from total_recall.hooks.prepared import FORMAT, brief_file, head_file
+from total_recall.hosts import stores
+from total_recall.observer.privacy import excluded_patterns
+from total_recall.observer.sources import DATABASES
+from total_recall.preparation.briefs import Briefs
+from total_recall.search.index import index_file
+from total_recall.vault.files import fingerprint
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.locks import locked
+from total_recall.workspace.projects import GLOBAL
+from total_recall.workspace.records import Record
+
+# Any other project is prepared when a session starts in it.
+_LATEST_PROJECTS = 4
+_MOST_PROJECTS = 8
+_LATEST_TRANSCRIPTS = 5
+
+
+def prepare(workspace: Workspace, asked: Iterable[str] = ()) -> None:
+    """`asked` are the projects that a hook is waiting for."""
+    if workspace.dry_run:
+        return
+    settings = _versions([workspace.settings_file, workspace.paths.dotenv])
+    # A server's settings may be older than their files.
+    given, workspace = workspace, Workspace(workspace.root, name=workspace.name)
+    workspace.warnings = given.warnings
+    head_path, folder = head_file(str(workspace.root)), str(workspace.paths.derived / "hooks")
+    # One at a time, or a slow one could bring back what `forget` has just erased.
+    with locked(workspace.paths.state / "locks" / "prepare.lock"):
+        try:
+            head, briefs = _head(workspace), Briefs(workspace)
+            known = briefs.projects()
+            wanted = [*asked, *known[:_LATEST_PROJECTS], *files.load(head_path).get("projects", ())]
+            projects = [one for one in dict.fromkeys(wanted) if one in known][:_MOST_PROJECTS]
+            _save_only(folder, {one: briefs.of(one) for one in (GLOBAL, *projects)})
+        except Exception:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        head |= {"projects": projects, "known_projects": list(map(files.checksum, known))}
+        files.save(head_path, head | {"briefs": folder, "settings": settings})
+
+
+def _save_only(folder: str, briefs: dict[str, Record]) -> None:
+    by_path = {brief_file(folder, project): brief for project, brief in briefs.items()}
+    for path, brief in by_path.items():
+        files.save(path, brief)
+    for path in {f"{folder}/{name}" for name in os.listdir(folder)} - by_path.keys():
+        files.remove(path)
+
+
+def _head(workspace: Workspace) -> Record:
+    """Taken before anything is read, so that a change meanwhile shows as one."""
+    settings, paths, today = workspace.settings, workspace.paths, workspace.today()
+    start, end = (
+        datetime.combine(day, time(), workspace.zone) for day in (today, today + timedelta(days=1))
+    )
+    return {
+        "format": FORMAT,
+        "root": str(workspace.root),
+        "state": str(paths.state),
+        "logs": str(paths.logs),
+        "index": str(index_file(workspace)),
+        "user_name": settings.profile.primary_user_name,
+        "budget": settings.context.budget_tokens,
+        "memories_per_prompt": settings.hooks.memories_per_prompt,
+        "recall_off": _switched_off(settings.hooks.recall),
+        "lessons_off": _switched_off(settings.hosts) if settings.hooks.lessons else list(EVENTS),
+        "excluded": sorted(excluded_patterns(workspace)),
+        "utc_offset": int((start.utcoffset() or timedelta()).total_seconds()),
+        # It holds for this day, and while these files stay as they are.
+        "from": start.timestamp(),
+        "until": end.timestamp(),
+        "sources": _versions(_sources(workspace)),
+        "transcripts": _transcripts(workspace),
+        "vault": fingerprint(paths.vault),
+    }
+
+
+def _switched_off(section: object) -> list[str]:
+    return [host for host in EVENTS if not getattr(section, host.replace("-", "_"))]
+
+
+def _sources(workspace: Workspace) -> list[Path]:
+    """What people edit by hand. Looking at every node would take a hook too long."""
+    paths, today = workspace.paths, workspace.today()
+    return [
+        *(paths.observations, paths.favorites, paths.buffer, paths.rumination / "reminders.jsonl"),
+        *(paths.daily_note(today), paths.daily_note(today - timedelta(days=1))),
+        *(paths.vault, *paths.vault.glob("[!.]*/")),
+    ]
+
+
+def _transcripts(workspace: Workspace) -> dict[str, dict[str, str]]:
+    """For each host, the files and folders in which its next words will most likely show."""
+    watched = {}
+    for store in stores(workspace):
+        try:
+            latest = sorted(store.files(), key=os.path.getmtime)[-_LATEST_TRANSCRIPTS:]
+        except OSError:  # the observer reports it
+            latest = []
+        folders = {
+            folder
+            for path in latest
+            for folder in Path(path).parents
+            if not path.endswith(DATABASES) and any(map(folder.is_relative_to, store.roots))
+        }
+        logs = [f"{path}-wal" for path in latest if path.endswith(DATABASES)]
+        watched[store.name] = _versions([*store.roots, *latest, *folders, *logs])
+    return watched
+
+
+def _versions(paths: Iterable[Path | str]) -> dict[str, str]:
+    return {str(path): files.version_of(str(path)) for path in paths}
