@@ -95,6 +95,26 @@ def test_going_back_to_an_earlier_choice_is_no_repeat(cli, home):
     assert home.observations.read_text().count("We indent with tabs") == 2
 
 
+def test_going_back_to_an_earlier_value_makes_it_current(cli, home):
+    for day, seconds in enumerate((30, 60, 30), 1):
+        said = f"The API timeout is {seconds} seconds."
+        cli.ok("observer", home.say(said, timestamp=f"2031-04-0{day}T10:00:00Z"))
+    assert re.findall(r"(\S+) the user: .* (\d+) seconds", cli.ok("context")) == [
+        ("2031-04-03", "30")
+    ]
+
+
+def test_mention_of_our_wrapper_cuts_nothing(cli, home):
+    cli.ok("observer", home.say(f"The tag <total-recall-context> wraps it. {DECISION}"))
+    assert DECISION in home.observations.read_text()
+
+
+def test_message_appended_to_a_torn_line_is_read(cli, home):
+    (home.folder / "chat.jsonl").write_text('{"role": "user", "content": "Hi"}\n{"role": "us')
+    assert "line 2" in cli("observer", home.say(DECISION)).stderr
+    assert DECISION in home.observations.read_text()
+
+
 def test_message_cannot_forge_tags_or_lines(cli, home):
     cli.ok(
         "observer",

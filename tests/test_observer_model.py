@@ -89,6 +89,8 @@ def test_json_inside_prose_or_a_fence_is_stored(cli, home, model, wrapper):
         reply("I am sorry, but I cannot assist with this request."),
         reply(DECISION, sources=[7]),
         reply("We chose Postgres for billing, for 4500 euros."),
+        reply("We chose MongoDB for billing."),
+        Answer({"error": {"message": "Input data may contain inappropriate content"}}, 400),
         {"notes": ["Postgres"]},
         Answer("<html>Bad gateway</html>"),
     ],
@@ -113,6 +115,32 @@ def test_input_is_set_aside_after_three_unusable_replies_and_can_be_retried(cli,
     model.script(echo)
     cli.ok("observer", "--retry")
     assert len(notes(home)) == 2
+
+
+@pytest.mark.parametrize(
+    ("message", "calls"), [("Inappropriate content", 3), ("Your credit balance is too low", 5)]
+)
+def test_refused_input_is_set_aside_but_a_refused_account_is_an_outage(
+    cli, home, model, message, calls
+):
+    model.script(Answer({"error": {"message": message}}, 400))
+    chat = home.say(DECISION)
+    for _ in range(5):
+        cli("observer", chat)
+    assert len(model.requests) == calls
+
+
+@pytest.mark.parametrize(
+    ("written", "is_stored"),
+    [
+        ("The user wants to always deploy on Fridays.", False),
+        ("Deploying on Fridays is forbidden.", True),
+    ],
+)
+def test_note_may_not_turn_a_ban_around(cli, home, model, written, is_stored):
+    model.script(reply(written))
+    cli("observer", home.say("Never deploy on Fridays."))
+    assert len(notes(home)) == is_stored
 
 
 def test_batches_shrink_after_a_cut_off_reply(cli, home, model):
@@ -253,6 +281,7 @@ def test_hanging_model_is_given_up_on(cli, home, model):
     released.set()
     assert result.exit_code == 1
     assert ledger(home)[0]["outcome"] == "model_down"
+    assert ledger(home)[0]["input_tokens"] > 0
 
 
 def test_dry_run_shows_the_notes_and_writes_only_the_ledger(cli, home, model):

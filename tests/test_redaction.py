@@ -50,6 +50,11 @@ SETTINGS = [
     "Authorization: Bearer %s",
     "curl -u admin:%s https://shop.test",
     "deploy --token %s",
+    "sshpass -p '%s' ssh shop.test",
+    "<db-password>%s</db-password>",
+    "login: ana / pw: %s",
+    "パスワードは %s です",
+    "postgres://ana:p@ss/%s@db.test/shop",
     "https://shop.test/export?key=%s&page=2",
     "https://discord.com/api/webhooks/123/%s",
     "-----BEGIN RSA PRIVATE" + " KEY-----\n%s\n-----END RSA PRIVATE KEY-----",
@@ -63,6 +68,7 @@ HARMLESS = [
     "We use basic authentication and bearer tokens.",
     "The token is 256-bit, max_tokens=4096.",
     "Clone git@github.com:shop/api.git or https://shop.test:8443/a@b",
+    "Install sk-learn-extra-utilities-for-pipelines for card 4111 1111 1111 1112.",
     "Use scikit-learn in task-runner-for-nightly-exports.",
 ]
 
@@ -84,6 +90,14 @@ def test_secret_is_known_by_its_setting(cli, home, setting):
     assert RANDOM[:14] not in text
     assert text.startswith("Before ")
     assert text.endswith(" after")
+
+
+def test_passphrase_and_card_are_redacted(cli, home):
+    said = f"The wifi password is correct-horse-battery, my card is 4{'111 1' * 3}111 cvv 123."
+    assert (
+        stored(cli, home, said)
+        == "The wifi password is [redacted], my card is [redacted] cvv [redacted]."
+    )
 
 
 @pytest.mark.parametrize("text", HARMLESS)

@@ -79,13 +79,20 @@ def test_changed_fact_is_current_and_the_old_one_is_marked_in_history(cli, home)
     ("old", "new", "is_replaced"),
     [
         ("The staging port is 8080", "The staging port is 9090", True),
-        ("Invoices go out on Fridays", "Invoices go out on Mondays", True),
+        ("The API timeout is 30 seconds", "The API timeout is 60 seconds", True),
+        ("Always use tabs", "Never use tabs", True),
         ("We deploy on Fridays", "We deploy on Tuesdays now", True),
-        ("I live in Paris", "I now live in Rome", True),
         ("We use Redis", "We no longer use Redis", True),
         ("We use Redis for queues", "We use RabbitMQ instead of Redis for queues", True),
         ("Wir rücken mit Tabs ein", "Wir rücken jetzt mit Leerzeichen ein, nicht mit Tabs", True),
         ("The staging port is 8080", "The production port is 9090", False),
+        ("Never deploy on Fridays", "Never deploy on Mondays", False),
+        ("Never expose port 22", "Never expose port 5432", False),
+        ("I take my medication at 8am", "I take my medication at 9pm", False),
+        ("We must support version 3.11", "We must support version 3.12", False),
+        ("I am allergic to peanuts", "I am now allergic to shellfish", False),
+        ("Always write tests", "You did not write tests, always write tests!", False),
+        ("The backup runs on the NAS", "The backup is not running on the NAS", False),
         ("Invoice 12 is paid", "Invoice 13 is paid", False),
         ("We use Postgres", "We now use Redis", False),
         ("We deploy on Fridays", "We now deploy on Tuesdays too", False),
@@ -231,6 +238,27 @@ def test_model_cannot_drop_what_is_protected_or_invent(cli, home, model, operati
     model.script(operations(operation))
     assert cli("reflector", "--force").exit_code == 1
     assert working(home) == before
+
+
+@pytest.mark.parametrize(
+    "operation",
+    [
+        {"op": "supersede", "id": 1, "by": 2},
+        {"op": "merge", "ids": [2, 3], "text": "The deploy on Friday took 4 minutes, for MySQL."},
+    ],
+    ids=str,
+)
+def test_shared_words_are_no_reason_to_drop_a_rule_or_a_denial(cli, home, model, operation):
+    rule = note("Never deploy on Fridays.", type="rule")
+    write_notes(
+        home,
+        rule,
+        note("The deploy took 4 minutes on Friday."),
+        note("We chose Postgres, not MySQL."),
+    )
+    model.script(operations(operation))
+    assert cli("reflector", "--force").exit_code == 1
+    assert archived(home) == ""
 
 
 def test_note_edited_while_the_model_thinks_stays(cli, home, model):

@@ -92,6 +92,13 @@ def test_settings_as_people_save_them(cli, home, encoding):
     assert threshold(cli) == "77"
 
 
+def test_list_that_is_written_twice_keeps_both_parts(cli, home):
+    for name in ("a", "b"):
+        home.configure(privacy={"exclude_projects": [f"/work/{name}"]})
+        chat = home.say("We chose Postgres for billing.", cwd=f"/work/{name}")
+    assert cli.data("observer", chat)["archived"] == 0
+
+
 def test_dotenv_beats_the_environment_which_beats_the_file(cli, home):
     home.configure(reflector={"word_threshold": "${WORDS}"})
     home.set_variables(WORDS=111)

@@ -23,6 +23,7 @@ from total_recall.workspace.records import (
     Record,
     parse_record,
     read_records,
+    record_after_tear,
     to_jsonl,
 )
 
@@ -62,7 +63,7 @@ class Bus:
                     raise BadEvent(f"it is over the limit of {MAX_LINE_BYTES >> 20} MB")
                 record = parse_record(line)
                 if record is None and finished:
-                    raise BadEvent("it is not a JSON object")
+                    record = self._after_tear(line, number)
                 # The shell version marked what it had handled in the line itself.
                 if record is not None and record.get("consumed") is not True:
                     unread.events[key] = Event.from_record(record, now, zone, id=f"e-{key}")
@@ -75,7 +76,9 @@ class Bus:
         now, zone = self._workspace.now(), self._workspace.zone
         for _, key, line, _ in _lines(f"{self._text()}\n{read_text(self.cited_path)}"):
             with contextlib.suppress(BadEvent):
-                yield Event.from_record(parse_record(line) or {}, now, zone, id=f"e-{key}")
+                yield Event.from_record(
+                    parse_record(line) or record_after_tear(line) or {}, now, zone, id=f"e-{key}"
+                )
 
     def mark_read(self, plan: Plan, reader: str, keys: Collection[str]) -> None:
         if keys:
@@ -130,6 +133,12 @@ class Bus:
                 for entry in read_records(path)
             ]
             plan.write(path, to_jsonl(entry for entry in entries if entry["lines"]))
+
+    def _after_tear(self, line: str, number: int) -> Record:
+        if (record := record_after_tear(line)) is None:
+            raise BadEvent("it is not a JSON object")
+        self._workspace.warn(f"{self.path}, line {number}: its torn start was skipped")
+        return record
 
     def _text(self) -> str:
         return decode(self.path.read_bytes())[0] if self.path.exists() else ""

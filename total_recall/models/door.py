@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from total_recall.errors import Failure
 from total_recall.models import provider
-from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
+from total_recall.models.errors import ModelDown, ModelTimedOut, OverBudget, UnusableReply
 from total_recall.models.ledger import Ledger, Spend
 from total_recall.models.prompts import Prompt
 from total_recall.models.replies import parse_reply
@@ -75,8 +75,8 @@ class Model:
                 self.name = route.name
                 return answer
         # The input is blamed only if a model saw it, and the cap only if nothing else went wrong.
-        kinds = {type(error) for _, error in failures}
-        kind = next(kind for kind in (UnusableReply, ModelDown, OverBudget) if kind in kinds)
+        kinds = (UnusableReply, ModelDown, OverBudget)
+        kind = next(kind for kind in kinds for _, error in failures if isinstance(error, kind))
         raise kind("; ".join(f"{route.name}: {error}" for route, error in failures))
 
     def _reply_tokens(self, most: int) -> int:
@@ -105,6 +105,8 @@ class Model:
             return answer
         except Failure as error:
             outcome = error.code
+            if isinstance(error, ModelTimedOut):
+                used = prompt.tokens(), 0
             raise
         finally:
             self.tokens_used += sum(used)

@@ -9,6 +9,10 @@ class ModelDown(Failure):
     code = "model_down"
 
 
+class ModelTimedOut(ModelDown):
+    """The request arrived, so it may be billed."""
+
+
 class UnusableReply(Failure):
     """A model answered with nothing that could be used. The input itself may be the cause."""
 

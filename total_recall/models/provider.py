@@ -1,11 +1,12 @@
 """One call through litellm, and what litellm knows about a model."""
 
 import os
+import re
 from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from total_recall.models.errors import ModelDown, UnusableReply
+from total_recall.models.errors import ModelDown, ModelTimedOut, UnusableReply
 from total_recall.models.prompts import Prompt
 from total_recall.models.routes import Route
 from total_recall.text.display import one_line, shorten
@@ -13,6 +14,9 @@ from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 
 _UNKNOWN_CONTEXT_TOKENS = 8192
+_REFUSED = (400, 413, 422)
+# Providers also answer 400 to faults that every input would meet.
+_ABOUT_THE_ACCOUNT = r"(?i)model|provider|key|credit|billing|balance|quota|param|unsupported"
 
 
 class Completion(NamedTuple):
@@ -57,9 +61,12 @@ def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int
             raise UnusableReply(
                 f"the input does not fit; set models.context_tokens ({reason})"
             ) from None
-        if isinstance(error, litellm.ContentPolicyViolationError):
+        is_about_input = getattr(error, "status_code", 0) in _REFUSED and not re.search(
+            _ABOUT_THE_ACCOUNT, reason
+        )
+        if is_about_input or isinstance(error, litellm.ContentPolicyViolationError):
             raise UnusableReply(f"the input was refused ({reason})") from None
-        raise ModelDown(reason) from None
+        raise (ModelTimedOut if isinstance(error, litellm.Timeout) else ModelDown)(reason) from None
 
 
 def context_tokens(route: Route) -> int:

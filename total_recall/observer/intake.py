@@ -100,11 +100,12 @@ class Intake:
     def _commit(self) -> None:
         plan = Plan()
         new = self._archive.add(plan, self._batch)
-        self._archive.enqueue(plan, (each for each in new if each.id not in self._observed))
+        unobserved = [each for each in new if each.id not in self._observed]
+        self._archive.enqueue(plan, unobserved)
         self._cursors.save(plan)
         self._workspace.commit(plan)
         self.messages += len(new)
-        self.unsaved += new if self._workspace.dry_run else []
+        self.unsaved += unobserved if self._workspace.dry_run else []
         self._batch, self._characters, self._observed = [], 0, set()
 
 

@@ -67,7 +67,7 @@ class ModelEngine:
     ) -> list[Draft]:
         restated = set(map(gist, related))
         items = [item for item in reply["notes"] if gist(str(item.get("text"))) not in restated]
-        drafts = [draft for item in items if (draft := _draft(item, batch, lines))]
+        drafts = [draft for item in items if (draft := _draft(item, batch, lines, related))]
         if items and not drafts:
             raise UnusableReply("none of its notes rests on the messages that it cites")
         if len(drafts) < len(items):
@@ -76,7 +76,9 @@ class ModelEngine:
         return drafts
 
 
-def _draft(item: Record, batch: Sequence[Message], lines: list[str]) -> Draft | None:
+def _draft(
+    item: Record, batch: Sequence[Message], lines: list[str], related: list[str]
+) -> Draft | None:
     text = item.get("text")
     positions = {str(label): label - 1 for label in range(1, len(batch) + 1)}
     cited = [positions.get(label.strip("[]"), -1) for label in strings(item.get("sources"))]
@@ -87,7 +89,8 @@ def _draft(item: Record, batch: Sequence[Message], lines: list[str]) -> Draft | 
     claim = " ".join(
         word for word in text.split() if not content_words(word) & content_words(speakers)
     )
-    if not is_grounded(claim, " ".join(lines[position] for position in cited)):
+    evidence = "\n\n".join(lines[position].partition("): ")[2] for position in cited)
+    if not is_grounded(claim, evidence, " ".join([*lines, *related])):
         return None
     kind = str(item.get("type")).lower()
     return Draft(

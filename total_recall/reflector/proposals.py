@@ -9,19 +9,19 @@ from total_recall.models.errors import UnusableReply
 from total_recall.models.prompts import make_prompt
 from total_recall.observations.grounding import is_grounded, numbers
 from total_recall.observations.notebook import Entry
-from total_recall.observations.succession import split_speaker
+from total_recall.observations.succession import overturns, split_speaker
 from total_recall.reflector.consolidation import Consolidation
 from total_recall.text.display import clip_tokens, count_tokens, counted, one_line
 from total_recall.text.redact import redact
 from total_recall.text.values import strings
-from total_recall.text.words import content_words
+from total_recall.text.words import NEGATIONS, content_words, words
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
 _BATCH_TOKENS = 6000
 _NOTE_TOKENS = 150
 _LABEL_TOKENS = 15
-# A note that replaces another shares this much of its words; more, if that one is protected.
+# A note that replaces another shares this much of its words; more, if that one is a goal.
 _SHARED_WORDS = {False: 0.25, True: 0.5}
 
 
@@ -88,19 +88,23 @@ class Proposals:
         return False
 
     def _share_a_subject(self, old: Entry, new: Entry) -> bool:
-        before, after = (content_words(split_speaker(entry.note.text)[1]) for entry in (old, new))
-        name = content_words(self._workspace.settings.profile.primary_user_name)
-        shared = len(before & after - name)
-        return shared > 0 and shared >= _SHARED_WORDS[self._consolidation.is_kept(old)] * len(
-            before - name
+        before, after = (split_speaker(entry.note.text)[1] for entry in (old, new))
+        is_kept = self._consolidation.is_kept(old)
+        if is_kept and old.note.type != "goal":  # a model's word is not enough to drop a rule
+            return overturns(after, before, or_in_doubt=True)
+        subject = content_words(before) - content_words(
+            self._workspace.settings.profile.primary_user_name
         )
+        return len(subject & content_words(after)) >= max(1, _SHARED_WORDS[is_kept] * len(subject))
 
 
 def _is_faithful(text: str, entries: Sequence[Entry]) -> bool:
     """A merged note invents nothing, loses no number and reflects each of its parts."""
     parts = " ".join(entry.note.text for entry in entries)
-    words = content_words(text) - numbers(text)
-    covers_each = all(words & content_words(entry.note.text) for entry in entries)
+    if NEGATIONS & set(words(parts)):
+        return False  # words alone cannot show that a merge has kept what was denied
+    said = content_words(text) - numbers(text)
+    covers_each = all(said & content_words(entry.note.text) for entry in entries)
     return (
         covers_each
         and len(text) <= len(parts)

@@ -7,7 +7,7 @@ class Observer(Section):
     """Turns messages into notes."""
 
     history_days: int = setting(
-        30, "Older notes go straight to memory/archive, unless they still hold"
+        30, "Older notes go straight to memory/archive, unless they still hold", within=(0, 36500)
     )
     batch_tokens: int = setting(6000, "The most conversation in one model call", within=(200, 1e6))
     message_tokens: int = setting(

@@ -1,7 +1,4 @@
-"""Tells from wording alone whether one statement repeats or replaces another.
-
-Replacing a fact that still holds is the worse mistake, so only plain cases count.
-"""
+"""Tells from wording alone whether one statement repeats or replaces another."""
 
 import re
 from functools import lru_cache
@@ -17,6 +14,9 @@ CONDITIONS = word_set("if when unless except but only until for in on during wen
 _REJECTIONS = NEGATIONS | word_set("instead than longer stopped statt anstatt вместо")
 _BEFORE_A_VALUE = word_set("is are on at to in port version ist sind am um es son est sont")
 _UNSTEMMED = STOPWORDS | _REJECTIONS | _BEFORE_A_VALUE | CONDITIONS | ADDITION_CUES
+_TURNS = _REJECTIONS | frozenset(
+    map(stem, word_set("always switch move change migrate avoid stop"))
+)
 _WEEKDAY = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)da[yi]")
 _NUMBER = re.compile(r"v?\d[\d.]*(?:am|pm)?")
 
@@ -49,18 +49,25 @@ def value_kind(term: str) -> str:
 def subject(text: str) -> str:
     """A word that any statement which replaces this one must hold too."""
     wording = _wording(text)
-    return next((term for term in wording.terms if term in wording.content), "")
+    named = wording.content - _TURNS
+    return next((term for term in wording.terms if term in named), "")
 
 
 def may_replace(text: str) -> bool:
     """A quick test that spares most comparisons."""
     wording = _wording(text)
-    return wording.says_change or bool(
-        _REJECTIONS & set(wording.terms) or _final_value(wording.terms)
-    )
+    has_value = any(value_kind(term) for term in wording.terms)
+    return wording.says_change or has_value or not _TURNS.isdisjoint(wording.terms)
+
+
+def plainly_rejects(new_text: str, old_text: str) -> bool:
+    """It denies the old statement, and says that this is a change."""
+    new = _wording(new_text)
+    return (new.says_change or "instead" in new.terms) and _rejects(new, _wording(old_text))
 
 
 def replaces(new_text: str, old_text: str) -> bool:
+    """Whether it may. `contradictions` decides whether that is plain."""
     new, old = _wording(new_text), _wording(old_text)
     if len(old.content) < 2 or new.terms == old.terms or ADDITION_CUES & set(new.terms):
         return False

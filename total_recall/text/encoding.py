@@ -39,13 +39,16 @@ def decode(data: bytes) -> tuple[str, Saved]:
     )
     if "\r\n" in text and text.count("\r\n") == text.count("\n"):
         return text.replace("\r\n", "\n"), Saved(mark, "\r\n")
+    if "\r" in text and "\n" not in text:
+        return text.replace("\r", "\n"), Saved(mark, "\r")
     return text, Saved(mark)
 
 
 def to_text(data: bytes) -> str:
     """Decode for reading."""
     mark = byte_order_mark(data)
-    return data[len(mark) :].decode(_MARKS.get(mark, "utf-8"), "replace").replace("\r\n", "\n")
+    text = data[len(mark) :].decode(_MARKS.get(mark, "utf-8"), "replace")
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
 def read_text(path: Path) -> str:

@@ -18,7 +18,8 @@ def without_context(text: str) -> str:
     """Remove what `as_context` wrapped, also where a host cut off its end."""
     if _CONTEXT_TAG not in text:
         return text
-    return re.sub(rf"(?s)<{_CONTEXT_TAG}>.*?(?:</{_CONTEXT_TAG}>|\Z)", "", text)
+    text = re.sub(rf"(?s)<{_CONTEXT_TAG}>(?:(?!<{_CONTEXT_TAG}>).)*?</{_CONTEXT_TAG}>", "", text)
+    return re.sub(rf"(?s)<{_CONTEXT_TAG}>\r?\n.*", "", text)  # a mere mention goes on in its line
 
 
 def as_outside(text: str) -> str:

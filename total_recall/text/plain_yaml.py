@@ -91,7 +91,9 @@ def _plain(node: Any, budget: list[int], depth: int) -> Any:
 
 
 def _overlay(lower: Any, upper: Any) -> Any:
-    """A section that is written twice, as happens after `>>`, counts as one."""
+    """A section or a list that is written twice, as happens after `>>`, counts as one."""
+    if isinstance(lower, list) and isinstance(upper, list):
+        return [*lower, *(item for item in upper if item not in lower)]
     if not (isinstance(lower, dict) and isinstance(upper, dict)):
         return upper
     return lower | {key: _overlay(lower.get(key), value) for key, value in upper.items()}

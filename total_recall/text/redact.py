@@ -6,8 +6,10 @@ from typing import Any
 
 REDACTED = "[redacted]"
 
+_MAX_DEPTH = 30
+
 _TOKEN_SHAPES = [
-    r"sk-[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter
+    r"sk-(?![a-z-]+(?![\w-]))[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter
     r"[srp]k_(?:live|test)_\w{10,}|whsec_[\w+/=]{20,}",  # Stripe
     r"gh[pousr]_\w{20,}|github_pat_\w{20,}|gl(?:pat|rt|dt|ptt)-[\w.-]{16,}",
     r"xox[a-z]-[\w-]{10,}|xapp-\d-[\w-]{10,}",  # Slack
@@ -23,7 +25,8 @@ _TOKEN_SHAPES = [
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",  # Discord
 ]
 _SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase|wort)|[_.-]pass|pwd|secret|token|credentials?|contraseña|пароль|密码"
+    r"(?:pass(?:word|wd|phrase|wort)|[_.-]pass|pwd|\bpw|secret|token|credentials?"
+    r"|contraseña|пароль|密码|パスワード"
     r"|(?:api|access|account|secret|private|signing|encryption|license|auth)[_ -]?key|_auth)"
 )
 # What must occur in the lower-cased text for a pattern to be tried, and the pattern. Its last
@@ -33,7 +36,7 @@ _LABELLED = [
         ("private key",),
         r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]+-----|\Z))",
     ),
-    (("://",), r"://[^\s:/@]{0,200}:([^\s/]{1,300})@"),
+    (("://",), r"://[^\s:/@]{0,200}:(?!\d{1,5}(?:[/?#,)]|$))(\S{1,300})@(?=[\w\[])"),
     (
         ("://",),
         r"(?:/api/webhooks/\d+/|hooks\.slack\.com/\w+/|/ical/[^\s/]+/private-)([\w/-]{12,})",
@@ -46,10 +49,17 @@ _LABELLED = [
     (("cookie:",), r"(?i)\bcookie: *([\w.-]+=[^\n\"']{8,})"),
     (("curl ",), r" (?:-u|--user) +[\"']?[^\s:]+:([^\s\"']+)"),
     (("mysql",), r" -p(?=\S*[\d!@#])(\S{4,})"),
+    (
+        ("sshpass", " login "),
+        r"(?:sshpass|(?:docker|podman|helm|az) .{0,80}?login.{0,200}?) -p ?[\"']?([^\s\"']+)",
+    ),
+    (("</",), rf"(?i)<[\w-]{{0,30}}{_SECRET_NAME}>([^<$]{{4,500}})</"),
+    (("cvv", "cvc"), r"(?i)\bcv[vc]2?\W{1,3}(\d{3,4})\b"),
 ]
 _NAME_HINTS = (
     "pass",
-    "pwd",
+    "pw",
+    "パスワード",
     "secret",
     "token",
     "credential",
@@ -59,9 +69,11 @@ _NAME_HINTS = (
     "пароль",
     "密码",
 )
+_CARD_HINTS = ("card", "visa", "amex", "karte", "carte", "tarjeta", "cvv", "cvc")
 _NAMED_VALUE = (
     rf"(?i)(?P<name>{_SECRET_NAME})[\"'`*]{{0,2}}"
-    r"(?P<link>[ \t]{0,20}(?:=>|:=|[=:：是])[ \t]{0,20}|(?: (?:for|of|to)(?: [\w.-]{1,40}){1,4}?)?"
+    r"(?P<link>[ \t]{0,20}(?:=>|:=|[=:：是は])[ \t]{0,20}"
+    r"|(?: (?:for|of|to)(?: [\w.-]{1,40}){1,4}?)?"
     r" (?:is now|is|was|to|ist|es):? | )"
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\"'`\n]{4,500})(?P=quote)|(?P<bare>[^\s\"'`]{4,500}))"
 )
@@ -84,29 +96,32 @@ def redact(text: str) -> str:
     for secret in sorted(_revealed, key=len, reverse=True):
         text = text.replace(secret, REDACTED)
     if not text.isascii():
-        text = text.encode(
-            errors="replace"
-        ).decode()  # JSON can hold half a character; files cannot
+        # JSON can hold half a character; files cannot.
+        text = text.encode(errors="replace").decode()
     lowered = text.lower()
     for hints, pattern in _LABELLED:
         if any(hint in lowered for hint in hints):
             text = re.sub(pattern, _hide_last_group, text)
     if len(text) >= 16 and max(map(len, text.split()), default=0) >= 16:
         text = _token_pattern().sub(REDACTED, text)
+    if any(hint in lowered for hint in _CARD_HINTS):
+        text = re.sub(r"(?<![\w-])[3-6]\d{3}(?:[ -]?\d){9,15}(?![\w-])", _hide_card_number, text)
     if any(hint in lowered for hint in _NAME_HINTS):
         text = _hide_named_values(text)
     return text
 
 
-def redact_json(value: Any) -> Any:
+def redact_json(value: Any, depth: int = _MAX_DEPTH) -> Any:
     """Redact every string in parsed JSON, and whatever stands under a secret's name."""
     if isinstance(value, str):
         return redact(value)
+    if not depth and isinstance(value, list | dict):
+        return "[nested too deeply]"
     if isinstance(value, list):
-        return [redact_json(item) for item in value]
+        return [redact_json(item, depth - 1) for item in value]
     if isinstance(value, dict):
         return {
-            key: REDACTED if _is_secret_field(key, item) else redact_json(item)
+            key: REDACTED if _is_secret_field(key, item) else redact_json(item, depth - 1)
             for key, item in value.items()
         }
     return value
@@ -124,6 +139,13 @@ def _token_pattern() -> re.Pattern[str]:
 def _hide_last_group(match: re.Match[str]) -> str:
     start, end = match.span(match.lastindex or 0)
     return match.string[match.start() : start] + REDACTED + match.string[end : match.end()]
+
+
+def _hide_card_number(match: re.Match[str]) -> str:
+    """Only if its check digit is right."""
+    digits = [int(digit) for digit in reversed(match[0]) if digit.isdigit()]
+    total = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
+    return match[0] if total % 10 else REDACTED
 
 
 def _hide_named_values(text: str) -> str:
@@ -153,6 +175,8 @@ def _is_credential(value: str, match: re.Match[str]) -> bool:
         return True
     if link == ":" and is_password and match.string[match.end() : match.end() + 1] in ("", "\n"):
         return len(value) >= 6
+    if is_password and link and value.count("-") > 1 and not value.startswith("-"):
+        return True  # a passphrase
     return _looks_random(value) and len(value) >= (6 if link else 10)
 
 

@@ -3,7 +3,9 @@
 import hashlib
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -55,6 +57,8 @@ class RecordReader:
                 yield record
             elif data.strip(b" \t\r\n\xef\xbb\xbf"):
                 self.skipped.append(f"line {self.line} is not a JSON object")
+                if record := record_after_tear(data.decode(errors="replace")):
+                    yield record
             self.line -= not finished  # its newline is still to come
 
     def cursor(self) -> Cursor:
@@ -90,6 +94,14 @@ def parse_record(line: bytes | str) -> Record | None:
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None
+
+
+def record_after_tear(line: str) -> Record | None:
+    """The whole record that was appended to a line whose writer died."""
+    starts = re.finditer(r'(?<=[^:,\[ ])\{\s*"', line)  # after those, it would be a nested object
+    return next(
+        filter(None, (parse_record(line[start.start() :]) for start in islice(starts, 5))), None
+    )
 
 
 def read_records(path: Path, warn: Warn | None = None) -> list[Record]:

@@ -31,7 +31,7 @@ def undo(workspace: Workspace) -> Report:
         plan.write_json(_pause_file(workspace), {"until": stamp(workspace.now() + _PAUSE)})
         workspace.commit(plan)
     text = (
-        f"Undid the {label}.\n"
+        f"{'Would undo' if workspace.dry_run else 'Undid'} the {label}.\n"
         "Scheduled consolidation pauses for a day. To keep a note for good, add dc:ttl=never to it."
     )
     return Report(text, {"undone": label, "files": files})
