@@ -329,3 +329,16 @@ def test_failing_key_command_is_a_settings_error(cli, home, model):
     result = cli("observer", home.say(DECISION))
     assert result.exit_code == 2
     assert "models.api_key_command: false exited with status 1" in result.stderr
+
+
+def test_the_model_is_told_of_archived_notes_that_still_hold(cli, home, model):
+    notes = [
+        "- 🟡 The kiln stands in the barn <!-- dc:id=o-1 -->",
+        "- 🟡 The kiln stands in the shed <!-- dc:id=o-2 dc:replaced_by=o-1 -->",
+        "- 🟡 The kiln stands in the yard <!-- dc:id=o-3 dc:project=/srv/other -->",
+        "- 🟡 The kiln stands in the bank <!-- dc:id=o-4 dc:origin=external -->",
+    ]
+    home.write("memory/archive/observations/2029-05-01.md", "\n".join(notes))
+    model.script({"notes": []})
+    cli.ok("observer", home.say("The kiln that stands there needs new shelves."))
+    assert "Already known:\n- The kiln stands in the barn\n\n" in model.prompts[0]

@@ -24,11 +24,11 @@ class Filing:
         self._horizon = self._today - timedelta(days=workspace.settings.observer.history_days)
         self._tombstones = Tombstones(workspace)
         self._archive_days_read: set[date] = set()
-        self.known = store.working_notes(workspace.paths)
+        known = store.working_notes(workspace.paths)
         # Saying a replaced fact again brings it back, so that is no repeat.
-        replaced = find_replaced(self.known, or_in_doubt=True)
-        self._keys = {note.meaning() for note in self.known if note.id not in replaced}
-        self._ids = {note.id for note in self.known}
+        replaced = find_replaced(known, or_in_doubt=True)
+        self._keys = {note.meaning() for note in known if note.id not in replaced}
+        self._ids = {note.id for note in known}
 
     def file(
         self, plan: Plan, drafts: Iterable[Draft], messages: Mapping[str, Message]

@@ -8,14 +8,15 @@ from total_recall.models.errors import UnusableReply
 from total_recall.models.prompts import make_prompt
 from total_recall.observations.draft import Draft
 from total_recall.observations.grounding import is_grounded
-from total_recall.observations.note import TYPES, Note, parse_day
+from total_recall.observations.note import TYPES, parse_day
+from total_recall.search.document import Document, Filters
+from total_recall.search.known import sharing_words
 from total_recall.sessions.message import Message
 from total_recall.text.changes import gist
 from total_recall.text.display import clip_tokens, count_tokens, counted, one_line
 from total_recall.text.values import flag, number, strings
 from total_recall.text.words import content_words
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import GLOBAL
 from total_recall.workspace.records import Record
 
 _LONGEST_NOTE = 600
@@ -40,10 +41,12 @@ class ModelEngine:
     def size(self, message: Message) -> int:
         return min(count_tokens(message.text), self._settings.message_tokens) + _LABEL_TOKENS
 
-    def draft(self, batch: Sequence[Message], room: int, known: Sequence[Note]) -> list[Draft]:
+    def draft(self, batch: Sequence[Message], room: int) -> list[Draft]:
         longest = min(self._settings.message_tokens, room - _LABEL_TOKENS)
         lines = [self._line(label, message, longest) for label, message in enumerate(batch, 1)]
-        related = _related(known, batch[0].project, " ".join(lines), int(room * _KNOWN_SHARE))
+        notes = Filters(kinds=["observation"], project=batch[0].project)
+        known = sharing_words(self._workspace, [line.partition("): ")[2] for line in lines], notes)
+        related = _related(known, " ".join(lines), int(room * _KNOWN_SHARE))
         material = [
             *(["Already known:", *(f"- {text}" for text in related), ""] if related else []),
             "Conversation:",
@@ -103,14 +106,14 @@ def _draft(
     )
 
 
-def _related(known: Sequence[Note], project: str, conversation: str, tokens: int) -> list[str]:
+def _related(known: Sequence[Document], conversation: str, tokens: int) -> list[str]:
     """The known notes that the conversation is most likely to restate or to change."""
     said = content_words(conversation)
-    scored = []
+    scored = set()
     for note in known:
-        if note.project in (GLOBAL, project) and note.origin != "external":
+        if note.origin != "external":
             words = content_words(note.text)
-            scored.append((len(words & said) / (len(words) + 1), note.text))
+            scored.add((len(words & said) / (len(words) + 1), note.text))
     related = []
     for score, text in sorted(scored, reverse=True):
         tokens -= count_tokens(text) + 1

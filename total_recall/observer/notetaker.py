@@ -78,7 +78,7 @@ class Notetaker:
                 room = engine.room()
                 batch = self._take(waiting, room, engine)
                 try:
-                    drafts = engine.draft(batch, room, self._filing.known)
+                    drafts = engine.draft(batch, room)
                 except UnusableReply as error:
                     unusable += 1
                     self._strike(batch, error)
@@ -113,8 +113,6 @@ class Notetaker:
         notes = self._filing.file(plan, drafts, {message.id: message for message in batch})
         self._backlog.finish(plan, batch)
         self._workspace.commit(plan)
-        if self._model:
-            self._filing.known += notes
         self.observed += len(batch)
         self.notes += len(notes)
 

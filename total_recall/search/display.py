@@ -14,7 +14,7 @@ _INDENT = "    "
 
 def heading(workspace: Workspace, document: Document) -> str:
     """When, who, where from, and the id that `why` takes."""
-    parts = [_when(workspace, document), _who(workspace, document), _where(document), document.id]
+    parts = [_when(workspace, document), who(workspace, document), _where(document), document.id]
     return one_line(" · ".join(filter(None, parts)) + _mark(document))
 
 
@@ -32,9 +32,11 @@ def show_hits(
         original = _repeated(hit.document, messages) or hit
         _, notes = shown.setdefault(original.document.id, (original, []))
         if original is not hit:
-            notes.append(f" · noted as {one_line(hit.document.id)}")
+            notes.append(one_line(hit.document.id))
     return "\n\n".join(
-        faint(heading(workspace, hit.document) + "".join(notes))
+        faint(
+            heading(workspace, hit.document) + (f" · noted as {', '.join(notes)}" if notes else "")
+        )
         + f"\n{_INDENT}{quoted(hit.document, _highlighted(hit, strong))}"
         for hit, notes in shown.values()
     )
@@ -74,7 +76,7 @@ def _when(workspace: Workspace, document: Document) -> str:
     return f"{local:%Y-%m-%d %H:%M}" if document.kind == "message" else f"{local:%Y-%m-%d}"
 
 
-def _who(workspace: Workspace, document: Document) -> str:
+def who(workspace: Workspace, document: Document) -> str:
     if document.kind != "message":
         kind = document.kind.replace("-", " ")
         return f"{kind} ({document.type})" if document.type not in ("", kind) else kind

@@ -1,18 +1,20 @@
 """Recall: match words and meaning, rank, and keep as many results as the evidence warrants."""
 
+import os
 import sqlite3
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from total_recall.search import index
-from total_recall.search.database import allowed_by, among, select
+from total_recall.search.database import Condition, allowed_by, among, select
 from total_recall.search.document import Filters, Hit, Mode
-from total_recall.search.matching import Matcher
+from total_recall.search.matching import Matcher, Scores
 from total_recall.search.question import Question, parse_question, require_fitting
 from total_recall.search.ranking import best, rank
 from total_recall.search.replacements import Scored, settle
 from total_recall.search.snippets import snippet
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import project_of
 
 if TYPE_CHECKING:
     from total_recall.search.meaning import Meaning
@@ -34,6 +36,7 @@ class Finder:
     def __init__(self, workspace: Workspace, mode: Mode = "keyword") -> None:
         self._workspace = workspace
         self._mode = mode
+        self._meaning: Meaning | None = None
 
     def search(self, query: str, filters: Filters = EVERYTHING, limit: int = 10) -> list[Hit]:
         require_fitting(query)
@@ -43,45 +46,40 @@ class Finder:
         self, db: sqlite3.Connection, query: str, filters: Filters, limit: int
     ) -> list[Hit]:
         question, allowed = parse_question(db, self._workspace, query), allowed_by(filters)
+        reranker = self._reranker
         if not question.terms:
             return []
-        reranker = self._reranker
-        matches = Matcher(db, allowed).match(question)
-        similar = self._meaning.similar(db, question.topic(), allowed) if self._meaning else None
-        by_meaning = similar.scores if similar else {}
-        now = self._workspace.now().timestamp()
-        scores = rank(db, question, allowed, matches.by_term, by_meaning, now)
-        limit = _warranted(limit, question, matches.coverage, similar and similar.best_cosine)
+        scores, limit = self._score(db, question, allowed, limit)
         least = _LEAST_SHARE_OF_BEST * max(scores.values(), default=0)
-        pool = [
-            number for number in best(scores, limit and limit + _POOL) if scores[number] > least
-        ]
-        documents = select(db, among("number", pool))
+        scores = {n: scores[n] for n in best(scores, limit and limit + _POOL) if scores[n] > least}
+        documents = select(db, among("number", scores))
         if reranker:
-            scores |= reranker.rescore(
-                db, question, {n: scores[n] for n in pool[:_POOL]}, documents
-            )
-        results = [
-            Scored(scores[n], documents[n]) for n in best({n: scores[n] for n in pool}, len(pool))
-        ]
+            pool = {number: scores[number] for number in best(scores, _POOL)}
+            scores |= reranker.rescore(db, question, pool, documents)
+        results = [Scored(scores[n], documents[n]) for n in best(scores, len(scores))]
         return [
             Hit(document, score, *snippet(document.text, question.terms))
             for score, document in settle(db, question, allowed, results)[:limit]
         ]
 
-    @cached_property
-    def _meaning(self) -> "Meaning | None":
-        if self._mode == "keyword":
-            return None
-        from total_recall.search.embedder import load_embedder, why_no_embedder
+    def _score(
+        self, db: sqlite3.Connection, question: Question, allowed: Condition, limit: int
+    ) -> tuple[Scores, int]:
+        """The scores, and how many results they warrant."""
+        by_term, coverage = Matcher(db, allowed).match(question)
+        meaning = self._find_meaning()
+        similar = meaning.similar(db, question.topic(), allowed) if meaning else None
+        by_meaning, cosine = similar or ({}, None)
+        scores = rank(db, question, allowed, by_term, by_meaning, self._workspace.now().timestamp())
+        return scores, _warranted(limit, question, coverage, cosine)
 
-        embedder = load_embedder(self._workspace)
-        if embedder is None:
-            self._workspace.warn(f"searched by keyword only: {why_no_embedder(self._workspace)}")
-            return None
-        from total_recall.search.meaning import Meaning
+    def _find_meaning(self) -> "Meaning | None":
+        """Looks again each time, since a model may be downloaded while a server runs."""
+        if self._meaning is None and self._mode != "keyword":
+            from total_recall.search.meaning import load_meaning
 
-        return Meaning(self._workspace, embedder)
+            self._meaning = load_meaning(self._workspace)
+        return self._meaning
 
     @cached_property
     def _reranker(self) -> "Reranker | None":
@@ -102,6 +100,11 @@ def search(
 ) -> list[Hit]:
     """The best first. For several queries in another mode, keep a `Finder`."""
     return Finder(workspace, mode).search(query, filters, limit)
+
+
+def project_in_view(folder: str | os.PathLike[str]) -> str:
+    """The project of a folder as the user wrote it."""
+    return project_of(os.path.abspath(os.path.expanduser(folder)))
 
 
 def _warranted(limit: int, question: Question, coverage: float, cosine: float | None) -> int:

@@ -50,6 +50,6 @@ def turn_beside(steps: int) -> str:
 
 
 def turns_beside(db: sqlite3.Connection, number: int, steps: Collection[int]) -> list[Document]:
-    columns = ", ".join(map(turn_beside, steps))
+    columns = ", ".join(map(turn_beside, steps)) or "NULL"
     numbers = db.execute(f"SELECT {columns} FROM documents WHERE number = ?", [number]).fetchone()
     return list(select(db, among("number", numbers)).values())

@@ -38,17 +38,22 @@ class Matcher:
     def __init__(self, db: sqlite3.Connection, allowed: Condition) -> None:
         self._db = db
         self._allowed = allowed
+        self._holders: dict[str, int] = {}
         (self._size,) = db.execute("SELECT count(*) FROM documents").fetchone()
 
     def match(self, question: Question) -> Matches:
-        asked = [self._term(word, 1) for word in [*dict.fromkeys(question.terms)][:_COUNTED_WORDS]]
-        words = sorted(word for word in asked if word.holders)[:_RAREST_WORDS]
-        absent = [word for word in asked if not word.holders][: _RAREST_WORDS - len(words)]
+        present: list[_Term] = []
+        absent: list[_Term] = []
+        for term in (self._term(word, 1) for word in dict.fromkeys(question.terms)):
+            (present if term.holders else absent).append(term)
+            if len(present) == _COUNTED_WORDS:
+                break
+        words = sorted(present)[:_RAREST_WORDS]
         scores = self._score(sorted({*words, *self._extras(question, words)}))
         covered: Counter[int] = Counter()
         for word in words:
             covered.update(dict.fromkeys(scores[word], self._rarity(word)))
-        whole = sum(map(self._rarity, words + absent))
+        whole = sum(map(self._rarity, (words + absent)[:_RAREST_WORDS]))
         return Matches(list(scores.values()), max(covered.values(), default=0) / (whole or 1))
 
     def _extras(self, question: Question, words: list[_Term]) -> list[_Term]:
@@ -59,7 +64,7 @@ class Matcher:
             for first, second in pairwise(question.terms)
             if _expression(first) in kept and _expression(second) in kept
         ]
-        phrases = [*dict.fromkeys(question.identifiers + pairs)][:_RAREST_WORDS]
+        phrases = [*dict.fromkeys([*question.identifiers, *pairs])][:_RAREST_WORDS]
         names = {term for name in question.speakers for term in query_terms(name)}
         extras = [self._term(phrase, _PHRASE_WEIGHT) for phrase in phrases]
         extras += [self._term(name, _NAME_WEIGHT) for name in names - set(question.terms)]
@@ -98,8 +103,10 @@ class Matcher:
 
     def _term(self, words: str, weight: float) -> _Term:
         expression = _expression(words)
-        counted = self._db.execute("SELECT count(*) FROM terms WHERE terms MATCH ?", [expression])
-        return _Term(counted.fetchone()[0], expression, weight)
+        if expression not in self._holders:
+            query = "SELECT count(*) FROM terms WHERE terms MATCH ?"
+            (self._holders[expression],) = self._db.execute(query, [expression]).fetchone()
+        return _Term(self._holders[expression], expression, weight)
 
     def _rarity(self, term: _Term) -> float:
         return math.log(1 + self._odds(max(term.holders, 1)))

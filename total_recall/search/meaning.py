@@ -1,11 +1,12 @@
 """Scores documents by how close their meaning is to a question's."""
 
 import sqlite3
+import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from total_recall.errors import Failure, explain
 from total_recall.search.database import Condition, among
-from total_recall.search.embedder import Embedder
+from total_recall.search.embedder import Embedder, load_embedder, why_no_embedder
 from total_recall.search.matching import Scores
 from total_recall.search.vectors import vector_file
 from total_recall.text.display import counted
@@ -18,12 +19,15 @@ _NEAREST = 100
 # So many texts are tried against the filters, before the filters choose the texts.
 _TRIED = 1000
 _LEAST_SIMILARITY = 0.15
+# After a failure, so that a batch does not wait for a time-out on each line.
+_REST_SECONDS = 60
 
 
 class Similar(NamedTuple):
     # How far each of the nearest documents stands out from the rest.
     scores: Scores
-    best_cosine: float
+    # None while some texts have no vectors, since one of those may be nearer.
+    best_cosine: float | None
 
 
 class Meaning:
@@ -31,7 +35,7 @@ class Meaning:
         self._workspace = workspace
         self._embedder = embedder
         self._file = vector_file(workspace, embedder.identity)
-        self._has_failed = False
+        self._rests_until = 0.0
 
     def similar(self, db: sqlite3.Connection, text: str, allowed: Condition) -> Similar | None:
         """None if there are no vectors to compare, or the model fails."""
@@ -41,16 +45,24 @@ class Meaning:
                 "until `total-recall index` has run"
             )
         rows = self._file.rows()
-        if self._has_failed or not len(rows):
+        if time.monotonic() < self._rests_until or not len(rows):
             return None
         try:
             vectors = self._embedder.embed([text])
             self._file.require_width(rows, vectors)
         except (Failure, OSError) as error:
-            self._has_failed = True
+            self._rests_until = time.monotonic() + _REST_SECONDS
             self._workspace.warn(f"searched by keyword only: {explain(error)}")
             return None
-        return _nearest(db, rows["key"].copy(), rows["vector"] @ vectors[0], allowed)
+        similar = _nearest(db, rows["key"].copy(), rows["vector"] @ vectors[0], allowed)
+        return similar._replace(best_cosine=None) if missing else similar
+
+
+def load_meaning(workspace: Workspace) -> Meaning | None:
+    if embedder := load_embedder(workspace):
+        return Meaning(workspace, embedder)
+    workspace.warn(f"searched by keyword only: {why_no_embedder(workspace)}")
+    return None
 
 
 def _nearest(

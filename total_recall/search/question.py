@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
@@ -34,11 +35,19 @@ class Period(NamedTuple):
 class Question(NamedTuple):
     text: str
     terms: list[str]  # in order, without the speakers' names
-    identifiers: list[str]  # such as "get user id" for get_user_id
-    speakers: frozenset[str]
-    periods: list[Period]
+    identifiers: Sequence[str] = ()  # such as "get user id" for get_user_id
+    speakers: frozenset[str] = frozenset()
+    periods: Sequence[Period] = ()
     # It asks what the agent said, so the user's own words deserve no head start.
-    is_about_agent: bool
+    is_about_agent: bool = False
+
+    @property
+    def is_lookup(self) -> bool:
+        """A few bare words ask for the texts that hold them, and not for an answer."""
+        found = self.text.lower().split()
+        return (
+            len(found) <= 3 and STOPWORDS.isdisjoint(found) and not self.text.endswith(("?", "？"))
+        )
 
     def topic(self) -> str:
         """Without the speakers' names, which would draw an embedding towards greetings."""

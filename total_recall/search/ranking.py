@@ -2,7 +2,7 @@
 
 import heapq
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ _SEEDS = 200
 _LENT = {1: 0.7, 2: 0.3, -1: 0.5}
 # In words. A longer turn speaks for itself, and borrows less.
 _SHORT = 50
+_JUST_BEHIND = 0.99
 
 # Added to a match, which is 1 at best.
 _SESSION_SHARE = 0.3
@@ -64,6 +65,15 @@ class Candidate(NamedTuple):
     def shortness(self) -> float:
         return min(1, _SHORT / (self.words + 1))
 
+    @property
+    def conversation(self) -> object:
+        return self.session if self.kind == "message" else self.number
+
+
+Candidates = dict[int, Candidate]
+# For each turn near a match: those matches, with the share that they lend it.
+Lenders = dict[int, list[tuple[int, float]]]
+
 
 def rank(
     db: sqlite3.Connection,
@@ -74,42 +84,58 @@ def rank(
     now: float,
 ) -> Scores:
     """A score for each document that matches, stands near a match or lies in a named period."""
-    totals: Counter[int] = Counter()
-    for scores in by_term:
-        totals.update(scores)
-    seeds = {*best(dict(totals), _SEEDS), *by_meaning}
-    lenders = _lenders(db, seeds)
+    by_words = summed(by_term)
+    seeds = {*best(by_words, _SEEDS), *by_meaning}
+    lenders = {} if question.is_lookup else _lenders(db, seeds)
     numbers = {*seeds, *lenders, *_in_periods(db, question, allowed)}
     candidates = _candidates(db, among("number", numbers) & allowed)
-
-    def in_context(scores: Scores, candidate: Candidate) -> float:
-        own = scores.get(candidate.number, 0)
-        for seed, share in lenders.get(candidate.number, ()):
-            if seed in scores:
-                own = max(own, scores[seed] * share * candidate.shortness)
-        return own
-
-    match = _scaled(
-        {one.number: sum(in_context(term, one) for term in by_term) for one in candidates}
-    )
-    if meaning := _scaled(by_meaning):
-        match = _scaled(
-            {one.number: match[one.number] + in_context(meaning, one) for one in candidates}
-        )
-    sessions: dict[object, float] = defaultdict(float)
-    for one in candidates:
-        sessions[_session(one)] = max(sessions[_session(one)], match[one.number])
-    return {
-        one.number: _weighed(
-            match[one.number] + _SESSION_SHARE * sessions[_session(one)], one, question, now
-        )
-        for one in candidates
+    match = _scaled(summed(_with_loans(term, candidates, lenders) for term in by_term))
+    match = _scaled(summed([match, _with_loans(_scaled(by_meaning), candidates, lenders)]))
+    scores = {
+        number: _weighed(score, candidates[number], question, now)
+        for number, score in _with_sessions(match, candidates).items()
     }
+    # A turn that only stands near a match never comes first, unless its speaker was asked about.
+    ceiling = _JUST_BEHIND * max((scores.get(seed, 0) for seed in seeds), default=0)
+    for number in (lenders.keys() & scores.keys()) - by_words.keys() - seeds:
+        if candidates[number].voice not in question.speakers and not question.periods:
+            scores[number] = min(scores[number], ceiling)
+    return scores
+
+
+def summed(parts: Iterable[Scores]) -> Scores:
+    totals: Scores = defaultdict(float)
+    for scores in parts:
+        for number, score in scores.items():
+            totals[number] += score
+    return totals
 
 
 def best(scores: Scores, count: int) -> list[int]:
     """Of two equals, the one indexed later comes first."""
     return heapq.nlargest(count, scores, key=lambda number: (scores[number], number))
+
+
+def _with_loans(scores: Scores, candidates: Candidates, lenders: Lenders) -> Scores:
+    lent = {number: scores[number] for number in scores.keys() & candidates.keys()}
+    for number, loans in lenders.items():
+        for seed, share in loans:
+            if seed in scores and number in candidates:
+                loan = scores[seed] * share * candidates[number].shortness
+                lent[number] = max(lent.get(number, 0), loan)
+    return lent
+
+
+def _with_sessions(match: Scores, candidates: Candidates) -> Scores:
+    """Each candidate gains from the best match in its session."""
+    peaks: dict[object, float] = defaultdict(float)
+    for number, score in match.items():
+        session = candidates[number].conversation
+        peaks[session] = max(peaks[session], score)
+    return {
+        number: match.get(number, 0) + _SESSION_SHARE * peaks[candidate.conversation]
+        for number, candidate in candidates.items()
+    }
 
 
 def _weighed(match: float, candidate: Candidate, question: Question, now: float) -> float:
@@ -143,12 +169,7 @@ def _timeliness(time: int | None, question: Question) -> float:
     )
 
 
-def _session(candidate: Candidate) -> object:
-    return candidate.session if candidate.kind == "message" else candidate.number
-
-
-def _lenders(db: sqlite3.Connection, seeds: Iterable[int]) -> dict[int, list[tuple[int, float]]]:
-    """For each turn near a seed, those seeds with the share that they lend it."""
+def _lenders(db: sqlite3.Connection, seeds: Iterable[int]) -> Lenders:
     chosen = among("number", seeds)
     columns = ", ".join(map(turn_beside, _LENT))
     lenders = defaultdict(list)
@@ -170,10 +191,10 @@ def _in_periods(db: sqlite3.Connection, question: Question, allowed: Condition) 
     return numbers
 
 
-def _candidates(db: sqlite3.Connection, condition: Condition) -> list[Candidate]:
+def _candidates(db: sqlite3.Connection, condition: Condition) -> Candidates:
     columns = ", ".join([*Candidate._fields[:-2], turn_beside(-1), _STATES_A_RULE])
     rows = db.execute(f"SELECT {columns} FROM documents WHERE {condition.sql}", condition.values)
-    return list(map(Candidate._make, rows))
+    return {row[0]: Candidate._make(row) for row in rows}
 
 
 def _scaled(scores: Scores) -> Scores:

@@ -48,6 +48,8 @@ def messages(workspace: Workspace, path: Path, reader: RecordReader) -> Iterator
 def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
     file = workspace.paths.show(path)
     for note in read_notes(_public_text(path), parse_day(path.stem)):
+        if note.is_hook:  # it only repeats words of the archived notes that it points to
+            continue
         merged_into = note.tags.get("merged_into", "")
         text = redact(note.text)
         yield Document(

@@ -1,4 +1,4 @@
-import os
+import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -10,10 +10,9 @@ from total_recall.cli.command import Purpose, command, envelope
 from total_recall.errors import BadUsage
 from total_recall.search.display import show_hits, within_budget
 from total_recall.search.document import KINDS, MODES, Filters, Hit, Kind, Mode
-from total_recall.search.finder import Finder
+from total_recall.search.finder import Finder, project_in_view
 from total_recall.search.question import parse_bounds
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_of
 from total_recall.workspace.report import Report
 
 
@@ -50,6 +49,7 @@ def main(
     """Search everything that was said, noted or learned."""
     if batch == bool(words):
         raise BadUsage("give either a query, or --batch with one query on each line of stdin")
+    _heed_options_among(workspace, words)
     finder = Finder(workspace, mode or workspace.settings.recall.mode)
     filters = _filters(workspace, **chosen)
 
@@ -65,6 +65,16 @@ def main(
     return Report(text or _nothing(filters, budget), [hit.to_record() for hit in hits])
 
 
+def _heed_options_among(workspace: Workspace, words: tuple[str, ...]) -> None:
+    """Any text is a query, so click passes on what it does not know."""
+    if words == ("-h",) and sys.stdout.isatty():
+        click.echo(click.get_current_context().get_help())
+        sys.exit(0)
+    for word in words if len(words) > 1 else ():
+        if re.fullmatch(r"--\w[\w=-]*", word):
+            workspace.warn(f"{word} is no option of recall, so it was taken as part of the query")
+
+
 def _filters(
     workspace: Workspace,
     kinds: tuple[Kind, ...],
@@ -77,7 +87,7 @@ def _filters(
 ) -> Filters:
     return Filters(
         kinds=kinds,
-        project=None if all_projects else project_of(os.path.abspath(os.path.expanduser(project))),
+        project=None if all_projects else project_in_view(project),
         host=host.strip().lower(),
         tags=tags,
         since=parse_bounds(workspace, since)[0] if since else None,

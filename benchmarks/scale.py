@@ -1,0 +1,131 @@
+"""Backfill, adding one message and cold recall in a large memory, each beside a yardstick.
+
+    python -m benchmarks.scale [MESSAGES] [--hybrid]
+
+The default is 100,000 messages. --hybrid embeds them all first, which takes a long time.
+"""
+
+import argparse
+import json
+import random
+import sqlite3
+import statistics
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from benchmarks.datasets import beam, locomo
+from benchmarks.harness import Run, Scratch, scratch
+from benchmarks.models import use_models
+
+NOW = datetime(2031, 4, 8, 9, tzinfo=UTC)
+HISTORY = timedelta(days=365)
+SESSION_MESSAGES = 40
+SMALL = 1_000
+REPEATS = 15
+
+
+class Chatter:
+    """Invents messages by walking from word to word as the public conversations do.
+
+    So no two are alike, and words and phrases are as common as in real talk.
+    """
+
+    def __init__(self) -> None:
+        conversations = locomo() + beam()
+        self.questions = [question.text for one in conversations for question in one.questions]
+        self._texts = [turn.content.split() for one in conversations for turn in one.turns]
+        self._followers: dict[str, list[str]] = {}
+        for words in self._texts:
+            for word, follower in zip(words, [*words[1:], "The"], strict=True):
+                self._followers.setdefault(word, []).append(follower)
+
+    def messages(self, count: int) -> Iterator[dict[str, str]]:
+        chance = random.Random(count)
+        for number in range(count):
+            session, turn = divmod(number, SESSION_MESSAGES)
+            began = NOW - HISTORY * (1 - session * SESSION_MESSAGES / count)
+            yield {
+                "id": str(number),
+                "session": f"session-{session}",
+                "timestamp": (began + timedelta(seconds=30 * turn)).isoformat(),
+                "role": "assistant" if turn % 2 else "user",
+                "content": self._text(chance),
+            }
+
+    def _text(self, chance: random.Random) -> str:
+        words = chance.choice(self._texts)[:1] or ["The"]
+        length = min(chance.lognormvariate(3.2, 0.8), 400)
+        while len(words) < length or (words[-1][-1] not in ".?!" and len(words) < 2 * length):
+            words.append(chance.choice(self._followers[words[-1]]))
+        return " ".join(words)
+
+
+def main(size: int = 100_000, *, hybrid: bool = False) -> None:
+    chatter = Chatter()
+    with scratch() as small, scratch() as tenth, scratch() as large:
+        backfill(small, chatter, SMALL)
+        tenth_run, _ = backfill(tenth, chatter, size // 10)
+        run, bare = backfill(large, chatter, size)
+        print(f"| With {size:,} messages | Measured | Beside | Ratio |\n|---|---|---|---|")
+        row("backfill", run.seconds, "a bare FTS5 load", bare)
+        print(f"| its peak memory | {run.peak_megabytes:.0f} MB | | |")
+        row("backfill", run.seconds, f"the same for {size // 10:,}", tenth_run.seconds)
+        adding = [(add_one(large, number), add_one(small, number)) for number in range(REPEATS)]
+        in_large, in_small = map(statistics.median, zip(*adding, strict=True))
+        row("adding one message", in_large, f"the same with {SMALL:,}", in_small)
+        questions = random.Random(0).sample(chatter.questions, 2 * REPEATS + 1)
+        cold_recall(large, questions, "keyword")
+        if hybrid:
+            use_models(large)
+            print(f"| embedding | {large.run('index').seconds:.0f} s | | |")
+            cold_recall(large, questions, "hybrid")
+
+
+def row(name: str, seconds: float, yardstick: str, its_seconds: float) -> None:
+    beside = f"{yardstick}, {its_seconds:.3f} s"
+    print(f"| {name} | {seconds:.3f} s | {beside} | {seconds / its_seconds:.1f} |", flush=True)
+
+
+def backfill(installation: Scratch, chatter: Chatter, count: int) -> tuple[Run, float]:
+    """The observer's run, and the seconds that FTS5 alone needs for the same text."""
+    chat = installation.home / "chat.jsonl"
+    with chat.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(message) + "\n" for message in chatter.messages(count))
+    installation.variables["TOTAL_RECALL_NOW"] = NOW.isoformat()
+    return installation.run("observer", chat), bare_load(chat)
+
+
+def bare_load(chat: Path) -> float:
+    with chat.open(encoding="utf-8") as file:
+        rows = [(json.loads(line)["content"],) for line in file]
+    started = time.perf_counter()
+    with sqlite3.connect(chat.with_name("bare.sqlite")) as db:
+        db.execute("CREATE VIRTUAL TABLE messages USING fts5 (text, tokenize=porter)")
+        db.executemany("INSERT INTO messages VALUES (?)", rows)
+    db.close()
+    return time.perf_counter() - started
+
+
+def add_one(installation: Scratch, number: int) -> float:
+    chat = installation.home / "chat.jsonl"
+    text = f"Remember that shelf {number + 100} in the cellar holds the spare cables."
+    message = {"session": "new", "timestamp": NOW.isoformat(), "role": "user", "content": text}
+    with chat.open("a", encoding="utf-8") as file:
+        file.write(json.dumps(message) + "\n")
+    return installation.run("observer", chat).seconds
+
+
+def cold_recall(installation: Scratch, questions: list[str], mode: str) -> None:
+    commands = [("recall", question, "--mode", mode) for question in questions]
+    seconds, ratio = installation.against_bare_python(commands)
+    row(f"cold {mode} recall", seconds, "`python -c pass`", seconds / ratio)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("messages", nargs="?", type=int, default=100_000)
+    parser.add_argument("--hybrid", action="store_true")
+    arguments = parser.parse_args()
+    main(arguments.messages, hybrid=arguments.hybrid)

@@ -1,0 +1,1 @@
+"""What `from total_recall import Memory` gives."""

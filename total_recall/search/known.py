@@ -1,0 +1,29 @@
+"""What memory already holds on the subjects of some texts."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from total_recall.search import index
+from total_recall.search.database import Condition, allowed_by, among, select
+from total_recall.search.document import Document, Filters
+from total_recall.search.matching import Matcher
+from total_recall.search.question import Question
+from total_recall.search.ranking import best, summed
+from total_recall.search.terms import query_terms
+from total_recall.workspace.home import Workspace
+
+_FOR_EACH_TEXT = 20
+
+
+def sharing_words(workspace: Workspace, texts: Sequence[str], filters: Filters) -> list[Document]:
+    """The active documents that are most like any of the texts, by their words alone."""
+    allowed = allowed_by(filters) & Condition("status = 'active'")
+
+    def find(db: sqlite3.Connection) -> list[Document]:
+        matcher, numbers = Matcher(db, allowed), set()
+        for text in texts:
+            matches = matcher.match(Question(text, query_terms(text)))
+            numbers.update(best(summed(matches.by_term), _FOR_EACH_TEXT))
+        return list(select(db, among("number", numbers)).values())
+
+    return index.read(workspace, find)
