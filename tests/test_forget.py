@@ -157,6 +157,14 @@ def test_event_goes_with_its_insight_and_its_waiting_alert(cli, home, serve, way
     assert ["van broke" in request.json["summary"] for request in hook.requests] == [True]
 
 
+def test_monologue_goes_with_the_insight_that_it_paraphrases(cli, home):
+    insight = {"id": "i-0123456789ab", "content": SECRET}
+    record = {"rumination_notes": [insight], "monologue_fragment": "Ah, Zanzibar."}
+    home.write("memory/rumination/2031-04-08.jsonl", json.dumps(record) + "\n")
+    cli.ok("forget", insight["id"], "--yes")
+    assert holders(home) == []
+
+
 def test_what_is_not_observed_yet_is_forgotten_too(cli, home):
     home.configure(hosts={"chat_folders": "~/chat.jsonl"})
     home.say(SECRET)

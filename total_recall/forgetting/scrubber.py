@@ -100,6 +100,8 @@ class Scrubber:
             for key in ("text", "content", "fact", "reminder")
             if rest.get(key) != value.get(key)
         ]
+        if "monologue_fragment" in rest and rest != value:
+            rest["monologue_fragment"] = ""  # it tells of the same things in other words
         # An alert in the outbox cannot do without its insight.
         if rest.get("insight") is _GONE or any(
             isinstance(text, str) and is_spent(text) for text in said
