@@ -36,38 +36,45 @@ class Sightings:
         self._name = content_words(workspace.settings.profile.primary_user_name)
         recent = (note for note in notes if note.said[0] >= since and is_firsthand(note))
         self._all = [*_said(workspace, since), *map(sighting_of, recent)]
-        self._words = [self._content(sighting.text) for sighting in self._all]
-        self._holders = defaultdict(list)
-        for place, content in enumerate(self._words):
-            for word in content:
+        self._named = [self._keywords(sighting) for sighting in self._all]
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        for place, named in enumerate(self._named):
+            for word in named:
                 self._holders[word].append(place)
+        self._by_rarest: dict[str, list[int]] = defaultdict(list)
+        for place, named in enumerate(self._named):
+            self._by_rarest[self._rarest(named)].append(place)
 
     def of(self, note: Note) -> list[Sighting]:
         """Oldest first, the note itself among them."""
         own = sighting_of(note)
-        content = self._content(own.text)
-        # A sighting shares half of the words or more, and so one of the rarer half.
-        holders = sorted((self._holders.get(word, []) for word in content), key=len)
-        found = {own}
-        for place in set().union(*holders[: len(content) // 2 + 1]):
-            other = self._all[place]
-            is_near = note.project in (GLOBAL, other.project) and _overlap(
-                content, self._words[place]
-            )
-            if is_near and self._agree(own, other):
-                found.add(other)
-        return sorted(found)
+        others = (self._all[place] for place in self._nested(self._keywords(own)))
+        near = (other for other in others if note.project in (GLOBAL, other.project))
+        return sorted({own, *(other for other in near if self._agree(own.text, other.text))})
 
-    def _agree(self, one: Sighting, other: Sighting) -> bool:
-        """One may say more than the other. If each names something of its own, they differ."""
-        texts = one.text, other.text
-        denials = {NEGATIONS.isdisjoint(words(text)) for text in texts}
-        ours, theirs = (keywords(text).keys() - self._name for text in texts)
-        is_nested = ours <= theirs or theirs <= ours
-        return is_nested and len(denials) == 1 and numbers(one.text) == numbers(other.text)
+    def _nested(self, named: set[str]) -> set[int]:
+        """One may say more than another. If each names a thing of its own, they differ."""
+        more = self._holders.get(self._rarest(named), [])
+        less = (place for word in named for place in self._by_rarest.get(word, ()))
+        return {
+            *(place for place in more if named <= self._named[place]),
+            *(place for place in less if self._named[place] <= named),
+        }
 
-    def _content(self, text: str) -> frozenset[str]:
-        return content_words(text) - self._name
+    def _agree(self, one: str, other: str) -> bool:
+        ours, theirs = (content_words(text) - self._name for text in (one, other))
+        shorter, longer = sorted((len(ours), len(theirs)))
+        return (
+            len(ours & theirs) >= max(2, _OF_SHORTER * shorter, _OF_LONGER * longer)
+            and NEGATIONS.isdisjoint(words(one)) == NEGATIONS.isdisjoint(words(other))
+            and numbers(one) == numbers(other)
+        )
+
+    def _keywords(self, sighting: Sighting) -> set[str]:
+        return keywords(sighting.text).keys() - self._name
+
+    def _rarest(self, named: set[str]) -> str:
+        return min(named, key=lambda word: len(self._holders.get(word, ())), default="")
 
 
 def is_firsthand(note: Note) -> bool:
@@ -96,11 +103,6 @@ def cited_by(workspace: Workspace, note: Note) -> list[Sighting]:
         for message in messages
         if message.origin == "user"
     ]
-
-
-def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
-    shorter, longer = sorted((len(one), len(other)))
-    return len(one & other) >= max(2, _OF_SHORTER * shorter, _OF_LONGER * longer)
 
 
 def _said(workspace: Workspace, since: date) -> Iterator[Sighting]:
