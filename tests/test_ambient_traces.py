@@ -1,9 +1,7 @@
 """`forget` removes JSON objects by their ids, so words must never be stored without one."""
 
-import json
-
 import pytest
-from ambient_home import add_webhook, at, insights, note, reply
+from ambient_home import add_webhook, at, emit, note, reply, urgent
 from loopback import DOWN
 from sensing import install, sweep
 
@@ -19,19 +17,6 @@ END:VCALENDAR
 """
 
 
-def without(value, ids):
-    """What is left of JSON once the objects that name one of the ids are gone."""
-    if isinstance(value, list):
-        return [rest for item in value if (rest := without(item, ids)) is not None]
-    if not isinstance(value, dict):
-        return value
-    if not ids.isdisjoint(
-        map(str, [value.get("id"), value.get("insight"), *value.get("sources", [])])
-    ):
-        return None
-    return {key: rest for key, item in value.items() if (rest := without(item, ids)) is not None}
-
-
 @pytest.fixture
 def swept(cli, home):
     calendar = {"enabled": True, "url": str(home.write("a.ics", ICS))}
@@ -40,52 +25,38 @@ def swept(cli, home):
     return {event["id"] for event in sweep(cli)}
 
 
-def test_no_file_holds_words_without_an_id(cli, home, swept, model, serve):
+def holders(home):
+    files = (path for path in home.memory.rglob("*") if path.is_file())
+    return {path.stem for path in files if b"zebra" in path.read_bytes().lower()}
+
+
+def test_forgetting_the_events_leaves_none_of_their_words(cli, home, swept, model, serve):
     add_webhook(home, serve).script(DOWN)
-    worry = note("Zebra surgery", 0.9, thread="planning", tags=["health"], expires=at(3))
-    kinds = ["ask", "ask", "draft", "remind", "notify"]
+    worry = note("Worry: a zebra's surgery", 0.8, thread="planning", tags=["health"], expires=at(3))
     actions = [
-        {"insight_index": 0, "action": kind, "content": "Zebra?", "trigger_at": at(1)}
-        for kind in kinds
+        {"insight_index": index, "action": kind, "content": "Zebra?", "trigger_at": at(1)}
+        for index, kind in enumerate(["notify", "draft", "remind", "remind"])
     ]
     model.script(
         reply(worry | {"sources": ["e1"]}),
         {"actions": [{"tool": "todoist_query", "query": "search: zebra"}]},
-        reply(note("Feed the zebra first", sources=["l1"])),
+        reply(note("Hungry zebra", sources=["i1", "l1"]), worry | {"sources": ["i1", "l1"]}),
         {"actions": actions},
     )
-    cli.ok(
-        "emit",
-        input=json.dumps({"id": "z", "title": "Zebra loose", "importance": 1, "urgent": True}),
-    )
+    cli.ok("rumination")
+    emit(home, urgent("Zebra loose", 1) | {"id": "z"})
     cli.ok("rumination")
     cli.ok("ambient-actions")
-    ids = swept | {"z"} | {insight["id"] for insight in insights(home)}
-    holders = set()
-    for path in home.memory.rglob("*.json*"):
-        if "zebra" in path.read_text().lower():
-            holders.add(path.stem)
-            rest = without([json.loads(line) for line in path.read_text().splitlines()], ids)
-            assert "zebra" not in str(rest).lower(), path
-    assert holders >= {
-        "agenda",
-        "follow-ups",
-        "ambient-actions-log",
-        "outbox",
-        "reminders",
-        "cited",
-    }
-    [draft] = home.memory.glob("rumination/drafts/*.md")
-    assert f"_Insight: {insights(home)[0]['id']}_" in draft.read_text()
+    stores = {"agenda", "follow-ups", "ambient-actions-log", "outbox", "reminders", "cycle-state"}
+    assert holders(home) >= stores | {"cited", "calendar", "todoist"}
+    assert list(home.memory.glob("rumination/drafts/*.md"))
+    cli.ok("forget", *swept, "z", "--yes")
+    assert holders(home) == set()
 
 
-def test_what_a_sensor_has_lost_the_words_of_is_not_announced_again(cli, home, swept):
-    states = [home.memory / f"sensor-state/{name}.json" for name in ("calendar", "todoist")]
-    for path in states:
-        path.write_text(json.dumps(without(json.loads(path.read_text()), swept)))
-    home.write("memory/events/bus.jsonl", "")
-    assert sweep(cli) == []
-    assert not any("zebra" in path.read_text().lower() for path in states)
+def test_what_was_forgotten_is_not_announced_again(cli, home, swept):
+    cli.ok("forget", *swept, "--yes")
+    assert (sweep(cli), holders(home)) == ([], set())
     home.write("a.ics", "BEGIN:VCALENDAR\nEND:VCALENDAR\n")
     install(home, "todoist", "say([])")
     assert [event["type"] for event in sweep(cli)] == ["event_cancelled", "task_done"]

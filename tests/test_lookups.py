@@ -169,17 +169,13 @@ def test_results_are_redacted_and_capped(cli, home, model, weather):
     assert "\n## Orders" not in model.prompts[2]
 
 
-def test_what_is_urgent_is_written_before_any_look_up(cli, home, model, weather):
-    written = []
-    emit(home, event("Flight cancelled"), urgent("Pipe burst"))
-    model.script(
-        reply(note("Rebook the flight", 0.95, urgent=True, sources=["e1"])),
-        lambda _: written.extend(contents(home)) or wishes(GHENT),
-        reply(note("Rebook before the storm", 0.99, urgent=True, sources=["i1", "l1"])),
-    )
+@pytest.mark.parametrize("found_by", ["rule", "model"])
+def test_an_alert_waits_for_no_look_up(cli, home, model, weather, found_by):
+    emit(home, event("Picnic"), *[urgent("Pipe burst")] * (found_by == "rule"))
+    thought = DRAFT | {"importance": 0.95, "urgent": found_by == "model"}
+    model.script(reply(thought), wishes(GHENT))
     cli.ok("rumination")
-    assert written == ["Pipe burst", "Rebook the flight"]
-    assert [one.get("routine", False) for one in insights(home)] == [False, False, True]
+    assert (len(model.requests), contents(home)[-1]) == (1, DRAFT["content"])
 
 
 def test_an_urgent_event_cuts_look_ups_short(cli, home, model, weather, never):

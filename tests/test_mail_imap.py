@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import dovecot
 import pytest
+from looking_up import found as looked_up
+from looking_up import look_up
 from sensing import everything_written, failed_sweep, source, sweep, values
 
 from total_recall.clock import now
@@ -192,3 +194,13 @@ def test_search_and_read(account):
     assert [mail.subject for mail in search_mail(*source("work"), "leaves")] == ["Train", "Ferry"]
     [found] = search_mail(*source("work"), 'Fähre" leaves\r\n')
     assert read_mail(*source("work"), found.id) == "Die Fähre leaves at nine"
+
+
+def test_a_look_up_searches_the_account_and_leaves_mail_unread(cli, home, account, model):
+    work = account()
+    work.receive("Ferry", b"It leaves at nine")
+    work.receive("Train", b"It leaves at ten")
+    look_up(cli, home, model, ("mail_search", "ferry"))
+    assert looked_up(home)["ferry"].endswith("<ana@example.test>, “Ferry” It leaves at nine")
+    work.client.select_folder("INBOX", readonly=True)
+    assert len(work.client.search("UNSEEN")) == 2

@@ -33,9 +33,9 @@ def write_draft(plan: Plan, workspace: Workspace, insight: Insight, text: str) -
         "Created": stamp(now),
         "Importance": insight.importance,
         "Origin": insight.origin,
-        "Insight": one_line(insight.id),
     }
     head = "\n".join(f"_{key}: {value}_" for key, value in details.items())
+    head += f"\n<!-- insight={one_line(insight.id)} -->"  # by which `forget` finds the file
     plan.write(path, f"# Draft: {title}\n\n{head}\n\n---\n\n{text}\n")
     return path
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from total_recall.clock import parse_time, stamp
-from total_recall.text.display import digest
+from total_recall.text.display import digest, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
@@ -52,7 +52,7 @@ class Cache:
         at, text = self._fresh_since(entry), entry.get("result")
         if at is None or not isinstance(text, str):
             return None
-        return Result(tool, query, text, at, "unchanged", sources)
+        return Result(tool, query, one_line(text), at, "unchanged", sources)
 
     def put(self, tool: str, query: str, text: str, sources: tuple[str, ...]) -> Result:
         data = text.encode()

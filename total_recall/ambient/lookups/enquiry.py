@@ -48,19 +48,17 @@ class Enquiry:
         has_allowance = self._calls_left > 0 and self._seconds_left > 0
         return has_allowance and bool(self._tools) and all(self._models)
 
-    def improve(
-        self, plan: Plan, drafts: list[Insight], written: list[Insight], events: list[Item]
-    ) -> list[Insight]:
+    def improve(self, plan: Plan, drafts: list[Insight], events: list[Item]) -> list[Insight]:
         """The drafts as revised, or as they are if anything fails. Commit them with `plan`."""
         chooser, reviser = self._models
         try:
             if self._is_interrupted():
                 return drafts
-            calls = choose_calls(self._workspace, chooser, self._tools, [*drafts, *written], events)
+            calls = choose_calls(self._workspace, chooser, self._tools, drafts, events)
             results = self._look_up(plan, calls[: self._calls_left])
             if not results or self._is_interrupted():
                 return drafts
-            insights = revise(self._workspace, reviser, drafts, written, results)
+            insights = revise(self._workspace, reviser, drafts, results)
         except Failure as error:
             self._give_up(error)
             return drafts
@@ -121,4 +119,4 @@ def _usable_tools(workspace: Workspace) -> dict[str, Tool]:
 
 def _capped(text: str, max_bytes: int) -> str:
     data = clean(text, max_bytes).encode(errors="replace")
-    return data[:max_bytes].decode(errors="ignore") or _NOTHING
+    return data[:max_bytes].decode(errors="ignore").strip() or _NOTHING

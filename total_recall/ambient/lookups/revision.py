@@ -19,31 +19,27 @@ _MOST_ADDED = 3
 
 
 def revise(
-    workspace: Workspace,
-    model: Model,
-    drafts: list[Insight],
-    written: list[Insight],
-    results: list[Result],
+    workspace: Workspace, model: Model, drafts: list[Insight], results: list[Result]
 ) -> list[Insight]:
-    """Each draft, revised or as it was, and then what is new. `written` can only be added to."""
+    """Each draft, revised or as it was, and then what is new."""
     room = model.room(make_prompt(workspace, _PROMPT))
-    [shown] = material.within([material.drafts_section([*drafts, *written])], room // 2)
+    [shown] = material.within([material.drafts_section(drafts)], room // 2)
     share = (room - sum(item.tokens() for item in shown.items)) // len(results)
     found = Section("Looked up", "l", [_item(workspace, result, share) for result in results])
     text, labels = material.render([shown, found])
     prompt = make_prompt(workspace, _PROMPT, text)
     thought = model.ask(prompt, KEY, partial(check_reply, workspace, labels))
 
-    known = {insight.id: insight for insight in (*drafts, *written)}
-    revised, unrevised, added = {}, {draft.id for draft in drafts}, []
+    known = {draft.id: draft for draft in drafts}
+    revised: dict[str, Insight] = {}
+    added = []
     for proposal in thought.insights:
         cited = [known[id] for id in proposal.sources if id in known]
         if len(cited) == len(proposal.sources):
             continue  # it rests on nothing that was looked up
         insight = _grounded(proposal, cited)
         cited.sort(key=lambda draft: draft.thread != proposal.thread)
-        if draft := next((draft for draft in cited if draft.id in unrevised), None):
-            unrevised.remove(draft.id)
+        if draft := next((draft for draft in cited if draft.id not in revised), None):
             revised[draft.id] = _in_place_of(draft, insight)
         else:
             added.append(insight)

@@ -100,16 +100,13 @@ class Thinker:
     def _looked_into(
         self, plan: Plan, insights: list[Insight], events: list[Item]
     ) -> list[Insight]:
-        """What is left to write after look-ups. An alert that is due is written before them."""
-        if not insights or not self._enquiry:
-            return insights
+        """A run with an alert to send looks nothing up: the stage that sends it may come next."""
         rule, now = self._workspace.settings.thresholds.emergency, self._workspace.now()
-        pressing = [insight for insight in insights if is_due(insight, rule, now)]
-        if pressing:
-            self._journal.commit(Plan(), pressing, (), model=self._model.name)
-        drafts = [insight for insight in insights if insight not in pressing]
+        is_pressing = any(is_due(one, rule, now) for one in (*self._journal.written, *insights))
+        if not insights or is_pressing or not self._enquiry:
+            return insights
         cited = [item for item in events if any(item.id in one.sources for one in insights)]
-        return self._news(self._enquiry.improve(plan, drafts, pressing, cited))
+        return self._news(self._enquiry.improve(plan, insights, cited))
 
     def _next_batch(self, queue: deque[tuple[str, Event]], room: int) -> dict[str, Item]:
         if not queue:
