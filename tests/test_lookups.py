@@ -7,9 +7,6 @@ from looking_up import CACHE, DRAFT, REVISED, WEATHER, add_weather, found, look_
 from loopback import DOWN, Answer
 from sensing import everything_written
 
-from total_recall.events.bus import Bus
-from total_recall.workspace.home import open_workspace
-
 GHENT = ("weather", "Ghent")
 
 
@@ -36,9 +33,9 @@ def test_a_result_revises_the_insight_and_can_be_traced(cli, home, model, weathe
     )
     [insight] = insights(home)
     assert (insight["content"], insight["tags"]) == (REVISED["content"], ["family"])
-    events = {one.id: one for one in Bus(open_workspace()).all_events()}
-    assert [events[id].type for id in insight["sources"]] == ["event", "weather"]
-    assert "Light rain" in events[insight["sources"][1]].title
+    story = cli.ok("why", insight["id"])
+    assert "Picnic 0" in story
+    assert "Light rain" in story
     assert cli.ok("rumination", "scheduled_evening") == "Nothing new.\n"
 
 
