@@ -15,7 +15,7 @@ setup(
     },
     package_data={
         "total_recall": ["py.typed"],
-        "total_recall.config": ["aie.yaml", "prompts/*.md"],
+        "total_recall.config": ["aie.yaml", "prompts/*.md", "connect/*"],
         "total_recall.demo": ["week/*"],
     },
     include_package_data=False,

@@ -17,6 +17,9 @@ hosts:
   codex: true  # In ~/.codex, or $CODEX_HOME
   gemini: true  # In ~/.gemini, or $GEMINI_CLI_HOME/.gemini
   cursor: true  # In ~/.cursor and the editor's database
+  vscode: true  # Copilot's chats, in VS Code's user folder
+  antigravity: true  # In ~/.gemini/antigravity and antigravity-cli
+  aider_folders: []  # Projects in which you run Aider, or folders of them
   chat_folders: []  # Folders in which any other agent writes chat JSONL
 
 # What is never stored. Text between <private> and </private> is left out too.

@@ -204,10 +204,3 @@ def test_the_prompts_in_public_samples(cli, home, samples, pattern, openings):
     prompts = [text for role, text in said if role == "user" and text != "[trimmed for fixture]"]
     assert len(prompts) == len(openings)
     assert all(map(str.startswith, prompts, openings))
-
-
-@pytest.mark.parametrize("folder", ["antigravity", "vscode-copilot"])
-def test_the_formats_of_other_hosts_are_not_guessed(cli, home, samples, folder):
-    result = cli("observer", *(samples / "public" / folder).iterdir())
-    assert result.exit_code == 1
-    assert "unknown format" in result.stderr

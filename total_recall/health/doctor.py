@@ -5,6 +5,7 @@ from pathlib import Path
 
 from total_recall.errors import Failure, explain
 from total_recall.health import (
+    agent_checks,
     alert_checks,
     model_checks,
     schedule_checks,
@@ -27,6 +28,7 @@ CHECKS: dict[str, Check] = {
     "permissions": setup_checks.permissions,
     "models": model_checks.models,
     "transcripts": setup_checks.transcripts,
+    "agents": agent_checks.agents,
     "alerts": alert_checks.alerts,
     "schedule": schedule_checks.schedule,
     "stages": work_checks.stages,

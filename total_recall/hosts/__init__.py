@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from total_recall.hosts import chat, claude_code, codex, cursor, gemini, openclaw
+from total_recall.hosts import (
+    aider,
+    antigravity,
+    chat,
+    claude_code,
+    codex,
+    cursor,
+    gemini,
+    openclaw,
+    vscode,
+)
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
 from total_recall.workspace.home import Workspace
@@ -28,7 +38,17 @@ class Host(Protocol):
 
 
 # Chat JSONL comes early, since its extra keys could pass for those of another host.
-HOSTS: tuple[Host, ...] = (chat, codex, gemini, claude_code, openclaw, cursor)
+HOSTS: tuple[Host, ...] = (
+    chat,
+    vscode,
+    antigravity,
+    codex,
+    gemini,
+    claude_code,
+    openclaw,
+    cursor,
+    aider,
+)
 
 
 class Store(NamedTuple):

@@ -1,6 +1,7 @@
 """Lists folders quickly. One that is missing is empty."""
 
 import os
+import sys
 from collections.abc import Callable, Collection
 
 from total_recall.workspace.home import Workspace
@@ -11,6 +12,13 @@ JSONL = (".jsonl", ".jsonl.zst")
 def home_folder(workspace: Workspace, variable: str, default: str) -> str:
     """A host's own folder, which a variable may move."""
     return os.path.abspath(os.path.expanduser(workspace.variables.get(variable) or default))
+
+
+def editor_folder(workspace: Workspace, product: str) -> str:
+    """Where VS Code, or an editor made from it, keeps a user's files."""
+    if sys.platform == "darwin":
+        return os.path.expanduser(f"~/Library/Application Support/{product}/User")
+    return f"{home_folder(workspace, 'XDG_CONFIG_HOME', '~/.config')}/{product}/User"
 
 
 def entries(folder: str) -> list[os.DirEntry[str]]:

@@ -18,7 +18,7 @@ DATABASES = (".sqlite", ".vscdb", ".db")
 
 _SKIPPED_FOLDERS = (".git", "node_modules", "tool-results")
 _SIDE_FILES = (
-    r"\..*|.*(?:-wal|-shm|-journal|\.lock|\.meta\.json|\.trajectory.*|\.checkpoint\..*)"
+    r"\.(?!aider\.chat\.history\.md$).*|.*(?:-wal|-shm|-journal|\.lock|\.meta\.json|\.trajectory.*|\.checkpoint\..*)"
     r"|(?:logs|projects|sessions|sessions-index)\.json"
 )
 _NANOSECONDS_A_DAY = 86_400 * 10**9

@@ -11,6 +11,9 @@ class Hosts(Section):
     codex: bool = setting(True, "In ~/.codex, or $CODEX_HOME")
     gemini: bool = setting(True, "In ~/.gemini, or $GEMINI_CLI_HOME/.gemini")
     cursor: bool = setting(True, "In ~/.cursor and the editor's database")
+    vscode: bool = setting(True, "Copilot's chats, in VS Code's user folder")
+    antigravity: bool = setting(True, "In ~/.gemini/antigravity and antigravity-cli")
+    aider_folders: list[str] = setting([], "Projects in which you run Aider, or folders of them")
     chat_folders: list[str] = setting([], "Folders in which any other agent writes chat JSONL")
 
 

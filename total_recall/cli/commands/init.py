@@ -7,6 +7,7 @@ from total_recall.workspace.report import Report
 
 _NEXT = """
 Next:
+  total-recall connect            give your agents this memory
   total-recall observer           read what your agents have been told so far
   total-recall context            see what a new session would start with
   total-recall schedule install   keep it up to date from cron"""

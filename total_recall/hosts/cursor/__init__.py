@@ -2,11 +2,10 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from total_recall.hosts.folders import entries, files_below, home_folder, subfolders
+from total_recall.hosts.folders import editor_folder, entries, files_below, subfolders
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn, at, text_of
 from total_recall.workspace.home import Workspace
@@ -18,11 +17,8 @@ _TOOL_OR_THOUGHT = r"(?m)^\[(?:Thinking|Tool call|Tool result)\].*(?:\n[ \t]+.*)
 
 
 def roots(workspace: Workspace) -> list[str]:
-    if sys.platform == "darwin":
-        settings = os.path.expanduser("~/Library/Application Support")
-    else:
-        settings = home_folder(workspace, "XDG_CONFIG_HOME", "~/.config")
-    folders = [os.path.expanduser("~/.cursor/projects"), f"{settings}/Cursor/User/globalStorage"]
+    editor = editor_folder(workspace, "Cursor")
+    folders = [os.path.expanduser("~/.cursor/projects"), f"{editor}/globalStorage"]
     return folders if workspace.settings.hosts.cursor else []
 
 

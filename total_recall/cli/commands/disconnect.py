@@ -1,0 +1,23 @@
+import click
+
+from total_recall.cli.command import Purpose, command
+from total_recall.connecting.connect import disconnect
+from total_recall.connecting.hosts import WIRINGS
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+@command("disconnect", Purpose.SETUP, writes=True)
+@click.argument(
+    "hosts",
+    metavar="HOST...",
+    nargs=-1,
+    required=True,
+    type=click.Choice(list(WIRINGS), case_sensitive=False),
+)
+def main(workspace: Workspace, hosts: tuple[str, ...]) -> Report:
+    """Take out of agents' settings what `connect` put in.
+
+    What is remembered stays, and `observer` goes on reading their transcripts.
+    """
+    return disconnect(workspace, list(dict.fromkeys(hosts)))

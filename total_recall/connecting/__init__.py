@@ -1,0 +1,1 @@
+"""Wires agents in and out, by small edits to settings files that are not ours."""

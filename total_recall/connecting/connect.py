@@ -1,0 +1,86 @@
+"""`connect` and `disconnect`."""
+
+import os
+from collections.abc import Sequence
+
+from total_recall.compiler.stage import compile_rules
+from total_recall.compiler.targets import Request
+from total_recall.connecting.changes import Changes
+from total_recall.connecting.hosts import WIRINGS, Wiring
+from total_recall.connecting.launcher import own_launcher
+from total_recall.connecting.outcome import report
+from total_recall.connecting.rules import remove_block, write_block
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+def connect(workspace: Workspace, hosts: Sequence[str]) -> Report:
+    launcher = own_launcher(workspace)
+    wirings = {host: WIRINGS[host](workspace) for host in hosts}
+    notes = {host: list(wiring.notes) for host, wiring in wirings.items()}
+    with workspace.lock("connect"):
+        changes = Changes(workspace)
+        for host, wiring in wirings.items():
+            for other in _other_workspaces(workspace, changes, wiring):
+                notes[host].append(f"This workspace takes the place of {other}.")
+            for part in wiring.parts:
+                changes.add(host, part, launcher)
+        changes.commit()
+    for host, wiring in wirings.items():
+        if wiring.rules:
+            changes.outcomes += write_block(workspace, host, wiring.rules)
+    if "aider" in hosts:  # it reads the workspace's own file
+        compile_rules(workspace, Request())
+    return report(changes.outcomes, notes, is_plan=workspace.dry_run)
+
+
+def disconnect(workspace: Workspace, hosts: Sequence[str]) -> Report:
+    notes: dict[str, list[str]] = {}
+    with workspace.lock("connect"):
+        changes = Changes(workspace)
+        for host in hosts:
+            notes[host] = _take_out(workspace, changes, host)
+        changes.commit()
+    still_read = {
+        WIRINGS[host](workspace).rules
+        for host, files in changes.connections.items()
+        if files and host in WIRINGS and host not in hosts
+    }
+    for host in hosts:
+        wiring = WIRINGS[host](workspace)
+        is_ours = not _other_workspaces(workspace, changes, wiring)
+        if is_ours and wiring.rules and wiring.rules not in still_read:
+            changes.outcomes += remove_block(workspace, host, wiring.rules)
+    changes.remove_empty_folders()
+    outcomes = [each for each in changes.outcomes if each.action != "unchanged"]
+    for host in set(hosts) - {each.host for each in outcomes}:
+        notes[host] = notes[host] or ["Nothing to remove."]
+    return report(outcomes, notes, is_plan=workspace.dry_run)
+
+
+def _take_out(workspace: Workspace, changes: Changes, host: str) -> list[str]:
+    """Gives notes on what stays."""
+    wiring = WIRINGS[host](workspace)
+    if others := _other_workspaces(workspace, changes, wiring):
+        changes.connections.pop(host, None)
+        return [f"It is connected to {others[0]}; name that with --workspace."]
+    for part in reversed(wiring.parts):
+        changes.remove(host, part)
+    failed = {each.path for each in changes.outcomes if each.error}
+    files, here = changes.connections.get(host, {}), {part.path for part in wiring.parts}
+    elsewhere = [path for path in files if path not in here and path.exists()]
+    changes.connections[host] = {
+        path: trace for path, trace in files.items() if path in elsewhere or str(path) in failed
+    }
+    return [
+        f"It was also connected in {path.parent}; set the variable that moves its folder there, "
+        "and disconnect again."
+        for path in elsewhere[:1]
+    ]
+
+
+def _other_workspaces(workspace: Workspace, changes: Changes, wiring: Wiring) -> list[str]:
+    """Those that the agent's settings name, if they still exist."""
+    found = {each for part in wiring.parts for each in changes.launchers(part)}
+    others = {each.workspace for each in found if not each.serves(str(workspace.root))}
+    return sorted(filter(os.path.isdir, others))

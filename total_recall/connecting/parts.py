@@ -1,0 +1,95 @@
+"""The kinds of thing that we put into an agent's folder. Each works on its file's text."""
+
+import json
+import re
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Protocol
+
+from total_recall.connecting.editor import Editor, Trace
+from total_recall.connecting.launcher import NAME, Launcher, launcher_in_server
+from total_recall.errors import Failure
+
+_OUR_MARK = "Written by `total-recall connect`"
+
+
+class Part(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def path(self) -> Path: ...
+
+    def added(self, text: str, trace: Trace, launcher: Launcher) -> str:
+        """With the part in it and up to date."""
+
+    def removed(self, text: str, trace: Trace) -> str: ...
+
+    def launchers(self, text: str) -> set[Launcher]:
+        """What the part starts, as it is written now."""
+
+
+@dataclass(frozen=True)
+class Server:
+    """Our entry among a host's MCP servers. Keys that the user adds to it outlast a repair."""
+
+    host: str
+    path: Path
+    table: tuple[str, ...] = ("mcpServers",)
+    names_transport: bool = False
+    label: str = "MCP server"
+
+    def added(self, text: str, trace: Trace, launcher: Launcher) -> str:
+        editor, keys = Editor(self.path, text, trace), (*self.table, NAME)
+        program, *arguments = launcher.server(self.host)
+        servers = editor.read(self.table, dict)
+        if NAME not in servers:
+            transport = {"type": "stdio"} if self.names_transport else {}
+            editor.add(keys, {**transport, "command": program, "args": arguments})
+        elif launcher_in_server(servers[NAME], self.host):
+            editor.update((*keys, "command"), program)
+            editor.update((*keys, "args"), arguments)
+        else:
+            raise Failure(
+                f"it has an MCP server {NAME} that `connect` did not write; "
+                "remove or rename that one and run this command again"
+            )
+        return editor.document.text
+
+    def removed(self, text: str, trace: Trace) -> str:
+        editor = Editor(self.path, text, trace)
+        if self.launchers(text):
+            editor.remove((*self.table, NAME))
+        return editor.document.text
+
+    def launchers(self, text: str) -> set[Launcher]:
+        entry = Editor(self.path, text, Trace()).document.get((*self.table, NAME))
+        return set(filter(None, [launcher_in_server(entry, self.host)]))
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    """A whole file, made from one in config/connect/. Without our mark it is the user's."""
+
+    label: str
+    path: Path
+    host: str = ""
+
+    def added(self, text: str, trace: Trace, launcher: Launcher) -> str:
+        if text.strip() and _OUR_MARK not in text:
+            raise Failure("`connect` did not write it; move it away and run this command again")
+        template = resources.files("total_recall.config") / "connect" / self.path.name
+        return template.read_text("utf-8").replace(
+            "__COMMAND__", json.dumps(launcher.hook(self.host))
+        )
+
+    def removed(self, text: str, trace: Trace) -> str:
+        return "" if _OUR_MARK in text else text
+
+    def launchers(self, text: str) -> set[Launcher]:
+        try:
+            program, *_, workspace = json.loads(re.findall(r"const COMMAND = (.*);", text)[0])
+        except (IndexError, ValueError, TypeError):
+            return set()
+        return {Launcher(program, workspace)}
