@@ -41,15 +41,15 @@ def admit(workspace: Workspace, plan: Plan, candidate: Node, *, force: bool = Fa
     """Hold the "vault" lock until the plan is committed, as `admitting` does.
 
     A candidate meets those admitted to the same plan before it. Its `supersedes` is a request,
-    granted as far as its rank allows. With `force`, the user lifts a tombstone.
+    granted as far as its rank allows. With `force`, it lifts a tombstone of its own origin.
     """
     node = cleaned(candidate, workspace.now())
     if not node.body:
         return Outcome("empty", node)
     desk = desk_for(workspace, plan)
-    if force and node.origin == "user":
-        desk.tombstones.allow(plan, node.body)
-    if desk.tombstones.blocks(node.body) or desk.tombstones.blocks(node.text):
+    if force or node.is_approved:  # what an agent rejected never holds the user back
+        desk.tombstones.allow(plan, node.body, node.origin if force else "agent")
+    if desk.tombstones.find(node.body) or desk.tombstones.blocks(node.text):
         return Outcome("rejected", node)
     twins = desk.shelf.twins(node)
     standing = ("active", "draft") if node.is_active else ("active", node.status)

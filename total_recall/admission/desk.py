@@ -42,6 +42,13 @@ class Desk:
         self.retire(plan, loser, status="superseded", superseded_by=winner)
         self.change(plan, winner, supersedes=united(self.shelf.nodes[winner].supersedes, loser))
 
+    def yield_to(self, plan: Plan, loser: str, winner: str) -> None:
+        """Like `supersede`, but an agent's defeat leaves no mark in a file of the user's."""
+        if self.shelf.nodes[winner].is_approved:
+            self.retire(plan, loser, status="superseded", superseded_by=winner)
+        else:
+            self.supersede(plan, loser, winner)
+
     def retire(self, plan: Plan, id: str, **changes: Any) -> None:
         self.change(plan, id, contradicts=(), **changes)
 
@@ -55,10 +62,13 @@ class Desk:
         self.inbox.open(plan, new.id, old.id, conflict.reason, found.similarity, found.is_opposite)
 
     def settle(self, plan: Plan, conflict: Conflict) -> None:
-        if loser := conflict.loser:
-            self.supersede(plan, loser.id, conflict.other(loser).id)
-        else:
+        loser = conflict.loser
+        if loser is None:
             self.quarantine(plan, conflict)
+        elif loser is conflict.new:
+            self.yield_to(plan, loser.id, conflict.old.id)
+        else:
+            self.supersede(plan, loser.id, conflict.new.id)
 
     @cached_property
     def _taken(self) -> set[str]:

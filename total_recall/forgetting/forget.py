@@ -14,7 +14,7 @@ from total_recall.search.upkeep import purge
 from total_recall.sessions.archive import Archive
 from total_recall.text.display import counted, one_line, shorten
 from total_recall.vault.erasing import erase_nodes
-from total_recall.vault.tombstones import Tombstones
+from total_recall.vault.tombstones import Rejection, Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.report import Report
@@ -31,12 +31,21 @@ _SHARED_LOCKS = ("publish", "archive", "consolidation", "vault")
 
 
 def forget(
-    workspace: Workspace, request: Request, *, reject: bool, confirm: Callable[[str], None]
+    workspace: Workspace,
+    request: Request,
+    *,
+    reject: Rejection | None,
+    confirm: Callable[[str], None],
+    check: Callable[[Reach], None] = lambda reach: None,
 ) -> Report:
-    """`confirm` is shown what will go, and raises to stop."""
+    """`confirm` is shown what will go, and raises to stop.
+
+    So does `check`, which is asked first, and again once nothing else can change the reach.
+    """
     if not workspace.dry_run:
         capture(workspace)  # what was said a minute ago must not arrive afterwards
     reach = find_reach(inventory(workspace), request)
+    check(reach)
     if not workspace.dry_run and (reach.removed or reach.cut):
         confirm(f"This will be erased for good:\n{_listing(reach)}\n{_NOT_OURS}")
     with ExitStack() as locks:
@@ -44,6 +53,7 @@ def forget(
         for name in (*stages, *_CALLED_STAGES, *_SHARED_LOCKS):
             locks.enter_context(workspace.lock(name))
         reach = find_reach(inventory(workspace), request)
+        check(reach)
         plan = Plan()
         problems = _plan_erasure(workspace, plan, reach, reject)
         workspace.commit(plan)
@@ -51,7 +61,9 @@ def forget(
     return _report(workspace, reach, plan)._replace(errors=problems)
 
 
-def _plan_erasure(workspace: Workspace, plan: Plan, reach: Reach, reject: bool) -> list[str]:
+def _plan_erasure(
+    workspace: Workspace, plan: Plan, reach: Reach, reject: Rejection | None
+) -> list[str]:
     """Returns a message for each compiled file that cannot be reached."""
     nodes = {item.id for item in (*reach.removed, *reach.cut) if item.kind == "node"}
     problems = strip_nodes(workspace, plan, nodes)
@@ -59,7 +71,8 @@ def _plan_erasure(workspace: Workspace, plan: Plan, reach: Reach, reject: bool) 
     erase_nodes(workspace, plan, reach.ids("node"))
     Archive(workspace).keep_out(plan, reach.ids("message"))
     if reject:
-        Tombstones(workspace).reject(plan, reach.statements)
+        reason = reach.wording.cut_from(reject.reason)
+        Tombstones(workspace).reject(plan, reach.statements, reject._replace(reason=reason))
     return problems
 
 

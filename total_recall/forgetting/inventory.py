@@ -8,6 +8,7 @@ from total_recall.events.bus import Bus
 from total_recall.search import sources
 from total_recall.search.document import Document
 from total_recall.search.places import indexed_files
+from total_recall.sessions.origin import Origin
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import RecordReader
 
@@ -20,6 +21,7 @@ class Item(NamedTuple):
     project: str = ""
     session: str = ""
     merged_into: str = ""
+    origin: Origin = "external"
 
 
 def inventory(workspace: Workspace) -> list[Item]:
@@ -40,5 +42,12 @@ def _documents(workspace: Workspace) -> Iterator[Document]:
 def _item(found: Document) -> Item:
     merged_into = found.replaced_by if found.status == "merged" else ""
     return Item(
-        found.id, found.kind, found.text, found.sources, found.project, found.session, merged_into
+        found.id,
+        found.kind,
+        found.text,
+        found.sources,
+        found.project,
+        found.session,
+        merged_into,
+        found.origin,
     )

@@ -19,7 +19,7 @@ from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.records import Record
 
 # OpenClaw is one assistant for all of a person's life, whatever folder it runs in.
-_GLOBAL_HOSTS = ("openclaw",)
+GLOBAL_HOSTS = ("openclaw",)
 
 
 def messages_of(transcript: Transcript, host: Host, projects: Projects) -> Iterator[Message]:
@@ -48,7 +48,7 @@ def messages_of(transcript: Transcript, host: Host, projects: Projects) -> Itera
                 role="user" if turn.kind == "user" else "assistant",
                 name=turn.name and redact(turn.name),
                 origin=turn.origin if turn.kind == "user" else "agent",
-                project="" if host.NAME in _GLOBAL_HOSTS else project,
+                project="" if host.NAME in GLOBAL_HOSTS else project,
                 text=redact(text),
             )
     if any(session.get("private") for session in state.get("sessions", {}).values()):

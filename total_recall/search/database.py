@@ -97,12 +97,16 @@ def allowed_by(filters: Filters) -> Condition:
     if filters.until:
         condition &= Condition("+time < ?", [filters.until.timestamp()])
     if filters.audience is not None:
-        asking = among("kept_for.value", filters.audience)
-        condition &= Condition(
-            f"NOT EXISTS (SELECT 1 FROM json_each(audience) AS kept_for WHERE NOT {asking.sql})",
-            asking.values,
-        )
+        condition &= meant_for(filters.audience)
     return condition
+
+
+def meant_for(audience: Iterable[str]) -> Condition:
+    asking = among("kept_for.value", audience)
+    return Condition(
+        f"NOT EXISTS (SELECT 1 FROM json_each(audience) AS kept_for WHERE NOT {asking.sql})",
+        asking.values,
+    )
 
 
 def select(db: sqlite3.Connection, condition: Condition) -> dict[int, Document]:

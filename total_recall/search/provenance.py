@@ -1,7 +1,7 @@
 """Walks from a memory to the messages and events behind it."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from textwrap import indent
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from total_recall.errors import BadUsage
 from total_recall.events.bus import Bus
 from total_recall.events.event import Event
 from total_recall.search import index
-from total_recall.search.database import among, linked, select
+from total_recall.search.database import Condition, among, linked, meant_for, select
 from total_recall.search.display import heading, quoted, who
 from total_recall.search.document import Document
 from total_recall.search.lookup import turns_beside
@@ -32,18 +32,27 @@ class _Step(NamedTuple):
     text: str
 
 
-def explain_memory(workspace: Workspace, id: str, turns: int) -> Report:
-    """`turns` is how many to show on each side of a message."""
-    step = index.read(workspace, lambda db: _Trail(workspace, db, turns).start(id))
+def explain_memory(
+    workspace: Workspace, id: str, turns: int, audience: Collection[str] | None = None
+) -> Report:
+    """`turns` is how many to show on each side of a message. `audience` is as in `Filters`."""
+    step = index.read(workspace, lambda db: _Trail(workspace, db, turns, audience).start(id))
     return Report(step.text, step.record)
 
 
 class _Trail:
-    def __init__(self, workspace: Workspace, db: sqlite3.Connection, turns: int) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        db: sqlite3.Connection,
+        turns: int,
+        audience: Collection[str] | None,
+    ) -> None:
         self._workspace = workspace
         self._db = db
         self._turns = turns
         self._seen: set[str] = set()
+        self._hidden = set() if audience is None else _kept_from(db, audience)
 
     def start(self, written: str) -> _Step:
         bare = written.strip()
@@ -53,7 +62,7 @@ class _Trail:
             raise BadUsage(f"nothing has the id {written!r}; `total-recall recall` shows ids")
         step = self._follow(id, 0)
         step = _with(step, "successors", "Replaced by", [*map(self._plain, self._successors(id))])
-        citing = select(self._db, linked("cites", [id])).values()
+        citing = self._select(linked("cites", [id])).values()
         return _with(step, "cited_by", "Cited by", [*map(self._plain, _one_each(citing))])
 
     def _follow(self, id: str, depth: int) -> _Step:
@@ -67,7 +76,7 @@ class _Trail:
         if document.kind == "message":
             return self._with_turns(number, document)
         sources = [self._follow(source, depth + 1) for source in document.sources]
-        replaced = _one_each(select(self._db, linked("replaced by", [id])).values())
+        replaced = _one_each(self._select(linked("replaced by", [id])).values())
         earlier = [self._follow(old.id, depth + 1) for old in replaced if old.id not in self._seen]
         step = _with(self._plain(document), "evidence", "Rests on", sources)
         if not sources and not depth:
@@ -117,12 +126,32 @@ class _Trail:
 
     def _find(self, id: str) -> tuple[int, Document] | None:
         """The latest, where an insight was thought twice or a line was copied."""
-        found = select(self._db, among("id", [id]))
+        found = self._select(among("id", [id]))
         return found.popitem() if found else None
+
+    def _select(self, condition: Condition) -> dict[int, Document]:
+        """A node's id is made of its words, so links to a hidden one are hidden too."""
+        hidden = self._hidden
+        return {
+            number: found._replace(
+                sources=tuple(id for id in found.sources if id not in hidden),
+                replaced_by="" if found.replaced_by in hidden else found.replaced_by,
+            )
+            for number, found in select(self._db, condition).items()
+            if found.id not in hidden
+        }
 
     @cached_property
     def _events(self) -> dict[str, Event]:
         return {event.id: event for event in Bus(self._workspace).all_events()}
+
+
+def _kept_from(db: sqlite3.Connection, audience: Collection[str]) -> set[str]:
+    shown = meant_for(audience)
+    rows = db.execute(
+        f"SELECT id FROM documents WHERE audience IS NOT NULL AND NOT ({shown.sql})", shown.values
+    )
+    return {id for (id,) in rows}
 
 
 def _with(step: _Step, key: str, title: str, more: list[_Step]) -> _Step:

@@ -74,10 +74,10 @@ def _unlink(plan: Plan, node: Node, gone: frozenset[str]) -> None:
     successor = "" if node.superseded_by in gone else node.superseded_by
     change_node(plan, node, superseded_by=successor, **links)
     if "[[" in node.body:
-        plan.edit(node.path, partial(_without_wikilinks, gone))
+        plan.edit(node.path, partial(without_wikilinks, gone))
 
 
-def _without_wikilinks(gone: frozenset[str], text: str) -> str | None:
+def without_wikilinks(gone: Collection[str], text: str) -> str | None:
     def unless_gone(link: re.Match[str]) -> str:
         return "[forgotten]" if as_slug(link[1].rpartition("/")[2]) in gone else link[0]
 

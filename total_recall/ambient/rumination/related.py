@@ -12,7 +12,8 @@ from total_recall.search.finder import Finder
 from total_recall.text.values import strings
 from total_recall.workspace.home import Workspace
 
-_MEMORIES = Filters(kinds=("message", "observation", "node", "daily-note"))
+# Every agent sees what comes of this, so nodes that are kept for one of them stay out.
+_MEMORIES = Filters(kinds=("message", "observation", "node", "daily-note"), audience=())
 _MOST_QUERIES = 20
 _PER_EVENT = 3
 _MOST_PEOPLE = 3

@@ -6,6 +6,7 @@ from total_recall.cli.command import Purpose, command, wants_json
 from total_recall.errors import BadUsage
 from total_recall.forgetting.forget import forget
 from total_recall.forgetting.reach import Request
+from total_recall.vault.tombstones import BY_USER
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import project_at
 from total_recall.workspace.report import Report
@@ -31,7 +32,8 @@ def main(
     request = Request(ids, query.strip(), session, project and project_at(project))
     if sum(map(bool, request)) != 1:
         raise BadUsage("say what to forget with one of: ids, --query, --session or --project")
-    return forget(workspace, request, reject=reject, confirm=(lambda _: None) if yes else _ask)
+    rejection = BY_USER if reject else None
+    return forget(workspace, request, reject=rejection, confirm=(lambda _: None) if yes else _ask)
 
 
 def _ask(listing: str) -> None:
