@@ -1,0 +1,21 @@
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from total_recall.cli.command import Purpose, command, is_dry_run
+from total_recall.workspace.home import open_workspace
+
+
+@command("mcp", Purpose.RECALL, writes=True, needs_workspace=False)
+@click.option("--agent", metavar="NAME", default="", help="Recorded as the author of new nodes.")
+@click.option("--project", metavar="DIR", help="Default: the current folder.")
+def main(root: Path, agent: str, project: str | None) -> NoReturn:
+    """Serve memory to an agent over MCP, on stdin and stdout."""
+    from total_recall.servers.mcp_server import serve
+    from total_recall.servers.tools.caller import Caller, folder_of
+
+    folder, dry_run = folder_of(agent, project), is_dry_run()
+    serve(lambda: Caller(open_workspace(root, name="mcp", dry_run=dry_run), folder, agent))
+    sys.exit(0)  # without a report, since stdout belongs to the protocol

@@ -1,0 +1,156 @@
+"""Offers the tools over MCP, on stdin and stdout."""
+
+import asyncio
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from total_recall import __version__
+from total_recall.errors import BadUsage, Failure, explain
+from total_recall.preparation.following import follow_commits
+from total_recall.servers.schemas import schema_of
+from total_recall.servers.tools.caller import Caller
+from total_recall.servers.tools.catalogue import INSTRUCTIONS, RESOURCES, TOOLS
+from total_recall.text.display import clip_tokens
+from total_recall.text.markers import as_context
+from total_recall.text.redact import redact
+
+_REPLY_TOKENS = 4000
+_SCHEME = "total-recall://"
+
+# Opens the workspace anew for each call, so that changed settings apply.
+Opener = Callable[[], Caller]
+
+
+def serve(open_caller: Opener) -> None:
+    """Returns when the input closes."""
+    asyncio.run(_serve(make_server(open_caller)))
+
+
+def make_server(open_caller: Opener) -> Server[Any]:
+    return Server(
+        "total-recall",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=partial(_call_tool, open_caller),
+        on_list_resources=_list_resources,
+        on_read_resource=partial(_read_resource, open_caller),
+    )
+
+
+async def _serve(server: Server[Any]) -> None:
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def _list_tools(context: object, params: object) -> types.ListToolsResult:
+    tools = [
+        types.Tool(
+            name=name,
+            description=tool.description,
+            input_schema=schema_of(tool.takes),
+            annotations=types.ToolAnnotations(
+                read_only_hint=tool.effect == "reads",
+                destructive_hint=tool.effect == "destroys",
+                open_world_hint=False,
+            ),
+        )
+        for name, tool in TOOLS.items()
+    ]
+    return types.ListToolsResult(tools=tools)
+
+
+async def _call_tool(
+    open_caller: Opener, context: object, params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    """Text only: hosts prefer structured content, which would lack the observer's marker."""
+    work = partial(_run_tool, open_caller, params.name, params.arguments or {})
+    try:
+        text, is_error = await _in_thread(work), False
+    except Exception as error:
+        text, is_error = f"error: {_explained(error)}", True
+    reply = types.TextContent(text=_sendable(as_context(clip_tokens(text, _REPLY_TOKENS))))
+    return types.CallToolResult(content=[reply], is_error=is_error)
+
+
+def _run_tool(open_caller: Opener, name: str, arguments: Mapping[str, Any]) -> str:
+    if name not in TOOLS:
+        raise BadUsage(f"there is no tool {name!r}; use one of {', '.join(TOOLS)}")
+    given, caller = TOOLS[name].takes.parse(arguments), open_caller()
+    report = TOOLS[name].run(caller, given)
+    follow_commits(caller.workspace)
+    if report.errors:
+        raise Failure("\n".join([report.text, *report.errors]))
+    return (
+        f"Dry run, so nothing changed: {report.text}" if caller.workspace.unapplied else report.text
+    )
+
+
+async def _list_resources(context: object, params: object) -> types.ListResourcesResult:
+    resources = [
+        types.Resource(
+            uri=_SCHEME + name,
+            name=name,
+            description=resource.description,
+            mime_type="text/markdown",
+        )
+        for name, resource in RESOURCES.items()
+    ]
+    return types.ListResourcesResult(resources=resources)
+
+
+async def _read_resource(
+    open_caller: Opener, context: object, params: types.ReadResourceRequestParams
+) -> types.ReadResourceResult:
+    resource = RESOURCES.get(params.uri.removeprefix(_SCHEME))
+    if resource is None:
+        known = " or ".join(_SCHEME + name for name in RESOURCES)
+        raise MCPError(types.INVALID_PARAMS, f"there is no resource {params.uri!r}; use {known}")
+    try:
+        text = await _in_thread(lambda: resource.read(open_caller()).text)
+    except Exception as error:
+        raise MCPError(types.INTERNAL_ERROR, _sendable(_explained(error))) from None
+    contents = types.TextResourceContents(
+        uri=params.uri, mime_type="text/markdown", text=_sendable(text)
+    )
+    return types.ReadResourceResult(contents=[contents])
+
+
+async def _in_thread(work: Callable[[], str]) -> str:
+    """A call that waits for a lock must hold up neither other calls nor the server's end.
+
+    Python waits for a pool's threads when it exits, so this is a daemon. A commit that is cut
+    short is finished from its journal.
+    """
+    result: Future[str] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(result)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, Failure | OSError):
+        return redact(explain(error))
+    print(redact("".join(traceback.format_exception(error))), end="", file=sys.stderr)
+    return redact(f"this is a fault in total-recall: {explain(error)}")
+
+
+def _sendable(text: str) -> str:
+    """A transcript can hold half a character. The protocol cannot."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""What an agent can do with memory, as plain functions that know no protocol."""

@@ -1,0 +1,47 @@
+"""A conversation as an agent reports it. Even the user's lines are only the agent's word."""
+
+from collections.abc import Sequence
+
+from total_recall.servers.tools.arguments import Turn
+from total_recall.servers.tools.caller import Caller
+from total_recall.sessions.message import Message
+from total_recall.text.display import digest
+from total_recall.text.markers import without_context
+from total_recall.text.private import without_private
+from total_recall.text.redact import redact
+from total_recall.vault.tombstones import Tombstones
+from total_recall.workspace.home import Workspace
+
+
+def as_messages(caller: Caller, turns: Sequence[Turn], project: str) -> list[Message]:
+    """The same conversation gets the same ids, so sending it twice archives it once."""
+    texts = _public_texts(caller.workspace, turns)
+    session = f"mcp-{digest(project, *texts)}"
+    return [
+        Message(
+            id=f"m-{digest(session, str(number), length=14)}",
+            host=caller.agent or "mcp",
+            session=session,
+            message_id=str(number),
+            timestamp=caller.workspace.now(),
+            role=turn.role,
+            name="",
+            origin="agent",
+            project=project,
+            text=text,
+        )
+        for number, (turn, text) in enumerate(zip(turns, texts, strict=True), 1)
+        if text
+    ]
+
+
+def as_line(message: Message) -> str:
+    return f"{'Asked' if message.role == 'user' else 'Answered'}: {message.text}"
+
+
+def _public_texts(workspace: Workspace, turns: Sequence[Turn]) -> list[str]:
+    tombstones, depth, texts = Tombstones(workspace), 0, []
+    for turn in turns:
+        text, depth = without_private(without_context(turn.content), depth)
+        texts.append(redact(tombstones.cut_from(text.strip())))
+    return texts

@@ -1,0 +1,78 @@
+"""`forget` for an agent, which may take back only what agents stored."""
+
+import shlex
+from functools import partial
+
+from total_recall.ambient.reminders.store import read_reminders
+from total_recall.errors import BadUsage, Failure
+from total_recall.forgetting import forget as forgetting
+from total_recall.forgetting.reach import Reach, Request
+from total_recall.search.lookup import documents
+from total_recall.servers.tools.arguments import Forget
+from total_recall.servers.tools.caller import Caller, Visible, audience
+from total_recall.vault.erasing import without_wikilinks
+from total_recall.vault.node import Node
+from total_recall.vault.reading import storable
+from total_recall.vault.store import Vault
+from total_recall.vault.tombstones import Rejection
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+def forget(caller: Caller, given: Forget) -> Report:
+    workspace, named = caller.workspace, audience(given.scope)
+    if not any(named.issuperset(found.audience) for found in documents(workspace, ids=[given.id])):
+        raise BadUsage(f"id: nothing has the id {given.id!r}; `recall` shows ids")
+    # Every agent may read a tombstone, so one from a scope keeps no reason.
+    rejection = Rejection("agent", "" if named else storable(given.reason))
+    report = forgetting.forget(
+        workspace,
+        Request([given.id]),
+        reject=rejection if given.reject else None,
+        confirm=partial(_require_confirmation, given),
+        check=partial(_require_agents_own, workspace, given),
+    )
+    return report._replace(text=f"{given.id}: {report.text}")
+
+
+def _require_confirmation(given: Forget, listing: str) -> None:
+    if not given.confirm:
+        raise BadUsage(
+            f"nothing was erased; if the user asked for it, set confirm: true.\n{listing}"
+        )
+
+
+def _require_agents_own(workspace: Workspace, given: Forget, reach: Reach) -> None:
+    if _reaches_the_user(workspace, reach) or _reaches_other_nodes(workspace, given, reach):
+        command = f"total-recall forget {shlex.quote(given.id)}{' --reject' * given.reject}"
+        raise Failure(
+            "nothing was erased, because this would reach the user's own words or something else "
+            f"that is not yours to erase. The user can run `{command}`"
+        )
+
+
+def _reaches_the_user(workspace: Workspace, reach: Reach) -> bool:
+    """People write in daily notes too, and nothing says which line is whose."""
+    items = (*reach.removed, *reach.cut)
+    reminders = (reminder.text for reminder in read_reminders(workspace))
+    return any(item.origin != "agent" or item.kind == "daily-note" for item in items) or any(
+        reach.wording.cut_from(text) != text for text in reminders
+    )
+
+
+def _reaches_other_nodes(workspace: Workspace, given: Forget, reach: Reach) -> bool:
+    """A protected node counts even if it would only lose a link."""
+    nodes, gone = Vault(workspace).nodes(), reach.ids("node")
+    reached = gone | {item.id for item in reach.cut}
+    visible = Visible(nodes, given.scope).nodes
+    return any(
+        node.is_approved or node.id not in visible
+        if node.id in reached
+        else node.is_protected and _links_to(node, gone)
+        for node in nodes
+    )
+
+
+def _links_to(node: Node, ids: set[str]) -> bool:
+    links = (*node.supersedes, *node.contradicts, *node.related, *node.sources, node.superseded_by)
+    return not ids.isdisjoint(links) or without_wikilinks(ids, node.body) != node.body

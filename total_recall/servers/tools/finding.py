@@ -1,0 +1,101 @@
+"""The tools that only read."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from total_recall.ambient.buffer import current_entries
+from total_recall.health.stages import stage_state
+from total_recall.scheduling.table import STAGES
+from total_recall.search.display import show_hits, within_budget
+from total_recall.search.document import Filters, Hit
+from total_recall.search.finder import Finder
+from total_recall.search.provenance import explain_memory
+from total_recall.servers.tools.arguments import Recall, Scoped, Search, Why
+from total_recall.servers.tools.caller import Caller, Visible, audience
+from total_recall.servers.tools.wording import trust_state
+from total_recall.surfaces.context import build_context
+from total_recall.text.display import clip_tokens, counted, one_line
+from total_recall.text.markers import as_context
+from total_recall.vault.node import Node
+from total_recall.vault.store import Vault
+from total_recall.workspace.report import Report
+
+_RESULT_TOKENS = 3500
+_NODE_TOKENS = 600
+
+
+def recall(caller: Caller, given: Recall) -> Report:
+    return _find(caller, given, tags=())
+
+
+def search(caller: Caller, given: Search) -> Report:
+    return _find(caller, given, tags=list(filter(None, (given.filters.type, *given.filters.tags))))
+
+
+def why(caller: Caller, given: Why) -> Report:
+    return explain_memory(caller.workspace, given.id, turns=1, audience=audience(given.scope))
+
+
+def status(caller: Caller, given: Scoped) -> Report:
+    """Without the stages' own messages, which may name a node that the caller must not see."""
+    workspace, project = caller.workspace, caller.project
+    nodes = Visible(Vault(workspace).nodes(), given.scope).nodes.values()
+    states = Counter(trust_state(node) for node in nodes if node.project in ("", project))
+    failing = [stage for stage in STAGES if stage_state(workspace, stage).failing]
+    observed = stage_state(workspace, "observer").last_success
+    lines = [
+        f"Project: {project or 'none, so all memory is global'}",
+        f"{counted(states.total(), 'node')} for this project or for all",
+        *(f"  {state}: {number:,}" for state, number in sorted(states.items())),
+        f"Conversations last observed: {f'{observed:%Y-%m-%d %H:%M %Z}' if observed else 'never'}",
+        f"Failing: {', '.join(failing)}. The user can run `total-recall doctor`."
+        if failing
+        else "No stage is failing.",
+    ]
+    return Report("\n".join(lines), {"project": project, "nodes": states, "failing": failing})
+
+
+def context(caller: Caller) -> Report:
+    """A resource takes no arguments, so it names no scope and gets no node that has one."""
+    workspace = caller.workspace
+    report = build_context(workspace, caller.project, workspace.settings.context.budget_tokens)
+    return report._replace(text=report.text or as_context("Nothing is known yet."))
+
+
+def buffer(caller: Caller) -> Report:
+    entries = current_entries(caller.workspace)
+    text = "\n".join(f"- {entry}" for entry in entries) or "Nothing needs attention."
+    return Report(as_context(text), entries)
+
+
+def _find(caller: Caller, given: Recall, tags: Sequence[str]) -> Report:
+    workspace = caller.workspace
+    project = None if given.session_key == "all" else caller.project_for(given.session_key)
+    filters = Filters(project=project, tags=tags, audience=audience(given.scope))
+    finder = Finder(workspace, given.mode or workspace.settings.recall.mode)
+    hits = finder.search(given.query, filters, given.limit)
+    if any(hit.document.kind == "node" for hit in hits):
+        nodes = Visible(Vault(workspace).nodes(), given.scope).nodes
+        # The index may lag behind the files, and they decide who sees a node.
+        hits = [
+            _in_full(hit, nodes) if hit.document.kind == "node" else hit
+            for hit in hits
+            if hit.document.kind != "node" or hit.document.id in nodes
+        ]
+    hits = within_budget(workspace, hits, _RESULT_TOKENS)
+    return Report(
+        show_hits(workspace, hits) or "No memory found.", [hit.to_record() for hit in hits]
+    )
+
+
+def _in_full(hit: Hit, visible: Mapping[str, Node]) -> Hit:
+    """A snippet is too little of a handoff or a decision."""
+    node = visible[hit.document.id]
+    cited = node.sources[:3] if "atom" in node.tags else ()
+    parts = [
+        f"[{trust_state(node)}]",
+        clip_tokens(one_line(node.text), _NODE_TOKENS),
+        *(f"[source: {id}]" for id in cited),
+    ]
+    successor = node.superseded_by if node.superseded_by in visible else ""
+    return Hit(hit.document._replace(replaced_by=successor), hit.score, " ".join(parts), ())
