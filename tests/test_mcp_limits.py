@@ -138,6 +138,15 @@ def test_an_update_of_the_users_node_waits_for_them(agent, cli, is_only_approved
     assert (node["id"], node["origin"]) == (proposal, "agent")
 
 
+def test_repeating_the_user_does_not_borrow_their_rank(agent, cli):
+    target, _ = remember(cli, agent, FACT)
+    remember(cli, agent, "--rule", "Never edit generated files")
+    before = cli.data("vault", "list")
+    agent.capture("Never edit generated files", supersedes=target)
+    agent.ok("update", id=target, content="Never edit generated files")
+    assert cli.data("vault", "list") == before
+
+
 def test_forget_needs_confirm_and_then_leaves_no_trace(agent, home):
     id = agent.capture(FACT)
     assert "confirm: true" in agent.error("forget", id=id)

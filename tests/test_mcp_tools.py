@@ -1,6 +1,7 @@
 """What each tool does, and what it says to a wrong argument."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from calling import Agent, id_in
@@ -211,7 +212,7 @@ WRONG_CALLS = [
     ("recall", {}, "query is required"),
     ("recall", {"query": " "}, "query"),
     ("recall", {"query": 5}, "query"),
-    ("recall", {"query": "x", "mode": "psychic"}, "mode"),
+    ("recall", {"query": "x", "mode": "psychic"}, "mode: "),
     ("recall", {"query": "x", "limit": 0}, "limit"),
     ("recall", {"query": "x", "limt": 3}, "limt is no argument of this tool; did you mean limit?"),
     ("recall", {"query": "x", "agent_id": "a\nb"}, "agent_id"),
@@ -219,7 +220,7 @@ WRONG_CALLS = [
     ("search", {"query": "x", "filters": "decision"}, "filters"),
     ("capture", {}, "content is required"),
     ("capture", {"content": "x" * 100_001}, "content"),
-    ("capture", {"content": "x", "type": "invariant"}, "type"),
+    ("capture", {"content": "x", "type": "invariant"}, "type: Input should be 'decision'"),
     ("capture", {"content": "x", "tags": "arch"}, "tags"),
     ("capture", {"content": "x", "priority": "absolute"}, "priority"),
     ("capture", {"content": "x", "supersedes": "nothing"}, "supersedes"),
@@ -244,6 +245,18 @@ def test_a_wrong_argument_is_named_and_nothing_is_stored(agent, cli):
         assert named in reply, (tool, arguments)
         assert "fault in total-recall" not in reply
     assert cli.data("vault", "list") == []
+
+
+def test_the_argument_that_gemini_adds_is_ignored(agent):
+    assert agent.ok("recall", query="zebra", wait_for_previous=True) == "No memory found."
+
+
+def test_simultaneous_captures_are_all_kept(agent, cli):
+    facts = [f"The {name} team meets in its own room" for name in ("red", "blue", "web", "data")]
+    with ThreadPoolExecutor() as pool:
+        ids = set(pool.map(lambda fact: agent.capture(fact, task_id=fact), facts * 2))
+    assert ids == {node["id"] for node in cli.data("vault", "list")}
+    assert len(ids) == len(facts)
 
 
 def test_null_means_left_out(agent):

@@ -85,7 +85,11 @@ def reconsider(desk: Desk, plan: Plan, node: Node, replacing: tuple[str, ...] = 
 def _merge(desk: Desk, plan: Plan, twin: Node, candidate: Node) -> Outcome:
     node = desk.change(plan, twin.id, **merged(twin, candidate))
     is_urged = rank(node) > rank(twin) or (candidate.is_approved and not twin.is_active)
-    if candidate.is_active and (is_urged or (twin.is_active and candidate.supersedes)):
+    # Repeating the user's words must not lend their rank to a request to replace something.
+    is_replacing = (
+        twin.is_active and candidate.supersedes and (candidate.is_approved or not twin.is_approved)
+    )
+    if candidate.is_active and (is_urged or is_replacing):
         outcome = reconsider(desk, plan, node, candidate.supersedes)
         return outcome._replace(action="merged") if outcome.node.is_active else outcome
     return Outcome("quarantined" if node.status == "draft" and node.contradicts else "merged", node)

@@ -73,7 +73,9 @@ async def _call_tool(
     open_caller: Opener, context: object, params: types.CallToolRequestParams
 ) -> types.CallToolResult:
     """Text only: hosts prefer structured content, which would lack the observer's marker."""
-    work = partial(_run_tool, open_caller, params.name, params.arguments or {})
+    arguments = dict(params.arguments or {})
+    arguments.pop("wait_for_previous", None)  # Gemini CLI adds it to every tool, and passes it on
+    work = partial(_run_tool, open_caller, params.name, arguments)
     try:
         text, is_error = await _in_thread(work), False
     except Exception as error:

@@ -14,8 +14,9 @@ def schema_of(arguments: type[Arguments]) -> dict[str, Any]:
 
 
 def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """Some hosts do not follow references, so they are written out."""
+    """Some hosts take neither a reference nor a choice between a type and null."""
     whole = definitions.get(schema.get("$ref", "").rpartition("/")[2], {}) | schema
+    whole |= whole.pop("anyOf", [{}])[0]
     plain = {key: value for key, value in whole.items() if key not in ("$ref", *_UNSAID)}
     if "items" in plain:
         plain["items"] = _plain(plain["items"], definitions)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
-from pydantic.json_schema import SkipJsonSchema
 
 from total_recall.admission.candidates import MAX_CHARACTERS
 from total_recall.errors import BadUsage
@@ -25,8 +24,6 @@ def _as_stored(name: str) -> str:
     return name
 
 
-# Some hosts refuse a schema that offers a choice of types.
-Omitted = SkipJsonSchema[None]
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 Words = Annotated[Text, Field(min_length=1)]
 Texts = Annotated[list[Text], Field(max_length=50)]
@@ -89,13 +86,13 @@ class Scoped(Arguments):
 
 class Recall(Scoped):
     query: Words = Field(description="A question or a few words.")
-    mode: Mode | Omitted = None
+    mode: Mode | None = None
     limit: int = Field(default=10, ge=1, le=50)
     session_key: Range = "project"
 
 
 class SearchFilters(Scoped):
-    type: CaptureType | Omitted = None
+    type: CaptureType | None = None
     tags: Texts = Field(default=[], description="A result has all of them.")
 
 
@@ -119,7 +116,7 @@ class Turn(Arguments):
 
 class Capture(Scoped):
     content: Text = Field(default="", description="One to three sentences that stand alone.")
-    type: CaptureType | Omitted = Field(
+    type: CaptureType | None = Field(
         default=None, description="An atom is one fact, and ends with [source: ID]."
     )
     tags: Texts = []
@@ -153,10 +150,10 @@ class Adr(Scoped):
 
 class Update(Scoped):
     id: Id
-    content: Words | Omitted = None
-    tags: Texts | Omitted = None
-    type: CaptureType | Omitted = None
-    verified: bool | Omitted = None
+    content: Words | None = None
+    tags: Texts | None = None
+    type: CaptureType | None = None
+    verified: bool | None = None
 
 
 class Resolve(Scoped):
