@@ -45,8 +45,10 @@ class Replace(NamedTuple):
 
     def _merged_into(self, current: bytes | None) -> bytes | None:
         """Somebody changed the file since the step was worked out. Keep what they did."""
-        if self.path.suffix == ".json" or current == self.after:
+        if current == self.after:
             return self.after
+        if self.path.suffix == ".json":  # lines of JSON cannot be merged
+            return current if current and self.after else self.after
         from total_recall.text.merge import merge_lines
 
         text, saved = decode(current or b"")
