@@ -26,6 +26,8 @@ def verdict(old, new):
         ("We indent with tabs", "We now indent with spaces, not tabs"),
         ("The port is 8080", "The port is 9090"),
         ("Indent with 2 spaces", "Indent with 4 spaces"),
+        ("Always respond in English", "Always respond in French"),
+        ("The port is 8080", "Actually the port is 9090"),
         ("use node 18", "use node 20"),
         ("Keep titles under 50 characters", "Keep titles under 72 characters"),
         ("The retro is on Monday", "The retro has moved to Friday"),
@@ -42,6 +44,10 @@ def test_plain_contradictions(old, new):
         ("Use tabs.", "Never use tabs. Except in Makefiles."),
         ("Use Ruby 3.1 and Bundler", "Use Ruby 3.3"),
         ("We deploy on Tuesdays", "We deploy on Thursdays"),
+        ("A valid status is 200", "A valid status is 204"),
+        ("Error: 404", "Error: 500"),
+        ("Agents must never deploy", "We deploy"),
+        ("Use tabs", "Don't use tabs. Just kidding"),
         ("My dentist is Okafor", "My dentist is Lind"),
     ],
 )
@@ -57,6 +63,11 @@ def test_doubtful_contradictions(old, new):
         ("Deploy on Fridays.", "Never deploy on Fridays after 16:00."),
         ("Copy data from live to test.", "Never copy data from test to live."),
         ("Use tabs.", "Should we never use tabs?"),
+        ("Use tabs", "Use spaces instead of tabs in YAML"),
+        ("The train is at 9", "The train is 20 euros"),
+        ("Writer 3 saved note 5", "Writer 3 saved note 6"),
+        ("Ana reads the log", "Ana takes a note, reads the log"),
+        ("Use invoice 1041 as the template", "Use invoice 2210 as the template"),
         ("Port 80 is open", "Port 443 is open"),
         ("We support Ruby 3.1", "We support Ruby 3.3"),
         ("Run migration 41 on Monday", "Run migration 42 on Monday"),
@@ -190,3 +201,21 @@ def test_conflicts_among_dropped_files_are_found_and_settled_once(cli, home):
             assert len(settle_existing(workspace, plan)) == expected
     retired = {id: node.status for id, node in nodes().items() if not node.is_active}
     assert retired == {"7": "superseded", "tie": "draft"}
+
+
+REWORDED = ("Delete merged branches automatically", "Never remove merged branches automatically")
+
+
+@pytest.mark.parametrize(("similarity", "is_found"), [(0.77, False), (0.78, True)])
+def test_other_words_conflict_from_a_similarity_of_078_and_never_plainly(similarity, is_found):
+    found = contradiction(REWORDED[1], REWORDED[0], lambda *_: similarity)
+    assert found == ((True, False, similarity) if is_found else None)
+
+
+def test_a_damaged_embedding_model_does_not_stop_remember(cli, home):
+    for name in ("tokenizer.json", "model.onnx"):
+        home.write(f"model/{name}", "damaged")
+    home.configure(recall={"embedding_model": "model"})
+    cli.ok("remember", REWORDED[0])
+    assert "checked by wording alone" in cli("remember", REWORDED[1]).stderr
+    assert len(in_force()) == 2

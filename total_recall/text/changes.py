@@ -41,6 +41,13 @@ def normal_form(text: str) -> str:
     return " ".join([*kept, *symbols]) or text.strip()
 
 
+def as_term(word: str) -> str:
+    """A word's stem, marked if it could be taken for a function word: "note" is not "not"."""
+    if word in STOPWORDS:
+        return word
+    return f"{stem(word)}_" if stem(word) in STOPWORDS else stem(word)
+
+
 def value_kind(term: str) -> str:
     """Two values can replace each other only if they are of one kind."""
     return "number" if _NUMBER.fullmatch(term) else "day" if _WEEKDAY.fullmatch(term) else ""
@@ -50,7 +57,7 @@ def subject(text: str) -> str:
     """A word that any statement which replaces this one must hold too."""
     wording = _wording(text)
     named = wording.content - _TURNS
-    return next((term for term in wording.terms if term in named), "")
+    return next((term for term in wording.terms if term in named), "").rstrip("_")
 
 
 def may_replace(text: str) -> bool:
@@ -111,7 +118,7 @@ def _final_value(terms: tuple[str, ...]) -> str:
 def _wording(text: str) -> _Wording:
     found = words(re.sub(r"(?i)\bfrom now on\b", "now", text))
     kept = [word for word in found if word not in FILLERS and word not in CHANGE_CUES]
-    terms = tuple(word if word in _UNSTEMMED else stem(word) for word in kept)
+    terms = tuple(word if word in _UNSTEMMED else as_term(word) for word in kept)
     content = frozenset(
         term for term, word in zip(terms, kept, strict=True) if word not in STOPWORDS
     )

@@ -6,13 +6,14 @@ from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from total_recall.text.changes import ADDITION_CUES, CHANGE_CUES, FILLERS
+from total_recall.text.changes import ADDITION_CUES, CHANGE_CUES, FILLERS, as_term
 from total_recall.text.sentences import sentences
 from total_recall.text.words import NEGATIONS, STOPWORDS, stem, word_set, words
 
 # A long text makes its point early, and this keeps a comparison short.
 _MAX_CHARACTERS = 2000
 _MAX_CLAIMS = 12
+_MAX_CLAUSE = 300
 
 # "Never merge without a review" has one negation and one condition.
 WITHOUT = word_set("without ohne sans senza sem zonder без")
@@ -25,6 +26,7 @@ _FORCE = word_set("""
     always ever must should shall please do does to will we i you agent agents be
     allow allowed permitted enable enabled remember longer any immer siempre toujours sempre всегда
 """)
+_ACTORS = {"i": "i", "we": "we", "you": "you", "agent": "you", "agents": "you"}
 _PLAIN_VERBS = {"isn't": "is", "aren't": "are", "wasn't": "was", "weren't": "were", "has": "have"}
 _PAST = word_set("was were did had wasn't weren't didn't hadn't yesterday ago formerly previously")
 # A negation after one of these belongs to a condition or a description, not to the claim.
@@ -35,6 +37,7 @@ _CLAUSE_END = (
 )
 _REASON = r"(?i),? \(?because\b.*"
 _CONTRAST = r"(?i)(?:,|,? and|,? but) (?:not|never) |,? (?:instead of|rather than|statt|вместо) "
+_CONDITION = r"(?i),? (?=(?:in|on|for|when|if|unless|except|during|while|before|after)\b)"
 _PREFERENCE = r"(?i)(.*\b(?:prefer|favou?r|choose)\w* .+?) (?:over|to) (.+)"
 _SWITCH = r"(?i)(.*?)\b(?:switch|mov|chang|migrat)(?:e|ed|es)? (.*?)\bfrom (.+?) to (.+)"
 _NEW_VALUE = (
@@ -59,6 +62,10 @@ class Claim(NamedTuple):
     is_negative: bool
     # What it turns down in favour of its terms: "spaces, not tabs".
     rejected: frozenset[str]
+    # "i", "we" or "you", if it opens with one. An agent is "you".
+    actor: str
+    # "A valid status is 200" leaves room for others.
+    is_indefinite: bool
     is_past: bool
     says_change: bool
     says_addition: bool
@@ -83,11 +90,18 @@ def is_negative(text: str) -> bool:
 
 
 def _claim(clause: str) -> Claim:
-    clause = re.sub(r"(?i)\b(?:from now on|going forward|these days)\b", "now", clause)
+    clause = re.sub(
+        r"(?i)\b(?:from now on|going forward|these days|^actually|^correction:?|^update:)(?!\w)",
+        "now",
+        clause,
+    )
     clause = re.sub(r"(?i)\b(?:stop|stopped|quit)(?= \w+ing\b)", "not", clause)
     clause = re.sub(r"(?i)\b(?:make|be) sure (?:to|that)\b|\b(?:have|has|needs?) to\b", "", clause)
     clause = re.sub(_NEW_VALUE, " is now ", clause)
-    chosen, rejected = _sides(clause)
+    chosen, rejected = _sides(clause) if len(clause) < _MAX_CLAUSE else (clause, "")
+    # In "spaces instead of tabs in YAML", the condition is for both.
+    rejected, *condition = re.split(_CONDITION, rejected, maxsplit=1)
+    chosen = " ".join([chosen, *condition])
     terms, negations = _without_negations(chosen)
     said = words(clause)
     return Claim(
@@ -96,6 +110,8 @@ def _claim(clause: str) -> Claim:
         content=_content(terms),
         is_negative=negations % 2 == 1,
         rejected=_content(_terms(rejected)) - _content(terms),
+        actor=next((_ACTORS[word] for word in said[:2] if word in _ACTORS), ""),
+        is_indefinite=bool(re.match(r"(?i)\W*(?:an?|one|another|some|there)\b", clause)),
         is_past=_is_past(list(_terms(chosen))),
         says_change=bool(rejected) or not CHANGE_CUES.isdisjoint(said),
         says_addition=not (ADDITION_CUES - {"well"}).isdisjoint(said) or "as well" in clause,
@@ -143,13 +159,13 @@ def _terms(text: str) -> Iterator[Term]:
         for word in words(bare):
             is_article = word in FILLERS and not (is_name and word == "a")  # but "plan A"
             if not is_article and word not in CHANGE_CUES:
-                yield Term(word, word if word in STOPWORDS else stem(word), is_name)
+                yield Term(word, as_term(word), is_name)
         if chunk.endswith(":") or chunk == "=":
-            yield Term(":", ":", False)
+            yield Term(chunk[-1], chunk[-1], False)
 
 
 def _content(terms: Iterable[Term]) -> frozenset[str]:
-    return frozenset(term.stem for term in terms if term.word not in STOPWORDS) - {":"}
+    return frozenset(term.stem for term in terms if term.word not in STOPWORDS) - {":", "="}
 
 
 def _is_past(terms: list[Term]) -> bool:

@@ -16,6 +16,7 @@ from total_recall.text.words import NEGATIONS, word_set
 SIMILARITY = 0.78
 # Claims that share fewer of their words are not worth comparing.
 _LEAST_OVERLAP = 0.3
+_MAX_PLAIN = 400
 
 # How alike two texts are in meaning, from 0 to 1, or None if that cannot be told.
 Similarity = Callable[[str, str], float | None]
@@ -38,12 +39,17 @@ def contradiction(new: str, old: str, similarity: Similarity) -> Contradiction |
     best = max(filter(None, found), key=lambda one: (one.is_plain, one.similarity), default=None)
     if best is None or {_key(claim) for claim in theirs} <= {_key(claim) for claim in ours}:
         return None
-    # Another sentence of the old text may still hold, and one of the new text may limit it.
-    stands_alone = len(theirs) == 1 and (
-        len(ours) == 1
-        or (len(ours) == 2 and bool(found[0]) and _LIMITS.isdisjoint(_added(ours[1], ours[0])))
-    )
-    return best._replace(is_plain=best.is_plain and stands_alone and "```" not in old)
+    # Another part of the old text may still hold, and one of the new text may limit it.
+    is_whole = len(theirs) == 1 and len(old) < _MAX_PLAIN and "```" not in old
+    is_unlimited = found[0] is best and all(_is_sequel(claim, ours[0]) for claim in ours[1:])
+    actors = {ours[0].actor, theirs[0].actor}
+    same_actor = len(actors) == 1 or actors in ({"", "we"}, {"", "you"})
+    return best._replace(is_plain=best.is_plain and is_whole and is_unlimited and same_actor)
+
+
+def _is_sequel(claim: Claim, first: Claim) -> bool:
+    """The second half of "Don't use tabs; use spaces"."""
+    return claim.stems[0] in (first.stems[0], "use") and _LIMITS.isdisjoint(_added(claim, first))
 
 
 def _key(claim: Claim) -> tuple[object, ...]:
@@ -65,7 +71,8 @@ def _between(new: Claim, old: Claim, similarity: Similarity) -> Contradiction | 
     verdict = judge_swap(new, old)
     if verdict is None and not new.is_negative and replaces(new.written, old.written):
         verdict = Verdict.DOUBTFUL
-    return Contradiction(False, verdict is Verdict.PLAIN, overlap) if verdict else None
+    is_plain = verdict is Verdict.PLAIN and not old.is_indefinite
+    return Contradiction(False, is_plain, overlap) if verdict else None
 
 
 def _opposite(

@@ -6,9 +6,9 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from total_recall.text.changes import CONDITIONS, value_kind
+from total_recall.text.changes import CONDITIONS, as_term, value_kind
 from total_recall.text.claims import Claim, Term
-from total_recall.text.words import STOPWORDS, stem, word_set
+from total_recall.text.words import STOPWORDS, word_set
 
 
 class Verdict(IntEnum):
@@ -18,11 +18,11 @@ class Verdict(IntEnum):
 
 
 def _stems(text: str) -> frozenset[str]:
-    return frozenset(map(stem, text.split()))
+    return frozenset(map(as_term, text.split()))
 
 
 _MAX_TERMS = 3
-_COPULAS = word_set("is are : equals ist sind es son est sont è é")
+_COPULAS = word_set("is are : = equals ist sind es son est sont è é")
 # These may stand between a copula and its value: "is set to", "is due on".
 _LEADS = word_set("on at to in set due port version am um à")
 _BOUNDS = word_set("under below most least than within exceed every max maximum minimum")
@@ -36,6 +36,10 @@ _UNITS = _stems("""
     ms s m h d second sec minute min hour day week month year am pm time percent kb mb gb tb
     euro dollar pound space character line
 """)
+_LANGUAGES = _stems("""
+    english german french spanish italian portuguese dutch polish russian chinese japanese korean
+""")
+_VERBS_OF_SPEECH = _stems("answer reply respond")
 _MONTHS = "january february march april may june july august september october november december"
 _VERBS_OF_MANY = _stems("""
     support accept include like love enjoy know speak own work attend visit read open ignore
@@ -70,6 +74,9 @@ class _Swap(NamedTuple):
     new: tuple[Term, ...]
     old: tuple[Term, ...]
     after: tuple[str, ...]
+    # Whether the word after it is a plural in either claim, and ends its phrase.
+    counts_things: bool
+    follows_name: bool
 
 
 def judge_swap(new: Claim, old: Claim) -> Verdict | None:
@@ -93,16 +100,17 @@ def _judge_value(swap: _Swap, kind: str, *, is_certain: bool) -> Verdict:
     if kind == "name":
         is_described = not _COPULAS.isdisjoint(swap.before)
         return Verdict.DOUBTFUL if is_certain or is_described else Verdict.NONE
+    if kind == "language":
+        is_order = not _VERBS_OF_SPEECH.isdisjoint(swap.before[:1]) and not swap.after
+        return Verdict.PLAIN if is_order else Verdict.DOUBTFUL
     if kind == "number":
         ours, theirs = (_counted(span) for span in (swap.new, swap.old))
         if (ours and theirs) or _is_a_label(swap):
             return Verdict.NONE
-        if ours or theirs:
+        if ours or theirs or (len(swap.new) == 1) != (len(swap.old) == 1):
             return Verdict.DOUBTFUL  # one of them says more than a number
-    # "Lessons are on Mondays" may be only a part of the timetable.
-    is_stated = _follows_copula(swap) and not (kind == "day" and "are" in swap.before)
     has_subject = not STOPWORDS.issuperset(set(swap.before + swap.after) - {":"})
-    is_plain = has_subject and (is_certain or is_stated or _is_setting(swap, kind))
+    is_plain = has_subject and (is_certain or _is_stated(swap, kind) or _is_setting(swap, kind))
     return Verdict.PLAIN if is_plain else Verdict.DOUBTFUL
 
 
@@ -111,11 +119,16 @@ def _find_swap(new: Claim, old: Claim) -> _Swap | None:
     start = _shared(ours, theirs)
     end = _shared(ours[start:][::-1], theirs[start:][::-1])
     spans = [claim.terms[start : len(claim.terms) - end] for claim in (new, old)]
-    if start and ours[start - 1] in _COPULAS:  # "is on Monday", then "is now Friday"
+    if new.says_change and start and ours[start - 1] in _COPULAS:  # "is on Monday", "is now Friday"
         spans = [span[1:] if span[1:] and span[0].word in _LEADS else span for span in spans]
     if not all(0 < len(span) <= _MAX_TERMS for span in spans):
         return None
-    return _Swap(ours[:start], spans[0], spans[1], ours[len(ours) - end :])
+    after = ours[len(ours) - end :]
+    is_plural = bool(end) and any(claim.terms[-end].word.endswith("s") for claim in (new, old))
+    counts_things = is_plural and after[0] not in STOPWORDS and STOPWORDS.issuperset(after[1:2])
+    return _Swap(
+        ours[:start], spans[0], spans[1], after, counts_things, new.terms[start - 1].is_name
+    )
 
 
 def _shared(one: tuple[str, ...], other: tuple[str, ...]) -> int:
@@ -127,6 +140,8 @@ def _kind(span: tuple[Term, ...]) -> str:
     first = span[0].stem.lstrip("$€£¥")
     if (kind := value_kind(first) or ("number" if first[:1].isdigit() else "")) == "number":
         return kind
+    if len(span) == 1 and first in _LANGUAGES:
+        return "language"
     if len(span) == 1:
         choices = (f"choice {n}" for n, group in enumerate(_CHOICES) if first in group)
         if kind := kind or next(choices, ""):
@@ -149,13 +164,12 @@ def _is_the_subject(swap: _Swap) -> bool:
 
 def _is_a_label(swap: _Swap) -> bool:
     """A whole number after a noun names one of many, as in "ticket 88", unless it counts things."""
-    noun = swap.before[-1]
-    if noun in STOPWORDS | _LEADS | _BOUNDS | _COPULAS or not swap.new[0].word.isdigit():
+    if swap.before[-1] in STOPWORDS | _LEADS | _BOUNDS | _COPULAS or not swap.new[0].word.isdigit():
         return False
-    if _follows_copula(swap) or not _VERBS_OF_ONE.isdisjoint(swap.before[-3:]):
+    if not _VERBS_OF_ONE.isdisjoint(swap.before[-3:]) and (swap.follows_name or not swap.after):
         return False
-    following = [*(term.stem for term in swap.new[1:]), *swap.after, "it"][0]
-    return following not in _UNITS and (following in STOPWORDS or len(swap.before) == 1)
+    following = [*(term.stem for term in swap.new[1:]), *swap.after][:1]
+    return _UNITS.isdisjoint(following) and not swap.counts_things
 
 
 def _verbs(swap: _Swap) -> tuple[str, ...]:
@@ -166,6 +180,14 @@ def _verbs(swap: _Swap) -> tuple[str, ...]:
 
 def _follows_copula(swap: _Swap) -> bool:
     return next((word for word in reversed(swap.before) if word not in _LEADS), "") in _COPULAS
+
+
+def _is_stated(swap: _Swap, kind: str) -> bool:
+    """Whether the words after the copula are all that its subject is."""
+    if swap.before[-1] == ":":  # "Port: 80" is a setting, and "Error: 404" an entry in a list
+        return not (_ATTRIBUTES | {"port", "version", "timeout", "limit"}).isdisjoint(swap.before)
+    # "Lessons are on Mondays" may be only a part of the timetable.
+    return _follows_copula(swap) and not (kind == "day" and {"are", "in"} & set(swap.before))
 
 
 def _is_setting(swap: _Swap, kind: str) -> bool:
