@@ -68,6 +68,7 @@ def test_doubtful_contradictions(old, new):
         ("Writer 3 saved note 5", "Writer 3 saved note 6"),
         ("Ana reads the log", "Ana takes a note, reads the log"),
         ("Use invoice 1041 as the template", "Use invoice 2210 as the template"),
+        ("Server 1 runs on Debian", "Server 2 runs on Debian"),
         ("Port 80 is open", "Port 443 is open"),
         ("We support Ruby 3.1", "We support Ruby 3.3"),
         ("Run migration 41 on Monday", "Run migration 42 on Monday"),

@@ -125,7 +125,9 @@ def _find_swap(new: Claim, old: Claim) -> _Swap | None:
         return None
     after = ours[len(ours) - end :]
     is_plural = bool(end) and any(claim.terms[-end].word.endswith("s") for claim in (new, old))
-    counts_things = is_plural and after[0] not in STOPWORDS and STOPWORDS.issuperset(after[1:2])
+    # In "server 1 runs on Debian", what looks like a plural is the verb.
+    ends_phrase = end == 1 or (start > 1 and STOPWORDS.issuperset(after[1:2]))
+    counts_things = is_plural and after[0] not in STOPWORDS and ends_phrase
     return _Swap(
         ours[:start], spans[0], spans[1], after, counts_things, new.terms[start - 1].is_name
     )
