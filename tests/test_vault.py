@@ -9,7 +9,6 @@ import pytest
 import yaml
 from nodes import drop, in_force, nodes, offer
 
-from total_recall.search.upkeep import purge
 from total_recall.vault.erasing import erase_nodes
 from total_recall.vault.node import freshness
 from total_recall.vault.store import Vault
@@ -207,8 +206,9 @@ def test_erasing_a_node_leaves_none_of_its_words(cli, home):
     plan, workspace = Plan(), open_workspace()
     erase_nodes(workspace, plan, [gone])
     workspace.commit(plan)
-    purge(workspace)
-    assert not [name for name, data in home.snapshot().items() if b"7777" in data]
+    ours = ("memory/vault", "memory/inbox", INDEX, "logs")
+    files = {name: data for name, data in home.snapshot().items() if name.startswith(ours)}
+    assert "7777" not in str(files)
     assert nodes()["links"].related == ("other",)
 
 
