@@ -1,21 +1,15 @@
 """Marks the results that no longer hold, and puts what replaced them first."""
 
 import sqlite3
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from total_recall.observations.note import Note
-from total_recall.observations.succession import find_replaced, split_speaker
 from total_recall.search.database import Condition, among, select
 from total_recall.search.document import Document
 from total_recall.search.question import Question
-from total_recall.text.sentences import sentences
-from total_recall.text.words import content_words
+from total_recall.search.wording import LONGEST_STATEMENT, replaced_by_wording
 
 _LONGEST_CHAIN = 10
-# In characters. One changed sentence does not outdate a longer text.
-_LONGEST_STATEMENT = 600
 _BELOW = 0.95
 
 
@@ -34,7 +28,8 @@ def settle(
         scores.setdefault(document.id, score)
         documents.setdefault(document.id, document)
     _add_successors(db, allowed, documents)
-    for old, new in _told_by_wording(question, list(documents.values())):
+    reworded = replaced_by_wording(question, documents.values())
+    for old, new in [*reworded, *_sources_of_superseded(documents)]:
         if not documents[old].replaced_by:
             documents[old] = documents[old]._replace(status="superseded", replaced_by=new)
     for id in list(scores):
@@ -64,43 +59,10 @@ def _chain(id: str, documents: dict[str, Document]) -> Iterator[tuple[str, str]]
         seen.add(id := newer)
 
 
-def _told_by_wording(question: Question, documents: list[Document]) -> Iterator[tuple[str, str]]:
-    """The ids of old and new, where a sentence on the question's subject was replaced."""
-    asked = content_words(question.text)
-    statements = {
-        note.id: (note, document)
-        for document in documents
-        if document.kind in ("message", "observation") and len(document.text) <= _LONGEST_STATEMENT
-        for note in _statements(document)
-        if asked & content_words(note.text)
-    }
-    for kind in ("message", "observation"):
-        notes = (note for note, document in statements.values() if document.kind == kind)
-        for old, new in find_replaced(notes).items():
-            if statements[old][1] is not statements[new.id][1]:
-                yield statements[old][1].id, statements[new.id][1].id
-    by_id = {document.id: document for document in documents}
-    for note in documents:
-        if note.kind == "observation" and note.status == "superseded":
-            for source in by_id.keys() & note.sources:
-                if content_words(split_speaker(note.text)[1]) & asked:
+def _sources_of_superseded(documents: Mapping[str, Document]) -> Iterator[tuple[str, str]]:
+    """A message is outdated with the note that was made of it."""
+    for note in list(documents.values()):
+        if note.kind == "observation" and note.status == "superseded" and note.replaced_by:
+            for source in note.sources:
+                if source in documents and len(documents[source].text) <= LONGEST_STATEMENT:
                     yield source, note.replaced_by
-
-
-def _statements(document: Document) -> Iterator[Note]:
-    said = document.timestamp
-    is_message = document.kind == "message"
-    for place, text in enumerate(sentences(document.text) if is_message else [document.text]):
-        if not text.endswith(("?", "？")):
-            yield Note(
-                id=f"{document.id} {place}",
-                day=said.date() if said else date.min,
-                time=f"{said:%H:%M:%S} {document.line:09}" if said else "",
-                text=f"{document.speaker or document.type}: {text}" if is_message else text,
-                type=document.type,
-                importance=document.importance,
-                about=None,
-                origin=document.origin,
-                project=document.project,
-                sources=document.sources,
-            )
