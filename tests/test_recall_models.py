@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -164,3 +165,9 @@ def test_purge_drops_the_vectors_of_deleted_text(cli, home, provider):
     purge(open_workspace())
     assert about_food not in vectors(home).read_bytes()
     assert cli.data("index")["embedded"] == 0
+
+
+def test_deep_names_its_extra(cli, home, monkeypatch):
+    monkeypatch.setitem(sys.modules, "safetensors", None)
+    result = cli("recall", "anything", "--mode", "deep")
+    assert (result.exit_code, "total-recall[deep]" in result.stderr) == (2, True)
