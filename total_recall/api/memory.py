@@ -9,10 +9,10 @@ from pathlib import Path
 
 from total_recall.api.adding import add_messages
 from total_recall.errors import BadUsage
+from total_recall.preparation.following import follow_commits
 from total_recall.search.display import quoted
 from total_recall.search.document import KINDS, MODES, Filters, Hit, Kind, Mode
 from total_recall.search.finder import Finder, project_in_view
-from total_recall.search.following import follow_commits
 from total_recall.search.question import parse_bounds
 from total_recall.sessions.origin import Origin
 from total_recall.surfaces.context import build_context

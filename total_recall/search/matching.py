@@ -16,7 +16,7 @@ Scores = dict[int, float]
 # These bound the work, whatever the query and however large the index.
 _COUNTED_WORDS = 256
 _RAREST_WORDS = 16
-_POSTINGS = 10_000
+_POSTINGS = 5_000
 
 _PHRASE_WEIGHT = 0.5
 _NAME_WEIGHT = 0.25
@@ -39,7 +39,7 @@ class Matcher:
         self._db = db
         self._allowed = allowed
         self._holders: dict[str, int] = {}
-        (self._size,) = db.execute("SELECT count(*) FROM documents").fetchone()
+        (self._size,) = db.execute("SELECT count(*) FROM terms_docsize").fetchone()
 
     def match(self, question: Question) -> Matches:
         present: list[_Term] = []

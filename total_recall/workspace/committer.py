@@ -1,5 +1,6 @@
 """The one committer: lock, finish any pending journal, write the new journal, apply it."""
 
+import codecs
 import json
 import os
 from pathlib import Path
@@ -73,18 +74,26 @@ class Committer:
         ]
 
     def _dump(self, label: str, steps: list[Step]) -> bytes:
-        saved = [
-            {key: self._dump_field(value) for key, value in step._asdict().items()}
-            for step in steps
-        ]
-        return json.dumps({"label": label, "steps": saved}, ensure_ascii=False).encode(
-            errors="backslashreplace"
+        saved = b", ".join(map(self._dump_step, steps))
+        return b'{"label": %b, "steps": [%b]}' % (_json(label), saved)
+
+    def _dump_step(self, step: Step) -> bytes:
+        fields = step._asdict().items()
+        return b"{%b}" % b", ".join(
+            b"%b: %b" % (_json(key), self._dump_field(value)) for key, value in fields
         )
 
-    def _dump_field(self, value: object) -> object:
+    def _dump_field(self, value: object) -> bytes:
         if isinstance(value, Path):  # relative, so that a workspace can move
-            return str(value.relative_to(self._root) if value.is_relative_to(self._root) else value)
-        return value.decode(errors="surrogateescape") if isinstance(value, bytes) else value
+            value = str(
+                value.relative_to(self._root) if value.is_relative_to(self._root) else value
+            )
+        if not isinstance(value, bytes):
+            return _json(value)
+        # In pieces: one emoji makes Python hold a whole string at four bytes a character.
+        pieces = (value[start : start + 2**20] for start in range(0, len(value), 2**20))
+        texts = codecs.iterdecode(pieces, "utf-8", "surrogateescape")
+        return b'"%b"' % b"".join(_json(text)[1:-1] for text in texts)
 
     def _load_step(
         self,
@@ -102,6 +111,10 @@ class Committer:
             for text in (before, after)
         )
         return Replace(self._root / path, old, new, shared)
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
 
 
 def _apply(steps: list[Step], *, again: bool) -> None:
