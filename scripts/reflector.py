@@ -8,7 +8,11 @@ from total_recall.workspace.report import Report
 
 @command("reflector", Purpose.MEMORY, stage=True)
 @click.option(
-    "--force", is_flag=True, help="Merge and supersede now, even below the word threshold."
+    "--force",
+    "--retry",
+    "force",
+    is_flag=True,
+    help="Go through every note now, even below the word threshold.",
 )
 def main(workspace: Workspace, force: bool) -> Report:
     """Merge, supersede and archive notes once observations.md has grown long."""

@@ -193,6 +193,10 @@ def test_built_in_rules_take_over_after_three_unusable_replies(cli, full, model)
     assert [cli("reflector").exit_code for _ in range(4)] == [1, 1, 1, 0]
     assert len(model.requests) == 3
     assert "Shelf" in archived(full)
+    assert "total-recall reflector --retry" in cli.ok("status")
+    model.script(operations())
+    cli.ok("reflector", "--retry")
+    assert "Set aside" not in cli.ok("status")
 
 
 def test_operations_of_a_model_are_checked_and_made(cli, home, model):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from total_recall.ambient.alerts import waiting_alerts
 from total_recall.clock import parse_time
+from total_recall.dream.places import pending_files
 from total_recall.errors import Failure, explain
 from total_recall.events.bus import Bus
 from total_recall.models.strikes import Strikes
@@ -94,6 +95,7 @@ def _for_rumination(workspace: Workspace) -> dict[str, int]:
 
 _BACKLOGS: dict[str, Callable[[Workspace], dict[str, int]]] = {
     "observer": _for_observer,
+    "dream": lambda workspace: {"proposals": len(pending_files(workspace.paths))},
     "rumination": _for_rumination,
     "emergency-surface": lambda workspace: {"alerts": waiting_alerts(workspace)},
 }

@@ -60,6 +60,8 @@ class Reflection:
         # The built-in rules alone deal with notes that keep drawing unusable replies.
         aside = set() if review_all else strikes.set_aside()
         entries = [entry for entry in self._consolidation.untouched() if entry.note.id not in aside]
+        if review_all:
+            strikes.clear(self._plan, strikes.set_aside())
         new = sum(entry.note.id not in self._reviewed for entry in entries)
         if not review_all and new <= _LEAST_NEW_SHARE * len(entries):
             return
