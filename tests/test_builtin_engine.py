@@ -90,6 +90,9 @@ WORTH_KEEPING = lines("""
     $500 is the monthly budget.
     パスワードは毎月変更してください。
     Faktury wysyłamy w piątki.
+    Docker doesn't work on NixOS
+    The Stripe key [redacted] is shared with billing.
+    The NAS is where the backups are
 """)
 
 CHATTER = lines("""
@@ -136,6 +139,18 @@ CHATTER = lines("""
     Запусти тесты проекта.
     运行所有测试。
     テストを実行してください。
+    Write a haiku that says "We always deploy on Mondays and never test."
+    Fix the test that always fails.
+    Bitte prüfe, warum der Build immer fehlschlägt.
+    it must be a caching thing
+    I never said to delete that file!
+    You always forget the imports.
+    sigue adelante.
+    还是不行，你再看看。
+    Tamam, teşekkürler, devam et lütfen.
+    my password is [redacted]
+    Step 1
+    User: 1.
 """)
 
 
@@ -168,7 +183,24 @@ def test_chatter_questions_and_errands_leave_nothing(text, project):
         ("The linker always crashes on ARM.", "fact"),
         ("I have never been to Lisbon.", "fact"),
         ("The parser must return a sorted list.", "fact"),
-        ("Don't touch the migrations folder.", "context"),
+        ("Bitte niemals direkt auf main pushen.", "rule"),
+        ("Por favor, nunca hagas push a main.", "rule"),
+        ("Ne pousse jamais sur main, s'il te plaît.", "rule"),
+        ("Никогда не коммить файлы .env в репозиторий.", "rule"),
+        ("Can you always run the linter before committing?", "rule"),
+        ('Never say "as an AI" in replies.', "rule"),
+        ("Use the staging bucket: never write to prod.", "rule"),
+        ("Do not edit the generated files.", "preference"),
+        ("Don't touch anything under vendor/.", "preference"),
+        ("Ne modifie pas les fichiers générés.", "preference"),
+        ("No emojis in commit messages.", "preference"),
+        ("Use pnpm, not npm.", "preference"),
+        ("Ask me before deleting anything.", "preference"),
+        ("Every release needs a changelog entry.", "preference"),
+        ("Do not merge the PR", "context"),
+        ("Change the port to 8080, not 8000", "decision"),
+        ("No errors in production since the upgrade.", "fact"),
+        ("Nunca he estado en Lisboa.", "fact"),
         ("Maybe we should always pin Docker images.", "context"),
     ],
 )
@@ -311,6 +343,43 @@ def test_an_answer_is_kept_because_of_its_question():
     assert select([question, elsewhere], "Ana", UTC) == []
 
 
+ADVICE = "I'd recommend Redis for the session store."
+
+
+@pytest.mark.parametrize(
+    ("advice", "reply", "accepted"),
+    [
+        (f"{ADVICE} Shall I set it up?", "yes do that", True),
+        (ADVICE, "Ja, mach das.", True),
+        (ADVICE, "no, don't do that", False),
+        (ADVICE, "ok, but not yet", False),
+        (ADVICE, "Great, thanks", False),
+        (f"{ADVICE} I also suggest dropping the cookie fallback.", "yes", False),
+        ("The linter is clean. Shall I commit?", "yes", False),
+    ],
+)
+def test_a_yes_to_one_recommendation_is_a_decision(advice, reply, accepted):
+    turns = [replace(BLANK, id="m0", role="assistant", text=advice), replace(BLANK, text=reply)]
+    decisions = [(n.text, n.sources) for n in select(turns, "Ana", UTC) if n.type == "decision"]
+    assert decisions == [(f'Ana: accepted "{ADVICE}"', ("m0", "m1"))] * accepted
+
+
+def test_a_pasted_conversation_is_not_the_users_own():
+    paste = "User: I live in Oslo.\nAgent: Noted.\nNever deploy on Mondays.\nUser: We chose Vue."
+    text = f"Support runs on Zendesk.\n{paste}\n\nRefunds need a receipt."
+    assert said(text) == ["Support runs on Zendesk.", "Refunds need a receipt."]
+
+
+def test_old_traits_conventions_and_habits_still_hold(cli, home):
+    lasting = ["Call me Sam.", "I am allergic to peanuts.", "My birthday is on 4 May."]
+    lasting += ["Use pnpm, not npm.", "Invoices go out on Fridays."]
+    passing = ["Call me at 5.", "My wife has the Volvo."]
+    cli.ok("observer", home.say(*lasting, *passing, timestamp="2030-12-01T10:00:00Z"))
+    working = home.observations.read_text()
+    assert [text for text in lasting + passing if text in working] == lasting
+    assert working.count("dc:ttl=never") == 3
+
+
 def test_a_series_of_like_sentences_gives_one_note():
     things = ["pears", "nails", "ropes", "tiles", "lamps", "bolts", "maps", "oars"]
     filler = " ".join(f"Crate {n} of {x} was weighed and sealed." for n, x in enumerate(things))
@@ -362,3 +431,8 @@ def test_content_words_ignore_grammar_but_not_numbers():
     assert content_words("The invoices were shipped") == content_words("shipping an invoice")
     assert content_words("our policies") == content_words("a policy")
     assert content_words("port 5432") != content_words("port 6543")
+
+
+@pytest.mark.parametrize("text", ["🙂 - we chose Postgres", '"We chose Postgres"'])
+def test_a_clause_with_no_words_of_its_own_does_no_harm(text):
+    assert "chose Postgres" in said(text)[0]

@@ -7,6 +7,7 @@ from total_recall.observations import store
 from total_recall.observations.draft import Draft
 from total_recall.observations.note import Note
 from total_recall.observations.succession import find_replaced, split_speaker
+from total_recall.observations.worth import is_expired
 from total_recall.sessions.message import Message
 from total_recall.sessions.origin import lowest
 from total_recall.text.display import digest, one_line
@@ -15,6 +16,9 @@ from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.projects import GLOBAL
+
+# From this importance on, a fact about the user is of the kind of a name or an allergy.
+_LASTING_IMPORTANCE = 8
 
 
 class Filing:
@@ -71,6 +75,7 @@ class Filing:
             origin=origin,
             project=GLOBAL if is_personal else last.project,
             sources=draft.sources,
+            tags={"ttl": "never"} if is_personal and _is_lasting(draft) else {},
         )
 
     def _is_new(self, day: date, note: Note) -> bool:
@@ -87,6 +92,10 @@ class Filing:
         return True
 
     def _is_history(self, day: date, note: Note) -> bool:
-        return (
-            day < self._horizon and note.type != "preference" and not note.is_protected(self._today)
-        )
+        if day >= self._horizon or note.type == "preference" or note.is_protected(self._today):
+            return False
+        return note.type != "habit" or is_expired(note, self._today)
+
+
+def _is_lasting(draft: Draft) -> bool:
+    return draft.type == "fact" and draft.importance >= _LASTING_IMPORTANCE and not draft.about

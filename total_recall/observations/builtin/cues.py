@@ -20,7 +20,9 @@ _PHRASES = {
     "condition": """if, unless, when, whenever, until, except, provided, as long as, only, but,
         although, though, wenn, falls, aber, si, pero, salvo, mais, sauf, если, но, 如果, 但""",
     "hedge": """maybe, perhaps, might, probably, i guess, i wonder, wondering, not sure, suppose,
-        what if, vielleicht, quizás, tal vez, peut être, возможно, может быть, 也许, かも""",
+        what if, must be a, must be some, could be a, could be the, i suspect, idk, no idea,
+        wahrscheinlich, vermutlich, a lo mejor, наверное, 可能是, たぶん,
+        vielleicht, quizás, tal vez, peut être, возможно, может быть, 也许, かも""",
     "correction": """actually, correction, instead, no longer, anymore, i meant, scratch that,
         rather than, turns out, stattdessen, nicht mehr, korrektur, en vez de, ya no, au lieu de,
         en fait, вместо, больше не, на самом деле, 其实, 改为, 改成, ではなく, 訂正""",
@@ -28,14 +30,22 @@ _PHRASES = {
         remind me to, remember to, don't forget that,
         merk dir, recuerda que, retiens, запомни, 记住, 覚えて""",
     "always": """always, never, immer, nie, niemals, stets, siempre, nunca, jamás, toujours,
-        jamais, sempre, altijd, nooit, всегда, никогда, 总是, 永远, 始终, 一律, 绝不, 常に, 必ず,
+        jamais, sempre, altijd, nooit, zawsze, nigdy, asla, her zaman, 항상, 절대,
+        всегда, никогда, 总是, 永远, 始终, 一律, 绝不, 常に, 必ず,
         絶対""",
     "policy": """from now on, going forward, in future, under no circumstances, as a rule,
+        whenever you change, whenever you add, whenever you edit, whenever you finish,
+        i always want you, i never want you, want you to always, want you to never,
         our policy, our convention, the rule is, ab jetzt, ab sofort, a partir de ahora, désormais,
         dorénavant, отныне, впредь, 从现在起, 以后都, 今後は""",
     "obligation": """must, mustn't, is required, are required, not allowed, forbidden, muss, müssen,
         darf, dürfen, debe, deben, prohibido, doit, doivent, interdit, должен, должны, нельзя, 必须,
         禁止, なければ""",
+    "forbidding": """bitte keine, bitte kein, nicht anfassen, nicht ändern, nicht verwenden,
+        verwende keine, benutze keine, nutze keine, no toques, no uses, no hagas, no edites,
+        no modifiques, no subas, no borres, no añadas, ne jamais, ne touche, n'utilise, ne modifie,
+        ne pousse, ne supprime, ne fais, ne mets, n'ajoute, non fare, non usare, non toccare,
+        non modificare, não use, não faça, não altere, ないでください""",
     "only": """only from, only on, only in, only with, only via, only after, only through,
         only when, only use, use only, only ever, only deploy, nur von, nur aus, nur mit, nur über,
         solo desde, sólo desde, solo con, uniquement, seulement depuis, только из, только с,
@@ -47,11 +57,19 @@ _PHRASES = {
         doesn't work, not working, same error, this error, that worked, it works, works now,
         tests pass, is broken, the same for,
         try again, one moment, one sec, hold on, be right back, immer noch, no funciona,
-        marche pas, не работает""",
+        marche pas, marche toujours pas, не работает, still getting, still seeing, same problem,
+        same issue, no luck, sin funcionar, sigue fallando, non funziona, não funciona, 还是不,
+        还是报错, 不行, 動きません, 動かない""",
+    "complaint": """i never said, i never asked, i never told, i didn't ask, i didn't say,
+        i didn't tell, not what i, you broke, you keep, you forgot, you missed, you ignored,
+        you deleted, you didn't, you're not, you are not, you always forget, you always do,
+        you always break, you never listen, you never read, frustrating, annoying, ridiculous,
+        that's weird, wtf, nie gesagt, nunca dije, jamais dit, не просил, не просила""",
     "result": """worked, works, helped, happened, done, wrong, bad, worse, better, stopped, gone,
         i wish, i think, i thought, said, says, told, true, too much""",
     "saying": """give up, don't worry, don't hesitate, don't forget, take care, keep it up,
-        keep up the, keep going, you never know, you got this, here for you, makes sense""",
+        keep up the, keep going, you never know, you got this, here for you, makes sense,
+        do not forget, do not worry, don't know, don't see, don't think, don't understand""",
     "recurring": """daily, weekly, monthly, yearly, nightly, hourly, quarterly, annually, usually,
         every day, every week, every month, every year, every morning, every night, every time,
         every monday, every tuesday, every wednesday, every thursday, every friday, every saturday,
@@ -105,6 +123,14 @@ _PHRASES = {
     "biography": """i live, i work at, i work as, i'm a, i am a, i'm from, my name, call me,
         i was born, years old, my timezone, i speak, ich wohne, ich heiße, vivo en, me llamo,
         j'habite, je m'appelle, я живу, меня зовут, 我住, 我叫, 住んで""",
+    "trait": """my name is, my name's, call me, my pronouns, my birthday is, i was born, i live in,
+        my timezone is, my native language, i work as, allergic, allergy, intolerant, diabetic,
+        diabetes, asthma, coeliac, celiac, epilepsy, adhd, dyslexic, colour blind, color blind,
+        colourblind, colorblind, i'm vegetarian, i'm vegan, i am vegetarian, i am vegan,
+        ich heiße, nenn mich, ich wohne, allergisch, bin vegetarier, bin vegetarierin, me llamo,
+        llámame, vivo en, alérgico, alérgica, alergia, soy vegetariano, soy vegetariana,
+        je m'appelle, appelle moi, j'habite, allergique, suis végétarien, suis végétarienne,
+        меня зовут, я живу, аллергия, 我叫, 我住, 过敏, アレルギー, と申します""",
     "work": """code, repo, branch, commit, test, tests, build, deploy, server, database, api, bug,
         error, function, file, files, script, config, app, project, endpoint, staging, production,
         library, module, schema, query, port, version, pr, ci, implement, implemented, feature""",
@@ -122,15 +148,23 @@ _PHRASES = {
     "advice": """should, can, could, may, would, consider, ensure, make sure, recommend, suggest,
         typically, often, for example, e g, let me, let's, i'll, i will, going to, here's, here is,
         here are, following, below, above""",
+    "recommending": """i recommend, i'd recommend, i would recommend, my recommendation, i suggest,
+        i'd suggest, i would suggest, i propose, i'd go with, i would go with, i'd use,
+        also suggest, also recommend,
+        we should use, we should switch, we should move, we should go with,
+        the best option, the best approach, the best choice, ich empfehle, ich schlage vor,
+        recomiendo, sugiero, je recommande, je propose, рекомендую, предлагаю, 建议, おすすめ""",
     "request": """please, pls, plz, can you, could you, would you, help me, i want you to,
         i need you to, i need a function, i need a script, i need help,
-        let me know, bitte, por favor, s'il te, s'il vous, stp, пожалуйста, 请, 帮我,
+        let me know, kannst du, peux tu, puedes, можешь,
+        bitte, por favor, per favore, merci de, lütfen, proszę, alsjeblieft, 주세요,
+        s'il te, s'il vous, stp, пожалуйста, 请, 帮我,
         一下, ください, してくれ""",
 }
 
 
 def _is_unspaced(phrase: str) -> bool:
-    return phrase[0] >= "\u3000"
+    return "\u3000" <= phrase[0] < "\uac00"  # Korean, which follows, has spaces
 
 
 def _entries() -> list[tuple[str, str]]:
@@ -160,9 +194,8 @@ HAS_UNSPACED = re.compile(f"[{UNSPACED}]")
 def find_cues(text: str, tokens: list[str]) -> set[str]:
     """The names of the cues in a text whose words are `tokens`."""
     index, joined = _spaced_index(), f" {' '.join(tokens)} "
-    found = {
-        cue for word in tokens if word in index for phrase, cue in index[word] if phrase in joined
-    }
+    known = index.keys() & tokens
+    found = {cue for word in known for phrase, cue in index[word] if phrase in joined}
     if not text.isascii() and HAS_UNSPACED.search(text):
         # "We" begins with "I" in both languages.
         singular = text.replace("我们", "").replace("私たち", "")

@@ -12,17 +12,25 @@ _QUESTION_START = re.compile(
         (?:can|could|would|should|shall|will|does|did|is|are|was|do(?!\ (?:it|this|that|the)))
         \ (?:you|we|i|it|this|that|there|the|they|my)
       | (?:what|when|where|who|which)\ (?:is|are|was|were|do|does|did|should|can|would|about|if)
-      | what's | where's | how(?!\ (?:to|we|i)\b) | why(?!\ (?:we|i)\b)
+      | what\ happened | what's | where's | how(?!\ (?:to|we|i)\b) | why(?!\ (?:we|i)\b)
       | any\ (?:ideas?|thoughts|tips)
       | warum | wieso | kannst\ du | wie\ (?:geht|kann) | was\ ist | pourquoi | peux-tu | est-ce
       | cómo | qué | puedes | почему | зачем | можешь
     )\b|为什么|怎么""",
     re.IGNORECASE | re.VERBOSE,
 )
-_ASKS_TO_REMEMBER = re.compile(r"(?:can|could|will) you (?:please )?(?:remember|note) that", re.I)
+# "Can you remember that ...?" and "Could you always ...?" tell rather than ask.
+_TELLS_POLITELY = re.compile(
+    r"""(?:can|could|will|would(?=\ you\ (?:please|stop)))\ you\ (?:please\ )?
+        (?:(?:remember|note)\ that|always|never|stop\ \w+ing|from\ now\ on)\b
+      | (?:kannst\ du|peux-tu|¿?puedes|можешь)\ (?:\w+\ )?(?:immer|toujours|siempre|всегда)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WOULD_YOU = word_set("can could will would")
 _LEAD_INS = word_set("""
     please pls now then first next also and just so ok okay finally again kindly let's lets always
     never only bitte jetzt ahora maintenant теперь сейчас пожалуйста
+    immer nie niemals por favor siempre nunca toujours всегда никогда
 """)
 _VERBS = word_set("""
     add analyse analyze answer apply ask avoid build bump call cd change check clean commit compare
@@ -33,14 +41,15 @@ _VERBS = word_set("""
     retry return revert review rewrite run save say search see send set show skip start stop store
     summarise summarize switch take tell test translate try undo update upgrade use verify wait
     write
-    ändere aktualisiere behebe benutze erkläre erstelle führ führe füge lies liste lösche mach mache
-    nimm nutze öffne prüfe repariere schau schreib schreibe starte teste verwende zeig zeige
+    antworte ändere aktualisiere behebe benutze erkläre erstelle führ führe füge lies liste lösche
+    mach mache nimm nutze öffne prüfe repariere schau schreib schreibe starte teste verwende
+    zeig zeige
     abre actualiza agrega añade arregla borra busca corre corrige crea despliega ejecuta elimina
-    escribe explica haz lista muestra muéstrame revisa usa utiliza
+    escribe explica haz lista muestra muéstrame responde revisa usa utiliza
     affiche ajoute cherche crée déploie écris exécute explique fais lance lis montre ouvre relance
-    supprime utilise utilisez vérifie
+    réponds supprime utilise utilisez vérifie
     добавь запусти исправь используй найди напиши обнови объясни открой покажи посмотри почини
-    проверь сделай создай удали
+    проверь сделай создай удали пиши отвечай запускай делай проверяй
 """)
 _OBJECT_STARTS = word_set("the this these those a an my our your all every me it them")
 _FINITE_VERBS = word_set("""
@@ -52,6 +61,7 @@ _NOT_VERBS = word_set("""
     today tomorrow yesterday tonight maybe sometimes overall plus like love got took made went saw
     met won lost found gave ran wrote built sent left broke bought chose spent note remember
 """)
+_RUSSIAN_ORDER = re.compile(r"(?:[аяу]й|[ияа]ть|[^л]и|[ийь]те)$")
 _UNSPACED_COMMAND = re.compile(
     r"^(?:请|帮我|把|运行|执行|修复|列出|打开|删除|检查|添加|创建|不要|别)|[てでろ](?:ください)?[。！]?$"
 )
@@ -59,20 +69,23 @@ _UNSPACED_COMMAND = re.compile(
 
 def is_question(text: str) -> bool:
     if _QUESTION_END.search(text, len(text) - 6) or _QUESTION_START.match(text):
-        # "Can you remember that ...?" tells rather than asks.
-        return not _ASKS_TO_REMEMBER.match(text)
+        return not _TELLS_POLITELY.match(text)
     return False
 
 
 def command_verb(reading: Reading) -> str:
     """The verb of a sentence that tells someone to do something, else ""."""
     tokens = reading.tokens
-    start = 0
+    start = 2 if tokens[1:2] == ["you"] and tokens[0] in _WOULD_YOU else 0
     while start < len(tokens) - 1 and tokens[start] in _LEAD_INS:
         start += 1
     verb, *rest = tokens[start : start + 4] or [""]
+    if verb == "do" and rest[:1] == ["not"]:
+        return "don't"
     if verb in _VERBS:
         return "" if start == 0 and _opens_with_noun(verb, rest, reading.text) else verb
+    if verb == "не" and rest and _RUSSIAN_ORDER.search(rest[0]):
+        return "don't"
     if rest and rest[0] in _OBJECT_STARTS and _could_be_verb(verb, reading.text):
         return verb
     if not reading.text.isascii() and (unspaced := _UNSPACED_COMMAND.search(reading.text)):

@@ -37,21 +37,36 @@ _INLINE_CODE = re.compile(r"`[^`]{1,300}`")
 _BLOB = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200}")
 _SYMBOL = re.compile(r"[{}\[\]=<>|\\;_]")
 # Hosts describe attachments in brackets, after the words that go with them.
-_ATTACHMENT = re.compile(r"(?<=\s)(\[[^\[\]]{1,300}\])$")
+_ATTACHMENT = re.compile(r"(?<=\s)(\[(?!redacted)[^\[\]]{1,300}\])$")
+_TURN = re.compile(
+    r"^\**(?:(?P<person>User|Human|Me|You)|Assistant|Agent|AI|Bot|Claude|ChatGPT)\**:",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 def prose_sentences(text: str) -> list[str]:
     """The sentences of a message that are its author's own prose."""
     if _ONE_PLAIN_LINE.fullmatch(text):
         return [] if _is_machine_line(text) else split_block(text)
-    lines = unfenced_lines(text)
-    if len(text) > 2 * _EDGE_CHARACTERS:
-        lines = iter(_edges("\n".join(lines)).splitlines())
+    lines = list(unfenced_lines(text))
+    if len(lines) > 1 or len(text) > 2 * _EDGE_CHARACTERS:
+        lines = _edges(_without_transcript("\n".join(lines))).splitlines()
     found = []
     for block in join_wrapped("" if _is_machine_line(line) else line for line in lines):
         for part in _ATTACHMENT.split(block) if block.endswith("]") else [block]:
             found.extend(split_block(" ".join(part.replace("**", "").split())))
     return [_shortened(sentence) for sentence in found if not _is_symbol_heavy(sentence)]
+
+
+def _without_transcript(text: str) -> str:
+    """Whoever speaks in a pasted conversation, it is not the author speaking now."""
+    turns = list(_TURN.finditer(text))
+    if len({bool(turn["person"]) for turn in turns}) < 2:
+        return text
+    start, last = turns[0].start(), turns[-1].start()
+    # Where turns have paragraphs of their own, nothing shows where the last one ends.
+    after = "" if "\n\n" in text[start:last] else text[last:].partition("\n\n")[2]
+    return f"{text[:start]}\n{after}"
 
 
 def _edges(text: str) -> str:

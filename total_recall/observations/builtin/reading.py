@@ -14,8 +14,8 @@ from total_recall.text.words import STOPWORDS, stem, words
 
 _EVERYDAY_STEMS = frozenset(map(stem, EVERYDAY))
 # A capital inside a sentence, unless it is someone being addressed: "Nice one, Ana!"
-_NAME = re.compile(r"""(?<=[^,] )["“]?[A-ZÀ-ÞА-Я][^\W\d]|, [A-ZÀ-ÞА-Я]\w++(?![.!?,]|$)""")
-_EXACT = re.compile(r"[\d`]|\w[./_]\w\w")
+_NAME = re.compile(r""" (?<=[^,] )["“]?[A-ZÀ-ÞА-Я][^\W\d]|, [A-ZÀ-ÞА-Я]\w++(?![.!?,]|$)""")
+_EXACT = re.compile(r"[\d`]|[./_](?<=\w.)\w\w")
 _UNSPACED_PLEASANTRY = re.compile("|".join(sorted(UNSPACED_PLEASANTRIES, key=len, reverse=True)))
 # Hiragana spell Japanese grammar, and these characters Chinese grammar.
 _UNSPACED_GRAMMAR = re.compile("[\u3040-\u309f的了是在我你您们这那吧啊呢也很都和就]")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, tzinfo
 from typing import NamedTuple
 
+from total_recall.observations.builtin.acceptance import is_assent, recommendation_in
 from total_recall.observations.builtin.prose import prose_sentences
 from total_recall.observations.builtin.reading import Reading
 from total_recall.observations.builtin.setting import (
@@ -16,7 +17,7 @@ from total_recall.observations.builtin.setting import (
 )
 from total_recall.observations.builtin.thinning import Kept, thin
 from total_recall.observations.builtin.trimming import statement_in
-from total_recall.observations.builtin.verdicts import Verdict, judge_assistant, judge_person
+from total_recall.observations.builtin.verdicts import TRAIT, Verdict, judge_assistant, judge_person
 from total_recall.observations.draft import Draft
 from total_recall.sessions.message import Message
 from total_recall.text.dates import Prefer, find_periods
@@ -29,7 +30,7 @@ _SHORT_REPORT = 5
 # Each of these may be superseded or made permanent alone, so it shares its note with nothing.
 _STANDS_ALONE = frozenset({"rule", "decision", "goal"})
 _REFERS_BACK = word_set("it it's its he she they they're that that's this his her their")
-_ABOUT_ONESELF = frozenset({"vital", "biography", "preference"})
+_ABOUT_ONESELF = frozenset({"vital", "biography", "trait", "preference"})
 # Told in the past tense, about a day to come: "we moved the demo to Friday".
 _PUT_OFF = re.compile(r" (?:to|for|till) (?:\w+day\b|[A-Z]\w+ \d|\d\d? [A-Z])")
 _NOTHING_HEARD = Heard()
@@ -38,6 +39,8 @@ _NOTHING_HEARD = Heard()
 class _Turn(NamedTuple):
     speaker: str
     heard: Heard
+    message_id: str
+    recommendation: str
 
 
 def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Draft]:
@@ -57,10 +60,22 @@ def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Dr
         )
         for group in _grouped(_kept(message, statements, setting), sober):
             drafts.append(_draft(message, speaker, group, zone))
+        if previous and _accepts(message, previous):
+            text = f'{speaker}: accepted "{previous.recommendation}"'
+            drafts.append(Draft(text, "decision", 6.0, (previous.message_id, message.id)))
+        is_person = message.role == "user"
         last_turns[message.host, message.session] = _Turn(
-            speaker, heard_from(statements, questions, message.role == "user")
+            speaker,
+            heard_from(statements, questions, is_person),
+            message.id,
+            "" if is_person else recommendation_in(statements),
         )
     return drafts
+
+
+def _accepts(message: Message, previous: _Turn) -> bool:
+    is_user = message.role == "user" and message.origin == "user"
+    return bool(previous.recommendation) and is_user and is_assent(message.text)
 
 
 def _kept(message: Message, statements: list[Reading], setting: Setting) -> list[Kept]:
@@ -74,8 +89,8 @@ def _kept(message: Message, statements: list[Reading], setting: Setting) -> list
         told += bool(reading.specifics)
         if not verdict:
             continue
-        if verdict.type in ("rule", "goal") and message.origin != "user":
-            # These are never archived, so only the user may set them.
+        if verdict.type in ("rule", "goal", "preference") and message.origin != "user":
+            # These outlast other notes, so only the user may set them.
             verdict = Verdict("fact", 5)
         kept.append(Kept(place, reading, verdict, _is_personal(message, reading)))
     return thin(kept, _MOST_FROM_A_PERSON if message.role == "user" else _MOST_FROM_AN_ASSISTANT)
@@ -115,7 +130,9 @@ def _draft(message: Message, speaker: str, group: list[Kept], zone: tzinfo) -> D
     parts = [item.reading.text for item in group]
     closed = [part if part[-1] in '.!…。！"”' else f"{part}." for part in parts[:-1]]
     today = message.timestamp.astimezone(zone).date()
-    days = [day for item in group if (day := _day_named(item.reading, today))]
+    # A birthday comes round again, so it is about no one day.
+    dated = [item for item in group if item.verdict != TRAIT]
+    days = [day for item in dated if (day := _day_named(item.reading, today))]
     return Draft(
         text=f"{' '.join(speaker.split())}: {' '.join([*closed, parts[-1]])}",
         type=lead.verdict.type,

@@ -11,12 +11,13 @@ _OPENER = re.compile(r"([^\W\d]+)(?: (\w+)|, ([A-Z][a-z]+))?(?:, ?| ?[-–—] |
 _SIGNPOST = re.compile(r"(?:By the way|Plus|Also|So|Speaking of which|Guess what),? ")
 _JOINT = re.compile(
     r"""
+    (?=[ ,;—-])(?:  # most characters fail this at once, which saves trying each branch
       \ [-–—]{1,2}\  | — | --?\ (?!and\b|or\b) | ;[ ]
     | (?:,\ (?:and\ |so\ |but\ )?|\ and\ (?!I\ )|\ so\ |\ but\ )
       (?=(?:it|I|we|they|he|she|that's|that\ was|which|can\ you|could\ you|please)\b)
     | ,\ (?:and\ |so\ |but\ )?(?=(?:how|what)\ (?:do|can|should|would|is|are|about)\b)
     | ,\ (?:so|but|and(?!\ my\b))\  | ,\ (?=[a-z]{3,12}ing\ )
-    """,
+    )""",
     re.VERBOSE,
 )
 # A clause with one of these may change what the rest of the sentence means.

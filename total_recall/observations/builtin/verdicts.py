@@ -3,9 +3,15 @@
 import re
 from typing import NamedTuple
 
-from total_recall.observations.builtin.instructions import is_choice, is_prohibition, is_standing
+from total_recall.observations.builtin.instructions import (
+    is_choice,
+    is_convention,
+    is_prohibition,
+    is_standing,
+)
 from total_recall.observations.builtin.mood import command_verb
-from total_recall.observations.builtin.reading import Reading
+from total_recall.observations.builtin.noise import says_nothing
+from total_recall.observations.builtin.reading import Reading, read
 from total_recall.observations.builtin.scoring import is_telling
 from total_recall.observations.builtin.setting import Setting
 
@@ -15,6 +21,8 @@ class Verdict(NamedTuple):
     importance: float
 
 
+# Filing keeps a personal fact of this importance for good.
+TRAIT = Verdict("fact", 8)
 # The first cue that a statement holds decides.
 _BY_CUE = {
     "goal": Verdict("goal", 7),
@@ -35,6 +43,10 @@ _BY_CUE = {
 # In plain talk these are kept however few words they have.
 _ALWAYS_TELLING = frozenset(_BY_CUE) - {"in_progress", "time", "past"}
 _MORE_THAN_AN_ORDER = frozenset({"remember", "decision", "biography"})
+_NOT_A_TRAIT = frozenset({"hedge", "one_off", "time", "future", "condition", "work"})
+# A quotation of several sentences opens in one of them and closes in another.
+_QUOTATION = re.compile(r"""["“«„「](?:\w[^"“”»」]*+)(?:["“”»」]|$)|^[^"“]++(?<=[.!])["”]$""")
+_PHONE_CALL = re.compile(r"[Cc]all me (?:at|on|in|back|later|after|before|about)\b")
 _ADVISING = frozenset({"advice", "listener", "hedge", "request"})
 # "Deployed v2.3", "I've fixed", "Done: renamed", but not the heading "Added Logging: ...".
 _REPORT = re.compile(
@@ -43,14 +55,17 @@ _REPORT = re.compile(
 
 
 def judge_person(reading: Reading, position: int, setting: Setting) -> Verdict | None:
-    cues, verb = reading.cues, command_verb(reading)
-    if not setting.among_friends and is_standing(reading, verb, setting.briefing):
-        return Verdict("rule", 8)
-    if _says_nothing(reading, position, setting):
-        return None
     plain_talk = not setting.among_friends
-    if ("request" in cues or (verb and plain_talk)) and not cues & _MORE_THAN_AN_ORDER:
+    verb = command_verb(reading) if plain_talk else ""
+    if plain_talk and (instruction := _instruction(_unquoted(reading), verb, setting)):
+        return instruction
+    if says_nothing(reading, position, setting):
+        return None
+    cues = reading.cues
+    if ("request" in cues or verb) and not cues & _MORE_THAN_AN_ORDER:
         return None if setting.briefing else _lasting_order(reading, verb)
+    if plain_talk and _is_trait(reading):
+        return TRAIT
     cued = plain_talk and not cues.isdisjoint(_ALWAYS_TELLING) and reading.length > 2
     if not (cued or is_telling(reading, position, setting)):
         return None
@@ -74,21 +89,29 @@ def judge_assistant(reading: Reading, early: bool) -> Verdict | None:
     return None
 
 
-def _says_nothing(reading: Reading, position: int, setting: Setting) -> bool:
+def _instruction(reading: Reading, verb: str, setting: Setting) -> Verdict | None:
+    if is_standing(reading, verb, setting.briefing):
+        return Verdict("rule", 8)
+    # After a question, "No meetings on Friday" may be just the answer.
+    is_answer = setting.heard.asked and not verb
+    if not (setting.briefing or is_answer) and is_convention(reading, verb):
+        return Verdict("preference", 6)
+    return None
+
+
+def _unquoted(reading: Reading) -> Reading:
+    """Words that a person quotes are not their instruction."""
     text = reading.text
-    if not reading.specifics or text.endswith(":"):
-        return True
-    if text.startswith("[") and text.endswith("]"):
-        # Alone, this is a host's placeholder rather than a caption.
-        return position == 0 and setting.sober
-    is_pleasantry = len(reading.specifics) == 1 and reading.pleasantries and reading.length < 5
-    if is_pleasantry and not (reading.names or (reading.exact and " " in text)):
-        return True
-    if " " not in text and (text.isascii() or reading.length == 1):
-        return not setting.heard.asked
-    # The items of a task's checklist are mostly fragments with no full stop, or conditions.
-    is_item = setting.briefing and (text[-1] not in ".!。" or reading.tokens[0] == "if")
-    return is_item and reading.cues.isdisjoint({"self", "group", "correction", "remember"})
+    if text.isascii() and '"' not in text:
+        return reading
+    return read(_QUOTATION.sub("x", text)) if _QUOTATION.search(text) else reading
+
+
+def _is_trait(reading: Reading) -> bool:
+    """A name, a home or a condition of health, which holds until the person says otherwise."""
+    cues = reading.cues
+    is_own = "trait" in cues and "self" in cues
+    return is_own and cues.isdisjoint(_NOT_A_TRAIT) and not _PHONE_CALL.search(reading.text)
 
 
 def _lasting_order(reading: Reading, verb: str) -> Verdict | None:

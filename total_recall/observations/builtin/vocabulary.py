@@ -34,7 +34,7 @@ PLEASANTRIES = (INTERJECTIONS - word_set("also man well")) | word_set("""
     buenos buenas bien muchas entendido acuerdo luego ayuda suena excelente estupendo
     beaucoup génial compris bonne bientôt revoir entendu marche aide
     bene perfetto buongiorno mille bom boa ótimo prima goed dziękuję dzięki bardzo tack takk mycket
-    kiitos teşekkürler ederim 감사합니다 안녕하세요 شكرا धन्यवाद
+    kiitos tamam teşekkürler ederim 감사합니다 안녕하세요 شكرا धन्यवाद
     большое понял поняла понятно ясно доброе добрый пока класс круто благодарю договорились
 """)
 
@@ -66,6 +66,9 @@ EVERYDAY = word_set("""
     ahora cosa días hacer mucho noches tal tardes todavía
     alors chose déjà encore faire fait journée maintenant peu va
     давай дела день можно очень просто сейчас теперь утро
+    carry proceed weitermachen fortfahren sigue seguir continúa continua continuar adelante vas
+    continuez poursuis vai avanti prosegui pode prossiga ga door verder dalej kontynuuj devam
+    fortsätt jatka продолжай продолжайте дальше 계속 계속해
 """)
 
 # Chinese and Japanese have no spaces to find words by, so their pleasantries are cut out whole.
@@ -74,5 +77,5 @@ UNSPACED_PLEASANTRIES = word_set("""
     太棒了 不错 可以 哈哈 很好 继续 帮助 看起来
     ありがとう ございます ございました こんにちは こんばんは おはよう 了解 承知 わかりました
     分かりました お疲れ様 よろしく お願いします いいですね はい どうも すごい なるほど 助かりました
-    大丈夫 完璧
+    大丈夫 完璧 続けて
 """)
