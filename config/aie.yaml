@@ -102,6 +102,11 @@ recall:
     api_key: ""  # Its key
     input_usd_per_million: 0  # Its price, where litellm does not know it
 
+# Nothing is sent anywhere until you run `sync --remote` or `sync --project`.
+sharing:
+  pick_up: true  # Read the team file of any repository that an agent works in
+  timeout_seconds: 120  # The most that one call of git may take
+
 # The sensors that `sensor-sweep` polls.
 connectors:
   timeout_seconds: 120  # For each connector

@@ -132,7 +132,7 @@ def test_silence_under_cron_is_advice_at_first_and_then_a_fault(cli, home, docto
     assert any("cron jobs are installed" in text for text in doctor(level="ok"))
     home.set_clock("2031-04-08T10:15:00Z")
     assert doctor() == []
-    assert "cron has not run observer, index, compile" in doctor(level="advice")[-1]
+    assert "cron has not run observer, sync, index, compile" in doctor(level="advice")[-1]
     home.set_clock("2031-04-10T10:15:00Z")
     assert "start cron's service" in doctor()[0]
 

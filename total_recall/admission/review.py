@@ -57,7 +57,7 @@ def verify(workspace: Workspace, id: str) -> Report:
         if node.status not in ("active", "draft"):
             raise Failure(f"{node.id} is {node.status}; `remember` its text to bring it back")
         node = desk.change(plan, node.id, verified=True, updated=workspace.now())
-        outcome = reconsider(desk, plan, node)
+        outcome = reconsider(desk, plan, node, () if node.is_active else node.supersedes)
     return report_outcome(f"Verified {node.id}", outcome)
 
 

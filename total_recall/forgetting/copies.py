@@ -18,12 +18,12 @@ from total_recall.workspace.steps import Replace
 # In memory/state, these hold ids, paths and counts, but no text.
 _BOOKKEEPING = """
     locks cursors strikes unobserved format forgotten.txt transcripts.json compiled.json
-    schedule.json
+    schedule.json erasures.jsonl sync-remote.json sync-base.json team-files.json
 """
 # These are purged in ways of their own.
 _PURGED = """
     state/undo derived/vectors derived/index.sqlite derived/index.sqlite-wal
-    derived/index.sqlite-shm
+    derived/index.sqlite-shm derived/sync-clone
 """
 
 

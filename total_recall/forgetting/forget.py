@@ -1,19 +1,16 @@
 """forget: show what will go, and once the user agrees, erase it in one commit."""
 
+import shutil
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
 
-from total_recall.compiler.stripping import strip_nodes
-from total_recall.forgetting.copies import scrub_files
+from total_recall.forgetting.erase import clone_folder, plan_erasure, standstill
+from total_recall.forgetting.erasures import record_erasure
 from total_recall.forgetting.inventory import inventory
 from total_recall.forgetting.reach import Reach, Request, find_reach
 from total_recall.observer.capture import capture
-from total_recall.scheduling.table import STAGES
 from total_recall.search.upkeep import purge
-from total_recall.sessions.archive import Archive
 from total_recall.text.display import counted, one_line, shorten
-from total_recall.vault.erasing import erase_nodes
 from total_recall.vault.tombstones import Rejection, Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -24,10 +21,6 @@ _NOT_OURS = (
     "Your agents' own transcripts, git history, backups made by other programs and alerts already "
     "sent are not ours to erase."
 )
-# A stage at work could write again what it read before. These two are taken by other stages while
-# they run, and the shared locks by all of them, so this order cannot deadlock.
-_CALLED_STAGES = ("emergency-surface", "preconscious-select")
-_SHARED_LOCKS = ("publish", "archive", "consolidation", "vault")
 
 
 def forget(
@@ -48,32 +41,20 @@ def forget(
     check(reach)
     if not workspace.dry_run and (reach.removed or reach.cut):
         confirm(f"This will be erased for good:\n{_listing(reach)}\n{_NOT_OURS}")
-    with ExitStack() as locks:
-        stages = [name for name in STAGES if name not in _CALLED_STAGES]
-        for name in (*stages, *_CALLED_STAGES, *_SHARED_LOCKS):
-            locks.enter_context(workspace.lock(name))
+    with workspace.lock("sync"), standstill(workspace):
         reach = find_reach(inventory(workspace), request)
         check(reach)
         plan = Plan()
-        problems = _plan_erasure(workspace, plan, reach, reject)
+        problems = plan_erasure(workspace, plan, reach)
+        record_erasure(workspace, plan, reach)
+        if reject:
+            reason = reach.wording.cut_from(reject.reason)
+            Tombstones(workspace).reject(plan, reach.statements, reject._replace(reason=reason))
+        if plan.changes and not workspace.dry_run:
+            shutil.rmtree(clone_folder(workspace), ignore_errors=True)
         workspace.commit(plan)
         purge(workspace)
     return _report(workspace, reach, plan)._replace(errors=problems)
-
-
-def _plan_erasure(
-    workspace: Workspace, plan: Plan, reach: Reach, reject: Rejection | None
-) -> list[str]:
-    """Returns a message for each compiled file that cannot be reached."""
-    nodes = {item.id for item in (*reach.removed, *reach.cut) if item.kind == "node"}
-    problems = strip_nodes(workspace, plan, nodes)
-    scrub_files(workspace, plan, reach)
-    erase_nodes(workspace, plan, reach.ids("node"))
-    Archive(workspace).keep_out(plan, reach.ids("message"))
-    if reject:
-        reason = reach.wording.cut_from(reject.reason)
-        Tombstones(workspace).reject(plan, reach.statements, reject._replace(reason=reason))
-    return problems
 
 
 def _listing(reach: Reach) -> str:

@@ -42,17 +42,20 @@ def find_reach(items: Sequence[Item], request: Request) -> Reach:
     phrases = []
     for item in told if request.ids else [item for item in told if item.kind == "daily-note"]:
         phrases += related.phrases_of(item)
-    wording = Wording(phrases, request.query)
+    statements = [
+        text for item in told for text in (statement_of(item), *sentences(statement_of(item)))
+    ]
+    reach = spread(items, told, Wording(phrases, request.query))
+    return reach._replace(statements=[*statements, *phrases])
+
+
+def spread(items: Sequence[Item], told: list[Item], wording: Wording) -> Reach:
+    """From some items and some words to all that holds the words or was made from either."""
     touched = [item for item in items if wording.cut_from(item.text) != item.text]
     whole = [item for item in touched if _goes_whole(item, wording)]
-    removed = related.with_derived([*told, *whole])
+    removed = _Relations(items).with_derived([*told, *whole])
     gone = set(removed)
-    statements = [
-        text for item in told for text in (_statement(item), *sentences(_statement(item)))
-    ]
-    return Reach(
-        removed, [item for item in touched if item not in gone], wording, [*statements, *phrases]
-    )
+    return Reach(removed, [item for item in touched if item not in gone], wording, [])
 
 
 def _named(items: Sequence[Item], request: Request) -> list[Item]:
@@ -79,7 +82,7 @@ def _goes_whole(item: Item, wording: Wording) -> bool:
     return item.kind not in ("message", "daily-note") or is_spent(rest)
 
 
-def _statement(item: Item) -> str:
+def statement_of(item: Item) -> str:
     return split_speaker(item.text)[1] if item.kind in ("observation", "daily-note") else item.text
 
 
@@ -106,13 +109,13 @@ class _Relations:
 
     def phrases_of(self, item: Item) -> list[str]:
         if item.kind == "message":
-            return [item.text, *(_statement(note) for note in self._citing[item.id])]
+            return [item.text, *(statement_of(note) for note in self._citing[item.id])]
         behind = (
             text
             for source in self._sources(item, "message")
             for text in _sentences_behind(item, source)
         )
-        return [_statement(item), *sentences(_statement(item)), *behind]
+        return [statement_of(item), *sentences(statement_of(item)), *behind]
 
     def _originals(self, item: Item) -> Iterator[Item]:
         yield from self._merged_into[item.id]

@@ -8,14 +8,15 @@ from total_recall.text.words import content_words
 FORGOTTEN = "[forgotten]"
 
 # Nothing repeats a longer text word for word, and its id finds what was made from it.
-_LONGEST_PHRASE_WORDS = 300
+LONGEST_PHRASE_WORDS = 300
 
 
 class Wording:
     """A phrase is cut out of a text. A text that has all the words of the query goes whole."""
 
     def __init__(self, phrases: Iterable[str] = (), query: str = "") -> None:
-        patterns = {_pattern(phrase) for phrase in phrases if _is_distinctive(phrase)} - {""}
+        self.phrases = {phrase for phrase in phrases if _is_distinctive(phrase)}
+        patterns = set(map(_pattern, self.phrases)) - {""}
         longest_first = sorted(patterns, key=len, reverse=True)
         self._phrases = re.compile("|".join(longest_first), re.IGNORECASE) if patterns else None
         self._query = re.compile(_pattern(query), re.IGNORECASE) if _pattern(query) else None
@@ -44,9 +45,13 @@ def _is_distinctive(phrase: str) -> bool:
     return len(words) > 1 or any(len(word) > 7 or not word.isalpha() for word in words)
 
 
+def phrase_words(phrase: str) -> list[str]:
+    return re.findall(r"[^\W_]+", phrase)
+
+
 def _pattern(phrase: str) -> str:
-    words = re.findall(r"[^\W_]+", phrase)
-    if not 0 < len(words) <= _LONGEST_PHRASE_WORDS:
+    words = phrase_words(phrase)
+    if not 0 < len(words) <= LONGEST_PHRASE_WORDS:
         return ""
     # Only ASCII counts at the edges, because Chinese and Japanese put no space between words.
     return r"(?<![a-z0-9])" + r"[\W_]+".join(words) + r"(?![a-z0-9])"

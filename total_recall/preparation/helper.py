@@ -15,6 +15,7 @@ from total_recall.hooks.main import OFF_SWITCH, log
 from total_recall.hooks.session import drop_old_sessions
 from total_recall.observer.sources import DATABASES
 from total_recall.preparation.prepare import prepare
+from total_recall.sharing.pickup import pick_up
 from total_recall.workspace.home import Workspace
 
 Errand = dict[str, str]
@@ -64,6 +65,8 @@ class Helper:
             workspace = Workspace(Path(self._root), name="hook")
             try:
                 self._capture(workspace, [errand for errand in errands if "capture" in errand])
+                for folder in {errand.get("folder", "") for errand in errands} - {""}:
+                    pick_up(workspace, Path(folder))
             finally:
                 prepare(workspace, [errand["prepare"] for errand in errands if "prepare" in errand])
         except Exception as error:

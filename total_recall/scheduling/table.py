@@ -49,6 +49,7 @@ JOBS = (
     Job("observer", 15, 10, "Turn new conversations into notes"),
     Job("reflector", 60, 13, "Consolidate the notes once they have grown"),
     _daily("dream", 3, "Expire, sum up and propose"),
+    Job("sync", 15, 12, "Exchange memory with your other machines and your team"),
     Job("index", 15, 14, "Embed what is new, for recall"),
     Job("compile", 15, 14, "Write the rules into agents' instruction files"),
     Job("sensor-sweep", 15, 0, "Poll the connectors"),

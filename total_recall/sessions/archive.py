@@ -31,7 +31,7 @@ class Archive:
         """Plan to store those messages that are new, and return them."""
         given = list(messages)
         known = self._known_among({message.id for message in given})
-        known.update(read_text(self._forgotten).split())
+        known.update(self.kept_out())
         new = []
         for message in given:
             if message.id not in known:
@@ -44,6 +44,9 @@ class Archive:
     def keep_out(self, plan: Plan, ids: Iterable[str]) -> None:
         """Never add these messages again, although their transcripts still hold them."""
         plan.append(self._forgotten, "".join(f"{id}\n" for id in sorted(ids)))
+
+    def kept_out(self) -> list[str]:
+        return read_text(self._forgotten).split()
 
     def enqueue(self, plan: Plan, messages: Iterable[Message]) -> None:
         for day, group in _by_day(messages).items():

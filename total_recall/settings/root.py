@@ -10,6 +10,7 @@ from total_recall.settings.memory import Context, Observer, Reflector, Watch
 from total_recall.settings.models import Api, Models
 from total_recall.settings.schema import Section, setting
 from total_recall.settings.search import Recall
+from total_recall.settings.sharing import Sharing
 
 
 class Profile(Section):
@@ -68,6 +69,7 @@ class Settings(Section):
     context: Context
     hooks: Hooks
     recall: Recall
+    sharing: Sharing
     connectors: Connectors
     notifications: Notifications
     thresholds: Thresholds

@@ -58,7 +58,7 @@ def parse_node(text: str, vault: Path, name: str, changed: datetime) -> Node:
         raise InvalidNode(f"{path}: not a text file; save it as UTF-8")
     try:
         document = split(text)
-        return _node(storable_values(document.values()), document.body, vault, name, changed)
+        return node_from(storable_values(document.values()), document.body, vault, name, changed)
     except BadYaml as error:
         raise InvalidNode(f"{path}, line {error.line}: {error}") from None
     except _BadValue as error:
@@ -86,7 +86,8 @@ def as_category(name: str) -> str:
     return next((known for known in CATEGORIES if known.replace("-", "")[:-1] == wanted), "")
 
 
-def _node(values: dict[str, Any], body: str, vault: Path, name: str, changed: datetime) -> Node:
+def node_from(values: dict[str, Any], body: str, vault: Path, name: str, changed: datetime) -> Node:
+    """`values` are storable, with scalars as written. Raises `ValueError` for a wrong one."""
     path, body = vault / name, storable(body).strip("\n").rstrip()
     stem = redact(path.stem)
     places = (_line(values, "category"), *Path(name).parts[:-1])

@@ -14,9 +14,13 @@ from total_recall.workspace.plan import Plan
 
 
 def add_node(plan: Plan, node: Node) -> None:
+    plan.write(node.path, render(front_matter_of(node), f"{node.body}\n"))
+
+
+def front_matter_of(node: Node) -> dict[str, Any]:
+    """Every key that we write, then those that we do not know."""
     ours = _front_matter(node)
-    others = {key: value for key, value in node.front_matter.items() if key not in ours}
-    plan.write(node.path, render(ours | others, f"{node.body}\n"))
+    return ours | {key: value for key, value in node.front_matter.items() if key not in ours}
 
 
 def change_node(plan: Plan, node: Node, **changes: Any) -> Node:

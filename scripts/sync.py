@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import click
+
+from total_recall.cli.command import Purpose, command
+from total_recall.errors import BadUsage
+from total_recall.sharing.stage import NO_REMOTE, sync
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+@command("sync", Purpose.MEMORY, stage=True)
+@click.option(
+    "--remote",
+    default="",
+    metavar="URL",
+    help=f"A private git repository for all your memory. Give it once; `{NO_REMOTE}` stops it.",
+)
+@click.option(
+    "--project",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Read and write the team file of this repository.",
+)
+@click.option("--share", multiple=True, metavar="ID", help="Put a node into the team file.")
+@click.option("--withdraw", multiple=True, metavar="ID", help="Take a node out of it again.")
+def main(
+    workspace: Workspace,
+    remote: str,
+    project: Path | None,
+    share: tuple[str, ...],
+    withdraw: tuple[str, ...],
+) -> Report:
+    """Exchange memory with your other machines, or a project's chosen nodes with your team."""
+    if project is None:
+        if share or withdraw:
+            raise BadUsage("say whose team file is meant, with --project DIR")
+        return sync(workspace, remote.strip())
+    if remote:
+        raise BadUsage("--remote is for your machines and --project for your team; give one")
+    from total_recall.sharing.team import sync_team
+
+    return sync_team(workspace, project, share, withdraw)
+
+
+if __name__ == "__main__":
+    main()

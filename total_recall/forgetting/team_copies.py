@@ -1,0 +1,62 @@
+"""The copies of nodes in the team files of repositories."""
+
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+
+from total_recall.errors import Failure
+from total_recall.forgetting.wording import Wording
+from total_recall.sessions.archive import Archive
+from total_recall.text.encoding import read_text
+from total_recall.text.values import strings
+from total_recall.vault.node import Node
+from total_recall.vault.store import Vault
+from total_recall.workspace.committer import require_writable
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import Record, parse_record, read_json, to_jsonl
+
+# The key of a node's front matter that holds its id in a team file.
+SHARED_AS = "x_shared_as"
+
+
+def shared_id(node: Node) -> str:
+    return str(node.front_matter.get(SHARED_AS) or "")
+
+
+def withdrawal(id: str) -> Record:
+    return {"kind": "withdrawn", "id": id}
+
+
+def withdraw_from_teams(
+    workspace: Workspace, plan: Plan, nodes: Collection[str], wording: Wording
+) -> list[str]:
+    """Returns a message for each file that cannot be changed."""
+    stored = Vault(workspace).contents().nodes
+    gone = {shared_id(node) for node in stored if node.id in nodes} - {""}
+    problems = []
+    for path in map(Path, read_json(workspace.paths.state / "team-files.json")):
+        try:
+            rows = list(filter(None, map(parse_record, read_text(path).split("\n"))))
+            gone |= {str(row.get("id")) for row in rows if _holds(row, wording)}
+            if any(row.get("kind") == "node" and str(row.get("id")) in gone for row in rows):
+                require_writable(path)
+                plan.edit(path, partial(_withdrawn, gone))
+        except (OSError, Failure) as error:
+            problems.append(f"{path} may still hold the text: {error}")
+    # Another branch or checkout may have the old file.
+    Archive(workspace).keep_out(plan, gone)
+    return problems
+
+
+def _holds(row: Record, wording: Wording) -> bool:
+    texts = strings([row.get("title"), row.get("body")])
+    return any(wording.cut_from(text) != text for text in texts)
+
+
+def _withdrawn(ids: Collection[str], text: str) -> str:
+    def after(line: str) -> str:
+        id = str((parse_record(line) or {}).get("id"))
+        return to_jsonl([withdrawal(id)]) if id in ids else f"{line}\n"
+
+    return "".join(dict.fromkeys(after(line) for line in text.split("\n") if line))

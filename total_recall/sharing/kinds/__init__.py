@@ -1,0 +1,23 @@
+"""Each kind of record: where it lives in a workspace, and how two versions become one."""
+
+from total_recall.sharing.kinds import files, logs, messages, nodes, notes
+from total_recall.sharing.kinds.kind import Kind
+
+# What says "no" is stored first, so that it holds for the rest.
+REFUSALS: dict[str, Kind] = {
+    "erasure": logs.Erasures(),
+    "forgotten": logs.Forgotten(),
+    "tombstone": logs.Rejections(),
+}
+CONTENTS: dict[str, Kind] = {
+    "message": messages,
+    "note": notes,
+    "file": files,
+    "node": nodes,
+    "event": logs.Events(),
+    "insights": logs.Insights(),
+    "reminder": logs.Reminders(),
+}
+KINDS = REFUSALS | CONTENTS
+# Deleting one of these by hand deletes it on the other machines too.
+REMOVABLE = frozenset(("note", "file", "node", "insights", "reminder"))

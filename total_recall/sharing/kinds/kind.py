@@ -1,0 +1,60 @@
+"""What a kind of record must be able to do."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from total_recall.forgetting.inventory import Item
+from total_recall.sharing.records import Records
+from total_recall.text.merge import merge_lines
+from total_recall.vault.reading import storable
+from total_recall.vault.tombstones import Tombstones
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import Record
+
+
+class Change(NamedTuple):
+    """A record that differs here and there. None is a record that is missing."""
+
+    ours: Record | None
+    theirs: Record | None
+    # Both sides changed it, so neither may simply replace the other.
+    is_contested: bool = False
+    # For a file, the hashes of the lines that both sides began with, if they are known.
+    base: Sequence[str] | None = None
+
+
+class Arrival(NamedTuple):
+    workspace: Workspace
+    plan: Plan
+    # All that the other side holds.
+    theirs: Records
+    # None if the other side knows every one of them, and has kept to them.
+    tombstones: Tombstones | None
+
+    def blocks(self, text: str) -> bool:
+        return self.tombstones is not None and self.tombstones.blocks(text)
+
+
+class Kind(Protocol):
+    def read(self, workspace: Workspace) -> Iterable[Record]:
+        """All that the workspace holds, without secrets."""
+
+    def checked(self, record: Record, workspace: Workspace) -> Record:
+        """A record from outside as `read` would give it. Raises `ValueError`."""
+
+    def items(self, record: Record, workspace: Workspace) -> Iterable[Item]:
+        """What `forget` sees in it."""
+
+    def write(self, arrival: Arrival, changes: Sequence[Change]) -> None: ...
+
+
+def edit_visible(plan: Plan, path: Path, edit: Callable[[str], str]) -> None:
+    """Edit a file as other machines see it. Its secrets and private spans stay as they are."""
+
+    def edited(text: str) -> str | None:
+        visible = storable(text)
+        return merge_lines(visible, edit(visible), text) or None
+
+    plan.edit(path, edited)

@@ -1,0 +1,154 @@
+"""Notes, each with its place, and whatever the user wrote between them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+from total_recall.forgetting.inventory import Item
+from total_recall.observations.note import parse_day, parse_note, split_tags, tag_comment
+from total_recall.observations.notebook import Entry, add_lines, read_entries, replace_entries
+from total_recall.observations.store import archive_file
+from total_recall.observations.succession import split_speaker
+from total_recall.sharing.kinds.kind import Arrival, Change, edit_visible
+from total_recall.sharing.records import text_in
+from total_recall.text.display import digest
+from total_recall.text.encoding import read_text
+from total_recall.vault.reading import storable
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+
+# Any other place is the day of an archive file.
+_WORKING = "working"
+_DAY_HEADER = r"(?im)^(?:#+ *|\**)(?:date\**: *\**)?\d{4}[-/.]\d\d?[-/.]\d\d?(?:\W.{0,20})?$"
+
+
+def read(workspace: Workspace) -> Iterator[Record]:
+    archived = sorted((workspace.paths.archive / "observations").glob("????-??-??.md"))
+    seen: Counter[str] = Counter()
+    for place in (*(path.stem for path in archived if parse_day(path.stem)), _WORKING):
+        for entry in _entries(storable(read_text(_file(workspace, place))), place):
+            id, day = entry.note.id, entry.note.day
+            seen[id] += 1
+            yield {
+                "kind": "note",
+                "id": id if seen[id] == 1 else f"{id}~{seen[id]}",
+                "place": place,
+                "day": day and str(day),
+                "text": _text(entry),
+            }
+
+
+def checked(record: Record, workspace: Workspace) -> Record:
+    place, day = text_in(record, "place"), parse_day(str(record.get("day")))
+    if place != _WORKING and place != str(parse_day(place)):
+        raise ValueError(f'its "place" is neither "{_WORKING}" nor a day like 2031-04-08')
+    if not (text := storable(text_in(record, "text")).strip()):
+        raise ValueError('its "text" is empty')
+    return {"kind": "note", "id": record["id"], "place": place, "day": day and str(day)} | {
+        "text": text
+    }
+
+
+def items(record: Record, workspace: Workspace) -> Iterator[Item]:
+    for line in record["text"].split("\n"):
+        note = parse_note(line, _day(record), {})
+        merged_into = note.tags.get("merged_into", "")
+        yield Item(note.id, "observation", note.text, note.sources, note.project, "", merged_into)
+
+
+def write(arrival: Arrival, changes: Sequence[Change]) -> None:
+    # By place: what becomes of the notes that are there, and those that join them.
+    replaced: dict[str, dict[tuple[date | None, str], list[str]]] = defaultdict(dict)
+    added: dict[str, list[Record]] = defaultdict(list)
+    for ours, theirs, is_contested, _ in changes:
+        wanted = _settled(ours, theirs) if ours and theirs and is_contested else [theirs]
+        kept = [note for note in wanted if note and (ours or not _is_blocked(arrival, note))]
+        if ours:
+            stays = bool(kept) and all(kept[0][key] == ours[key] for key in ("place", "day"))
+            lines = kept.pop(0)["text"].split("\n") if stays else []
+            replaced[ours["place"]][_day(ours), ours["text"]] = lines
+        for note in kept:
+            added[note["place"]].append(note)
+    for place in sorted({*replaced, *added}):
+        edit = partial(_changed, place, replaced[place], added[place])
+        edit_visible(arrival.plan, _file(arrival.workspace, place), edit)
+
+
+def _settled(ours: Record, theirs: Record) -> list[Record]:
+    """What was archived stays archived. Other words under the same id become a second note."""
+    kept, other = (theirs, ours) if ours["place"] == _WORKING != theirs["place"] else (ours, theirs)
+    if _words(other) <= _words(kept):
+        return [kept]
+    if _words(kept) <= _words(other) and kept["place"] == other["place"]:
+        return [other]
+    first, newline, rest = other["text"].partition("\n")
+    visible, tags = split_tags(first)
+    comment = tag_comment(tags | {"id": f"o-{digest(other['id'], *sorted(_words(other)))}"})
+    return [kept, other | {"text": f"{visible.rstrip()} {comment}{newline}{rest}"}]
+
+
+def _words(record: Record) -> set[str]:
+    return {parse_note(line, None, {}).text for line in record["text"].split("\n")}
+
+
+def _is_blocked(arrival: Arrival, record: Record) -> bool:
+    return any(arrival.blocks(split_speaker(text)[1]) for text in _words(record))
+
+
+def _changed(
+    place: str,
+    replaced: dict[tuple[date | None, str], list[str]],
+    added: Collection[Record],
+    text: str,
+) -> str:
+    waiting, replacements = dict(replaced), {}
+    for entry in reversed(_entries(text, place)):
+        if (lines := waiting.pop((entry.note.day, _text(entry)), None)) is not None:
+            replacements[entry.start] = entry, lines
+    text = replace_entries(text, replacements) if replacements else text
+    # A second version has no key of its own until it is stored, so it can be offered twice.
+    present = {(entry.note.day, _text(entry)) for entry in _entries(text, place)}
+    new = [one for one in added if "~" in one["id"] or (_day(one), one["text"]) not in present]
+    title = "Observations Log" if place == _WORKING else f"Archived Observations — {place}"
+    dated = [(day, note["text"]) for note in new if (day := _day(note))]
+    undated = "".join(f"{note['text']}\n" for note in new if not _day(note))
+    text = add_lines(text, dated, title=title)
+    if not undated:
+        return text
+    text = (text if text.strip() else f"# {title}\n\n---").rstrip("\n") + "\n"
+    end = header.start() if (header := re.search(_DAY_HEADER, text)) else len(text)
+    return f"{text[:end]}{undated}\n{text[end:]}"
+
+
+def _entries(text: str, place: str) -> list[Entry]:
+    """In working memory also the user's headings and fences, which are no notes to a reader."""
+    if place != _WORKING:
+        return read_entries(text, parse_day(place))
+    entries, day = read_entries(text), None
+    for number, line in enumerate(text.split("\n")):
+        if re.match(_DAY_HEADER, line.strip()):
+            day = parse_day(line)
+        elif number and line.startswith(("#", "```")):
+            entries.append(Entry(parse_note(line, day, {}), number, [line]))
+    return sorted(entries, key=lambda entry: entry.start)
+
+
+def _text(entry: Entry) -> str:
+    """Tags that stood on a line above the note move into it."""
+    first, *rest = entry.lines
+    visible, tags = split_tags(first)
+    if tags != entry.note.tags:
+        first = f"{visible.rstrip()} {tag_comment(entry.note.tags)}"
+    return "\n".join([first, *rest]).strip()
+
+
+def _day(record: Record) -> date | None:
+    return parse_day(record["day"] or "")
+
+
+def _file(workspace: Workspace, place: str) -> Path:
+    day = parse_day(place)
+    return archive_file(workspace.paths, day) if day else workspace.paths.observations

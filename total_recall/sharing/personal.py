@@ -1,0 +1,81 @@
+"""One person's machines. Each merges the remote into its workspace, then pushes the result.
+
+Git merges nothing. It only refuses a push that is not on top of the latest one.
+"""
+
+import tempfile
+from pathlib import Path
+
+from total_recall.errors import Failure
+from total_recall.forgetting.erase import clone_folder
+from total_recall.outside.programs import ProgramFailed
+from total_recall.sharing.base import Base
+from total_recall.sharing.exchange import check_all
+from total_recall.sharing.merge import differ_in_erasures, differences, merge
+from total_recall.sharing.remote import Remote
+from total_recall.sharing.transfer import count, describe, first_of
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
+from total_recall.workspace.report import Report
+
+_ATTEMPTS = 5
+
+
+def sync_with(workspace: Workspace, address: str) -> Report:
+    """Hold the "sync" lock."""
+    if not workspace.dry_run:
+        return _Sync(workspace, Remote(workspace, address, clone_folder(workspace))).run()
+    with tempfile.TemporaryDirectory() as folder:
+        return _Sync(workspace, Remote(workspace, address, Path(folder, "clone"))).run()
+
+
+class _Sync:
+    def __init__(self, workspace: Workspace, remote: Remote) -> None:
+        self._workspace = workspace
+        self._remote = remote
+        self._received: list[Record] = []
+        self._sent: list[Record] = []
+        self._problems: list[str] = []
+
+    def run(self) -> Report:
+        try:
+            head = self._with_retries()
+        finally:
+            self._remote.drop_unkept_clone()
+        received, sent = describe(self._received), describe(self._sent)
+        text = f"Received {received}. Sent {sent}."
+        if self._workspace.dry_run:
+            text = f"Would receive {received}, and send {sent}."
+        data = {"received": count(self._received), "sent": count(self._sent), "commit": head}
+        return Report(text, data, first_of(list(dict.fromkeys(self._problems))))
+
+    def _with_retries(self) -> str:
+        head = self._remote.head()
+        for _ in range(_ATTEMPTS):
+            try:
+                return self._exchange(head)
+            except ProgramFailed:
+                tried, head = head, self._remote.head()
+                if head == tried:
+                    raise
+        raise Failure("other machines keep pushing to the remote; the next sync tries again")
+
+    def _exchange(self, head: str) -> str:
+        """Returns the remote's latest commit."""
+        workspace, base = self._workspace, Base(self._workspace)
+        problems: list[str] = []
+        self._remote.fetch(head)
+        lines = list(self._remote.lines(problems))
+        base.follow(next((line for _, line in lines if line.get("kind") == "format"), {}))
+        fetched = check_all(workspace, lines, problems, base.fingerprints)
+        if not differ_in_erasures(workspace, fetched):
+            self._remote.keep_clone()
+        merged = merge(workspace, base, fetched, is_damaged=bool(problems))
+        self._received += merged.received
+        self._problems += [*problems, *merged.problems]
+        self._sent = differences(fetched, merged.wanted)
+        if not self._sent or workspace.dry_run:
+            return head
+        head = self._remote.push(base.next_header(), merged.wanted)
+        base.save(merged.wanted, merged.held.keys(), has_pushed=True)
+        return head

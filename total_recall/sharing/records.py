@@ -1,0 +1,54 @@
+"""The one format: JSONL whose first line gives the version, then a record a line."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from total_recall.errors import BadUsage
+from total_recall.text.display import digest
+from total_recall.text.encoding import read_text
+from total_recall.workspace.records import Record, parse_record
+
+VERSION = 1
+HEADER = {"kind": "format", "name": "total-recall", "version": VERSION}
+
+# By `key_of`.
+Records = dict[str, Record]
+
+_CONFLICT_MARKER = r"(?:<{7}|={7}|>{7}|\|{7})(?: .*)?"
+
+
+def key_of(record: Record) -> str:
+    """A hash, because a node's id is made of its words and keys are kept after a `forget`."""
+    return digest(record["kind"], record["id"], length=16)
+
+
+def fingerprint(record: Record | None) -> str:
+    return "" if record is None else digest(json.dumps(record, sort_keys=True), length=16)
+
+
+def read_lines(path: Path, problems: list[str]) -> Iterator[tuple[str, Record]]:
+    """Each object with its place. Both sides of a git conflict are read."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        place = f"{path}, line {number}"
+        if (record := parse_record(line)) is not None:
+            if record.get("kind") == "format":
+                _check_version(place, record.get("version"))
+            yield place, record
+        elif line.strip() and not re.fullmatch(_CONFLICT_MARKER, line.strip()):
+            problems.append(f"{place} was skipped: it is not a JSON object")
+
+
+def text_in(record: Record, key: str) -> str:
+    if not isinstance(value := record.get(key), str) or "\0" in value:
+        raise ValueError(f'its "{key}" is not text')
+    return value
+
+
+def _check_version(place: str, version: object) -> None:
+    if str(version) != str(VERSION):
+        raise BadUsage(
+            f"{place}: the format is {version}, and this version reads format {VERSION}; "
+            "upgrade total-recall. Nothing was changed"
+        )

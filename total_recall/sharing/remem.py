@@ -1,0 +1,216 @@
+"""Reads remem-mcp's exports: a row a line, or one document of version 1 or 2."""
+
+import contextlib
+import json
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from total_recall.admission.admit import admit, desk_for
+from total_recall.admission.candidates import cleaned
+from total_recall.admission.desk import Desk
+from total_recall.clock import parse_time
+from total_recall.errors import BadUsage
+from total_recall.forgetting.erasures import erasures_file, reach_again
+from total_recall.forgetting.inventory import Item
+from total_recall.sessions.archive import Archive
+from total_recall.sessions.message import Message
+from total_recall.sessions.origin import Origin
+from total_recall.sharing.records import read_lines, text_in
+from total_recall.text.display import digest
+from total_recall.text.encoding import read_text
+from total_recall.text.values import strings
+from total_recall.vault.node import UNDATED, Node, title_of
+from total_recall.vault.reading import storable
+from total_recall.vault.slugs import new_slug
+from total_recall.vault.tombstones import Rejection
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.projects import GLOBAL, project_of
+from total_recall.workspace.records import Record, parse_record, read_records
+
+_FOLDER = ".remem-mcp"
+_THEIR_ID = "x_remem_id"
+_CATEGORIES = {"decision": "decisions", "error": "anti-patterns"}
+
+Rows = list[tuple[str, Any]]
+
+
+class Export(NamedTuple):
+    path: Path
+    captures: Rows
+    messages: Rows
+    origin: Origin
+
+
+def read_export(path: Path, problems: list[str]) -> Export | None:
+    """None for a file in another format."""
+    text = read_text(path)
+    document = parse_record(text) or {}
+    if isinstance(document.get("captures"), list):
+        if str(document.get("version", 1)) not in ("1", "2"):
+            raise BadUsage(f"{path} has version {document['version']}; we read versions 1 and 2")
+        is_shared = path.parent.name == _FOLDER or path.name.startswith("memory-export")
+        captures, messages = (_rows(path, document, key) for key in ("captures", "messages"))
+        return Export(path, captures, messages, "external" if is_shared else "agent")
+    first = next(filter(None, map(parse_record, text.split("\n", 20)[:20])), {})
+    if "kind" in first or "content" not in first or "role" in first:
+        return None
+    return Export(path, list(read_lines(path, problems)), [], "external")
+
+
+def take_in(
+    workspace: Workspace, export: Export, project: str | None, problems: list[str]
+) -> list[Record]:
+    """Hold the "archive" and "vault" locks. Returns the kind of each thing that is new."""
+    if project is None:
+        is_in_project = export.origin == "external" and export.path.parent.name == _FOLDER
+        project = project_of(export.path.parent.parent) if is_in_project else GLOBAL
+    nodes, withdrawn = _nodes(workspace, export, project, problems)
+    messages = _messages(export, nodes, problems)
+    plan = Plan()
+    desk = desk_for(workspace, plan)
+    known = {str(node.front_matter.get(_THEIR_ID)): node.id for node in desk.shelf.nodes.values()}
+    before, ids = len(desk.shelf.nodes), dict(known)
+    said: list[Message] = []
+    for id, node in _unforgotten(workspace, nodes).items():
+        if id not in known:
+            outcome = admit(
+                workspace, plan, replace(node, sources=tuple(m.id for m in messages[id]))
+            )
+            if outcome.action not in ("rejected", "empty"):
+                ids[id] = outcome.node.id
+                said += messages[id]
+    for id in ids.keys() & {*nodes, *withdrawn}:
+        stored = desk.shelf.nodes[ids[id]]
+        if stored.front_matter.get(_THEIR_ID) == id and not stored.is_approved:
+            desk.change(plan, stored.id, **_standing(stored, nodes.get(id), ids))
+    _reject(desk, plan, export)
+    archived = Archive(workspace).add(plan, said)
+    workspace.commit(plan)
+    return [{"kind": "node"}] * (len(desk.shelf.nodes) - before) + [
+        {"kind": "message"} for _ in archived
+    ]
+
+
+def _reject(desk: Desk, plan: Plan, export: Export) -> None:
+    """A teammate's rejection binds nobody here."""
+    for _, row in export.captures if export.origin == "agent" else ():
+        if isinstance(row, dict) and _state(row) == "rejected":
+            new = (text for text in strings(row.get("content")) if not desk.tombstones.find(text))
+            desk.tombstones.reject(plan, new, Rejection("agent"))
+
+
+def _state(row: Record) -> str:
+    return str(row.get("trust_state") or "").strip().lower()
+
+
+def _standing(stored: Node, row: Node | None, ids: dict[str, str]) -> dict[str, Any]:
+    """A later export may have deleted or replaced what an earlier one brought."""
+    if row is None:
+        return {"status": "deprecated"}
+    if row.is_active:
+        return {}
+    successor = ids.get(row.front_matter.get("x_remem_superseded_by", ""), stored.superseded_by)
+    return {"status": "superseded", "superseded_by": successor}
+
+
+def _nodes(
+    workspace: Workspace, export: Export, project: str, problems: list[str]
+) -> tuple[dict[str, Node], set[str]]:
+    """By their ids there, oldest first, and the ids of those that were deleted or rejected."""
+    nodes, withdrawn = {}, set()
+    for place, row in export.captures:
+        try:
+            id = str(_object(row).get("id") or digest(text_in(row, "content")))
+            if row.get("deleted_at") or _state(row) == "rejected":
+                withdrawn.add(id)
+            elif id not in nodes or row.get("superseded_by"):
+                nodes[id] = cleaned(_node(id, row, export.origin, project), workspace.now())
+        except (ValueError, BadUsage) as error:
+            problems.append(f"{place} was skipped: {error}")
+    kept = (pair for pair in nodes.items() if pair[0] not in withdrawn)
+    return dict(sorted(kept, key=lambda pair: pair[1].created)), withdrawn
+
+
+def _node(id: str, row: Record, origin: Origin, project: str) -> Node:
+    type, state = str(row.get("type") or "").strip().lower(), _state(row)
+    extra = {
+        _THEIR_ID: id,
+        "x_remem_superseded_by": str(row.get("superseded_by") or ""),
+        "x_remem_agent": row.get("agent_id"),
+        "x_metadata": _unpacked(row.get("metadata")),
+        "x_claimed_verified": state == "verified",
+    }
+    return Node(
+        body=text_in(row, "content"),
+        origin=origin,
+        category=_CATEGORIES.get(type, "facts"),
+        status="superseded" if state == "stale" or row.get("superseded_by") else "active",
+        project=project,
+        team=str(row.get("team_id") or ""),
+        user=str(row.get("user_id") or ""),
+        task=str(row.get("task_id") or ""),
+        tags=tuple(strings([type, *strings(_unpacked(row.get("tags")))])),
+        created=parse_time(row.get("created_at")) or UNDATED,
+        front_matter={key: value for key, value in extra.items() if value},
+    )
+
+
+def _messages(
+    export: Export, nodes: dict[str, Node], problems: list[str]
+) -> dict[str, list[Message]]:
+    """By the id of their capture. Nothing shows that the user wrote one, whatever its role."""
+    messages = defaultdict(list)
+    for place, row in export.messages:
+        try:
+            id, text = str(_object(row).get("capture_id")), storable(text_in(row, "content"))
+        except ValueError as error:
+            problems.append(f"{place} was skipped: {error}")
+            continue
+        if (node := nodes.get(id)) and text.strip():
+            their_id = str(row.get("id") or row.get("seq") or "")
+            message = Message(
+                id=f"m-{digest('remem-mcp', id, their_id, text, length=14)}",
+                host="remem-mcp",
+                session=id,
+                message_id=their_id,
+                timestamp=parse_time(row.get("created_at")) or node.created,
+                role="user" if row.get("role") == "user" else "assistant",
+                name="",
+                origin=export.origin,
+                project=node.project,
+                text=text,
+            )
+            messages[id].append(message)
+    return messages
+
+
+def _unforgotten(workspace: Workspace, nodes: dict[str, Node]) -> dict[str, Node]:
+    erasures = read_records(erasures_file(workspace))
+    items = {
+        id: Item(new_slug(title_of(node.body), ()), "node", node.text, project=node.project)
+        for id, node in nodes.items()
+    }
+    reach = reach_again(list(items.values()), {}, erasures)
+    gone = {*reach.removed, *reach.cut}
+    return {id: node for id, node in nodes.items() if items[id] not in gone}
+
+
+def _rows(path: Path, document: Record, key: str) -> Rows:
+    rows = document[key] if isinstance(document.get(key), list) else []
+    return [(f"{path}, entry {number} of {key}", row) for number, row in enumerate(rows, 1)]
+
+
+def _object(row: object) -> Record:
+    if not isinstance(row, dict):
+        raise ValueError("it is not a JSON object")
+    return row
+
+
+def _unpacked(value: object) -> object:
+    """JSON inside a string."""
+    with contextlib.suppress(ValueError):
+        return json.loads(value) if isinstance(value, str) else value
+    return value

@@ -1,0 +1,77 @@
+"""sync. Where it is not set up, or nothing has changed, it loads almost nothing."""
+
+import os
+from pathlib import Path
+
+from total_recall.errors import Failure
+from total_recall.sharing.pickup import pick_up_synced
+from total_recall.text.display import digest
+from total_recall.vault.files import list_files
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import Record, read_json
+from total_recall.workspace.report import Report
+
+NO_REMOTE = "none"
+
+_NOT_SET_UP = "Sync is not set up; see `sync --remote` and `sync --project`."
+
+
+def sync(workspace: Workspace, remote: str = "") -> Report:
+    """A `remote` is remembered once it has worked."""
+    reports = {"team": pick_up_synced(workspace)}
+    if remote == NO_REMOTE:
+        _save(workspace, {})
+        reports["remote"] = Report("This workspace no longer syncs with a remote.", None)
+    elif remote or "address" in read_json(_file(workspace)):
+        reports["remote"] = _sync_remote(workspace, remote)
+    text = "\n".join(report.text for report in reversed(reports.values()) if report.text)
+    errors = [error for report in reports.values() for error in report.errors]
+    data = {"remote": None} | {name: report.data for name, report in reports.items()}
+    return Report(text or _NOT_SET_UP, data, errors)
+
+
+def _sync_remote(workspace: Workspace, typed: str) -> Report:
+    from total_recall.outside.programs import ProgramFailed
+    from total_recall.sharing.remote import Remote, as_address
+
+    saved, files = read_json(_file(workspace)), _files(workspace)
+    address = as_address(typed) if typed else str(saved["address"])
+    try:
+        head = Remote(workspace, address, workspace.paths.derived).head()
+        if saved == {"address": address, "commit": head, "files": files}:
+            return Report("In step with the remote.", {"received": {}, "sent": {}, "commit": head})
+        from total_recall.sharing.personal import sync_with
+
+        report = sync_with(workspace, address)
+    except ProgramFailed as error:
+        raise Failure(
+            f"cannot sync with {address}: {error}\n"
+            "Nothing is lost. Check that `git ls-remote` reaches it without asking for a password"
+        ) from None
+    _save(workspace, {"address": address, "commit": report.data["commit"], "files": files})
+    return report
+
+
+def _files(workspace: Workspace) -> str:
+    """Changes whenever a file that may hold records does."""
+    paths = workspace.paths
+    found = [paths.observations, paths.state / "erasures.jsonl", paths.state / "forgotten.txt"]
+    for top in (paths.memory, paths.rumination):
+        for folder, inner, names in os.walk(top):
+            skipped = (paths.state, paths.derived, paths.sensor_state, paths.vault)
+            inner[:] = [name for name in inner if Path(folder, name) not in skipped]
+            found += [Path(folder, name) for name in names]
+    stats = ((path, path.stat()) for path in sorted(found) if path.exists())
+    versions = [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in stats]
+    return digest(ascii(versions), ascii(list_files(paths.vault)), length=32)
+
+
+def _save(workspace: Workspace, state: Record) -> None:
+    plan = Plan()
+    plan.write_json(_file(workspace), state)
+    workspace.commit(plan)
+
+
+def _file(workspace: Workspace) -> Path:
+    return workspace.paths.state / "sync-remote.json"
