@@ -18,7 +18,7 @@ _AGENTS_MD = InstructionFile("AGENTS.md")
 def loaded_lines(workspace: Workspace, host: str, folder: Path) -> set[str]:
     """From the files as they are now. In doubt a rule counts as missing, and is said twice."""
     lines: set[str] = set()
-    for place, file in _loaded_files(workspace, host, folder):
+    for place, file in loaded_files(workspace, host, folder):
         with contextlib.suppress(OSError, Failure):
             text = read_text(place / file.name) if os.path.isfile(place / file.name) else ""
             if text.startswith(file.front_matter) and block.ends_within(text, file.cap_bytes):
@@ -26,7 +26,7 @@ def loaded_lines(workspace: Workspace, host: str, folder: Path) -> set[str]:
     return lines
 
 
-def _loaded_files(
+def loaded_files(
     workspace: Workspace, host: str, folder: Path
 ) -> Iterator[tuple[Path, InstructionFile]]:
     agent = AGENTS[host]

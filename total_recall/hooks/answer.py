@@ -1,5 +1,6 @@
 """What is done at each moment of a session."""
 
+import re
 import time
 
 from total_recall.errors import Failure
@@ -12,65 +13,85 @@ from total_recall.hooks.telling import Telling
 # How long the helper may take before the agent goes on with what there is.
 _PATIENCE_SECONDS = 0.7
 
-# Marks in a session: it has had the context; it has not, or only a stale one.
-_BRIEFED = "briefed"
-_OWED = "owed"
+# Marks in a session.
+_BRIEFED = "briefed"  # it has had the context
+_OWED = "owed"  # it has not, or only a stale one
+_PRIVATE = "private"  # the user has opened a <private> span
 
 
 def answer(root: str, event: Event) -> str:
     """The text for the agent, often none."""
     if event.moment in ("pause", "compaction"):
-        Errands(root).send(
-            capture=event.host, transcript=event.text("transcript_path"), folder=event.folder
-        )
+        _capture(root, event)
     if event.moment in ("", "pause"):
         return ""
     # OpenClaw keeps nothing of what it is told, and asks again on every turn.
     names = () if event.host == "openclaw" else (event.session, event.text("agent_id"))
     with Session(root, event.host, *names) as session:
-        if _has_lost_context(event):
-            session.marks = {_OWED}
-        if event.moment == "compaction" or not session.is_ours:
+        _follow(event, session)
+        # Gemini glues a start's context to the prompt, and drops both when the session resumes.
+        if event.moment == "compaction" or (event.moment, event.host) == ("start", "gemini"):
             return ""
-        text = _tell(root, event, session)
-    if text is None:
-        raise Failure("memory is not prepared yet; the agent gets it with a later prompt")
-    return text
+        wants_context = event.takes_news and _OWED in session.marks
+        prepared, is_fresh = _prepared(root, event, wants_context=wants_context)
+        if prepared.brief:
+            text = _tell(event, prepared, session, wants_context=wants_context)
+            if wants_context:
+                session.marks.add(_BRIEFED)
+                session.flag(_OWED, not is_fresh and event.moment == "start")
+            return text
+    raise Failure("memory is not prepared yet; the agent gets it with a later prompt")
 
 
-def _has_lost_context(event: Event) -> bool:
-    if event.moment == "start":
-        return event.text("source") in ("startup", "clear", "compact")
-    # Elsewhere a start follows. Gemini also announces compactions that it then finds needless.
-    is_certain = event.host == "cursor" or (
-        event.host == "gemini" and event.text("trigger") == "manual"
-    )
-    return event.moment == "compaction" and is_certain
+def _capture(root: str, event: Event) -> None:
+    transcript = event.text("transcript_path")
+    Errands(root).send(capture=event.host, transcript=transcript, folder=event.folder)
 
 
-def _tell(root: str, event: Event, session: Session) -> str | None:
+def _follow(event: Event, session: Session) -> None:
+    """Note what the event says about the session."""
+    if _has_lost_context(event, session):
+        # Marks with an @ stand for what happened, not for what the agent has in mind.
+        session.marks = {mark for mark in session.marks if mark == _PRIVATE or "@" in mark}
+        session.marks.add(_OWED)
     if event.moment == "start" or (event.host == "gemini" and _BRIEFED not in session.marks):
         session.marks.add(_OWED)
-    # Gemini glues a start's context to the prompt, and drops both when the session is resumed.
-    if event.moment == "start" and event.host == "gemini":
-        return ""
-    # Cursor takes no answer to a prompt, so its news comes after a tool.
-    is_turn = event.moment in ("start", "prompt") or (
-        event.host == "cursor" and event.name.lower() == "posttooluse"
-    )
-    wants_context = is_turn and _OWED in session.marks
-    prepared, is_fresh = _prepared(root, event, wants_context=wants_context)
-    if not prepared.brief:
-        return None
-    if event.host in prepared.head["recall_off"]:
+    if "private>" in (prompt := event.text("prompt").lower()):
+        for tag in re.findall(r"(?m)^<private>|</private>", prompt):
+            session.flag(_PRIVATE, tag == "<private>")
+
+
+def _has_lost_context(event: Event, session: Session) -> bool:
+    if event.moment == "start":
+        return event.text("source") in ("startup", "clear", "compact")
+    # Claude Code and Codex start again after a compaction, and Cursor does not.
+    if event.host != "gemini":
+        return (event.moment, event.host) == ("compaction", "cursor")
+    # Gemini announces one before every request. Only its transcript shows which took place.
+    if event.moment == "prompt":
+        return session.finds_new(b"<state_snapshot>", event.text("transcript_path"))
+    return event.moment == "compaction" and event.text("trigger") == "manual"
+
+
+def _tell(event: Event, prepared: Prepared, session: Session, *, wants_context: bool) -> str:
+    lessons = []
+    if event.moment in ("before tool", "after tool"):
+        from total_recall.hooks.tools import Tool
+
+        tool = Tool(event)
+        if event.moment == "after tool" and _PRIVATE not in session.marks:
+            tool.record(prepared)
+            if tool.ends_a_failure(session):
+                _capture(prepared.head["root"], event)
+        lessons = tool.lessons(prepared)
+    if event.host in prepared.head["recall_off"] or not (session.is_ours and event.takes_answer):
         return ""
     telling = Telling(event, prepared, session)
     if wants_context:
         telling.add_context()
-        session.marks.add(_BRIEFED)
-        session.flag(_OWED, not is_fresh and event.moment == "start")
-    if is_turn:
+    if event.takes_news:
         telling.add_news()
+    telling.add("Lessons from earlier failures", 0.2, lessons)
     if event.moment == "prompt":
         from total_recall.hooks.recall import related_lines  # loads SQLite
 
@@ -81,14 +102,15 @@ def _tell(root: str, event: Event, session: Session) -> str | None:
 def _prepared(root: str, event: Event, *, wants_context: bool) -> tuple[Prepared, bool]:
     """What is prepared, if need be after a short wait for the helper, and whether it is fresh."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    prepared, errands = Prepared(root, event.project), Errands(root)
-    is_busy = errands.are_open()
-    if prepared.is_fresh() and not (
-        wants_context and (is_busy or not prepared.has_heard_others(event.host))
-    ):
-        return prepared, True
-    errands.send(prepare=event.project)
-    # A capture that is under way changes little that the same session does not know.
-    if wants_context or not prepared.brief or (event.moment == "prompt" and not is_busy):
-        errands.wait(deadline)
-    return Prepared(root, event.project), not errands.are_open()
+    prepared, errands = Prepared(root, event.seat), Errands(root)
+    is_fresh = prepared.is_fresh() and not (
+        wants_context and (errands.has_capture() or not prepared.has_heard_others(event.host))
+    )
+    if not is_fresh or (wants_context and not prepared.is_exact):
+        errands.send(prepare=event.project, host=event.host, folder=event.seat[2])
+    # What a capture is about to add, a running session has mostly heard itself.
+    can_go_on = not wants_context and (errands.has_capture() or not event.takes_news)
+    if is_fresh or (prepared.brief and can_go_on):
+        return prepared, is_fresh
+    errands.wait(deadline)
+    return Prepared(root, event.seat), not errands.are_open()

@@ -19,14 +19,18 @@ class Errands:
         self._folder = f"{root}/memory/state/hooks/errands"
 
     def send(self, **errand: str) -> None:
-        """The same errand twice is one errand."""
-        files.save(f"{self._folder}/{files.checksum(json.dumps(errand))}", errand)
+        """`capture` or `prepare` comes first. The same errand twice is one errand."""
+        name = f"{next(iter(errand))}-{files.checksum(json.dumps(errand))}"
+        files.save(f"{self._folder}/{name}", errand)
         with open(f"{self._folder}/.lock", "ab", opener=files.open_private) as lock:
             if try_lock(lock.fileno()):
                 self._start_helper(lock.fileno())
 
     def are_open(self) -> bool:
         return bool(files.names_in(self._folder))
+
+    def has_capture(self) -> bool:
+        return any(name.startswith("capture") for name in files.names_in(self._folder))
 
     def wait(self, deadline: float) -> None:
         while self.are_open() and time.monotonic() < deadline:

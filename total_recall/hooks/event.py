@@ -36,6 +36,16 @@ class Event:
         roots = payload.get("workspace_roots")
         self.folder = str(roots[0]) if isinstance(roots, list) and roots else self.text("cwd")
         self.project = GLOBAL if self.host == "openclaw" else project_of(self.folder)
+        self.seat = (self.project, self.host, self.folder if os.path.isabs(self.folder) else "")
+
+    @property
+    def takes_answer(self) -> bool:
+        return self.host != "cursor" or self.name.lower() in ("sessionstart", "posttooluse")
+
+    @property
+    def takes_news(self) -> bool:
+        """Cursor takes no answer to a prompt, so its news comes after a tool."""
+        return self.takes_answer and (self.host == "cursor" or self.moment in ("start", "prompt"))
 
     def text(self, *keys: str) -> str:
         """The string under a path of keys, or nothing."""

@@ -4,6 +4,7 @@ import json
 import os
 import time
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 
 TYPE_CHECKING = False
@@ -31,6 +32,14 @@ def version_of(path: str) -> str:
     except (OSError, ValueError):
         return ""
     return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def versions(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
+    return {str(path): version_of(str(path)) for path in paths}
+
+
+def are_unchanged(known: dict[str, str]) -> bool:
+    return versions(known) == known
 
 
 def names_in(folder: str) -> list[str]:

@@ -33,7 +33,7 @@ class Interrupts:
             if record.get("text") and record.get("project") in (GLOBAL, project):
                 line = f"- “{record['text']}”"
                 if not delivered or line not in self._found:
-                    self._found[line] = name, f"interrupt-{record.get('key')}"
+                    self._found[line] = name, f"interrupt@{record.get('key')}"
 
     def lines(self, marks: set[str]) -> list[str]:
         return [line for line, (_, mark) in self._found.items() if mark not in marks]

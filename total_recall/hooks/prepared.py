@@ -1,4 +1,4 @@
-"""Reads what `preparation` wrote: a head at a fixed place, and a brief for each project."""
+"""Reads what `preparation` wrote: a head at a fixed place, and a brief for each seat."""
 
 from total_recall import __version__
 from total_recall.hooks import files
@@ -9,36 +9,49 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Raise the number when the files' form changes.
-FORMAT = f"{__version__} 1"
+FORMAT = f"{__version__} 2"
+
+# Where an agent works: a project, a host and a folder. Without the last two, any in the project.
+Seat = tuple[str, str, str]
 
 
 class Prepared:
-    """`preparation.prepare` describes the keys."""
+    """`preparation` describes the keys of `head` and `brief`."""
 
-    def __init__(self, root: str, project: str = GLOBAL) -> None:
+    def __init__(self, root: str, seat: Seat = (GLOBAL, "", "")) -> None:
         head = files.load(head_file(root))
         is_ours = (head.get("format"), head.get("root")) == (FORMAT, root)
         # With other settings, recall may be off or a project excluded.
-        self.head: dict[str, Any] = head if is_ours and _unchanged(head["settings"]) else {}
+        self.head: dict[str, Any] = (
+            head if is_ours and files.are_unchanged(head["settings"]) else {}
+        )
         self.brief: dict[str, Any] = {}
-        self._lacks_project = False
+        # A more general brief may repeat rules, which is harmless, or lack memories.
+        self.is_exact = self._is_complete = False
         if self.head:
-            own = files.load(brief_file(head["briefs"], project))
-            self.brief = own or files.load(brief_file(head["briefs"], GLOBAL))
-            self._lacks_project = not own and files.checksum(project) in head["known_projects"]
+            self._load_brief(seat)
+
+    def _load_brief(self, seat: Seat) -> None:
+        project, host, _ = seat
+        for tried in (seat, (project, "", ""), (GLOBAL, "", "")):
+            if brief := files.load(brief_file(self.head["briefs"], tried)):
+                self.brief, self.is_exact = brief, tried == seat
+                self._is_complete = (
+                    tried[0] == project or files.checksum(project) not in self.head["projects"]
+                ) and (self.is_exact or host not in self.head["agents"])
+                return
 
     def is_fresh(self) -> bool:
         return (
-            bool(self.brief)
-            and not self._lacks_project
+            self._is_complete
             and self.head["from"] <= files.now() < self.head["until"]
-            and _unchanged(self.head["sources"])
+            and files.are_unchanged(self.head["sources"] | self.brief["sources"])
         )
 
     def has_heard_others(self, host: str) -> bool:
         """False if another agent has written to its transcripts since."""
         watched = self.head["transcripts"]
-        return all(_unchanged(watched[other]) for other in watched if other != host)
+        return all(files.are_unchanged(watched[other]) for other in watched if other != host)
 
 
 def head_file(root: str) -> str:
@@ -46,14 +59,10 @@ def head_file(root: str) -> str:
     return f"{root}/memory/derived/hooks.json"
 
 
-def brief_file(folder: str, project: str) -> str:
-    return f"{folder}/{files.checksum(project)}.json"
+def brief_file(folder: str, seat: Seat) -> str:
+    return f"{folder}/{files.checksum(repr(seat))}.json"
 
 
 def logs_folder(root: str) -> str:
     head = files.load(head_file(root))
     return str(head["logs"]) if head.get("root") == root else f"{root}/logs"
-
-
-def _unchanged(versions: dict[str, str]) -> bool:
-    return all(files.version_of(path) == version for path, version in versions.items())

@@ -8,6 +8,7 @@ from total_recall.hooks.errands import try_lock
 
 # Hosts delete their transcripts after as long, so no older session is resumed.
 _KEPT_SECONDS = 30 * 86_400
+_SEARCHED_BYTES = 16 * 2**20
 
 
 class Session:
@@ -35,6 +36,17 @@ class Session:
                 if self.is_ours and failure is None and self.marks != self._saved:
                     self._file.truncate(0)
                     self._file.write("\n".join(self.marks).encode())
+
+    def finds_new(self, sign: bytes, transcript: str) -> bool:
+        """Whether the transcript has gained `sign` since the last look."""
+        place = next((mark for mark in self.marks if mark.startswith("read@")), "")
+        if not os.path.isfile(transcript):
+            return False
+        with open(transcript, "rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(int(place[5:] or size), size - _SEARCHED_BYTES))
+            self.marks = (self.marks - {place}) | {f"read@{size}"}
+            return sign in file.read()
 
     def flag(self, name: str, is_set: bool) -> None:
         (self.marks.add if is_set else self.marks.discard)(name)

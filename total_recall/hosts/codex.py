@@ -59,14 +59,19 @@ def recognises(transcript: Transcript) -> bool:
 
 
 def read(transcript: Transcript) -> Iterator[Turn]:
-    state = transcript.state
+    from total_recall.hosts.actions import CodexActions  # an idle run only lists files
+
+    state, actions = transcript.state, CodexActions()
     for record in transcript.records():
         _follow_thread(record, state)
+        session, cwd = state.get("session") or transcript.name, state.get("cwd", "")
+        for action in actions.of(record):
+            yield action._replace(session=session, time=record.get("timestamp"), cwd=cwd)
         said = _event(record, state) or _model_copy(record, state)
         if not said or state.get("subagent"):
             continue
         kind, text, id = said
-        session, turn_id = state.get("session") or transcript.name, state.get("turn", "")
+        turn_id = state.get("turn", "")
         yield Turn(
             kind,
             session,
@@ -76,7 +81,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             shares_key=True,
             message_id=id,
             time=record.get("timestamp"),
-            cwd=state.get("cwd", ""),
+            cwd=cwd,
             origin="agent" if state.get("headless") else "user",
         )
 

@@ -8,7 +8,8 @@ from total_recall.sessions.origin import Origin
 from total_recall.workspace.records import Record
 
 # A wake-up is a machine's prompt whose replies are noise too. A reset starts its session afresh.
-Kind = Literal["user", "assistant", "system", "wake-up", "reset"]
+# The text of a command is the command, and that of an edit is the file's path.
+Kind = Literal["user", "assistant", "system", "wake-up", "reset", "command", "edit"]
 
 _UUID_DIGITS = 32
 
@@ -26,6 +27,9 @@ class Turn(NamedTuple):
     cwd: str = ""
     name: str = ""
     origin: Origin = "user"  # of a prompt; a reply is always the agent's
+    # How a command went.
+    status: int = 0
+    output: str = ""
 
 
 def is_unique(id: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from total_recall.clock import parse_time
 from total_recall.hosts import HOSTS, Host, chat, detect
 from total_recall.hosts.transcript import TOO_LONG, Transcript
+from total_recall.lessons import WAITING, runs
 from total_recall.observer.privacy import Projects
 from total_recall.observer.screening import messages_of
 from total_recall.observer.sources import DATABASES, Cursors
@@ -38,6 +39,7 @@ class Intake:
         self._shell_run = parse_time(read_text(workspace.paths.memory / ".observer-last-run"))
         self._unknown: list[str] = []
         self._batch: list[Message] = []
+        self._runs: list[runs.Run] = []
         self._characters = 0
         self._observed: set[str] = set()
 
@@ -65,7 +67,8 @@ class Intake:
                 if host is None:
                     self._refuse(transcript)
                     return
-                yield from messages_of(transcript, host, self._projects)
+                learning = self._runs if self._workspace.settings.hooks.lessons else None
+                yield from messages_of(transcript, host, self._projects, learning)
         except OSError as error:
             self.errors.append(f"{path}: {error.strerror or error}; check that you can read it")
         except (ValueError, sqlite3.Error) as error:
@@ -102,6 +105,9 @@ class Intake:
         new = self._archive.add(plan, self._batch)
         unobserved = [each for each in new if each.id not in self._observed]
         self._archive.enqueue(plan, unobserved)
+        waiting = self._workspace.paths.state / WAITING / runs.new_file_name()
+        plan.append_records(waiting, (run.to_record() for run in self._runs))
+        self._runs.clear()
         self._cursors.save(plan)
         self._workspace.commit(plan)
         self.messages += len(new)

@@ -1,8 +1,10 @@
 """The observer: archive what is new, then make notes of whatever waits."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from total_recall.lessons import WAITING
 from total_recall.models.routes import routes_for
 from total_recall.observer.backlog import Backlog
 from total_recall.observer.capture import capture
@@ -19,6 +21,7 @@ def observe(
     retry: bool = False,
 ) -> Report:
     captured = capture(workspace, paths, reread=reread)
+    learn_from_commands(workspace)
     backlog = Backlog(workspace, captured.unsaved, retry=retry)
     routes = routes_for(workspace, "observer")
     data = {
@@ -61,3 +64,11 @@ def observe(
         data,
         [*captured.errors, *taker.errors],
     )
+
+
+def learn_from_commands(workspace: Workspace) -> None:
+    folder = workspace.paths.state / WAITING
+    if folder.is_dir() and any(not name.startswith(".") for name in os.listdir(folder)):
+        from total_recall.lessons.learning import learn  # loads the vault
+
+        learn(workspace)

@@ -9,6 +9,7 @@ from total_recall.clock import parse_time
 from total_recall.hosts import Host
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
+from total_recall.lessons.runs import Run
 from total_recall.observer.privacy import Projects
 from total_recall.sessions.message import Message
 from total_recall.text.display import digest
@@ -16,19 +17,30 @@ from total_recall.text.markers import OWN_CALL, without_context
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 from total_recall.vault.tombstones import Tombstones
+from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
 # OpenClaw is one assistant for all of a person's life, whatever folder it runs in.
 GLOBAL_HOSTS = ("openclaw",)
+_LESSON_DAYS = 60
 
 
-def messages_of(transcript: Transcript, host: Host, projects: Projects) -> Iterator[Message]:
-    """What is known of each session lives in the transcript's state, so a reading can resume."""
+def messages_of(
+    transcript: Transcript, host: Host, projects: Projects, runs: list[Run] | None = None
+) -> Iterator[Message]:
+    """What is known of each session lives in the transcript's state, so a reading can resume.
+
+    The agent's commands and edits are added to `runs`.
+    """
     workspace, state = transcript.workspace, transcript.state
     modified = min(datetime.fromtimestamp(os.path.getmtime(transcript.path), UTC), workspace.now())
     tombstones = Tombstones(workspace)
     for turn in host.read(transcript):
         session = state.setdefault("sessions", {}).setdefault(turn.session, {})
+        if turn.kind in ("command", "edit"):
+            if runs is not None and not session.get("private") and "own_call" not in session:
+                runs += filter(None, [_run_of(workspace, host.NAME, turn, projects)])
+            continue
         if not _is_dialogue(turn, session):
             continue
         id = _identify(host.NAME, turn, session)
@@ -56,6 +68,18 @@ def messages_of(transcript: Transcript, host: Host, projects: Projects) -> Itera
             f"{transcript.path}: a <private> span is open; "
             "its session is left out until you write </private>"
         )
+
+
+def _run_of(workspace: Workspace, host: str, turn: Turn, projects: Projects) -> Run | None:
+    """A lesson from long ago would have faded by now."""
+    moment, project = parse_time(turn.time, workspace.zone), projects.of(turn.cwd)
+    if moment is None or project is None or (workspace.now() - moment).days > _LESSON_DAYS:
+        return None
+    project = "" if host in GLOBAL_HOSTS else project
+    run = Run.of(host, turn.session, turn.key, project, moment.timestamp())
+    if turn.kind == "edit":
+        return run.with_edit(turn.text, turn.cwd)
+    return run.with_command(turn.text, turn.status, turn.output)
 
 
 def _is_dialogue(turn: Turn, session: Record) -> bool:

@@ -26,8 +26,8 @@ def unobserved_messages(workspace: Workspace) -> list[Message]:
     return sorted(found, key=lambda each: each.timestamp)
 
 
-def unobserved_tail(workspace: Workspace, projects: Collection[str]) -> list[Message]:
-    messages = [each for each in unobserved_messages(workspace) if each.project in projects]
+def last_session(unobserved: list[Message], projects: Collection[str]) -> list[Message]:
+    messages = [each for each in unobserved if each.project in projects]
     return [
         each
         for each in messages

@@ -3,18 +3,21 @@
 import sqlite3
 from datetime import datetime
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.ambient.buffer.contents import gather
 from total_recall.ambient.buffer.entry import Entry
-from total_recall.hooks.files import checksum
-from total_recall.observer.unobserved import unobserved_messages
+from total_recall.compiler.loaded import loaded_files
+from total_recall.compiler.selection import holds_in
+from total_recall.hooks.files import checksum, versions
+from total_recall.lessons.lesson import FADED, lessons_among
 from total_recall.search import index
 from total_recall.search.database import Condition, select
+from total_recall.sessions.origin import Origin
 from total_recall.surfaces import context
 from total_recall.surfaces.budget import Section, fit
-from total_recall.text.display import clip_tokens, one_line
-from total_recall.text.markers import as_outside
+from total_recall.surfaces.lines import said
+from total_recall.surfaces.material import Material
 from total_recall.text.words import content_words
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import GLOBAL
@@ -22,7 +25,8 @@ from total_recall.workspace.records import Record
 
 _RECENT_SECONDS = 30 * 60
 _RECENT_MESSAGES = 10
-_LINE_TOKENS = 120
+_LESSON_TOKENS = 200
+_MOST_LESSONS = 100
 
 
 class _Said(NamedTuple):
@@ -30,14 +34,15 @@ class _Said(NamedTuple):
     project: str
     session: str
     speaker: str
-    origin: str
+    origin: Origin
     text: str
 
 
 class Briefs:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._unobserved = unobserved_messages(workspace)
+        self._material = Material(workspace)
+        self._unobserved = self._material.unobserved
         self._activity, self._recent = index.read(workspace, self._read_index)
         self._recent += [
             _Said(
@@ -47,6 +52,7 @@ class Briefs:
             if one.role == "user"
         ]
         self._buffer = self._buffer_lines()
+        self._lessons = lessons_among(self._material.nodes)
 
     def projects(self) -> list[str]:
         """Those that have any memory of their own, the latest first."""
@@ -55,17 +61,39 @@ class Briefs:
         }
         return sorted(activity.keys() - {GLOBAL}, key=lambda project: -activity[project])
 
-    def of(self, project: str) -> Record:
-        workspace = self._workspace
-        sections = fit(
-            context.sections(workspace, project), workspace.settings.context.budget_tokens
-        )
+    def agents(self) -> list[str]:
+        """Those for which some node is kept."""
+        return sorted({node.agent for node in self._material.nodes if node.agent})
+
+    def of(self, project: str, host: str = "", folder: str = "") -> Record:
+        """Given a host, it lacks the rules that the host loads in the folder by itself."""
+        workspace, place = self._workspace, Path(folder) if folder else None
+        loaded = loaded_files(workspace, host, place) if place else ()
+        sources = versions(top / file.name for top, file in loaded)
+        sections = context.sections(self._material, project, host=host, folder=place)
         return {
+            "sources": sources,
             "heading": context.heading(workspace.today()),
-            "sections": list(map(_saved, sections)),
+            "sections": list(map(_saved, fit(sections, workspace.settings.context.budget_tokens))),
             "buffer": self._buffer,
             "recent": self._recent_lines(project),
+            "lessons": self._lessons_in(project, host),
         }
+
+    def _lessons_in(self, project: str, host: str) -> list[Record]:
+        """The surest first."""
+        now = self._workspace.now()
+        lessons = [
+            lesson
+            for lesson in (self._lessons if self._workspace.settings.hooks.lessons else ())
+            if holds_in(lesson.node, project, host) and lesson.confidence(now) >= FADED
+        ]
+        lessons.sort(key=lambda one: (one.confidence(now), one.node.updated), reverse=True)
+        return [
+            {"command": one.command, "family": one.family, "error": one.error}
+            | {"line": f"- {said(one.node.text, one.node.origin, _LESSON_TOKENS)}"}
+            for one in lessons[:_MOST_LESSONS]
+        ]
 
     def _read_index(self, db: sqlite3.Connection) -> tuple[dict[str, float], list[_Said]]:
         activity = db.execute("SELECT project, max(coalesce(time, 0)) FROM documents GROUP BY 1")
@@ -78,10 +106,9 @@ class Briefs:
 
     def _buffer_lines(self) -> list[tuple[float, str]]:
         """Each with the time from which it is shown."""
-        contents, now = gather(self._workspace), self._workspace.now()
-        current = sorted(contents.with_added_lines(now), key=lambda entry: -entry.score)
+        contents, now = self._material.buffer, self._workspace.now()
         return [
-            *((0, f"- {entry.labelled()}") for entry in current),
+            *((0, f"- {line}") for line in contents.labelled(now)),
             *(
                 (one.due.timestamp(), f"- {Entry.of_reminder(one, now).labelled()}")
                 for one in contents.later
@@ -92,24 +119,21 @@ class Briefs:
         """The newest first, each with the time until which it is shown, and its session."""
         now = self._workspace.now().timestamp()
         recent = [
-            said
-            for said in dict.fromkeys(self._recent)
-            if said.project in (GLOBAL, project) and abs(now - said.time) < _RECENT_SECONDS
+            one
+            for one in dict.fromkeys(self._recent)
+            if one.project in (GLOBAL, project) and abs(now - one.time) < _RECENT_SECONDS
         ]
-        recent.sort(key=lambda said: said.time)
-        telling = (said for said in reversed(recent) if len(content_words(said.text[:500])) > 1)
+        recent.sort(key=lambda one: one.time)
+        telling = (one for one in reversed(recent) if len(content_words(one.text[:500])) > 1)
         return [
-            (said.time + _RECENT_SECONDS, checksum(said.session), self._line(said))
-            for said in islice(telling, _RECENT_MESSAGES)
+            (one.time + _RECENT_SECONDS, checksum(one.session), self._line(one))
+            for one in islice(telling, _RECENT_MESSAGES)
         ]
 
-    def _line(self, said: _Said) -> str:
-        speaker = said.speaker or self._workspace.settings.profile.primary_user_name
-        text = clip_tokens(one_line(f"{speaker}: {said.text}"), _LINE_TOKENS)
-        moment = datetime.fromtimestamp(said.time, self._workspace.zone)
-        return (
-            f"- {moment:%Y-%m-%d %H:%M} {as_outside(text) if said.origin == 'external' else text}"
-        )
+    def _line(self, message: _Said) -> str:
+        speaker = message.speaker or self._workspace.settings.profile.primary_user_name
+        moment = datetime.fromtimestamp(message.time, self._workspace.zone)
+        return f"- {moment:%Y-%m-%d %H:%M} {said(f'{speaker}: {message.text}', message.origin)}"
 
 
 def _saved(section: Section) -> Record:

@@ -9,14 +9,13 @@ from total_recall.errors import Failure
 from total_recall.hosts import stores
 from total_recall.models.routes import routes_for
 from total_recall.observer.capture import capture
-from total_recall.observer.observe import observe
+from total_recall.observer.observe import learn_from_commands, observe
 from total_recall.observer.privacy import Projects
-from total_recall.search.following import follow_commits
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.runs import run_stage
 
-_LOCKS = ("write", "archive")
-_PATIENCE_SECONDS = 10
+_LOCKS = ("write", "archive", "vault")
+_PATIENCE_SECONDS = 5
 _POLL_SECONDS = 0.05
 
 
@@ -30,10 +29,8 @@ def transcripts_of(workspace: Workspace, errand: dict[str, str]) -> list[str]:
 
 
 def capture_now(workspace: Workspace, paths: Sequence[Path]) -> None:
-    if not paths:
-        return
     _wait_for_writers(workspace)
-    for error in capture(workspace, paths).errors:
+    for error in capture(workspace, paths).errors if paths else ():
         workspace.log(f"error: {error}")
     if workspace.committed and not routes_for(workspace, "observer"):
         report = run_stage(workspace, "observer", lambda: observe(workspace, paths))
@@ -41,7 +38,7 @@ def capture_now(workspace: Workspace, paths: Sequence[Path]) -> None:
             from total_recall.reflector.reflect import reflect_after
 
             reflect_after(workspace, report)
-    follow_commits(workspace)
+    learn_from_commands(workspace)
 
 
 def _wait_for_writers(workspace: Workspace) -> None:

@@ -9,7 +9,7 @@ from total_recall.workspace.home import Workspace
 
 def follow_commits(workspace: Workspace) -> None:
     """Call it after committing, with no lock held."""
-    is_changed = any(_may_be_told(workspace, path) for path in workspace.committed)
+    is_changed = has_changed_memory(workspace)
     following.follow_commits(workspace)
     # The index stage is scheduled, so it notices a new day and edits by hand.
     if is_changed or (workspace.name == "index" and not workspace.dry_run and _is_stale(workspace)):
@@ -19,6 +19,10 @@ def follow_commits(workspace: Workspace) -> None:
             prepare(workspace)
         except Exception as error:  # the work itself is safe in the files
             workspace.warn(f"nothing was prepared for hooks ({explain(error)}); they try again")
+
+
+def has_changed_memory(workspace: Workspace) -> bool:
+    return any(_may_be_told(workspace, path) for path in workspace.committed)
 
 
 def _may_be_told(workspace: Workspace, path: Path) -> bool:

@@ -14,6 +14,7 @@ from total_recall.hooks.files import version_of
 from total_recall.hooks.main import OFF_SWITCH, log
 from total_recall.hooks.session import drop_old_sessions
 from total_recall.observer.sources import DATABASES
+from total_recall.preparation.following import has_changed_memory
 from total_recall.preparation.prepare import prepare
 from total_recall.sharing.pickup import pick_up
 from total_recall.workspace.home import Workspace
@@ -63,12 +64,18 @@ class Helper:
         signal.alarm(_MOST_SECONDS)
         try:
             workspace = Workspace(Path(self._root), name="hook")
+            asked = [
+                (errand["prepare"], errand["host"], errand["folder"])
+                for errand in errands
+                if "prepare" in errand
+            ]
             try:
                 self._capture(workspace, [errand for errand in errands if "capture" in errand])
                 for folder in {errand.get("folder", "") for errand in errands} - {""}:
                     pick_up(workspace, Path(folder))
             finally:
-                prepare(workspace, [errand["prepare"] for errand in errands if "prepare" in errand])
+                if asked or has_changed_memory(workspace):
+                    prepare(workspace, asked)  # updates the index too, unless it is being written
         except Exception as error:
             self._watched.clear()
             log(self._root, f"helper: {explain(error)}")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from total_recall.hooks import files
 from total_recall.hooks.hosts import EVENTS
-from total_recall.hooks.prepared import FORMAT, brief_file, head_file
+from total_recall.hooks.prepared import FORMAT, Seat, brief_file, head_file
 from total_recall.hosts import stores
 from total_recall.observer.privacy import excluded_patterns
 from total_recall.observer.sources import DATABASES
@@ -20,17 +20,17 @@ from total_recall.workspace.locks import locked
 from total_recall.workspace.projects import GLOBAL
 from total_recall.workspace.records import Record
 
-# Any other project is prepared when a session starts in it.
+# Any other is prepared when a session starts there.
 _LATEST_PROJECTS = 4
-_MOST_PROJECTS = 8
+_LATEST_SEATS = 6
 _LATEST_TRANSCRIPTS = 5
 
 
-def prepare(workspace: Workspace, asked: Iterable[str] = ()) -> None:
-    """`asked` are the projects that a hook is waiting for."""
+def prepare(workspace: Workspace, asked: Iterable[Seat] = ()) -> None:
+    """`asked` are those that a hook found missing or stale."""
     if workspace.dry_run:
         return
-    settings = _versions([workspace.settings_file, workspace.paths.dotenv])
+    settings = files.versions([workspace.settings_file, workspace.paths.dotenv])
     # A server's settings may be older than their files.
     given, workspace = workspace, Workspace(workspace.root, name=workspace.name)
     workspace.warnings = given.warnings
@@ -40,18 +40,19 @@ def prepare(workspace: Workspace, asked: Iterable[str] = ()) -> None:
         try:
             head, briefs = _head(workspace), Briefs(workspace)
             known = briefs.projects()
-            wanted = [*asked, *known[:_LATEST_PROJECTS], *files.load(head_path).get("projects", ())]
-            projects = [one for one in dict.fromkeys(wanted) if one in known][:_MOST_PROJECTS]
-            _save_only(folder, {one: briefs.of(one) for one in (GLOBAL, *projects)})
+            earlier = map(tuple, files.load(head_path).get("seats", ()))
+            seats = list(dict.fromkeys([*asked, *earlier]))[:_LATEST_SEATS]
+            general = [(project, "", "") for project in (GLOBAL, *known[:_LATEST_PROJECTS])]
+            _save_only(folder, {seat: briefs.of(*seat) for seat in (*general, *seats)})
         except Exception:
             shutil.rmtree(folder, ignore_errors=True)
             raise
-        head |= {"projects": projects, "known_projects": list(map(files.checksum, known))}
-        files.save(head_path, head | {"briefs": folder, "settings": settings})
+        head |= {"projects": list(map(files.checksum, known)), "agents": briefs.agents()}
+        files.save(head_path, head | {"seats": seats, "briefs": folder, "settings": settings})
 
 
-def _save_only(folder: str, briefs: dict[str, Record]) -> None:
-    by_path = {brief_file(folder, project): brief for project, brief in briefs.items()}
+def _save_only(folder: str, briefs: dict[Seat, Record]) -> None:
+    by_path = {brief_file(folder, seat): brief for seat, brief in briefs.items()}
     for path, brief in by_path.items():
         files.save(path, brief)
     for path in {f"{folder}/{name}" for name in os.listdir(folder)} - by_path.keys():
@@ -80,7 +81,7 @@ def _head(workspace: Workspace) -> Record:
         # It holds for this day, and while these files stay as they are.
         "from": start.timestamp(),
         "until": end.timestamp(),
-        "sources": _versions(_sources(workspace)),
+        "sources": files.versions(_sources(workspace)),
         "transcripts": _transcripts(workspace),
         "vault": fingerprint(paths.vault),
     }
@@ -115,9 +116,5 @@ def _transcripts(workspace: Workspace) -> dict[str, dict[str, str]]:
             if not path.endswith(DATABASES) and any(map(folder.is_relative_to, store.roots))
         }
         logs = [f"{path}-wal" for path in latest if path.endswith(DATABASES)]
-        watched[store.name] = _versions([*store.roots, *latest, *folders, *logs])
+        watched[store.name] = files.versions([*store.roots, *latest, *folders, *logs])
     return watched
-
-
-def _versions(paths: Iterable[Path | str]) -> dict[str, str]:
-    return {str(path): files.version_of(str(path)) for path in paths}

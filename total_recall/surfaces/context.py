@@ -4,25 +4,22 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from total_recall.ambient.actions import learned_facts, waiting_drafts
-from total_recall.ambient.buffer import current_entries
 from total_recall.compiler.loaded import loaded_lines
 from total_recall.dream.places import persona
 from total_recall.observations.note import Note
 from total_recall.observations.notebook import read_notes
-from total_recall.observations.store import working_notes
-from total_recall.observations.succession import find_replaced
 from total_recall.observations.worth import worth
-from total_recall.observer.unobserved import unobserved_tail
+from total_recall.observer.unobserved import last_session
 from total_recall.surfaces.budget import Section, render
 from total_recall.surfaces.knowledge import Knowledge
 from total_recall.surfaces.lines import LINE_TOKENS, said
+from total_recall.surfaces.material import Material
 from total_recall.text.changes import normal_form
 from total_recall.text.display import clip_tokens, count_tokens, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 from total_recall.vault.node import Node
-from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import GLOBAL
 from total_recall.workspace.report import Report
@@ -34,7 +31,7 @@ _SHELL_STUB = "(No favorites recorded yet.)"
 def build_context(
     workspace: Workspace, project: str, budget: int, *, host: str = "", folder: Path | None = None
 ) -> Report:
-    shown = sections(workspace, project, host=host, folder=folder)
+    shown = sections(Material(workspace), project, host=host, folder=folder)
     text = render(heading(workspace.today()), shown, budget)
     return Report(text, {"text": text, "project": project, "tokens": count_tokens(text)})
 
@@ -47,25 +44,26 @@ def heading(today: date) -> str:
 
 
 def sections(
-    workspace: Workspace, project: str, *, host: str = "", folder: Path | None = None
+    material: Material, project: str, *, host: str = "", folder: Path | None = None
 ) -> list[Section]:
     """Given a host and the folder that it works in, the rules that it loads are left out."""
-    today, nodes = workspace.today(), Vault(workspace).nodes()
+    workspace, nodes = material.workspace, material.nodes
+    today, buffer = workspace.today(), material.buffer.labelled(workspace.now())
     loaded = loaded_lines(workspace, host, folder) if host and folder else set()
     knowledge = Knowledge(nodes, project, host, loaded, workspace.now())
     return [
         knowledge.handoff(),
         knowledge.rules(),
-        Section("On your mind", 0.2, [f"- {entry}" for entry in current_entries(workspace)]),
+        Section("On your mind", 0.2, [f"- {entry}" for entry in buffer]),
         knowledge.lasting(),
         _persona(workspace, knowledge),
-        _notes(workspace, project, today, knowledge),
+        _notes(material, project, today, knowledge),
         Section("Favorites", 0.1, _file_lines(workspace.paths.favorites)),
         _daily_note(workspace, "Today's note", today),
         _daily_note(workspace, "Yesterday's note", today - timedelta(days=1)),
         _learned_facts(workspace, nodes),
         _drafts(workspace),
-        _tail(workspace, project),
+        _tail(material, project),
     ]
 
 
@@ -82,17 +80,15 @@ def _persona(workspace: Workspace, knowledge: Knowledge) -> Section:
     return Section("About the user", 0.1, lines, keys=keys)
 
 
-def _notes(workspace: Workspace, project: str, today: date, knowledge: Knowledge) -> Section:
-    notes = [note for note in working_notes(workspace.paths) if note.project in (GLOBAL, project)]
-    replaced = find_replaced(notes)
-    current = {note.text: note for note in notes if note.id not in replaced}.values()
+def _notes(material: Material, project: str, today: date, knowledge: Knowledge) -> Section:
+    current = material.notes_in(project)
     keys = {
-        note.text: knowledge.keys_by_source.get(note.id) or normal_form(note.text)
+        note.text: knowledge.keys_by_source.get(note.id) or material.normal_form(note.text)
         for note in current
     }
     notes = [note for note in current if keys[note.text] not in knowledge.loaded_keys]
     notes.sort(key=lambda note: (_rank(note, project, today), note.said), reverse=True)
-    lines = [_note_line(note) for note in notes]
+    lines = [_note_line(note, material.said(note.text, note.origin)) for note in notes]
     return Section(
         "Notes", 0.4, lines, lambda place: notes[place].said, [keys[note.text] for note in notes]
     )
@@ -104,9 +100,9 @@ def _rank(note: Note, project: str, today: date) -> float:
     return worth(note, today) + bonus
 
 
-def _note_line(note: Note) -> str:
+def _note_line(note: Note, words: str) -> str:
     about = f" (for {note.about})" if note.day and note.about not in (None, note.day) else ""
-    return f"- {note.day or note.about or 'undated'} {said(note.text, note.origin)}{about}"
+    return f"- {note.day or note.about or 'undated'} {words}{about}"
 
 
 def _learned_facts(workspace: Workspace, nodes: list[Node]) -> Section:
@@ -125,12 +121,13 @@ def _drafts(workspace: Workspace) -> Section:
     return Section("Drafts that wait for the user", 0.05, lines)
 
 
-def _tail(workspace: Workspace, project: str) -> Section:
+def _tail(material: Material, project: str) -> Section:
+    workspace = material.workspace
     user_name = workspace.settings.profile.primary_user_name
     lines = [
         f"- {message.timestamp.astimezone(workspace.zone):%Y-%m-%d %H:%M} "
         + said(f"{message.speaker(user_name)}: {message.text}", message.origin)
-        for message in unobserved_tail(workspace, (GLOBAL, project))[-_TAIL_MESSAGES:]
+        for message in last_session(material.unobserved, (GLOBAL, project))[-_TAIL_MESSAGES:]
     ]
     return Section("End of the last session", 0.1, lines[::-1], lambda position: -position)
 

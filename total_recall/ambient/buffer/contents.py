@@ -43,11 +43,14 @@ class Contents(NamedTuple):
         texts = (line for line in self.added_lines if not line.lstrip().startswith("_score:"))
         return [*self.entries, *(Entry.of_added_line(line, now) for line in texts)]
 
+    def labelled(self, now: datetime) -> list[str]:
+        entries = sorted(self.with_added_lines(now), key=lambda entry: -entry.score)
+        return [entry.labelled() for entry in entries]
+
 
 def current_entries(workspace: Workspace) -> list[str]:
     """What a session should see now, most important first, with outside text quoted."""
-    entries = gather(workspace).with_added_lines(workspace.now())
-    return [entry.labelled() for entry in sorted(entries, key=lambda entry: -entry.score)]
+    return gather(workspace).labelled(workspace.now())
 
 
 def gather(workspace: Workspace) -> Contents:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from total_recall.hosts.actions import OpenClawActions
 from total_recall.hosts.openclaw.envelope import unwrap, without_directives
 from total_recall.hosts.turn import Turn, at, key_of, text_at, text_of
 from total_recall.hosts.wake_ups import is_silence, is_wake_up
@@ -30,24 +31,28 @@ class Session(NamedTuple):
 
 
 def turns(records: Iterable[Record], session: Session, state: Record) -> Iterator[Turn]:
+    actions = OpenClawActions()
     for record in () if session.is_machine_driven else records:
-        type = record.get("type", "message")
+        type, message = record.get("type", "message"), record.get("message")
+        time = record.get("timestamp") or at(message, "timestamp")
+        session_id, cwd = state.get("id") or session.id, state.get("cwd", "")
         if type == "session":
             state.update(id=text_at(record, "id"), cwd=text_at(record, "cwd"))
         elif type == "reset":
-            yield Turn("reset", state.get("id") or session.id)
-        elif type == "message" and (turn := _said(record.get("message"), session)):
-            id = text_at(record, "id")
-            time = record.get("timestamp") or at(record, "message", "timestamp")
-            session_id = state.get("id") or session.id
-            yield turn._replace(
-                session=session_id,
-                key=key_of(id, time, session_id),
-                shares_key=not id,
-                message_id=id,
-                time=time,
-                cwd=state.get("cwd", ""),
-            )
+            yield Turn("reset", session_id)
+        elif type == "message":
+            for action in actions.of(message):
+                yield action._replace(session=session_id, time=time, cwd=cwd)
+            if turn := _said(message, session):
+                id = text_at(record, "id")
+                yield turn._replace(
+                    session=session_id,
+                    key=key_of(id, time, session_id),
+                    shares_key=not id,
+                    message_id=id,
+                    time=time,
+                    cwd=cwd,
+                )
 
 
 def _said(message: object, session: Session) -> Turn | None:
