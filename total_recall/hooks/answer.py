@@ -6,6 +6,7 @@ import time
 from total_recall.errors import Failure
 from total_recall.hooks.errands import Errands
 from total_recall.hooks.event import Event
+from total_recall.hooks.log import log
 from total_recall.hooks.prepared import Prepared
 from total_recall.hooks.session import Session
 from total_recall.hooks.telling import Telling
@@ -46,6 +47,11 @@ def answer(root: str, event: Event) -> str:
 def _capture(root: str, event: Event) -> None:
     transcript = event.text("transcript_path")
     Errands(root).send(capture=event.host, transcript=transcript, folder=event.folder)
+
+
+def _prepare(root: str, event: Event) -> None:
+    project, host, folder = event.seat
+    Errands(root).send(prepare=project, host=host, folder=folder)
 
 
 def _follow(event: Event, session: Session) -> None:
@@ -93,10 +99,21 @@ def _tell(event: Event, prepared: Prepared, session: Session, *, wants_context: 
         telling.add_news()
     telling.add("Lessons from earlier failures", 0.2, lessons)
     if event.moment == "prompt":
-        from total_recall.hooks.recall import related_lines  # loads SQLite
-
-        telling.add("Related to this prompt", 0.2, related_lines(event, prepared.head))
+        telling.add("Related to this prompt", 0.2, _related(event, prepared))
     return telling.finish()
+
+
+def _related(event: Event, prepared: Prepared) -> list[str]:
+    import sqlite3  # no other moment needs it
+
+    from total_recall.hooks.recall import related_lines
+
+    try:
+        return related_lines(event, prepared.head)
+    except sqlite3.Error as error:
+        log(prepared.head["root"], f"{event.host}: the index cannot be read ({error})")
+        _prepare(prepared.head["root"], event)  # rebuilds a broken one
+        return []
 
 
 def _prepared(root: str, event: Event, *, wants_context: bool) -> tuple[Prepared, bool]:
@@ -107,7 +124,7 @@ def _prepared(root: str, event: Event, *, wants_context: bool) -> tuple[Prepared
         wants_context and (errands.has_capture() or not prepared.has_heard_others(event.host))
     )
     if not is_fresh or (wants_context and not prepared.is_exact):
-        errands.send(prepare=event.project, host=event.host, folder=event.seat[2])
+        _prepare(root, event)
     # What a capture is about to add, a running session has mostly heard itself.
     can_go_on = not wants_context and (errands.has_capture() or not event.takes_news)
     if is_fresh or (prepared.brief and can_go_on):

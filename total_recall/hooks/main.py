@@ -9,9 +9,10 @@ from contextlib import suppress
 
 from total_recall.errors import BadUsage, Failure, explain
 from total_recall.hooks.hosts import EVENTS, reply
+from total_recall.hooks.log import log
 from total_recall.workspace.root import root_folder
 
-# Set for the programs that we start, so that an agent among them leaves no trace in memory.
+# For an agent that serves as a model, or is run by a script that wants no memory.
 OFF_SWITCH = "TOTAL_RECALL_NO_HOOKS"
 
 # Every wait is much shorter. This is for a disk that hangs.
@@ -32,20 +33,6 @@ def run(arguments: Sequence[str]) -> None:
             log(root, f"{' '.join(words[:1])}: {explain(error)}")
     finally:
         signal.alarm(0)
-
-
-def log(root: str, text: str) -> None:
-    """To stderr, and to the workspace's log if there is a workspace."""
-    from pathlib import Path
-
-    from total_recall.hooks.prepared import logs_folder
-    from total_recall.text.redact import redact
-    from total_recall.workspace.log import write_log
-
-    text = redact(text)
-    if os.path.isdir(root):
-        write_log(Path(logs_folder(root)), "hook", text)
-    print(f"total-recall hook {text}", file=sys.stderr)
 
 
 def _serve(words: list[str], root: str) -> None:

@@ -61,8 +61,3 @@ def head_file(root: str) -> str:
 
 def brief_file(folder: str, seat: Seat) -> str:
     return f"{folder}/{files.checksum(repr(seat))}.json"
-
-
-def logs_folder(root: str) -> str:
-    head = files.load(head_file(root))
-    return str(head["logs"]) if head.get("root") == root else f"{root}/logs"

@@ -1,7 +1,6 @@
 """The few memories that clearly bear on a prompt. Usually there are none."""
 
 import json
-import os
 import re
 import sqlite3
 import time
@@ -23,7 +22,9 @@ _RAREST_TERMS = 16
 _POSTINGS = 6000
 _CANDIDATES = 20
 _TEXT_CHARACTERS = 2000
+
 _LINE_TOKENS = 120
+_NEAR_THE_BEST = 0.75
 
 _HOLDERS = f"""
     SELECT count(*), min(rowid) FROM (
@@ -35,7 +36,7 @@ _BEST = f"""
         (SELECT substr(text, 1, {_TEXT_CHARACTERS}) FROM texts WHERE number = documents.number)
     FROM (
         SELECT rowid AS found, sum(weight) AS shared FROM ({{postings}})
-        GROUP BY rowid HAVING count(*) > 1
+        GROUP BY rowid HAVING count(*) > 1 AND shared > ?
     ) CROSS JOIN documents ON number = found
     WHERE status = 'active' AND project IN ('', ?) AND (audience IS NULL OR audience = ?) AND (
         kind IN ('observation', 'node') OR (
@@ -52,7 +53,7 @@ _BEST = f"""
 def related_lines(event: Event, head: "dict[str, Any]") -> list[str]:
     text = without_context(event.text("prompt"))
     prompt = Prompt(clip_tokens(re.sub("</?hook_context>", "", text), _PROMPT_TOKENS))
-    if not (head["memories_per_prompt"] and prompt.terms and os.path.exists(head["index"])):
+    if not (head["memories_per_prompt"] and prompt.terms):
         return []
     with closing(_connect(head["index"])) as db:
         (size,) = db.execute("SELECT coalesce(max(number), 0) FROM documents").fetchone()
@@ -67,7 +68,7 @@ def related_lines(event: Event, head: "dict[str, Any]") -> list[str]:
     lines = {
         passage.text.casefold(): _line(passage, row[2], row[3], head["utc_offset"])
         for passage, row in hits
-        if row[0] not in cited
+        if row[0] not in cited and passage.score >= _NEAR_THE_BEST * hits[0][0].score
     }
     return list(lines.values())[: head["memories_per_prompt"]]
 
@@ -99,7 +100,7 @@ def _candidates(
     query = _BEST.format(postings=" UNION ALL ".join([_POSTINGS_OF_TERM] * (len(values) // 2)))
     asking = (event.project, json.dumps([f"agent={event.host}"]), event.session)
     storable = [text.encode(errors="replace").decode() for text in asking]
-    return db.execute(query, [*values, *storable]).fetchall()
+    return db.execute(query, [*values, prompt.chance, *storable]).fetchall()
 
 
 def _line(passage: Passage, moment: int | None, origin: str, utc_offset: int) -> str:

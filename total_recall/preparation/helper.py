@@ -11,7 +11,7 @@ from pathlib import Path
 from total_recall.errors import explain
 from total_recall.hooks.errands import Errands, try_lock
 from total_recall.hooks.files import version_of
-from total_recall.hooks.main import OFF_SWITCH, log
+from total_recall.hooks.log import log
 from total_recall.hooks.session import drop_old_sessions
 from total_recall.observer.sources import DATABASES
 from total_recall.preparation.following import has_changed_memory
@@ -100,7 +100,6 @@ def main(root: str) -> None:
 
     os.closerange(3, 256)  # a host may wait for the pipes that it handed down
     os.chdir("/")
-    os.environ[OFF_SWITCH] = "1"
     signal.signal(signal.SIGALRM, stop)
     Helper(root).run()
 
