@@ -38,7 +38,7 @@ RELATED = list(map(json.loads, (PROMPTS / "related.jsonl").read_bytes().splitlin
 
 
 def install_wheel(folder: Path) -> Path:
-    """A new environment's `bin`. It borrows our dependencies, and has nothing that slows a start."""
+    """A new environment's `bin`. It borrows our dependencies, and nothing slows its start."""
     source, python = folder / "source", folder / "venv" / "bin" / "python"
     shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
     venv.create(folder / "venv", symlinks=True, with_pip=True)

@@ -119,8 +119,10 @@ def test_a_rule_that_the_host_loads_is_not_said_again(cli, home):
     cli.ok("remember", PORT)
     (agent.folder / "CLAUDE.md").write_text("# Shop\n")
     cli.ok("compile", "--project", agent.folder)
-    agent.start()
-    assert "generated" not in agent.start()
+    for _ in ("read by the hook", "prepared"):
+        told = agent.start() + agent.ask("May I edit the generated files?")
+        assert PORT in told
+        assert "generated" not in told
     (agent.folder / "CLAUDE.md").unlink()
     assert "generated" in agent.begin()
 
@@ -225,6 +227,25 @@ def test_nothing_of_a_forgotten_memory_stays(cli, home):
     cli.ok("forget", id, "--yes")
     assert [name for name, data in home.snapshot().items() if b"zanzibar" in data] == []
     assert Agent(home, session="two").begin() == ""
+
+
+def test_in_a_large_memory_a_command_leaves_preparing_to_the_next_hook_but_forget_does_not(
+    cli, home
+):
+    cli.ok(
+        "observer",
+        home.say(*(f"Parcel {n} {'is heavy ' * 90}" for n in range(700)), timestamp="2030-01-01"),
+    )
+    id = cli.data("remember", "The vault code is zanzibar")["id"]
+
+    def is_prepared():
+        return any(b"zanzibar" in path.read_bytes() for path in home.memory.glob("derived/hooks/*"))
+
+    assert not is_prepared()
+    assert "zanzibar" in Agent(home).begin()
+    assert is_prepared()
+    cli.ok("forget", id, "--yes")
+    assert not is_prepared()
 
 
 def test_a_hook_loads_nothing_slow(cli, home):

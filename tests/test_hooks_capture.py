@@ -59,6 +59,13 @@ def test_a_burst_shares_one_helper_which_takes_a_late_turn_and_leaves(home):
     assert helpers(home) == []
 
 
+def test_openclaw_is_captured_whenever_it_asks(home):
+    said = {"type": "message", "id": "e1", "message": {"role": "user", "content": DECISION}}
+    home.write("../.openclaw/agents/main/sessions/s.jsonl", json.dumps(said) + "\n")
+    Agent(home, "openclaw").send("SessionStart", transcript_path=None)
+    assert archived(home) == [DECISION]
+
+
 def test_a_models_work_is_left_to_the_schedule(home, model):
     agent = Agent(home)
     agent.write(DECISION)

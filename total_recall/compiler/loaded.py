@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from total_recall.compiler import block
@@ -10,15 +10,14 @@ from total_recall.compiler.agents import AGENTS, InstructionFile
 from total_recall.compiler.targets import repository_around
 from total_recall.errors import Failure
 from total_recall.text.encoding import read_text
-from total_recall.workspace.home import Workspace
 
 _AGENTS_MD = InstructionFile("AGENTS.md")
 
 
-def loaded_lines(workspace: Workspace, host: str, folder: Path) -> set[str]:
+def loaded_lines(variables: Mapping[str, str], host: str, folder: Path) -> set[str]:
     """From the files as they are now. In doubt a rule counts as missing, and is said twice."""
     lines: set[str] = set()
-    for place, file in loaded_files(workspace, host, folder):
+    for place, file in loaded_files(variables, host, folder):
         with contextlib.suppress(OSError, Failure):
             text = read_text(place / file.name) if os.path.isfile(place / file.name) else ""
             if text.startswith(file.front_matter) and block.ends_within(text, file.cap_bytes):
@@ -27,7 +26,7 @@ def loaded_lines(workspace: Workspace, host: str, folder: Path) -> set[str]:
 
 
 def loaded_files(
-    workspace: Workspace, host: str, folder: Path
+    variables: Mapping[str, str], host: str, folder: Path
 ) -> Iterator[tuple[Path, InstructionFile]]:
     agent = AGENTS[host]
     top = repository_around(folder) or folder
@@ -35,7 +34,7 @@ def loaded_files(
     above = [parent for parent in folder.parents if walks_up and parent.is_relative_to(top)]
     places = [(place, agent.project_files) for place in (folder, *above)]
     if agent.global_files:
-        places.append((agent.home(workspace.variables), agent.global_files))
+        places.append((agent.home(variables), agent.global_files))
     for place, files in places:
         if host == "codex" and os.path.isfile(place / files[-1].name):
             files = files[-1:]  # the override takes the place of AGENTS.md

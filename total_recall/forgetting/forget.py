@@ -8,6 +8,7 @@ from total_recall.forgetting.erase import clone_folder, plan_erasure, standstill
 from total_recall.forgetting.erasures import record_erasure
 from total_recall.forgetting.inventory import inventory
 from total_recall.forgetting.reach import Reach, Request, find_reach
+from total_recall.hooks.expiry import discard_briefs
 from total_recall.observer.capture import capture
 from total_recall.search.upkeep import purge
 from total_recall.text.display import counted, one_line, shorten
@@ -54,6 +55,8 @@ def forget(
             shutil.rmtree(clone_folder(workspace), ignore_errors=True)
         workspace.commit(plan)
         purge(workspace)
+        if reach.removed or reach.cut:
+            discard_briefs(workspace)
     return _report(workspace, reach, plan)._replace(errors=problems)
 
 

@@ -35,6 +35,8 @@ def answer(root: str, event: Event) -> str:
             return ""
         wants_context = event.takes_news and _OWED in session.marks
         prepared, is_fresh = _prepared(root, event, wants_context=wants_context)
+        if event.host == "openclaw":  # it reports the end of only some turns
+            _capture(root, event)
         if prepared.brief:
             text = _tell(event, prepared, session, wants_context=wants_context)
             if wants_context:

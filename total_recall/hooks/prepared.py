@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Raise the number when the files' form changes.
-FORMAT = f"{__version__} 2"
+FORMAT = f"{__version__} 3"
 
 # Where an agent works: a project, a host and a folder. Without the last two, any in the project.
 Seat = tuple[str, str, str]
@@ -26,7 +26,7 @@ class Prepared:
             head if is_ours and files.are_unchanged(head["settings"]) else {}
         )
         self.brief: dict[str, Any] = {}
-        # A more general brief may repeat rules, which is harmless, or lack memories.
+        # A more general brief will do, unless it lacks memories.
         self.is_exact = self._is_complete = False
         if self.head:
             self._load_brief(seat)

@@ -1,6 +1,8 @@
 """Puts together what a session is told, leaving out whatever it has heard."""
 
+import os
 import re
+from collections.abc import Iterable
 
 from total_recall.hooks import files
 from total_recall.hooks.event import Event
@@ -28,6 +30,7 @@ class Telling:
 
     def add_context(self) -> None:
         self._heading = self._brief["heading"]
+        self._session.marks.update(map(self._mark, self._loaded_rules()))
         for saved in self._brief["sections"]:
             self.add(saved["title"], saved["share"], saved["lines"], saved["places"])
         now, session = files.now(), files.checksum(self._event.session)
@@ -66,6 +69,18 @@ class Telling:
         for section in self._sections:
             self._session.marks.update(map(self._mark, section.shown()))
         return text
+
+    def _loaded_rules(self) -> Iterable[str]:
+        """Those in the host's instruction files. Only its first session in a folder reads them."""
+        _, host, folder = self._event.seat
+        loaded: list[str] | None = self._brief["loaded"]
+        if loaded is not None or not (folder and self._brief["has_rules"]):
+            return loaded or ()
+        from pathlib import Path
+
+        from total_recall.compiler.loaded import loaded_lines
+
+        return loaded_lines(os.environ, host, Path(folder))
 
     def _mark(self, line: str) -> str:
         """The same for the same words, whether they come as a message, a note or a node."""

@@ -53,12 +53,13 @@ def candidate(failure: Run, steps: Sequence[Run], success: Run) -> Node:
     outcome = f" after {', then '.join(fix)}" if fix else ""
     if not steps or success.command != failure.command:
         outcome = f" as {_code(success.command)}{outcome}"
+    problem = f"{_code(failure.command)} failed with {as_outside(failure.error)}"
     command, family = command_keys(failure.command)
     moment = datetime.fromtimestamp(success.time, UTC)
     only_edits = bool(steps) and all(step.edited for step in steps)
     return Node(
         id=f"lesson-{digest(failure.id, length=8)}",
-        body=f"{_code(failure.command)} failed with {as_outside(failure.error)}. It worked{outcome}.",
+        body=f"{problem}. It worked{outcome}.",
         origin="agent",
         category="patterns",
         project=failure.project,

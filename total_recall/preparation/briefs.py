@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.ambient.buffer.entry import Entry
-from total_recall.compiler.loaded import loaded_files
+from total_recall.compiler.loaded import loaded_files, loaded_lines
 from total_recall.compiler.selection import holds_in
 from total_recall.hooks.files import checksum, versions
 from total_recall.lessons.lesson import FADED, lessons_among
@@ -52,6 +52,7 @@ class Briefs:
             if one.role == "user"
         ]
         self._buffer = self._buffer_lines()
+        self._has_rules = any(node.is_invariant for node in self._material.nodes)
         self._lessons = lessons_among(self._material.nodes)
 
     def projects(self) -> list[str]:
@@ -68,11 +69,13 @@ class Briefs:
     def of(self, project: str, host: str = "", folder: str = "") -> Record:
         """Given a host, it lacks the rules that the host loads in the folder by itself."""
         workspace, place = self._workspace, Path(folder) if folder else None
-        loaded = loaded_files(workspace, host, place) if place else ()
-        sources = versions(top / file.name for top, file in loaded)
+        read = loaded_files(workspace.variables, host, place) if place else ()
+        sources = versions(top / file.name for top, file in read)
         sections = context.sections(self._material, project, host=host, folder=place)
         return {
             "sources": sources,
+            "loaded": sorted(loaded_lines(workspace.variables, host, place)) if place else None,
+            "has_rules": self._has_rules,
             "heading": context.heading(workspace.today()),
             "sections": list(map(_saved, fit(sections, workspace.settings.context.budget_tokens))),
             "buffer": self._buffer,

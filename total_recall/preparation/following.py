@@ -6,19 +6,37 @@ from total_recall.errors import explain
 from total_recall.search import following
 from total_recall.workspace.home import Workspace
 
+# About a thousand messages, notes and nodes.
+_LARGE_INDEX_BYTES = 2**20
+
 
 def follow_commits(workspace: Workspace) -> None:
     """Call it after committing, with no lock held."""
     is_changed = has_changed_memory(workspace)
     following.follow_commits(workspace)
     # The index stage is scheduled, so it notices a new day and edits by hand.
-    if is_changed or (workspace.name == "index" and not workspace.dry_run and _is_stale(workspace)):
-        try:
+    is_index = workspace.name == "index" and not workspace.dry_run
+    try:
+        if is_changed and not is_index and _can_wait(workspace):
+            from total_recall.hooks.expiry import mark_stale
+
+            mark_stale(workspace)
+        elif is_changed or (is_index and _is_stale(workspace)):
             from total_recall.preparation.prepare import prepare
 
             prepare(workspace)
-        except Exception as error:  # the work itself is safe in the files
-            workspace.warn(f"nothing was prepared for hooks ({explain(error)}); they try again")
+    except Exception as error:  # the work itself is safe in the files
+        workspace.warn(f"nothing was prepared for hooks ({explain(error)}); they try again")
+
+
+def _can_wait(workspace: Workspace) -> bool:
+    """Preparing takes longer as memory grows, so then nobody at a terminal waits for it."""
+    from total_recall.hooks.expiry import briefs_folder
+    from total_recall.search.index import index_file
+
+    index = index_file(workspace)
+    is_large = index.exists() and index.stat().st_size > _LARGE_INDEX_BYTES
+    return is_large and briefs_folder(workspace).exists() and not workspace.is_scheduled
 
 
 def has_changed_memory(workspace: Workspace) -> bool:

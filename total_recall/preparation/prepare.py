@@ -7,6 +7,7 @@ from datetime import datetime, time, timedelta
 from pathlib import Path
 
 from total_recall.hooks import files
+from total_recall.hooks.expiry import briefs_folder, change_marker, preparing
 from total_recall.hooks.hosts import EVENTS
 from total_recall.hooks.prepared import FORMAT, Seat, brief_file, head_file
 from total_recall.hosts import stores
@@ -16,7 +17,6 @@ from total_recall.preparation.briefs import Briefs
 from total_recall.search.index import index_file
 from total_recall.vault.files import fingerprint
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.locks import locked
 from total_recall.workspace.projects import GLOBAL
 from total_recall.workspace.records import Record
 
@@ -34,9 +34,8 @@ def prepare(workspace: Workspace, asked: Iterable[Seat] = ()) -> None:
     # A server's settings may be older than their files.
     given, workspace = workspace, Workspace(workspace.root, name=workspace.name)
     workspace.warnings = given.warnings
-    head_path, folder = head_file(str(workspace.root)), str(workspace.paths.derived / "hooks")
-    # One at a time, or a slow one could bring back what `forget` has just erased.
-    with locked(workspace.paths.state / "locks" / "prepare.lock"):
+    head_path, folder = head_file(str(workspace.root)), str(briefs_folder(workspace))
+    with preparing(workspace):
         try:
             head, briefs = _head(workspace), Briefs(workspace)
             known = briefs.projects()
@@ -97,7 +96,7 @@ def _sources(workspace: Workspace) -> list[Path]:
     return [
         *(paths.observations, paths.favorites, paths.buffer, paths.rumination / "reminders.jsonl"),
         *(paths.daily_note(today), paths.daily_note(today - timedelta(days=1))),
-        *(paths.vault, *paths.vault.glob("[!.]*/")),
+        *(change_marker(workspace), paths.vault, *paths.vault.glob("[!.]*/")),
     ]
 
 

@@ -49,7 +49,7 @@ def sections(
     """Given a host and the folder that it works in, the rules that it loads are left out."""
     workspace, nodes = material.workspace, material.nodes
     today, buffer = workspace.today(), material.buffer.labelled(workspace.now())
-    loaded = loaded_lines(workspace, host, folder) if host and folder else set()
+    loaded = loaded_lines(workspace.variables, host, folder) if host and folder else set()
     knowledge = Knowledge(nodes, project, host, loaded, workspace.now())
     return [
         knowledge.handoff(),
