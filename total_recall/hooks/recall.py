@@ -36,7 +36,7 @@ _BEST = f"""
         (SELECT substr(text, 1, {_TEXT_CHARACTERS}) FROM texts WHERE number = documents.number)
     FROM (
         SELECT rowid AS found, sum(weight) AS shared FROM ({{postings}})
-        GROUP BY rowid HAVING count(*) > 1 AND shared > ?
+        GROUP BY rowid HAVING shared > ?
     ) CROSS JOIN documents ON number = found
     WHERE status = 'active' AND project IN ('', ?) AND (audience IS NULL OR audience = ?) AND (
         kind IN ('observation', 'node') OR (
@@ -95,12 +95,12 @@ def _candidates(
     for term in sorted(filter(holders.get, holders), key=holders.__getitem__)[:_RAREST_TERMS]:
         if (postings := postings + holders[term]) <= _POSTINGS:
             values += [prompt.weight(term), f'"{term}"']
-    if len(values) < 4:
+    if not values:
         return []
     query = _BEST.format(postings=" UNION ALL ".join([_POSTINGS_OF_TERM] * (len(values) // 2)))
     asking = (event.project, json.dumps([f"agent={event.host}"]), event.session)
     storable = [text.encode(errors="replace").decode() for text in asking]
-    return db.execute(query, [*values, prompt.chance, *storable]).fetchall()
+    return db.execute(query, [*values, prompt.least_weight(), *storable]).fetchall()
 
 
 def _line(passage: Passage, moment: int | None, origin: str, utc_offset: int) -> str:

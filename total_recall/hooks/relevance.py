@@ -27,6 +27,8 @@ _SHARE_OF_SENTENCE = 0.38
 _SHARE_OF_MEMORY = 0.2
 # They must be too rare to meet by chance, by a margin that grows with the number of sentences.
 _MARGIN = 1.5
+# One word is enough if a question asks about nothing else, and this few documents hold it.
+_HOLDERS_OF_A_NAME = 5
 
 
 class Passage:
@@ -40,8 +42,8 @@ class Prompt:
         self.terms = list({stem(term): term for terms in sentences for term in terms}.values())
         self._sentences = [set(map(stem, terms)) for terms in sentences if len(terms) > 1]
         self._weights: dict[str, float] = {}
-        # The weight at which one document in the store would share some words by chance.
-        self.chance = 0.0
+        self._chance = 0.0
+        self._asks_one_thing = len(self.terms) == 1 and text.rstrip().endswith(("?", "？"))
 
     def weigh(self, holders: dict[str, int], size: int) -> None:
         """`holders` says how many of the `size` documents hold each term."""
@@ -50,7 +52,13 @@ class Prompt:
             stem(term): math.log(size / (count + _ASSUMED_HOLDERS))
             for term, count in holders.items()
         }
-        self.chance = math.log(size)
+        # The weight at which one document in the store would share some words by chance.
+        self._chance = math.log(size)
+        self._asks_one_thing &= sum(holders.values()) <= _HOLDERS_OF_A_NAME
+
+    def least_weight(self) -> float:
+        """A document that shares less need not be read."""
+        return 0 if self._asks_one_thing else self._chance
 
     def weight(self, term: str) -> float:
         return self._weights[stem(term)]
@@ -63,7 +71,9 @@ class Prompt:
     def _score(self, passage: str) -> float:
         """Zero unless it clears the bar."""
         stems = set(map(stem, _terms(passage)))
-        least = self.chance + _MARGIN * (1 + math.log(len(self._sentences) or 1))
+        if self._asks_one_thing:
+            return self._total(self._weights.keys() & stems)
+        least = self._chance + _MARGIN * (1 + math.log(len(self._sentences) or 1))
         for sentence in self._sentences:
             shared = sentence & stems
             if len(shared) > 2 or len(shared) == 2 >= _SHARE_OF_MEMORY * len(stems):

@@ -74,8 +74,10 @@ class Telling:
         """Those in the host's instruction files. Only its first session in a folder reads them."""
         _, host, folder = self._event.seat
         loaded: list[str] | None = self._brief["loaded"]
-        if loaded is not None or not (folder and self._brief["has_rules"]):
-            return loaded or ()
+        if loaded is not None and files.are_unchanged(self._brief["sources"]):
+            return loaded
+        if not (folder and self._brief["has_rules"]):
+            return ()
         from pathlib import Path
 
         from total_recall.compiler.loaded import loaded_lines
