@@ -171,3 +171,10 @@ def test_deep_names_its_extra(cli, home, monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors", None)
     result = cli("recall", "anything", "--mode", "deep")
     assert (result.exit_code, "total-recall[deep]" in result.stderr) == (2, True)
+
+
+def test_a_text_that_waits_for_its_vector_is_not_held_back(cli, home, provider):
+    archive(cli, home, *SMALL_TALK)
+    cli.ok("index")
+    archive(cli, home, {"content": "Kiln bought.", "timestamp": "2031-01-01T10:00:00Z"})
+    assert said(cli, "kiln", "--mode", "hybrid")[0] == "Kiln bought."

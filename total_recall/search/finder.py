@@ -69,8 +69,9 @@ class Finder:
         by_term, coverage = Matcher(db, allowed).match(question)
         meaning = self._find_meaning()
         similar = meaning.similar(db, question.topic(), allowed) if meaning else None
-        by_meaning, cosine = similar or ({}, None)
-        scores = rank(db, question, allowed, by_term, by_meaning, self._workspace.now().timestamp())
+        by_meaning, cosine, unembedded = similar or ({}, None, ())
+        now = self._workspace.now().timestamp()
+        scores = rank(db, question, allowed, by_term, by_meaning, unembedded, now)
         return scores, _warranted(limit, question, coverage, cosine)
 
     def _find_meaning(self) -> "Meaning | None":

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from total_recall.errors import Failure, explain
@@ -28,6 +29,7 @@ class Similar(NamedTuple):
     scores: Scores
     # None while some texts have no vectors, since one of those may be nearer.
     best_cosine: float | None
+    unembedded: Collection[int] = ()
 
 
 class Meaning:
@@ -39,9 +41,9 @@ class Meaning:
 
     def similar(self, db: sqlite3.Connection, text: str, allowed: Condition) -> Similar | None:
         """None if there are no vectors to compare, or the model fails."""
-        if missing := len(self._file.missing(db)):
+        if missing := self._file.missing(db):
             self._workspace.warn(
-                f"{counted(missing, 'text')} can be found by keyword only, "
+                f"{counted(len(missing), 'text')} can be found by keyword only, "
                 "until `total-recall index` has run"
             )
         rows = self._file.rows()
@@ -55,7 +57,7 @@ class Meaning:
             self._workspace.warn(f"searched by keyword only: {explain(error)}")
             return None
         similar = _nearest(db, rows["key"].copy(), rows["vector"] @ vectors[0], allowed)
-        return similar._replace(best_cosine=None) if missing else similar
+        return Similar(similar.scores, None, missing.values()) if missing else similar
 
 
 def load_meaning(workspace: Workspace) -> Meaning | None:

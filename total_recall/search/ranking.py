@@ -81,6 +81,7 @@ def rank(
     allowed: Condition,
     by_term: list[Scores],
     by_meaning: Scores,
+    unembedded: Iterable[int],
     now: float,
 ) -> Scores:
     """A score for each document that matches, stands near a match or lies in a named period."""
@@ -90,7 +91,10 @@ def rank(
     numbers = {*seeds, *lenders, *_in_periods(db, question, allowed)}
     candidates = _candidates(db, among("number", numbers) & allowed)
     match = _scaled(summed(_with_loans(term, candidates, lenders) for term in by_term))
-    match = _scaled(summed([match, _with_loans(_scaled(by_meaning), candidates, lenders)]))
+    meaning = _with_loans(_scaled(by_meaning), candidates, lenders)
+    # What has no vector yet is usually the newest. Its words stand in for its meaning.
+    meaning |= {number: match[number] for number in unembedded if number in match}
+    match = _scaled(summed([match, meaning]))
     scores = {
         number: _weighed(score, candidates[number], question, now)
         for number, score in _with_sessions(match, candidates).items()
