@@ -192,6 +192,34 @@ def test_words_in_any_script_and_in_a_file_saved_on_windows(cli, home):
     assert (home.memory / "favorites.md").read_bytes() == "- 茶\r\n".encode("utf-16")
 
 
+def test_query_takes_one_sentence_and_spares_rules_made_from_the_others(cli, home):
+    cli.ok(
+        "observer",
+        home.say("/srv/app is ours. Never deploy on Fridays. My neighbour Zanzibar is 80."),
+    )
+    home.write("memory/2031-04-08.md", "The roof leaks. Zanzibar called. The plumber costs 80.\n")
+    cli.ok("dream")
+    cli.ok("review", "approve", cli.data("review")[0]["id"])
+    cli.ok("forget", "--query", "zanzibar", "--yes")
+    assert holders(home) == []
+    assert messages(home) == ["/srv/app is ours. Never deploy on Fridays. [forgotten]"]
+    assert "Never deploy" in cli.ok("vault", "list")
+    assert (
+        home.read("memory/2031-04-08.md") == "The roof leaks. [forgotten] The plumber costs 80.\n"
+    )
+
+
+def test_query_reaches_accents_identifiers_and_every_corner_of_the_vault(cli, home):
+    cli.ok("observer", home.say("We flew to Zánzibar.", "I added the ZanzibarClient class.", OTHER))
+    cli.ok("remember", "The dentist is on Elm Street", "--tag", "zanzibar")
+    home.write("memory/vault/facts/broken.md", "---\ntitle: [\n---\nZanzibar is warm.\n")
+    home.write("memory/vault/.trash/old.md", "Zanzibar is far.\n")
+    cli.ok("forget", "--query", "zanzibar", "--yes")
+    assert holders(home, "nzibar") == []
+    assert messages(home) == [OTHER]
+    assert "Elm Street" in cli.ok("vault", "list")
+
+
 def test_query_leaves_bookkeeping_alone(cli, home):
     cli.ok("observer", home.say(OTHER, name="Ana"))
     before = home.records("memory/sessions/*.jsonl"), home.observations.read_text()

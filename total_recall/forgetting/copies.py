@@ -9,8 +9,8 @@ from pathlib import Path
 from total_recall.events.bus import Bus
 from total_recall.forgetting.reach import Reach
 from total_recall.forgetting.scrubber import Scrubber
+from total_recall.forgetting.wording import Wording, is_spent
 from total_recall.text.encoding import decode
-from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.steps import Replace
@@ -25,6 +25,11 @@ _PURGED = """
     state/undo derived/vectors derived/index.sqlite derived/index.sqlite-wal
     derived/index.sqlite-shm derived/sync-clone
 """
+# The lines of a node's front matter that say how it is treated, and not what it knows.
+_NODE_BOOKKEEPING = (
+    r"(?:x_\w+|type|slug|category|status|priority|modality|immutable|schema_version|confidence"
+    r"|importance|created|updated|last_accessed|sentiment_polarity|source|decay):"
+)
 
 
 def scrub_files(workspace: Workspace, plan: Plan, reach: Reach) -> None:
@@ -34,10 +39,10 @@ def scrub_files(workspace: Workspace, plan: Plan, reach: Reach) -> None:
             plan.delete(path)
         else:
             _plan_edit(plan, path, _scrub_for(workspace, scrubber, path))
-    cut = {item.id for item in reach.cut if item.kind == "node"}
-    for node in Vault(workspace).nodes() if cut else ():
-        if node.id in cut:
-            _plan_edit(plan, node.path, partial(_in_body, scrubber.lines))
+    # Also files that are no nodes: broken ones, and those in an editor's bin.
+    for path in sorted(workspace.paths.vault.rglob("*.md")):
+        if path.is_file():
+            _plan_edit(plan, path, partial(_in_node, reach.wording))
     _drop_undo_history(workspace, plan, scrubber, reach.ids("node"))
 
 
@@ -93,10 +98,18 @@ def _plan_edit(plan: Plan, path: Path, scrub: Callable[[str], str]) -> None:
         plan.edit(path, lambda current: scrub(current) or None)
 
 
-def _in_body(scrub: Callable[[str], str], text: str) -> str:
+def _in_node(wording: Wording, text: str) -> str:
+    if wording.cut_from(text) == text:
+        return text
     front_matter = re.match(r"(?s)---\s*\n.*?\n---\s*\n", text)
-    start = front_matter.end() if front_matter else 0
-    return text[:start] + scrub(text[start:])
+    head = front_matter[0] if front_matter else ""
+    kept = [
+        line
+        for line in head.splitlines(keepends=True)
+        if re.match(_NODE_BOOKKEEPING, line) or wording.cut_from(line) == line
+    ]
+    body = wording.cut_from(text[len(head) :])
+    return "" if is_spent(body) and not head else "".join(kept) + body
 
 
 def _drop_undo_history(

@@ -33,7 +33,8 @@ def record_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> None:
         return
     births, wording = births_in(workspace), reach.wording
     # A query is often one short word, whose hash would give it away.
-    matched = (statement_of(item) for item in reach.removed if wording.matches_query(item.text))
+    items = (*reach.removed, *reach.cut)
+    matched = (text for item in items for text in wording.asked_for(statement_of(item)))
     phrases = map(phrase_words, {*wording.phrases, *Wording(matched).phrases})
     record = {
         "id": secrets.token_hex(8),

@@ -36,16 +36,16 @@ class Reach(NamedTuple):
 
 def find_reach(items: Sequence[Item], request: Request) -> Reach:
     related = _Relations(items)
+    if request.query:
+        return _reach_of_query(items, related, Wording(query=request.query))
     named = _named(items, request)
     # A session or a project is forgotten as a place: the same words said elsewhere stay.
     told = related.with_originals(named) if request.ids else named
-    phrases = []
-    for item in told if request.ids else [item for item in told if item.kind == "daily-note"]:
-        phrases += related.phrases_of(item)
+    phrases = [phrase for item in told if request.ids for phrase in related.phrases_of(item)]
     statements = [
         text for item in told for text in (statement_of(item), *sentences(statement_of(item)))
     ]
-    reach = spread(items, told, Wording(phrases, request.query))
+    reach = spread(items, told, Wording(phrases))
     return reach._replace(statements=[*statements, *phrases])
 
 
@@ -58,20 +58,32 @@ def spread(items: Sequence[Item], told: list[Item], wording: Wording) -> Reach:
     return Reach(removed, [item for item in touched if item not in gone], wording, [])
 
 
+def _reach_of_query(items: Sequence[Item], related: "_Relations", query: Wording) -> Reach:
+    """A long message keeps its other sentences, and so do the notes that were made from those."""
+    asked = {item: found for item in items if (found := query.asked_for(item.text))}
+    paraphrases = [
+        note
+        for message in asked
+        if message.kind == "message"
+        for note in related.citing(message)
+        if any(map(query.matches_query, _sentences_behind(note, message)))
+    ]
+    statements = [split_speaker(text)[1] for found in asked.values() for text in found]
+    return spread(items, paraphrases, query)._replace(statements=statements)
+
+
 def _named(items: Sequence[Item], request: Request) -> list[Item]:
     if unknown := set(request.ids) - {item.id for item in items}:
         raise BadUsage(
             f"nothing has the id {min(unknown)!r}; "
             "`recall` shows ids, and `forget --query` takes words"
         )
-    query = Wording(query=request.query)
     return [
         item
         for item in items
         if item.id in request.ids
         or (request.session and item.session == request.session)
         or (request.project and item.project == request.project)
-        or query.matches_query(item.text)
     ]
 
 
@@ -96,6 +108,9 @@ class _Relations:
             self._merged_into[item.merged_into].append(item)
             for source in item.sources:
                 self._citing[source].append(item)
+
+    def citing(self, item: Item) -> list[Item]:
+        return self._citing[item.id]
 
     def with_originals(self, named: list[Item]) -> list[Item]:
         """Add what the items only restate, or the words would still be there."""

@@ -81,7 +81,8 @@ class Scrubber:
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, str):
-            return value if value.startswith("/") else self._wording.cut_from(value)
+            is_path = value.startswith("/") and " " not in value
+            return value if is_path else self._wording.cut_from(value)
         if isinstance(value, list):
             return [rest for item in value if (rest := self._value(item)) is not _GONE]
         if not isinstance(value, dict):
