@@ -8,7 +8,7 @@ from nodes import drop
 from notes import archived, note, write_notes
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
-HEADER = {"kind": "format", "version": 1}
+HEADER = {"kind": "format", "version": 1.0}
 
 
 @pytest.fixture
@@ -187,3 +187,10 @@ def test_remem_messages_and_later_deletions(new, tmp_path):
         write(tmp_path / "two.json", export | {"captures": [CAPTURES[1] | {"deleted_at": 1}]}),
     )
     assert new.in_force() == []
+
+
+def test_what_remem_rejected_stays_rejected(new, tmp_path):
+    new("import", write(tmp_path / "one.json", {"captures": CAPTURES[2:3]}))
+    again = capture("9", "Logs may hold passwords.")
+    new("import", write(tmp_path / "two.json", {"captures": [again]}))
+    assert new.nodes() == {}

@@ -116,6 +116,16 @@ def test_a_forget_travels_and_leaves_the_words_nowhere(pair, remote, way):
     assert "zanzibar" not in git(remote, "grep", "", "total-recall").lower()
 
 
+def test_a_forget_reaches_into_a_message_from_a_node_that_never_travelled(pair):
+    desk, laptop = pair
+    desk.tell(f"Invoices go out on Fridays, and by the way, {SECRET} Thanks for the help.")
+    settle(*pair)
+    desk("forget", desk.remember(SECRET), "--yes")
+    settle(*pair)
+    assert laptop.holders("zanzibar") == []
+    assert "Invoices go out on Fridays" in laptop.records("memory/sessions/*.jsonl")[0]["text"]
+
+
 def test_what_is_said_again_after_a_forget_stays(pair):
     desk, laptop = pair
     id = desk.remember(SECRET)

@@ -1,6 +1,7 @@
 """The one format: JSONL whose first line gives the version, then a record a line."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from total_recall.errors import BadUsage
 from total_recall.text.display import digest
 from total_recall.text.encoding import read_text
+from total_recall.text.values import number
 from total_recall.workspace.records import Record, parse_record
 
 VERSION = 1
@@ -30,8 +32,8 @@ def fingerprint(record: Record | None) -> str:
 
 def read_lines(path: Path, problems: list[str]) -> Iterator[tuple[str, Record]]:
     """Each object with its place. Both sides of a git conflict are read."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        place = f"{path}, line {number}"
+    for position, line in enumerate(read_text(path).split("\n"), 1):
+        place = f"{path}, line {position}"
         if (record := parse_record(line)) is not None:
             if record.get("kind") == "format":
                 _check_version(place, record.get("version"))
@@ -47,7 +49,7 @@ def text_in(record: Record, key: str) -> str:
 
 
 def _check_version(place: str, version: object) -> None:
-    if str(version) != str(VERSION):
+    if number(version, 0, math.inf, 0) != VERSION:
         raise BadUsage(
             f"{place}: the format is {version}, and this version reads format {VERSION}; "
             "upgrade total-recall. Nothing was changed"
