@@ -31,12 +31,12 @@ def follow_commits(workspace: Workspace) -> None:
 
 def _can_wait(workspace: Workspace) -> bool:
     """Preparing takes longer as memory grows, so then nobody at a terminal waits for it."""
-    from total_recall.hooks.expiry import briefs_folder
+    from total_recall.hooks.prepared import Prepared
     from total_recall.search.index import index_file
 
     index = index_file(workspace)
     is_large = index.exists() and index.stat().st_size > _LARGE_INDEX_BYTES
-    return is_large and briefs_folder(workspace).exists() and not workspace.is_scheduled
+    return is_large and not workspace.is_scheduled and bool(Prepared(str(workspace.root)).brief)
 
 
 def has_changed_memory(workspace: Workspace) -> bool:
