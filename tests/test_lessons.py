@@ -139,6 +139,14 @@ def test_lessons_that_are_worded_alike_do_not_unseat_each_other(cli, home):
     assert len(lessons(cli)) == len(names)
 
 
+def test_one_fix_for_errors_that_read_like_opposites_makes_a_lesson_of_each(cli, home):
+    errors = ("error: port is open", "error: port is not open", "error: port is closed")
+    cases = [(command, error) for command in ("make up", "make down") for error in errors]
+    steps = [step for one, error in cases for step in ((one, 2, error), "pg_ctl restart", one)]
+    cli.ok("observer", codex(home, *steps))
+    assert len(lessons(cli)) == len(cases)
+
+
 def test_a_changed_command_is_a_fix_and_luck_is_none(cli, home):
     flaky, peers = ("make", 2, "error: timed out"), ("npm install", 1, "npm error: cannot resolve")
     steps = (

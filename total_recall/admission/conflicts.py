@@ -52,7 +52,9 @@ def conflicts_of(
     """`node` counts as the later one unless its date says otherwise."""
     for other in shelf.neighbours(node):
         new, old = (node, other) if node.updated >= other.updated else (other, node)
-        if frozenset((node.id, other.id)) in accepted:
+        # A lesson tells what once happened, which contradicts nothing.
+        is_lesson = any("x_lesson" in one.front_matter for one in (node, other))
+        if is_lesson or frozenset((node.id, other.id)) in accepted:
             continue
         if found := contradiction(new.text, old.text, similarity):
             yield Conflict(new, old, found)
