@@ -67,8 +67,8 @@ class Finder:
     ) -> tuple[Scores, int]:
         """The scores, and how many results they warrant."""
         by_term, coverage = Matcher(db, allowed).match(question)
-        meaning = self._find_meaning()
-        similar = meaning.similar(db, question.topic(), allowed) if meaning else None
+        meaning, topic = self._find_meaning(), question.topic()
+        similar = meaning.similar(db, topic, allowed) if meaning and topic else None
         by_meaning, cosine, unembedded = similar or ({}, None, ())
         now = self._workspace.now().timestamp()
         scores = rank(db, question, allowed, by_term, by_meaning, unembedded, now)

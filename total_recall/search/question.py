@@ -12,13 +12,14 @@ from total_recall.errors import BadUsage
 from total_recall.search.database import storable
 from total_recall.search.terms import index_terms, query_terms
 from total_recall.text.dates import find_periods
-from total_recall.text.words import STOPWORDS, words
+from total_recall.text.words import STOPWORDS, content_words, words
 from total_recall.workspace.home import Workspace
 
 MAX_BYTES = 64 * 1024
 
 _MOST_PERIODS = 4
 _LONGEST_NAME = 3
+_GOINGS_ON = "say said tell told talk discuss mention happen work decide"
 _IDENTIFIER = r"\b[^\W_]+(?:_[^\W_]+)+\b"
 _ABOUT_THE_AGENT = (
     r"(?i)\b(?:did|had|have) you\b|\byou(?:'ve)? (?:\w+ed|said|told|gave|wrote|made)\b"
@@ -38,6 +39,8 @@ class Question(NamedTuple):
     identifiers: Sequence[str] = ()  # such as "get user id" for get_user_id
     speakers: frozenset[str] = frozenset()
     periods: Sequence[Period] = ()
+    # The words that name the periods.
+    dates: Sequence[str] = ()
     # It asks what the agent said, so the user's own words deserve no head start.
     is_about_agent: bool = False
 
@@ -50,8 +53,15 @@ class Question(NamedTuple):
         )
 
     def topic(self) -> str:
-        """Without the speakers' names, which would draw an embedding towards greetings."""
+        """What to embed. Names would draw it towards greetings, and dates towards other dates.
+
+        Empty if the question only asks what went on at some time.
+        """
         text = self.text
+        for phrase in self.dates:
+            text = re.sub(f"(?i){re.escape(phrase)}", "", text)
+        if self.dates and content_words(text) <= content_words(_GOINGS_ON):
+            return ""
         for name in self.speakers:
             text = re.sub(rf"(?i)\b{re.escape(name)}\b(?:['’]s)? ?", "", text)
         return text if words(text) else self.text
@@ -71,6 +81,11 @@ def parse_question(db: sqlite3.Connection, workspace: Workspace, query: str) -> 
     terms, speakers = query_terms(query), _named_speakers(db, query)
     names = {term for name in speakers for term in query_terms(name)}
     identifiers = re.findall(_IDENTIFIER, query) if "_" in query else []
+    periods = [
+        period
+        for period in find_periods(query, workspace.today(), "past")[:_MOST_PERIODS]
+        if 1900 <= period.first.year <= period.last.year <= 9000
+    ]
     return Question(
         text=query,
         terms=[term for term in terms if term not in names] or terms,
@@ -78,9 +93,9 @@ def parse_question(db: sqlite3.Connection, workspace: Workspace, query: str) -> 
         speakers=speakers,
         periods=[
             Period(*(moment.timestamp() for moment in _days(first, last, workspace.zone)))
-            for first, last, _ in find_periods(query, workspace.today(), "past")[:_MOST_PERIODS]
-            if 1900 <= first.year <= last.year <= 9000
+            for first, last, _ in periods
         ],
+        dates=[period.phrase for period in periods],
         is_about_agent=bool(re.search(_ABOUT_THE_AGENT, query)),
     )
 
