@@ -12,7 +12,7 @@ REPOSITORY = Path(__file__).parent.parent
 
 
 def command_sections(command, name, parent=None):
-    context = click.Context(command, parent, name, terminal_width=100, max_content_width=100)
+    context = click.Context(command, parent, name, terminal_width=100, **command.context_settings)
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
     if isinstance(command, click.Group):
         for child in command.list_commands(context):

@@ -11,8 +11,7 @@ INVOICES = "Invoices go out on Fridays."
 
 def test_add_recall_and_context(cli, tmp_path):
     memory = Memory(tmp_path / "new")
-    with pytest.raises(Failure, match="no workspace"):
-        memory.recall("invoices")
+    assert memory.recall("invoices") == []
     (id,) = memory.add(INVOICES)
     (result,) = memory.recall("when are invoices sent?")
     assert (result.id, result.kind, result.text, result.origin) == (id, "message", INVOICES, "user")
@@ -50,7 +49,7 @@ def test_a_project_keeps_its_messages(home):
         ({"role": "narrator", "content": "x"}, "message 2 needs the role"),
         ({"role": "user"}, "message 2 needs a content"),
         ({"role": "user", "content": "x", "timestamp": "soon"}, "message 2 needs a timestamp"),
-        ("x", "give a dict"),
+        (7, "give a dict"),
     ],
 )
 def test_a_bad_message_adds_nothing(home, bad, complaint):

@@ -220,6 +220,16 @@ def test_query_reaches_accents_identifiers_and_every_corner_of_the_vault(cli, ho
     assert "Elm Street" in cli.ok("vault", "list")
 
 
+def test_node_that_other_sessions_back_outlives_one_of_them(cli, home):
+    for day in (1, 2, 3):
+        home.set_clock(f"2031-04-0{day}T09:00:00Z")
+        cli.ok("observer", home.say(OTHER, session=f"s{day}"))
+    cli.ok("dream")
+    cli.ok("review", "approve", cli.data("review")[0]["id"])
+    cli.ok("forget", "--session", "s1", "--yes")
+    assert "Fridays" in cli.ok("vault", "list")
+
+
 def test_query_leaves_bookkeeping_alone(cli, home):
     cli.ok("observer", home.say(OTHER, name="Ana"))
     before = home.records("memory/sessions/*.jsonl"), home.observations.read_text()

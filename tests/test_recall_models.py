@@ -178,3 +178,16 @@ def test_a_text_that_waits_for_its_vector_is_not_held_back(cli, home, provider):
     cli.ok("index")
     archive(cli, home, {"content": "Kiln bought.", "timestamp": "2031-01-01T10:00:00Z"})
     assert said(cli, "kiln", "--mode", "hybrid")[0] == "Kiln bought."
+
+
+def test_hybrid_recall_honours_a_date_and_finds_nothing_on_a_silent_day(cli, home, models):
+    home.say("The glaze ran a little.", timestamp="2030-10-12T09:00:00Z")
+    cli.ok(
+        "observer",
+        home.say("We meet in December, or on Tuesday.", timestamp="2031-03-01T09:00:00Z"),
+    )
+    cli.ok("index")
+    assert (
+        said(cli, "what did I say in October?", "--mode", "hybrid")[0] == "The glaze ran a little."
+    )
+    assert said(cli, "what did we discuss yesterday?", "--mode", "hybrid") == []

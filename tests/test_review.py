@@ -150,3 +150,15 @@ def test_a_wrong_id_or_a_dry_run_changes_nothing(cli, home, live_day):
         assert cli("review", *args).exit_code == 2
     cli.ok("review", "approve", proposal["id"], "--dry-run")
     assert home.snapshot() == before
+
+
+def test_a_change_of_mind_retires_the_node_and_proposes_its_replacement(cli, live_day):
+    for day in (1, 2, 3):
+        proposals = live_day(day, "We indent with tabs.")
+    cli.ok("review", "approve", proposals[0]["id"])
+    (proposal,) = live_day(5, "We now indent with spaces, not tabs.")
+    assert "reverses a node" in cli.ok("review")
+    assert "indent with tabs" not in cli.ok("context")
+    assert "spaces" in cli.data("recall", "how do we indent?", "--mode", "keyword")[0]["text"]
+    cli.ok("review", "approve", proposal["id"])
+    assert "spaces" in cli.ok("vault", "list")

@@ -62,8 +62,14 @@ def resolve(
         chosen = _chosen(desk, winners, by)
         losers = [loser for one in chosen for loser in _decide(desk, plan, one, winners, supersede)]
         lines = [line for id in winners for line in _put_in_force(desk, plan, id)]
+        nodes = desk.shelf.nodes
     fate = "superseded" if supersede else "deprecated"
     lines += [f"{id} is {fate}." for id in losers]
+    rules = {id for id, node in nodes.items() if node.priority == "absolute"}
+    if rules & set(losers) and not rules & set(winners):
+        lines.append(
+            "The winner is no rule, so agents are told neither; `remember --rule` makes it one."
+        )
     return Report("\n".join(lines), {"kept": winners, fate: losers})
 
 

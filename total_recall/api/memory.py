@@ -12,12 +12,13 @@ from total_recall.errors import BadUsage
 from total_recall.preparation.following import follow_commits
 from total_recall.search.display import quoted
 from total_recall.search.document import KINDS, MODES, Filters, Hit, Kind, Mode
-from total_recall.search.finder import Finder, project_in_view
+from total_recall.search.finder import Finder
 from total_recall.search.question import parse_bounds
 from total_recall.sessions.origin import Origin
 from total_recall.surfaces.context import build_context
 from total_recall.workspace.create import create
 from total_recall.workspace.home import Workspace, find_root, open_workspace
+from total_recall.workspace.projects import project_at
 from total_recall.workspace.records import Record
 
 Folder = str | os.PathLike[str]
@@ -50,13 +51,13 @@ class Memory:
     """The memory in one workspace, which commands and other processes may use at the same time."""
 
     def __init__(self, workspace: Folder | None = None) -> None:
-        """Default: $TOTAL_RECALL_WORKSPACE, else ~/.total-recall."""
+        """Default: $TOTAL_RECALL_WORKSPACE, else ~/.total-recall. It is created when first used."""
         self._root = find_root(None if workspace is None else os.fspath(workspace))
         self._finders: dict[Mode, Finder] = {}
 
     def add(
         self,
-        messages: str | Mapping[str, object] | Iterable[Mapping[str, object]],
+        messages: str | Mapping[str, object] | Iterable[str | Mapping[str, object]],
         *,
         session: str = "python",
         project: Folder | None = None,
@@ -65,16 +66,12 @@ class Memory:
 
         A message has the fields of chat JSONL, and a bare string is what the user says now. They
         can be recalled at once, and the next `observer` run makes notes of them. Without a
-        `project` or a `cwd` they are global. The workspace is created if there is none.
+        `project` or a `cwd` they are global.
         """
-        if isinstance(messages, str):
-            messages = {"role": "user", "content": messages}
-        if not self._root.exists():
-            create(Workspace(self._root))
         defaults = {"session": session, "timestamp": self._workspace.now().isoformat()}
         if project is not None:
             defaults["cwd"] = str(Path(project).expanduser().absolute())
-        given = [messages] if isinstance(messages, Mapping) else messages
+        given = [messages] if isinstance(messages, str | Mapping) else messages
         ids = add_messages(self._workspace, [defaults | _record(message) for message in given])
         follow_commits(self._workspace)
         return ids
@@ -99,7 +96,7 @@ class Memory:
         _require(limit >= 1, f"limit is {limit}; use 1 or more")
         filters = Filters(
             kinds=[kind] if kind else [],
-            project=None if all_projects else project_in_view(project),
+            project=None if all_projects else project_at(project),
             since=parse_bounds(workspace, str(since))[0] if since else None,
             until=parse_bounds(workspace, str(until))[1] if until else None,
         )
@@ -110,14 +107,18 @@ class Memory:
         """What an agent should know at the start of a session, within `budget` tokens."""
         if budget is None:
             budget = self._workspace.settings.context.budget_tokens
-        return build_context(self._workspace, project_in_view(project), budget).text
+        return build_context(self._workspace, project_at(project), budget).text
 
     @cached_property
     def _workspace(self) -> Workspace:
+        if not self._root.exists():
+            create(Workspace(self._root))
         return open_workspace(self._root, name="api")
 
 
 def _record(message: object) -> Record:
+    if isinstance(message, str):
+        return {"role": "user", "content": message}
     if not isinstance(message, Mapping):
         raise BadUsage(
             f"a message is a {type(message).__name__}; give a dict with a role and a content"

@@ -39,7 +39,7 @@ def update_files(
     if left_out := {id for outcome in outcomes for id in outcome.left_out}:
         workspace.warn(
             f"no room for {counted(len(left_out), 'node')}; shorten some, or raise the importance "
-            "of those that must go in. `total-recall compile --check` names them"
+            "of those that must go in. The report of `compile` names them"
         )
     return outcomes
 

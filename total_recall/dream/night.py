@@ -13,6 +13,7 @@ from total_recall.dream.findings import Findings
 from total_recall.dream.hooks import fit_hooks, make_hooks
 from total_recall.dream.log import Account, write_log
 from total_recall.dream.memory import Memory
+from total_recall.dream.outdated import retire_outdated
 from total_recall.dream.persona import refresh_persona
 from total_recall.dream.promotion import Promotion
 from total_recall.dream.topics import find_topics
@@ -56,6 +57,7 @@ class Night:
         account.doubtful = list(filter(is_doubtful, memory.current))
         self._measure()
         with self._workspace.lock("vault"):
+            retire_outdated(self._workspace, self._plan, memory)
             account.conflicts = len(settle_existing(self._workspace, self._plan))
             account.seconds = time.monotonic() - started
             self._commit()

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from total_recall.dream import places, staging
 from total_recall.dream.memory import Memory
+from total_recall.dream.outdated import find_outdated
 from total_recall.dream.sightings import Sighting, Sightings, cited_by, is_firsthand
 from total_recall.dream.staging import Proposal, proposal_id
 from total_recall.dream.wording import statement
@@ -47,15 +48,18 @@ class Promotion:
             *(id for proposal in staging.approved(paths) for id in proposal.notes),
         }
         proposals = []
+        reversals = {note.id for note in find_outdated(self._vault, self._memory).values()}
         for note in sorted(notes, key=_is_stated_rule, reverse=True):
             seen = sightings.of(note)
-            if not _is_stated_rule(note) and len({one.day for one in seen}) < _THEME_DAYS:
+            is_theme = len({one.day for one in seen}) >= _THEME_DAYS
+            if not (_is_stated_rule(note) or is_theme or note.id in reversals):
                 continue
             # Two rules may differ in one word, so each is judged by its own wording alone.
             wordings = [one for one in seen if one.id == note.id or not _is_stated_rule(note)]
             if not any(self._is_settled(note, one, dealt_with) for one in wordings):
                 evidence = [*seen, *cited_by(self._workspace, note)]
-                proposals.append(proposal := _proposal(note, evidence, wordings))
+                proposal = _proposal(note, evidence, wordings, note.id in reversals)
+                proposals.append(proposal)
                 dealt_with |= {proposal.id, *proposal.notes}
         return proposals[::-1]
 
@@ -84,10 +88,14 @@ class Promotion:
         return [node for id in ids for node in self._nodes.get(id, ())]
 
     @cached_property
+    def _vault(self) -> list[Node]:
+        return Vault(self._workspace).nodes()
+
+    @cached_property
     def _nodes(self) -> dict[str, list[Node]]:
         """An agent's unverified copy is no reason to withhold the user's own words."""
         nodes: dict[str, list[Node]] = {}
-        for node in Vault(self._workspace).nodes():
+        for node in self._vault:
             if node.is_approved:
                 nodes.setdefault(proposal_id(node.project, node.body), []).append(node)
         return nodes
@@ -97,7 +105,9 @@ def _is_stated_rule(note: Note) -> bool:
     return note.type == "rule" and note.origin == "user"
 
 
-def _proposal(note: Note, seen: Sequence[Sighting], wordings: Sequence[Sighting]) -> Proposal:
+def _proposal(
+    note: Note, seen: Sequence[Sighting], wordings: Sequence[Sighting], reverses: bool
+) -> Proposal:
     # One quote a day: a message where there is one, since a note may be a paraphrase.
     by_day = {one.day: one for one in sorted(seen, key=lambda one: one.id.startswith("m-"))}
     quoted = sorted(by_day.values())[-_QUOTES:]
@@ -110,7 +120,8 @@ def _proposal(note: Note, seen: Sequence[Sighting], wordings: Sequence[Sighting]
         text=statement(note),
         project=note.project,
         confidence="high" if is_stated or days >= 7 else "medium" if days > _THEME_DAYS else "low",
-        summary=f"{'Stated as a rule' if is_stated else 'Said'} on {counted(days, 'day')}",
+        summary=f"{'Stated as a rule' if is_stated else 'Said'} on {counted(days, 'day')}"
+        + (", and reverses a node of the vault" if reverses else ""),
         notes=tuple(dict.fromkeys([note.id, *notes])),
         messages=tuple(dict.fromkeys([*note.sources, *messages])),
         evidence=tuple(

@@ -45,6 +45,8 @@ def find_reach(items: Sequence[Item], request: Request) -> Reach:
     statements = [
         text for item in told for text in (statement_of(item), *sentences(statement_of(item)))
     ]
+    if not request.ids:
+        items = _without_backed_nodes(items, told)
     reach = spread(items, told, Wording(phrases))
     return reach._replace(statements=[*statements, *phrases])
 
@@ -70,6 +72,17 @@ def _reach_of_query(items: Sequence[Item], related: "_Relations", query: Wording
     ]
     statements = [split_speaker(text)[1] for found in asked.values() for text in found]
     return spread(items, paraphrases, query)._replace(statements=statements)
+
+
+def _without_backed_nodes(items: Sequence[Item], place: list[Item]) -> list[Item]:
+    """A node that also rests on what was said elsewhere outlives one of its sessions."""
+    named = set(place)
+    elsewhere = {item.id for item in items if item.kind == "message" and item not in named}
+    return [
+        item
+        for item in items
+        if item.kind != "node" or item in named or elsewhere.isdisjoint(item.sources)
+    ]
 
 
 def _named(items: Sequence[Item], request: Request) -> list[Item]:

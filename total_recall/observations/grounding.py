@@ -20,7 +20,7 @@ _NAME_START = 4
 
 def is_grounded(claim: str, evidence: str, surroundings: str = "") -> bool:
     """A name may also come from the `surroundings`, since "it" may stand for one."""
-    if _drops_a_denial(claim, evidence):
+    if _drops_a_denial(claim, evidence) or _adds_a_denial(claim, evidence):
         return False
     claim = re.sub(_WORKED_OUT, " ", claim)
     said = content_words(claim)
@@ -53,6 +53,14 @@ def _drops_a_denial(claim: str, evidence: str) -> bool:
     said = content_words(claim)
     restated = [text for text in sentences(evidence) if set() < content_words(text) <= said]
     return bool(restated) and all(map(is_negative, restated))
+
+
+def _adds_a_denial(claim: str, evidence: str) -> bool:
+    if not is_negative(claim):
+        return False
+    said = content_words(claim)
+    restated = [text for text in sentences(evidence) if content_words(text) == said]
+    return bool(restated) and not any(map(is_negative, restated))
 
 
 def _names(claim: str) -> list[str]:

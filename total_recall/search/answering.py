@@ -85,7 +85,9 @@ def _claim(item: Record, excerpts: dict[str, tuple[Hit, str]]) -> _Claim | None:
     labels = dict.fromkeys(label.strip("[]") for label in strings(item.get("sources")))
     if not isinstance(text, str) or not labels or not labels.keys() <= excerpts.keys():
         return None
-    if not is_grounded(text, " ".join(excerpts[label][1] for label in labels)):
+    if not is_grounded(
+        text, "\n\n".join(excerpts[label][1].replace("\n", "\n\n") for label in labels)
+    ):
         return None
     sources = [excerpts[label][0].document for label in labels]
     origin = lowest(source.origin for source in sources)

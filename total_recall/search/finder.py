@@ -1,6 +1,5 @@
 """Recall: match words and meaning, rank, and keep as many results as the evidence warrants."""
 
-import os
 import sqlite3
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,7 +13,6 @@ from total_recall.search.ranking import best, rank
 from total_recall.search.replacements import Scored, settle
 from total_recall.search.snippets import snippet
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_of
 
 if TYPE_CHECKING:
     from total_recall.search.meaning import Meaning
@@ -101,11 +99,6 @@ def search(
 ) -> list[Hit]:
     """The best first. For several queries in another mode, keep a `Finder`."""
     return Finder(workspace, mode).search(query, filters, limit)
-
-
-def project_in_view(folder: str | os.PathLike[str]) -> str:
-    """The project of a folder as the user wrote it."""
-    return project_of(os.path.abspath(os.path.expanduser(folder)))
 
 
 def _warranted(limit: int, question: Question, coverage: float, cosine: float | None) -> int:

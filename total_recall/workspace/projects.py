@@ -29,7 +29,7 @@ def project_of(folder: "str | Path") -> str:
     return remote or (parent if name == ".git" else git_folder)
 
 
-def project_at(typed: str) -> str:
+def project_at(typed: str | os.PathLike[str]) -> str:
     """For a folder as a user types it."""
     return project_of(os.path.abspath(os.path.expanduser(typed)))
 

@@ -10,9 +10,10 @@ from total_recall.cli.command import Purpose, command, envelope
 from total_recall.errors import BadUsage
 from total_recall.search.display import show_hits, within_budget
 from total_recall.search.document import KINDS, MODES, Filters, Hit, Kind, Mode
-from total_recall.search.finder import Finder, project_in_view
+from total_recall.search.finder import Finder
 from total_recall.search.question import parse_bounds
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import project_at
 from total_recall.workspace.report import Report
 
 
@@ -87,7 +88,7 @@ def _filters(
 ) -> Filters:
     return Filters(
         kinds=kinds,
-        project=None if all_projects else project_in_view(project),
+        project=None if all_projects else project_at(project),
         host=host.strip().lower(),
         tags=tags,
         since=parse_bounds(workspace, since)[0] if since else None,
