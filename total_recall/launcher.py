@@ -1,14 +1,17 @@
 """The program's first lines. A hook cannot wait for click to load, so it turns off here."""
 
+import gc
 import sys
 
 
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and {"-h", "--help"}.isdisjoint(arguments):
+        gc.disable()  # a hook ends before it has garbage worth collecting
         from total_recall.hooks.main import run
 
         run(arguments[1:])
+        gc.freeze()  # also spares the pass at exit
     else:
         from total_recall.cli.main import main as run_command
 

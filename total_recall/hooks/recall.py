@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 # These bound the work, whatever the prompt and however large the index.
 _PROMPT_TOKENS = 300
-_COUNTED_HOLDERS = 100
+_COUNTED_HOLDERS = 50
 _RAREST_TERMS = 16
-_POSTINGS = 6000
+_POSTINGS = 2500
 _CANDIDATES = 20
 _TEXT_CHARACTERS = 2000
 
