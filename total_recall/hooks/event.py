@@ -34,7 +34,8 @@ class Event:
         self.moment = next((key for key in _MOMENTS if self.name.lower() in _MOMENTS[key]), "")
         self.session = self.text("conversation_id") or self.text("session_id")
         roots = payload.get("workspace_roots")
-        self.folder = str(roots[0]) if isinstance(roots, list) and roots else self.text("cwd")
+        folder = str(roots[0]) if isinstance(roots, list) and roots else self.text("cwd")
+        self.folder = "" if "\0" in folder else folder  # no file system would take it
         self.project = GLOBAL if self.host == "openclaw" else project_of(self.folder)
         self.seat = (self.project, self.host, self.folder if os.path.isabs(self.folder) else "")
 
