@@ -1,8 +1,9 @@
 """Backfill, adding one message and cold recall in a large memory, each beside a yardstick.
 
-    python -m benchmarks.scale [MESSAGES] [--hybrid]
+    python -m benchmarks.scale [MESSAGES] [--embed]
 
-The default is 100,000 messages. --hybrid embeds them all first, which takes a long time.
+The default is 100,000 messages. Hybrid recall embeds each query with the real model, and compares
+it with random vectors that stand in for the stored ones. --embed makes real ones, which is slow.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import json
 import random
 import sqlite3
 import statistics
+import sys
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -62,7 +64,7 @@ class Chatter:
         return " ".join(words)
 
 
-def main(size: int = 100_000, *, hybrid: bool = False) -> None:
+def main(size: int = 100_000, *, embed: bool = False) -> None:
     chatter = Chatter()
     with scratch() as small, scratch() as tenth, scratch() as large:
         backfill(small, chatter, SMALL)
@@ -77,10 +79,14 @@ def main(size: int = 100_000, *, hybrid: bool = False) -> None:
         row("adding one message", in_large, f"the same with {SMALL:,}", in_small)
         questions = random.Random(0).sample(chatter.questions, 2 * REPEATS + 1)
         cold_recall(large, questions, "keyword")
-        if hybrid:
-            use_models(large)
+        use_models(large)
+        if embed:
             print(f"| embedding | {large.run('index').seconds:.0f} s | | |")
-            cold_recall(large, questions, "hybrid")
+        else:
+            store_random_vectors(large)
+        cold_recall(large, questions, "hybrid")
+        if not embed:
+            print("\nHybrid: the real model for the query, and random unit vectors as stored ones.")
 
 
 def row(name: str, seconds: float, yardstick: str, its_seconds: float) -> None:
@@ -117,6 +123,14 @@ def add_one(installation: Scratch, number: int) -> float:
     return installation.run("observer", chat).seconds
 
 
+def store_random_vectors(installation: Scratch) -> None:
+    with scratch() as empty:
+        use_models(empty)
+        empty.run("index")  # downloads the model if it is missing
+    script = Path(__file__).with_name("random_vectors.py")
+    installation.execute([sys.executable, str(script)])
+
+
 def cold_recall(installation: Scratch, questions: list[str], mode: str) -> None:
     commands = [("recall", question, "--mode", mode) for question in questions]
     seconds, ratio = installation.against_bare_python(commands)
@@ -126,6 +140,6 @@ def cold_recall(installation: Scratch, questions: list[str], mode: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("messages", nargs="?", type=int, default=100_000)
-    parser.add_argument("--hybrid", action="store_true")
+    parser.add_argument("--embed", action="store_true")
     arguments = parser.parse_args()
-    main(arguments.messages, hybrid=arguments.hybrid)
+    main(arguments.messages, embed=arguments.embed)

@@ -62,6 +62,11 @@ def purge(workspace: Workspace) -> None:
         index.write(workspace, partial(_purge, workspace))
 
 
+def embedded_chunks(text: str) -> list[str]:
+    """The parts of a text that each get a vector."""
+    return chunks(text, _CHUNK_WORDS)[:_MOST_CHUNKS]
+
+
 class _Embedding:
     """Saves as it goes, and holds the index's lock only while it saves."""
 
@@ -94,11 +99,7 @@ class _Embedding:
         chosen = among("number", numbers)
         query = f"SELECT text_key, text FROM documents JOIN texts USING (number) WHERE {chosen.sql}"
         texts = index.write(self._workspace, lambda db: db.execute(query, chosen.values).fetchall())
-        parts = [
-            (key, chunk)
-            for key, text in texts
-            for chunk in chunks(text, _CHUNK_WORDS)[:_MOST_CHUNKS]
-        ]
+        parts = [(key, chunk) for key, text in texts for chunk in embedded_chunks(text)]
         if parts:
             vectors = self._embedder.embed([chunk for _, chunk in parts])
             index.write(self._workspace, partial(self._save, [key for key, _ in parts], vectors))
