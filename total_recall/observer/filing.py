@@ -1,7 +1,9 @@
 """Makes notes of drafts, and files those that are new."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
+from functools import cached_property
 
 from total_recall.observations import store
 from total_recall.observations.draft import Draft
@@ -28,11 +30,9 @@ class Filing:
         self._horizon = self._today - timedelta(days=workspace.settings.observer.history_days)
         self._tombstones = Tombstones(workspace)
         self._archive_days_read: set[date] = set()
-        known = store.working_notes(workspace.paths)
-        # Saying a replaced fact again brings it back, so that is no repeat.
-        replaced = find_replaced(known, or_in_doubt=True)
-        self._keys = {note.meaning() for note in known if note.id not in replaced}
-        self._ids = {note.id for note in known}
+        self._known = store.working_notes(workspace.paths)
+        self._ids = {note.id for note in self._known}
+        self._filed_meanings: set[str] = set()
 
     def file(
         self, plan: Plan, drafts: Iterable[Draft], messages: Mapping[str, Message]
@@ -83,13 +83,30 @@ class Filing:
             self._archive_days_read.add(day)
             archived = store.archived_notes(store.archive_file(self._workspace.paths, day))
             self._ids.update(old.id for old in archived)
-        key = note.meaning()
+        meaning = note.meaning()
         is_rejected = self._tombstones.blocks(split_speaker(note.text)[1])
-        if key in self._keys or note.id in self._ids or is_rejected:
+        if note.id in self._ids or is_rejected or self._is_repeat(meaning):
             return False
-        self._keys.add(key)
+        self._filed_meanings.add(meaning)
         self._ids.add(note.id)
         return True
+
+    def _is_repeat(self, meaning: str) -> bool:
+        # Saying a replaced fact again brings it back, so that is no repeat.
+        copies = self._known_ids_by_meaning.get(meaning, ())
+        return meaning in self._filed_meanings or any(id not in self._replaced for id in copies)
+
+    @cached_property
+    def _known_ids_by_meaning(self) -> Mapping[str, list[str]]:
+        ids = defaultdict(list)
+        for note in self._known:
+            ids[note.meaning()].append(note.id)
+        return ids
+
+    @cached_property
+    def _replaced(self) -> Mapping[str, Note]:
+        """Slow in a large memory, and needed only when something is said again."""
+        return find_replaced(self._known, or_in_doubt=True)
 
     def _is_history(self, day: date, note: Note) -> bool:
         if day >= self._horizon or note.type == "preference" or note.is_protected(self._today):

@@ -1,7 +1,11 @@
 """The reflector: decides whether working memory is due to be consolidated."""
 
+import math
+from pathlib import Path
+
 from total_recall.text.display import digest
 from total_recall.text.encoding import read_text
+from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import read_json
 from total_recall.workspace.report import Report
@@ -9,13 +13,16 @@ from total_recall.workspace.runs import run_stage
 from total_recall.workspace.undo import is_paused
 
 _NOTHING_DONE = {"merged": 0, "superseded": 0, "archived": 0}
+# Where the notes that must stay are over the threshold by themselves, the observer lets the file
+# grow by this share of the threshold before it starts the reflector again.
+_REGROWTH_SHARE = 0.1
 
 
 def reflect(workspace: Workspace, *, force: bool = False, unattended: bool = False) -> Report:
     with workspace.lock("consolidation"):
         text = read_text(workspace.paths.observations)
         words, threshold = len(text.split()), workspace.settings.reflector.word_threshold
-        state_file = workspace.paths.state / "reflector.json"
+        state_file = _state_file(workspace)
         if words < threshold and not force:
             reason = f"{words:,} of {threshold:,} words"
         elif unattended and is_paused(workspace):
@@ -33,12 +40,16 @@ def reflect(workspace: Workspace, *, force: bool = False, unattended: bool = Fal
 
 def reflect_after(workspace: Workspace, observed: Report) -> Report:
     """Follow an observer run that took the file past the threshold, and report on both."""
-    if (
-        len(read_text(workspace.paths.observations).split())
-        < workspace.settings.reflector.word_threshold
-    ):
+    words = len(read_text(workspace.paths.observations).split())
+    threshold = workspace.settings.reflector.word_threshold
+    left = number(read_json(_state_file(workspace)).get("words_left"), 0, math.inf, 0)
+    if words < threshold or threshold <= left <= words < left + threshold * _REGROWTH_SHARE:
         return observed
     reflected = run_stage(workspace, "reflector", lambda: reflect(workspace, unattended=True))
     return Report(
         f"{observed.text}\n{reflected.text}", observed.data, [*observed.errors, *reflected.errors]
     )
+
+
+def _state_file(workspace: Workspace) -> Path:
+    return workspace.paths.state / "reflector.json"

@@ -88,7 +88,9 @@ class Reflection:
         if changed and not workspace.dry_run:
             self._back_up()
         settled = None if self._errors or changed else digest(self._text, str(workspace.today()))
-        plan.write_json(self._state_file, {"settled": settled, "reviewed": sorted(self._reviewed)})
+        left = None if self._errors else self._consolidation.words
+        state = {"settled": settled, "words_left": left, "reviewed": sorted(self._reviewed)}
+        plan.write_json(self._state_file, state)
         workspace.commit(plan)
 
     def _back_up(self) -> None:
