@@ -3,8 +3,12 @@
 import gc
 import sys
 
+# Python looks for cycles after every 700 new objects. We make many objects and few cycles.
+_OBJECTS_PER_COLLECTION = 100_000
+
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and {"-h", "--help"}.isdisjoint(arguments):
         gc.disable()  # a hook ends before it has garbage worth collecting

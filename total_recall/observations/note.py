@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 
 from total_recall.sessions.origin import Origin, as_origin
 from total_recall.text.display import digest
@@ -19,6 +20,7 @@ ICONS = {"🔴": 7.0, "🟡": 4.5, "🟢": 2.0}
 _BULLET = re.compile(r"(\s*)[-*+] +(?:([🔴🟡🟢])\ufe0f? *)?(?:(\d\d?:\d\d) +)?(.*)", re.DOTALL)
 _TAG = re.compile(r"(?i)dc:(\w+)=(\S+)")
 _ESCAPES = {"%": "%25", " ": "%20", "\t": "%09", "\n": "%0A", ">": "%3E", "<": "%3C"}
+_ESCAPE_TABLE = str.maketrans(_ESCAPES)
 _RULE_WORDS = r"(?i)\b(?:always|never|must|policy)\b"
 
 
@@ -114,9 +116,13 @@ def split_tags(line: str) -> tuple[str, dict[str, str]]:
     comment, _, after = comment.partition("-->")
     if not opening or "dc:" not in comment.lower():
         return line, {}
-    return visible + after, {key.lower(): _unescape(value) for key, value in _TAG.findall(comment)}
+    tags = {key.lower(): value for key, value in _TAG.findall(comment)}
+    if "%" in comment:
+        tags = {key: _unescape(value) for key, value in tags.items()}
+    return visible + after, tags
 
 
+@lru_cache(maxsize=1024)
 def parse_day(text: str) -> date | None:
     match = re.search(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text)
     try:
@@ -126,13 +132,11 @@ def parse_day(text: str) -> date | None:
 
 
 def tag_comment(tags: Mapping[str, str]) -> str:
-    table = str.maketrans(_ESCAPES)
-    pairs = (f"dc:{key}={value.translate(table)}" for key, value in tags.items() if value)
+    pairs = (f"dc:{key}={value.translate(_ESCAPE_TABLE)}" for key, value in tags.items() if value)
     return f"<!-- {' '.join(pairs)} -->"
 
 
 def _unescape(value: str) -> str:
-    if "%" in value:
-        for character, escape in reversed(_ESCAPES.items()):
-            value = value.replace(escape, character)
+    for character, escape in reversed(_ESCAPES.items()):
+        value = value.replace(escape, character)
     return value

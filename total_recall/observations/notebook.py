@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 
 from total_recall.observations.note import ICONS, Note, parse_day, parse_note, split_tags
 
@@ -69,7 +70,8 @@ def read_entries(text: str, day: date | None = None) -> list[Entry]:
             last.lines.append(line)
             last.children.append(parse_note(line, day, _inherited(last.note)))
         elif bare and not _STRUCTURE.match(bare):
-            entries.append(Entry(parse_note(line, day, pending), number, [line]))
+            note = parse_note(line, day, pending) if pending else _lone_note(line, day)
+            entries.append(Entry(note, number, [line]))
             pending = {}
     return entries
 
@@ -114,6 +116,12 @@ def replace_entries(text: str, replacements: Mapping[int, tuple[Entry, list[str]
         if day not in was_empty:
             del lines[start:end]
     return "\n".join(lines).rstrip("\n") + "\n"
+
+
+@lru_cache(maxsize=8192)
+def _lone_note(line: str, day: date | None) -> Note:
+    """One run reads working memory several times, and few of its lines change in between."""
+    return parse_note(line, day, {})
 
 
 def _header_day(line: str) -> date | None:

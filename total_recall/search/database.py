@@ -13,7 +13,8 @@ from total_recall.workspace.home import Workspace
 _VERSION = 1
 
 FIELDS = tuple(field for field in Document._fields if field != "text")
-LISTS = ("tags", "sources", "audience")
+# Where a document has the fields that are stored as JSON.
+LIST_PLACES = tuple(map(Document._fields.index, ("tags", "sources", "audience")))
 
 # Texts have a table of their own, so that ranking reads few pages. Numbers are never used twice.
 _TABLES = f"""
@@ -129,7 +130,7 @@ def storable(text: str) -> str:
 
 
 def _document(row: Sequence[Any]) -> Document:
-    fields = dict(zip(Document._fields, row, strict=True))
-    for name in LISTS:
-        fields[name] = tuple(json.loads(fields[name])) if fields[name] else ()
-    return Document(**fields)
+    fields = list(row)
+    for place in LIST_PLACES:
+        fields[place] = tuple(json.loads(fields[place])) if fields[place] else ()
+    return Document._make(fields)

@@ -12,7 +12,7 @@ from typing import IO
 from total_recall.errors import explain
 from total_recall.search import sources
 from total_recall.search.cues import Cues, cues_of
-from total_recall.search.database import FIELDS, LISTS, Condition, as_tag, select, storable
+from total_recall.search.database import FIELDS, LIST_PLACES, Condition, as_tag, select, storable
 from total_recall.search.document import Document
 from total_recall.search.places import File
 from total_recall.search.terms import index_terms
@@ -22,6 +22,7 @@ from total_recall.workspace.records import Cursor, RecordReader
 
 _DOCUMENTS_PER_INSERT = 1000
 _BYTES_PER_COMMIT = 16 * 2**20
+_TEXT_PLACE = Document._fields.index("text")
 
 
 def update(
@@ -136,11 +137,11 @@ def _delete(db: sqlite3.Connection, documents: Mapping[int, Document]) -> None:
 
 
 def _columns(document: Document) -> Iterable[object]:
-    columns = document._asdict()
-    del columns["text"]
-    for name in LISTS:
-        columns[name] = json.dumps(columns[name]) if columns[name] else None
-    return columns.values()
+    columns: list[object] = list(document)
+    for place in LIST_PLACES:
+        columns[place] = json.dumps(columns[place]) if columns[place] else None
+    del columns[_TEXT_PLACE]
+    return columns
 
 
 def _links(number: int, document: Document) -> list[tuple[str, str, int]]:
@@ -152,4 +153,6 @@ def _links(number: int, document: Document) -> list[tuple[str, str, int]]:
 
 
 def _storable(document: Document) -> Document:
+    if "".join([value for value in document if type(value) is str]).isascii():
+        return document
     return Document._make(storable(value) if type(value) is str else value for value in document)

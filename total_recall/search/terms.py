@@ -24,7 +24,8 @@ _SKIPPED = STOPWORDS | word_set("please")
 
 
 def index_terms(text: str) -> list[str]:
-    return [_BASE_FORMS.get(word, word) for word in words(_paired(text, with_last=True))]
+    found = words(_paired(text, with_last=True))
+    return list(map(_BASE_FORMS.get, found, found))
 
 
 def query_terms(text: str) -> list[str]:

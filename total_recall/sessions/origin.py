@@ -17,4 +17,7 @@ def trust(origin: Origin) -> int:
 
 
 def as_origin(value: object, default: Origin) -> Origin:
-    return next((origin for origin in _LEAST_TRUSTED_FIRST if origin == value), default)
+    for origin in _LEAST_TRUSTED_FIRST:
+        if origin == value:
+            return origin
+    return default

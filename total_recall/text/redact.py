@@ -70,6 +70,7 @@ _NAME_HINTS = (
     "密码",
 )
 _CARD_HINTS = ("card", "visa", "amex", "karte", "carte", "tarjeta", "cvv", "cvc")
+_ALL_HINTS = {*_NAME_HINTS, *_CARD_HINTS, *(hint for hints, _ in _LABELLED for hint in hints)}
 _NAMED_VALUE = (
     rf"(?i)(?P<name>{_SECRET_NAME})[\"'`*]{{0,2}}"
     r"(?P<link>[ \t]{0,20}(?:=>|:=|[=:：是は])[ \t]{0,20}"
@@ -99,14 +100,15 @@ def redact(text: str) -> str:
         # JSON can hold half a character; files cannot.
         text = text.encode(errors="replace").decode()
     lowered = text.lower()
-    for hints, pattern in _LABELLED:
-        if any(hint in lowered for hint in hints):
+    present = {hint for hint in _ALL_HINTS if hint in lowered}
+    for hints, pattern in _LABELLED if present else ():
+        if not present.isdisjoint(hints):
             text = re.sub(pattern, _hide_last_group, text)
     if len(text) >= 16 and max(map(len, text.split()), default=0) >= 16:
         text = _token_pattern().sub(REDACTED, text)
-    if any(hint in lowered for hint in _CARD_HINTS):
+    if not present.isdisjoint(_CARD_HINTS):
         text = re.sub(r"(?<![\w-])[3-6]\d{3}(?:[ -]?\d){9,15}(?![\w-])", _hide_card_number, text)
-    if any(hint in lowered for hint in _NAME_HINTS):
+    if not present.isdisjoint(_NAME_HINTS):
         text = _hide_named_values(text)
     return text
 

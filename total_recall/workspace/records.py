@@ -1,6 +1,5 @@
 """Reads and writes JSONL, one bad line at a time if it must."""
 
-import hashlib
 import io
 import json
 import re
@@ -78,6 +77,8 @@ class RecordReader:
         self.skipped.append(f"line {self.line} is over the limit of {MAX_LINE_BYTES >> 20} MB")
 
     def _check(self, offset: int) -> str:
+        import hashlib  # loads OpenSSL, which most commands do not need
+
         position, size = self._file.tell(), min(offset, _CHECKED_BYTES)
         self._file.seek(0)
         head = self._file.read(size)

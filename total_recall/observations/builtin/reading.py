@@ -55,6 +55,11 @@ def read(text: str) -> Reading:
     return Reading(text, tokens, length, specifics, pleasantries, names, exact, cues)
 
 
+def is_plainly_specific(text: str) -> bool:
+    """Whether `read` would find several specifics. This is much quicker, but may miss them."""
+    return text.isascii() and len(set(filter(None, map(_specific_stem, words(text))))) > 1
+
+
 @lru_cache(maxsize=65536)
 def _specific_stem(word: str) -> str:
     root = stem(word)

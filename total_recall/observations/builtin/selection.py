@@ -6,6 +6,7 @@ from datetime import date, tzinfo
 from typing import NamedTuple
 
 from total_recall.observations.builtin.acceptance import is_assent, recommendation_in
+from total_recall.observations.builtin.cues import find_cues
 from total_recall.observations.builtin.prose import prose_sentences
 from total_recall.observations.builtin.reading import Reading
 from total_recall.observations.builtin.setting import (
@@ -21,7 +22,7 @@ from total_recall.observations.builtin.verdicts import TRAIT, Verdict, judge_ass
 from total_recall.observations.draft import Draft
 from total_recall.sessions.message import Message
 from total_recall.text.dates import Prefer, find_periods
-from total_recall.text.words import word_set
+from total_recall.text.words import word_set, words
 
 _MOST_FROM_A_PERSON = 12
 _MOST_FROM_AN_ASSISTANT = 3
@@ -34,6 +35,8 @@ _ABOUT_ONESELF = frozenset({"vital", "biography", "trait", "preference"})
 # Told in the past tense, about a day to come: "we moved the demo to Friday".
 _PUT_OFF = re.compile(r" (?:to|for|till) (?:\w+day\b|[A-Z]\w+ \d|\d\d? [A-Z])")
 _NOTHING_HEARD = Heard()
+# `judge_assistant` and `recommendation_in` pass over whatever has none of these cues.
+_TELLING_IN_A_REPLY = frozenset({"finding", "outcome", "recommending"})
 
 
 class _Turn(NamedTuple):
@@ -51,7 +54,7 @@ def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Dr
         speaker = message.speaker(user_name)
         sentences = prose_sentences(message.text)
         questions = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
-        statements = [found for found in map(statement_in, sentences) if found and found.tokens]
+        statements = _statements(message, sentences)
         previous = last_turns.get((message.host, message.session))
         heard = previous.heard if previous and previous.speaker != speaker else _NOTHING_HEARD
         sober = is_sober(message.text, statements, bool(message.project))
@@ -71,6 +74,14 @@ def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Dr
             "" if is_person else recommendation_in(statements),
         )
     return drafts
+
+
+def _statements(message: Message, sentences: list[str]) -> list[Reading]:
+    if message.role != "user":  # most replies hold nothing to keep, and need no close reading
+        prose = " ".join(sentences)
+        if _TELLING_IN_A_REPLY.isdisjoint(find_cues(prose, words(prose))):
+            return []
+    return [found for found in map(statement_in, sentences) if found and found.tokens]
 
 
 def _accepts(message: Message, previous: _Turn) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from total_recall.observations.builtin.mood import command_verb, is_question
-from total_recall.observations.builtin.reading import Reading, read
+from total_recall.observations.builtin.reading import Reading, is_plainly_specific, read
 from total_recall.observations.builtin.vocabulary import INTERJECTIONS
 
 # An interjection, perhaps with a name, up to its comma: "Oh wow, ", "Hey Ana - ", "Thanks, Bo!"
@@ -45,7 +45,7 @@ def statement_in(sentence: str) -> Reading | None:
     asked = last < len(clauses) - 1
     # "After the move, I was so happy" needs its second half to be a sentence.
     needed = int(bool(_DEPENDENT.match(sentence)))
-    while last > needed and _is_empty(read(clauses[last])):
+    while last > needed and _says_nothing(clauses[last]):
         last -= 1
     while first < last and _NEW_SUBJECT.match(clauses[first + 1]) and _is_preamble(clauses[first]):
         first += 1
@@ -75,6 +75,10 @@ def _is_empty(reading: Reading) -> bool:
     return len(reading.specifics) <= min(reading.pleasantries, 1) and not (
         reading.names or reading.exact or reading.cues & _BINDING
     )
+
+
+def _says_nothing(clause: str) -> bool:
+    return not is_plainly_specific(clause) and _is_empty(read(clause))
 
 
 def _is_preamble(clause: str) -> bool:
