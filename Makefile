@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint format generated lock bench
+.PHONY: install demo test e2e lint format generated lock bench
 
 install: $(VENV)/.installed
 
@@ -16,6 +16,10 @@ demo: install
 
 test: install
 	$(BIN)/pytest -q -n auto
+
+# The real agents against a fake model. Needs Linux, root and Node.js 24; see docs/agents.md.
+e2e:
+	tests/e2e/run $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,148 @@
+"""Somebody with a new home, four real agents that talk to a fake model, and Total Recall."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+SECONDS = 400
+
+VARIABLES = {
+    "ANTHROPIC_API_KEY": "dummy",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "FAKE_KEY": "dummy",
+    "GEMINI_API_KEY": "dummy",
+    "OPENCLAW_DISABLE_BONJOUR": "1",
+    "OPENCLAW_NO_AUTO_UPDATE": "1",
+    "OPENCLAW_OFFLINE": "1",
+}
+SETTINGS = {
+    ".claude/settings.json": '{"includeCoAuthoredBy": false}\n',
+    ".codex/config.toml": """\
+# A comment that must survive
+model = "demo-1"
+model_provider = "fake"
+approval_policy = "never"
+check_for_update_on_startup = false
+analytics.enabled = false
+otel.metrics_exporter = "none"
+features = { plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }
+
+[model_providers.fake]
+name = "fake"
+base_url = "URL/v1"
+env_key = "FAKE_KEY"
+wire_api = "responses"
+""",
+    ".gemini/settings.json": """\
+{
+  // A comment that must survive
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+  "privacy": {"usageStatisticsEnabled": false},
+  "security": {"auth": {"selectedType": "gemini-api-key"}}
+}
+""",
+    ".openclaw/openclaw.json": """\
+{
+  // A comment that must survive
+  update: {checkOnStart: false},
+  telemetry: {enabled: false},
+  discovery: {mdns: {mode: "off"}},
+  gateway: {mode: "local", bind: "loopback", auth: {mode: "token", token: "dummy-gateway-token"}},
+  models: {
+    catalogRefresh: {enabled: false},
+    providers: {fake: {baseUrl: "URL/v1", apiKey: "dummy", api: "openai-completions",
+      models: [{id: "demo-1", name: "Demo", contextWindow: 200000, maxTokens: 4096}]}},
+  },
+  agents: {defaults: {model: {primary: "fake/demo-1"}, heartbeat: {every: "0m"}}},
+}
+""",
+}
+# Each is followed by the prompt. All but OpenClaw's start a new session.
+COMMANDS = {
+    "claude-code": ["claude", "-p"],
+    "codex": ["codex", "exec", "--skip-git-repo-check"],
+    "gemini": ["gemini", "--skip-trust", "-m", "demo-1", "-p"],
+    "openclaw": ["openclaw", "agent", "--agent", "main", "--message"],
+}
+
+
+class Person:
+    def __init__(self, home, model):
+        self.home, self.model = home, model
+        self.project = home / "shop"
+        self.project.mkdir()
+        # Its name needs quoting in every host's shell.
+        self.workspace = home / "Ana's memory"
+        urls = dict.fromkeys(["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"], model.url)
+        self._options = {"cwd": self.project, "text": True}
+        self._options["env"] = os.environ | VARIABLES | urls | {"HOME": str(home)}
+        for name, text in SETTINGS.items():
+            (home / name).parent.mkdir()
+            (home / name).write_text(text.replace("URL", model.url))
+
+    def total_recall(self, *args):
+        """The command's envelope."""
+        program = Path(sys.executable).with_name("total-recall")
+        command = [program, *args, "--json", "--workspace", self.workspace]
+        return json.loads(subprocess.run(command, capture_output=True, **self._options).stdout)
+
+    def say(self, host, prompt):
+        """What the agent then sent to its model."""
+        earlier = len(self.model.requests)
+        with self._start(*COMMANDS[host], prompt, stdout=subprocess.PIPE) as agent:
+            output = agent.communicate(timeout=SECONDS)[0]
+        assert agent.returncode == 0, output
+        sent = "\n".join(request.body.decode() for request in self.model.requests[earlier:])
+        with (self.home / f"{host}.requests").open("a") as log:
+            print(sent, file=log)
+        assert prompt in sent, output
+        return sent
+
+    def approve_codex_hooks(self):
+        """What /hooks does on Codex's screen, with the hashes that Codex itself gives."""
+        calls = [
+            {
+                "id": 1,
+                "method": "initialize",
+                "params": {"clientInfo": {"name": "t", "version": "1"}},
+            },
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
+        ]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with self._start("codex", "app-server", **pipes) as server:
+            for call in calls:
+                print(json.dumps(call), file=server.stdin, flush=True)
+                replies = map(json.loads, server.stdout)
+                reply = next(each for each in replies if each.get("id") == call["id"])
+        [listed] = reply["result"]["data"]
+        assert not listed["warnings"]
+        with (self.home / ".codex/config.toml").open("a") as file:
+            for hook in listed["hooks"]:
+                file.write(f'\n[hooks.state."{hook["key"]}"]\n')
+                file.write(f'trusted_hash = "{hook["currentHash"]}"\n')
+
+    @contextmanager
+    def gateway(self):
+        """OpenClaw runs hooks only in its Gateway."""
+        log, deadline = self.home / "gateway.log", time.monotonic() + SECONDS
+        with (
+            log.open("w") as file,
+            self._start("openclaw", "gateway", "run", stdout=file) as server,
+        ):
+            try:
+                while "[gateway] ready" not in log.read_text():
+                    assert server.poll() is None, log.read_text()
+                    assert time.monotonic() < deadline, log.read_text()
+                    time.sleep(0.5)
+                yield
+            finally:
+                server.terminate()
+
+    def _start(self, program, *args, **pipes):
+        command = [Path(os.environ["E2E_BIN"], program), *args]
+        return subprocess.Popen(command, **{"stderr": subprocess.STDOUT} | pipes, **self._options)
