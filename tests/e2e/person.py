@@ -13,6 +13,9 @@ SECONDS = 400
 VARIABLES = {
     "ANTHROPIC_API_KEY": "dummy",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    # Headless, the agents would ask their model before our MCP server has started.
+    "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
+    "MCP_TIMEOUT": "60000",
     "DISABLE_AUTOUPDATER": "1",
     "FAKE_KEY": "dummy",
     "GEMINI_API_KEY": "dummy",
@@ -28,6 +31,7 @@ model = "demo-1"
 model_provider = "fake"
 approval_policy = "never"
 check_for_update_on_startup = false
+mcp_optional_startup_grace_ms = 60000
 analytics.enabled = false
 otel.metrics_exporter = "none"
 features = { plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }
@@ -66,7 +70,8 @@ wire_api = "responses"
 COMMANDS = {
     "claude-code": ["claude", "-p"],
     "codex": ["codex", "exec", "--skip-git-repo-check"],
-    "gemini": ["gemini", "--skip-trust", "-m", "demo-1", "-p"],
+    # Headless, Gemini hides the tools that it would have to ask about. The fake calls none.
+    "gemini": ["gemini", "--skip-trust", "--yolo", "-m", "demo-1", "-p"],
     "openclaw": ["openclaw", "agent", "--agent", "main", "--message"],
 }
 

@@ -76,12 +76,13 @@ def test_a_fact_about_the_project_reaches_the_other_agent(morning, teller, liste
 @pytest.mark.parametrize("host", FACTS)
 def test_the_agent_offers_our_tools(morning, host):
     for tool in ("recall", "capture", "handoff"):
-        assert re.search(rf"total.recall_+{tool}\b", morning.sent[host])
+        # Codex lists them under the server's name. The others put it before each.
+        assert re.search(rf'total.recall(_+|",.*"name":"){tool}\b', morning.sent[host])
 
 
 @pytest.mark.parametrize("host", FACTS)
 def test_the_agent_lists_our_skill(morning, host):
-    assert "lasting memory, shared by all their agents" in morning.sent[host]
+    assert re.search("total-recall(/SKILL.md|: The user's lasting memory)", morning.sent[host])
 
 
 @pytest.mark.parametrize("host", FACTS)
