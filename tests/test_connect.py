@@ -235,6 +235,13 @@ def test_later_rules_reach_a_connected_agent(cli, home):
         assert "Never push to main." in home.read(path)
 
 
+def test_rules_that_only_compile_wrote_outlast_a_disconnect(cli, home):
+    cli.ok("remember", "--rule", "Never push to main.")
+    cli.ok("compile", "--agent", "gemini", "--connect")
+    assert "Nothing to remove" in cli.ok("disconnect", "antigravity")
+    assert "Never push to main." in home.read(home.folder / ".gemini/GEMINI.md")
+
+
 def test_a_moved_install_is_noticed_and_repaired_in_place(cli, home):
     put(home, LIVED_IN)
     hosts = ("openclaw", "claude-code", "codex")

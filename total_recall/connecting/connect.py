@@ -38,19 +38,11 @@ def disconnect(workspace: Workspace, hosts: Sequence[str]) -> Report:
     notes: dict[str, list[str]] = {}
     with workspace.lock("connect"):
         changes = Changes(workspace)
+        was_connected = [host for host in hosts if host in changes.connections]
         for host in hosts:
             notes[host] = _take_out(workspace, changes, host)
         changes.commit()
-    still_read = {
-        WIRINGS[host](workspace).rules
-        for host, files in changes.connections.items()
-        if files and host in WIRINGS and host not in hosts
-    }
-    for host in hosts:
-        wiring = WIRINGS[host](workspace)
-        is_ours = not _other_workspaces(workspace, changes, wiring)
-        if is_ours and wiring.rules and wiring.rules not in still_read:
-            changes.outcomes += remove_block(workspace, host, wiring.rules)
+    _remove_blocks(workspace, changes, was_connected)
     changes.remove_empty_folders()
     outcomes = [each for each in changes.outcomes if each.action != "unchanged"]
     for host in set(hosts) - {each.host for each in outcomes}:
@@ -77,6 +69,18 @@ def _take_out(workspace: Workspace, changes: Changes, host: str) -> list[str]:
         "and disconnect again."
         for path in elsewhere[:1]
     ]
+
+
+def _remove_blocks(workspace: Workspace, changes: Changes, hosts: Sequence[str]) -> None:
+    """Except one that another agent still reads, or that is another workspace's by now."""
+    wirings = {host: wiring(workspace) for host, wiring in WIRINGS.items()}
+    staying = (host for host in wirings if changes.connections.get(host) and host not in hosts)
+    still_read = {wirings[host].rules for host in staying}
+    for host in hosts:
+        agent = wirings[host].rules
+        is_ours = not _other_workspaces(workspace, changes, wirings[host])
+        if agent and agent not in still_read and is_ours:
+            changes.outcomes += remove_block(workspace, host, agent)
 
 
 def _other_workspaces(workspace: Workspace, changes: Changes, wiring: Wiring) -> list[str]:

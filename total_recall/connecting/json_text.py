@@ -1,5 +1,6 @@
 """Edits JSON, JSONC and JSON5 by splicing text, so that comments, order and layout survive."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator
@@ -127,14 +128,21 @@ class JsonText:
         return items
 
     def _item(self, key: str | int, start: int, value_start: int) -> _Item:
-        tokens, depth = self._tokens(value_start), 0
-        for token in tokens:
+        end = self._end_of(value_start)
+        after = next(self._tokens(end), None)
+        comma = after.start() if after and after[0] == "," else None
+        return _Item(key, start, value_start, end, comma)
+
+    def _end_of(self, value_start: int) -> int:
+        if self.text[value_start] in _OPENING:
+            with contextlib.suppress(ValueError):  # plain JSON is skipped far more quickly
+                return json.JSONDecoder().raw_decode(self.text, value_start)[1]
+        depth = 0
+        for token in self._tokens(value_start):
             depth += (token[0] in _OPENING) - (token[0] in _CLOSING)
             if not depth:
                 break
-        after = next(tokens, None)
-        comma = after.start() if after and after[0] == "," else None
-        return _Item(key, start, value_start, token.end(), comma)
+        return token.end()
 
     def _tokens(self, start: int) -> Iterator[re.Match[str]]:
         """Without the comments."""
