@@ -181,7 +181,7 @@ def test_an_unknown_format_is_an_error_if_named_and_a_warning_in_a_folder(cli, h
     )
     result = cli("observer", notes)
     assert result.exit_code == 1
-    assert "notes.csv: unknown format; the known ones are chat, claude-code, codex" in result.stderr
+    assert "notes.csv: unknown format; the known ones are aider, antigravity, chat" in result.stderr
     assert archived(home) == ["One"]
 
 

@@ -2,13 +2,21 @@
 
 import json
 import os
+import pty
+import select
 import subprocess
 import sys
+import termios
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from fake_model import REPLY
+
 SECONDS = 400
+_PAUSE_SECONDS = 0.2
+# Nobody closes a window in the instant of the reply, before the turn has ended.
+_PAUSES_AFTER_A_REPLY = 15
 
 VARIABLES = {
     "ANTHROPIC_API_KEY": "dummy",
@@ -17,6 +25,7 @@ VARIABLES = {
     "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
     "MCP_TIMEOUT": "60000",
     "DISABLE_AUTOUPDATER": "1",
+    "TERM": "xterm-256color",
     "FAKE_KEY": "dummy",
     "GEMINI_API_KEY": "dummy",
     "OPENCLAW_DISABLE_BONJOUR": "1",
@@ -25,6 +34,10 @@ VARIABLES = {
 }
 SETTINGS = {
     ".claude/settings.json": '{"includeCoAuthoredBy": false}\n',
+    ".claude.json": """\
+{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["dummy"], "rejected": []},
+ "projects": {"PROJECT": {"hasTrustDialogAccepted": true}}}
+""",
     ".codex/config.toml": """\
 # A comment that must survive
 model = "demo-1"
@@ -41,6 +54,9 @@ name = "fake"
 base_url = "URL/v1"
 env_key = "FAKE_KEY"
 wire_api = "responses"
+
+[projects."PROJECT"]
+trust_level = "trusted"
 """,
     ".gemini/settings.json": """\
 {
@@ -55,6 +71,7 @@ wire_api = "responses"
   // A comment that must survive
   update: {checkOnStart: false},
   telemetry: {enabled: false},
+  tools: {toolSearch: false}, // or the model has to search for MCP tools
   discovery: {mdns: {mode: "off"}},
   gateway: {mode: "local", bind: "loopback", auth: {mode: "token", token: "dummy-gateway-token"}},
   models: {
@@ -87,8 +104,9 @@ class Person:
         self._options = {"cwd": self.project, "text": True}
         self._options["env"] = os.environ | VARIABLES | urls | {"HOME": str(home)}
         for name, text in SETTINGS.items():
-            (home / name).parent.mkdir()
-            (home / name).write_text(text.replace("URL", model.url))
+            (home / name).parent.mkdir(exist_ok=True)
+            text = text.replace("URL", model.url).replace("PROJECT", str(self.project))
+            (home / name).write_text(text)
 
     def total_recall(self, *args):
         """The command's envelope."""
@@ -107,6 +125,29 @@ class Person:
             print(sent, file=log)
         assert prompt in sent, output
         return sent
+
+    def type(self, host, prompt):
+        """Open the agent's own screen with a first prompt, and close it after the reply."""
+        ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (50, 150))
+        pipes = {"stdin": theirs, "stdout": theirs, "start_new_session": True}
+        with self._start(COMMANDS[host][0], prompt, **pipes) as agent:
+            try:
+                screen, deadline = b"", time.monotonic() + SECONDS
+                while REPLY.encode() not in screen.partition(prompt.split()[-1].encode())[2]:
+                    screen += _read_screen(ours)
+                    (self.home / f"{host}.screen").write_bytes(screen)
+                    assert agent.poll() is None, screen
+                    assert time.monotonic() < deadline, screen
+                for _ in range(_PAUSES_AFTER_A_REPLY):
+                    _read_screen(ours)
+                    time.sleep(_PAUSE_SECONDS)
+            finally:
+                agent.terminate()
+                while agent.poll() is None:
+                    _read_screen(ours)
+        os.close(ours)
+        os.close(theirs)
 
     def approve_codex_hooks(self):
         """What /hooks does on Codex's screen, with the hashes that Codex itself gives."""
@@ -151,3 +192,12 @@ class Person:
     def _start(self, program, *args, **pipes):
         command = [Path(os.environ["E2E_BIN"], program), *args]
         return subprocess.Popen(command, **{"stderr": subprocess.STDOUT} | pipes, **self._options)
+
+
+def _read_screen(terminal):
+    """What is new. A program that asks where the cursor is gets an answer."""
+    if not select.select([terminal], [], [], _PAUSE_SECONDS)[0]:
+        return b""
+    shown = os.read(terminal, 65536)
+    os.write(terminal, b"\x1b[1;1R" * shown.count(b"\x1b[6n"))
+    return shown
