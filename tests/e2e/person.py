@@ -21,9 +21,6 @@ _PAUSES_AFTER_A_REPLY = 15
 VARIABLES = {
     "ANTHROPIC_API_KEY": "dummy",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    # Headless, the agents would ask their model before our MCP server has started.
-    "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
-    "MCP_TIMEOUT": "60000",
     "DISABLE_AUTOUPDATER": "1",
     "TERM": "xterm-256color",
     "FAKE_KEY": "dummy",
@@ -31,6 +28,9 @@ VARIABLES = {
     "OPENCLAW_DISABLE_BONJOUR": "1",
     "OPENCLAW_NO_AUTO_UPDATE": "1",
     "OPENCLAW_OFFLINE": "1",
+    # Headless, Claude Code would ask its model before our MCP server has started.
+    "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
+    "MCP_TIMEOUT": "60000",
 }
 SETTINGS = {
     ".claude/settings.json": '{"includeCoAuthoredBy": false}\n',
