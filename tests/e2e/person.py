@@ -22,7 +22,6 @@ VARIABLES = {
     "ANTHROPIC_API_KEY": "dummy",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_AUTOUPDATER": "1",
-    "TERM": "xterm-256color",
     "FAKE_KEY": "dummy",
     "GEMINI_API_KEY": "dummy",
     "OPENCLAW_DISABLE_BONJOUR": "1",
@@ -131,6 +130,7 @@ class Person:
         ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (50, 150))
         pipes = {"stdin": theirs, "stdout": theirs, "start_new_session": True}
+        pipes["env"] = self._options["env"] | {"TERM": "xterm-256color"}
         with self._start(COMMANDS[host][0], prompt, **pipes) as agent:
             try:
                 screen, deadline = b"", time.monotonic() + SECONDS
@@ -191,7 +191,7 @@ class Person:
 
     def _start(self, program, *args, **pipes):
         command = [Path(os.environ["E2E_BIN"], program), *args]
-        return subprocess.Popen(command, **{"stderr": subprocess.STDOUT} | pipes, **self._options)
+        return subprocess.Popen(command, **self._options | {"stderr": subprocess.STDOUT} | pipes)
 
 
 def _read_screen(terminal):
