@@ -14,14 +14,15 @@ def follow_commits(workspace: Workspace) -> None:
     """Call it after committing, with no lock held."""
     is_changed = has_changed_memory(workspace)
     following.follow_commits(workspace)
-    # The index stage is scheduled, so it notices a new day and edits by hand.
-    is_index = workspace.name == "index" and not workspace.dry_run
+    # `index` is scheduled, so it notices a new day and edits by hand. After `connect` comes a
+    # first session, which should not have to wait.
+    is_keeper = workspace.name in ("index", "connect") and not workspace.dry_run
     try:
-        if is_changed and not is_index and _can_wait(workspace):
+        if is_changed and not is_keeper and _can_wait(workspace):
             from total_recall.hooks.expiry import mark_stale
 
             mark_stale(workspace)
-        elif is_changed or (is_index and _is_stale(workspace)):
+        elif is_changed or (is_keeper and _is_stale(workspace)):
             from total_recall.preparation.prepare import prepare
 
             prepare(workspace)
