@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from total_recall.text.words import STOPWORDS, UNSPACED, word_set, words
+from total_recall.text.words import STOPWORDS, UNSPACED, is_plain_script, word_set, words
 
 # Forms that no stemmer can join, each group led by its base form.
 _IRREGULAR = """
@@ -37,7 +37,7 @@ def query_terms(text: str) -> list[str]:
 
 
 def is_unspaced(term: str) -> bool:
-    return not term.isascii() and bool(_unspaced_run().match(term))
+    return not (term.isascii() or is_plain_script(term)) and bool(_unspaced_run().match(term))
 
 
 def _paired(text: str, *, with_last: bool) -> str:
@@ -53,7 +53,8 @@ def _paired(text: str, *, with_last: bool) -> str:
         starts = range(len(run[0]) if with_last else max(len(run[0]) - 1, 1))
         return f" {' '.join(run[0][start : start + 2] for start in starts)} "
 
-    return _unspaced_run().sub(pairs, unicodedata.normalize("NFKC", text))
+    text = unicodedata.normalize("NFKC", text)
+    return text if is_plain_script(text) else _unspaced_run().sub(pairs, text)
 
 
 @cache

@@ -67,6 +67,7 @@ STOPWORDS = NEGATIONS | word_set("""
 """)
 
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?:'(?=[a-z])|(?<=\d)\.(?=\d))[a-z0-9]+)*")
+_PLAIN_WORD = r"[^\W_]+(?:(?:'|(?<=\d)\.(?=\d))[^\W_]+)*"
 _ELISION = r"^(?:[cdjlmnst]|qu)'(?=..)"
 _RUSSIAN_ENDING = r"(?:[ая]ми|[ое]го|[ое]му|[аеиоуыя][вейлмтхюя]|[аеиоуыьюя])$"
 
@@ -78,6 +79,8 @@ def words(text: str) -> list[str]:
     import unicodedata  # a shared library, which ASCII text need not load
 
     folded = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    if is_plain_script(folded):
+        return re.findall(_PLAIN_WORD, folded)
     found: list[str] = []
     for run, word in _unicode_word().findall(folded):
         if word:
@@ -85,6 +88,17 @@ def words(text: str) -> list[str]:
         else:
             found.extend(run[start : start + 2] for start in range(max(len(run) - 1, 1)))
     return found
+
+
+def is_plain_script(text: str) -> bool:
+    """Whether it is all Latin, Greek, Cyrillic, symbols and emoji, which need no slow pattern."""
+    return all(
+        character < "\u0300"
+        or "\u0370" <= character < "\u0530"
+        or "\u1e00" <= character < "\u2c00"
+        or character >= "\ufe00"
+        for character in set(text)
+    )
 
 
 def content_words(text: str) -> frozenset[str]:
@@ -118,6 +132,6 @@ def stem(word: str) -> str:
 
 @cache
 def _unicode_word() -> re.Pattern[str]:
-    # Compiling wide character classes takes milliseconds, which ASCII text need not pay.
+    # Compiling wide character classes takes milliseconds, which most texts need not pay.
     letter = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])"
     return re.compile(rf"([{UNSPACED}]+)|({letter}+(?:(?:'|(?<=\d)\.(?=\d)){letter}+)*)")
