@@ -79,7 +79,6 @@ def writer_lock(workspace: Workspace, *, wait: bool = True) -> AbstractContextMa
 
 def _run(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
     with closing(db):
-        db.execute("PRAGMA mmap_size = 1000000000")  # a query reads thousands of scattered pages
         db.execute("BEGIN")
         return work(db)
 

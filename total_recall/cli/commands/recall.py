@@ -1,3 +1,4 @@
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -51,6 +52,8 @@ def main(
     if batch == bool(words):
         raise BadUsage("give either a query, or --batch with one query on each line of stdin")
     _heed_options_among(workspace, words)
+    # Starting numpy's threads takes longer than the one product that they would share.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     finder = Finder(workspace, mode or workspace.settings.recall.mode)
     filters = _filters(workspace, **chosen)
 
