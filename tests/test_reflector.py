@@ -1,3 +1,4 @@
+import json
 import os
 import re
 
@@ -290,3 +291,18 @@ def test_notes_that_must_stay_are_not_paid_for_twice(cli, full, model):
         full.set_clock(f"2031-04-{day}T10:00:00Z")
         cli.ok("reflector")
     assert len(model.requests) == 1
+
+
+def test_the_observer_waits_for_growth_when_what_must_stay_is_over_the_threshold(cli, full):
+    def reflects_after(text):
+        chat = full.write(f"{len(text)}.jsonl", json.dumps({"role": "user", "content": text}))
+        output = cli.ok("observer", str(chat))
+        assert "wrote 1 note" in output
+        return "Merged" in output
+
+    rules = [note(f"Never lend key {number}.", type="rule") for number in range(60)]
+    write_notes(full, *rules[:50])
+    assert reflects_after("Remember that shelf 7 holds the spare cables.")
+    assert not reflects_after("Remember that the kiln needs 12 hours to cool down.")
+    write_notes(full, *rules)
+    assert reflects_after("Remember that our clay comes from Ghent.")
