@@ -24,6 +24,8 @@ _TOKEN_SHAPES = [
     r"(?:bot)?\d{6,12}:[\w-]{30,}",  # Telegram
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",  # Discord
 ]
+# No token has a space in it, or is shorter than this.
+_LONG_WORD = r"(?<!\S)\S{15,}"
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase|wort)|[_.-]pass|pwd|\bpw|secret|token|credentials?"
     r"|contraseña|пароль|密码|パスワード"
@@ -105,10 +107,10 @@ def redact(text: str) -> str:
         if not present.isdisjoint(hints):
             text = re.sub(pattern, _hide_last_group, text)
     if len(text) >= 16 and max(map(len, text.split()), default=0) >= 16:
-        text = _token_pattern().sub(REDACTED, text)
+        text = re.sub(_LONG_WORD, _hide_tokens, text)
     if not present.isdisjoint(_CARD_HINTS):
         text = re.sub(r"(?<![\w-])[3-6]\d{3}(?:[ -]?\d){9,15}(?![\w-])", _hide_card_number, text)
-    if not present.isdisjoint(_NAME_HINTS):
+    if not present.isdisjoint(_NAME_HINTS) and _may_name_a_secret(lowered):
         text = _hide_named_values(text)
     return text
 
@@ -136,6 +138,15 @@ def _is_secret_field(key: object, value: object) -> bool:
 @cache
 def _token_pattern() -> re.Pattern[str]:
     return re.compile(rf"(?<![\w-])(?:{'|'.join(_TOKEN_SHAPES)})", re.ASCII)
+
+
+def _may_name_a_secret(lowered: str) -> bool:
+    """Far quicker than a search that ignores case, and the same for ASCII."""
+    return not lowered.isascii() or bool(re.search(_SECRET_NAME, lowered))
+
+
+def _hide_tokens(word: re.Match[str]) -> str:
+    return _token_pattern().sub(REDACTED, word[0])
 
 
 def _hide_last_group(match: re.Match[str]) -> str:
