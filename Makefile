@@ -40,5 +40,10 @@ lock:
 		pyproject.toml -o requirements.lock
 
 # Set TOTAL_RECALL_DATA to the folder of the public data sets; see docs/benchmarks.md.
-bench: install
-	$(BIN)/python -m benchmarks
+# From a wheel, because an editable install slows bare Python and so flatters every ratio.
+bench:
+	rm -rf build
+	$(PYTHON) -m venv build/bench
+	build/bench/bin/python -m pip install --quiet -c requirements.lock ".[deep]"
+	cp -r benchmarks build/bench/
+	cd build/bench && bin/python -m benchmarks$(if $(ONLY),.$(ONLY))
