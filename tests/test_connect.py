@@ -314,18 +314,22 @@ def test_openclaw_keeps_its_choice_of_other_hooks(cli, home):
 @pytest.mark.skipif(not shutil.which("node", path="/usr/bin:/bin"), reason="needs Node.js")
 def test_openclaw_handler_passes_on_nothing_but_the_session(cli, home):
     cli.ok("connect", "claude-code", "openclaw")
-    reply = json.dumps({"hookSpecificOutput": {"additionalContext": "Known."}})
-    stub = home.write(home.folder / "stub", f"#!/bin/sh\ncat >>sent; echo >>sent; echo '{reply}'\n")
+    told = "## Rules\n- Be brief.\n\n## Notes\n- Known."
+    reply = json.dumps({"hookSpecificOutput": {"additionalContext": told}})
+    stub = home.write(
+        home.folder / "stub", f"#!/bin/sh\ncat >>sent; echo >>sent; printf %s '{reply}'\n"
+    )
     stub.chmod(0o700)
     handler = home.read(home.folder / ".openclaw/hooks/total-recall/handler.js")
     script = f"""{handler.replace(program(home), str(stub))}
-        const context = {{cfg: "{KEY}", sessionId: "s1", bootstrapFiles: []}};
+        const rules = {{name: "AGENTS.md", content: "- Be brief."}};
+        const context = {{cfg: "{KEY}", sessionId: "s1", bootstrapFiles: [rules]}};
         await handle({{type: "agent", sessionKey: "agent:main:main", context}});
         await handle({{type: "agent", sessionKey: "agent:main:chat:group:7", context}});
         await handle({{type: "message", sessionKey: "agent:main:main", context}});
         console.log(JSON.stringify(context.bootstrapFiles.map((file) => file.content)));"""
     pushed = subprocess.check_output(["node", "--input-type=module", "-e", script])
-    assert json.loads(pushed) == ["Known."]
+    assert json.loads(pushed) == ["- Be brief.", "## Notes\n- Known."]
     assert list(map(json.loads, home.read(home.folder / "sent").splitlines())) == [
         {"hook_event_name": name, "session_id": "s1"} for name in ("SessionStart", "Stop")
     ]
