@@ -67,6 +67,20 @@ def test_worktrees_and_subfolders_share_memory_and_namesakes_do_not(cli, home):
     assert "peanuts" in elsewhere
 
 
+def test_memory_follows_a_repository_that_gets_a_remote(cli, home):
+    shop = repository(home.folder / "my shop")
+    cli.ok("observer", home.say("We chose Postgres for billing.", cwd=str(shop)))
+    cli.ok("remember", "The ledger is in Ghent", "--project", shop)
+    git("-C", shop, "remote", "add", "origin", "git@example.test:ana/shop.git")
+    home.configure(recall={"mode": "keyword"})
+    cli.ok("index")
+    text = cli.ok("context", "--project", shop)
+    assert "Postgres" in text
+    assert "Ghent" in text
+    [hit] = cli.data("recall", "billing", "--project", shop, "--kind", "message")
+    assert hit["project"] == "example.test/ana/shop"
+
+
 def test_clones_of_one_remote_are_one_project(cli, home):
     over_ssh = repository(home.folder / "a", "git@example.test:Shop/api.git")
     over_https = repository(home.folder / "b", "https://me:hunter2@example.test/shop/api")

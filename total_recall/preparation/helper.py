@@ -16,6 +16,7 @@ from total_recall.hooks.session import drop_old_sessions
 from total_recall.observer.sources import DATABASES
 from total_recall.preparation.following import has_changed_memory
 from total_recall.preparation.prepare import prepare
+from total_recall.preparation.remotes import follow_remotes
 from total_recall.sharing.pickup import pick_up
 from total_recall.workspace.home import Workspace
 
@@ -73,6 +74,7 @@ class Helper:
                 self._capture(workspace, [errand for errand in errands if "capture" in errand])
                 for folder in {errand.get("folder", "") for errand in errands} - {""}:
                     pick_up(workspace, Path(folder))
+                follow_remotes(workspace)
             finally:
                 if asked or has_changed_memory(workspace):
                     prepare(workspace, asked)  # updates the index too, unless it is being written
