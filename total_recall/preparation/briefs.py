@@ -43,7 +43,7 @@ class Briefs:
         self._workspace = workspace
         self._material = Material(workspace)
         self._unobserved = self._material.unobserved
-        self._activity, self._recent = index.write(workspace, self._read_index)
+        self._activity, self._recent = index.read(workspace, self._read_index, quiet=True)
         self._recent += [
             _Said(
                 one.timestamp.timestamp(), one.project, one.session, one.name, one.origin, one.text

@@ -14,7 +14,7 @@ def follow_remotes(workspace: Workspace) -> None:
     if workspace.dry_run:
         return
     query = "SELECT DISTINCT project FROM documents WHERE project GLOB '/*'"
-    for (folder,) in index.write(workspace, lambda db: db.execute(query).fetchall()):
+    for (folder,) in index.read(workspace, lambda db: db.execute(query).fetchall(), quiet=True):
         if os.path.isdir(f"{folder}/.git") and (current := project_of(folder)) != folder:
             _move(workspace, folder, current)
 

@@ -51,15 +51,20 @@ def write(workspace: Workspace, work: Callable[[sqlite3.Connection], T]) -> T:
             return work(db)
 
 
-def read(workspace: Workspace, work: Callable[[sqlite3.Connection], T]) -> T:
-    """Run `work` on one state of the index: the current one, unless a writer is busy."""
+def read(
+    workspace: Workspace, work: Callable[[sqlite3.Connection], T], *, quiet: bool = False
+) -> T:
+    """Run `work` on one state of the index: the current one, unless a writer is busy.
+
+    `quiet` is for reads that the user did not ask for, and need not be warned about.
+    """
     if not workspace.dry_run:
         try:
-            return _run(_current(workspace), work)
+            return _run(_current(workspace, quiet), work)
         except sqlite3.DatabaseError as error:
             if _code(error) not in (*_BUSY, *_UNWRITABLE):
                 with contextlib.suppress(OSError, sqlite3.DatabaseError):
-                    return _run(_current(workspace, anew=True), work)
+                    return _run(_current(workspace, quiet, anew=True), work)
         except OSError:
             pass
     try:
@@ -83,7 +88,7 @@ def _run(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
         return work(db)
 
 
-def _current(workspace: Workspace, *, anew: bool = False) -> sqlite3.Connection:
+def _current(workspace: Workspace, quiet: bool, *, anew: bool = False) -> sqlite3.Connection:
     if not anew and (db := _existing(workspace, "mode=rw")):
         if not _changed(db, workspace):
             return db
@@ -97,7 +102,8 @@ def _current(workspace: Workspace, *, anew: bool = False) -> sqlite3.Connection:
             except sqlite3.OperationalError as error:
                 if _code(error) not in _BUSY:
                     raise
-    workspace.warn("the index is being written, so the latest changes may be missing")
+    if not quiet:
+        workspace.warn("the index is being written, so the latest changes may be missing")
     return _existing(workspace, "mode=rw") or _empty(workspace)
 
 
