@@ -164,6 +164,59 @@ def test_a_changed_command_is_a_fix_and_luck_is_none(cli, home):
     assert lesson["text"].endswith("It worked as `npm install --force`.")
 
 
+@pytest.mark.parametrize(
+    "retry",
+    [
+        "make lint 2>&1 | tail -5",
+        "make lint || true",
+        "make lint; echo done",
+        "make lint && echo yes || echo no",
+        "make lint &",
+        "make lint --help",
+        ("make lint", 0, f"error: no cache\n{MISSING}"),
+    ],
+)
+def test_a_run_that_proves_nothing_is_neither_a_success_nor_a_step(cli, home, retry):
+    cli.ok(
+        "observer", codex(home, ("make lint", 2, MISSING), "rm -rf out", retry, FIX, "make lint")
+    )
+    (lesson,) = lessons(cli)
+    assert lesson["text"].endswith(f"It worked after `rm -rf out`, then `{FIX}`.")
+
+
+def test_a_hook_sees_that_the_error_is_still_printed(cli, home):
+    cli.ok("remember", "Invoices go out on Fridays")
+    agent, make = Agent(home), {"tool_name": "Bash", "tool_input": {"command": "make"}}
+    agent.send("PostToolUseFailure", error=f"Exit code 2\n{MISSING}", **make)
+    agent.send("PostToolUse", tool_name="Bash", tool_input={"command": FIX})
+    agent.send("PostToolUse", tool_response={"stdout": "", "stderr": MISSING}, **make)
+    assert lessons(cli) == []
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "retry", "is_fix"),
+    [
+        ("npm run build", MISSING, "npm i left-pad && npm run build", True),
+        ("npm run build", MISSING, "npm i left-pad; npm run build &&\n echo ok", True),
+        ("make", MISSING, f"set -o pipefail; {FIX} && make | tail", True),
+        ("cat a | ./load", MISSING, f"{FIX} && cat a | ./load", True),
+        ("git push", "fatal: no upstream branch", "git push -u origin main", True),
+        ("python a.py", "python: command not found", "python3 a.py", True),
+        ("npm run biuld", 'npm error Missing script: "biuld"', "npm run build", True),
+        ("make", MISSING, f"{FIX} && make | tail", False),
+        ("make", MISSING, "git status && make && ./deploy", False),
+        ("git push", "fatal: no upstream branch", "git push origin main || true", False),
+        ("pytest", MISSING, "pytest tests/b.py", False),
+        ("pytest tests/a.py", "FAILED tests/a.py: not found", "pytest tests/b.py", False),
+        ("python a.py", MISSING, "python b.py", False),
+    ],
+)
+def test_a_fix_in_the_retrys_own_line(cli, home, failed, error, retry, is_fix):
+    cli.ok("observer", codex(home, (failed, 1, error), retry))
+    fixes = [one["text"].partition("It worked as ")[2] for one in lessons(cli)]
+    assert fixes == ([f"`{' '.join(retry.split())}`."] if is_fix else [])
+
+
 def test_errors_shows_what_several_projects_share(cli, home):
     assert cli.ok("errors") == "No failed command is on record.\n"
     for folder in ("shop", "blog"):

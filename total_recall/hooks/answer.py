@@ -88,7 +88,7 @@ def _tell(event: Event, prepared: Prepared, session: Session, *, wants_context: 
 
         tool = Tool(event)
         if event.moment == "after tool" and _PRIVATE not in session.marks:
-            tool.record(prepared)
+            tool.record(prepared, session)
             if tool.ends_a_failure(session):
                 _capture(prepared.head["root"], event)
         lessons = tool.lessons(prepared)

@@ -44,7 +44,7 @@ class Tool:
         similar.sort(key=lambda one: one["command"] != command)
         return [one["line"] for one in similar[:_OFFERED]]
 
-    def record(self, prepared: Prepared) -> None:
+    def record(self, prepared: Prepared, session: Session) -> None:
         event, status = self._event, self._status()
         if status is None or not (self._command or (self._edited and not status)):
             return
@@ -57,7 +57,9 @@ class Tool:
         if self._edited:
             run: Run | None = bare.with_edit(self._edited, event.folder)
         else:
-            run = bare.with_command(self._command, status, self._output)
+            # Reading the output takes time, and matters only while something is failing.
+            matters = status or any(mark.startswith("failed@") for mark in session.marks)
+            run = bare.with_command(self._command, status, self._printed() if matters else "")
         if run:
             files.save(f"{prepared.head['state']}/{WAITING}/{new_file_name()}", run.to_record())
 
@@ -68,8 +70,13 @@ class Tool:
             return False
         mark = f"failed@{command_keys(self._command)[0]}"
         had_failed = mark in session.marks
-        session.flag(mark, status != 0)
+        may_be_masked = any(sign in self._command for sign in "|;")
+        session.flag(mark, status != 0 or (had_failed and may_be_masked))
         return had_failed and status == 0
+
+    def _printed(self) -> str:
+        streams = (self._event.text("tool_response", name) for name in ("stdout", "stderr"))
+        return self._output or "\n".join(streams)
 
     def _status(self) -> int | None:
         """None if the event does not say, or the command did not run to its end."""

@@ -9,8 +9,9 @@ from total_recall.admission.admit import admit, admitting, desk_for
 from total_recall.lessons import WAITING
 from total_recall.lessons.failures import Failed, read_failures, save_failures
 from total_recall.lessons.lesson import Lesson, candidate, lessons_among, step_key
+from total_recall.lessons.retries import has_mended, holds_a_fix, is_retry, shows_its_status
 from total_recall.lessons.runs import Run
-from total_recall.lessons.signatures import command_keys, error_key, only_looks
+from total_recall.lessons.signatures import command_keys, error_key, only_looks, signature
 from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -38,6 +39,11 @@ def learn(workspace: Workspace) -> None:
             plan.delete(path)
 
 
+def _acts_first(failure: Run, retry: Run) -> bool:
+    """As in `pip install x && pytest | tail`, which proves nothing but may be the fix."""
+    return " && " in signature(retry.command) and holds_a_fix(failure, retry)
+
+
 class _Learner:
     def __init__(self, workspace: Workspace, plan: Plan) -> None:
         self._workspace, self._plan = workspace, plan
@@ -54,18 +60,20 @@ class _Learner:
         here = [
             one for one in self._open if one.run.project == run.project and one.run.time <= run.time
         ]
-        same = [one for one in here if self._is_same_command(one.run, run)]
         if run.error:
-            self._failed(run, same)
+            self._failed(run, [one for one in here if self._is_same_command(one.run, run)])
             return
-        if same:
-            self._worked(run, same)
-        elif run.command:
+        retried = [one for one in here if is_retry(one.run, run)]
+        if retried:
+            self._worked(run, [one for one in retried if has_mended(one.run, run)])
+        elif run.command and shows_its_status(run.command):
             self._worked_at_once(run)
         if run.edited or not only_looks(run.command):
             self._latest[run.session].append(step_key(run))
             for failed in here:
-                if failed.state == "open" and run.id not in {step.id for step in failed.steps}:
+                is_step = failed not in retried or _acts_first(failed.run, run)
+                is_new = run.id not in {step.id for step in failed.steps}
+                if failed.state == "open" and is_step and is_new:
                     failed.steps = [*failed.steps, run][-_FOLLOWED_STEPS:]
 
     def _is_same_command(self, one: Run, other: Run) -> bool:
@@ -86,7 +94,7 @@ class _Learner:
             own = {step_key(step): step for step in failed.steps if step.session in sessions}
             steps = list(own.values())[-_STEPS_IN_A_FIX:]
             # With nothing done and nothing changed, it was only flaky.
-            if steps or (failed.state == "open" and run.command != failed.run.command):
+            if steps or (failed.state == "open" and holds_a_fix(failed.run, run)):
                 self._keep(failed.run, steps, run)
         self._close(same)
 
@@ -94,7 +102,7 @@ class _Learner:
         """A fix that was applied beforehand has worked too."""
         done = self._latest[run.session]
         for lesson in self._lessons_on(run) if done else ():
-            if lesson.steps <= set(done):
+            if lesson.steps <= set(done) and lesson.error not in run.complaints.split():
                 self._confirm(lesson, run)
                 done.clear()
 

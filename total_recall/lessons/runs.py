@@ -4,13 +4,20 @@ import os
 import time
 from typing import Any, NamedTuple
 
-from total_recall.lessons.signatures import error_line, is_routine, shown_error
+from total_recall.lessons.signatures import (
+    complaints,
+    error_key,
+    error_line,
+    is_routine,
+    shown_error,
+)
 from total_recall.text.display import digest, one_line, shorten
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 
 _COMMAND_CHARACTERS = 500
 _UNIQUE_CHARACTERS = 24
+_KEPT_COMPLAINTS = 10
 
 
 class Run(NamedTuple):
@@ -21,6 +28,7 @@ class Run(NamedTuple):
     command: str = ""
     error: str = ""  # of a command that failed
     edited: str = ""  # a file, in place of a command
+    complaints: str = ""  # the keys of errors that it printed, though it exited with 0
 
     @classmethod
     def of(cls, host: str, session: str, call: str, project: str, moment: float) -> "Run":
@@ -35,8 +43,12 @@ class Run(NamedTuple):
         if not command.strip() or (status and is_routine(command, status, error)):
             return None
         shown = shorten(_public(command[:50_000]).strip(), _COMMAND_CHARACTERS)
+        printed = complaints(output)[:_KEPT_COMPLAINTS] if output and not status else []
         return self._replace(
-            id=digest(self.id, shown, str(status)), command=shown, error=shown_error(error)
+            id=digest(self.id, shown, str(status)),
+            command=shown,
+            error=shown_error(error),
+            complaints=" ".join(error_key(_public(line)) for line in printed),
         )
 
     def with_edit(self, path: str, folder: str) -> "Run":

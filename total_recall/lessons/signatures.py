@@ -1,6 +1,7 @@
 """What stays the same when a command is run again, or an error comes back. Hooks load this."""
 
 import re
+from collections.abc import Iterator
 
 from total_recall.text.display import digest, one_line, shorten
 
@@ -30,6 +31,7 @@ _NAMES_A_CAUSE = (
     r"|cannot|can't|could not|unable to|missing|invalid|unknown|undefined|already"
 )
 _NAMES_A_FAILURE = r"(?i)error|fail|\berr\b"
+_COUNTS_NONE = r"(?i)\b0 (?:error|fail)|(?:error|fail)\w*[:=] ?0\b"
 # What hosts add around a command's output.
 _FRAME = (
     r"(?im)^(?:</?untrusted_context>|(?:error: )?exit code:? -?\d+|process group pgid:.*"
@@ -56,19 +58,29 @@ def command_keys(command: str) -> tuple[str, str]:
 
 def error_line(output: str) -> str:
     """The line that best says what went wrong."""
+    lines = _lines(output)
+    return next(_telling(lines), lines[-1] if lines else "")
+
+
+def complaints(output: str) -> list[str]:
+    """The lines that name an error, the most telling first."""
+    lines = dict.fromkeys(_telling(_lines(output)))
+    return [line for line in lines if not re.search(_COUNTS_NONE, line)]
+
+
+def _lines(output: str) -> list[str]:
     if len(output) > 2 * _READ_CHARACTERS:
         output = f"{output[:_READ_CHARACTERS]}\n{output[-_READ_CHARACTERS:]}"
     plain = re.sub(_FRAME, "", re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", output))
     lines = [one_line(line) for line in plain.splitlines() if re.search(r"\w", line)]
     if any(line.startswith("Traceback (most") for line in lines):
         lines.reverse()  # Python names the cause last
-    telling = (
-        line
-        for pattern in (_NAMES_A_CAUSE, _NAMES_A_FAILURE)
-        for line in lines
-        if re.search(pattern, line)
-    )
-    return next(telling, lines[-1] if lines else "")
+    return lines
+
+
+def _telling(lines: list[str]) -> Iterator[str]:
+    patterns = (_NAMES_A_CAUSE, _NAMES_A_FAILURE)
+    return (line for pattern in patterns for line in lines if re.search(pattern, line))
 
 
 def shown_error(line: str) -> str:
@@ -95,13 +107,15 @@ def only_looks(command: str) -> bool:
     return not writes and all(re.match(f"{_LOOKING}|{_QUESTIONS}", stage) for stage in stages)
 
 
-def _pipelines(command: str) -> list[list[str]]:
-    """Each pipeline as its stages, without those that only set the scene."""
-    pipelines: list[list[str]] = [[""]]
+def joined_pipelines(command: str) -> list[tuple[str, list[str]]]:
+    """Each pipeline as the joint before it, such as `&&`, and its stages."""
+    joints, pipelines = [""], [[""]]
     text = command[:_READ_CHARACTERS].replace("\\\n", " ").partition("<<")[0]
     tokens = iter(re.findall(_TOKEN, text))
     for token in tokens:
         if token in _JOINTS:
+            goes_on = token == "\n" and joints[-1] in ("&&", "||") and pipelines[-1] == [""]
+            joints.append(joints[-1] if goes_on else token)
             pipelines.append([""])
         elif token == "|":
             pipelines[-1].append("")
@@ -111,7 +125,13 @@ def _pipelines(command: str) -> list[list[str]]:
             pipelines[-1][-1] += f"{token} "
     bare = ([re.sub(f"^{_WRAPPER}", "", stage) for stage in stages] for stages in pipelines)
     kept = ([stage.strip() for stage in stages if stage.strip()] for stages in bare)
-    return [stages for stages in kept if stages and stages[0].split()[0] not in _SETTING_UP]
+    return list(zip(joints, kept, strict=True))
+
+
+def _pipelines(command: str) -> list[list[str]]:
+    """Without those that only set the scene."""
+    every = (stages for _, stages in joined_pipelines(command))
+    return [stages for stages in every if stages and stages[0].split()[0] not in _SETTING_UP]
 
 
 def _operands(stage: str) -> list[str]:
