@@ -333,3 +333,29 @@ def test_openclaw_handler_passes_on_nothing_but_the_session(cli, home):
     assert list(map(json.loads, home.read(home.folder / "sent").splitlines())) == [
         {"hook_event_name": name, "session_id": "s1"} for name in ("SessionStart", "Stop")
     ]
+
+
+def test_connect_creates_a_missing_workspace_only_when_it_goes_ahead(cli, home):
+    put(home, {CLAUDE: "{}"})
+    root = home.folder / "new"
+    cli.ok("connect", "--workspace", root)
+    cli.ok("connect", "claude-code", "--dry-run", "--workspace", root)
+    assert not root.exists()
+    assert f"New workspace: {root}" in cli.ok("connect", "claude-code", "--workspace", root)
+    assert (root / "config/aie.yaml").exists()
+    cli.ok("disconnect", "claude-code", "--yes", "--workspace", root)
+    assert load(home, CLAUDE) == {}
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text"),
+    [
+        ("claude-code", CLAUDE, '{"disableAllHooks": true}'),
+        ("codex", ".codex/config.toml", "[features]\nhooks = false\n"),
+        ("gemini", ".gemini/settings.json", '{"hooksConfig": {"enabled": false}}'),
+    ],
+)
+def test_doctor_sees_that_all_hooks_are_switched_off(cli, home, host, name, text):
+    put(home, {name: text})
+    cli.ok("connect", host)
+    assert ("fault", f"{host} has all hooks switched off") in findings(cli)

@@ -87,6 +87,33 @@ def test_openclaw_gets_everything_on_every_turn(cli, home):
     assert agent.send("SessionStart") == first
 
 
+@pytest.mark.parametrize(("key", "is_told"), [("agent:main:main", True), ("a:b:group:7", False)])
+def test_openclaws_own_event_is_answered_and_never_kept(cli, home, key, is_told):
+    cli.ok("remember", PORT)
+    event = {"type": "agent", "action": "bootstrap", "sessionKey": key}
+    done = run_hook("openclaw", input=event | {"context": {"cfg": {"word": "marzipan"}}})
+    settle(home)
+    assert (PORT.encode() in done.stdout) == is_told
+    assert not any(b"marzipan" in data for data in (done.stderr, *home.snapshot().values()))
+
+
+def test_a_headless_prompt_is_shown_but_not_as_the_users(cli, home):
+    meta = {"id": "s", "cwd": str(home.folder / "shop"), "source": "exec"}
+    said = {"type": "user_message", "message": "Compare quince jam with damson jelly"}
+    records = (
+        {"timestamp": "2031-04-08T09:14:00Z", "type": type, "payload": payload}
+        for type, payload in (("session_meta", meta), ("event_msg", said))
+    )
+    cli.ok("observer", home.write("s.jsonl", "".join(json.dumps(one) + "\n" for one in records)))
+    for told in (Agent(home).start(), Agent(home, session="two").ask("Quince jam or damson?")):
+        assert "an agent or script: Compare quince jam" in told
+
+
+def test_an_interrupt_for_a_missing_folder_is_refused(cli, home):
+    result = cli("interrupt", "--project", home.folder / "nope", "CI is red")
+    assert (result.exit_code, "no folder" in result.stderr) == (2, True)
+
+
 def test_the_hosts_limit_holds_and_the_handoff_leads(cli, home):
     home.configure(context={"budget_tokens": 20_000})
     for number in range(150):

@@ -155,8 +155,20 @@ def test_a_missing_workspace_is_named_and_not_created(home):
 def test_broken_settings_silence_the_hook_and_are_logged(cli, home):
     cli.ok("remember", "Invoices go out on Fridays")
     home.write("config/aie.yaml", "hooks: [")
-    assert Agent(home).start() == ""
+    done = run_hook("codex", input=Agent(home).event("SessionStart"))
+    settle(home)
+    assert (done.stdout, b"aie.yaml, line" in done.stderr) == (b"", True)
     assert "aie.yaml, line" in home.read("logs/hook.log")
+
+
+def test_work_that_no_helper_takes_is_logged(cli, home):
+    cli.ok("remember", "Invoices go out on Fridays")
+    errands, stop = home.memory / "state/hooks/errands", Agent(home).event("Stop")
+    with locked(errands / ".lock"):
+        assert run_hook("codex", input=stop).stderr == b""
+        os.utime(next(errands.glob("capture-*")), (0, 0))
+        run_hook("codex", input=stop)
+    assert "work has waited" in home.read("logs/hook.log")
 
 
 def test_a_broken_index_costs_only_the_recall(cli, home):

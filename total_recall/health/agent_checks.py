@@ -5,17 +5,24 @@ from collections.abc import Iterable
 
 from total_recall.connecting.codex_trust import approvals
 from total_recall.connecting.command_hooks import CommandHooks
-from total_recall.connecting.editor import Trace
+from total_recall.connecting.editor import Editor, Trace
 from total_recall.connecting.hosts import WIRINGS, installed
 from total_recall.connecting.launcher import Launcher, is_runnable, own_launcher
 from total_recall.connecting.parts import Part
 from total_recall.connecting.state import read_connections
 from total_recall.errors import Failure, explain
 from total_recall.health.finding import Findings, advice, fault, fault_from, ok
+from total_recall.hosts.turn import at
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
 
 _APPROVE = "start Codex, type /hooks and approve them"
+# The file, the setting and the value by which a host runs no hook at all.
+_HOOKS_OFF = {
+    "claude-code": ("settings.json", "disableAllHooks", True),
+    "codex": ("config.toml", "features.hooks", False),
+    "gemini": ("settings.json", "hooksConfig.enabled", False),
+}
 
 
 def agents(workspace: Workspace) -> Findings:
@@ -51,8 +58,16 @@ def _examine(workspace: Workspace, host: str, part: Part, text: str) -> Findings
         state = "missing from" if is_gone else "incomplete or out of date in"
         level = advice if part.label == "skill" else fault
         yield level(f"{host}: {part.label} {state} {part.path}", _connect(host))
-    elif host == "codex" and isinstance(part, CommandHooks):
-        yield from _codex_approval(part)
+    elif isinstance(part, CommandHooks):
+        yield from _switched_off(part) if host in _HOOKS_OFF else ()
+        yield from _codex_approval(part) if host == "codex" else ()
+
+
+def _switched_off(hooks: CommandHooks) -> Findings:
+    name, setting, value = _HOOKS_OFF[hooks.host]
+    path = hooks.path.with_name(name)
+    if at(Editor(path, read_text(path), Trace()).read((), dict), *setting.split(".")) is value:
+        yield fault(f"{hooks.host} has all hooks switched off", f"remove {setting} from {path}")
 
 
 def _moved(workspace: Workspace, host: str, launchers: Iterable[Launcher]) -> Findings:

@@ -131,5 +131,16 @@ def _prepared(root: str, event: Event, *, wants_context: bool) -> tuple[Prepared
     can_go_on = not wants_context and (errands.has_capture() or not event.takes_news)
     if is_fresh or (prepared.brief and can_go_on):
         return prepared, is_fresh
+    if not prepared.head:
+        _require_settings(root)
     errands.wait(deadline)
     return Prepared(root, event.seat), not errands.are_open()
+
+
+def _require_settings(root: str) -> None:
+    """Without them the helper prepares nothing. This takes less time than it needs to start."""
+    from pathlib import Path
+
+    from total_recall.workspace.home import Workspace
+
+    Workspace(Path(root), dry_run=True)

@@ -5,12 +5,15 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
 
 from total_recall.hooks import files
+from total_recall.hooks.log import log
 
 _HELPER = "total_recall.preparation.helper"
 _TAKEN = ".taken"
 _POLL_SECONDS = 0.01
+_OVERDUE_SECONDS = 10
 
 
 class Errands:
@@ -21,10 +24,13 @@ class Errands:
     def send(self, **errand: str) -> None:
         """`capture` or `prepare` comes first. The same errand twice is one errand."""
         name = f"{next(iter(errand))}-{files.checksum(json.dumps(errand))}"
-        files.save(f"{self._folder}/{name}", errand)
+        if not os.path.exists(path := f"{self._folder}/{name}"):  # else it keeps its age
+            files.save(path, errand)
         with open(f"{self._folder}/.lock", "ab", opener=files.open_private) as lock:
             if try_lock(lock.fileno()):
                 self._start_helper(lock.fileno())
+            elif (waited := self._longest_wait()) > _OVERDUE_SECONDS:
+                log(self._root, f"helper: busy or locked out; work has waited {waited:.0f} s")
 
     def are_open(self) -> bool:
         return bool(files.names_in(self._folder))
@@ -46,6 +52,12 @@ class Errands:
     def finish(self) -> None:
         for path in self._taken():
             files.remove(path)
+
+    def _longest_wait(self) -> float:
+        with suppress(FileNotFoundError):  # the helper has just moved on
+            paths = (f"{self._folder}/{name}" for name in files.names_in(self._folder))
+            return max((time.time() - os.path.getmtime(path) for path in paths), default=0)
+        return 0
 
     def _taken(self) -> list[str]:
         names = files.names_in(self._folder)

@@ -25,6 +25,8 @@ _MOMENTS = {
 
 class Event:
     def __init__(self, host: str, payload: dict[str, object]) -> None:
+        if host == "openclaw" and "hook_event_name" not in payload:
+            payload = _from_openclaw(payload)
         self.payload = payload
         # Cursor also runs the hooks that are registered for Claude Code.
         self.host = "cursor" if "cursor_version" in payload else host
@@ -54,6 +56,18 @@ class Event:
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
         return value if isinstance(value, str) else ""
+
+
+def _from_openclaw(event: dict[str, object]) -> dict[str, object]:
+    """Its own event holds its API keys, so nothing but the session's id goes any further."""
+    if not event.get("type"):
+        return {}
+    key, context = str(event.get("sessionKey")), event.get("context")
+    # Other people read the replies in these sessions, or wrote the prompt.
+    is_shared = any(f":{kind}:" in key for kind in ("group", "channel", "hook"))
+    is_start = (event["type"], event.get("action")) == ("agent", "bootstrap") and not is_shared
+    session = context.get("sessionId", key) if isinstance(context, dict) else key
+    return {"hook_event_name": "SessionStart" if is_start else "Stop", "session_id": session}
 
 
 def read_payload() -> dict[str, object]:

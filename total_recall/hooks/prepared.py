@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 # Raise the number when the files' form changes.
 FORMAT = f"{__version__} 3"
 
+# Who speaks in a prompt that came through MCP or in a headless run.
+NOT_THE_USER = "an agent or script"
+
 # Where an agent works: a project, a host and a folder. Without the last two, any in the project.
 Seat = tuple[str, str, str]
 

@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 
 from total_recall.hooks.event import Event
+from total_recall.hooks.prepared import NOT_THE_USER
 from total_recall.hooks.relevance import Passage, Prompt
 from total_recall.text.display import clip_tokens, one_line
 from total_recall.text.markers import as_outside, without_context
@@ -66,7 +67,7 @@ def related_lines(event: Event, head: "dict[str, Any]") -> list[str]:
     # A note stands for the message that it cites, and a node for the note.
     cited = {source for _, row in hits for source in json.loads(row[4] or "[]")}
     lines = {
-        passage.text.casefold(): _line(passage, row[2], row[3], head["utc_offset"])
+        passage.text.casefold(): _line(passage, row[1], row[2], row[3], head)
         for passage, row in hits
         if row[0] not in cited and passage.score >= _NEAR_THE_BEST * hits[0][0].score
     }
@@ -103,7 +104,14 @@ def _candidates(
     return db.execute(query, [*values, prompt.least_weight(), *storable]).fetchall()
 
 
-def _line(passage: Passage, moment: int | None, origin: str, utc_offset: int) -> str:
-    day = time.strftime("%Y-%m-%d", time.gmtime(moment + utc_offset)) if moment else "undated"
+def _line(
+    passage: Passage, kind: str, moment: int | None, origin: str, head: "dict[str, Any]"
+) -> str:
+    day = (
+        time.strftime("%Y-%m-%d", time.gmtime(moment + head["utc_offset"])) if moment else "undated"
+    )
     text = clip_tokens(one_line(passage.text), _LINE_TOKENS)
+    as_user = f"{head['user_name']}: "
+    if origin == "agent" and (kind == "message" or text.startswith(as_user)):
+        text = f"{NOT_THE_USER}: {text.removeprefix(as_user)}"
     return f"- {day} {as_outside(text) if origin == 'external' else text}"

@@ -8,7 +8,7 @@ from total_recall.hooks import files
 from total_recall.hooks.event import Event
 from total_recall.hooks.hosts import MOST_TOKENS
 from total_recall.hooks.interrupts import Interrupts
-from total_recall.hooks.prepared import Prepared
+from total_recall.hooks.prepared import NOT_THE_USER, Prepared
 from total_recall.hooks.session import Session
 from total_recall.surfaces.budget import Section, render
 
@@ -88,6 +88,7 @@ class Telling:
         """The same for the same words, whether they come as a message, a note or a node."""
         start = _DATED.match(line)
         words = line[start.end() if start else 0 :].removeprefix(f"{self._head['user_name']}: ")
+        words = words.removeprefix(f"{NOT_THE_USER}: ")
         if words.endswith(")"):
             words = re.sub(r" \(for [\d-]{10}\)$", "", words)
         return files.checksum(words.rstrip(".").casefold())

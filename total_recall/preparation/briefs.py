@@ -10,6 +10,7 @@ from total_recall.ambient.buffer.entry import Entry
 from total_recall.compiler.loaded import loaded_files, loaded_lines
 from total_recall.compiler.selection import holds_in
 from total_recall.hooks.files import checksum, versions
+from total_recall.hooks.prepared import NOT_THE_USER
 from total_recall.lessons.lesson import FADED, lessons_among
 from total_recall.search import index
 from total_recall.search.database import Condition, select
@@ -134,7 +135,11 @@ class Briefs:
         ]
 
     def _line(self, message: _Said) -> str:
-        speaker = message.speaker or self._workspace.settings.profile.primary_user_name
+        speaker = {
+            "user": message.speaker or self._workspace.settings.profile.primary_user_name,
+            "agent": NOT_THE_USER,  # whatever name it gave
+            "external": message.speaker or "somebody",
+        }[message.origin]
         moment = datetime.fromtimestamp(message.time, self._workspace.zone)
         return f"- {moment:%Y-%m-%d %H:%M} {said(f'{speaker}: {message.text}', message.origin)}"
 

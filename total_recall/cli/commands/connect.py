@@ -1,39 +1,62 @@
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
-from total_recall.cli.command import Purpose, command, wants_json
+from total_recall.cli.command import Purpose, command, finish, is_dry_run, wants_json
 from total_recall.connecting.connect import connect
 from total_recall.connecting.hosts import WIRINGS, installed
 from total_recall.connecting.outcome import report
+from total_recall.preparation.following import follow_commits
+from total_recall.workspace.create import create
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
 
 _HOSTS = ", ".join(WIRINGS)
 
 
-@command("connect", Purpose.SETUP, writes=True)
+@command("connect", Purpose.SETUP, writes=True, needs_workspace=False)
 @click.argument(
     "hosts", metavar="[HOST]...", nargs=-1, type=click.Choice(list(WIRINGS), case_sensitive=False)
 )
 @click.option("--yes", is_flag=True, help="Connect every installed agent without asking.")
-def main(workspace: Workspace, hosts: tuple[str, ...], yes: bool) -> Report:
+def main(root: Path, hosts: tuple[str, ...], yes: bool) -> Report:
     """Give agents their hooks, MCP server, skill and rules.
 
     HOST is openclaw, claude-code, codex, gemini, cursor, vscode, windsurf, aider, antigravity or
-    obsidian. Without one, this finds the installed agents and shows its plan.
+    obsidian. Without one, this finds the installed agents and shows its plan. If there is no
+    workspace yet, it creates one.
     """
+    workspace = Workspace(root, name="connect", dry_run=is_dry_run())
+    for warning in workspace.settings_warnings:
+        workspace.warn(warning)
+    outcome = _offer(workspace, hosts, yes=yes)
+    if root.is_dir():
+        follow_commits(workspace)
+    finish(outcome, workspace)
+
+
+def _offer(workspace: Workspace, hosts: Sequence[str], *, yes: bool) -> Report:
     chosen = hosts or installed(workspace)
     if not chosen:
         nothing = report([], {}, is_plan=False)
         return nothing._replace(text=f"Found no agent. Start yours once, or name it: {_HOSTS}.")
     if hosts or yes or workspace.dry_run:
-        return connect(workspace, chosen)
+        return _go_ahead(workspace, chosen)
     plan = connect(Workspace(workspace.root, name="connect", dry_run=True), chosen)
     if not plan.data["pending"]:
         return plan
     if wants_json() or not (sys.stdin.isatty() and sys.stderr.isatty()):
         return plan._replace(text=f"{plan.text}\n\nNothing was changed. To go ahead, add --yes.")
     if click.confirm(f"{plan.text}\n\nGo ahead?", err=True):
-        return connect(workspace, chosen)
+        return _go_ahead(workspace, chosen)
     return plan._replace(text="Nothing was changed.")
+
+
+def _go_ahead(workspace: Workspace, hosts: Sequence[str]) -> Report:
+    if workspace.root.is_dir():
+        return connect(workspace, hosts)
+    create(workspace)
+    done = connect(workspace, hosts)
+    return done._replace(text=f"New workspace: {workspace.root}\n\n{done.text}")

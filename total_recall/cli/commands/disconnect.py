@@ -15,6 +15,7 @@ from total_recall.workspace.report import Report
     required=True,
     type=click.Choice(list(WIRINGS), case_sensitive=False),
 )
+@click.option("--yes", is_flag=True, expose_value=False, help="Accepted; nothing is asked anyway.")
 def main(workspace: Workspace, hosts: tuple[str, ...]) -> Report:
     """Take out of agents' settings what `connect` put in.
 

@@ -1,3 +1,4 @@
+import os
 import sys
 
 import click
@@ -26,6 +27,8 @@ def main(workspace: Workspace, text: tuple[str, ...], project: str | None) -> Re
     \b
     make test || total-recall interrupt "The tests on main are failing"
     """
+    if project is not None and not os.path.isdir(os.path.expanduser(project)):
+        raise BadUsage(f"--project is {project!r}, which is no folder; give the project's folder")
     given = to_text(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text)
     line = one_line(redact(without_private(given)[0]))
     if not line:
