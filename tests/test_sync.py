@@ -229,3 +229,41 @@ def test_any_interleaving_converges(pair, seed):
     assert [
         (word, found) for word in forgotten for one in pair if (found := one.holders(word))
     ] == []
+
+
+def disputed(desk, laptop):
+    """The ids of the node in force and of the one that waits."""
+    id = desk.remember("The kiln holds forty cups.")
+    settle(desk, laptop)
+    desk.reword(id, "forty cups", "sixty cups")
+    laptop.reword(id, "forty cups", "nine bowls")
+    settle(desk, laptop)
+    return sorted(desk.nodes(), key=lambda id: desk.nodes()[id].status)
+
+
+@pytest.mark.parametrize(
+    ("here", "there", "order"),
+    [("--keep", "--keep", 1), ("--supersede", "--supersede", -1), ("--keep", "--supersede", -1)],
+)
+def test_opposite_decisions_reopen_the_conflict(pair, here, there, order):
+    desk, laptop = pair
+    one, other = disputed(*pair)[::order]
+    desk("resolve", here, one)
+    laptop("resolve", there, other)
+    settle(*pair)
+    assert sorted(node.status for node in desk.nodes().values()) == ["active", "draft"]
+    assert not any(node.superseded_by or node.supersedes for node in desk.nodes().values())
+    assert "settled differently" in desk("resolve")
+    desk("resolve", "--keep", one)
+    settle(*pair)
+    assert laptop.in_force() == [desk.nodes()[one].body]
+    assert laptop("resolve") == "No conflicts.\n"
+
+
+def test_an_export_from_before_a_decision_leaves_its_winner_in_force(pair, tmp_path):
+    desk, _ = pair
+    _, waiting = disputed(*pair)
+    desk("export", tmp_path / "before.jsonl")
+    desk("resolve", "--keep", waiting)
+    desk("import", tmp_path / "before.jsonl")
+    assert desk.in_force() == [desk.nodes()[waiting].body]

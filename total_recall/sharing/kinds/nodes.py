@@ -10,6 +10,7 @@ from total_recall.admission.conflicts import conflicts_of
 from total_recall.admission.desk import Desk, united
 from total_recall.admission.shelf import Shelf
 from total_recall.forgetting.inventory import Item
+from total_recall.sharing.kinds.decisions import reconcile
 from total_recall.sharing.kinds.kind import Arrival, Change
 from total_recall.sharing.records import text_in
 from total_recall.text.display import digest
@@ -50,6 +51,7 @@ def write(arrival: Arrival, changes: Sequence[Change]) -> None:
     workspace, plan = arrival.workspace, arrival.plan
     desk = desk_for(workspace, plan)
     arrived = []
+    before = dict(desk.shelf.nodes)
     for ours, theirs, is_contested, _ in changes:
         old = desk.shelf.nodes.get(ours["id"]) if ours else None
         new = _node(theirs, workspace) if theirs else None
@@ -62,7 +64,19 @@ def write(arrival: Arrival, changes: Sequence[Change]) -> None:
             desk.shelf.put(replace(old, status="deprecated"))
         elif new and desk.free_id(new) == new.id and not arrival.blocks(new.body):
             arrived.append(desk.add(plan, new))
+    arrived += reconcile(desk, plan, before, _their_versions(arrival, before))
     _check_conflicts(arrival, desk, arrived)
+
+
+def _their_versions(arrival: Arrival, ours: Mapping[str, Node]) -> dict[str, Node]:
+    """Of the nodes to which the other side gives another status."""
+    return {
+        record["id"]: _node(record, arrival.workspace)
+        for record in arrival.theirs.values()
+        if record["kind"] == "node"
+        and record["id"] in ours
+        and record["front_matter"].get("status") != ours[record["id"]].status
+    }
 
 
 def _settle(desk: Desk, plan: Plan, ours: Node, theirs: Node) -> list[Node]:
