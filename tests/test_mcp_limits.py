@@ -196,3 +196,54 @@ def test_an_agents_rejection_does_not_silence_the_user(agent, home, cli):
     agent.ok("forget", id=agent.capture(FACT), confirm=True, reject=True)
     cli.ok("observer", home.say(FACT))
     assert [message["text"] for message in home.records("memory/sessions/*.jsonl")] == [FACT]
+
+
+@pytest.mark.parametrize("words", ["Herons sleep upside down.", "Herons are bats. They hang up."])
+def test_rejected_words_do_not_return_inside_something_else(agent, home, words):
+    agent.ok("forget", id=agent.capture(words), confirm=True, reject=True)
+    longer = f"The pond is deep. {words} Frogs live there."
+
+    assert "Herons" in agent.error("capture", content=longer)
+    for text in (words, longer):
+        assert "rejected" in agent.error("capture", messages=[{"role": "user", "content": text}])
+    assert "rejected" in agent.error("handoff", task="Count birds", decisions=[words])
+    assert "rejected" in agent.error("update", id=agent.capture("Ducks dive"), content=longer)
+    assert not any(b"Herons" in data for data in home.snapshot().values())
+    assert "Stored" in agent.ok("capture", content=longer, override_rejection=True)
+
+
+@pytest.mark.parametrize("is_user_first", [True, False])
+def test_an_agents_exception_to_a_global_node_waits_for_the_user(agent, cli, is_user_first):
+    usual, exception = (f"The billing server runs on port {port}." for port in (8100, 7777))
+    if is_user_first:
+        cli.ok("remember", usual)
+    id = agent.capture(exception)
+    cli.ok("remember", usual)
+
+    assert f"{id} (waiting" in cli.ok("resolve")
+    assert "7777" not in agent.read("context")
+    cli.ok("vault", "verify", id)
+    assert {f"- {usual}", f"- {exception}"} <= set(agent.read("context").splitlines())
+    assert cli.ok("resolve") == "No conflicts.\n"
+
+
+def test_the_users_own_exception_stands_and_context_marks_an_agents_node(agent, cli):
+    cli.ok("remember", "The billing server runs on port 8100.")
+    cli.ok("remember", "--project", agent.folder, "The billing server runs on port 7777.")
+    agent.capture("The clay is red.")
+
+    assert {
+        "- The billing server runs on port 8100.",
+        "- The billing server runs on port 7777.",
+        "- The clay is red. (an agent's word)",
+    } <= set(agent.read("context").splitlines())
+
+
+def test_small_talk_in_a_rejected_conversation_blocks_no_other(agent):
+    def conversation(text):
+        return [{"role": "user", "content": text}, {"role": "assistant", "content": "Sounds good"}]
+
+    id = agent.capture("", messages=conversation("Herons sleep upside down."))
+    agent.ok("forget", id=id, confirm=True, reject=True)
+
+    assert "Stored" in agent.ok("capture", messages=conversation("Frogs live in the pond."))

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from total_recall.admission.candidates import cleaned, merged
 from total_recall.admission.conflicts import Conflict, conflicts_of, rank
 from total_recall.admission.desk import Desk
+from total_recall.admission.rejections import rejected_passages
 from total_recall.text.contradictions import Contradiction
 from total_recall.vault.node import Node
 from total_recall.workspace.home import Workspace
@@ -48,8 +49,9 @@ def admit(workspace: Workspace, plan: Plan, candidate: Node, *, force: bool = Fa
         return Outcome("empty", node)
     desk = desk_for(workspace, plan)
     if force or node.is_approved:  # what an agent rejected never holds the user back
-        desk.tombstones.allow(plan, node.body, node.origin if force else "agent")
-    if desk.tombstones.find(node.body) or desk.tombstones.blocks(node.text):
+        for passage in rejected_passages(desk.tombstones, node):
+            desk.tombstones.allow(plan, passage, node.origin if force else "agent")
+    if rejected_passages(desk.tombstones, node) or desk.tombstones.blocks(node.text):
         return Outcome("rejected", node)
     twins = desk.shelf.twins(node)
     standing = ("active", "draft") if node.is_active else ("active", node.status)

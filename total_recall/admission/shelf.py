@@ -1,7 +1,7 @@
 """The vault as it will be once a plan is committed, arranged for finding a node's like."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from total_recall.text.changes import normal_form
 from total_recall.text.words import content_words
@@ -42,7 +42,25 @@ class Shelf:
 
     def neighbours(self, node: Node) -> list[Node]:
         """The active nodes of its scope that share the most words with it."""
-        words, holders = _words(node), self._holders[node.scope]
+        return self._nearest(node, node.scope, lambda other: True)
+
+    def across_scopes(self, node: Node) -> list[Node]:
+        """Its neighbours where one is the user's, and the other an unapproved exception to it."""
+        scopes = (
+            scope
+            for scope in self._holders
+            if (
+                _is_within(scope, node.scope) if node.is_approved else _is_within(node.scope, scope)
+            )
+        )
+        return [
+            other
+            for scope in scopes
+            for other in self._nearest(node, scope, lambda one: one.is_approved != node.is_approved)
+        ]
+
+    def _nearest(self, node: Node, scope: Scope, is_wanted: Callable[[Node], bool]) -> list[Node]:
+        words, holders = _words(node), self._holders[scope]
         met: dict[str, None] = {}
         visits = _VISITED
         for word in sorted(words, key=lambda word: (len(holders.get(word, ())), word)):
@@ -56,9 +74,14 @@ class Shelf:
             for id, count in shared.items()
             if count * _DILUTION >= min(len(words), len(self._words[id]))
             and self.nodes[id].is_active
+            and is_wanted(self.nodes[id])
         ]
         alike.sort(key=lambda id: -shared[id] / (len(words) + len(self._words[id])))
         return [self.nodes[id] for id in alike[:_COMPARED]]
+
+
+def _is_within(narrow: Scope, wide: Scope) -> bool:
+    return narrow != wide and all(part in ("", own) for own, part in zip(narrow, wide, strict=True))
 
 
 def _words(node: Node) -> frozenset[str]:

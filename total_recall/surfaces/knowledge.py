@@ -55,7 +55,9 @@ def _rank(node: Node, now: datetime) -> tuple[float, datetime]:
 
 
 def _line(node: Node, tokens: int = LINE_TOKENS) -> str:
-    return f"- {said(statement(node), 'user' if node.is_approved else node.origin, tokens)}"
+    origin = "user" if node.is_approved else node.origin
+    mark = " (an agent's word)" if origin == "agent" else ""
+    return f"- {said(statement(node), origin, tokens)}{mark}"
 
 
 def _key(node: Node) -> str:

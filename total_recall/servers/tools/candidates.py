@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from total_recall.admission.desk import united
+from total_recall.admission.rejections import rejected_passages
 from total_recall.errors import BadUsage, Failure
 from total_recall.search.lookup import documents
 from total_recall.servers.tools.arguments import CaptureType
 from total_recall.servers.tools.caller import Caller, audience
 from total_recall.servers.tools.wording import CLAIM
 from total_recall.text.changes import normal_form
+from total_recall.text.display import one_line, shorten
 from total_recall.text.markers import without_context
 from total_recall.vault.node import Node, Scope
 from total_recall.vault.tombstones import Tombstones
@@ -66,14 +68,16 @@ def refusal(tombstones: Tombstones, node: Node) -> Failure:
     """Why a node that is empty or has a tombstone was not stored."""
     if not node.body:
         return BadUsage("content has nothing to store: it is all <private>, or recalled text")
-    rejection = tombstones.find(node.body)
+    passage = next(iter(rejected_passages(tombstones, node)), node.body)
+    rejection = tombstones.find(passage)
+    what = "this" if passage == node.body else f'the words "{shorten(one_line(passage), 100)}"'
     if rejection is None or rejection.by == "user":
         return Failure(
-            "the user rejected this, so it was not stored. "
+            f"the user rejected {what}, so it was not stored. "
             "Only they can bring it back, with `total-recall remember --force`"
         )
     reason = f" ({rejection.reason})" if rejection.reason else ""
     return Failure(
-        f"an agent rejected this{reason}, so it was not stored. "
+        f"an agent rejected {what}{reason}, so it was not stored. "
         "If that was a mistake, capture it with override_rejection: true"
     )

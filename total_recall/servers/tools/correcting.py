@@ -5,6 +5,7 @@ from dataclasses import replace
 from total_recall.admission.admit import admitting, desk_for, reconsider
 from total_recall.admission.candidates import cleaned
 from total_recall.admission.desk import Desk
+from total_recall.admission.rejections import rejected_passages
 from total_recall.errors import BadUsage, Failure
 from total_recall.servers.tools.arguments import CAPTURE_TYPES, Resolve, Update
 from total_recall.servers.tools.caller import Caller, Visible, audience, require_unprotected
@@ -34,7 +35,7 @@ def update(caller: Caller, given: Update) -> Report:
         if node.is_approved:
             return store(workspace, plan, _proposal(caller, node, given))
         new = cleaned(_updated(caller, node, given), workspace.now())
-        if not new.body or (new.body != node.body and desk.tombstones.find(new.body)):
+        if not new.body or (new.body != node.body and rejected_passages(desk.tombstones, new)):
             raise refusal(desk.tombstones, new)
         node = desk.change(plan, node.id, **{name: getattr(new, name) for name in _UPDATED_FIELDS})
         return report("Updated", reconsider(desk, plan, node))

@@ -1,0 +1,38 @@
+"""Finds rejected words in a candidate, also where they are only a part of it."""
+
+import re
+from collections.abc import Iterator
+
+from total_recall.text.display import count_tokens
+from total_recall.text.sentences import sentences
+from total_recall.vault.node import Node
+from total_recall.vault.tombstones import Tombstones
+
+# A tombstone is only a hash, so each passage has to be tried. This bounds their number.
+_MOST_SENTENCES = 4
+# Shorter parts, such as "Sounds good" or "Next steps", recur in texts that have nothing in common.
+_LEAST_WORDS = 3
+# A list's or a heading's marker, and a label such as "Asked:".
+_OPENING = r"^[\s#>*-]*(?:\w+(?: \w+)?: +)?"
+
+
+def rejected_passages(tombstones: Tombstones, node: Node) -> list[str]:
+    """The user may quote rejected words. Nobody else may."""
+    is_searched = not node.is_approved and tombstones.path.exists()
+    passages = dict.fromkeys((node.body, *(_passages(node.body) if is_searched else ())))
+    return [passage for passage in passages if tombstones.find(passage)]
+
+
+def _passages(text: str) -> Iterator[str]:
+    yield re.sub(_OPENING, "", text) or text
+    found = [sentence for line in text.split("\n") for sentence in sentences(line)]
+    runs = (
+        " ".join(found[start : start + length])
+        for start in range(len(found))
+        for length in range(1, _MOST_SENTENCES + 1)
+    )
+    for passage in (*text.split("\n\n"), *text.split("\n"), *runs):
+        bare = re.sub(_OPENING, "", passage)
+        # Some languages put no spaces between words.
+        if len(bare.split()) >= _LEAST_WORDS or count_tokens(bare) >= 2 * _LEAST_WORDS:
+            yield from (passage, bare)
