@@ -95,11 +95,11 @@ def test_polarity_comes_from_the_words(cli, home):
     assert "tabs" in cli.data("remember", "Always use tabs")["supersedes"]
 
 
-def test_scopes_do_not_fight(cli, home):
+def test_only_the_users_own_exception_stands_unasked(cli, home):
     cli.ok("remember", "--rule", "Always use tabs")
     cli.ok("remember", "--rule", "Never use tabs", "--project", ".")
-    offer("Never use tabs", agent="codex")
-    assert len(in_force()) == 3
+    assert offer("Never use tabs", agent="codex").action == "quarantined"
+    assert in_force() == ["Always use tabs", "Never use tabs"]
 
 
 def test_origin_beats_recency_and_a_loser_is_stored_once(cli, home):
