@@ -151,3 +151,12 @@ def test_a_failure_or_quiet_hours_put_the_injection_off(cli, home, status, hours
     home.set_clock(at(24))
     assert cli.data("buffer-inject") == {"injected": 1}
     assert calls()[-1][0] == "example-token"
+
+
+def test_the_file_is_rewritten_for_its_scores_only_every_half_hour(cli, home):
+    cli.ok("emit", input='{"title": "The van is late", "importance": 0.7}')
+    cli.ok("rumination")
+    for time, updated in (("09:40", "09:15"), ("09:45", "09:45")):
+        home.set_clock(f"2031-04-08T{time}:00Z")
+        cli.ok("preconscious-select")
+        assert f"_Updated: 2031-04-08 {updated} UTC_" in home.read("memory/preconscious-buffer.md")

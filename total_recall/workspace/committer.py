@@ -21,7 +21,8 @@ class Committer:
         self._undo = state / "undo"
         self.journal = state / "journal.json"
 
-    def commit(self, plan: Plan) -> None:
+    def commit(self, plan: Plan) -> list[Path]:
+        """Returns the files that really changed."""
         with locked(self._lock):
             self._finish_journal()
             steps = work_out(plan)
@@ -36,6 +37,7 @@ class Committer:
             _apply(steps, again=False)
             if needs_journal:
                 disk.remove(self.journal)
+        return [step.path for step in steps]
 
     def recover(self) -> None:
         """Finish a commit that was cut short, so that cursors and effects agree."""

@@ -44,7 +44,7 @@ class Workspace:
         self.warnings: list[str] = []
         # What a dry run would have done.
         self.unapplied: list[Step] = []
-        # The files that commits were about, so that the index can follow.
+        # The files that commits have changed, so that the index can follow.
         self.committed: set[Path] = set()
         self._has_format = self._check_format()
 
@@ -60,8 +60,7 @@ class Workspace:
         elif plan.changes:
             if not self._has_format:
                 plan.write(self.paths.format, f"{FORMAT}\n")
-            self.committed.update(plan.changes)
-            self.committer.commit(plan)
+            self.committed.update(self.committer.commit(plan))
             self._has_format = True
 
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:

@@ -73,6 +73,11 @@ def render_buffer(entries: list[Entry], added: list[str], assistant: str, now: d
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def without_figures(text: str) -> str:
+    """The part of the file that does not change just because time passes."""
+    return re.sub(f"{_UPDATED}|{_SCORE}", "", text)
+
+
 def _is_frame(line: str, number: int) -> bool:
     # An empty buffer of the shell version is its heading and one line in italics.
     is_shell_placeholder = number in (1, 2) and re.fullmatch(r"_.*(?i:insight|scor).*_", line)

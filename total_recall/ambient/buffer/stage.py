@@ -1,7 +1,9 @@
 """preconscious-select: writes the buffer file."""
 
+from datetime import timedelta
+
 from total_recall.ambient.buffer.contents import gather, lines_to_keep
-from total_recall.ambient.buffer.markdown import parse_buffer, render_buffer
+from total_recall.ambient.buffer.markdown import parse_buffer, render_buffer, without_figures
 from total_recall.ambient.reminders.store import add_reminders, update_reminders
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
@@ -11,15 +13,19 @@ from total_recall.workspace.runs import run_stage
 
 STAGE = "preconscious-select"
 
+# A write renews all that hooks read, which is too much work for a score that has slipped a little.
+_SCORES_LAST = timedelta(minutes=30)
+
 
 def write_buffer(workspace: Workspace) -> Report:
     now, contents = workspace.now(), gather(workspace)
 
     def rewrite(text: str) -> str:
-        added = lines_to_keep(parse_buffer(text), contents.replaced)
-        return render_buffer(
-            contents.entries, added, workspace.settings.profile.assistant_name, now
-        )
+        found = parse_buffer(text)
+        added = lines_to_keep(found, contents.replaced)
+        new = render_buffer(contents.entries, added, workspace.settings.profile.assistant_name, now)
+        is_recent = found.updated is not None and timedelta() <= now - found.updated < _SCORES_LAST
+        return text if is_recent and without_figures(new) == without_figures(text) else new
 
     plan = Plan()
     plan.edit(workspace.paths.buffer, rewrite)

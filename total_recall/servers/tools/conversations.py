@@ -25,7 +25,7 @@ def as_messages(caller: Caller, turns: Sequence[Turn], project: str) -> list[Mes
             message_id=str(number),
             timestamp=caller.workspace.now(),
             role=turn.role,
-            name="",
+            name="An agent's report of the user" if turn.role == "user" else "",
             origin="agent",
             project=project,
             text=text,
