@@ -10,20 +10,16 @@ lines were held out while the bar was set.
 import json
 import random
 import re
-import shutil
 import statistics
-import subprocess
 import sys
-import sysconfig
 import time
-import venv
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 
 from benchmarks import datasets
-from benchmarks.harness import Run, Scratch, scratch
+from benchmarks.harness import PROGRAM, Run, Scratch, scratch
 from total_recall.hooks.errands import Errands
 
 MESSAGES = 100_000
@@ -31,24 +27,9 @@ PROJECTS = 10
 RUNS = 100
 PROMPT_WORDS = 85
 
-REPOSITORY = Path(__file__).parent.parent
 PROMPTS = Path(__file__).with_name("hook_prompts")
 UNRELATED = (PROMPTS / "unrelated.txt").read_text(encoding="utf-8").splitlines()
 RELATED = list(map(json.loads, (PROMPTS / "related.jsonl").read_bytes().splitlines()))
-
-
-def install_wheel(folder: Path) -> Path:
-    """A new environment's `bin`. It borrows our dependencies, and nothing slows its start."""
-    source, python = folder / "source", folder / "venv" / "bin" / "python"
-    shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
-    venv.create(folder / "venv", symlinks=True, with_pip=True)
-    pip = [python, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, source], check=True)
-    subprocess.run([*pip, "install", "--no-deps", *folder.glob("*.whl")], check=True)
-    subprocess.run([*pip, "uninstall", "--yes", "setuptools"], check=True, capture_output=True)
-    (packages,) = folder.glob("venv/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    return python.parent
 
 
 def real_sentences() -> list[str]:
@@ -128,7 +109,7 @@ def share(results: Sequence[bool]) -> str:
 def main(messages: int = MESSAGES) -> None:
     sentences = real_sentences()
     with scratch() as site:
-        agent = Agent(site, install_wheel(site.home / "install"))
+        agent = Agent(site, Path(PROGRAM).parent)
         fill(site, sentences, messages)
         agent.send("SessionStart", source="startup")
         Errands(str(site.workspace)).wait(time.monotonic() + 120)
