@@ -8,7 +8,7 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml setup.py requirements.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock -e ".[dev,apprise,deep]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock -e ".[dev,apprise,code,deep]"
 	touch $@
 
 demo: install
@@ -44,6 +44,6 @@ lock:
 bench:
 	rm -rf build
 	$(PYTHON) -m venv build/bench
-	build/bench/bin/python -m pip install --quiet -c requirements.lock ".[deep]"
+	build/bench/bin/python -m pip install --quiet -c requirements.lock ".[code,deep]"
 	cp -r benchmarks build/bench/
 	cd build/bench && bin/python -m benchmarks$(if $(ONLY),.$(ONLY))

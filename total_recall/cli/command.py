@@ -28,6 +28,7 @@ class Purpose(Enum):
     RECALL = "Recall"
     AMBIENT = "Watch and alert"
     SCHEDULE = "Keep it running"
+    EXTEND = "Extend"
 
 
 class Command(click.Command):
