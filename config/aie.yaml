@@ -39,6 +39,8 @@ models:
   enrichment: []  # Revises insights after look-ups
   dream: []  # Sums up topics at night
   ask: []  # Answers `ask`
+  research: []  # Sums up the pages that `research` fetched
+  decide: []  # Argues and weighs options for `decide`
   base_url: ""  # An OpenAI-compatible server for all roles (or LLM_BASE_URL)
   api_key: ""  # Its key (or LLM_API_KEY)
   context_tokens: 0  # The context window. 0: what litellm knows, else 8192

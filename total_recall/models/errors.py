@@ -13,6 +13,16 @@ class ModelTimedOut(ModelDown):
     """The request arrived, so it may be billed."""
 
 
+class RateLimited(ModelDown):
+    """The provider asked us to wait: for `retry_after` seconds, if it said how long."""
+
+    code = "rate_limited"
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class UnusableReply(Failure):
     """A model answered with nothing that could be used. The input itself may be the cause."""
 
@@ -20,6 +30,6 @@ class UnusableReply(Failure):
 
 
 class OverBudget(Failure):
-    """The call would pass a daily cap, and was not made."""
+    """The call would pass a daily or weekly cap, and was not made."""
 
     code = "over_budget"

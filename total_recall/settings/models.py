@@ -36,6 +36,8 @@ class Models(Section):
     enrichment: list[ModelChoice] = setting([], "Revises insights after look-ups")
     dream: list[ModelChoice] = setting([], "Sums up topics at night")
     ask: list[ModelChoice] = setting([], "Answers `ask`")
+    research: list[ModelChoice] = setting([], "Sums up the pages that `research` fetched")
+    decide: list[ModelChoice] = setting([], "Argues and weighs options for `decide`")
     base_url: str = setting(
         "", "An OpenAI-compatible server for all roles", variable="LLM_BASE_URL"
     )
