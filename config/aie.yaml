@@ -28,8 +28,8 @@ privacy:
 
 # With no model named, the built-in engine does the work and nothing leaves this machine.
 #
-# A role takes a litellm name such as anthropic/claude-haiku-4-5 or ollama_chat/qwen3, a list of
-# them to try in order, or `builtin`.
+# A role takes a litellm name such as anthropic/claude-haiku-4-5 or ollama_chat/qwen3, an agent
+# that you are logged in to such as agent/claude, a list of them to try in order, or `builtin`.
 models:
   default: []  # For every role that names none
   observer: []  # Writes notes
@@ -45,6 +45,7 @@ models:
   api_key: ""  # Its key (or LLM_API_KEY)
   context_tokens: 0  # The context window. 0: what litellm knows, else 8192
   timeout_seconds: 120  # For one call
+  agents: {}  # Programs that a role can name as agent/NAME
   # Caps for all model calls together, per local day. Work that does not fit waits.
   budget:
     daily_usd: 1.0  # 0 allows only free and local models

@@ -10,7 +10,7 @@ from total_recall.models.errors import ModelDown, ModelTimedOut, OverBudget, Unu
 from total_recall.models.ledger import Ledger, Spend
 from total_recall.models.prompts import Prompt
 from total_recall.models.replies import parse_reply
-from total_recall.models.routes import Route, routes_for
+from total_recall.models.routes import Route, fit_for, routes_for
 from total_recall.text.display import count_tokens
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
@@ -39,6 +39,11 @@ class Model:
     def __bool__(self) -> bool:
         return bool(self._routes)
 
+    @property
+    def takes_external(self) -> bool:
+        """Whether a prompt that holds outside text has a model to go to."""
+        return any(route.takes_external for route in self._routes)
+
     def room(self, bare: Prompt) -> int:
         """How many tokens of material fit beside a prompt, in every model and in today's cap."""
         fixed = bare.tokens() * _MARGIN
@@ -59,7 +64,7 @@ class Model:
         `check` raises UnusableReply to turn a reply away.
         """
         failures: list[tuple[Route, Failure]] = []
-        for route in self._routes:
+        for route in fit_for(self._routes, external=prompt.external):
             if route in self._down:
                 failures.append((route, self._down[route]))
                 continue

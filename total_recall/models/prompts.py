@@ -13,12 +13,16 @@ from total_recall.workspace.home import Workspace
 class Prompt(NamedTuple):
     instructions: str
     material: str
+    # Whether the material may hold text that neither the user nor their agent wrote.
+    external: bool = True
 
     def tokens(self) -> int:
         return count_tokens(self.instructions) + count_tokens(self.material)
 
 
-def make_prompt(workspace: Workspace, name: str, material: str = "") -> Prompt:
+def make_prompt(
+    workspace: Workspace, name: str, material: str = "", *, external: bool = True
+) -> Prompt:
     """Use config/prompts/<name>.md, which may name $user, $assistant, $household and $now."""
     template = (
         resources.files("total_recall.config").joinpath(f"prompts/{name}.md").read_text("utf-8")
@@ -30,4 +34,4 @@ def make_prompt(workspace: Workspace, name: str, material: str = "") -> Prompt:
         household=profile.household_context,
         now=workspace.now().astimezone(workspace.zone).strftime("%A %Y-%m-%d %H:%M %z"),
     )
-    return Prompt(f"{OWN_CALL}\n{instructions}", f"{OWN_CALL}\n{redact(material)}")
+    return Prompt(f"{OWN_CALL}\n{instructions}", f"{OWN_CALL}\n{redact(material)}", external)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.errors import BadSetting
+from total_recall.models.errors import ModelDown
 from total_recall.settings.models import ModelChoice
 from total_recall.settings.reader import Reader
 from total_recall.settings.schema import Secret
@@ -34,6 +35,8 @@ class Route(NamedTuple):
     api_key: Secret
     context_tokens: int
     usd_per_million: tuple[float, float]
+    agent: str = ""  # the program that answers, in place of litellm
+    takes_external: bool = True  # false for an agent that may have tools
 
 
 def routes_for(workspace: Workspace, role: str) -> list[Route]:
@@ -64,6 +67,19 @@ def routes_for(workspace: Workspace, role: str) -> list[Route]:
         )
     routes = [_route(workspace, choice) for choice in choices if choice.name.lower() != BUILT_IN]
     return list({(route.litellm_name, route.base_url): route for route in routes}.values())
+
+
+def fit_for(routes: list[Route], *, external: bool) -> list[Route]:
+    """Outside text could give orders to an agent that has tools, so it never reaches one."""
+    fit = [route for route in routes if route.takes_external or not external]
+    if routes and not fit:
+        raise ModelDown(withheld_from(routes))
+    return fit
+
+
+def withheld_from(routes: list[Route]) -> str:
+    names = ", ".join(route.name for route in routes)
+    return f"outside text is kept from {names}, whose tools are not known to be off"
 
 
 def _listed(workspace: Workspace, role: str) -> list[ModelChoice]:

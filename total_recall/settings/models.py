@@ -1,5 +1,6 @@
 """Settings for language models."""
 
+from total_recall.settings.agents import AgentProgram
 from total_recall.settings.schema import Secret, Section, setting
 
 
@@ -24,8 +25,8 @@ class Budget(Section):
 class Models(Section):
     """With no model named, the built-in engine does the work and nothing leaves this machine.
 
-    A role takes a litellm name such as anthropic/claude-haiku-4-5 or ollama_chat/qwen3, a list of
-    them to try in order, or `builtin`.
+    A role takes a litellm name such as anthropic/claude-haiku-4-5 or ollama_chat/qwen3, an agent
+    that you are logged in to such as agent/claude, a list of them to try in order, or `builtin`.
     """
 
     default: list[ModelChoice] = setting([], "For every role that names none")
@@ -44,6 +45,7 @@ class Models(Section):
     api_key: Secret = setting("", "Its key", variable="LLM_API_KEY")
     context_tokens: int = setting(0, "The context window. 0: what litellm knows, else 8192")
     timeout_seconds: float = setting(120, "For one call", within=(0.1, 3600))
+    agents: dict[str, AgentProgram] = setting({}, "Programs that a role can name as agent/NAME")
     budget: Budget
 
     retired = ("ambient_actions",)
