@@ -105,6 +105,7 @@ class Committer:
         before: str | None = None,
         after: str | None = None,
         shared: bool = False,
+        executable: bool | None = None,
     ) -> Step:
         if data:
             return Append(self._root / path, offset, data.encode(errors="surrogateescape"))
@@ -112,7 +113,7 @@ class Committer:
             None if text is None else text.encode(errors="surrogateescape")
             for text in (before, after)
         )
-        return Replace(self._root / path, old, new, shared)
+        return Replace(self._root / path, old, new, shared, executable)
 
 
 def _json(value: object) -> bytes:

@@ -42,7 +42,18 @@ def append_lines(path: Path, data: bytes) -> None:
     append(path, data)
 
 
-def replace(path: Path, data: bytes, *, seen: int | None = None, shared: bool = False) -> None:
+def is_executable(path: Path) -> bool:
+    return bool(path.stat().st_mode & 0o100)
+
+
+def replace(
+    path: Path,
+    data: bytes,
+    *,
+    seen: int | None = None,
+    shared: bool = False,
+    executable: bool | None = None,
+) -> None:
     """Swap in a file's new content, keeping its mode and any link to it.
 
     `seen` is the size that the caller read. What `>>` has added since is carried over.
@@ -58,6 +69,9 @@ def replace(path: Path, data: bytes, *, seen: int | None = None, shared: bool = 
         with open(staged, "wb", opener=None if shared and not old else open_private) as file:
             if old:
                 os.fchmod(file.fileno(), os.fstat(old.fileno()).st_mode & 0o7777)
+            if executable is not None:  # whoever may read a program may run it
+                mode = os.fstat(file.fileno()).st_mode & 0o666
+                os.fchmod(file.fileno(), mode | (mode & 0o444) >> 2 if executable else mode)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -3,12 +3,20 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from total_recall.workspace.records import to_jsonl
 
 # Takes a file's text ("" if it is missing) and gives the new text, or None to delete the file.
 Edit = Callable[[str], str | None]
+
+
+class Content(NamedTuple):
+    data: bytes
+    executable: bool = False
+
+
+Change = str | Edit | Content
 
 
 class Plan:
@@ -17,10 +25,11 @@ class Plan:
     def __init__(self, *, undo_label: str = "") -> None:
         # With a label, `undo` can reverse what the plan does to Markdown files.
         self.undo_label = undo_label
-        # For each file, in order: text to append, or an edit.
-        self.changes: dict[Path, list[str | Edit]] = {}
+        # For each file, in order: text to append, an edit, or all of its content.
+        self.changes: dict[Path, list[Change]] = {}
         # Files that are not private: if new, they and their folders get ordinary modes.
         self.shared: set[Path] = set()
+        self.checks: list[Callable[[], None]] = []
 
     def append(self, path: Path, text: str) -> None:
         if text:
@@ -37,8 +46,16 @@ class Plan:
         """Replace a file that nobody else changes."""
         self.edit(path, lambda _: text)
 
+    def put(self, path: Path, data: bytes, *, executable: bool = False) -> None:
+        """Like `write`, but byte for byte, so the file may be empty, binary or a program."""
+        self.changes[path] = [Content(data, executable)]
+
     def write_json(self, path: Path, value: object) -> None:
         self.write(path, json.dumps(value, ensure_ascii=False) + "\n")
 
     def delete(self, path: Path) -> None:
         self.edit(path, lambda _: None)
+
+    def require(self, check: Callable[[], None]) -> None:
+        """`check` runs under the write lock before anything is written, and raises to refuse."""
+        self.checks.append(check)

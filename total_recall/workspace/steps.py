@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from total_recall.text.encoding import byte_order_mark, decode
 from total_recall.workspace import disk
-from total_recall.workspace.plan import Edit, Plan
+from total_recall.workspace.plan import Change, Content, Plan
 
 
 class Append(NamedTuple):
@@ -34,12 +34,16 @@ class Replace(NamedTuple):
     before: bytes | None
     after: bytes | None
     shared: bool = False
+    # None leaves the mode as it is.
+    executable: bool | None = None
 
     def apply(self, *, again: bool) -> None:
         current = _read(self.path)
         wanted = self.after if current == self.before else self._merged_into(current)
         if wanted is None:
             disk.remove(self.path)
+        elif self.executable is not None and wanted == self.after:
+            disk.replace(self.path, wanted, shared=self.shared, executable=self.executable)
         elif wanted != current:
             disk.replace(self.path, wanted, seen=len(current or b""), shared=self.shared)
 
@@ -47,7 +51,7 @@ class Replace(NamedTuple):
         """Somebody changed the file since the step was worked out. Keep what they did."""
         if current == self.after:
             return self.after
-        if self.path.suffix == ".json":  # lines of JSON cannot be merged
+        if self.path.suffix == ".json" or self.executable is not None:  # lines cannot be merged
             return current if current and self.after else self.after
         from total_recall.text.merge import merge_lines
 
@@ -60,6 +64,8 @@ Step = Append | Replace
 
 
 def work_out(plan: Plan) -> list[Step]:
+    for check in plan.checks:
+        check()
     steps = (
         _step(path, changes, bool(plan.undo_label), path in plan.shared)
         for path, changes in plan.changes.items()
@@ -76,7 +82,9 @@ def changed_lines(step: Step) -> tuple[list[str], list[str]]:
     ]
 
 
-def _step(path: Path, changes: list[str | Edit], keep_whole: bool, shared: bool) -> Step | None:
+def _step(path: Path, changes: list[Change], keep_whole: bool, shared: bool) -> Step | None:
+    if isinstance(content := changes[0], Content):
+        return _exact_step(path, content, changes[1:], shared)
     texts = [change for change in changes if isinstance(change, str)]
     # Plain appends never read the file, which may be large.
     if (
@@ -88,16 +96,28 @@ def _step(path: Path, changes: list[str | Edit], keep_whole: bool, shared: bool)
         gap = b"\n" if size and _read(path, size - 1) != b"\n" else b""
         return Append(path, size, gap + "".join(texts).encode(errors="replace"))
     before = _read(path)
-    original, saved = decode(before or b"")
-    text: str | None = original
-    for change in changes:
-        text = _with_appended(text or "", change) if isinstance(change, str) else change(text or "")
-    after = None if text is None else saved.encode(text)
+    after = _changed(before or b"", changes)
     if after == before or (before is None and not after):
         return None
     if before and after and not keep_whole and before.endswith(b"\n") and after.startswith(before):
         return Append(path, len(before), after[len(before) :])
     return Replace(path, before, after, shared)
+
+
+def _exact_step(path: Path, content: Content, later: list[Change], shared: bool) -> Step | None:
+    before, after = _read(path), _changed(content.data, later) if later else content.data
+    if after == before and (after is None or disk.is_executable(path) == content.executable):
+        return None
+    return Replace(path, before, after, shared, content.executable)
+
+
+def _changed(data: bytes, changes: list[Change]) -> bytes | None:
+    original, saved = decode(data)
+    text: str | None = original
+    for change in changes:
+        assert not isinstance(change, Content)  # `put` drops what came before it
+        text = _with_appended(text or "", change) if isinstance(change, str) else change(text or "")
+    return None if text is None else saved.encode(text)
 
 
 def _with_appended(text: str, more: str) -> str:
