@@ -93,6 +93,10 @@ hooks:
     gemini: true
     cursor: true
 
+# The tools that agents are offered. Each one costs tokens in every request.
+mcp:
+  advanced_tools: false  # Adds codegraph_*, wiki_*, knowledge_* and skill_* (or TDAI_ENABLE_ADVANCED)
+
 # How memory is searched. A model is a name on Hugging Face, or a folder.
 recall:
   mode: "hybrid"  # With keyword, nothing is downloaded or embedded

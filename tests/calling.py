@@ -43,6 +43,9 @@ class Agent:
     def capture(self, content, **arguments):
         return id_in(self.ok("capture", content=content, **arguments))
 
+    def tools(self):
+        return [tool.name for tool in self._ask(lambda client: client.list_tools()).tools]
+
     def read(self, name):
         result = self._ask(lambda client: client.read_resource(f"total-recall://{name}"))
         return result.contents[0].text

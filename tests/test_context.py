@@ -142,7 +142,7 @@ def test_nodes_that_hold_here_are_shown_by_importance_and_freshness(cli, home):
     write_node(home, "first", "Start the glaze.", "facts", tags=["handoff"], updated="2031-04-01")
     write_node(home, "second", "Finish the lids.", "facts", tags=["handoff"], updated="2031-04-02")
     hidden = ({"status": "superseded"}, {"x_project": "a.test/b"}, {"x_agent": "codex"})
-    for number, front in enumerate([*hidden, {"tags": ["lesson"]}]):
+    for number, front in enumerate([*hidden, {"x_lesson": {"command": "make"}}]):
         write_node(home, f"hidden-{number}", f"Hidden {number}.", "facts", **front)
     text = cli.ok("context", "--project", shop)
     assert (

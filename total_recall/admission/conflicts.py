@@ -50,11 +50,11 @@ def conflicts_of(
     node: Node, shelf: Shelf, similarity: Similarity, accepted: Container[Pair]
 ) -> Iterator[Conflict]:
     """`node` counts as the later one unless its date says otherwise."""
+    if node.is_record:
+        return
     for other in (*shelf.neighbours(node), *shelf.across_scopes(node)):
         new, old = (node, other) if node.updated >= other.updated else (other, node)
-        # A lesson tells what once happened, which contradicts nothing.
-        is_lesson = any("x_lesson" in one.front_matter for one in (node, other))
-        if is_lesson or frozenset((node.id, other.id)) in accepted:
+        if frozenset((node.id, other.id)) in accepted:
             continue
         if found := contradiction(new.text, old.text, similarity):
             # A narrower node may be a true exception, which only the user can say.

@@ -74,6 +74,7 @@ class Shelf:
             for id, count in shared.items()
             if count * _DILUTION >= min(len(words), len(self._words[id]))
             and self.nodes[id].is_active
+            and not self.nodes[id].is_record
             and is_wanted(self.nodes[id])
         ]
         alike.sort(key=lambda id: -shared[id] / (len(words) + len(self._words[id])))

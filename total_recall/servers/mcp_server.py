@@ -18,7 +18,13 @@ from total_recall.errors import BadUsage, Failure, explain
 from total_recall.preparation.following import follow_commits
 from total_recall.servers.schemas import schema_of
 from total_recall.servers.tools.caller import Caller
-from total_recall.servers.tools.catalogue import INSTRUCTIONS, RESOURCES, TOOLS
+from total_recall.servers.tools.catalogue import (
+    ADVANCED_TOOLS,
+    INSTRUCTIONS,
+    RESOURCES,
+    TOOLS,
+    tools_for,
+)
 from total_recall.text.display import clip_tokens
 from total_recall.text.markers import as_context
 from total_recall.text.redact import redact
@@ -40,7 +46,7 @@ def make_server(open_caller: Opener) -> Server[Any]:
         "total-recall",
         version=__version__,
         instructions=INSTRUCTIONS,
-        on_list_tools=_list_tools,
+        on_list_tools=partial(_list_tools, open_caller),
         on_call_tool=partial(_call_tool, open_caller),
         on_list_resources=_list_resources,
         on_read_resource=partial(_read_resource, open_caller),
@@ -52,7 +58,13 @@ async def _serve(server: Server[Any]) -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-async def _list_tools(context: object, params: object) -> types.ListToolsResult:
+async def _list_tools(
+    open_caller: Opener, context: object, params: object
+) -> types.ListToolsResult:
+    try:
+        offered = tools_for(open_caller().workspace)
+    except (Failure, OSError):  # a call says what is wrong, which a missing list would not
+        offered = TOOLS
     tools = [
         types.Tool(
             name=name,
@@ -64,7 +76,7 @@ async def _list_tools(context: object, params: object) -> types.ListToolsResult:
                 open_world_hint=False,
             ),
         )
-        for name, tool in TOOLS.items()
+        for name, tool in offered.items()
     ]
     return types.ListToolsResult(tools=tools)
 
@@ -85,10 +97,13 @@ async def _call_tool(
 
 
 def _run_tool(open_caller: Opener, name: str, arguments: Mapping[str, Any]) -> str:
-    if name not in TOOLS:
-        raise BadUsage(f"there is no tool {name!r}; use one of {', '.join(TOOLS)}")
-    given, caller = TOOLS[name].takes.parse(arguments), open_caller()
-    report = TOOLS[name].run(caller, given)
+    caller = open_caller()
+    tools = tools_for(caller.workspace)
+    if name not in tools and name in ADVANCED_TOOLS:
+        raise BadUsage(f"{name} is switched off; the user can set mcp.advanced_tools: true")
+    if name not in tools:
+        raise BadUsage(f"there is no tool {name!r}; use one of {', '.join(tools)}")
+    report = tools[name].run(caller, tools[name].takes.parse(arguments))
     follow_commits(caller.workspace)
     if report.errors:
         raise Failure("\n".join([report.text, *report.errors]))

@@ -6,6 +6,7 @@ from total_recall.settings.connectors import Connectors
 from total_recall.settings.dream import Dream
 from total_recall.settings.hooks import Hooks
 from total_recall.settings.hosts import Hosts, Privacy
+from total_recall.settings.mcp import Mcp
 from total_recall.settings.memory import Context, Observer, Reflector, Watch
 from total_recall.settings.models import Api, Models
 from total_recall.settings.schema import Section, setting
@@ -68,6 +69,7 @@ class Settings(Section):
     compile: Compile
     context: Context
     hooks: Hooks
+    mcp: Mcp
     recall: Recall
     sharing: Sharing
     connectors: Connectors

@@ -25,8 +25,7 @@ class Knowledge:
         rules = by_importance(node for node in here if node.is_invariant)[:_MOST_LINES]
         others = [node for node in here if not node.is_invariant]
         handoffs = (node for node in others if "handoff" in node.tags)
-        # Lessons are offered before the commands that they are about.
-        lasting = (node for node in others if {"handoff", "lesson"}.isdisjoint(node.tags))
+        lasting = (node for node in others if "handoff" not in node.tags and not node.is_record)
         self._rules = [node for node in rules if line_of(node) not in loaded]
         self._handoffs = heapq.nlargest(1, handoffs, key=lambda node: node.updated)
         self._lasting = heapq.nlargest(_MOST_LINES, lasting, key=lambda node: _rank(node, now))

@@ -95,6 +95,14 @@ class Node:
         return self.status == "active"
 
     @property
+    def is_record(self) -> bool:
+        """Whether it tells what once happened or where something is.
+
+        Such a node contradicts nothing, is merged with nothing, and takes no room in a context.
+        """
+        return not self.front_matter.keys().isdisjoint(("x_lesson", "x_decision", "x_asset"))
+
+    @property
     def is_approved(self) -> bool:
         return self.origin == "user" or self.verified
 

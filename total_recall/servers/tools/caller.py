@@ -68,7 +68,7 @@ class Visible:
 
 
 def require_unprotected(node: Node, argument: str) -> None:
-    if node.is_protected:
+    if node.is_protected or "x_decision" in node.front_matter:
         raise Failure(
             f"{argument}: {node.id} is protected, and nothing was changed. "
             f"Only the user can change it, with `total-recall vault edit {node.id}`"

@@ -1,20 +1,16 @@
 """Every tool and resource, with what an agent is told about it."""
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 from total_recall.servers.tools import arguments, correcting, finding, storing
+from total_recall.servers.tools.assets import ASSET_TOOLS
 from total_recall.servers.tools.caller import Caller
 from total_recall.servers.tools.consolidating import consolidate
 from total_recall.servers.tools.erasing import forget
+from total_recall.servers.tools.tool import Tool
+from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
-
-
-class Tool(NamedTuple):
-    run: Callable[[Caller, Any], Report]
-    takes: type[arguments.Arguments]
-    effect: Literal["reads", "adds", "destroys"]
-    description: str
 
 
 class Resource(NamedTuple):
@@ -87,7 +83,13 @@ TOOLS = {
     ),
 }
 
+ADVANCED_TOOLS = {**ASSET_TOOLS}
+
 RESOURCES = {
     "context": Resource(finding.context, "What to know at the start of a session in this project."),
     "buffer": Resource(finding.buffer, "The few things that need the user's attention now."),
 }
+
+
+def tools_for(workspace: Workspace) -> dict[str, Tool]:
+    return TOOLS | ADVANCED_TOOLS if workspace.settings.mcp.advanced_tools else TOOLS

@@ -51,7 +51,7 @@ def consolidate(caller: Caller, given: Consolidate) -> Report:
 
 def _may_merge(node: Node) -> bool:
     is_agents = node.origin == "agent" and not node.is_approved
-    return is_agents and node.is_active and {"handoff", "lesson"}.isdisjoint(node.tags)
+    return is_agents and node.is_active and "handoff" not in node.tags and not node.is_record
 
 
 def _groups(nodes: Iterable[Node], threshold: float) -> Iterator[Group]:

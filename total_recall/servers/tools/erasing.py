@@ -20,19 +20,25 @@ from total_recall.workspace.report import Report
 
 
 def forget(caller: Caller, given: Forget) -> Report:
-    workspace, named = caller.workspace, audience(given.scope)
-    if not any(named.issuperset(found.audience) for found in documents(workspace, ids=[given.id])):
+    found, named = documents(caller.workspace, ids=[given.id]), audience(given.scope)
+    if not any(named.issuperset(document.audience) for document in found):
         raise BadUsage(f"id: nothing has the id {given.id!r}; `recall` shows ids")
+    return forget_all(caller, [given.id], given)
+
+
+def forget_all(caller: Caller, ids: list[str], given: Forget) -> Report:
+    """All of them or none. The caller may see each."""
+    workspace, named = caller.workspace, audience(given.scope)
     # Every agent may read a tombstone, so one from a scope keeps no reason.
     rejection = Rejection("agent", "" if named else storable(given.reason))
     report = forgetting.forget(
         workspace,
-        Request([given.id]),
+        Request(ids),
         reject=rejection if given.reject else None,
         confirm=partial(_require_confirmation, given),
-        check=partial(_require_agents_own, workspace, given),
+        check=partial(_require_agents_own, workspace, ids, given),
     )
-    return report._replace(text=f"{given.id}: {report.text}")
+    return report._replace(text=f"{', '.join(ids)}: {report.text}")
 
 
 def _require_confirmation(given: Forget, listing: str) -> None:
@@ -42,9 +48,9 @@ def _require_confirmation(given: Forget, listing: str) -> None:
         )
 
 
-def _require_agents_own(workspace: Workspace, given: Forget, reach: Reach) -> None:
+def _require_agents_own(workspace: Workspace, ids: list[str], given: Forget, reach: Reach) -> None:
     if _reaches_the_user(workspace, reach) or _reaches_other_nodes(workspace, given, reach):
-        command = f"total-recall forget {shlex.quote(given.id)}{' --reject' * given.reject}"
+        command = f"total-recall forget {shlex.join(ids)}{' --reject' * given.reject}"
         raise Failure(
             "nothing was erased, because this would reach the user's own words or something else "
             f"that is not yours to erase. The user can run `{command}`"

@@ -1,6 +1,8 @@
 """How nodes and their fates are put to an agent."""
 
 from total_recall.admission.admit import Outcome
+from total_recall.text.display import one_line
+from total_recall.text.markers import as_outside
 from total_recall.vault.node import Node
 from total_recall.vault.views import gloss
 from total_recall.workspace.report import Report
@@ -21,6 +23,12 @@ def trust_state(node: Node) -> str:
     if node.is_approved:
         return "verified by the user"
     return "candidate, verified says an agent" if is_claimed(node) else "candidate"
+
+
+def as_said(node: Node, text: str) -> str:
+    """Outside text is shown as a quotation."""
+    is_outside = node.origin == "external" and not node.is_approved
+    return as_outside(one_line(text)) if is_outside else text
 
 
 def report(verb: str, outcome: Outcome) -> Report:
