@@ -109,6 +109,29 @@ recall:
     api_key: ""  # Its key
     input_usd_per_million: 0  # Its price, where litellm does not know it
 
+# Looks up the topics that you add with `research add`. They are sent to these services.
+research:
+  enabled: false  # Afterwards, run `total-recall schedule install` again
+  contact: ""  # A mail or web address for the User-Agent, as Wikipedia asks
+  topics_per_run: 3  # It runs once an hour
+  max_depth: 1  # How many steps gaps may lead from your topic
+  allow_hosts: []  # Private hosts whose pages may be read: name or name:port
+  wikipedia:
+    enabled: true  # Search it
+    url: "https://en.wikipedia.org/w/api.php"  # Or that of another language
+  arxiv:
+    enabled: true  # Search its abstracts
+    url: "https://export.arxiv.org/api/query"  # Its API
+  duckduckgo:
+    enabled: true  # Ask for an instant answer, which is no web search
+    url: "https://api.duckduckgo.com/"  # Its API
+  brave:
+    api_key: ""  # With a key, the web is searched through Brave
+    url: "https://api.search.brave.com/res/v1/web/search"  # Its API
+    monthly_requests: 500  # Brave bills what exceeds your credit
+  searxng:
+    url: ""  # An instance that answers in JSON, such as http://localhost:8888
+
 # Nothing is sent anywhere until you run `sync --remote` or `sync --project`.
 sharing:
   pick_up: true  # Read the team file of any repository that an agent works in

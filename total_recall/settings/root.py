@@ -9,6 +9,7 @@ from total_recall.settings.hosts import Hosts, Privacy
 from total_recall.settings.mcp import Mcp
 from total_recall.settings.memory import Context, Observer, Reflector, Watch
 from total_recall.settings.models import Api, Models
+from total_recall.settings.research import Research
 from total_recall.settings.schema import Section, setting
 from total_recall.settings.search import Recall
 from total_recall.settings.sharing import Sharing
@@ -71,6 +72,7 @@ class Settings(Section):
     hooks: Hooks
     mcp: Mcp
     recall: Recall
+    research: Research
     sharing: Sharing
     connectors: Connectors
     notifications: Notifications
