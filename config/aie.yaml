@@ -137,6 +137,11 @@ sharing:
   pick_up: true  # Read the team file of any repository that an agent works in
   timeout_seconds: 120  # The most that one call of git may take
 
+# `serve` listens on 127.0.0.1 only. Nothing else needs it.
+serve:
+  port: 3000  # 0 takes any free port
+  allowed_hosts: []  # Names that a tunnel or reverse proxy gives it, such as memory.example.com
+
 # The sensors that `sensor-sweep` polls.
 connectors:
   timeout_seconds: 120  # For each connector

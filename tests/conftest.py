@@ -144,6 +144,15 @@ def model(home, serve):
 
 
 @pytest.fixture
+def web(home, cli):
+    """`total-recall serve`, running. See serving.py."""
+    from serving import serving  # slow to load
+
+    with serving(home, cli) as running:
+        yield running
+
+
+@pytest.fixture
 def samples():
     """The folder of real transcripts and calendars, which are not ours to ship."""
     folder = os.environ.get("TOTAL_RECALL_SAMPLES")

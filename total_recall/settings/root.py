@@ -12,6 +12,7 @@ from total_recall.settings.models import Api, Models
 from total_recall.settings.research import Research
 from total_recall.settings.schema import Section, setting
 from total_recall.settings.search import Recall
+from total_recall.settings.serve import Serve
 from total_recall.settings.sharing import Sharing
 
 
@@ -74,6 +75,7 @@ class Settings(Section):
     recall: Recall
     research: Research
     sharing: Sharing
+    serve: Serve
     connectors: Connectors
     notifications: Notifications
     thresholds: Thresholds

@@ -20,6 +20,7 @@ _TOKEN_SHAPES = [
     r"(?:hv[sb]|dp\.(?:pt|st))\.[\w.-]{24,}|(?:glsa|glc|figd|nfp|sntry[su])_[\w+/=-]{28,}",
     r"SG\.[\w-]{16,}\.[\w-]{16,}|(?:SK|key-|dapi)[0-9a-f]{32}\b|[0-9a-f]{32}-us\d{1,2}\b",
     r"ATATT[\w=-]{30,}|AGE-SECRET-KEY-1[A-Z0-9]{40,}",
+    r"trt_[0-9a-f]{48}",  # our own, from `token create`
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",  # JSON Web Token
     r"(?:bot)?\d{6,12}:[\w-]{30,}",  # Telegram
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",  # Discord

@@ -1,0 +1,36 @@
+import contextlib
+import sys
+
+import click
+
+from total_recall.cli.command import Purpose, command, envelope, wants_json
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+@command("serve", Purpose.RECALL, writes=True)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="Default: serve.port, 3000. With 0, any free port.",
+)
+def main(workspace: Workspace, port: int | None) -> Report:
+    """Serve the dashboard, the REST API and MCP on 127.0.0.1.
+
+    It prints a link that signs your browser in. Programs need a token from `token create`.
+    """
+    port = workspace.settings.serve.port if port is None else port
+    if workspace.dry_run:
+        return Report(f"Would listen on 127.0.0.1, port {port}.", {"url": None, "link": None})
+    from total_recall.servers.web.server import listening
+
+    with contextlib.suppress(KeyboardInterrupt), listening(workspace, port) as server:
+        click.echo(
+            envelope(ok=True, data={"url": server.url, "link": server.link})
+            if wants_json()
+            else f"Open this link to sign in, and keep it to yourself:\n\n  {server.link}\n\n"
+            f"REST is at {server.url}/api and MCP at {server.url}/mcp. Ctrl-C stops the server."
+        )
+        server.run()
+    sys.exit(0)  # its one report is printed already

@@ -1,0 +1,85 @@
+"""What a running server keeps from one request to the next, and how a route reaches it."""
+
+import copy
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from total_recall.preparation.following import follow_commits
+from total_recall.search.document import Filters, Hit
+from total_recall.search.finder import EVERYTHING, Finder
+from total_recall.servers.web.tokens import Token
+from total_recall.workspace.home import Workspace, open_workspace
+
+
+class Site:
+    """Settings and search models stay loaded until the settings change."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._loading = threading.Lock()
+        # The last settings that could be read. The gate works by them while the file is broken.
+        self.latest = open_workspace(root, name="serve")
+        self._loaded_from: object = None
+        self._finder = Finder(self.latest)
+
+    def open(self) -> Workspace:
+        """A workspace for one request, with the settings as they are now."""
+        with self._loading:
+            if (sources := self._sources()) != self._loaded_from:
+                self.latest = open_workspace(self._root, name="serve")
+                self._finder = Finder(self.latest, self.latest.settings.recall.mode)
+                self._loaded_from = sources
+            workspace = copy.copy(self.latest)
+        workspace.committed, workspace.warnings = set(), []
+        return workspace
+
+    def search(self, query: str, filters: Filters = EVERYTHING, limit: int = 10) -> list[Hit]:
+        """In the mode that the settings name."""
+        self.open()
+        return self._finder.search(query, filters, limit)
+
+    def _sources(self) -> object:
+        """A path in the settings may hold today's date."""
+        files = (self.latest.settings_file, self.latest.paths.dotenv, self.latest.paths.format)
+        return self.latest.today(), *map(_version, files)
+
+
+def _version(path: Path) -> object:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+async def _token(request: Request) -> Token:
+    token: Token = request.state.token
+    return token
+
+
+ThisSite = Annotated[Site, Depends(_site)]
+# The token that the gate let in.
+Visitor = Annotated[Token, Depends(_token)]
+
+
+def _workspace(site: ThisSite) -> Iterator[Workspace]:
+    workspace = site.open()
+    try:
+        yield workspace
+    finally:
+        if workspace.committed:
+            follow_commits(workspace)
+
+
+# The index follows a route's commits before the answer is sent.
+Opened = Annotated[Workspace, Depends(_workspace, scope="function")]
