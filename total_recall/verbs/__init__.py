@@ -1,0 +1,1 @@
+"""The user's own commands: scripts that run as `total-recall NAME`."""
