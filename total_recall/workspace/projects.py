@@ -34,6 +34,15 @@ def project_at(typed: str | os.PathLike[str]) -> str:
     return project_of(os.path.abspath(os.path.expanduser(typed)))
 
 
+def existing_project_at(typed: str) -> str:
+    """A mistyped folder would hide what is stored from the project that it was meant for."""
+    if not os.path.isdir(os.path.expanduser(typed)):
+        from total_recall.errors import BadUsage
+
+        raise BadUsage(f"--project is {typed!r}, which is no folder; give the project's folder")
+    return project_at(typed)
+
+
 def common_git_folder(folder: "Path") -> "Path | None":
     """The git folder that all worktrees of a repository share."""
     found = _git_folder(str(folder))

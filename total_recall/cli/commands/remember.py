@@ -1,15 +1,13 @@
-import os
 import sys
 
 import click
 
 from total_recall.admission.remember import remember
 from total_recall.cli.command import Purpose, command
-from total_recall.errors import BadUsage
 from total_recall.text.encoding import to_text
 from total_recall.vault.node import CATEGORIES, Node
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_at
+from total_recall.workspace.projects import existing_project_at
 from total_recall.workspace.report import Report
 
 
@@ -49,15 +47,8 @@ def main(
         priority="absolute" if rule else "normal",
         importance=5 if rule else 3,
         immutable=immutable,
-        project="" if project is None else _project_in(project),
+        project="" if project is None else existing_project_at(project),
         tags=tuple(tag for given in tags for tag in given.split(",")),
         front_matter={"source": {"type": "remember-cli"}},
     )
     return remember(workspace, candidate, force=force)
-
-
-def _project_in(given: str) -> str:
-    """A mistyped folder would hide the node from the project that it was meant for."""
-    if not os.path.isdir(os.path.expanduser(given)):
-        raise BadUsage(f"--project is {given!r}, which is no folder; give the project's folder")
-    return project_at(given)

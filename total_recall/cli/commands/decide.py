@@ -1,0 +1,66 @@
+from typing import BinaryIO
+
+import click
+
+from total_recall.cli.command import Purpose, command
+from total_recall.decisions.question import MAX_CHARACTERS, pose
+from total_recall.decisions.recording import decide
+from total_recall.errors import BadUsage
+from total_recall.text.encoding import to_text
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import GLOBAL, existing_project_at
+from total_recall.workspace.report import Report
+
+_MAX_BYTES = 4 * MAX_CHARACTERS
+
+
+@command("decide", Purpose.EXTEND, writes=True)
+@click.argument("words", metavar="QUESTION", nargs=-1, required=True)
+@click.option("--choice", "choices", metavar="ANSWER", multiple=True, help="Give two or more.")
+@click.option("--scale", metavar="STEPS", help="From lowest to highest: 1..5, or low,medium,high.")
+@click.option(
+    "--fallback",
+    metavar="ANSWER",
+    required=True,
+    help="The answer if the model is unsure, or there is none.",
+)
+@click.option(
+    "--threshold", metavar="0..1", default=0.7, help="The least confidence. Default: 0.7."
+)
+@click.option(
+    "--input", "file", metavar="FILE", type=click.File("rb"), help="What to judge; - is stdin."
+)
+@click.option("--project", metavar="DIR", help="Record it in this project. Default: globally.")
+def main(
+    workspace: Workspace,
+    words: tuple[str, ...],
+    choices: tuple[str, ...],
+    scale: str | None,
+    fallback: str,
+    threshold: float,
+    file: BinaryIO | None,
+    project: str | None,
+) -> Report:
+    """Have a model make a choice, say yes or no, or give a score.
+
+    It prints only the answer, and records the decision as a node.
+
+    \b
+    total-recall decide "Is this spam?" --fallback no --input mail.txt
+    total-recall decide "Which team?" --choice billing --choice web --fallback triage --input -
+    total-recall decide "How urgent is a full disk?" --scale 1..5 --fallback 3
+    """
+    question = pose(" ".join(words), choices, scale, fallback, threshold, _read(file))
+    return decide(workspace, question, GLOBAL if project is None else existing_project_at(project))
+
+
+def _read(file: BinaryIO | None) -> str:
+    data = file.read(_MAX_BYTES + 1) if file else b""
+    if len(data) > _MAX_BYTES:
+        raise BadUsage(f"--input has over {MAX_CHARACTERS:,} characters; give only what matters")
+    text = to_text(data)
+    if file and not text.strip():
+        raise BadUsage("--input is empty, so there is nothing to judge")
+    if "\0" in text:
+        raise BadUsage("--input is not text; save it as UTF-8")
+    return text

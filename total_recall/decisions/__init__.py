@@ -1,0 +1,1 @@
+"""Typed decisions: a model picks one of the given answers, and a node records it."""
