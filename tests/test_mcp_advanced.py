@@ -50,3 +50,33 @@ def test_assets_neither_replace_each_other_nor_fill_the_context(agent, cli):
 def test_only_assets_can_be_deleted_as_assets(agent):
     id = agent.capture("The staging port is 8080.")
     assert "no asset" in agent.error("knowledge_delete", knowledge_ids=[id])
+
+
+def write_skill(folder, name, description, body="Step one."):
+    (folder / name).mkdir(parents=True)
+    text = f"---\nname: {name}\ndescription: {description}\n---\n{body}\n"
+    (folder / name / "SKILL.md").write_text(text)
+
+
+def test_one_agent_finds_the_skills_of_another(agent, home):
+    for host in (".claude", ".gemini"):
+        write_skill(home.folder / host / "skills", "deploy", "Ship a release", "Tag it first.")
+    write_skill(agent.folder / ".agents/skills", "deploy", "Ship this shop")
+    write_skill(agent.folder / ".agents/skills", "triage", "Sort bugs", "Do it after a deploy.")
+    write_skill(home.folder / "diary", "secrets", "Not for a repository to link to")
+    (agent.folder / ".agents/skills/linked").symlink_to(home.folder / "diary/secrets")
+    assert agent.ok("skill_list").splitlines() == [
+        "deploy: Ship a release",
+        "deploy-2: Ship this shop",
+        "triage: Sort bugs",
+    ]
+    assert agent.ok("skill_search", query="release deploys", topK=1) == "deploy: Ship a release"
+    assert "Tag it first." in agent.ok("skill_get", skill_id="deploy")
+    assert "did you mean" in agent.error("skill_get", skill_id="triag")
+
+
+def test_a_captured_skill_is_bound_to_its_team(agent):
+    id = agent.capture("To deploy, drain the queue first.", tags=["skill"], team_id="red")
+    assert id in agent.ok("skill_search", query="deploy", team_id="red", agent_id="x")
+    assert "[candidate]" in agent.ok("skill_get", skill_id=id, team_id="red")
+    assert agent.ok("skill_list", team_id="blue") == "There is no skill."

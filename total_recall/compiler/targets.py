@@ -69,6 +69,16 @@ def repository_around(folder: Path) -> Path | None:
     return next((top for top in (folder, *folder.parents) if os.path.exists(top / ".git")), None)
 
 
+def skill_folders(workspace: Workspace) -> list[Path]:
+    written = workspace.settings.compile.skill_folders
+    return [_real(workspace.paths.resolve(folder)) for folder in written]
+
+
+def skill_files(folder: Path) -> Iterator[Path]:
+    for pattern in ("SKILL.md", "*/SKILL.md", "[!.]*/*/SKILL.md"):
+        yield from filter(os.path.isfile, sorted(folder.glob(pattern)))
+
+
 def _connected(workspace: Workspace) -> Iterator[Target]:
     settings, connected = workspace.settings.compile, read_state(workspace).connected
     own = instructions_path(workspace)
@@ -80,8 +90,8 @@ def _connected(workspace: Workspace) -> Iterator[Target]:
     for folder, agents in projects.items():
         if _is_there(workspace, folder):
             yield from _in_project(folder, agents, "keep")
-    for written in settings.skill_folders:
-        if _is_there(workspace, folder := _real(workspace.paths.resolve(written))):
+    for folder in skill_folders(workspace):
+        if _is_there(workspace, folder):
             yield from _skills(workspace, folder)
 
 
@@ -141,10 +151,9 @@ def _skills(workspace: Workspace, folder: Path) -> Iterator[Target]:
     top = None if is_own else repository_around(folder)
     project = project_of(top) if top else GLOBAL
     personal: Personal = "keep" if top and workspace.is_scheduled else "add"
-    for pattern in ("SKILL.md", "*/SKILL.md", "[!.]*/*/SKILL.md"):
-        for name in filter(os.path.isfile, sorted(folder.glob(pattern))):
-            refusal = _refusal(_real(name), top) if top else ""
-            yield Target(name, _real(name), "", project, personal, is_skill=True, refusal=refusal)
+    for name in skill_files(folder):
+        refusal = _refusal(_real(name), top) if top else ""
+        yield Target(name, _real(name), "", project, personal, is_skill=True, refusal=refusal)
 
 
 def _refusal(path: Path, top: Path) -> str:

@@ -16,6 +16,8 @@ FIELDS = tuple(field for field in Document._fields if field != "text")
 # Where a document has the fields that are stored as JSON.
 LIST_PLACES = tuple(map(Document._fields.index, ("tags", "sources", "audience")))
 
+TERMS_TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
+
 # Texts have a table of their own, so that ranking reads few pages. Numbers are never used twice.
 _TABLES = f"""
     CREATE TABLE files (name TEXT PRIMARY KEY, size, modified, place);
@@ -27,10 +29,7 @@ _TABLES = f"""
     CREATE TABLE links (relation, target, number, PRIMARY KEY (relation, target, number))
         WITHOUT ROWID;
     CREATE TABLE embedded (model PRIMARY KEY, through, size);
-    CREATE VIRTUAL TABLE terms USING fts5 (
-        text, content='',
-        tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
-    );
+    CREATE VIRTUAL TABLE terms USING fts5 (text, content='', {TERMS_TOKENIZER});
     CREATE INDEX by_id ON documents (id);
     CREATE INDEX by_file ON documents (file);
     CREATE INDEX by_time ON documents (time);

@@ -8,6 +8,7 @@ from total_recall.errors import BadUsage, Failure
 from total_recall.observer.privacy import Projects
 from total_recall.observer.screening import GLOBAL_HOSTS
 from total_recall.settings.reader import suggestion
+from total_recall.trees.walking import checkout_of, is_within, real_path
 from total_recall.vault.node import Node, Scope
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import GLOBAL, project_of
@@ -30,6 +31,18 @@ class Caller(NamedTuple):
 
     def project_for(self, session_key: str) -> str:
         return GLOBAL if session_key == "global" else self.project
+
+    def path_within(self, *parts: str) -> str:
+        """An agent reaches only the files of its own checkout, or else of its folder."""
+        if not self.folder:
+            raise BadUsage("this agent has no project, so only the user can name a path")
+        if any("\0" in part for part in parts):
+            raise BadUsage("path holds a NUL character")
+        top = checkout_of(real_path(self.folder)) or real_path(self.folder)
+        path = real_path(os.path.join(self.folder, *parts))
+        if not is_within(path, top):
+            raise BadUsage(f"path: {os.path.join(*parts)} is outside the project, {top}")
+        return path
 
     def require_storing(self) -> None:
         if Projects(self.workspace).of(self.folder) is None:

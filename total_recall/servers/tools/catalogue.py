@@ -8,7 +8,9 @@ from total_recall.servers.tools.assets import ASSET_TOOLS
 from total_recall.servers.tools.caller import Caller
 from total_recall.servers.tools.consolidating import consolidate
 from total_recall.servers.tools.erasing import forget
+from total_recall.servers.tools.skills import SKILL_TOOLS
 from total_recall.servers.tools.tool import Tool
+from total_recall.servers.tools.wiki import WIKI_TOOLS
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
 
@@ -83,7 +85,7 @@ TOOLS = {
     ),
 }
 
-ADVANCED_TOOLS = {**ASSET_TOOLS}
+ADVANCED_TOOLS = {**WIKI_TOOLS, **ASSET_TOOLS, **SKILL_TOOLS}
 
 RESOURCES = {
     "context": Resource(finding.context, "What to know at the start of a session in this project."),

@@ -1,0 +1,1 @@
+"""The user's Markdown documents, indexed where they lie."""
