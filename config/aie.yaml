@@ -46,10 +46,13 @@ models:
   context_tokens: 0  # The context window. 0: what litellm knows, else 8192
   timeout_seconds: 120  # For one call
   agents: {}  # Programs that a role can name as agent/NAME
-  # Caps for all model calls together, per local day. Work that does not fit waits.
+  learned_routing: false  # Ask first whichever listed model has done best lately
+  # Caps for all model calls together, per local day and week. Work that does not fit waits.
   budget:
     daily_usd: 1.0  # 0 allows only free and local models
     daily_tokens: 1000000  # Also holds for models whose price is not known
+    weekly_usd: null  # For any seven days in a row. null: no such cap
+    weekly_tokens: null  # The same, in tokens
 
 # Turns messages into notes.
 observer:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from total_recall.errors import Failure, explain
+from total_recall.models.rooms import close_abandoned_rooms
 from total_recall.preparation.following import follow_commits
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace, find_root, open_workspace
@@ -113,6 +114,7 @@ def command(
             workspace = open_workspace(given.get("workspace"), name=name, dry_run=is_dry_run())
             for warning in workspace.settings_warnings:
                 workspace.warn(warning)
+            close_abandoned_rooms(workspace)
             work = functools.partial(function, workspace, **options)
             report = run_stage(workspace, name, work) if stage else work()
             follow_commits(workspace)

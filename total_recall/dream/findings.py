@@ -9,11 +9,11 @@ from total_recall.dream.wording import copyable
 from total_recall.models.door import Model
 from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
 from total_recall.models.prompts import make_prompt
+from total_recall.models.replies import Reply
 from total_recall.observations.grounding import is_grounded
 from total_recall.observations.note import Note
 from total_recall.text.display import clip_tokens, count_tokens, counted
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
 
 _SELECTED = 2
 _NOTE_TOKENS = 60
@@ -63,7 +63,7 @@ class Findings:
         self.engine_name = self._model.name
         return written
 
-    def _checked(self, shown: dict[str, str], reply: Record) -> dict[str, str]:
+    def _checked(self, shown: dict[str, str], reply: Reply) -> dict[str, str]:
         written = {}
         for finding in reply["findings"]:
             label, text = str(finding.get("topic")), finding.get("text")
@@ -71,6 +71,7 @@ class Findings:
                 text = copyable(text)
                 if is_grounded(text, shown[label]):
                     written[label] = text
+        reply.held(len(written), of=len(reply["findings"]))
         if ignored := len(reply["findings"]) - len(written):
             if not written:
                 raise UnusableReply("none of its findings rests on the notes")

@@ -27,6 +27,7 @@ CHECKS: dict[str, Check] = {
     "secrets": setup_checks.secrets,
     "permissions": setup_checks.permissions,
     "models": model_checks.models,
+    "usage": model_checks.holds,
     "transcripts": setup_checks.transcripts,
     "agents": agent_checks.agents,
     "alerts": alert_checks.alerts,

@@ -7,6 +7,8 @@ from total_recall.models.provider import load_litellm, price_usd
 from total_recall.models.routes import Route, routes_for
 from total_recall.scheduling.environment import ROLES
 from total_recall.settings.reader import suggestion
+from total_recall.spending import overview
+from total_recall.spending.wording import cap_line
 from total_recall.workspace.home import Workspace
 
 # To ask litellm about these starts a sign-in over the network.
@@ -31,6 +33,20 @@ def models(workspace: Workspace) -> Findings:
         )
     else:
         yield ok("none; the built-in engine does the work")
+
+
+def holds(workspace: Workspace) -> Findings:
+    """What keeps work from a model that is set up well."""
+    for each in overview.cooldowns(workspace):
+        yield advice(
+            f"{each.model} at {each.provider} is {each.describe(workspace.zone)}",
+            "wait, or list a second model for its roles"
+            if each.until_by_hand > workspace.now()
+            else "remove the cause and run the stage by hand, which tries at once",
+        )
+    for cap in overview.caps(workspace):
+        if cap.is_reached:
+            yield advice(cap_line(cap), f"wait, or raise {cap.setting}")
 
 
 def _server(route: Route) -> Findings:

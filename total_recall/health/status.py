@@ -1,18 +1,22 @@
 """`status`: gathers the facts once, and prints the same facts for people and for programs."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 
 from total_recall.clock import parse_time, stamp
 from total_recall.errors import BadSetting
 from total_recall.health.stages import backlog, stage_state
 from total_recall.health.wording import ago, aligned
-from total_recall.models.ledger import Ledger, total
+from total_recall.models.calls import Call, total
+from total_recall.models.ledger import Ledger
 from total_recall.models.routes import routes_for
 from total_recall.models.strikes import Strikes
 from total_recall.scheduling.environment import ROLES
 from total_recall.scheduling.table import STAGES
 from total_recall.sensors.health import failing_connectors
+from total_recall.spending import overview
+from total_recall.spending.wording import cap_line, dollars
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
@@ -21,6 +25,8 @@ from total_recall.workspace.report import Report
 
 def status(workspace: Workspace) -> Report:
     calls, budget = Ledger(workspace).calls(workspace.today()), workspace.settings.models.budget
+    cooling = overview.cooldowns(workspace)
+    reached = [cap for cap in overview.caps(workspace) if cap.is_reached]
     data: Record = {
         "workspace": str(workspace.root),
         "stages": {stage: _stage(workspace, stage, calls) for stage in STAGES},
@@ -31,11 +37,19 @@ def status(workspace: Workspace) -> Report:
         "models": {role: _served_by(workspace, role) for role in ROLES},
         "spend_today": total(calls)._asdict(),
         "daily_cap": {"tokens": budget.daily_tokens, "usd": budget.daily_usd},
+        "caps_reached": [cap.setting for cap in reached],
+        "cooling": [each.to_record() for each in cooling],
     }
-    return Report(_render(data, workspace.now()), data)
+    holds: dict[str, list[tuple[str, ...]]] = {
+        "Providers that are left alone": [
+            (each.provider, each.model, each.describe(workspace.zone)) for each in cooling
+        ],
+        "Caps reached": [(cap_line(cap),) for cap in reached],
+    }
+    return Report(_render(data, holds, workspace.now()), data)
 
 
-def _stage(workspace: Workspace, stage: str, calls: list[Record]) -> Record:
+def _stage(workspace: Workspace, stage: str, calls: Sequence[Call]) -> Record:
     state = stage_state(workspace, stage)
     return {
         "backlog": backlog(workspace, stage),
@@ -45,7 +59,7 @@ def _stage(workspace: Workspace, stage: str, calls: list[Record]) -> Record:
         "last_error_at": state.last_error_at and stamp(state.last_error_at),
         "failing": state.failing,
         "warnings": state.warnings,
-        "spend_today": total(call for call in calls if call.get("stage") == stage)._asdict(),
+        "spend_today": total(call for call in calls if call.stage == stage)._asdict(),
     }
 
 
@@ -57,7 +71,7 @@ def _served_by(workspace: Workspace, role: str) -> list[str]:
         return []
 
 
-def _render(data: Record, now: datetime) -> str:
+def _render(data: Record, holds: dict[str, list[tuple[str, ...]]], now: datetime) -> str:
     stages = data["stages"].items()
     table = [("Stage", "Waiting", "Last success", "Last error", "Spent today")]
     table += [_row(name, stage, now) for name, stage in stages]
@@ -74,6 +88,7 @@ def _render(data: Record, now: datetime) -> str:
             for each in data["failing_connectors"]
         ],
         "Models": _models(data["models"]),
+        **holds,
     }
     lines = [f"Workspace: {data['workspace']}", "", *aligned(table)]
     for title, rows in sections.items():
@@ -106,5 +121,4 @@ def _models(models: dict[str, list[str]]) -> list[tuple[str, ...]]:
 
 
 def _spend(spend: Record) -> str:
-    usd = spend["usd"]
-    return f"{counted(spend['tokens'], 'token')}, ${usd:.{4 if 0 < usd < 0.01 else 2}f}"
+    return f"{counted(spend['tokens'], 'token')}, {dollars(spend['usd'])}"

@@ -9,7 +9,19 @@ from total_recall.workspace.records import Record
 _MAX_STARTS = 2000
 
 
-def parse_reply(text: str, finish_reason: str, key: str) -> Record:
+class Reply(Record):
+    """A model's JSON object. Its claims all count as sound, unless the check says otherwise."""
+
+    def __init__(self, content: Record, claims: int) -> None:
+        super().__init__(content)
+        self.kept = self.claims = claims
+
+    def held(self, kept: int, *, of: int) -> None:
+        """Tell routing how many of the claims passed the checks."""
+        self.kept, self.claims = kept, of
+
+
+def parse_reply(text: str, finish_reason: str, key: str) -> Reply:
     """The last object in the reply that has a list of objects under `key`."""
     if finish_reason == "length":
         raise UnusableReply("the reply was cut off")
@@ -29,7 +41,7 @@ def parse_reply(text: str, finish_reason: str, key: str) -> Record:
         and len({json.dumps(item, sort_keys=True) for item in items}) < len(items) / 2
     ):
         raise UnusableReply("the reply repeats itself")
-    return reply
+    return Reply(reply, len(items))
 
 
 def _last_object(text: str, key: str) -> Record | None:

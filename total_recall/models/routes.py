@@ -82,6 +82,11 @@ def withheld_from(routes: list[Route]) -> str:
     return f"outside text is kept from {names}, whose tools are not known to be off"
 
 
+def listed_names(workspace: Workspace, role: str) -> set[str]:
+    """The models that the settings list for a role, as against variables and stock names."""
+    return {choice.name for choice in _listed(workspace, role) or workspace.settings.models.default}
+
+
 def _listed(workspace: Workspace, role: str) -> list[ModelChoice]:
     if role == "scoring":
         return workspace.settings.connectors.scoring.model

@@ -6,6 +6,7 @@ from functools import partial
 from total_recall.models.door import Model
 from total_recall.models.errors import UnusableReply
 from total_recall.models.prompts import make_prompt
+from total_recall.models.replies import Reply
 from total_recall.observations.draft import Draft
 from total_recall.observations.grounding import is_grounded
 from total_recall.observations.note import TYPES, parse_day
@@ -66,11 +67,12 @@ class ModelEngine:
         return f"[{label}] {said:%A %Y-%m-%d %H:%M}, {speaker} ({role}): {text}"
 
     def _check(
-        self, batch: Sequence[Message], lines: list[str], related: list[str], reply: Record
+        self, batch: Sequence[Message], lines: list[str], related: list[str], reply: Reply
     ) -> list[Draft]:
         restated = set(map(gist, related))
         items = [item for item in reply["notes"] if gist(str(item.get("text"))) not in restated]
         drafts = [draft for item in items if (draft := _draft(item, batch, lines, related))]
+        reply.held(len(drafts), of=len(items))
         if items and not drafts:
             raise UnusableReply("none of its notes rests on the messages that it cites")
         if len(drafts) < len(items):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from total_recall.models.calls import Spend
 from total_recall.models.door import Model
 from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
-from total_recall.models.ledger import Spend
 from total_recall.models.strikes import LIMIT
 from total_recall.observations.draft import Draft
 from total_recall.observer.backlog import Backlog

@@ -65,6 +65,7 @@ class Helper:
         signal.alarm(_MOST_SECONDS)
         try:
             workspace = Workspace(Path(self._root), name="hook")
+            workspace.is_by_hand = False
             asked = [
                 (errand["prepare"], errand["host"], errand["folder"])
                 for errand in errands

@@ -7,6 +7,7 @@ from itertools import groupby
 from total_recall.models.door import Model
 from total_recall.models.errors import UnusableReply
 from total_recall.models.prompts import make_prompt
+from total_recall.models.replies import Reply
 from total_recall.observations.grounding import is_grounded, numbers
 from total_recall.observations.notebook import Entry
 from total_recall.observations.succession import overturns, split_speaker
@@ -59,8 +60,9 @@ class Proposals:
             f"[{label}] {note.day or ''} ({note.type}, importance {note.importance:g}{keep}) {text}"
         )
 
-    def _apply_all(self, labelled: dict[str, Entry], reply: Record) -> None:
+    def _apply_all(self, labelled: dict[str, Entry], reply: Reply) -> None:
         made = [self._apply(operation, labelled) for operation in reply["operations"]]
+        reply.held(sum(made), of=len(made))
         if made and not any(made):
             raise UnusableReply("none of its operations passed the checks")
         if not all(made):

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 
 from total_recall.scheduling.lines import SCHEDULED, program
 from total_recall.text.encoding import to_text
+from total_recall.workspace.home import BY_HAND
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 3
@@ -27,8 +28,9 @@ class Outcome(NamedTuple):
 class Children:
     """While it is open, a signal to stop sets `stopping` and interrupts nothing."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, by_hand: bool = False) -> None:
         self._root = root
+        self._variables = {**os.environ, SCHEDULED: BY_HAND if by_hand else "1"}
         self._running: dict[str, _Child] = {}
         self.stopping = False
 
@@ -51,7 +53,8 @@ class Children:
             signal.signal(number, handler)
 
     def start(self, name: str, arguments: Sequence[str]) -> None:
-        self._running[name] = _Child([*program(), "--workspace", str(self._root), *arguments])
+        command = [*program(), "--workspace", str(self._root), *arguments]
+        self._running[name] = _Child(command, self._variables)
 
     def is_running(self, name: str) -> bool:
         return name in self._running
@@ -72,14 +75,14 @@ class Children:
 
 
 class _Child:
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], variables: dict[str, str]) -> None:
         # A pipe would fill up while nobody reads it.
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stdout=self._output,
-            env={**os.environ, SCHEDULED: "1"},
+            env=variables,
             start_new_session=True,  # or Ctrl-C would interrupt it twice
         )
 

@@ -16,7 +16,7 @@ def run_once(workspace: Workspace, show: Callable[[str], None] | None) -> Report
     """`show` gets each stage's text as it ends. Without it, the stages answer in JSON."""
     flags = ["--dry-run"] * workspace.dry_run + ["--json"] * (show is None)
     results, errors = [], []
-    with Children(workspace.root) as children:
+    with Children(workspace.root, by_hand=workspace.is_by_hand) as children:
         for stage in STAGES:
             children.start(stage, [stage, *flags])
             children.wait(stage, math.inf)

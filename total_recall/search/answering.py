@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from total_recall.models.door import Model
 from total_recall.models.prompts import make_prompt
+from total_recall.models.replies import Reply
 from total_recall.observations.grounding import is_grounded
 from total_recall.search.display import heading, quoted, show_hits
 from total_recall.search.document import Hit
@@ -72,9 +73,10 @@ def _ask(workspace: Workspace, model: Model, question: str, evidence: list[Hit])
 
 
 def _check(
-    workspace: Workspace, excerpts: dict[str, tuple[Hit, str]], reply: Record
+    workspace: Workspace, excerpts: dict[str, tuple[Hit, str]], reply: Reply
 ) -> list[_Claim]:
     claims = [claim for item in reply["claims"] if (claim := _claim(item, excerpts))]
+    reply.held(len(claims), of=len(reply["claims"]))
     if dropped := len(reply["claims"]) - len(claims):
         workspace.warn(f"dropped {counted(dropped, 'sentence')} that the evidence does not support")
     return claims

@@ -1,4 +1,4 @@
-"""Embeds through litellm, within the daily caps and on the ledger."""
+"""Embeds through litellm, within the caps and on the ledger."""
 
 import os
 import time
@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from total_recall.errors import Failure
 from total_recall.models import provider
+from total_recall.models.calls import Spend
 from total_recall.models.errors import ModelDown
 from total_recall.models.ledger import Ledger
+from total_recall.models.rooms import in_room
 from total_recall.models.routes import Route
+from total_recall.models.routing import provider_of
 from total_recall.text.display import clip_tokens, count_tokens, digest, one_line, shorten
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
@@ -42,20 +45,21 @@ class ProviderEmbedder:
         import numpy
 
         texts = [clip_tokens(redact(text), _MOST_TOKENS) or " " for text in texts]
-        rows = [
-            row
-            for start in range(0, len(texts), _TEXTS_PER_CALL)
-            for row in self._call(texts[start : start + _TEXTS_PER_CALL])
-        ]
+        with in_room(self._workspace) as run:
+            rows = [
+                row
+                for start in range(0, len(texts), _TEXTS_PER_CALL)
+                for row in self._call(run, texts[start : start + _TEXTS_PER_CALL])
+            ]
         vectors = numpy.array(rows, dtype=numpy.float32)
         vectors /= numpy.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
         return vectors
 
-    def _call(self, texts: Sequence[str]) -> list[list[float]]:
+    def _call(self, run: str, texts: Sequence[str]) -> list[list[float]]:
         self._route.api_key.reveal()  # a wrong setting should not hold a reservation
         estimate = sum(map(count_tokens, texts))
         most = int(estimate * _MARGIN)
-        call_id = self._ledger.reserve(most, 0, provider.price_usd(self._route, most, 0))
+        call_id = self._ledger.reserve(run, Spend(most, provider.price_usd(self._route, most, 0)))
         used, outcome, started = 0, "interrupted", time.monotonic()
         try:
             rows, billed = self._request(texts)
@@ -67,6 +71,8 @@ class ProviderEmbedder:
         finally:
             call = {
                 "role": "embedding",
+                "provider": provider_of(self._route),
+                "reason": "the one that is set",
                 "model": self._route.name,
                 "outcome": outcome,
                 "input_tokens": used,

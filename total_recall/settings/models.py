@@ -16,10 +16,12 @@ class ModelChoice(Section):
 
 
 class Budget(Section):
-    """Caps for all model calls together, per local day. Work that does not fit waits."""
+    """Caps for all model calls together, per local day and week. Work that does not fit waits."""
 
     daily_usd: float = setting(1.0, "0 allows only free and local models")
     daily_tokens: int = setting(1_000_000, "Also holds for models whose price is not known")
+    weekly_usd: float | None = setting(None, "For any seven days in a row. null: no such cap")
+    weekly_tokens: int | None = setting(None, "The same, in tokens")
 
 
 class Models(Section):
@@ -46,6 +48,7 @@ class Models(Section):
     context_tokens: int = setting(0, "The context window. 0: what litellm knows, else 8192")
     timeout_seconds: float = setting(120, "For one call", within=(0.1, 3600))
     agents: dict[str, AgentProgram] = setting({}, "Programs that a role can name as agent/NAME")
+    learned_routing: bool = setting(False, "Ask first whichever listed model has done best lately")
     budget: Budget
 
     retired = ("ambient_actions",)

@@ -55,6 +55,9 @@ class Reader:
 
     def _value(self, kind: Any, raw: Any, key: str, setting: Declared, active: bool) -> Any:
         origin, arguments = get_origin(kind), get_args(kind)
+        if type(None) in arguments:
+            is_unset = raw is None or not self._expand(str(raw), key, active).strip()
+            return None if is_unset else self._value(arguments[0], raw, key, setting, active)
         if origin is list:
             items = raw if isinstance(raw, list) else [raw] if raw != "" else []
             return [self._value(arguments[0], item, key, setting, active) for item in items]

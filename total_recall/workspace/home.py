@@ -19,9 +19,12 @@ from total_recall.workspace.locks import locked
 from total_recall.workspace.log import write_log
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.root import root_folder
+from total_recall.workspace.run import Run
 from total_recall.workspace.steps import Step, work_out
 
 FORMAT = 1
+# The value of TOTAL_RECALL_SCHEDULED in the stages of a `run --once` that somebody typed.
+BY_HAND = "by-hand"
 
 
 def find_root(given: str | Path | None = None) -> Path:
@@ -38,6 +41,8 @@ class Workspace:
         self.variables = {**os.environ, **self.dotenv}
         # Cron and `run` say so. Nobody is watching such a run.
         self.is_scheduled = bool(os.environ.get("TOTAL_RECALL_SCHEDULED"))
+        self.is_by_hand = os.environ.get("TOTAL_RECALL_SCHEDULED", "") in ("", BY_HAND)
+        self.run: Run | None = None  # of the stage at work
         self.zone = self.find_zone(self.settings.profile.timezone, "profile.timezone")
         self.paths = Layout(root, self.settings.paths, self.variables, self.today())
         self.committer = Committer(root, self.paths.state)

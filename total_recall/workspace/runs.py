@@ -11,6 +11,7 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record, read_json
 from total_recall.workspace.report import Report
+from total_recall.workspace.run import Run
 
 
 def run_stage(
@@ -20,10 +21,11 @@ def run_stage(
     with workspace.lock(name, wait=wait) as held:
         if not held:
             return Report(f"SKIPPED_LOCKED: another {name} is running.", {"skipped": "locked"})
-        outer = workspace.name, workspace.warnings
+        outer = workspace.name, workspace.warnings, workspace.run
         workspace.name, workspace.warnings = name, []
         try:
-            report = work()
+            with Run(name, workspace.now()) as workspace.run:
+                report = work()
         except Exception as error:
             with contextlib.suppress(OSError, Failure):  # the same fault may stop the record
                 _record(workspace, Report("", None, [explain(error)]))
@@ -32,7 +34,7 @@ def run_stage(
             _record(workspace, report)
             return report
         finally:
-            workspace.name, workspace.warnings = outer
+            workspace.name, workspace.warnings, workspace.run = outer
 
 
 def last_run(workspace: Workspace, name: str) -> Record:

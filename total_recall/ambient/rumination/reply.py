@@ -10,6 +10,7 @@ from total_recall.ambient.alerts.rule import will_alert
 from total_recall.ambient.rumination.material import Item
 from total_recall.events.insights import THREADS, Insight, insight_id, parse_insight
 from total_recall.models.errors import UnusableReply
+from total_recall.models.replies import Reply
 from total_recall.sessions.origin import lowest
 from total_recall.text.display import one_line, shorten
 from total_recall.text.redact import redact, redact_json
@@ -28,9 +29,10 @@ class Thought(NamedTuple):
     monologue: str
 
 
-def check_reply(workspace: Workspace, labels: Mapping[str, Item], reply: Record) -> Thought:
+def check_reply(workspace: Workspace, labels: Mapping[str, Item], reply: Reply) -> Thought:
     proposed = (_insight(workspace, labels, note) for note in reply[KEY])
     insights = sorted(filter(None, proposed), key=lambda insight: -insight.importance)
+    reply.held(len(insights), of=len(reply[KEY]))
     if reply[KEY] and not insights:
         raise UnusableReply("no insight in the reply has a text and cites what it was shown")
     monologue = one_line(redact(str(reply.get("monologue_fragment") or "")))

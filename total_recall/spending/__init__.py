@@ -1,0 +1,1 @@
+"""What models cost: our own calls, and those of the user's agents."""
