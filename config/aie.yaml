@@ -21,6 +21,7 @@ hosts:
   antigravity: true  # In ~/.gemini/antigravity and antigravity-cli
   aider_folders: []  # Projects in which you run Aider, or folders of them
   chat_folders: []  # Folders in which any other agent writes chat JSONL
+  packages: {}  # From Python packages, as name: {options, secrets}
 
 # What is never stored. Text between <private> and </private> is left out too.
 privacy:
@@ -149,6 +150,7 @@ serve:
 connectors:
   timeout_seconds: 120  # For each connector
   commands: {}  # name: a program that prints events as JSONL
+  packages: {}  # From Python packages, as name: {options, secrets}
   mail: {}  # Any IMAP account, as name: {host, account, password}
   high_importance_senders: []  # Parts of a sender's name or address
   # Notices that a file changed. It never reads the file.
@@ -222,6 +224,7 @@ connectors:
 
 # Where alerts go.
 notifications:
+  packages: {}  # From Python packages, as name: {options, secrets}
   # Alerts wait until these hours are over.
   quiet_hours:
     enabled: true

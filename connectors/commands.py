@@ -1,56 +1,15 @@
 """Drop-in connectors: any program that prints events as JSONL."""
 
-import json
-from dataclasses import replace
-from datetime import datetime, timedelta
-
-from total_recall.clock import parse_time, stamp
 from total_recall.errors import BadSetting
-from total_recall.outside.programs import ProgramFailed, run_program
 from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.lines import read_events
-from total_recall.text.display import digest
+from total_recall.sensors.news import poll_program
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
-# How long an event is remembered once it is no longer printed. Without an id, the same words may
-# be news again: a backup that failed on Monday can fail on Thursday.
-_KEPT_WITH_ID = timedelta(days=90)
-_KEPT_WITHOUT_ID = timedelta(hours=12)
-
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
-    now = workspace.now()
-    output, error = _run(workspace, source)
-    printed = read_events(workspace, output, source.label)
-    seen = dict(state) if error else _still_remembered(state, now)
-    events = []
-    for event, record in printed.events:
-        if str(record.get("id")) == event.id:
-            mark, kept = digest(event.id), _KEPT_WITH_ID
-        else:
-            mark, kept = digest(json.dumps(record, sort_keys=True)), _KEPT_WITHOUT_ID
-            event = replace(event, id=f"{source.label}-{digest(mark, stamp(now))}")
-        if mark not in state:
-            events.append(event)
-        seen[mark] = stamp(now + kept)
-    if printed.faults and not printed.events:
-        return Poll([], state, printed.faults, error or "it printed no event that could be read")
-    return Poll(events, seen, printed.faults, error)
-
-
-def _run(workspace: Workspace, source: Source) -> tuple[str, str]:
-    """What the program printed, and why it failed if it did."""
     command = workspace.settings.connectors.commands[source.label].command
     if not command:
         raise BadSetting(f"connectors.{source.name} names no program; give it a `command`")
-    variables = workspace.variables | {"TOTAL_RECALL_WORKSPACE": str(workspace.root)}
-    try:
-        seconds = source.deadline.seconds
-        return run_program(command, variables, seconds=seconds, folder=workspace.paths.base), ""
-    except ProgramFailed as error:
-        return error.output, str(error)
-
-
-def _still_remembered(state: Record, now: datetime) -> Record:
-    return {mark: until for mark, until in state.items() if (parse_time(until) or now) > now}
+    folder = workspace.paths.base
+    return poll_program(workspace, source, state, command, workspace.variables, folder)

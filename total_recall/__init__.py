@@ -1,4 +1,4 @@
-"""Lasting memory for AI agents, in plain files. Only the names in `__all__` are public."""
+"""Lasting memory for AI agents, in plain files. Only `__all__` and `extend` are public."""
 
 # Not from typing, which a hook would then have to load. Type checkers know the name.
 TYPE_CHECKING = False

@@ -3,7 +3,9 @@
 from importlib.util import find_spec
 
 from total_recall.ambient.channels import enabled_channels, send_test_alert
-from total_recall.health.finding import Findings, advice, fault, fault_from, ok
+from total_recall.errors import Failure
+from total_recall.health.finding import Finding, Findings, advice, fault, fault_from, ok
+from total_recall.settings.packages import enabled_packages, load_package
 from total_recall.settings.schema import Secret, Section
 from total_recall.workspace.home import Workspace
 
@@ -13,7 +15,9 @@ _NO_CHANNEL = "no channel is enabled, so urgent things reach only the buffer"
 def alerts(workspace: Workspace) -> Findings:
     enabled = enabled_channels(workspace)
     for name, channel in vars(workspace.settings.notifications).items():
-        if name in enabled:
+        if name == "packages":
+            yield from map(_package, enabled_packages(channel))
+        elif name in enabled:
             yield from list(_gaps(name, channel)) or [ok(f"{name} is set up")]
         elif any(value for value in vars(channel).values() if isinstance(value, Secret)):
             yield advice(
@@ -31,6 +35,14 @@ def test_alert(workspace: Workspace) -> Findings:
         yield from (fault_from(error, "check that channel's address and token") for error in errors)
     else:
         yield ok(f"{'would be sent' if workspace.dry_run else 'delivered'} to {channels}")
+
+
+def _package(name: str) -> Finding:
+    try:
+        load_package("channels", name)
+    except Failure as error:
+        return fault_from(f"notifications.packages.{name}: {error}", "repair its package")
+    return ok(f"{name} is set up")
 
 
 def _gaps(name: str, channel: Section) -> Findings:

@@ -49,7 +49,9 @@ def permissions(workspace: Workspace) -> Findings:
 
 
 def transcripts(workspace: Workspace) -> Findings:
-    counts = {store.name: len(store.files()) for store in stores(workspace)}
+    broken: list[str] = []
+    counts = {store.name: len(store.files()) for store in stores(workspace, broken.append)}
+    yield from (fault_from(error, "repair its package, or switch it off") for error in broken)
     if found := [f"{name}: {counted(count, 'file')}" for name, count in counts.items() if count]:
         yield ok(", ".join(found))
     else:

@@ -1,9 +1,10 @@
 """Finds and reads the transcripts of agents, one module per host."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from total_recall.errors import BadSetting, Failure
 from total_recall.hosts import (
     aider,
     antigravity,
@@ -17,6 +18,7 @@ from total_recall.hosts import (
 )
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
+from total_recall.settings.packages import enabled_packages
 from total_recall.workspace.home import Workspace
 
 
@@ -65,10 +67,26 @@ class Store(NamedTuple):
         return [path for root in self.roots for path in self.host.find(str(root))]
 
 
-def stores(workspace: Workspace) -> list[Store]:
-    """One for each host that is switched on."""
-    found = (Store(host, [Path(root) for root in host.roots(workspace)]) for host in HOSTS)
+def stores(workspace: Workspace, report: Callable[[str], None] | None = None) -> list[Store]:
+    """One for each host that is switched on. `report` is told of each broken package."""
+    hosts = (*HOSTS, *packaged_hosts(workspace, report))
+    found = (Store(host, [Path(root) for root in host.roots(workspace)]) for host in hosts)
     return [store for store in found if store.roots]
+
+
+def packaged_hosts(
+    workspace: Workspace, report: Callable[[str], None] | None = None
+) -> Iterator[Host]:
+    for name in enabled_packages(workspace.settings.hosts.packages):
+        from total_recall.hosts.packages import PackagedHost
+
+        try:
+            if any(name == host.NAME for host in HOSTS):
+                raise BadSetting("a built-in host has this name; its package must use another")
+            yield PackagedHost(workspace, name)
+        except Failure as error:
+            if report:
+                report(f"hosts.packages.{name}: {error}")
 
 
 def detect(transcript: Transcript) -> Host | None:

@@ -1,7 +1,7 @@
 """Chat JSONL, which any agent can write: a `role` and a `content` on each line."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from total_recall.hosts.folders import JSONL, files_below
 from total_recall.hosts.transcript import Transcript
@@ -38,8 +38,12 @@ def recognises(transcript: Transcript) -> bool:
 
 
 def read(transcript: Transcript) -> Iterator[Turn]:
+    return turns(transcript, transcript.records())
+
+
+def turns(transcript: Transcript, records: Iterable[Record]) -> Iterator[Turn]:
     earlier = dict(transcript.state)  # a rewrite empties it
-    for record in map(_fields, transcript.records()):
+    for record in map(_fields, records):
         role, content = text_at(record, "role").strip().lower(), record.get("content")
         if role in _TOOL_ROLES or (content is None and "tool_calls" in record):
             continue

@@ -2,9 +2,11 @@
 
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 
 from total_recall.clock import parse_time
-from total_recall.hosts import HOSTS, Host, chat, detect
+from total_recall.errors import Failure
+from total_recall.hosts import HOSTS, Host, chat, detect, packaged_hosts
 from total_recall.hosts.transcript import TOO_LONG, Transcript
 from total_recall.lessons import WAITING, runs
 from total_recall.observer.privacy import Projects
@@ -62,6 +64,7 @@ class Intake:
         transcript = Transcript(self._workspace, path, self._cursors.state(path))
         try:
             with transcript:
+                host = host or next((h for h in self._packaged if h.recognises(transcript)), None)
                 if host is None or host.NAME == chat.NAME:
                     host = detect(transcript) or host
                 if host is None:
@@ -73,12 +76,18 @@ class Intake:
             self.errors.append(f"{path}: {error.strerror or error}; check that you can read it")
         except (ValueError, sqlite3.Error) as error:
             self.errors.append(f"{path}: {error}; if this lasts, repair it or move it away")
+        except Failure as error:
+            self.errors.append(f"{path}: {error}")
         else:
             self.files += 1
             self._cursors.advance(path, version, transcript.state)
         if skipped := transcript.skipped:
             self.skipped_lines += len(skipped)
             self._workspace.warn(f"{path}: skipped {len(skipped):,}: {_first_few(skipped)}")
+
+    @cached_property
+    def _packaged(self) -> list[Host]:
+        return list(packaged_hosts(self._workspace, self._workspace.warn))
 
     def _refuse(self, transcript: Transcript) -> None:
         if not transcript.head and not transcript.has_overlong_line:

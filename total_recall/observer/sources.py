@@ -32,7 +32,7 @@ class Sources(NamedTuple):
 
 def stored_files(workspace: Workspace) -> Sources:
     sources = Sources({}, [])
-    for store in stores(workspace):
+    for store in stores(workspace, sources.errors.append):
         try:
             sources.files.update(dict.fromkeys(store.files(), store.host))
         except OSError as error:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from total_recall.errors import BadUsage
 from total_recall.sensors.connector import Deadline, Source
 from total_recall.settings.connectors import Connectors, Mailbox
+from total_recall.settings.packages import enabled_packages
 from total_recall.settings.reader import suggestion
 from total_recall.workspace.home import Workspace
 
@@ -18,6 +19,10 @@ def enabled_sources(workspace: Workspace) -> list[Source]:
             Source(f"commands.{name}", "commands", Deadline(drop_in.timeout_seconds or seconds))
             for name, drop_in in settings.commands.items()
             if drop_in.enabled
+        ),
+        *(
+            Source(f"packages.{name}", "packages", Deadline(seconds))
+            for name in enabled_packages(settings.packages)
         ),
     ]
 

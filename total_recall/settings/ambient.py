@@ -1,5 +1,6 @@
 """Settings of the ambient stages."""
 
+from total_recall.settings.packages import Package
 from total_recall.settings.schema import Secret, Section, setting
 
 
@@ -40,6 +41,7 @@ class Apprise(Section):
 class Notifications(Section):
     """Where alerts go."""
 
+    packages: dict[str, Package] = setting({}, "From Python packages, as name: {options, secrets}")
     quiet_hours: QuietHours
     telegram: Telegram
     discord: Discord

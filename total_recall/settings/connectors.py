@@ -3,6 +3,7 @@
 from typing import Literal
 
 from total_recall.settings.models import ModelChoice
+from total_recall.settings.packages import Package
 from total_recall.settings.schema import Command, Secret, Section, setting
 
 
@@ -125,6 +126,7 @@ class Connectors(Section):
 
     timeout_seconds: float = setting(120, "For each connector", within=(0.1, 86400))
     commands: dict[str, DropIn] = setting({}, "name: a program that prints events as JSONL")
+    packages: dict[str, Package] = setting({}, "From Python packages, as name: {options, secrets}")
     mail: dict[str, Mailbox] = setting({}, "Any IMAP account, as name: {host, account, password}")
     high_importance_senders: list[str] = setting([], "Parts of a sender's name or address")
     filewatch: Filewatch

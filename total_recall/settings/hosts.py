@@ -1,5 +1,6 @@
 """Settings for which conversations are read."""
 
+from total_recall.settings.packages import Package
 from total_recall.settings.schema import Section, setting
 
 
@@ -15,6 +16,7 @@ class Hosts(Section):
     antigravity: bool = setting(True, "In ~/.gemini/antigravity and antigravity-cli")
     aider_folders: list[str] = setting([], "Projects in which you run Aider, or folders of them")
     chat_folders: list[str] = setting([], "Folders in which any other agent writes chat JSONL")
+    packages: dict[str, Package] = setting({}, "From Python packages, as name: {options, secrets}")
 
 
 class Privacy(Section):

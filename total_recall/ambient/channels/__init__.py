@@ -3,6 +3,7 @@
 import importlib
 
 from total_recall.errors import Failure
+from total_recall.settings.packages import enabled_packages
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 
@@ -10,13 +11,22 @@ _CHANNELS = ("telegram", "discord", "webhook", "apprise")
 
 
 def enabled_channels(workspace: Workspace) -> list[str]:
-    return [name for name in _CHANNELS if getattr(workspace.settings.notifications, name).enabled]
+    settings = workspace.settings.notifications
+    return [
+        *(name for name in _CHANNELS if getattr(settings, name).enabled),
+        *(f"packages.{name}" for name in enabled_packages(settings.packages)),
+    ]
 
 
 def send(workspace: Workspace, channel: str, text: str, id: str) -> None:
     """Raises Failure unless the service took the message."""
-    module = importlib.import_module(f"{__name__}.{channel}")
-    module.send(getattr(workspace.settings.notifications, channel), redact(text), id)
+    kind, _, name = channel.partition(".")
+    module = importlib.import_module(f"{__name__}.{kind}")
+    settings = getattr(workspace.settings.notifications, kind)
+    if name:
+        module.send(name, settings[name], redact(text), id)
+    else:
+        module.send(settings, redact(text), id)
 
 
 def send_test_alert(workspace: Workspace) -> list[str]:
