@@ -1,4 +1,4 @@
-"""Offers the tools over MCP, on stdin and stdout."""
+"""Offers the tools over MCP: on stdin and stdout, or to the web server."""
 
 import asyncio
 import sys
@@ -25,6 +25,7 @@ from total_recall.servers.tools.catalogue import (
     TOOLS,
     tools_for,
 )
+from total_recall.servers.tools.tool import Tool
 from total_recall.text.display import clip_tokens
 from total_recall.text.markers import as_context
 from total_recall.text.redact import redact
@@ -34,6 +35,8 @@ _SCHEME = "total-recall://"
 
 # Opens the workspace anew for each call, so that changed settings apply.
 Opener = Callable[[], Caller]
+# Why this caller may not use a tool, or nothing if it may.
+Withheld = Callable[[Tool], str]
 
 
 def serve(open_caller: Opener) -> None:
@@ -41,13 +44,13 @@ def serve(open_caller: Opener) -> None:
     asyncio.run(_serve(make_server(open_caller)))
 
 
-def make_server(open_caller: Opener) -> Server[Any]:
+def make_server(open_caller: Opener, withheld: Withheld = lambda tool: "") -> Server[Any]:
     return Server(
         "total-recall",
         version=__version__,
         instructions=INSTRUCTIONS,
-        on_list_tools=partial(_list_tools, open_caller),
-        on_call_tool=partial(_call_tool, open_caller),
+        on_list_tools=partial(_list_tools, open_caller, withheld),
+        on_call_tool=partial(_call_tool, open_caller, withheld),
         on_list_resources=_list_resources,
         on_read_resource=partial(_read_resource, open_caller),
     )
@@ -59,7 +62,7 @@ async def _serve(server: Server[Any]) -> None:
 
 
 async def _list_tools(
-    open_caller: Opener, context: object, params: object
+    open_caller: Opener, withheld: Withheld, context: object, params: object
 ) -> types.ListToolsResult:
     try:
         offered = tools_for(open_caller().workspace)
@@ -77,17 +80,18 @@ async def _list_tools(
             ),
         )
         for name, tool in offered.items()
+        if not withheld(tool)
     ]
     return types.ListToolsResult(tools=tools)
 
 
 async def _call_tool(
-    open_caller: Opener, context: object, params: types.CallToolRequestParams
+    open_caller: Opener, withheld: Withheld, context: object, params: types.CallToolRequestParams
 ) -> types.CallToolResult:
     """Text only: hosts prefer structured content, which would lack the observer's marker."""
     arguments = dict(params.arguments or {})
     arguments.pop("wait_for_previous", None)  # Gemini CLI adds it to every tool, and passes it on
-    work = partial(_run_tool, open_caller, params.name, arguments)
+    work = partial(_run_tool, open_caller, withheld, params.name, arguments)
     try:
         text, is_error = await _in_thread(work), False
     except Exception as error:
@@ -96,13 +100,17 @@ async def _call_tool(
     return types.CallToolResult(content=[reply], is_error=is_error)
 
 
-def _run_tool(open_caller: Opener, name: str, arguments: Mapping[str, Any]) -> str:
+def _run_tool(
+    open_caller: Opener, withheld: Withheld, name: str, arguments: Mapping[str, Any]
+) -> str:
     caller = open_caller()
     tools = tools_for(caller.workspace)
     if name not in tools and name in ADVANCED_TOOLS:
         raise BadUsage(f"{name} is switched off; the user can set mcp.advanced_tools: true")
     if name not in tools:
         raise BadUsage(f"there is no tool {name!r}; use one of {', '.join(tools)}")
+    if reason := withheld(tools[name]):
+        raise Failure(f"{name} is not offered here: {reason}")
     report = tools[name].run(caller, tools[name].takes.parse(arguments))
     follow_commits(caller.workspace)
     if report.errors:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from total_recall.errors import BadUsage, Failure
 from total_recall.observer.privacy import Projects
 from total_recall.observer.screening import GLOBAL_HOSTS
+from total_recall.search.finder import Finder
 from total_recall.settings.reader import suggestion
 from total_recall.trees.walking import checkout_of, is_within, real_path
 from total_recall.vault.node import Node, Scope
@@ -20,6 +21,8 @@ class Caller(NamedTuple):
     folder: str
     # Recorded as the author of what it stores. It is no scope.
     agent: str = ""
+    # One that has its models loaded, for the mode that the settings name.
+    finder: Finder | None = None
 
     @property
     def project(self) -> str:

@@ -72,7 +72,9 @@ def _find(caller: Caller, given: Recall, tags: Sequence[str]) -> Report:
     workspace = caller.workspace
     project = None if given.session_key == "all" else caller.project_for(given.session_key)
     filters = Filters(project=project, tags=tags, audience=audience(given.scope))
-    finder = Finder(workspace, given.mode or workspace.settings.recall.mode)
+    usual = workspace.settings.recall.mode
+    warm = caller.finder if given.mode in (None, usual) else None
+    finder = warm or Finder(workspace, given.mode or usual)
     hits = finder.search(given.query, filters, given.limit)
     if any(hit.document.kind == "node" for hit in hits):
         nodes = Visible(Vault(workspace).nodes(), given.scope).nodes

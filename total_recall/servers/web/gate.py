@@ -76,6 +76,8 @@ class Gate:
         _check_origin(request, names)
         path = request.scope["path"]
         if request.method in _SAFE_METHODS and path == "/health":
+            with contextlib.suppress(Refusal):  # with a token, it tells more
+                request.state.token = self._bearer(request)
             return self._app
         if request.method == "GET" and path == SIGN_IN:
             return self._sign_in(request)
@@ -85,7 +87,7 @@ class Gate:
         return self._app
 
     def _bearer(self, request: Request) -> Token:
-        scheme, _, secret = request.headers["authorization"].partition(" ")
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         token = find_token(self._site.latest, secret.strip())
         if scheme.lower() != "bearer" or token is None or token.access == "owner":
             raise _unauthorized("the token is unknown or was revoked")

@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -27,6 +28,15 @@ _CODES = {
     415: "wrong_content_type",
     500: "internal",
     503: "unavailable",
+}
+# Where pydantic's own words would puzzle.
+_FAULTS = {
+    "json_invalid": "it is not valid JSON",
+    "model_attributes_type": "it must be a JSON object",
+    "none_required": "only the MCP tools store a node in such a scope",
+    "missing": "it is required",
+    "string_pattern_mismatch": "it holds a NUL, or a slash in a slug",
+    "string_unicode": "it holds half a character (a lone surrogate)",
 }
 _PAGE = """\
 <!doctype html>
@@ -79,20 +89,19 @@ def plain_page(status: int, message: str) -> str:
 
 def is_for_programs(request: HTTPConnection) -> bool:
     path: str = request.scope["path"]
-    return path == "/mcp" or path.startswith("/api/")
+    return path in ("/mcp", "/health", "/openapi.json") or path.startswith("/api/")
 
 
 def _as_refusal(error: Exception) -> Refusal:
     match error:
         case Refusal():
             return error
+        case HTTPException(status_code=400):  # too deep, too many digits or not UTF-8
+            return Refusal(400, "it cannot be parsed", "body")
         case HTTPException():
             return Refusal(error.status_code, error.detail, headers=error.headers)
         case RequestValidationError():
-            first = error.errors()[0]
-            place, *path = first["loc"]
-            field = ".".join(part for part in path if isinstance(part, str)) or place
-            return Refusal(400, first["msg"].removeprefix("Value error, "), field)
+            return _invalid(error.errors()[0])
         case BadUsage():
             return Refusal(400, str(error))
         case BadSetting() | OSError():
@@ -101,3 +110,9 @@ def _as_refusal(error: Exception) -> Refusal:
             return Refusal(409, str(error))
     print(redact("".join(traceback.format_exception(error))), end="", file=sys.stderr)
     return Refusal(500, "this is a fault in total-recall; the server's output has the details")
+
+
+def _invalid(fault: Mapping[str, Any]) -> Refusal:
+    place, *path = fault["loc"]
+    field = ".".join(part for part in path if isinstance(part, str)) or place
+    return Refusal(400, _FAULTS.get(fault["type"], fault["msg"]), field)

@@ -3,6 +3,7 @@
 import copy
 import os
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -21,18 +22,19 @@ class Site:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self.started = time.monotonic()
         self._loading = threading.Lock()
         # The last settings that could be read. The gate works by them while the file is broken.
         self.latest = open_workspace(root, name="serve")
         self._loaded_from: object = None
-        self._finder = Finder(self.latest)
+        self.finder = Finder(self.latest)
 
     def open(self) -> Workspace:
         """A workspace for one request, with the settings as they are now."""
         with self._loading:
             if (sources := self._sources()) != self._loaded_from:
                 self.latest = open_workspace(self._root, name="serve")
-                self._finder = Finder(self.latest, self.latest.settings.recall.mode)
+                self.finder = Finder(self.latest, self.latest.settings.recall.mode)
                 self._loaded_from = sources
             workspace = copy.copy(self.latest)
         workspace.committed, workspace.warnings = set(), []
@@ -41,7 +43,7 @@ class Site:
     def search(self, query: str, filters: Filters = EVERYTHING, limit: int = 10) -> list[Hit]:
         """In the mode that the settings name."""
         self.open()
-        return self._finder.search(query, filters, limit)
+        return self.finder.search(query, filters, limit)
 
     def _sources(self) -> object:
         """A path in the settings may hold today's date."""

@@ -22,7 +22,7 @@ from total_recall.workspace.report import Report
 # `owner` is the link that `serve` prints. It alone acts as the user; agents hold the others.
 Access = Literal["read", "write", "owner"]
 
-_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}"
+NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}"
 _MAY: dict[Access, str] = {
     "read": "read-only",
     "write": "read and write",
@@ -100,7 +100,7 @@ def revoke_token(workspace: Workspace, given: str) -> Report:
 
 
 def _require_usable(name: str, taken: set[str]) -> None:
-    if not re.fullmatch(_NAME, name):
+    if not re.fullmatch(NAME, name):
         raise BadUsage(f"the name is {name!r}; use up to 40 letters, digits, dots and dashes")
     if re.fullmatch(r"browser-\d+", name):
         raise BadUsage(f"`serve` gives names like {name} to its own links; choose another")

@@ -1,0 +1,25 @@
+"""schemathesis against the running server. TOTAL_RECALL_TEST_EXAMPLES=500 makes the run long."""
+
+import os
+import subprocess
+import sys
+
+
+def test_the_rest_api_keeps_to_its_openapi_document(web, cli):
+    cli.ok("remember", "--rule", "Never push to the main branch.")
+    options = {
+        "--header": f"Authorization: Bearer {web.token()}",
+        "--checks": "all",
+        # DELETE archives, so the node can still be fetched.
+        "--exclude-checks": "use_after_free",
+        "--seed": "7",
+        "--max-examples": os.environ.get("TOTAL_RECALL_TEST_EXAMPLES", "3"),
+        "--generation-database": "none",
+        "--suppress-health-check": "too_slow",
+    }
+    words = [word for option in options.items() for word in option]
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{web.url}/openapi.json", *words]
+    run = subprocess.run(command, capture_output=True, text=True)
+    print(run.stdout)
+    assert run.returncode == 0, run.stderr
+    assert "Tested: 9" in run.stdout
