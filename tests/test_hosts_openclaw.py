@@ -94,6 +94,24 @@ def test_a_migration_a_reset_and_a_removal_repeat_nothing(cli, home, gateway):
     assert archived(home) == DIALOGUE
 
 
+def test_usage_follows_the_database_and_counts_cron_jobs(cli, home, gateway):
+    def reply(hour):
+        return event("", "assistant", f"2031-04-07T0{hour}:00:00Z", usage={"output": 10**hour})
+
+    def output():
+        return cli.data("usage")["agents"]["total"]["output_tokens"]
+
+    insert(gateway, reply(0))
+    insert(gateway, zstandard.compress(reply(1).encode()), session="s2", key="agent:main:cron:1")
+    assert output() == 11
+    insert(gateway, reply(2), start=1)
+    removed = "\n".join(map(reply, (0, 2, 3)))
+    gateway.execute(
+        "INSERT INTO session_transcript_archives VALUES ('s1', 'g', '', 'identity', ?)", (removed,)
+    )
+    assert output() == 1111
+
+
 def test_a_rewritten_session_is_read_from_its_start(cli, home, gateway):
     insert(gateway, event("One"), event("Two"))
     cli.ok("observer")

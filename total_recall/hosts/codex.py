@@ -63,7 +63,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
 
     state, actions = transcript.state, CodexActions()
     for record in transcript.records():
-        _follow_thread(record, state)
+        follow_thread(record, state)
         session, cwd = state.get("session") or transcript.name, state.get("cwd", "")
         for action in actions.of(record):
             yield action._replace(session=session, time=record.get("timestamp"), cwd=cwd)
@@ -86,7 +86,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
         )
 
 
-def _follow_thread(record: Record, state: Record) -> None:
+def follow_thread(record: Record, state: Record) -> None:
     type, payload = record.get("type"), record.get("payload")
     if type == "session_meta":
         state["root"] = text_at(payload, "forked_from_id") or text_at(payload, "id")

@@ -58,19 +58,19 @@ def recognises(transcript: Transcript) -> bool:
 def read(transcript: Transcript) -> Iterator[Turn]:
     """Rewinds and removals are ignored: a resume removes prompts that were really typed."""
     state = transcript.state
-    for record in _records(transcript):
+    for record in records(transcript):
         if "sessionId" in record and "session" not in state:
             state["session"] = text_at(record, "sessionId")
             state["subagent"] = record.get("kind") == "subagent"
         if "cwd" not in state:
-            state["cwd"] = _project_folder(transcript, text_at(record, "projectHash"))
+            state["cwd"] = project_folder(transcript, text_at(record, "projectHash"))
         listed = records_at(record, "messages") + records_at(record, "$set", "messages")
         for message in [] if state.get("subagent") else listed or [record]:
             if turn := _turn(message, state.get("session") or transcript.name, state):
                 yield turn
 
 
-def _records(transcript: Transcript) -> Iterator[Record]:
+def records(transcript: Transcript) -> Iterator[Record]:
     if not transcript.is_document:
         yield from transcript.records()
     elif document := parse_record(transcript.whole_text()):
@@ -85,9 +85,7 @@ def _turn(message: Record, session: str, state: Record) -> Turn | None:
         return None
     text = text_of(message.get("displayContent") or message.get("content") or message.get("parts"))
     if kind == "user":
-        if not state["cwd"] and text.startswith("<session_context>"):
-            state["cwd"] = next(iter(re.findall(_NAMED_FOLDER, text)), "").strip()
-        text = without_tags(text, _INJECTED_TAGS).partition(_ATTACHED_FILES)[0]
+        text = typed(text, state)
     if not text or (kind == "user" and re.match(_NOT_TYPED, text)):
         return None
     id, time = text_at(message, "id"), message.get("timestamp")
@@ -95,9 +93,18 @@ def _turn(message: Record, session: str, state: Record) -> Turn | None:
     return Turn(kind, session, text, key=key, message_id=id, time=time, cwd=state["cwd"])
 
 
-def _project_folder(transcript: Transcript, project_hash: str) -> str:
+def typed(prompt: str, state: Record) -> str:
+    """Without what the host adds, which may name the session's folder."""
+    if not state["cwd"] and prompt.startswith("<session_context>"):
+        state["cwd"] = next(iter(re.findall(_NAMED_FOLDER, prompt)), "").strip()
+    return without_tags(prompt, _INJECTED_TAGS).partition(_ATTACHED_FILES)[0]
+
+
+def project_folder(transcript: Transcript, project_hash: str) -> str:
     """The file lies in `tmp/<project>/chats`. Older versions name the project only by a hash."""
     project = Path(transcript.path).parent.parent
+    if project.name == "chats" and project.parent.name != "tmp":  # a subagent's lies one deeper
+        project = project.parent
     if marked := read_text(project / ".project_root").strip():
         return marked
     listed = at(read_json(project.parent.parent / "projects.json"), "projects")

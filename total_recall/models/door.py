@@ -95,7 +95,8 @@ class Model:
             cooldown = health.cooldown(routing.calls_to(route, calls), now)
             if cooldown and not (by_hand and cooldown.until_by_hand <= now):
                 reason = cooldown.describe(workspace.zone, by_hand=by_hand)
-                closed.setdefault(route, ModelDown(reason))
+                hint = "; a run by hand tries at once" * (cooldown.until_by_hand <= now)
+                closed.setdefault(route, ModelDown(reason + hint))
         return closed
 
     def _next(self, routes: list[Route], failures: dict[Route, Failure]) -> routing.Choice | None:

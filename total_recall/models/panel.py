@@ -9,6 +9,7 @@ from total_recall.models.calls import Call, grouped, total
 from total_recall.models.health import ProviderHealth, provider_health
 from total_recall.models.ledger import Ledger
 from total_recall.models.routing import scores
+from total_recall.text.display import counted
 from total_recall.workspace import disk
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
@@ -82,9 +83,10 @@ def _rooms(workspace: Workspace, calls: Sequence[Call], running: Collection[str]
 
 
 def _decision(call: Call) -> Record:
+    size = counted(call.input_tokens, "token")
     return {
         "timestamp": stamp(call.time),
-        "promptSummary": f"{call.stage} as {call.role}, {call.input_tokens:,} tokens in"[:100],
+        "promptSummary": f"stage {call.stage}, role {call.role}, {size}"[:100],
         "provider": call.provider,
         "model": call.model,
         "tier": call.role,

@@ -78,8 +78,9 @@ def in_reading_order(versions: dict[str, str]) -> list[str]:
 class Cursors:
     """For each file: its size and time when it was last read, and the state of that reading."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._file = workspace.paths.state / "transcripts.json"
+    def __init__(self, workspace: Workspace, file: Path | None = None) -> None:
+        """`file` is for a reader other than the observer."""
+        self._file = file or workspace.paths.state / "transcripts.json"
         # A state stays a string until it is needed, which keeps an idle run quick.
         self._saved: dict[str, str] = {
             path: saved for path, saved in read_json(self._file).items() if isinstance(saved, str)

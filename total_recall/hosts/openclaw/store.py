@@ -12,23 +12,44 @@ from total_recall.hosts.turn import Turn, text_at
 from total_recall.workspace.records import MAX_LINE_BYTES, Record, RecordReader, parse_record
 
 _ROWS_AT_ONCE = 200
+_LAST_EVENTS = "SELECT session_id, max(seq) AS last FROM transcript_events GROUP BY session_id"
+_ARCHIVES = "session_transcript_archives"
 
 
 def read(transcript: Transcript, database: Database) -> Iterator[Turn]:
     places: dict[str, Record] = transcript.state.setdefault("places", {})
-    yield from _removed_sessions(transcript, database, places)
+    for id, saved in _newly_removed(transcript, database):
+        yield Turn("reset", id)
+        yield from turns(_saved_events(transcript, saved), _session(id, saved), {})
     windows = _by_session(database, "session_windows")
     rewrites = _by_session(database, "transcript_rewrite_watermarks")
-    query = "SELECT session_id, max(seq) AS last FROM transcript_events GROUP BY session_id"
-    for row in database.rows(query):
+    for row in database.rows(_LAST_EVENTS):
         id, last = str(row["session_id"]), row["last"]
-        generation = text_at(rewrites, id, "generation")
-        if id not in places or places[id]["generation"] != generation or places[id]["seq"] > last:
-            places[id] = {"generation": generation, "seq": -1}
+        if _rewind_if_rewritten(places, id, text_at(rewrites, id, "generation"), last):
             yield Turn("reset", id)
         if places[id]["seq"] < last:
             events = _events(transcript, database, id, places[id])
             yield from turns(events, _session(id, windows.get(id, {})), places[id])
+
+
+def every_event(transcript: Transcript, database: Database) -> Iterator[tuple[Record, Record]]:
+    """The new events of every session, whoever drives it, each after its session's state."""
+    places: dict[str, Record] = transcript.state.setdefault("places", {})
+    for _, saved in _newly_removed(transcript, database):
+        place: Record = {}
+        yield from ((place, event) for event in _saved_events(transcript, saved))
+    rewrites = _by_session(database, "transcript_rewrite_watermarks")
+    for row in database.rows(_LAST_EVENTS):
+        id = str(row["session_id"])
+        _rewind_if_rewritten(places, id, text_at(rewrites, id, "generation"), row["last"])
+        yield from ((places[id], event) for event in _events(transcript, database, id, places[id]))
+
+
+def _rewind_if_rewritten(places: dict[str, Record], id: str, generation: str, last: int) -> bool:
+    if id in places and places[id]["generation"] == generation and places[id]["seq"] <= last:
+        return False
+    places[id] = {"generation": generation, "seq": -1}
+    return True
 
 
 def _by_session(database: Database, table: str) -> dict[str, Record]:
@@ -65,23 +86,19 @@ def _event(row: Record) -> Record:
     return record
 
 
-def _removed_sessions(
-    transcript: Transcript, database: Database, places: dict[str, Record]
-) -> Iterator[Turn]:
-    table = "session_transcript_archives"
-    if table not in database.tables:
+def _newly_removed(transcript: Transcript, database: Database) -> Iterator[tuple[str, Record]]:
+    if _ARCHIVES not in database.tables:
         return
     done = transcript.state.setdefault("removed", {})
-    for row in database.rows(f"SELECT session_id, generation, session_key FROM {table}"):
+    for row in database.rows(f"SELECT session_id, generation FROM {_ARCHIVES}"):
         id, generation = text_at(row, "session_id"), text_at(row, "generation")
         if generation in done.setdefault(id, []):
             continue
         done[id].append(generation)
-        places.pop(id, None)  # a live session of the same id is read again, after this one
-        yield Turn("reset", id)
-        query = f"SELECT * FROM {table} WHERE session_id = ? AND generation = ?"
-        for saved in database.rows(query, id, row["generation"]):
-            yield from turns(_saved_events(transcript, saved), _session(id, row), {})
+        # A live session of the same id is read again, after this one.
+        transcript.state["places"].pop(id, None)
+        query = f"SELECT * FROM {_ARCHIVES} WHERE session_id = ? AND generation = ?"
+        yield from ((id, saved) for saved in database.rows(query, id, row["generation"]))
 
 
 def _saved_events(transcript: Transcript, saved: Record) -> Iterator[Record]:
