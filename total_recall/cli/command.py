@@ -39,25 +39,25 @@ class Command(click.Command):
 
     def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> NoReturn:
         args = sys.argv[1:] if args is None else args
-        as_json = "--json" in args
+        as_json = "--json" in (args[: args.index("--")] if "--" in args else args)
         try:
             sys.exit(super().main(args, *more, **{**options, "standalone_mode": False}) or 0)
         except click.Abort:
-            _fail(as_json, "interrupted", "interrupted", 1)
+            fail(as_json, "interrupted", "interrupted", 1)
         except click.ClickException as error:
             if as_json:
-                _fail(as_json, "usage", error.format_message(), error.exit_code)
+                fail(as_json, "usage", error.format_message(), error.exit_code)
             error.show()
             sys.exit(error.exit_code)
         except Failure as error:
-            _fail(as_json, error.code, str(error), error.exit_code)
+            fail(as_json, error.code, str(error), error.exit_code)
         except OSError as error:
-            _fail(as_json, "file_error", explain(error), 1)
+            fail(as_json, "file_error", explain(error), 1)
         except Exception as error:
             import traceback
 
             click.echo(redact(traceback.format_exc()), err=True, nl=False)
-            _fail(as_json, "internal", f"this is a fault in total-recall: {explain(error)}", 1)
+            fail(as_json, "internal", f"this is a fault in total-recall: {explain(error)}", 1)
 
 
 class Group(Command, click.Group):
@@ -156,13 +156,13 @@ def finish(report: Report, workspace: Workspace | None = None) -> NoReturn:
     if text and not wants_json():
         click.echo(text.encode(errors="replace").decode())
     if report.errors:
-        _fail(wants_json(), "failed", "\n".join(report.errors), 1, data=report.data, **extra)
+        fail(wants_json(), "failed", "\n".join(report.errors), 1, data=report.data, **extra)
     if wants_json():
         click.echo(envelope(ok=True, data=report.data, **extra))
     sys.exit(0)
 
 
-def _fail(as_json: bool, code: str, message: str, exit_code: int, **extra: Any) -> NoReturn:
+def fail(as_json: bool, code: str, message: str, exit_code: int, **extra: Any) -> NoReturn:
     message = redact(message)
     if as_json:
         click.echo(envelope(ok=False, error={"code": code, "message": message}, **extra))

@@ -2,52 +2,53 @@
 
 import gc
 import importlib
-import os
 import signal
 
 import click
 
 from total_recall import __version__
 from total_recall.cli.command import Command, Group, Purpose
-
-_PACKAGES = ("total_recall.scripts", "total_recall.cli.commands")
-
-
-def _modules() -> dict[str, str]:
-    return {
-        file.removesuffix(".py")
-        .strip("_")
-        .replace("_", "-"): f"{package}.{file.removesuffix('.py')}"
-        for package in _PACKAGES
-        for file in os.listdir(importlib.import_module(package).__path__[0])
-        if file.endswith(".py") and not file.startswith(("_", "."))
-    }
+from total_recall.verbs.built_in import built_in_modules
 
 
 class _Root(Group):
+    """The user's own commands are looked for only when a name is not built in, and for help."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_modules())
+        return sorted(built_in_modules())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> Command:
-        modules = _modules()
-        if cmd_name not in modules:
-            from total_recall.settings.reader import suggestion
+        if module := built_in_modules().get(cmd_name):
+            found: Command = importlib.import_module(module).main
+            return found
+        from total_recall.cli.verb import VerbCommand
 
-            ctx.fail(f"{cmd_name} is not a command{suggestion(cmd_name, modules)}")
-        found: Command = importlib.import_module(modules[cmd_name]).main
-        return found
+        return VerbCommand(cmd_name)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = list(args)  # help is printed before --workspace is read
+        return super().parse_args(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
-        for purpose in Purpose:
-            rows = [
-                (name.ljust(max(map(len, commands))), command.get_short_help_str(80))
+        sections = {
+            purpose.value: [
+                (name, command.get_short_help_str(80))
                 for name, command in commands.items()
                 if command.purpose is purpose
             ]
+            for purpose in Purpose
+        }
+        if "typed" in ctx.meta:  # the generated reference has nobody's own commands
+            from total_recall.cli.verb import help_rows
+
+            options, _, _ = self.make_parser(ctx).parse_args(list(ctx.meta["typed"]))
+            sections["Your commands"] = help_rows(options.get("workspace"))
+        width = max(map(len, commands))
+        for heading, rows in sections.items():
             if rows:
-                with formatter.section(purpose.value):
-                    formatter.write_dl(rows)
+                with formatter.section(heading):
+                    formatter.write_dl([(name.ljust(width), help) for name, help in rows])
 
 
 root = _Root(

@@ -20,6 +20,9 @@ class Outcome(NamedTuple):
     personal: int = 0
     agent: str = ""
     error: str = ""
+    commands: Sequence[str] = ()
+    # How many of those are the machine's, if the file is a project's.
+    personal_commands: int = 0
 
     @property
     def is_change(self) -> bool:
@@ -46,9 +49,15 @@ def _summary(outcomes: Sequence[Outcome]) -> str:
 
 def _change(outcome: Outcome) -> str:
     line = f"  {outcome.action} {outcome.path}"
-    if outcome.nodes:
-        personal = f", {outcome.personal} of them personal" if outcome.personal else ""
-        line += f" ({counted(len(outcome.nodes), 'node')}{personal})"
+    counts = [
+        counted(len(held), noun) + (f", {personal} of them personal" if personal else "")
+        for held, noun, personal in (
+            (outcome.nodes, "node", outcome.personal),
+            (outcome.commands, "command", outcome.personal_commands),
+        )
+        if held
+    ]
+    line += f" ({'; '.join(counts)})" if counts else ""
     advice = AGENTS[outcome.agent].advice if outcome.agent and outcome.action == "created" else ""
     return f"{line}; {advice}" if advice else line
 

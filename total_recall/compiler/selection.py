@@ -1,7 +1,7 @@
 """Which nodes go into a file, and the line that each becomes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from total_recall.compiler import block
@@ -38,11 +38,15 @@ def choose_rules(nodes: Iterable[Node]) -> Selection:
     left_out = []
     for node in by_importance(node for node in nodes if node.is_invariant):
         line = line_of(node)
-        if count_tokens(block.render(RULES_HEADING, [*lines.values(), line])) < RULES_TOKENS:
+        if fits([*lines.values(), line]):
             lines[node.id] = line
         else:
             left_out.append(node.id)
     return Selection(RULES_HEADING, lines, tuple(left_out))
+
+
+def fits(items: Sequence[str]) -> bool:
+    return count_tokens(block.render(RULES_HEADING, items)) < RULES_TOKENS
 
 
 def statement(node: Node) -> str:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from total_recall.compiler.outcome import Outcome, report
-from total_recall.compiler.stamp import stamp_of, stamp_path
+from total_recall.compiler.stamp import sources_of, stamp_of, stamp_path
 from total_recall.compiler.state import plan_connect, plan_disconnect, read_state
 from total_recall.compiler.targets import Request, Target, find_targets
-from total_recall.vault.files import fingerprint
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import read_json
@@ -70,7 +69,7 @@ def remove_rules(workspace: Workspace, request: Request) -> Report:
         plan = Plan()
         plan_disconnect(workspace, plan, request.folder, request.agents)
         workspace.commit(plan)
-        outcomes = update_files(workspace, chosen, [])
+        outcomes = update_files(workspace, chosen, [], with_verbs=False)
     returning = {target.path for target in find_targets(workspace, Request())}
     if workspace.settings.compile.enabled and returning & {target.path for target in chosen}:
         return report(outcomes, _STILL_CONNECTED)
@@ -78,9 +77,9 @@ def remove_rules(workspace: Workspace, request: Request) -> Report:
 
 
 def _compile(workspace: Workspace, request: Request, targets: Sequence[Target]) -> list[Outcome]:
-    vault = fingerprint(workspace.paths.vault)
+    sources = sources_of(workspace, targets)
     last = read_json(stamp_path(workspace))
-    if last.get("stamp") == stamp_of(workspace, vault, targets):
+    if last.get("stamp") == stamp_of(workspace, sources, targets):
         for warning in last["warnings"]:
             workspace.warn(warning)
         return [Outcome(*fields) for fields in last["outcomes"]]
@@ -90,7 +89,7 @@ def _compile(workspace: Workspace, request: Request, targets: Sequence[Target]) 
         outcomes = _update_all(workspace, request, targets)
         if not workspace.dry_run and not any(outcome.error for outcome in outcomes):
             settled = [outcome._replace(action="unchanged") for outcome in outcomes]
-            stamp, warnings = stamp_of(workspace, vault, targets), workspace.warnings[earlier:]
+            stamp, warnings = stamp_of(workspace, sources, targets), workspace.warnings[earlier:]
             plan = Plan()
             plan.write_json(
                 stamp_path(workspace), {"stamp": stamp, "outcomes": settled, "warnings": warnings}
@@ -106,7 +105,7 @@ def _update_all(workspace: Workspace, request: Request, targets: Sequence[Target
     from total_recall.vault.store import Vault
 
     nodes = [node for node in Vault(workspace).nodes() if node.may_instruct]
-    outcomes = update_files(workspace, targets, nodes)
+    outcomes = update_files(workspace, targets, nodes, with_verbs=True)
     if request.is_for_all:
         results = zip(targets, outcomes, strict=True)
         routes = {target.name: outcome.nodes for target, outcome in results if target.is_skill}
@@ -119,9 +118,10 @@ def _update_all(workspace: Workspace, request: Request, targets: Sequence[Target
 def _hints(workspace: Workspace, request: Request, outcomes: Sequence[Outcome]) -> list[str]:
     if not outcomes:
         return [f"{request.folder} has no instruction file; --agent NAME creates one."]
-    if not any(outcome.nodes or outcome.left_out or outcome.error for outcome in outcomes):
+    if not any(each.nodes or each.commands or each.left_out or each.error for each in outcomes):
         return ["There are no rules to write; `total-recall remember --rule TEXT` adds one."]
-    if request.folder and any(outcome.personal and outcome.is_change for outcome in outcomes):
+    changed = [outcome for outcome in outcomes if outcome.is_change]
+    if request.folder and any(each.personal or each.personal_commands for each in changed):
         return ["Before you commit: --no-personal keeps your global rules out of this project."]
     if request.is_for_all and len(outcomes) == 1 and outcomes[0].is_change:
         return ["No agent is connected; try `total-recall compile --agent claude-code --connect`."]

@@ -8,6 +8,8 @@ from total_recall import __version__
 from total_recall.compiler.state import state_path
 from total_recall.compiler.targets import Target
 from total_recall.text.display import digest
+from total_recall.vault.files import fingerprint
+from total_recall.verbs.scopes import watched_files
 from total_recall.workspace.home import Workspace
 
 
@@ -23,13 +25,19 @@ def canvas_path(workspace: Workspace) -> Path:
     return workspace.paths.derived / "vault.canvas"
 
 
-def stamp_of(workspace: Workspace, vault_fingerprint: str, targets: Sequence[Target]) -> str:
+def sources_of(workspace: Workspace, targets: Sequence[Target]) -> str:
+    """Changes with any node or command. Take it before reading them, so that no edit is missed."""
+    files = watched_files(workspace, dict.fromkeys(target.folder for target in targets))
+    return fingerprint(workspace.paths.vault) + ascii([(str(f), _last_change(f)) for f in files])
+
+
+def stamp_of(workspace: Workspace, sources: str, targets: Sequence[Target]) -> str:
     """Changes with anything that a run reads or writes."""
     # Not `index_path`: importing the vault's index would slow an idle run.
     index = workspace.paths.derived / "nodes.jsonl"
     own = (state_path(workspace), routes_path(workspace), canvas_path(workspace), index)
     changes = [_last_change(path) for path in (*own, *(target.path for target in targets))]
-    return digest(__version__, vault_fingerprint, ascii([targets, changes]), length=32)
+    return digest(__version__, sources, ascii([targets, changes]), length=32)
 
 
 def _last_change(path: Path) -> tuple[int, ...]:

@@ -41,6 +41,8 @@ class Target(NamedTuple):
     cap_bytes: int | None = None
     # Why it must not be written.
     refusal: str = ""
+    # The project's folder, which decides the commands that the file lists.
+    folder: Path | None = None
 
 
 def instructions_path(workspace: Workspace) -> Path:
@@ -131,6 +133,7 @@ def _in_project(folder: Path, wanted: Sequence[str], personal: Personal) -> Iter
             hides = name == "claude-code" and os.path.isfile(folder / "AGENTS.md")
             yield target._replace(
                 project=project,
+                folder=folder,
                 personal=personal,
                 preamble="@AGENTS.md\n" if hides else target.preamble,
                 refusal=_refusal(target.path, top),

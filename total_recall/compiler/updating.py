@@ -10,6 +10,7 @@ from total_recall.compiler.selection import Selection, choose_rules, holds_in, l
 from total_recall.compiler.skills import Router, Skill, read_skill, skill_line
 from total_recall.compiler.state import Written, note_written, read_state
 from total_recall.compiler.targets import Target
+from total_recall.compiler.verbs import Listed, fit_verbs, verbs_at
 from total_recall.compiler.writing import (
     read_exactly,
     record_for,
@@ -25,14 +26,16 @@ from total_recall.workspace.plan import Plan
 
 
 def update_files(
-    workspace: Workspace, targets: Sequence[Target], nodes: Sequence[Node]
+    workspace: Workspace, targets: Sequence[Target], nodes: Sequence[Node], *, with_verbs: bool
 ) -> list[Outcome]:
-    """With no nodes, this takes the blocks out."""
+    """With neither nodes nor verbs, this takes the blocks out."""
     updater = _Updater(workspace, targets, [node for node in nodes if node.may_instruct])
+    folders = {target.folder for target in targets if with_verbs}
+    verbs = {folder: verbs_at(workspace, folder) for folder in folders}
     outcomes = []
     for target in targets:
         try:
-            outcomes.append(updater.update(target))
+            outcomes.append(updater.update(target, verbs.get(target.folder, ())))
         except (Failure, OSError) as error:
             reason = error.strerror if isinstance(error, OSError) else None
             outcomes.append(Outcome(str(target.name), "failed", error=reason or str(error)))
@@ -53,16 +56,25 @@ class _Updater:
         self._skills = _read_skills(targets)
         self._router = Router(nodes if self._skills else [], list(self._skills.values()))
 
-    def update(self, target: Target) -> Outcome:
+    def update(self, target: Target, verbs: Sequence[Listed]) -> Outcome:
         if target.refusal:
             raise Failure(target.refusal)
         text = read_exactly(target.path)
         written = record_for(target.path, text, target.preamble, self._known.get(target.path))
         chosen = self._choose(target, text or "", written)
-        action = self._write(target, text, chosen, with_lines(written, chosen.lines))
+        verbs = _verbs_for(target, text or "", written, verbs)
+        whole = chosen._replace(lines=chosen.lines | fit_verbs(chosen, verbs))
+        action = self._write(target, text, whole, with_lines(written, whole.lines))
+        listed = [verb for verb in verbs if verb.id in whole.lines]
+        if missing := len(verbs) - len(listed):
+            self._workspace.warn(f"no room for {counted(missing, 'command')} in {target.name}")
         personal = len(self._personal & chosen.lines.keys()) if target.project else 0
         ids = list(chosen.lines)
-        return Outcome(str(target.name), action, ids, chosen.left_out, personal, target.agent)
+        outcome = Outcome(str(target.name), action, ids, chosen.left_out, personal, target.agent)
+        return outcome._replace(
+            commands=[verb.name for verb in listed],
+            personal_commands=sum(verb.is_personal for verb in listed) if target.project else 0,
+        )
 
     def _choose(self, target: Target, text: str, written: Written) -> Selection:
         if skill := self._skills.get(target.path):
@@ -106,6 +118,21 @@ def _gate(
         )
 
     return may_enter
+
+
+def _verbs_for(
+    target: Target, text: str, written: Written, verbs: Sequence[Listed]
+) -> list[Listed]:
+    """The machine's commands are personal, and enter a project's file as personal rules do."""
+    present = set(map(digest, block.split(text).items))
+
+    def may_enter(verb: Listed) -> bool:
+        if not verb.is_personal or target.personal == "add":
+            return True
+        marks = {written.lines.get(verb.id), digest(verb.line), digest(verb.short_line)}
+        return target.personal == "keep" and not present.isdisjoint(marks)
+
+    return [] if target.is_skill else list(filter(may_enter, verbs))
 
 
 def _read_skills(targets: Sequence[Target]) -> dict[Path, Skill]:

@@ -56,7 +56,7 @@ def read_header(text: str) -> Header:
         interpreter(text)
     help = "\n".join(map(one_line, fields.get("help", ()))).strip()
     if not help:
-        raise BadScript("it has no help; add a comment such as `# help: Count the open orders.`")
+        raise BadScript("it has no help; add a comment `# help: TEXT` (or create --description)")
     return Header(
         help,
         _risk(fields.get("risk", ())),
@@ -120,6 +120,13 @@ def as_bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def visible(text: str) -> str:
+    """For reading before trusting: no character can move the cursor, or hide or reorder text."""
+    return "".join(
+        each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text
+    )
+
+
 def _opening_lines(lines: Sequence[str]) -> int:
     return next((n for n, line in enumerate(lines) if not re.match(_OPENING, line)), len(lines))
 
@@ -147,7 +154,9 @@ def _listed(variables: Sequence[str]) -> list[str]:
 def _risk(written: Sequence[str]) -> str:
     known = ", ".join(RISKS)
     if not written:
-        raise BadScript(f"it declares no risk; add a comment `# risk: CLASS`, one of {known}")
+        raise BadScript(
+            f"it has no risk; add a comment `# risk: CLASS` (or create --risk): {known}"
+        )
     risks = {value.strip("\"'").lower() for value in written}
     if len(risks) > 1:
         raise BadScript("it has several `risk:` comments; keep one")

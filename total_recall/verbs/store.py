@@ -46,7 +46,7 @@ def plan_version(
     def record(history: str) -> str:
         known = _versions(history)
         # Read under the write lock, so that an edit made a moment ago is kept too.
-        for script, why in ((read_script(scope, name), "found in the file"), (text, note)):
+        for script, why in {read_script(scope, name): "found in the file", text: note}.items():
             if script and not (known and known[-1]["text"] == script):
                 number = known[-1]["version"] + 1 if known else 1
                 known.append({"version": number, "time": now, "note": why, "text": script})
@@ -67,6 +67,14 @@ def plan_trust(workspace: Workspace, plan: Plan, scope: Scope, name: str, text: 
 
 def trusted_digests(workspace: Workspace, scope: Scope, name: str) -> list[str]:
     return _digests(read_json(trust_path(workspace)), scope, name)
+
+
+def trusted_tops(workspace: Workspace) -> list[Path]:
+    """A checkout of each project in which a command was trusted."""
+    entries = read_json(trust_path(workspace)).values()
+    return [
+        Path(str(each["path"])) for each in entries if isinstance(each, dict) and "path" in each
+    ]
 
 
 def versions(workspace: Workspace, scope: Scope, name: str) -> list[Record]:
@@ -115,8 +123,14 @@ def _versions(history: str) -> list[Record]:
 
 
 def _digests(trust: Record, scope: Scope, name: str) -> list[str]:
-    found = trust.get(f"{scope.name} {name}")
-    return found if isinstance(found, list) else []
+    found = _entry(trust, scope).get("commands")
+    digests = found.get(name) if isinstance(found, dict) else None
+    return digests if isinstance(digests, list) else []
+
+
+def _entry(trust: Record, scope: Scope) -> Record:
+    found = trust.get(scope.name)
+    return found if isinstance(found, dict) else {}
 
 
 def _change_trust(
@@ -128,8 +142,11 @@ def _change_trust(
 ) -> None:
     def edit(text: str) -> str:
         trust = parse_record(text) or {}
-        trust[f"{scope.name} {name}"] = change(_digests(trust, scope, name))[-KEPT_VERSIONS:]
-        return json.dumps({key: kept for key, kept in trust.items() if kept}, indent=1) + "\n"
+        others = _entry(trust, scope).get("commands")
+        commands = others if isinstance(others, dict) else {}
+        commands[name] = change(_digests(trust, scope, name))[-KEPT_VERSIONS:]
+        trust[scope.name] = {"path": str(scope.top), "commands": commands}
+        return json.dumps(trust, indent=1) + "\n"
 
     # What is in the workspace is the user's own, like the settings, which can run programs too.
     if scope.kind == "project":
