@@ -5,7 +5,7 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
 
 
-@command("index", Purpose.RECALL, stage=True)
+@command("index", Purpose.RECALL, stage=True, prepares=True)
 def main(workspace: Workspace) -> Report:
     """Bring the search index and its vectors up to date.
 

@@ -33,6 +33,8 @@ def test_a_choice_is_recorded_with_all_that_went_into_it(cli, home, model):
     for part in ("Which team?", "charged twice", "refund", "scripted", "x_origin: external"):
         assert part in record(home, data["id"])
     assert [hit["id"] for hit in cli.data("recall", "--tag", "decide", "charged")] == [data["id"]]
+    assert cli.data("vault", "list", "--tag", "other") == []
+    assert cli.data("vault", "list", "--tag", "Decide")[0]["id"] == data["id"]
     assert "1 node" in cli.ok("vault", "check")
 
 

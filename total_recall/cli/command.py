@@ -98,11 +98,13 @@ def command(
     stage: bool = False,
     needs_workspace: bool = True,
     free_text: bool = False,
+    prepares: bool = False,
 ) -> Callable[[Callable[..., Report]], Command]:
     """Make a command of a function that takes the workspace and its own options.
 
     A `stage` runs alone, and `status` shows how it went. Without `needs_workspace` the function
     gets the workspace's path, unopened. With `free_text`, an argument may begin with a dash.
+    `prepares` is that of `follow_commits`.
     """
 
     def decorate(function: Callable[..., Report]) -> Command:
@@ -117,7 +119,7 @@ def command(
             close_abandoned_rooms(workspace)
             work = functools.partial(function, workspace, **options)
             report = run_stage(workspace, name, work) if stage else work()
-            follow_commits(workspace)
+            follow_commits(workspace, prepares=prepares)
             finish(report, workspace)
 
         made = click.command(name, cls=Command, context_settings=_FREE_TEXT if free_text else {})(

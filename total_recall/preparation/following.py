@@ -10,13 +10,14 @@ from total_recall.workspace.home import Workspace
 _LARGE_INDEX_BYTES = 2**20
 
 
-def follow_commits(workspace: Workspace) -> None:
-    """Call it after committing, with no lock held."""
+def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
+    """Call it after committing, with no lock held.
+
+    A command that `prepares` renews what hooks read at once, also after a new day or a hand edit.
+    """
     is_changed = has_changed_memory(workspace)
     following.follow_commits(workspace)
-    # `index` is scheduled, so it notices a new day and edits by hand. After `connect` comes a
-    # first session, which should not have to wait.
-    is_keeper = workspace.name in ("index", "connect") and not workspace.dry_run
+    is_keeper = prepares and not workspace.dry_run
     try:
         if is_changed and not is_keeper and _can_wait(workspace):
             from total_recall.hooks.expiry import mark_stale

@@ -9,11 +9,10 @@ from typing import Any, Literal, NoReturn, TypeVar, get_args, get_origin
 
 from total_recall.errors import BadSetting, Failure
 from total_recall.settings.schema import Command, Declared, Secret, Section
+from total_recall.text.values import FALSE_WORDS, TRUE_WORDS
 
 S = TypeVar("S", bound=Section)
 
-_TRUE = ("true", "yes", "on", "y", "1")
-_FALSE = ("false", "no", "off", "n", "0")
 _SECRET_COMMAND_SECONDS = 30
 
 
@@ -49,7 +48,7 @@ class Reader:
             return {normal_key(name): value for name, value in raw.items()}
         if kind.shorthand:
             return {kind.shorthand: raw}
-        if str(raw).lower() not in _TRUE + _FALSE or "enabled" not in kind.declared():
+        if str(raw).lower() not in TRUE_WORDS + FALSE_WORDS or "enabled" not in kind.declared():
             self._refuse(key, raw, f"indented keys such as `{next(iter(kind.declared()))}:`")
         return {"enabled": raw}
 
@@ -78,9 +77,9 @@ class Reader:
                 self._refuse(key, raw, f"one of {', '.join(arguments)}")
             return word
         if kind is bool:
-            if word not in _TRUE + _FALSE:
+            if word not in TRUE_WORDS + FALSE_WORDS:
                 self._refuse(key, raw, "true or false")
-            return word in _TRUE
+            return word in TRUE_WORDS
         return self._number(kind, word, key, setting.within or (0, math.inf))
 
     def _table(self, kind: Any, raw: Any, key: str, setting: Declared, active: bool) -> Any:

@@ -2,6 +2,9 @@
 
 import math
 
+TRUE_WORDS = ("true", "yes", "on", "y", "1")
+FALSE_WORDS = ("false", "no", "off", "n", "0")
+
 
 def number(value: object, low: float, high: float, default: float) -> float:
     """Held within its range."""
@@ -19,4 +22,4 @@ def strings(value: object) -> list[str]:
 
 
 def flag(value: object) -> bool:
-    return str(value).strip().lower() in ("true", "yes", "on", "y", "1")
+    return str(value).strip().lower() in TRUE_WORDS

@@ -14,14 +14,16 @@ from total_recall.workspace.report import Report
 _ID_WIDTH = 40
 
 
-def list_nodes(workspace: Workspace, *, category: str, with_retired: bool) -> Report:
+def list_nodes(workspace: Workspace, *, category: str, tag: str, with_retired: bool) -> Report:
     wanted = as_category(category)
     if category and not wanted:
         raise BadUsage(f"category is {category!r}; use one of {', '.join(CATEGORIES)}")
     nodes = [
         node
         for node in Vault(workspace).nodes()
-        if wanted in ("", node.category) and (with_retired or node.status in ("active", "draft"))
+        if wanted in ("", node.category)
+        and tag.casefold() in ("", *map(str.casefold, node.tags))
+        and (with_retired or node.status in ("active", "draft"))
     ]
     width = min(max((len(node.id) for node in nodes), default=0), _ID_WIDTH)
     lines = []

@@ -33,7 +33,7 @@ def main(root: Path, hosts: tuple[str, ...], yes: bool) -> Report:
         workspace.warn(warning)
     outcome = _offer(workspace, hosts, yes=yes)
     if root.is_dir():
-        follow_commits(workspace)
+        follow_commits(workspace, prepares=True)  # so that the first session need not wait
     finish(outcome, workspace)
 
 

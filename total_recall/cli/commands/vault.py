@@ -9,10 +9,11 @@ from total_recall.workspace.report import Report
 
 @command("vault", Purpose.MEMORY)
 @click.option("--category", metavar="NAME", default="", help="Only this category.")
+@click.option("--tag", metavar="TAG", default="", help="Only with this tag.")
 @click.option("--all", "with_retired", is_flag=True, help="Also superseded and deprecated nodes.")
-def _list(workspace: Workspace, category: str, with_retired: bool) -> Report:
+def _list(workspace: Workspace, category: str, tag: str, with_retired: bool) -> Report:
     """List the nodes, by category."""
-    return list_nodes(workspace, category=category, with_retired=with_retired)
+    return list_nodes(workspace, category=category, tag=tag, with_retired=with_retired)
 
 
 @command("vault", Purpose.MEMORY)
