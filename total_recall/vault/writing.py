@@ -44,7 +44,8 @@ def _rewritten(old: Node, new: Node, text: str) -> str | None:
             if after.get(key) != before.get(key)
             or (key not in present and key not in old.front_matter)
         }
-        if "title" in present and "title" not in changes:
+        is_pinned = "x_auto_title" in old.front_matter.keys() - new.front_matter.keys()
+        if "title" in present and "title" not in changes and not is_pinned:
             changes.pop("x_auto_title", None)  # the title is the author's own
         document = with_values(document, changes)
     except BadYaml as error:
