@@ -15,6 +15,7 @@ setup(
     },
     package_data={
         "total_recall": ["py.typed"],
+        "total_recall.codegraph": ["queries/*.scm"],
         "total_recall.config": ["aie.yaml", "prompts/*.md", "connect/*"],
         "total_recall.demo": ["week/*"],
     },

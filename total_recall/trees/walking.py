@@ -85,9 +85,12 @@ class Walker:
             self.skipped["unreadable"] += 1
             return
         if stat.S_ISREG(status.st_mode):
-            # The time of change also moves when a tool puts the time of modification back.
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            yield File(path, top, project, stamp)
+            yield File(path, top, project, stamp_of(status))
+
+
+def stamp_of(status: os.stat_result) -> str:
+    # The time of change also moves when a tool puts the time of modification back.
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def read_file(path: str, max_bytes: int) -> str:

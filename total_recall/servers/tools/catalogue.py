@@ -6,6 +6,7 @@ from typing import NamedTuple
 from total_recall.servers.tools import arguments, correcting, finding, storing
 from total_recall.servers.tools.assets import ASSET_TOOLS
 from total_recall.servers.tools.caller import Caller
+from total_recall.servers.tools.code import CODE_TOOLS
 from total_recall.servers.tools.consolidating import consolidate
 from total_recall.servers.tools.erasing import forget
 from total_recall.servers.tools.skills import SKILL_TOOLS
@@ -85,7 +86,7 @@ TOOLS = {
     ),
 }
 
-ADVANCED_TOOLS = {**WIKI_TOOLS, **ASSET_TOOLS, **SKILL_TOOLS}
+ADVANCED_TOOLS = {**CODE_TOOLS, **WIKI_TOOLS, **ASSET_TOOLS, **SKILL_TOOLS}
 
 RESOURCES = {
     "context": Resource(finding.context, "What to know at the start of a session in this project."),

@@ -1,0 +1,1 @@
+"""The symbols, imports and calls of source files. Only indexing needs tree-sitter."""

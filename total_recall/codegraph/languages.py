@@ -1,0 +1,146 @@
+"""What differs between languages, beside their files in queries/."""
+
+import builtins
+import re
+import sys
+from typing import Literal, NamedTuple
+
+from total_recall.text.words import word_set
+
+
+class Language(NamedTuple):
+    name: str
+    endings: str
+    # A module, and its function that gives the grammar.
+    grammar: str
+    queries: str
+    # Calls stay within a family, whose members write imports alike.
+    family: str
+    # Whose definitions a file sees without naming them in an import.
+    sees: Literal["itself", "its folder", "its includes", "everything"] = "itself"
+    selves: tuple[str, ...] = ("this",)
+    parent: str = "super"
+    # Empty if it is named after its class.
+    constructor: str = ""
+    # Whether `run()` can mean `this.run()`, and the number of arguments picks among definitions.
+    has_overloads: bool = False
+    # The file that stands for its folder.
+    index_files: tuple[str, ...] = ()
+    # Names that the language provides, so that a call to them is not guessed to be ours.
+    given: frozenset[str] = frozenset()
+    # Likewise for imports: the first names of its standard library.
+    library: frozenset[str] = frozenset()
+
+
+_JAVASCRIPT = Language(
+    "javascript",
+    ".js .jsx .mjs .cjs",
+    "tree_sitter_javascript.language",
+    "ecmascript javascript jsx",
+    "javascript",
+    constructor="constructor",
+    index_files=("index",),
+    given=word_set(
+        """Array Boolean Buffer Date Error JSON Map Math Number Object Promise Reflect RegExp Set
+        String Symbol URL console document fetch parseInt process require setTimeout"""
+    ),
+    library=word_set("assert buffer crypto events fs http https net os path stream url util zlib"),
+)
+_C = Language("c", ".c .h", "tree_sitter_c.language", "c", "c", "its includes", (), "")
+
+LANGUAGES = {
+    "python": Language(
+        "python",
+        ".py .pyi",
+        "tree_sitter_python.language",
+        "python",
+        "python",
+        selves=("self", "cls"),
+        constructor="__init__",
+        index_files=("__init__",),
+        given=frozenset(dir(builtins)),
+        library=sys.stdlib_module_names,
+    ),
+    "javascript": _JAVASCRIPT,
+    "typescript": _JAVASCRIPT._replace(
+        name="typescript",
+        endings=".ts .mts .cts",
+        grammar="tree_sitter_typescript.language_typescript",
+        queries="ecmascript typescript",
+    ),
+    "tsx": _JAVASCRIPT._replace(
+        name="typescript",
+        endings=".tsx",
+        grammar="tree_sitter_typescript.language_tsx",
+        queries="ecmascript typescript jsx",
+    ),
+    "go": Language(
+        "go",
+        ".go",
+        "tree_sitter_go.language",
+        "go",
+        "go",
+        "its folder",
+        parent="",
+        given=word_set("append close copy delete len make max min new"),
+        library=word_set("bytes context encoding errors fmt io log net os path strings sync time"),
+    ),
+    "rust": Language(
+        "rust",
+        ".rs",
+        "tree_sitter_rust.language",
+        "rust",
+        "rust",
+        selves=("self", "Self"),
+        parent="",
+        index_files=("mod", "lib", "main"),
+        given=word_set("Err Ok Some core drop format std vec write"),
+        library=word_set("alloc core std"),
+    ),
+    "java": Language(
+        "java",
+        ".java",
+        "tree_sitter_java.language",
+        "java",
+        "java",
+        "everything",
+        has_overloads=True,
+        given=word_set("Integer Long Math String System"),
+        library=word_set("java javax"),
+    ),
+    "c": _C,
+    "cpp": _C._replace(
+        name="cpp",
+        endings=".cc .cpp .cxx .hh .hpp .hxx",
+        grammar="tree_sitter_cpp.language",
+        queries="c cpp",
+        selves=("this",),
+        has_overloads=True,
+        given=word_set("std"),
+    ),
+    "csharp": Language(
+        "csharp",
+        ".cs",
+        "tree_sitter_c_sharp.language",
+        "csharp",
+        "csharp",
+        "everything",
+        parent="base",
+        has_overloads=True,
+        given=word_set("Console Math String System Task nameof"),
+        library=word_set("Microsoft System"),
+    ),
+}
+BY_ENDING = {ending: key for key, row in LANGUAGES.items() for ending in row.endings.split()}
+NAMES = tuple(dict.fromkeys(row.name for row in LANGUAGES.values()))
+
+TYPES = ("class", "struct", "interface", "enum", "type")
+KINDS = ("function", "method", "property", "macro", "module", *TYPES)
+
+
+def language_of(path: str, text: str) -> str:
+    """A key of LANGUAGES. C and C++ share an ending, so there the text decides."""
+    ending = path[path.rfind(".") :].lower()
+    if ending == ".h" and re.search(r"(?m)^[ \t]*(?:class |namespace |template ?<)|\w::\w", text):
+        return "cpp"
+    return BY_ENDING[ending]
