@@ -72,6 +72,13 @@ def test_a_bad_script_is_refused_with_its_cause(cli, home, name, text, complaint
     assert complaint in result.stderr
 
 
+def test_a_pasted_header_and_bytes_that_are_not_utf_8(cli, home):
+    saved = b"#!/bin/sh\n#\xc2\xa0help: caf\xe9\n# risk: none\necho \xe9\n"
+    cli.ok("command", "create", "a", input=saved)
+    assert (home.root / "commands/machine/a").read_bytes() == saved
+    assert "caf\ufffd" in cli.ok("--help")
+
+
 def test_a_broken_command_neither_runs_nor_gives_way(cli, home, shop):
     create(cli, "who", "echo machine")
     cli.ok("command", "group", "shops", shop)

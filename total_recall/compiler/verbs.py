@@ -8,7 +8,7 @@ from total_recall.compiler.selection import Selection, as_item, fits
 from total_recall.text.display import counted
 from total_recall.text.redact import redact
 from total_recall.verbs.catalogue import Verb, all_verbs, winners
-from total_recall.verbs.script import HARMLESS, Header, visible
+from total_recall.verbs.script import HARMLESS, Header
 from total_recall.workspace.home import Workspace
 
 _REST = "commands:rest"
@@ -35,7 +35,7 @@ def verbs_at(workspace: Workspace, folder: Path | None) -> list[Listed]:
 def _listed(verb: Verb, header: Header) -> Listed:
     care = "" if header.risk == HARMLESS else "; ask the user before adding --yes"
     short = f"Command `{verb.call}` (risk: {header.risk}{care})"
-    line = as_item(f"{short}: {visible(redact(header.summary))}")
+    line = as_item(f"{short}: {redact(header.summary)}")
     kind = verb.scope.kind
     return Listed(f"{kind}:{verb.name}", verb.name, kind == "machine", line, as_item(short))
 

@@ -19,8 +19,8 @@ RISKS = {
     "credentials": "changes or revokes credentials",
 }
 
-_COMMENT = r"[ \t]*(#+|//+|--+|;+)"
-_FIELD = rf"(?i){_COMMENT}[ \t]*(help|risk|env|pinned|pinned-handler)[ \t]*:(.*)"
+_COMMENT = r"\s*(#+|//+|--+|;+)"
+_FIELD = rf"(?i){_COMMENT}\s*(help|risk|env|pinned|pinned-handler)\s*:(.*)"
 # Lines that work only at the very top of a file.
 _OPENING = r"#!|<\?php\s*$|#.*coding[:=]"
 _MARKERS = {r"node|nodejs|deno|bun|tsx|zx|swift|rust-script": "//", r"lua|luajit|runghc": "--"}
@@ -55,6 +55,7 @@ def read_header(text: str) -> Header:
     if not handlers:
         interpreter(text)
     help = "\n".join(map(one_line, fields.get("help", ()))).strip()
+    help = as_bytes(help).decode(errors="replace")  # the script need not be UTF-8, but this must
     if not help:
         raise BadScript("it has no help; add a comment `# help: TEXT` (or create --description)")
     return Header(
