@@ -10,6 +10,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 from loopback import ModelServer, Server
+from researching import Net
 
 from total_recall.cli.main import root
 from total_recall.text import redact
@@ -150,6 +151,12 @@ def web(home, cli):
 
     with serving(home, cli) as running:
         yield running
+
+
+@pytest.fixture
+def net(cli, home, serve):
+    """Research is on, and its sources are scripted."""
+    return Net(cli, home, serve)
 
 
 @pytest.fixture

@@ -70,6 +70,9 @@ class Server:
     def script(self, *answers):
         self._answers = list(answers)
 
+    def use_tls(self, context):
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+
     def answer(self, request):
         self.requests.append(request)
         answer = self._answers.pop(0) if len(self._answers) > 1 else self._answers[0]

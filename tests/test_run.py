@@ -9,9 +9,10 @@ import pytest
 from cron import Cron
 
 from total_recall.scheduling.runner import Timetable
-from total_recall.scheduling.table import STAGES
+from total_recall.scheduling.table import jobs_for
 from total_recall.workspace.home import open_workspace
 
+STAGES = [job.stage for job in jobs_for() if not job.trigger]
 URGENT = {"importance": 0.95, "expires_at": "2031-04-08T11:00:00Z", "title": "TLS expires soon"}
 
 

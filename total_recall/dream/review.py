@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from total_recall.admission.admit import Outcome, admit, admitting
+from total_recall.admission.drafts import let_in, quoted_node, turn_down, waiting_drafts
 from total_recall.dream import places
 from total_recall.dream.memory import Memory
 from total_recall.dream.promotion import Promotion
@@ -11,9 +12,9 @@ from total_recall.errors import BadUsage
 from total_recall.settings.reader import suggestion
 from total_recall.text.display import counted, one_line
 from total_recall.text.encoding import read_text
+from total_recall.text.markers import as_outside
 from total_recall.vault.node import Node
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record
 from total_recall.workspace.report import Report
 
@@ -34,40 +35,44 @@ _OUTCOMES = {
 
 
 def list_proposals(workspace: Workspace) -> Report:
-    proposals = _promotion(workspace).waiting
-    if not proposals:
+    proposals, drafts = _promotion(workspace).waiting, waiting_drafts(workspace)
+    if not proposals and not drafts:
         return Report("No proposals are waiting.", [])
     closing = (
-        f"{counted(len(proposals), 'proposal')}. "
+        f"{counted(len(proposals) + len(drafts), 'proposal')}. "
         "Answer with `total-recall review approve ID…` or `total-recall review reject ID…`."
     )
-    text = "\n\n".join([*map(_describe, proposals), closing])
-    return Report(text, [_record(workspace, proposal) for proposal in proposals])
+    text = "\n\n".join([*map(_describe, proposals), *map(quoted_node, drafts), closing])
+    records = [_record(workspace, one) for one in (*proposals, *map(_as_proposal, drafts))]
+    return Report(text, records)
 
 
 def approve(workspace: Workspace, names: Sequence[str]) -> Report:
-    lines, records = [], []
     with workspace.lock("consolidation"), admitting(workspace) as plan:
-        for proposal in _chosen(workspace, names):
-            outcome = admit(workspace, plan, _node(proposal))
+        proposals, drafts = _chosen(workspace, names)
+        outcomes = {draft.id: let_in(workspace, plan, draft) for draft in drafts}
+        for proposal in proposals:
+            outcomes[proposal.id] = admit(workspace, plan, _node(proposal))
             plan.write(proposal.path.with_suffix(places.APPROVED), read_text(proposal.path))
             plan.delete(proposal.path)
-            lines.append(f"{proposal.id} {_told(outcome)}.")
-            records.append({"id": proposal.id, "action": outcome.action, "node": outcome.node.id})
+    lines = (f"{id} {_told(outcome)}." for id, outcome in outcomes.items())
+    records = [
+        {"id": id, "action": one.action, "node": one.node.id} for id, one in outcomes.items()
+    ]
     return Report("\n".join(lines), records)
 
 
 def reject(workspace: Workspace, names: Sequence[str]) -> Report:
-    with workspace.lock("consolidation"):
-        proposals, plan = _chosen(workspace, names), Plan()
+    with workspace.lock("consolidation"), admitting(workspace) as plan:
+        proposals, drafts = _chosen(workspace, names)
+        for draft in drafts:
+            turn_down(workspace, plan, draft)
         for proposal in proposals:
             plan.append(places.rejections(workspace.paths), f"{proposal.id}\n")
             plan.delete(proposal.path)
-        workspace.commit(plan)
-    lines = (
-        f"{proposal.id} is rejected, and will not be proposed again." for proposal in proposals
-    )
-    return Report("\n".join(lines), [{"id": proposal.id} for proposal in proposals])
+    ids = [proposal.id for proposal in proposals] + [draft.id for draft in drafts]
+    lines = (f"{id} is rejected, and will not be proposed again." for id in ids)
+    return Report("\n".join(lines), [{"id": id} for id in ids])
 
 
 def _promotion(workspace: Workspace) -> Promotion:
@@ -75,20 +80,39 @@ def _promotion(workspace: Workspace) -> Promotion:
     return Promotion(workspace, Memory(paths, read_text(paths.observations)))
 
 
-def _chosen(workspace: Workspace, names: Sequence[str]) -> list[Proposal]:
+def _chosen(workspace: Workspace, names: Sequence[str]) -> tuple[list[Proposal], list[Node]]:
     """Oldest first, so that of two that conflict the later one prevails."""
-    promotion = _promotion(workspace)
+    promotion, drafts = _promotion(workspace), waiting_drafts(workspace)
+    waiting = [*promotion.waiting, *map(_as_proposal, drafts)]
     for name in names:
-        if any(_is_called(proposal, name) for proposal in promotion.waiting):
+        if any(_is_called(proposal, name) for proposal in waiting):
             continue
         if any(_is_called(proposal, name) for proposal in promotion.withdrawn):
             raise BadUsage(
                 f"{name} is withdrawn: it was replaced since, or is in the vault already"
             )
-        ids = [proposal.id for proposal in promotion.waiting]
+        ids = [proposal.id for proposal in waiting]
         hint = suggestion(name, ids) or "; `total-recall review` lists them"
         raise BadUsage(f"no proposal {name!r} is waiting{hint}")
-    return [one for one in promotion.waiting if any(_is_called(one, name) for name in names)]
+    named = {one.id for one in waiting if any(_is_called(one, name) for name in names)}
+    proposals = [one for one in promotion.waiting if one.id in named]
+    return proposals, [draft for draft in drafts if draft.id in named]
+
+
+def _as_proposal(draft: Node) -> Proposal:
+    """Only for showing and naming: an approved proposal becomes the user's own words."""
+    return Proposal(
+        id=draft.id,
+        type="research",
+        text=as_outside(one_line(draft.text)),
+        project=draft.project,
+        confidence="low",
+        summary="",
+        notes=(),
+        messages=draft.sources,
+        evidence=(),
+        path=draft.path,
+    )
 
 
 def _is_called(proposal: Proposal, name: str) -> bool:

@@ -19,7 +19,7 @@ from total_recall.scheduling.lines import (
     parse_line,
     program,
 )
-from total_recall.scheduling.table import JOBS, STAGES
+from total_recall.scheduling.table import STAGES, jobs_for
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.runs import last_run
 
@@ -76,7 +76,8 @@ def _program(job: Installed) -> Findings:
 
 def _drift(workspace: Workspace, jobs: list[Installed]) -> Findings:
     installed = [job.arguments for job in jobs]
-    if missing := [job.name for job in JOBS if job.arguments not in installed]:
+    wanted = jobs_for(workspace.settings)
+    if missing := [job.name for job in wanted if job.arguments not in installed]:
         yield advice(f"cron does not run {', '.join(missing)}", _INSTALL)
     carried = carried_variables(workspace).items() - jobs[0].variables.items()
     if names := sorted(name for name, _ in carried):

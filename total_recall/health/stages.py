@@ -11,6 +11,7 @@ from total_recall.errors import Failure, explain
 from total_recall.events.bus import Bus
 from total_recall.models.strikes import Strikes
 from total_recall.observer.capture import unread_files
+from total_recall.research.agenda import list_topics
 from total_recall.scheduling.lines import trace_path
 from total_recall.scheduling.table import JOBS
 from total_recall.sessions.archive import Archive
@@ -93,9 +94,15 @@ def _for_rumination(workspace: Workspace) -> dict[str, int]:
     return {"events": len(unread.keys() - aside)}
 
 
+def _for_research(workspace: Workspace) -> dict[str, int]:
+    pending = {item.id for item in list_topics(workspace) if item.status == "pending"}
+    return {"topics": len(pending - Strikes(workspace, "research").set_aside())}
+
+
 _BACKLOGS: dict[str, Callable[[Workspace], dict[str, int]]] = {
     "observer": _for_observer,
     "dream": lambda workspace: {"proposals": len(pending_files(workspace.paths))},
+    "research": _for_research,
     "rumination": _for_rumination,
     "emergency-surface": lambda workspace: {"alerts": waiting_alerts(workspace)},
 }

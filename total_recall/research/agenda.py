@@ -12,7 +12,7 @@ from total_recall.settings.reader import normal_key
 from total_recall.text.display import digest, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private
-from total_recall.text.redact import redact
+from total_recall.text.redact import REDACTED, redact
 from total_recall.text.values import number, strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -80,7 +80,7 @@ def list_topics(workspace: Workspace) -> list[Item]:
 def get_topic(workspace: Workspace, id: str) -> Item:
     """By its id, or by its words."""
     for item in list_topics(workspace):
-        if item.id.lower() == id.strip().lower() or topic_id(item.topic) == topic_id(id):
+        if item.id in (id.strip().lower(), topic_id(id)):
             return item
     raise NoSuchTopic(f"the agenda has no topic {id!r}; `total-recall research list` shows the ids")
 
@@ -136,7 +136,10 @@ def topic_id(topic: str) -> str:
 
 
 def plan_additions(workspace: Workspace, plan: Plan, items: Iterable[Item]) -> None:
-    records = ({key: value for key, value in item.to_record().items() if value} for item in items)
+    records = (
+        {key: value for key, value in item.to_record().items() if value and key != "id"}
+        for item in items
+    )
     plan.append_records(agenda_path(workspace), records)
 
 
@@ -147,7 +150,7 @@ def plan_change(workspace: Workspace, plan: Plan, item: Item, **changes: Any) ->
         if _id(record) != item.id:
             return record
         kept = {key: value for key, value in record.items() if normal_key(key) not in changes}
-        return {"id": item.id} | kept | {key: value for key, value in changes.items() if value}
+        return kept | {key: value for key, value in changes.items() if value}
 
     revise_records(plan, agenda_path(workspace), revise)
     return item._replace(**changes)
@@ -169,7 +172,7 @@ def _read(record: Record | None) -> Item:
         raise BadUsage('it is not a JSON object; write {"topic": "…"}')
     fields = _fields(record)
     topic, notes = _text(fields, "topic"), _text(fields, "notes")
-    if not any(map(str.isalnum, topic)):
+    if not any(map(str.isalnum, topic.replace(REDACTED, ""))):
         raise BadUsage("topic has no words; say what to look up")
     for name, text, most in (("topic", topic, MAX_TOPIC), ("notes", notes, MAX_NOTES)):
         if len(text) > most:
@@ -191,8 +194,8 @@ def _fields(record: Record) -> Record:
 
 
 def _id(record: Record) -> str:
-    fields = _fields(record)
-    return _text(fields, "id") or topic_id(_text(fields, "topic"))
+    """It is not stored, so a line that is copied and reworded is a topic of its own."""
+    return topic_id(_text(_fields(record), "topic"))
 
 
 def _text(fields: Mapping[str, Any], key: str) -> str:

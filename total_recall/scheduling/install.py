@@ -8,7 +8,7 @@ from total_recall.clock import parse_time, stamp
 from total_recall.scheduling.crontab import read_crontab, with_block, write_crontab
 from total_recall.scheduling.environment import carried_variables, lost_variables, lost_warning
 from total_recall.scheduling.lines import Site, belongs_to, is_of_shell_version, render_block
-from total_recall.scheduling.table import JOBS
+from total_recall.scheduling.table import jobs_for
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -35,9 +35,9 @@ def install(workspace: Workspace) -> Report:
     plan = Plan()
     plan.write_json(_record_path(workspace), {"installed_at": stamp(workspace.now())})
     workspace.commit(plan)
+    jobs = counted(len(jobs_for(workspace.settings)), "cron job")
     return Report(
-        f"Installed {counted(len(JOBS), 'cron job')} for {workspace.root}.\n"
-        "`total-recall status` shows how they go.",
+        f"Installed {jobs} for {workspace.root}.\n`total-recall status` shows how they go.",
         data,
     )
 
@@ -74,9 +74,8 @@ def _block(workspace: Workspace) -> list[str]:
     if lost := lost_variables(workspace):
         workspace.warn(lost_warning(workspace, lost))
     variables = carried_variables(workspace)
-    return render_block(
-        Site(sys.executable, workspace.root, workspace.paths.logs, variables, _shift(workspace))
-    )
+    site = Site(sys.executable, workspace.root, workspace.paths.logs, variables, _shift(workspace))
+    return render_block(site, jobs_for(workspace.settings))
 
 
 def _shift(workspace: Workspace) -> timedelta:

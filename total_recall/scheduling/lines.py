@@ -4,13 +4,13 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.errors import BadUsage
-from total_recall.scheduling.table import JOBS, Job
+from total_recall.scheduling.table import Job, jobs_for
 
 # Tells a stage that nobody is watching, so it must not start a download.
 SCHEDULED = "TOTAL_RECALL_SCHEDULED"
@@ -55,15 +55,15 @@ def trace_path(logs: Path, job: Job) -> Path:
     return logs / "cron" / f"{job.name}.stderr"
 
 
-def render_block(site: Site) -> list[str]:
-    return [f"{_HEADING}{site.root}", *(_render_line(site, job) for job in JOBS)]
+def render_block(site: Site, jobs: Iterable[Job]) -> list[str]:
+    return [f"{_HEADING}{site.root}", *(_render_line(site, job) for job in jobs)]
 
 
 def render_example() -> str:
     root = Path("/home/ana/.total-recall")
     site = Site("/home/ana/total-recall/.venv/bin/python", root, root / "logs", {})
     return _EXAMPLE_HEAD + "".join(
-        f"\n# {job.purpose}\n{_render_line(site, job)}\n" for job in JOBS
+        f"\n# {job.purpose}\n{_render_line(site, job)}\n" for job in jobs_for()
     )
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from total_recall.scheduling.children import Children, Outcome
-from total_recall.scheduling.table import STAGES
+from total_recall.scheduling.table import STAGES, jobs_for
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, parse_record
 from total_recall.workspace.report import Report
@@ -17,7 +17,7 @@ def run_once(workspace: Workspace, show: Callable[[str], None] | None) -> Report
     flags = ["--dry-run"] * workspace.dry_run + ["--json"] * (show is None)
     results, errors = [], []
     with Children(workspace.root, by_hand=workspace.is_by_hand) as children:
-        for stage in STAGES:
+        for stage in (job.stage for job in jobs_for(workspace.settings) if not job.trigger):
             children.start(stage, [stage, *flags])
             children.wait(stage, math.inf)
             if children.stopping:

@@ -12,7 +12,7 @@ from total_recall.clock import parse_time
 from total_recall.errors import Failure
 from total_recall.scheduling.children import Children
 from total_recall.scheduling.once import describe
-from total_recall.scheduling.table import JOBS, STAGES, Job
+from total_recall.scheduling.table import JOBS, STAGES, Job, jobs_for
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
 from total_recall.workspace.runs import last_run
@@ -30,12 +30,13 @@ class Timetable:
     def __init__(self, workspace: Workspace) -> None:
         now = workspace.now()
         self._zone = workspace.zone
-        self._settled = {job: _settled_at_start(workspace, job, now) for job in JOBS}
+        jobs = jobs_for(workspace.settings)
+        self._settled = {job: _settled_at_start(workspace, job, now) for job in jobs}
 
     def take_due(self, now: datetime) -> list[Job]:
         """In pipeline order."""
-        due = [job for job in JOBS if self._is_due(job, now)]
-        self._settled = dict.fromkeys(JOBS, now)
+        due = [job for job in self._settled if self._is_due(job, now)]
+        self._settled = dict.fromkeys(self._settled, now)
         return due
 
     def _is_due(self, job: Job, now: datetime) -> bool:

@@ -3,6 +3,8 @@
 from datetime import timedelta
 from typing import NamedTuple
 
+from total_recall.settings.root import Settings
+
 _MINUTES_A_DAY = 24 * 60
 
 
@@ -49,6 +51,7 @@ JOBS = (
     Job("observer", 15, 10, "Turn new conversations into notes"),
     Job("reflector", 60, 13, "Consolidate the notes once they have grown"),
     _daily("dream", 3, "Expire, sum up and propose"),
+    Job("research", 60, 6, "Look up the topics on the agenda"),
     Job("sync", 15, 12, "Exchange memory with your other machines and your team"),
     Job("index", 15, 14, "Embed what is new, for recall"),
     Job("compile", 15, 14, "Write the rules into agents' instruction files"),
@@ -64,6 +67,12 @@ JOBS = (
 
 # Each stage's ordinary job.
 STAGES = {job.stage: job for job in JOBS if not job.trigger}
+
+
+def jobs_for(settings: Settings | None = None) -> tuple[Job, ...]:
+    """The jobs to schedule. Research is among them only once it is switched on."""
+    has_research = settings is not None and settings.research.enabled
+    return tuple(job for job in JOBS if job.stage != "research" or has_research)
 
 
 def _steps(first: int, last: int, step: int) -> str:

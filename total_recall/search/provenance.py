@@ -114,6 +114,9 @@ class _Trail:
         return f"    {one_line(who(self._workspace, message))}: {text}"
 
     def _event(self, id: str) -> _Step:
+        if id.lower().startswith(("http://", "https://")):
+            record = {"id": id, "kind": "page", "text": id, "origin": "external"}
+            return _Step(record, f"web page · {one_line(id)}")
         event = self._events.get(id)
         if event is None:
             return _Step({"id": id, "kind": "missing"}, f"{one_line(id)} is not in memory")

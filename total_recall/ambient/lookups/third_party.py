@@ -47,7 +47,7 @@ def third_party_tools(workspace: Workspace) -> Iterator[Tool]:
         run = partial(_balance, workspace)
         yield Tool("openrouter_balance", usage, lambda _: "balance", run, 10, 200)
     if switches.web_search.enabled:
-        command = _search_command(workspace)
+        command = search_command(workspace)
         fix = "name a file in ambient_actions.tool_settings.web_search.script"
         if has("web_search", command, fix) and has_program("web_search", command[0]):
             run = partial(_run, workspace, lambda query: [*command, query])
@@ -70,8 +70,8 @@ def _run(
     )
 
 
-def _search_command(workspace: Workspace) -> list[str]:
-    """Empty if there is no script."""
+def search_command(workspace: Workspace) -> list[str]:
+    """The user's own web search, which research uses too. Empty if there is no script."""
     script = workspace.paths.resolve(
         workspace.settings.ambient_actions.tool_settings.web_search.script
     )

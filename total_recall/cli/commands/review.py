@@ -9,7 +9,7 @@ from total_recall.workspace.report import Report
 @click.argument("action", type=click.Choice(["list", "approve", "reject"]), default="list")
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 def main(workspace: Workspace, action: str, ids: tuple[str, ...]) -> Report:
-    """List what `dream` proposes for the vault, and approve or reject it."""
+    """List what `dream` and `research` propose for the vault, and approve or reject it."""
     from total_recall.dream import review  # `--help` loads every command
 
     if action == "list":

@@ -1,0 +1,71 @@
+import click
+
+from total_recall.cli.command import Group, Purpose, command
+from total_recall.research import agenda
+from total_recall.research.stage import research
+from total_recall.workspace.home import Workspace
+from total_recall.workspace.report import Report
+
+
+@command("research", Purpose.MEMORY, stage=True)
+def stage(workspace: Workspace, retry: bool) -> Report:
+    return research(workspace, retry=retry)
+
+
+@command("add", Purpose.MEMORY, writes=True)
+@click.argument("topic", nargs=-1, required=True)
+@click.option(
+    "--priority", type=click.Choice(agenda.PRIORITIES, case_sensitive=False), default="normal"
+)
+@click.option("--notes", default="", help="For yourself. They never leave this machine.")
+def add(workspace: Workspace, topic: tuple[str, ...], priority: str, notes: str) -> Report:
+    """Put TOPIC on the agenda, or queue it again."""
+    from total_recall.research.views import added
+
+    return added(workspace, agenda.add_topic(workspace, " ".join(topic), priority, notes))
+
+
+@command("list", Purpose.MEMORY)
+def list_(workspace: Workspace) -> Report:
+    """Show the agenda, next topic first."""
+    from total_recall.research.views import list_agenda
+
+    return list_agenda(workspace)
+
+
+@command("show", Purpose.MEMORY)
+@click.argument("id")
+def show(workspace: Workspace, id: str) -> Report:
+    """Show what was found, with its quotations and sources."""
+    from total_recall.research.views import show_result
+
+    return show_result(workspace, id)
+
+
+@command("drop", Purpose.MEMORY, writes=True)
+@click.argument("id")
+def drop(workspace: Workspace, id: str) -> Report:
+    """Take a topic and its open gaps off the agenda."""
+    item = agenda.remove_topic(workspace, id)
+    kept = f" Its result stays until you `forget` {' and '.join(item.nodes)}." if item.nodes else ""
+    return Report(f"Dropped {item.id}.{kept}", item.to_record())
+
+
+@click.pass_context
+def _without_subcommand(context: click.Context, retry: bool) -> None:
+    if context.invoked_subcommand is None:
+        context.invoke(stage, retry=retry)
+
+
+main = Group(
+    "research",
+    Purpose.MEMORY,
+    help="Look up the topics on your agenda, and keep cited results.",
+    commands=[add, list_, show, drop],
+    callback=_without_subcommand,
+    invoke_without_command=True,
+)
+click.option("--retry", is_flag=True, help="Try the topics that were set aside again.")(main)
+
+if __name__ == "__main__":
+    main()
