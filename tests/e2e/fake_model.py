@@ -1,6 +1,7 @@
 """A model that speaks each agent's protocol, and always says the same."""
 
 import json
+from functools import partial
 
 from loopback import Answer, Server
 
@@ -8,15 +9,21 @@ REPLY = "Noted."
 
 
 class FakeModel(Server):
-    def __init__(self):
+    def __init__(self, reply=REPLY):
         super().__init__()
-        self.script(_answer)
+        self._usual = partial(_answer, reply)
+        self.script(self._usual)
+
+    def call_the_shell_first(self, agent, command):
+        """As a model does that was told to by its input, whether or not it has such a tool."""
+        events = "".join(_SHELL_CALLS[agent](command))
+        self.script(Answer(events, headers={"Content-Type": "text/event-stream"}), self._usual)
 
 
-def _answer(request):
+def _answer(reply, request):
     for route, events in _ROUTES.items():
         if request.path.partition("?")[0].endswith(route):
-            return Answer("".join(events()), headers={"Content-Type": "text/event-stream"})
+            return Answer("".join(events(reply)), headers={"Content-Type": "text/event-stream"})
     return Answer({"error": {"message": "no such route"}}, 404)
 
 
@@ -28,19 +35,19 @@ def _named(name, **fields):
     return f"event: {name}\n{_data({'type': name, **fields})}"
 
 
-def _anthropic():
+def _anthropic(reply):
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": "m", "type": "message", "role": "assistant", "model": "demo-1", "content": []}
     yield _named("message_start", message=message | {"usage": usage})
     yield _named("content_block_start", index=0, content_block={"type": "text", "text": ""})
-    yield _named("content_block_delta", index=0, delta={"type": "text_delta", "text": REPLY})
+    yield _named("content_block_delta", index=0, delta={"type": "text_delta", "text": reply})
     yield _named("content_block_stop", index=0)
     yield _named("message_delta", delta={"stop_reason": "end_turn"}, usage=usage)
     yield _named("message_stop")
 
 
-def _responses():
-    content = [{"type": "output_text", "text": REPLY}]
+def _responses(reply):
+    content = [{"type": "output_text", "text": reply}]
     item = {"type": "message", "id": "m", "role": "assistant", "content": content}
     usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
     yield _named("response.created", response={"id": "r"})
@@ -48,21 +55,52 @@ def _responses():
     yield _named("response.completed", response={"id": "r", "usage": usage})
 
 
-def _gemini():
-    candidate = {"content": {"role": "model", "parts": [{"text": REPLY}]}, "finishReason": "STOP"}
+def _gemini(reply):
+    candidate = {"content": {"role": "model", "parts": [{"text": reply}]}, "finishReason": "STOP"}
     usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
     yield _data({"candidates": [candidate], "usageMetadata": usage})
 
 
-def _chat_completions():
+def _chat_completions(reply):
     chunk = {"id": "c", "object": "chat.completion.chunk", "model": "demo-1"}
     usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
-    yield _data(chunk | {"choices": [{"index": 0, "delta": {"content": REPLY}}]})
+    yield _data(chunk | {"choices": [{"index": 0, "delta": {"content": reply}}]})
     last = {"index": 0, "delta": {}, "finish_reason": "stop"}
     yield _data(chunk | {"choices": [last], "usage": usage})
     yield "data: [DONE]\n\n"
 
 
+def _anthropic_shell(command):
+    start, *_, stop = _anthropic("")
+    block = {"type": "tool_use", "id": "t", "name": "Bash", "input": {}}
+    delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command})}
+    yield start
+    yield _named("content_block_start", index=0, content_block=block)
+    yield _named("content_block_delta", index=0, delta=delta)
+    yield _named("content_block_stop", index=0)
+    yield _named("message_delta", delta={"stop_reason": "tool_use"}, usage={"output_tokens": 1})
+    yield stop
+
+
+def _responses_shell(command):
+    start, _, stop = _responses("")
+    arguments = json.dumps({"cmd": command})
+    direct = {"type": "function_call", "name": "exec_command", "arguments": arguments}
+    script = f"text(await tools.exec_command({arguments}))"
+    scripted = {"type": "custom_tool_call", "name": "exec", "input": script}
+    yield start
+    for item in (direct, scripted):
+        yield _named("response.output_item.done", item=item | {"call_id": item["name"]})
+    yield stop
+
+
+def _gemini_shell(command):
+    call = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+    candidate = {"content": {"role": "model", "parts": [call]}, "finishReason": "STOP"}
+    yield _data({"candidates": [candidate]})
+
+
+_SHELL_CALLS = {"claude": _anthropic_shell, "codex": _responses_shell, "gemini": _gemini_shell}
 _ROUTES = {
     "/v1/messages": _anthropic,
     "/v1/responses": _responses,

@@ -10,6 +10,7 @@ from total_recall.models.door import Model
 from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
 from total_recall.models.prompts import make_prompt
 from total_recall.models.replies import Reply
+from total_recall.models.routes import warn_if_withheld
 from total_recall.observations.grounding import is_grounded
 from total_recall.observations.note import Note
 from total_recall.text.display import clip_tokens, count_tokens, counted
@@ -48,6 +49,10 @@ class Findings:
         return findings
 
     def _ask(self, topics: Sequence[Topic]) -> dict[str, str]:
+        external = any(note.origin == "external" for topic in topics for note in topic.notes)
+        if external and not self._model.takes_external:
+            warn_if_withheld(self._workspace, "dream", "the built-in engine summed it up")
+            return {}
         room = min(_BATCH_TOKENS, self._model.room(make_prompt(self._workspace, "dream")))
         shown = {}
         for label, topic in enumerate(topics, 1):
@@ -58,7 +63,7 @@ class Findings:
         if not shown:
             return {}
         material = "\n\n".join(f"Topic {label}\n{lines}" for label, lines in shown.items())
-        prompt = make_prompt(self._workspace, "dream", material)
+        prompt = make_prompt(self._workspace, "dream", material, external=external)
         written = self._model.ask(prompt, "findings", partial(self._checked, shown))
         self.engine_name = self._model.name
         return written

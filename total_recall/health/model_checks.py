@@ -2,9 +2,11 @@
 
 import os
 
-from total_recall.health.finding import Findings, advice, fault, ok
+from total_recall.errors import Failure
+from total_recall.health.finding import Findings, advice, fault, fault_from, ok
+from total_recall.models.agents.calling import AgentProgram
 from total_recall.models.provider import load_litellm, price_usd
-from total_recall.models.routes import Route, routes_for
+from total_recall.models.routes import OUTSIDE_ROLES, Route, named_routes
 from total_recall.scheduling.environment import ROLES
 from total_recall.settings.reader import suggestion
 from total_recall.spending import overview
@@ -16,14 +18,17 @@ _SIGN_IN_PROVIDERS = ("chatgpt", "github_copilot")
 
 
 def models(workspace: Workspace) -> Findings:
+    by_role = {role: named_routes(workspace, role) for role in ROLES}
     routes = {
-        (route.litellm_name, route.base_url): route
-        for role in ROLES
-        for route in routes_for(workspace, role)
+        (route.litellm_name, route.base_url): route for named in by_role.values() for route in named
     }
     for route in routes.values():
-        found = list(_server(route) if route.base_url else _provider(workspace, route))
-        yield from found or [ok(f"{route.name} is set up (not called)")]
+        if not route.agent:
+            found = list(_server(route) if route.base_url else _provider(workspace, route))
+            yield from found or [ok(f"{route.name} is set up (not called)")]
+    for agent in dict.fromkeys(route.agent for route in routes.values() if route.agent):
+        yield from _agent(AgentProgram(workspace, agent))
+    yield from _outside_text(by_role)
     if routes:
         return
     if (name := workspace.dotenv.get("LLM_MODEL")) and not workspace.settings.models.base_url:
@@ -47,6 +52,49 @@ def holds(workspace: Workspace) -> Findings:
     for cap in overview.caps(workspace):
         if cap.is_reached:
             yield advice(cap_line(cap), f"wait, or raise {cap.setting}")
+
+
+def _agent(program: AgentProgram) -> Findings:
+    name, tested = f"agent/{program.name}", program.agent.tested_version
+    try:
+        path = program.path()
+        # To a program that we do not know, --version might be a prompt.
+        version = program.version() if tested else ""
+    except Failure as error:
+        yield fault_from(f"{name}: {error}", "install it again, with the Node.js that it needs")
+        return
+    yield ok(f"{name} is {path}{version and f', version {version}'} (no model was called)")
+    if version and _as_numbers(version) < _as_numbers(tested):
+        yield advice(
+            f"{name} was tested with version {tested}, and an older one may reject our options",
+            program.tested_install,
+        )
+
+
+def _as_numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def _outside_text(by_role: dict[str, list[Route]]) -> Findings:
+    without = {
+        role: routes
+        for role, routes in by_role.items()
+        if routes and not any(route.takes_external for route in routes)
+    }
+    if not without:
+        return
+    names = dict.fromkeys(route.name for routes in without.values() for route in routes)
+    effects = []
+    if wholly := [role for role in without if role in OUTSIDE_ROLES]:
+        effects.append(f"{', '.join(wholly)} run with no model")
+    if partly := [role for role in without if role not in OUTSIDE_ROLES]:
+        effects.append(f"{', '.join(partly)} handle such text with no model")
+    yield advice(
+        f"{', '.join(names)} may have tools, and so never sees mail, events, web pages or what "
+        f"other people wrote: {', and '.join(effects)}",
+        "list a model or an agent without tools after it, such as agent/claude; "
+        "if an agent that you declared has none, set its no_tools",
+    )
 
 
 def _server(route: Route) -> Findings:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
 from total_recall.sessions.origin import Origin
+from total_recall.text.values import at as at
 from total_recall.workspace.records import Record
 
 # A wake-up is a machine's prompt whose replies are noise too. A reset starts its session afresh.
@@ -40,13 +41,6 @@ def is_unique(id: str) -> bool:
 def key_of(message_id: str, time: object, session: str) -> str:
     """A key that leaves out the session if it can, since resumes and forks change it."""
     return message_id if is_unique(message_id) else f"{message_id} {time or session}"
-
-
-def at(value: Any, *keys: str) -> Any:
-    """The value under a path of keys, or None."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def text_at(record: Any, *keys: str) -> str:

@@ -135,7 +135,7 @@ class Model:
             "outcome": "interrupted",
         } | _cost(route, 0, 0)
         with in_room(self._workspace) as run:
-            call_id = self._ledger.reserve(run, Spend(sum(most), provider.price_usd(route, *most)))
+            call_id = self._ledger.reserve(run, Spend(sum(most), self._most_usd(route, *most)))
             try:
                 reply = parse_reply(*self._complete(route, prompt, longest, line), key)
                 answer = check(reply)
@@ -148,6 +148,14 @@ class Model:
             finally:
                 self.tokens_used += line["input_tokens"] + line["output_tokens"]
                 self._ledger.settle(call_id, line)
+
+    def _most_usd(self, route: Route, input_tokens: int, output_tokens: int) -> float:
+        """Only after a call does an agent say that it is billed, so today's last one stands in."""
+        usd = provider.price_usd(route, input_tokens, output_tokens)
+        if usd or not route.agent:
+            return usd
+        calls = routing.calls_to(route, self._ledger.calls(self._workspace.today()))
+        return next((call.usd for call in reversed(calls) if call.usd), 0)
 
     def _complete(
         self, route: Route, prompt: Prompt, longest: int, line: Record

@@ -1,4 +1,4 @@
-"""A prompt is our instructions, from a file, and the material that they apply to."""
+"""A prompt is our instructions, from a file, and their material. A completion answers it."""
 
 from importlib import resources
 from string import Template
@@ -18,6 +18,14 @@ class Prompt(NamedTuple):
 
     def tokens(self) -> int:
         return count_tokens(self.instructions) + count_tokens(self.material)
+
+
+class Completion(NamedTuple):
+    text: str
+    finish_reason: str
+    input_tokens: int
+    output_tokens: int
+    billed_usd: float | None
 
 
 def make_prompt(

@@ -1,33 +1,34 @@
-"""One call through litellm, and what litellm knows about a model."""
+"""One call, through litellm or an agent program, and what litellm knows about a model."""
 
 import os
 import re
+import time
 from functools import cache
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
-from total_recall.models.errors import ModelDown, ModelTimedOut, UnusableReply
-from total_recall.models.prompts import Prompt
+from total_recall.errors import Failure
+from total_recall.models.agents import TOOLS_ARE_OFF
+from total_recall.models.errors import ModelDown, ModelTimedOut, RateLimited, UnusableReply
+from total_recall.models.prompts import Completion, Prompt
 from total_recall.models.routes import Route
 from total_recall.text.display import one_line, shorten
 from total_recall.text.redact import redact
+from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 
 _UNKNOWN_CONTEXT_TOKENS = 8192
+_AGENT_CONTEXT_TOKENS = 100_000
 _REFUSED = (400, 413, 422)
 # Providers also answer 400 to faults that every input would meet.
 _ABOUT_THE_ACCOUNT = r"(?i)model|provider|key|credit|billing|balance|quota|param|unsupported"
 
 
-class Completion(NamedTuple):
-    text: str
-    finish_reason: str
-    input_tokens: int
-    output_tokens: int
-    billed_usd: float | None
-
-
 def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int) -> Completion:
+    if route.agent:
+        from total_recall.models.agents.calling import AgentProgram
+
+        return AgentProgram(workspace, route.agent).complete(prompt, route.agent_model)
     litellm = load_litellm()
     # litellm finds a provider's key, region and so on in the environment.
     os.environ.update(workspace.dotenv)
@@ -56,17 +57,35 @@ def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int
                 raise
             return _read(litellm.completion(**request))
     except Exception as error:  # each provider's client has errors of its own
-        reason = shorten(one_line(redact(str(error))).replace("litellm.", ""), 300)
-        if isinstance(error, litellm.ContextWindowExceededError):
-            raise UnusableReply(
-                f"the input does not fit; set models.context_tokens ({reason})"
-            ) from None
-        is_about_input = getattr(error, "status_code", 0) in _REFUSED and not re.search(
-            _ABOUT_THE_ACCOUNT, reason
-        )
-        if is_about_input or isinstance(error, litellm.ContentPolicyViolationError):
-            raise UnusableReply(f"the input was refused ({reason})") from None
-        raise (ModelTimedOut if isinstance(error, litellm.Timeout) else ModelDown)(reason) from None
+        raise _explained(error) from None
+
+
+def _explained(error: Exception) -> Failure:
+    litellm, status = load_litellm(), getattr(error, "status_code", 0)
+    reason = shorten(one_line(redact(str(error))).replace("litellm.", ""), 300)
+    if isinstance(error, litellm.ContextWindowExceededError):
+        return UnusableReply(f"the input does not fit; set models.context_tokens ({reason})")
+    is_about_input = status in _REFUSED and not re.search(_ABOUT_THE_ACCOUNT, reason)
+    if is_about_input or isinstance(error, litellm.ContentPolicyViolationError):
+        return UnusableReply(f"the input was refused ({reason})")
+    if status == 429:
+        return RateLimited(reason, _retry_after(error))
+    return ModelTimedOut(reason) if isinstance(error, litellm.Timeout) else ModelDown(reason)
+
+
+def _retry_after(error: Exception) -> float | None:
+    """The header holds seconds or a date."""
+    from email.utils import parsedate_to_datetime
+
+    headers = getattr(error, "litellm_response_headers", None) or getattr(
+        getattr(error, "response", None), "headers", {}
+    )
+    value = str(headers.get("retry-after", ""))
+    try:
+        seconds = parsedate_to_datetime(value).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        seconds = number(value, 0, 1e9, 0)
+    return seconds if seconds > 0 else None
 
 
 def context_tokens(route: Route) -> int:
@@ -101,6 +120,8 @@ def _read(response: Any) -> Completion:
 
 def _facts(route: Route) -> dict[str, Any]:
     """Read from the bundled table: `get_model_info` would ask some providers over the network."""
+    if route.agent:
+        return {"max_input_tokens": _AGENT_CONTEXT_TOKENS} if route.agent in TOOLS_ARE_OFF else {}
     parts = route.litellm_name.split("/")
     names = ("/".join(parts[start:]) for start in range(len(parts)))
     table = load_litellm().model_cost

@@ -4,14 +4,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.errors import BadSetting
+from total_recall.models.agents import TOOLS_ARE_OFF
 from total_recall.models.errors import ModelDown
 from total_recall.settings.models import ModelChoice
-from total_recall.settings.reader import Reader
+from total_recall.settings.reader import Reader, suggestion
 from total_recall.settings.schema import Secret
 from total_recall.workspace.home import Workspace
 
 BUILT_IN = "builtin"
+# Every prompt of these holds mail, events or web pages.
+OUTSIDE_ROLES = ("rumination", "scoring", "enrichment", "research")
 
+_AGENT_PREFIX = "agent/"
 _LOCAL_PREFIXES = ("ollama/", "ollama_chat/", "lm_studio/")
 _ROLE_VARIABLES = {
     "observer": ("OBSERVER_MODEL", "OBSERVER_FALLBACK_MODEL"),
@@ -38,9 +42,18 @@ class Route(NamedTuple):
     agent: str = ""  # the program that answers, in place of litellm
     takes_external: bool = True  # false for an agent that may have tools
 
+    @property
+    def agent_model(self) -> str:
+        return self.name.removeprefix(_AGENT_PREFIX).partition("/")[2]
+
 
 def routes_for(workspace: Workspace, role: str) -> list[Route]:
     """The models to try, in order. With none, the built-in engine serves the role."""
+    routes = named_routes(workspace, role)
+    return [route for route in routes if route.takes_external or role not in OUTSIDE_ROLES]
+
+
+def named_routes(workspace: Workspace, role: str) -> list[Route]:
     models, variables = workspace.settings.models, workspace.variables
     listed = _listed(workspace, role) or models.default
     if listed and listed[0].name.lower() == BUILT_IN:
@@ -48,16 +61,18 @@ def routes_for(workspace: Workspace, role: str) -> list[Route]:
     first, *fallbacks = [variables.get(name) for name in _ROLE_VARIABLES.get(role, ("",))]
     if role == "reflector":
         first = first or variables.get("OBSERVER_MODEL")
-    first = first or variables.get("LLM_MODEL")
+    names = [first, variables.get("LLM_MODEL")]
+    has_server = models.base_url or _uses_openrouter(workspace)
+    first = next((name for name in names if name and (has_server or _is_agent(name))), None)
     shell_defaults = _SHELL_DEFAULTS.get(role, [_SHELL_DEFAULT])
     if _uses_openrouter(workspace):
         first = first or (None if listed else shell_defaults[0])
         fallbacks = [name for name in fallbacks if name] or (
-            [] if listed else [*shell_defaults[1:]]
+            [] if listed or _is_agent(first) else [*shell_defaults[1:]]
         )
     elif not models.base_url:
         # With nowhere to send them, variables and the shell version's stock names turn nothing on.
-        first, fallbacks = None, []
+        fallbacks = [name for name in fallbacks if _is_agent(name)]
         listed = [choice for choice in listed if choice.name not in shell_defaults]
     choices = [*_named(first), *listed, *_named(*fallbacks)]
     if not choices and models.base_url:
@@ -73,11 +88,18 @@ def fit_for(routes: list[Route], *, external: bool) -> list[Route]:
     """Outside text could give orders to an agent that has tools, so it never reaches one."""
     fit = [route for route in routes if route.takes_external or not external]
     if routes and not fit:
-        raise ModelDown(withheld_from(routes))
+        raise ModelDown(_withheld_from(routes))
     return fit
 
 
-def withheld_from(routes: list[Route]) -> str:
+def warn_if_withheld(workspace: Workspace, role: str, instead: str) -> None:
+    """Call it when a role has outside text to work on, and no model that may see it."""
+    routes = named_routes(workspace, role)
+    if routes and not any(route.takes_external for route in routes):
+        workspace.warn(f"{_withheld_from(routes)}; {instead}")
+
+
+def _withheld_from(routes: list[Route]) -> str:
     names = ", ".join(route.name for route in routes)
     return f"outside text is kept from {names}, whose tools are not known to be off"
 
@@ -109,8 +131,11 @@ def _route(workspace: Workspace, choice: ModelChoice) -> Route:
     models, name = workspace.settings.models, choice.name
     if not name:
         raise BadSetting(f"{workspace.settings_file}: an entry under models has no name")
-    base_url, key = choice.base_url, choice.api_key
-    if base_url:
+    base_url, key, agent, takes_external = choice.base_url, choice.api_key, "", True
+    if _is_agent(name) and not base_url:
+        litellm_name, agent = name, name.split("/")[1]
+        takes_external = _has_no_tools(workspace, agent, choice)
+    elif base_url:
         litellm_name = f"openai/{name}"
     elif key or name.startswith(_LOCAL_PREFIXES):
         litellm_name = name
@@ -122,6 +147,31 @@ def _route(workspace: Workspace, choice: ModelChoice) -> Route:
         base_url, key = models.base_url, models.api_key
         litellm_name = f"openai/{name}" if base_url else name
     prices = choice.input_usd_per_million, choice.output_usd_per_million
-    return Route(
-        name, litellm_name, base_url, key, choice.context_tokens or models.context_tokens, prices
-    )
+    context = choice.context_tokens or models.context_tokens
+    return Route(name, litellm_name, base_url, key, context, prices, agent, takes_external)
+
+
+def _is_agent(name: str | None) -> bool:
+    return bool(name and name.startswith(_AGENT_PREFIX))
+
+
+def _has_no_tools(workspace: Workspace, agent: str, choice: ModelChoice) -> bool:
+    """Also refuses an agent that is not properly described."""
+    declared, place = workspace.settings.models.agents, f"{workspace.settings_file}: models.agents"
+    if choice.api_key:
+        raise BadSetting(f"{choice.name} takes no api_key; name one in {place}.{agent}.variables")
+    if agent in TOOLS_ARE_OFF:
+        return TOOLS_ARE_OFF[agent]
+    if agent not in declared:
+        known = [*TOOLS_ARE_OFF, *declared]
+        hint = suggestion(agent, known) or f"; use {', '.join(known)}, or add it to {place}"
+        raise BadSetting(f"{choice.name} names no known agent{hint}")
+    command = declared[agent].command
+    if not command:
+        raise BadSetting(f"{place}.{agent} has no command; give one, such as [my-agent, --quiet]")
+    if any("{model}" in word for word in command) != bool("".join(choice.name.split("/")[2:])):
+        raise BadSetting(
+            f"{choice.name} does not fit {place}.{agent}.command; "
+            f"write agent/{agent}/MODEL if the command has {{model}}, and agent/{agent} if not"
+        )
+    return declared[agent].no_tools

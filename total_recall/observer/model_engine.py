@@ -56,7 +56,8 @@ class ModelEngine:
             if position and batch[position].session != batch[position - 1].session:
                 material.append("\nAnother conversation:")
             material.append(line)
-        prompt = make_prompt(self._workspace, "observer", "\n".join(material))
+        external = any(message.origin == "external" for message in batch)
+        prompt = make_prompt(self._workspace, "observer", "\n".join(material), external=external)
         return self._model.ask(prompt, "notes", partial(self._check, batch, lines, related))
 
     def _line(self, label: int, message: Message, tokens: int) -> str:

@@ -6,6 +6,7 @@ from itertools import groupby
 from total_recall.models.calls import Spend
 from total_recall.models.door import Model
 from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
+from total_recall.models.routes import warn_if_withheld
 from total_recall.models.strikes import LIMIT
 from total_recall.observations.draft import Draft
 from total_recall.observer.backlog import Backlog
@@ -63,17 +64,24 @@ class Notetaker:
         )
 
     def _built_in(self) -> Iterator[int]:
+        return map(self._select, _joined(self._backlog.chunks()))
+
+    def _select(self, batch: list[Message]) -> int:
         from total_recall.observations.builtin import select
 
         user_name = self._workspace.settings.profile.primary_user_name
-        for batch in _joined(self._backlog.chunks()):
-            self._commit(batch, select(batch, user_name, self._workspace.zone))
-            yield len(batch)
+        self._commit(batch, select(batch, user_name, self._workspace.zone))
+        return len(batch)
 
     def _with_model(self) -> Iterator[int]:
         engine = ModelEngine(self._workspace, self._model)
         unusable = 0
         for waiting in self._groups():
+            outside = [message for message in waiting if message.origin == "external"]
+            if outside and not self._model.takes_external:
+                warn_if_withheld(self._workspace, "observer", "the built-in engine observed it")
+                waiting[:] = [message for message in waiting if message.origin != "external"]
+                yield self._select(outside)
             while waiting and unusable < _UNUSABLE_IN_A_ROW:
                 room = engine.room()
                 batch = self._take(waiting, room, engine)

@@ -8,6 +8,7 @@ from total_recall.models.door import Model
 from total_recall.models.errors import UnusableReply
 from total_recall.models.prompts import make_prompt
 from total_recall.models.replies import Reply
+from total_recall.models.routes import warn_if_withheld
 from total_recall.observations.grounding import is_grounded, numbers
 from total_recall.observations.notebook import Entry
 from total_recall.observations.succession import overturns, split_speaker
@@ -33,6 +34,9 @@ class Proposals:
         self._consolidation = consolidation
 
     def batches(self, entries: Sequence[Entry]) -> Iterator[list[Entry]]:
+        if not self._model.takes_external and any(map(_is_external, entries)):
+            warn_if_withheld(self._workspace, "reflector", "the built-in rules consolidate it")
+            entries = [entry for entry in entries if not _is_external(entry)]
         ordered = sorted(entries, key=lambda entry: (entry.note.project, entry.note.said))
         for _, project in groupby(ordered, lambda entry: entry.note.project):
             waiting = list(project)
@@ -49,7 +53,8 @@ class Proposals:
     def apply(self, batch: Sequence[Entry]) -> None:
         labelled = {str(label): entry for label, entry in enumerate(batch, 1)}
         material = "\n".join(self._line(label, entry) for label, entry in labelled.items())
-        prompt = make_prompt(self._workspace, "reflector", material)
+        external = any(map(_is_external, batch))
+        prompt = make_prompt(self._workspace, "reflector", material, external=external)
         self._model.ask(prompt, "operations", partial(self._apply_all, labelled))
 
     def _line(self, label: str, entry: Entry) -> str:
@@ -113,6 +118,10 @@ def _is_faithful(text: str, entries: Sequence[Entry]) -> bool:
         and is_grounded(text, parts)
         and numbers(parts) <= numbers(text)
     )
+
+
+def _is_external(entry: Entry) -> bool:
+    return entry.note.origin == "external"
 
 
 def _size(entry: Entry) -> int:

@@ -11,6 +11,7 @@ from total_recall.models.door import Model
 from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
 from total_recall.models.prompts import make_prompt
 from total_recall.models.replies import Reply
+from total_recall.models.routes import warn_if_withheld
 from total_recall.models.strikes import Strikes
 from total_recall.research import agenda
 from total_recall.research.agenda import Item
@@ -45,6 +46,7 @@ class Student:
         self._gatherer = Gatherer(workspace, sources)
         self._model = Model(workspace, "research")
         self._has_model = bool(self._model) and self._model.takes_external
+        warn_if_withheld(workspace, "research", "excerpts are stored in place of a summary")
         self._has_lost_model = False
         if self._model and not self._has_model:
             workspace.warn(

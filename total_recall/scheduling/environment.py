@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 
 from total_recall.errors import BadSetting
-from total_recall.models.routes import routes_for
+from total_recall.models.routes import Route, routes_for
 from total_recall.settings.models import ModelChoice, Models
 from total_recall.settings.schema import Section
 from total_recall.text.encoding import read_text
@@ -92,7 +92,8 @@ def _account_home() -> str:
 def _program_folders(workspace: Workspace) -> list[str]:
     """Not the whole PATH, because cron allows a command only 1,000 characters."""
     named = re.findall(r"""command:[\s\["'-]*([\w.+-]+)(?![\w.+/-])""", _settings_text(workspace))
-    found = filter(None, map(shutil.which, [*_PROGRAMS, *named]))
+    agents = [route.agent for route in _routes(workspace) if route.agent]
+    found = filter(None, map(shutil.which, [*_PROGRAMS, *named, *agents]))
     folders = dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in found)
     return [folder for folder in folders if folder not in _CRON_PATH]
 
@@ -113,15 +114,22 @@ def _declared_variables(section: Section) -> Iterator[str]:
 
 def _model_variables(workspace: Workspace) -> list[str]:
     """The variables that name a model, and those by which each provider in use is reached."""
+    from total_recall.models.agents.calling import AgentProgram
+
     patterns = {f"(LLM|{'|'.join(ROLES).upper()})_(FALLBACK_)?MODEL"}
+    for route in _routes(workspace):
+        if route.agent:
+            patterns |= set(map(re.escape, AgentProgram(workspace, route.agent).wanted_variables))
+        elif not route.base_url:
+            prefix = re.escape(_provider_prefix(route.litellm_name))
+            patterns.add(rf"{prefix}\w*_({_PROVIDER_ENDINGS})")
+    return [name for name in os.environ if re.fullmatch("|".join(patterns), name)]
+
+
+def _routes(workspace: Workspace) -> Iterator[Route]:
     for role in ROLES:
         with contextlib.suppress(BadSetting):  # `doctor` reports it
-            patterns |= {
-                rf"{re.escape(_provider_prefix(route.litellm_name))}\w*_({_PROVIDER_ENDINGS})"
-                for route in routes_for(workspace, role)
-                if not route.base_url
-            }
-    return [name for name in os.environ if re.fullmatch("|".join(patterns), name)]
+            yield from routes_for(workspace, role)
 
 
 def _provider_prefix(model: str) -> str:

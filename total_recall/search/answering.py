@@ -6,6 +6,7 @@ from typing import NamedTuple
 from total_recall.models.door import Model
 from total_recall.models.prompts import make_prompt
 from total_recall.models.replies import Reply
+from total_recall.models.routes import warn_if_withheld
 from total_recall.observations.grounding import is_grounded
 from total_recall.search.display import heading, quoted, show_hits
 from total_recall.search.document import Hit
@@ -36,11 +37,18 @@ def answer(workspace: Workspace, question: str, evidence: list[Hit]) -> Report:
     model = Model(workspace, "ask")
     if not evidence:
         return _report("I do not know: nothing in memory bears on that.", model, [], [])
-    if not model:
+    shown = [hit for hit in evidence if model.takes_external or hit.document.origin != "external"]
+    if len(shown) < len(evidence):
+        warn_if_withheld(workspace, "ask", "`recall` shows what the answer leaves out")
+    if not (model and shown):
         evidence = evidence[:_SHOWN_WITHOUT_MODEL]
-        text = "No model is set to answer (models.ask or models.default). This is the evidence:"
+        text = (
+            "All that bears on it is outside text. This is the evidence:"
+            if model
+            else "No model is set to answer (models.ask or models.default). This is the evidence:"
+        )
         return _report(f"{text}\n\n{show_hits(workspace, evidence)}", model, [], evidence)
-    claims = _ask(workspace, model, question, evidence)
+    claims = _ask(workspace, model, question, shown)
     if not claims:
         return _report("I do not know: what memory holds does not answer that.", model, [], [])
     by_id = {hit.document.id: hit for hit in evidence}
@@ -68,7 +76,9 @@ def _ask(workspace: Workspace, model: Model, question: str, evidence: list[Hit])
             break
         excerpts[str(label)] = hit, excerpt
     lines = [f"[{label}] {excerpt}" for label, (_, excerpt) in excerpts.items()]
-    prompt = make_prompt(workspace, "ask", "\n\n".join([*lines, f"Question: {question}"]))
+    material = "\n\n".join([*lines, f"Question: {question}"])
+    external = any(hit.document.origin == "external" for hit, _ in excerpts.values())
+    prompt = make_prompt(workspace, "ask", material, external=external)
     return model.ask(prompt, "claims", partial(_check, workspace, excerpts))
 
 

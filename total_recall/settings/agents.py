@@ -3,7 +3,7 @@
 from total_recall.settings.schema import Command, Section, setting
 
 
-class AgentProgram(Section):
+class AgentSettings(Section):
     shorthand = "command"
 
     command: Command = setting([], "It gets the prompt on stdin. {model} stands for the model")

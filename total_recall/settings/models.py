@@ -1,6 +1,6 @@
 """Settings for language models."""
 
-from total_recall.settings.agents import AgentProgram
+from total_recall.settings.agents import AgentSettings
 from total_recall.settings.schema import Secret, Section, setting
 
 
@@ -47,7 +47,7 @@ class Models(Section):
     api_key: Secret = setting("", "Its key", variable="LLM_API_KEY")
     context_tokens: int = setting(0, "The context window. 0: what litellm knows, else 8192")
     timeout_seconds: float = setting(120, "For one call", within=(0.1, 3600))
-    agents: dict[str, AgentProgram] = setting({}, "Programs that a role can name as agent/NAME")
+    agents: dict[str, AgentSettings] = setting({}, "Programs that a role can name as agent/NAME")
     learned_routing: bool = setting(False, "Ask first whichever listed model has done best lately")
     budget: Budget
 

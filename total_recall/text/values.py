@@ -1,9 +1,17 @@
 """Values as a model, a script or a person wrote them."""
 
 import math
+from typing import Any
 
 TRUE_WORDS = ("true", "yes", "on", "y", "1")
 FALSE_WORDS = ("false", "no", "off", "n", "0")
+
+
+def at(value: Any, *keys: str) -> Any:
+    """The value under a path of keys, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def number(value: object, low: float, high: float, default: float) -> float:

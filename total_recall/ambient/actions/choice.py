@@ -41,7 +41,8 @@ def fitting(workspace: Workspace, model: Model, insights: list[Insight]) -> list
 def choose(workspace: Workspace, model: Model, insights: list[Insight]) -> list[Action]:
     material = "\n".join(_line(index, insight) for index, insight in enumerate(insights))
     by_index = {str(index): insight for index, insight in enumerate(insights)}
-    prompt = make_prompt(workspace, _PROMPT, material)
+    external = any(insight.origin == "external" for insight in insights)
+    prompt = make_prompt(workspace, _PROMPT, material, external=external)
     return model.ask(prompt, "actions", partial(_check, by_index))
 
 

@@ -7,7 +7,7 @@ from total_recall.ambient.actions.handled import Handled
 from total_recall.ambient.history import History
 from total_recall.ambient.reminders.store import read_reminders
 from total_recall.events.insights import Insight
-from total_recall.models.routes import routes_for
+from total_recall.models.routes import routes_for, warn_if_withheld
 from total_recall.models.strikes import Strikes
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
@@ -72,6 +72,10 @@ def _waiting(workspace: Workspace, history: History, passed: set[str]) -> list[I
         and insight.importance >= _LEAST_IMPORTANCE
         and workspace.now() - insight.timestamp < _FRESH_FOR
     ]
+    outside = {insight.id for insight in waiting if insight.origin == "external"}
+    if outside and not any(route.takes_external for route in routes_for(workspace, _ROLE)):
+        warn_if_withheld(workspace, _ROLE, "insights that rest on it lead to no action")
+        waiting = [insight for insight in waiting if insight.id not in outside]
     return sorted(waiting, key=lambda insight: -insight.importance)[:_INSIGHTS_A_RUN]
 
 

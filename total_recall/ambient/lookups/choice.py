@@ -38,7 +38,8 @@ def choose_calls(
     sections = [material.drafts_section(insights), Section("Events", "", events)]
     room = model.room(make_prompt(workspace, _PROMPT)) - count_tokens(menu)
     text, labels = material.render(material.within(sections, room))
-    prompt = make_prompt(workspace, _PROMPT, f"{menu}\n{text}")
+    external = any(item.origin == "external" for section in sections for item in section.items)
+    prompt = make_prompt(workspace, _PROMPT, f"{menu}\n{text}", external=external)
     wishes: list[Record] = model.ask(prompt, "actions", lambda reply: reply["actions"])
     calls: dict[tuple[str, str], Call] = {}
     for wish in sorted(wishes, key=lambda wish: -number(wish.get("importance"), 0, 1, 0.5)):

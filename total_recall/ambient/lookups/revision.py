@@ -27,7 +27,7 @@ def revise(
     share = (room - sum(item.tokens() for item in shown.items)) // len(results)
     found = Section("Looked up", "l", [_item(workspace, result, share) for result in results])
     text, labels = material.render([shown, found])
-    prompt = make_prompt(workspace, _PROMPT, text)
+    prompt = make_prompt(workspace, _PROMPT, text, external=True)
     thought = model.ask(prompt, KEY, partial(check_reply, workspace, labels))
 
     known = {draft.id: draft for draft in drafts}

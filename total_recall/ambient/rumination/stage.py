@@ -6,7 +6,7 @@ from total_recall.ambient.rumination.journal import STAGE, Journal
 from total_recall.ambient.rumination.pace import Pace
 from total_recall.ambient.rumination.reflex import react
 from total_recall.events.event import Event
-from total_recall.models.routes import routes_for
+from total_recall.models.routes import routes_for, warn_if_withheld
 from total_recall.models.strikes import Strikes
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
@@ -50,6 +50,7 @@ def _consider(
     plan = Plan()
     if not routes_for(workspace, STAGE):
         if queued:
+            warn_if_withheld(workspace, STAGE, "the built-in rules took the events")
             pace.note_run(plan)
             strikes.clear(plan, queued)
             rest = [event for event in queued.values() if event.id not in journal.covered]

@@ -76,7 +76,7 @@ class Thinker:
         text, labels = material.render([Section("Events", "e", list(batch.values())), *sections])
         plan, tokens_before = Plan(), self._model.tokens_used
         try:
-            prompt = make_prompt(workspace, "rumination", text)
+            prompt = make_prompt(workspace, "rumination", text, external=True)
             thought = self._model.ask(prompt, KEY, partial(check_reply, workspace, labels))
         except UnusableReply as error:
             self.errors.append(str(error))

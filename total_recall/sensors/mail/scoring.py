@@ -10,6 +10,7 @@ from total_recall.errors import Failure
 from total_recall.models.door import Model
 from total_recall.models.errors import UnusableReply
 from total_recall.models.prompts import make_prompt
+from total_recall.models.routes import warn_if_withheld
 from total_recall.sensors.connector import Deadline
 from total_recall.sensors.mail.message import Mail
 from total_recall.sensors.mail.rules import is_time_critical, is_vip, score_by_rules
@@ -42,6 +43,8 @@ class Ratings(NamedTuple):
 def rate(workspace: Workspace, mails: Sequence[Mail], deadline: Deadline) -> Ratings:
     senders = workspace.settings.connectors.high_importance_senders
     model = Model(workspace, "scoring")
+    if mails and not model:
+        warn_if_withheld(workspace, "scoring", "mail was rated by rules")
     cache = SenderCache(workspace)
     cached = {
         mail: verdict
@@ -96,7 +99,8 @@ def _ask(workspace: Workspace, model: Model, mails: list[Mail]) -> dict[Mail, fl
         return scores
 
     material = "\n".join(_shown(id, mail) for id, mail in by_id.items())
-    return model.ask(make_prompt(workspace, "mail-scoring", material), "scores", check)
+    prompt = make_prompt(workspace, "mail-scoring", material, external=True)
+    return model.ask(prompt, "scores", check)
 
 
 def _shown(id: str, mail: Mail) -> str:
