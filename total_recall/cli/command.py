@@ -149,7 +149,7 @@ def envelope(**fields: Any) -> str:
 
 def finish(report: Report, workspace: Workspace | None = None) -> NoReturn:
     """Print a report, with the plan if this is a dry run, and exit."""
-    text, extra = report.text, {}
+    text, extra = report.text, dict(report.beside)
     if workspace and workspace.unapplied:
         from total_recall.cli.preview import preview
 

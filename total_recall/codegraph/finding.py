@@ -11,9 +11,8 @@ from total_recall.codegraph.tables import Symbol, code_tree, last, outer
 from total_recall.errors import BadUsage
 from total_recall.search.database import Condition, among, storable
 from total_recall.settings.reader import suggestion
-from total_recall.text.display import one_line
 from total_recall.trees.tops import tops_near, tops_of
-from total_recall.trees.walking import checkout_of, is_within, key, real_path
+from total_recall.trees.walking import key, shown_path
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
@@ -55,13 +54,6 @@ class Found(NamedTuple):
 
     def shown(self, folder: str) -> str:
         return f"{self.line(folder)}\n    {self.symbol.signature}".rstrip()
-
-
-def shown_path(path: str, folder: str) -> str:
-    """Relative, within the checkout in which the reader works."""
-    here = real_path(folder)
-    is_near = folder and is_within(path, key(checkout_of(here) or here))
-    return one_line(os.path.relpath(path, key(here)) if is_near else path)
 
 
 def select(db: sqlite3.Connection, where: Condition, limit: int = -1) -> list[Found]:

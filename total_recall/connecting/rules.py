@@ -13,8 +13,10 @@ _ACTIONS = {"created": "add", "updated": "update", "cleared": "remove", "deleted
 
 def write_block(workspace: Workspace, host: str, agent: str) -> Iterator[Outcome]:
     """From now on the scheduled `compile` keeps it current."""
-    for outcome, has_rules in _outcomes(host, compile_rules(workspace, _for(agent), connect=True)):
-        is_waiting = outcome.action == "unchanged" and not has_rules
+    for outcome, has_content in _outcomes(
+        host, compile_rules(workspace, _for(agent), connect=True)
+    ):
+        is_waiting = outcome.action == "unchanged" and not has_content
         yield outcome._replace(action="waiting") if is_waiting else outcome
 
 
@@ -29,4 +31,5 @@ def _for(agent: str) -> Request:
 def _outcomes(host: str, compiled: Report) -> Iterator[tuple[Outcome, bool]]:
     for file in compiled.data["files"]:
         action = _ACTIONS.get(file["action"], file["action"])
-        yield Outcome(host, "rules", file["path"], action, file["error"]), bool(file["nodes"])
+        has_content = bool(file["nodes"] or file["commands"])
+        yield Outcome(host, "rules", file["path"], action, file["error"]), has_content

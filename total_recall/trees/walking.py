@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.observer.privacy import excluded_patterns, is_excluded
+from total_recall.text.display import one_line
 from total_recall.text.encoding import to_text
 from total_recall.trees.ignoring import Rules, is_ignored, rules_above, rules_within
 from total_recall.workspace.home import Workspace
@@ -115,6 +116,13 @@ def checkout_of(path: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def shown_path(path: str, folder: str) -> str:
+    """Relative, within the checkout in which the reader works."""
+    here = real_path(folder)
+    is_near = folder and is_within(path, key(checkout_of(here) or here))
+    return one_line(os.path.relpath(path, key(here)) if is_near else path)
 
 
 def real_path(typed: str | os.PathLike[str]) -> str:

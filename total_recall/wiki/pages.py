@@ -11,7 +11,7 @@ from total_recall.search.database import among, storable
 from total_recall.text.display import counted
 from total_recall.trees.tops import tops_near
 from total_recall.trees.tree import Tree
-from total_recall.trees.walking import is_within, key, real_path
+from total_recall.trees.walking import is_within, key, real_path, shown_path
 from total_recall.wiki.tables import ENDINGS, as_name, wiki_tree, without_ending
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
@@ -42,11 +42,6 @@ def select_pages(db: sqlite3.Connection, where: str, values: Sequence[object]) -
         values,
     )
     return list(map(Page._make, rows))
-
-
-def shown_path(path: str, folder: str) -> str:
-    here = key(real_path(folder)) if folder else ""
-    return os.path.relpath(path, here) if here and is_within(path, here) else path
 
 
 def show_page(workspace: Workspace, wanted: str, folder: str) -> Report:

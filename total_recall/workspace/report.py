@@ -1,6 +1,6 @@
 """What a command has to say when it is done."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 
@@ -11,3 +11,5 @@ class Report(NamedTuple):
     data: Any
     # What failed while the rest went on. Any entry makes the exit code 1.
     errors: Sequence[str] = ()
+    # More keys of the JSON envelope.
+    beside: Mapping[str, Any] = {}

@@ -10,9 +10,10 @@ import click
 from total_recall.cli.command import Purpose, command, envelope
 from total_recall.errors import BadUsage
 from total_recall.search.display import show_hits, within_budget
-from total_recall.search.document import KINDS, MODES, Filters, Hit, Kind, Mode
+from total_recall.search.document import KINDS, MODES, Filters, Kind, Mode
 from total_recall.search.finder import Finder
 from total_recall.search.question import parse_bounds
+from total_recall.surfaces.related import find_related, with_related
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import project_at
 from total_recall.workspace.report import Report
@@ -57,16 +58,20 @@ def main(
     finder = Finder(workspace, mode or workspace.settings.recall.mode)
     filters = _filters(workspace, **chosen)
 
-    def recall(query: str) -> list[Hit]:
+    strong, faint = partial(click.style, bold=True), partial(click.style, dim=True)
+
+    def recall(query: str) -> Report:
         hits = finder.search(query, filters, limit)
-        return within_budget(workspace, hits, budget) if budget else hits
+        hits = within_budget(workspace, hits, budget) if budget else hits
+        text = show_hits(workspace, hits, strong=strong, faint=faint)
+        report = Report(text or _nothing(filters, budget), [hit.to_record() for hit in hits])
+        if filters != Filters(project=filters.project):  # only memories of some sort are wanted
+            return report
+        return with_related(report, find_related(workspace, query, filters.project, "."), budget)
 
     if batch:
         _answer_lines(recall)
-    hits = recall(" ".join(words))
-    strong, faint = partial(click.style, bold=True), partial(click.style, dim=True)
-    text = show_hits(workspace, hits, strong=strong, faint=faint)
-    return Report(text or _nothing(filters, budget), [hit.to_record() for hit in hits])
+    return recall(" ".join(words))
 
 
 def _heed_options_among(workspace: Workspace, words: tuple[str, ...]) -> None:
@@ -99,13 +104,13 @@ def _filters(
     )
 
 
-def _answer_lines(recall: Callable[[str], list[Hit]]) -> NoReturn:
+def _answer_lines(recall: Callable[[str], Report]) -> NoReturn:
     """A refused line gets its envelope too, so that answers and lines stay in step."""
     exit_code = 0
     for line in sys.stdin.buffer:
         try:
-            hits = recall(line.decode("utf-8-sig", errors="replace").strip())
-            click.echo(envelope(ok=True, data=[hit.to_record() for hit in hits]))
+            report = recall(line.decode("utf-8-sig", errors="replace").strip())
+            click.echo(envelope(ok=True, data=report.data, **report.beside))
         except BadUsage as error:
             click.echo(envelope(ok=False, error={"code": error.code, "message": str(error)}))
             exit_code = 1

@@ -14,6 +14,7 @@ from total_recall.servers.tools.arguments import Recall, Scoped, Search, Why
 from total_recall.servers.tools.caller import Caller, Visible, audience
 from total_recall.servers.tools.wording import trust_state
 from total_recall.surfaces.context import build_context
+from total_recall.surfaces.related import find_related, with_related
 from total_recall.text.display import clip_tokens, counted, one_line
 from total_recall.text.markers import as_context
 from total_recall.vault.node import Node
@@ -21,11 +22,14 @@ from total_recall.vault.store import Vault
 from total_recall.workspace.report import Report
 
 _RESULT_TOKENS = 3500
+_RELATED_TOKENS = 400
 _NODE_TOKENS = 600
 
 
 def recall(caller: Caller, given: Recall) -> Report:
-    return _find(caller, given, tags=())
+    report = _find(caller, given, tags=())
+    related = find_related(caller.workspace, given.query, _project(caller, given), caller.folder)
+    return with_related(report, related, _RESULT_TOKENS + _RELATED_TOKENS)
 
 
 def search(caller: Caller, given: Search) -> Report:
@@ -68,10 +72,13 @@ def buffer(caller: Caller) -> Report:
     return Report(as_context(text), entries)
 
 
+def _project(caller: Caller, given: Recall) -> str | None:
+    return None if given.session_key == "all" else caller.project_for(given.session_key)
+
+
 def _find(caller: Caller, given: Recall, tags: Sequence[str]) -> Report:
     workspace = caller.workspace
-    project = None if given.session_key == "all" else caller.project_for(given.session_key)
-    filters = Filters(project=project, tags=tags, audience=audience(given.scope))
+    filters = Filters(project=_project(caller, given), tags=tags, audience=audience(given.scope))
     usual = workspace.settings.recall.mode
     warm = caller.finder if given.mode in (None, usual) else None
     finder = warm or Finder(workspace, given.mode or usual)

@@ -12,6 +12,7 @@ from total_recall.servers.tools.candidates import cited, new_node, refusal
 from total_recall.servers.tools.conversations import as_line, as_messages
 from total_recall.servers.tools.wording import CLAIM, report
 from total_recall.sessions.archive import Archive
+from total_recall.surfaces.related import find_related
 from total_recall.text.display import one_line
 from total_recall.vault.node import Node
 from total_recall.workspace.home import Workspace
@@ -49,6 +50,7 @@ def handoff(caller: Caller, given: Handoff) -> Report:
         ("Progress", given.progress),
         ("Decisions", _listed(given.decisions)),
         ("Files", _listed(given.files)),
+        ("Related code and pages", _listed(_pointers(caller, given))),
         ("Next steps", _listed(given.next_steps)),
     )
     node = new_node(caller, scope, "task", body, ["handoff"])
@@ -86,6 +88,12 @@ def store(workspace: Workspace, plan: Plan, node: Node, *, force: bool = False) 
     if node.front_matter.get(CLAIM) and not known.is_approved:
         known = desk.change(plan, known.id, front_matter={**known.front_matter, CLAIM: True})
     return report("Already known as", outcome._replace(node=known))
+
+
+def _pointers(caller: Caller, given: Handoff) -> list[str]:
+    details = "\n".join([given.progress, *given.next_steps, *given.files])
+    found = find_related(caller.workspace, given.task, caller.project, caller.folder, details)
+    return [one.pointer for one in found]
 
 
 def _replacing(node: Node, old: Node) -> Node:
