@@ -38,6 +38,13 @@ class Desk:
     def change(self, plan: Plan, id: str, **changes: Any) -> Node:
         return self.shelf.put(change_node(plan, self.shelf.nodes[id], **changes))
 
+    def drop(self, plan: Plan, id: str) -> None:
+        """Delete a node and its conflict files, and free its id. Links to it stay."""
+        self._taken.discard(id)
+        plan.delete(self.shelf.take(id).path)
+        for case in [case for case in self.inbox.cases.values() if id in case.pair]:
+            plan.delete(self.inbox.cases.pop(case.path).path)
+
     def supersede(self, plan: Plan, loser: str, winner: str) -> None:
         self.retire(plan, loser, status="superseded", superseded_by=winner)
         self.change(plan, winner, supersedes=united(self.shelf.nodes[winner].supersedes, loser))

@@ -33,6 +33,12 @@ class Shelf:
         self.nodes[node.id] = node
         return node
 
+    def take(self, id: str) -> Node:
+        node = self.nodes.pop(id)
+        for word in self._words.pop(id):
+            self._holders[node.scope][word].remove(id)
+        return node
+
     def twins(self, node: Node) -> list[Node]:
         """The nodes of its scope that say the same, whatever their status."""
         words, holders = _words(node), self._holders[node.scope]

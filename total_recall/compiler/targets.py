@@ -9,6 +9,7 @@ from total_recall.compiler.agents import AGENTS, InstructionFile
 from total_recall.compiler.state import read_state
 from total_recall.errors import BadSetting, BadUsage
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.installed import usable_plugins
 from total_recall.workspace.projects import GLOBAL, project_of
 
 # What becomes of global nodes: all go in, those that are in the file stay, or none goes in.
@@ -95,6 +96,7 @@ def _connected(workspace: Workspace) -> Iterator[Target]:
     for folder in skill_folders(workspace):
         if _is_there(workspace, folder):
             yield from _skills(workspace, folder)
+    yield from _skills_of_plugins(workspace)
 
 
 def _agents_in_settings(workspace: Workspace) -> list[str]:
@@ -157,6 +159,16 @@ def _skills(workspace: Workspace, folder: Path) -> Iterator[Target]:
     for name in skill_files(folder):
         refusal = _refusal(_real(name), top) if top else ""
         yield Target(name, _real(name), "", project, personal, is_skill=True, refusal=refusal)
+
+
+def _skills_of_plugins(workspace: Workspace) -> Iterator[Target]:
+    """Installing a plugin is no consent to put personal nodes into a repository."""
+    for plugin in usable_plugins(workspace):
+        top = plugin.top(workspace)
+        personal: Personal = "omit" if plugin.folder else "add"
+        for name in filter(os.path.isfile, (top / skill for skill in plugin.skills)):
+            path, refusal = _real(name), _refusal(_real(name), top)
+            yield Target(name, path, "", plugin.project, personal, is_skill=True, refusal=refusal)
 
 
 def _refusal(path: Path, top: Path) -> str:

@@ -8,6 +8,7 @@ from total_recall.settings.connectors import Connectors, Mailbox
 from total_recall.settings.packages import enabled_packages
 from total_recall.settings.reader import suggestion
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.installed import usable_plugins
 
 
 def enabled_sources(workspace: Workspace) -> list[Source]:
@@ -23,6 +24,11 @@ def enabled_sources(workspace: Workspace) -> list[Source]:
         *(
             Source(f"packages.{name}", "packages", Deadline(seconds))
             for name in enabled_packages(settings.packages)
+        ),
+        *(
+            Source(name, "plugins", Deadline(connector["seconds"] or seconds))
+            for plugin in usable_plugins(workspace)
+            for name, connector in plugin.sources().items()
         ),
     ]
 

@@ -44,17 +44,23 @@ def as_address(typed: str) -> str:
     return os.path.abspath(os.path.expanduser(typed)) if is_folder else typed
 
 
+def run_git(*arguments: str, folder: Path, seconds: float) -> str:
+    """With no hook and no prompt."""
+    variables = _NO_PROMPTS | {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _NO_PROMPTS and (not name.startswith("GIT_") or name.startswith(_KEPT))
+    }
+    options = (part for name, value in _OPTIONS.items() for part in ("-c", f"{name}={value}"))
+    return run_program(["git", *options, *arguments], variables, seconds=seconds, folder=folder)
+
+
 class Remote:
     def __init__(self, workspace: Workspace, address: str, clone: Path) -> None:
         self._address = address
         self._clone = clone
         self._unkept = clone / ".git" / "unkept"
         self._seconds = workspace.settings.sharing.timeout_seconds
-        self._variables = _NO_PROMPTS | {
-            name: value
-            for name, value in os.environ.items()
-            if name not in _NO_PROMPTS and (not name.startswith("GIT_") or name.startswith(_KEPT))
-        }
 
     def head(self) -> str:
         """The latest commit, or nothing before the first push."""
@@ -112,9 +118,7 @@ class Remote:
         return self._run("--git-dir=.git", "--work-tree=.", *arguments, folder=self._clone)
 
     def _run(self, *arguments: str, folder: Path) -> str:
-        options = (part for name, value in _OPTIONS.items() for part in ("-c", f"{name}={value}"))
-        command = ["git", *options, *arguments]
-        return run_program(command, self._variables, seconds=self._seconds, folder=folder)
+        return run_git(*arguments, folder=folder, seconds=self._seconds)
 
 
 def _file_name(record: Record) -> str:

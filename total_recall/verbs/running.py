@@ -73,13 +73,18 @@ def changed_pins(verb: Verb, files: Mapping[str, bytes]) -> list[Path]:
 
 def lay_out(checked: Checked) -> tuple[Path, list[str]]:
     """A new folder with the copies, which the caller deletes, and the command line for them."""
+    folder = copy_out(checked.files)
+    return folder, [*checked.interpreter, str(folder / checked.entry)]
+
+
+def copy_out(files: Mapping[str, bytes]) -> Path:
     folder = Path(tempfile.mkdtemp(prefix="total-recall-command-"))
-    for name, data in checked.files.items():
+    for name, data in files.items():
         copy = folder / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(data)
         copy.chmod(0o700)
-    return folder, [*checked.interpreter, str(folder / checked.entry)]
+    return folder
 
 
 def run(
@@ -107,14 +112,18 @@ def run(
     return status, _as_data(bytes(output))
 
 
-def environment(workspace: Workspace, declared: Sequence[str], *, as_json: bool) -> dict[str, str]:
+def granted_variables(workspace: Workspace, declared: Sequence[str]) -> dict[str, str]:
     # A value of .env can be in our own environment too, if a command that declared it calls us.
     variables = {
         name: value
         for name, value in os.environ.items()
         if name in _EVERYDAY or workspace.dotenv.get(name) != value
     }
-    variables |= {name: workspace.dotenv[name] for name in declared if name in workspace.dotenv}
+    return variables | {key: workspace.dotenv[key] for key in declared if key in workspace.dotenv}
+
+
+def environment(workspace: Workspace, declared: Sequence[str], *, as_json: bool) -> dict[str, str]:
+    variables = granted_variables(workspace, declared)
     folder, ours = current_folder(), str(_program_folder(workspace))
     path = (variables.get("PATH") or os.defpath).split(os.pathsep)
     return variables | {

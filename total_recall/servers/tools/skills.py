@@ -24,6 +24,7 @@ from total_recall.vault.reading import storable
 from total_recall.vault.slugs import as_slug, unique
 from total_recall.vault.store import Vault
 from total_recall.vault.views import gloss
+from total_recall.workspace.installed import usable_plugins
 from total_recall.workspace.report import Report
 
 _PROJECT_FOLDERS = (".agents", ".agent", ".claude", ".codex", ".gemini", ".cursor")
@@ -102,6 +103,8 @@ def _in_files(caller: Caller) -> Iterator[Skill]:
     homes = (agent.home(workspace.variables) for agent in AGENTS.values() if agent.homes)
     folders = [*skill_folders(workspace), *(home / "skills" for home in homes)]
     paths = [path for folder in folders for path in skill_files(folder)]
+    plugins = (plugin for plugin in usable_plugins(workspace) if not plugin.folder)
+    paths += [plugin.top(workspace) / skill for plugin in plugins for skill in plugin.skills]
     if caller.folder:
         top = (repository_around(Path(caller.folder)) or Path(caller.folder)).resolve()
         found = (path for name in _PROJECT_FOLDERS for path in skill_files(top / name / "skills"))
