@@ -2,7 +2,7 @@
 
 from total_recall.errors import BadSetting
 from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.news import poll_program
+from total_recall.sensors.drop_ins import poll_program
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 

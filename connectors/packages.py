@@ -6,7 +6,7 @@ import json
 from total_recall.errors import Failure
 from total_recall.extend import Connector
 from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.news import news_in
+from total_recall.sensors.drop_ins import news_in
 from total_recall.settings.packages import load_package, package_faults
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record

@@ -4,7 +4,7 @@ import shutil
 
 from total_recall.errors import Failure
 from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.news import poll_program
+from total_recall.sensors.drop_ins import poll_program
 from total_recall.text.encoding import to_text
 from total_recall.verbs.running import MAX_PINNED_BYTES, copy_out, granted_variables
 from total_recall.verbs.script import interpreter, sha256

@@ -4,7 +4,8 @@ import pytest
 from ambient_home import add_webhook, alerts, append, at, buffer, entries, note, think
 from loopback import DOWN
 
-from total_recall.ambient.actions import learned_facts, waiting_drafts
+from total_recall.ambient.actions.drafts import waiting_drafts
+from total_recall.ambient.actions.facts import learned_facts
 from total_recall.workspace.home import open_workspace
 
 FACTS = "memory/rumination/learned-facts.json"

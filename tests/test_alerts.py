@@ -4,7 +4,7 @@ import pytest
 from ambient_home import add_webhook, alerts, at, note, think
 from loopback import Answer
 
-from total_recall.ambient.alerts import waiting_alerts
+from total_recall.ambient.alerts.stage import waiting_alerts
 from total_recall.ambient.channels import enabled_channels, send_test_alert
 from total_recall.workspace.home import open_workspace
 

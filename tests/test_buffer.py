@@ -12,7 +12,7 @@ from ambient_home import (
     urgent,
 )
 
-from total_recall.ambient.buffer import current_entries
+from total_recall.ambient.buffer.contents import current_entries
 from total_recall.text.markers import without_context
 from total_recall.workspace.home import open_workspace
 

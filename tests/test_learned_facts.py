@@ -6,7 +6,7 @@ import pytest
 from nodes import in_force, nodes
 
 from total_recall.admission.admit import admitting
-from total_recall.ambient.actions import learned_facts
+from total_recall.ambient.actions.facts import learned_facts
 from total_recall.vault.erasing import erase_nodes
 from total_recall.workspace.home import open_workspace
 

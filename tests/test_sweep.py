@@ -7,8 +7,7 @@ from pathlib import Path
 from sensing import BUS, failed_sweep, sweep, types, values
 
 from total_recall.events.bus import Bus
-from total_recall.sensors.health import failing_connectors
-from total_recall.sensors.sweep import enabled_connectors
+from total_recall.sensors.outages import failing_connectors
 from total_recall.workspace.home import open_workspace
 from total_recall.workspace.plan import Plan
 
@@ -161,7 +160,6 @@ def test_switching_a_failing_connector_off_withdraws_its_warning(cli, home):
     for _ in range(3):
         failed_sweep(cli)
     drop_in(home, "door", "exit 1", enabled=False)
-    assert enabled_connectors(open_workspace()) == ["filewatch"]
     assert types(sweep(cli)) == ["connector_recovered"]
 
 

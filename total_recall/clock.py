@@ -24,6 +24,15 @@ def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
 
 
+def local_time(moment: datetime, zone: tzinfo) -> str:
+    """Never "today" or "in 2 hours": the text may be read tomorrow."""
+    return f"{moment.astimezone(zone):%a %-d %b %H:%M}"
+
+
+def local_day(moment: datetime, zone: tzinfo) -> str:
+    return f"{moment.astimezone(zone):%a %-d %b}"
+
+
 def parse_time(value: object, zone: tzinfo = UTC) -> datetime | None:
     """Read a time in any unambiguous spelling, as UTC. `zone` applies if it names none."""
     try:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from total_recall.ambient.alerts import waiting_alerts
+from total_recall.ambient.alerts.stage import waiting_alerts
 from total_recall.clock import parse_time
 from total_recall.dream.places import pending_files
 from total_recall.errors import Failure, explain

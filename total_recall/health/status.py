@@ -14,7 +14,7 @@ from total_recall.models.routes import routes_for
 from total_recall.models.strikes import Strikes
 from total_recall.scheduling.environment import ROLES
 from total_recall.scheduling.table import STAGES
-from total_recall.sensors.health import failing_connectors
+from total_recall.sensors.outages import failing_connectors
 from total_recall.spending import overview
 from total_recall.spending.wording import cap_line, dollars
 from total_recall.text.display import counted

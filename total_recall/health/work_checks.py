@@ -5,8 +5,8 @@ from total_recall.health.stages import StageState, stage_state
 from total_recall.health.wording import ago
 from total_recall.models.strikes import LIMIT, Strikes
 from total_recall.scheduling.table import STAGES
-from total_recall.sensors.health import failing_connectors
-from total_recall.sensors.sweep import enabled_connectors
+from total_recall.sensors.outages import failing_connectors
+from total_recall.sensors.sources import enabled_sources
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
 
@@ -40,7 +40,9 @@ def connectors(workspace: Workspace) -> Findings:
             f"remove that cause, then run `total-recall sensor-sweep --only {connector.name}`",
         )
     if not failing:
-        yield ok(", ".join(enabled_connectors(workspace)) or "none is enabled")
+        yield ok(
+            ", ".join(source.name for source in enabled_sources(workspace)) or "none is enabled"
+        )
 
 
 def set_aside(workspace: Workspace) -> Findings:

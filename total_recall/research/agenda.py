@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
-from total_recall.ambient.record_file import revise_records
 from total_recall.clock import stamp
 from total_recall.errors import BadUsage
 from total_recall.models.strikes import Strikes
@@ -125,7 +124,7 @@ def remove_topic(workspace: Workspace, id: str) -> Item:
         item, plan = get_topic(workspace, id), Plan()
         gaps = (gap for gap in list_topics(workspace) if gap.root == item.id and not gap.nodes)
         ids = {item.id, *(gap.id for gap in gaps)}
-        revise_records(plan, agenda_path(workspace), lambda one: None if _id(one) in ids else one)
+        plan.revise_records(agenda_path(workspace), lambda one: None if _id(one) in ids else one)
         Strikes(workspace, "research").clear(plan, ids)
         workspace.commit(plan)
     return item
@@ -152,7 +151,7 @@ def plan_change(workspace: Workspace, plan: Plan, item: Item, **changes: Any) ->
         kept = {key: value for key, value in record.items() if normal_key(key) not in changes}
         return kept | {key: value for key, value in changes.items() if value}
 
-    revise_records(plan, agenda_path(workspace), revise)
+    plan.revise_records(agenda_path(workspace), revise)
     return item._replace(**changes)
 
 

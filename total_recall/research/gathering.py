@@ -11,11 +11,10 @@ from urllib.parse import quote
 from total_recall.errors import Failure
 from total_recall.outside.guard import Refused
 from total_recall.outside.http import BadAnswer, RequestFailed
+from total_recall.outside.waiting import Deadline, Job
 from total_recall.research.pages import SECONDS, fetch_page
 from total_recall.research.sources.source import Client, Page, Source
-from total_recall.sensors.connector import Deadline
 from total_recall.sensors.reading import clean
-from total_recall.sensors.threads import Job
 from total_recall.text.redact import redact
 from total_recall.vault.reading import storable
 from total_recall.workspace.home import Workspace

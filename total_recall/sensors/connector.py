@@ -1,29 +1,18 @@
 """What a connector is given, and what it gives back."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from total_recall.events.event import Event
+from total_recall.outside.waiting import Deadline
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Edit
 from total_recall.workspace.records import Record
 
 
-class Deadline:
-    """A time limit that all the calls of one job share. It starts when it is made."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self._end = time.monotonic() + seconds
-
-    def left(self) -> float:
-        return max(0.1, round(self._end - time.monotonic(), 1))
-
-
 class Source(NamedTuple):
-    """One calendar, mailbox, feed or program. Each has its own state and its own health."""
+    """One calendar, mailbox, feed or program. Each has its own state, and fails by itself."""
 
     # Such as `todoist` or `mail.work`.
     name: str

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from total_recall.errors import BadUsage
-from total_recall.sensors.connector import Deadline, Source
+from total_recall.outside.waiting import Deadline
+from total_recall.sensors.connector import Source
 from total_recall.settings.connectors import Connectors, Mailbox
 from total_recall.settings.packages import enabled_packages
 from total_recall.settings.reader import suggestion

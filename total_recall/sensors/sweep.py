@@ -11,11 +11,11 @@ from total_recall.clock import stamp
 from total_recall.errors import Failure, explain
 from total_recall.events.bus import READERS, Bus
 from total_recall.events.event import Event
+from total_recall.outside.waiting import Job
 from total_recall.sensors.connector import Connector, Poll, Source
-from total_recall.sensors.health import Health
+from total_recall.sensors.outages import Outages
 from total_recall.sensors.publish import describe, publish
 from total_recall.sensors.sources import choose, enabled_sources
-from total_recall.sensors.threads import Job
 from total_recall.text.display import counted, one_line
 from total_recall.text.redact import redact_json
 from total_recall.workspace.home import Workspace
@@ -27,17 +27,13 @@ from total_recall.workspace.report import Report
 _GRACE_SECONDS = 0.5
 
 
-def enabled_connectors(workspace: Workspace) -> list[str]:
-    return [source.name for source in enabled_sources(workspace)]
-
-
 def sweep(workspace: Workspace, only: str | None = None) -> Report:
     sources = enabled_sources(workspace)
     polls = _Round(workspace)
-    polls.health.forget_all_but({source.name for source in sources})
+    polls.outages.forget_all_but({source.name for source in sources})
     polls.poll(choose(sources, only) if only else sources)
-    polls.health.save(polls.plan)
-    events = publish(workspace, [*polls.events, *polls.health.events], polls.plan)
+    polls.outages.save(polls.plan)
+    events = publish(workspace, [*polls.events, *polls.outages.events], polls.plan)
     pruned = _prune(workspace)
     summary = f"{counted(len(events), 'new event')} from {counted(len(polls.polled), 'connector')}"
     summary += f"; pruned {pruned:,}." if pruned else "."
@@ -58,7 +54,7 @@ class _Round:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.health = Health(workspace)
+        self.outages = Outages(workspace)
         self.plan = Plan()
         self.events: list[Event] = []
         self.polled: list[str] = []
@@ -68,7 +64,7 @@ class _Round:
     def poll(self, sources: list[Source]) -> None:
         jobs = {}
         for source in sources:
-            if until := self.health.paused_until(source.name):
+            if until := self.outages.paused_until(source.name):
                 self.paused[source.name] = stamp(until)
             else:
                 jobs[source] = Job(partial(_poll, self._workspace, source, self._state(source)))
@@ -90,11 +86,11 @@ class _Round:
         if poll.error:
             self._fail(source, poll.error)
         else:
-            self.health.worked(source.name)
+            self.outages.worked(source.name)
 
     def _fail(self, source: Source, error: str, retry_after: float | None = None) -> None:
         self.errors.append(one_line(f"{source.name}: {error}"))
-        self.health.failed(source.name, error, retry_after)
+        self.outages.failed(source.name, error, retry_after)
 
     def _state(self, source: Source) -> Record:
         return read_json(self._state_path(source))

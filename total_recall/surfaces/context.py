@@ -3,7 +3,8 @@
 from datetime import date, timedelta
 from pathlib import Path
 
-from total_recall.ambient.actions import learned_facts, waiting_drafts
+from total_recall.ambient.actions.drafts import waiting_drafts
+from total_recall.ambient.actions.facts import learned_facts
 from total_recall.compiler.loaded import loaded_lines
 from total_recall.dream.places import persona
 from total_recall.observations.note import Note

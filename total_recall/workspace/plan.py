@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from total_recall.workspace.records import to_jsonl
+from total_recall.workspace.records import Record, parse_record, to_jsonl
 
 # Takes a file's text ("" if it is missing) and gives the new text, or None to delete the file.
 Edit = Callable[[str], str | None]
@@ -41,6 +41,17 @@ class Plan:
     def edit(self, path: Path, edit: Edit) -> None:
         """`edit` runs under the write lock on the file as it is then, so it must be quick."""
         self.changes.setdefault(path, []).append(edit)
+
+    def revise_records(self, path: Path, revise: Callable[[Record], Record | None]) -> None:
+        """`revise` returns a record's new form, or None to drop it. Other lines stay."""
+
+        def revised(line: str) -> str:
+            record = parse_record(line)
+            if record is None or (new := revise(record)) == record:
+                return f"{line}\n"
+            return to_jsonl([] if new is None else [new])
+
+        self.edit(path, lambda text: "".join(revised(line) for line in text.split("\n") if line))
 
     def write(self, path: Path, text: str) -> None:
         """Replace a file that nobody else changes."""

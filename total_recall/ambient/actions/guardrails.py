@@ -6,7 +6,7 @@ from datetime import datetime
 from total_recall.ambient.actions.choice import Action
 from total_recall.ambient.actions.drafts import write_draft
 from total_recall.ambient.actions.facts import Facts
-from total_recall.ambient.alerts.rule import is_due
+from total_recall.ambient.alerts.urgency import is_due
 from total_recall.ambient.channels import enabled_channels
 from total_recall.ambient.quiet_hours import in_quiet_hours
 from total_recall.ambient.reminders.store import (

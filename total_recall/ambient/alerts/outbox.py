@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from total_recall.ambient.alerts.rule import deadline, is_due, will_alert
-from total_recall.ambient.alerts.shell import ShellAlerts
+from total_recall.ambient.alerts.shell_version import ShellAlerts
+from total_recall.ambient.alerts.urgency import deadline, is_due, will_alert
 from total_recall.ambient.history import History
 from total_recall.clock import parse_time, stamp
 from total_recall.errors import Failure

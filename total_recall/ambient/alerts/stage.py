@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from total_recall.ambient.alerts.outbox import Alert, Outbox
-from total_recall.ambient.alerts.rule import deadline
+from total_recall.ambient.alerts.urgency import deadline
 from total_recall.ambient.channels import enabled_channels
 from total_recall.ambient.history import History
 from total_recall.ambient.quiet_hours import in_quiet_hours
-from total_recall.ambient.wording import local_time
-from total_recall.clock import stamp
+from total_recall.clock import local_time, stamp
 from total_recall.events.insights import Insight, insight_id
 from total_recall.text.display import counted, shorten
 from total_recall.text.redact import redact

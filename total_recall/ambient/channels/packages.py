@@ -2,7 +2,7 @@
 
 from total_recall.errors import Failure
 from total_recall.extend import Channel
-from total_recall.sensors.threads import Job
+from total_recall.outside.waiting import Job
 from total_recall.settings.packages import Package, load_package, package_faults
 
 _SECONDS = 60

@@ -16,9 +16,8 @@ from total_recall.events.bus import Bus
 from total_recall.events.event import Event
 from total_recall.events.insights import Insight
 from total_recall.models.door import Model
-from total_recall.sensors.connector import Deadline
+from total_recall.outside.waiting import Deadline, Job
 from total_recall.sensors.reading import clean
-from total_recall.sensors.threads import Job
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import read_records

@@ -6,15 +6,16 @@ from datetime import date, datetime, time, timedelta
 from functools import partial
 
 from total_recall.ambient.lookups.tool import BadQuery, Tool, plain_words
-from total_recall.ambient.wording import local_day, local_time
+from total_recall.clock import local_day, local_time
 from total_recall.errors import BadSetting, Failure
 from total_recall.outside.programs import find_program
+from total_recall.outside.waiting import Deadline
 from total_recall.sensors.calendars import client as calendars
 from total_recall.sensors.calendars.occurrence import Occurrence
-from total_recall.sensors.connector import Deadline, Source
+from total_recall.sensors.connector import Source
 from total_recall.sensors.fitbit import read_health_day
-from total_recall.sensors.health import Health
 from total_recall.sensors.mail.client import account_of, read_mail, search_mail
+from total_recall.sensors.outages import Outages
 from total_recall.sensors.sources import enabled_sources
 from total_recall.sensors.todoist import query_tasks
 from total_recall.text.display import shorten
@@ -35,7 +36,7 @@ Read = Callable[[Workspace, Source, str], list[str]]
 
 def own_tools(workspace: Workspace) -> Iterator[Tool]:
     today = workspace.today()
-    health = Health(workspace)
+    health = Outages(workspace)
     ready = [
         source
         for source in enabled_sources(workspace)

@@ -7,7 +7,7 @@ from total_recall.ambient.lookups.cache import Result
 from total_recall.ambient.rumination import material
 from total_recall.ambient.rumination.material import Item, Section
 from total_recall.ambient.rumination.reply import KEY, check_reply
-from total_recall.ambient.wording import local_time
+from total_recall.clock import local_time
 from total_recall.events.insights import Insight, insight_id
 from total_recall.models.door import Model
 from total_recall.models.prompts import make_prompt

@@ -12,7 +12,7 @@ from total_recall.ambient.lookups.tool import BadQuery, Tool, plain_words
 from total_recall.errors import Failure
 from total_recall.outside.http import RequestFailed, request
 from total_recall.outside.programs import find_program, run_program
-from total_recall.sensors.connector import Deadline
+from total_recall.outside.waiting import Deadline
 from total_recall.workspace.home import Workspace
 
 _PLACES_RADIUS_METRES = 10_000

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from total_recall.errors import Failure
-from total_recall.sensors.connector import Deadline
+from total_recall.outside.waiting import Deadline
 
 _LONGEST_WORDS = 200
 

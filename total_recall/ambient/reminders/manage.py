@@ -13,8 +13,7 @@ from total_recall.ambient.reminders.store import (
     update_reminders,
 )
 from total_recall.ambient.reminders.times import parse_when
-from total_recall.ambient.wording import local_time
-from total_recall.clock import stamp
+from total_recall.clock import local_time, stamp
 from total_recall.errors import BadUsage
 from total_recall.text.display import one_line
 from total_recall.text.markers import as_outside

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.ambient.record_file import revise_records
 from total_recall.ambient.reminders.times import parse_when
 from total_recall.clock import parse_time, stamp
 from total_recall.sessions.origin import Origin, as_origin
@@ -87,7 +86,7 @@ def add_reminders(plan: Plan, workspace: Workspace, reminders: list[Reminder]) -
 def update_reminders(plan: Plan, workspace: Workspace, changes: Mapping[str, Record]) -> None:
     """`changes` holds new fields by id."""
     if changes:
-        revise_records(plan, _path(workspace), lambda old: old | changes.get(_id_of(old), {}))
+        plan.revise_records(_path(workspace), lambda old: old | changes.get(_id_of(old), {}))
 
 
 def _path(workspace: Workspace) -> Path:

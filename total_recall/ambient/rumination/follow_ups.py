@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from total_recall.ambient.record_file import revise_records
 from total_recall.clock import parse_time, stamp
 from total_recall.events.insights import Insight, insight_id, parse_expiry
 from total_recall.sessions.origin import as_origin
@@ -51,7 +50,7 @@ class FollowUps:
             delivered = parse_time(record.get("delivered_at")) or now
             return record if now - delivered <= _KEPT_FOR else None
 
-        revise_records(plan, self._path, revise)
+        plan.revise_records(self._path, revise)
         self.pending = [record for record in self.pending if record not in due]
         return [self._check_in(record, now) for record in due]
 
@@ -59,7 +58,7 @@ class FollowUps:
         """Nobody should be asked how a cancelled appointment went."""
         gone = [record for record in self.pending if keys & set(strings(record.get("about")))]
         if gone:
-            revise_records(plan, self._path, lambda record: None if record in gone else record)
+            plan.revise_records(self._path, lambda record: None if record in gone else record)
             self.pending = [record for record in self.pending if record not in gone]
 
     def _is_over(self, record: Record, now: datetime) -> bool:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from total_recall.ambient.agenda import FAULT, KINDS, MAIL, MEETING, TASK, Agenda, key_of
-from total_recall.ambient.alerts.rule import will_alert
-from total_recall.ambient.rules.meetings import meeting_findings
-from total_recall.ambient.rules.single_events import event_insight, is_own_echo
-from total_recall.ambient.rules.work import commitments, task_finding
+from total_recall.ambient.alerts.urgency import will_alert
+from total_recall.ambient.builtin.meetings import meeting_findings
+from total_recall.ambient.builtin.single_events import event_insight, is_own_echo
+from total_recall.ambient.builtin.work import commitments, task_finding
 from total_recall.ambient.rumination.journal import STAGE, Journal
 from total_recall.events.bus import Bus
 from total_recall.events.event import Event

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from total_recall.ambient.alerts.rule import will_alert
+from total_recall.ambient.alerts.urgency import will_alert
 from total_recall.ambient.rumination.material import Item
 from total_recall.events.insights import THREADS, Insight, insight_id, parse_insight
 from total_recall.models.errors import UnusableReply

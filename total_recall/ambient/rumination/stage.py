@@ -1,6 +1,6 @@
 """rumination: first what cannot wait, by rules; then, when it is time, everything else."""
 
-from total_recall.ambient.rules.single_events import notable_insights
+from total_recall.ambient.builtin.single_events import notable_insights
 from total_recall.ambient.rumination.doorbell import Doorbell
 from total_recall.ambient.rumination.journal import STAGE, Journal
 from total_recall.ambient.rumination.pace import Pace

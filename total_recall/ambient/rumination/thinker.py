@@ -5,7 +5,7 @@ from collections import deque
 from functools import partial
 from itertools import islice, takewhile
 
-from total_recall.ambient.alerts.rule import is_due
+from total_recall.ambient.alerts.urgency import is_due
 from total_recall.ambient.lookups.enquiry import Enquiry
 from total_recall.ambient.rumination import material
 from total_recall.ambient.rumination.doorbell import Doorbell

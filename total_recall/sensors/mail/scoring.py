@@ -11,11 +11,10 @@ from total_recall.models.door import Model
 from total_recall.models.errors import UnusableReply
 from total_recall.models.prompts import make_prompt
 from total_recall.models.routes import warn_if_withheld
-from total_recall.sensors.connector import Deadline
+from total_recall.outside.waiting import Deadline, Job
 from total_recall.sensors.mail.message import Mail
 from total_recall.sensors.mail.rules import is_time_critical, is_vip, score_by_rules
 from total_recall.sensors.mail.senders import SenderCache
-from total_recall.sensors.threads import Job
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Edit

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from total_recall.ambient.buffer import current_entries
+from total_recall.ambient.buffer.contents import current_entries
 from total_recall.health.stages import stage_state
 from total_recall.scheduling.table import STAGES
 from total_recall.search.display import show_hits, within_budget

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from total_recall.ambient.record_file import revise_records
 from total_recall.ambient.reminders.store import reminder_id
 from total_recall.clock import parse_time
 from total_recall.events.bus import Bus
@@ -47,7 +46,7 @@ class _Log:
             elif ours and (not is_contested or self._gives_way(ours["entry"])):
                 revised[ours["id"]] = theirs and theirs["entry"]
         for path in self._paths(arrival.workspace) if revised else ():
-            revise_records(arrival.plan, path, lambda old: revised.get(self._id_of(old), old))
+            arrival.plan.revise_records(path, lambda old: revised.get(self._id_of(old), old))
         for path, entries in added.items():
             arrival.plan.append_records(path, entries)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from total_recall.ambient.record_file import revise_records
 from total_recall.forgetting.inventory import Item
 from total_recall.sessions.archive import Archive, day_of
 from total_recall.sessions.message import Message
@@ -53,7 +52,7 @@ def write(arrival: Arrival, changes: Sequence[Change]) -> None:
     Archive(arrival.workspace).add(arrival.plan, new)
     for day, by_id in texts.items():
         path = arrival.workspace.paths.sessions / f"{day}.jsonl"
-        revise_records(arrival.plan, path, partial(_reworded, by_id))
+        arrival.plan.revise_records(path, partial(_reworded, by_id))
 
 
 def _reworded(texts: dict[str, str], record: Record) -> Record:

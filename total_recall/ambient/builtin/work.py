@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
 from total_recall.ambient.agenda import Thing
-from total_recall.ambient.rules.finding import PRESSING, finding
-from total_recall.ambient.wording import local_day, local_time
+from total_recall.ambient.builtin.finding import PRESSING, finding
+from total_recall.clock import local_day, local_time
 from total_recall.events.insights import Insight, insight_id, parse_expiry
 from total_recall.observations.note import Note
 

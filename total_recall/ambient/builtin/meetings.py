@@ -7,8 +7,8 @@ from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from total_recall.ambient.agenda import Thing
-from total_recall.ambient.rules.finding import PRESSING, WORTH_KNOWING, finding
-from total_recall.ambient.wording import local_day, local_time
+from total_recall.ambient.builtin.finding import PRESSING, WORTH_KNOWING, finding
+from total_recall.clock import local_day, local_time
 from total_recall.events.insights import Insight
 from total_recall.text.display import shorten
 

@@ -1,6 +1,7 @@
-"""Work that can be given up on. A thread pool would wait for a stuck job when the process ends."""
+"""Time limits, and work that can be given up on."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -9,8 +10,19 @@ from total_recall.errors import Failure
 T = TypeVar("T")
 
 
+class Deadline:
+    """A time limit that all the calls of one job share. It starts when it is made."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    def left(self) -> float:
+        return max(0.1, round(self._end - time.monotonic(), 1))
+
+
 class Job(Generic[T]):
-    """Starts at once, beside its caller."""
+    """Starts at once, on a thread. A pool would wait for a stuck job when the process ends."""
 
     def __init__(self, work: Callable[[], T]) -> None:
         self._outcome: T | Exception = Failure("it ended without a result")

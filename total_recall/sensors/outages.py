@@ -28,12 +28,12 @@ class Failing(NamedTuple):
 
 def failing_connectors(workspace: Workspace) -> list[Failing]:
     """The enabled sources whose last poll failed."""
-    health = Health(workspace)
-    found = (health.failing(source.name) for source in enabled_sources(workspace))
+    outages = Outages(workspace)
+    found = (outages.failing(source.name) for source in enabled_sources(workspace))
     return [failing for failing in found if failing]
 
 
-class Health:
+class Outages:
     """Collects the outcomes of one sweep. `events` are those that the user should hear of."""
 
     def __init__(self, workspace: Workspace) -> None:
