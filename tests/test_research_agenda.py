@@ -53,8 +53,8 @@ def test_the_highest_priority_goes_first_and_a_paused_topic_waits(cli, net):
 
 
 def test_a_topic_is_on_the_agenda_once(cli, home):
-    first = cli.data("research", "add", "C++ modules?", "--notes", "for the build")
-    again = cli.data("research", "add", "c++  Modules", "--priority", "high")
+    first = cli.data("research", "add", "C++ modul\u00e9s?", "--notes", "for the build")
+    again = cli.data("research", "add", "c++  Module\u0301s", "--priority", "high")
     assert (again["id"], again["priority"], again["notes"]) == (
         first["id"],
         "high",

@@ -1,5 +1,6 @@
 """The topics to look up: one JSON line each, in a file that the user may edit too."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
@@ -131,7 +132,8 @@ def remove_topic(workspace: Workspace, id: str) -> Item:
 
 
 def topic_id(topic: str) -> str:
-    return f"r-{digest(*topic.casefold().rstrip('?!. ').split(), length=8)}"
+    plain = unicodedata.normalize("NFKC", topic).casefold().rstrip("?!. ")
+    return f"r-{digest(*plain.split(), length=8)}"
 
 
 def plan_additions(workspace: Workspace, plan: Plan, items: Iterable[Item]) -> None:
