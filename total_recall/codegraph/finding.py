@@ -10,7 +10,7 @@ from total_recall.codegraph.languages import BY_ENDING, LANGUAGES
 from total_recall.codegraph.tables import Symbol, code_tree, last, outer
 from total_recall.errors import BadUsage
 from total_recall.search.database import Condition, among, storable
-from total_recall.settings.reader import suggestion
+from total_recall.text.spelling import suggestion
 from total_recall.trees.tops import tops_near, tops_of
 from total_recall.trees.walking import key, shown_path
 from total_recall.workspace.home import Workspace

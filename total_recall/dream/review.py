@@ -9,10 +9,10 @@ from total_recall.dream.memory import Memory
 from total_recall.dream.promotion import Promotion
 from total_recall.dream.staging import Proposal
 from total_recall.errors import BadUsage
-from total_recall.settings.reader import suggestion
 from total_recall.text.display import counted, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.markers import as_outside
+from total_recall.text.spelling import suggestion
 from total_recall.vault.node import Node
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record

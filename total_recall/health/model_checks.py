@@ -8,9 +8,9 @@ from total_recall.models.agents.calling import AgentProgram
 from total_recall.models.provider import load_litellm, price_usd
 from total_recall.models.routes import OUTSIDE_ROLES, Route, named_routes
 from total_recall.scheduling.environment import ROLES
-from total_recall.settings.reader import suggestion
 from total_recall.spending import overview
 from total_recall.spending.wording import cap_line
+from total_recall.text.spelling import suggestion
 from total_recall.workspace.home import Workspace
 
 # To ask litellm about these starts a sign-in over the network.

@@ -7,8 +7,9 @@ from total_recall.errors import BadSetting
 from total_recall.models.agents import TOOLS_ARE_OFF
 from total_recall.models.errors import ModelDown
 from total_recall.settings.models import ModelChoice
-from total_recall.settings.reader import Reader, suggestion
+from total_recall.settings.reader import Reader
 from total_recall.settings.schema import Secret
+from total_recall.text.spelling import suggestion
 from total_recall.workspace.home import Workspace
 
 BUILT_IN = "builtin"

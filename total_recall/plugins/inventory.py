@@ -7,8 +7,8 @@ from pathlib import Path
 from total_recall.errors import BadUsage, Failure, explain
 from total_recall.plugins.nodes import stored_digest
 from total_recall.plugins.target import target_of
-from total_recall.settings.reader import suggestion
 from total_recall.text.display import counted
+from total_recall.text.spelling import suggestion
 from total_recall.vault.node import Node
 from total_recall.vault.store import Vault
 from total_recall.vault.writing import front_matter_of

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from total_recall.errors import BadSetting
 from total_recall.plugins.names import BadPlugin, fault_in, protection_of, tidy
-from total_recall.settings.reader import Reader, suggestion
+from total_recall.settings.reader import Reader
 from total_recall.settings.schema import Command, Section, setting
 from total_recall.text.display import one_line
 from total_recall.text.encoding import to_text
 from total_recall.text.plain_yaml import BadYaml, load_yaml
+from total_recall.text.spelling import suggestion
 from total_recall.verbs.scopes import is_name
 from total_recall.verbs.script import RISKS
 

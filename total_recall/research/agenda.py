@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 from total_recall.clock import stamp
 from total_recall.errors import BadUsage
 from total_recall.models.strikes import Strikes
-from total_recall.settings.reader import normal_key
 from total_recall.text.display import digest, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private
 from total_recall.text.redact import REDACTED, redact
+from total_recall.text.spelling import normal_key
 from total_recall.text.values import number, strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

@@ -7,7 +7,7 @@ from total_recall.outside.waiting import Deadline
 from total_recall.sensors.connector import Source
 from total_recall.settings.connectors import Connectors, Mailbox
 from total_recall.settings.packages import enabled_packages
-from total_recall.settings.reader import suggestion
+from total_recall.text.spelling import suggestion
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.installed import usable_plugins
 

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from total_recall.errors import BadSetting
-from total_recall.settings.reader import Reader, normal_key
+from total_recall.settings.reader import Reader
 from total_recall.settings.root import Settings
 from total_recall.text.encoding import read_text
 from total_recall.text.plain_yaml import BadYaml, load_yaml
+from total_recall.text.spelling import normal_key
 
 
 class Loaded(NamedTuple):

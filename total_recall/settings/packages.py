@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from total_recall.errors import BadSetting, Failure, explain
-from total_recall.settings.reader import suggestion
 from total_recall.settings.schema import Secret, Section, setting
+from total_recall.text.spelling import suggestion
 
 _FUNCTIONS = {"connectors": ("poll",), "hosts": ("roots", "find", "read"), "channels": ("send",)}
 

@@ -3,12 +3,13 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NoReturn, TypeVar, get_args, get_origin
 
 from total_recall.errors import BadSetting, Failure
 from total_recall.settings.schema import Command, Declared, Secret, Section
+from total_recall.text.spelling import normal_key, suggestion
 from total_recall.text.values import FALSE_WORDS, TRUE_WORDS
 
 S = TypeVar("S", bound=Section)
@@ -169,14 +170,3 @@ class Reader:
             else repr(value)
         )
         raise BadSetting(f"{self._place(key or 'the file')} is {shown}; use {wanted}")
-
-
-def normal_key(name: object) -> str:
-    return str(name).strip().lower().replace("-", "_").replace(" ", "_")
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    close = get_close_matches(word, list(known), n=1)
-    return f"; did you mean {close[0]}?" if close else ""

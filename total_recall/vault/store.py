@@ -84,7 +84,7 @@ def find_node(nodes: Iterable[Node], id: str) -> Node:
     by_id = {node.id: node for node in nodes}
     found = by_id.get(as_slug(id.removesuffix(".md")))
     if found is None:
-        from total_recall.settings.reader import suggestion
+        from total_recall.text.spelling import suggestion
 
         hint = suggestion(id, by_id) or "; `total-recall vault list` shows the ids"
         raise BadUsage(f"there is no node {id!r}{hint}")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.errors import BadUsage, Failure, explain
-from total_recall.settings.reader import suggestion
+from total_recall.text.spelling import suggestion
 from total_recall.verbs.built_in import built_in_modules
 from total_recall.verbs.scopes import (
     Scope,

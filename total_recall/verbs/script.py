@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from total_recall.errors import BadUsage
-from total_recall.settings.reader import suggestion
 from total_recall.text.display import one_line, shorten
+from total_recall.text.spelling import suggestion
 
 HARMLESS = "none"
 RISKS = {

@@ -102,7 +102,7 @@ class Workspace:
             return zone
         from zoneinfo import available_timezones
 
-        from total_recall.settings.reader import suggestion
+        from total_recall.text.spelling import suggestion
 
         known = available_timezones()
         if spelt := next((other for other in known if other.lower() == name.strip().lower()), None):

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from total_recall.admission.candidates import MAX_CHARACTERS
 from total_recall.errors import BadUsage
 from total_recall.search.document import Mode
-from total_recall.settings.reader import suggestion
 from total_recall.text.display import one_line
+from total_recall.text.spelling import suggestion
 from total_recall.vault.node import Scope
 from total_recall.vault.reading import storable
 

@@ -13,9 +13,9 @@ from total_recall.servers.tools.arguments import Id, Scoped, Words
 from total_recall.servers.tools.caller import Caller, Visible
 from total_recall.servers.tools.tool import Tool
 from total_recall.servers.tools.wording import as_said, trust_state
-from total_recall.settings.reader import suggestion
 from total_recall.text.display import one_line, shorten
 from total_recall.text.plain_yaml import BadYaml
+from total_recall.text.spelling import suggestion
 from total_recall.text.words import content_words
 from total_recall.trees.walking import Skipped, read_file
 from total_recall.vault.front_matter import split

@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple, get_args
 
 from total_recall.clock import stamp
 from total_recall.errors import BadUsage
-from total_recall.settings.reader import suggestion
 from total_recall.text.encoding import read_text
+from total_recall.text.spelling import suggestion
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import parse_record
