@@ -45,14 +45,9 @@ class Student:
         self._workspace = workspace
         self._gatherer = Gatherer(workspace, sources)
         self._model = Model(workspace, "research")
-        self._has_model = bool(self._model) and self._model.takes_external
+        self._has_model = self._model.takes_external
         warn_if_withheld(workspace, "research", "excerpts are stored in place of a summary")
         self._has_lost_model = False
-        if self._model and not self._has_model:
-            workspace.warn(
-                f"{self._model.name} may not read outside text, so research keeps excerpts; "
-                "name another model in models.research"
-            )
 
     @property
     def can_go_on(self) -> bool:
