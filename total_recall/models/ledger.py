@@ -70,6 +70,10 @@ class Ledger:
             return ()
         return _read(path, self._start_of(day), (status.st_size, status.st_mtime_ns))
 
+    def warn_of_damage(self, day: date) -> None:
+        """A line that cannot be read counts towards no sum and no cap."""
+        read_records(self._path(day), self._workspace.warn)
+
     def recent(self) -> list[Call]:
         """What health and routing are worked out from, oldest first."""
         calls: list[Call] = []

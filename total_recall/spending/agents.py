@@ -22,6 +22,7 @@ from total_recall.observer.sources import DATABASES, Cursors
 from total_recall.text.display import digest, one_line, shorten
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.progress import progress
 from total_recall.workspace.records import Record
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -84,11 +85,16 @@ class _Readings:
         for path in set(paths) - set(waiting):
             if thread := re.search(_UUID, os.path.basename(path)):
                 older.setdefault(thread[0], []).append(path)
-        while waiting:
-            state = self._read(host, waiting.pop())
-            # A fork repeats its parent under new times, and only the parent has the true ones.
-            waiting += [path for id in state.get("copies_from", ()) for path in older.pop(id, ())]
-            yield state
+        with progress(f"Reading {host}", len(waiting)) as advance:
+            while waiting:
+                state = self._read(host, waiting.pop())
+                # A fork repeats its parent under new times, and only the parent has the true ones.
+                parents = [
+                    path for id in state.get("copies_from", ()) for path in older.pop(id, ())
+                ]
+                waiting += parents
+                advance(1 - len(parents))
+                yield state
 
     def save(self) -> None:
         if self._workspace.dry_run:

@@ -18,6 +18,8 @@ from total_recall.workspace.report import Report
 def usage(workspace: Workspace, days: int) -> Report:
     ledger = Ledger(workspace)
     period = ledger.days(days)
+    for day in period:
+        ledger.warn_of_damage(day)
     by_day = {day.isoformat(): own for day in period if (own := ledger.calls(day))}
     calls = [call for own in by_day.values() for call in own]
     data = {
