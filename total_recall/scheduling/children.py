@@ -30,7 +30,7 @@ class Children:
 
     def __init__(self, root: Path, *, by_hand: bool = False) -> None:
         self._root = root
-        self._variables = {**os.environ, SCHEDULED: BY_HAND if by_hand else "1"}
+        self._variables = {**os.environ, SCHEDULED: "1", BY_HAND: "1" if by_hand else ""}
         self._running: dict[str, _Child] = {}
         self.stopping = False
 

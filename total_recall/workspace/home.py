@@ -23,8 +23,8 @@ from total_recall.workspace.run import Run
 from total_recall.workspace.steps import Step, work_out
 
 FORMAT = 1
-# The value of TOTAL_RECALL_SCHEDULED in the stages of a `run --once` that somebody typed.
-BY_HAND = "by-hand"
+# Set for the stages of a `run --once` that somebody typed.
+BY_HAND = "TOTAL_RECALL_BY_HAND"
 
 
 def find_root(given: str | Path | None = None) -> Path:
@@ -41,7 +41,7 @@ class Workspace:
         self.variables = {**os.environ, **self.dotenv}
         # Cron and `run` say so. Nobody is watching such a run.
         self.is_scheduled = bool(os.environ.get("TOTAL_RECALL_SCHEDULED"))
-        self.is_by_hand = os.environ.get("TOTAL_RECALL_SCHEDULED", "") in ("", BY_HAND)
+        self.is_by_hand = not self.is_scheduled or bool(os.environ.get(BY_HAND))
         self.run: Run | None = None  # of the stage at work
         self.zone = self.find_zone(self.settings.profile.timezone, "profile.timezone")
         self.paths = Layout(root, self.settings.paths, self.variables, self.today())
