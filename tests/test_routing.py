@@ -133,7 +133,7 @@ def test_no_line_cools_a_model_for_more_than_a_day(cli, home, model, written, is
 
 def test_damage_in_the_ledger_hides_nothing_else(cli, home, model):
     model.script(ANSWER)
-    odd = dict.fromkeys(("timestamp", "model", "run", "score", "usd", "input_tokens"), [{}])
+    odd = {key: [{}] for key in ("timestamp", "model", "run", "score", "usd", "input_tokens")}
     lines = [odd, [], {"usd": "0.25", "seconds": "NaN", "score": 7, "run": "a.²³.b"}]
     home.write("logs/ledger/2031-04-08.jsonl", "\n".join(map(json.dumps, lines)) + '\n{"id":"c-')
     home.write("logs/ledger/reserved.json", '{"a": 1, "b": {"day": []}}')
