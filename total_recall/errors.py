@@ -11,6 +11,10 @@ class BadUsage(Failure):
     exit_code = 2
 
 
+class ChangedMeanwhile(Failure):
+    """What the user decided on is no longer what they were shown."""
+
+
 class BadSetting(Failure):
     code = "settings"
     exit_code = 2

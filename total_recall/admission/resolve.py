@@ -37,8 +37,12 @@ def disputes(inbox: Inbox, nodes: Mapping[str, Node]) -> list[Dispute]:
     return found
 
 
+def open_disputes(workspace: Workspace) -> list[Dispute]:
+    return disputes(Inbox(workspace), {node.id: node for node in Vault(workspace).nodes()})
+
+
 def list_disputes(workspace: Workspace) -> Report:
-    found = disputes(Inbox(workspace), {node.id: node for node in Vault(workspace).nodes()})
+    found = open_disputes(workspace)
     if not found:
         return Report("No conflicts.", [])
     closing = (

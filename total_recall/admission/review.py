@@ -7,6 +7,7 @@ from pathlib import Path
 
 from total_recall.admission.admit import Outcome, admitting, desk_for, reconsider
 from total_recall.admission.conflicts import Conflict, find_conflicts
+from total_recall.admission.corrections import require_version
 from total_recall.admission.remember import report_outcome
 from total_recall.errors import BadUsage, Failure, explain
 from total_recall.text.display import counted
@@ -49,11 +50,13 @@ def check(workspace: Workspace) -> Report:
     return Report(text, data, broken + faults)
 
 
-def verify(workspace: Workspace, id: str) -> Report:
+def verify(workspace: Workspace, id: str, seen: str | None = None) -> Report:
     """A draft takes effect, unless it loses a conflict even with the user's approval."""
     with admitting(workspace) as plan:
         desk = desk_for(workspace, plan)
         node = find_node(desk.shelf.nodes.values(), id)
+        if seen is not None:
+            require_version(node.text, seen)
         if node.status not in ("active", "draft"):
             raise Failure(f"{node.id} is {node.status}; `remember` its text to bring it back")
         node = desk.change(plan, node.id, verified=True, updated=workspace.now())

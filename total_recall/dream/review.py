@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from total_recall.admission.admit import Outcome, admit, admitting
+from total_recall.admission.corrections import category_for
 from total_recall.admission.drafts import let_in, quoted_node, turn_down, waiting_drafts
 from total_recall.dream import places
 from total_recall.dream.memory import Memory
@@ -18,12 +19,6 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 from total_recall.workspace.report import Report
 
-_CATEGORIES = {
-    "rule": "invariants",
-    "preference": "preferences",
-    "habit": "patterns",
-    "decision": "decisions",
-}
 _OUTCOMES = {
     "added": "is now the node {node}",
     "merged": "was merged into the node {node}",
@@ -32,6 +27,11 @@ _OUTCOMES = {
     "rejected": "was not stored, because you rejected its content with `forget --reject`",
     "empty": "was not stored, because all of its text is private",
 }
+
+
+def waiting_proposals(workspace: Workspace) -> list[Proposal | Node]:
+    """The nodes are drafts from research."""
+    return [*_promotion(workspace).waiting, *waiting_drafts(workspace)]
 
 
 def list_proposals(workspace: Workspace) -> Report:
@@ -126,7 +126,7 @@ def _node(proposal: Proposal) -> Node:
         body=proposal.text,
         origin="user",
         verified=True,
-        category=_CATEGORIES.get(proposal.type, "facts"),
+        category=category_for(proposal.type),
         project=proposal.project,
         importance=5 if proposal.type == "rule" else 3,
         sources=(*proposal.notes, *proposal.messages),

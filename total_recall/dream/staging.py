@@ -90,7 +90,10 @@ def _render(proposal: Proposal, now: datetime) -> str:
 
 
 def _read(path: Path) -> Proposal | None:
-    content = read_text(path)
+    return parse_proposal(read_text(path), path)
+
+
+def parse_proposal(content: str, path: Path) -> Proposal | None:
     proposed = re.search(_PROPOSED, content)
     if not proposed or not (text := _without_bullet(proposed[2].strip())):
         return None

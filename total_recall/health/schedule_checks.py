@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from total_recall.clock import parse_time
 from total_recall.health.finding import Findings, advice, fault, ok
+from total_recall.health.stages import is_overdue
 from total_recall.health.wording import ago
 from total_recall.outside.programs import ProgramFailed, run_program
 from total_recall.scheduling.crontab import NoCron, read_crontab
@@ -24,7 +25,6 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.runs import last_run
 
 _INSTALL = "run `total-recall schedule install`"
-_MISSED_TURNS = 3
 # A shorter silence may be a machine that slept.
 _SURELY_STOPPED = timedelta(days=1)
 
@@ -95,7 +95,7 @@ def _overdue(workspace: Workspace, jobs: list[Installed]) -> Findings:
     for stage, job in STAGES.items():
         ran = parse_time(last_run(workspace, stage).get("last_run"))
         since = max(filter(None, [ran, installed_at(workspace)]), default=now)
-        if job.arguments in installed and now - since > _MISSED_TURNS * job.period:
+        if job.arguments in installed and is_overdue(stage, since, now):
             silent[stage] = since
     if silent:
         oldest = min(silent.values())

@@ -13,7 +13,7 @@ from total_recall.models.strikes import Strikes
 from total_recall.observer.capture import unread_files
 from total_recall.research.agenda import list_topics
 from total_recall.scheduling.lines import trace_path
-from total_recall.scheduling.table import JOBS
+from total_recall.scheduling.table import JOBS, STAGES
 from total_recall.sessions.archive import Archive
 from total_recall.text.display import one_line, shorten
 from total_recall.text.encoding import read_text
@@ -24,6 +24,7 @@ from total_recall.workspace.runs import last_run
 
 # A stage prints its error just after it has recorded it.
 _SAME_RUN = timedelta(seconds=5)
+_MISSED_TURNS = 3
 
 
 class StageState(NamedTuple):
@@ -55,6 +56,10 @@ def stage_state(workspace: Workspace, stage: str) -> StageState:
         when, reason = false_start
         return state._replace(last_error=f"under cron: {reason}", last_error_at=when, failing=True)
     return state
+
+
+def is_overdue(stage: str, since: datetime, now: datetime) -> bool:
+    return now - since > _MISSED_TURNS * STAGES[stage].period
 
 
 def backlog(workspace: Workspace, stage: str) -> dict[str, int]:

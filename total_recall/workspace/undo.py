@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from total_recall.clock import parse_time, stamp
-from total_recall.text.encoding import decode
+from total_recall.errors import ChangedMeanwhile
+from total_recall.text.display import digest
+from total_recall.text.encoding import decode, read_text
 from total_recall.text.merge import merge_lines
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -16,9 +18,12 @@ from total_recall.workspace.steps import Replace
 _PAUSE = timedelta(days=1)
 
 
-def undo(workspace: Workspace) -> Report:
+def undo(workspace: Workspace, expected: str | None = None) -> Report:
+    """`expected` is the `mark` of the consolidation that the user was shown."""
     with workspace.lock("consolidation"):
         records = workspace.committer.undo_records()
+        if expected is not None and expected not in map(mark, records[-1:]):
+            raise ChangedMeanwhile("that is no longer the latest change, so nothing was undone")
         if not records:
             return Report("Nothing to undo.", {"undone": None, "files": []})
         label, steps = workspace.committer.load(records[-1])
@@ -35,6 +40,11 @@ def undo(workspace: Workspace) -> Report:
         "Scheduled consolidation pauses for a day. To keep a note for good, add dc:ttl=never to it."
     )
     return Report(text, {"undone": label, "files": files})
+
+
+def mark(record: Path) -> str:
+    """Tells one consolidation from another. Its number does not, since an undo frees that."""
+    return digest(record.name, read_text(record))
 
 
 def is_paused(workspace: Workspace) -> bool:

@@ -17,6 +17,7 @@ class Draft(NamedTuple):
     path: Path
     title: str
     origin: Origin
+    text: str
 
 
 def waiting_drafts(workspace: Workspace) -> list[Draft]:
@@ -45,11 +46,12 @@ def _folder(workspace: Workspace) -> Path:
 
 
 def _read(path: Path) -> Draft:
-    head = read_text(path).partition("\n---")[0]
+    head, rule, text = read_text(path).partition("\n---")
     title = re.search("(?m)^# Draft: (.*)", head)
     origin = re.search(r"(?m)^_Origin: (\w+?)_$", head)
     return Draft(
         path,
         one_line(title[1] if title else path.stem),
         as_origin(origin and origin[1], "external"),
+        (text if rule else head).strip(),
     )

@@ -50,9 +50,7 @@ class Courier:
             except Failure as error:
                 self._note_failure(alert, channel, error)
                 return False
-        if not alert.delivered and not alert.is_summary:
-            self._outbox.sent_today += 1
-        alert.delivered.append(channel)
+        self._outbox.count_delivery(alert, channel)
         if not self._workspace.dry_run:
             self._outbox.save()
         return True

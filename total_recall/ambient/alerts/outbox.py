@@ -82,6 +82,8 @@ class Outbox:
         self.too_late: list[Insight] = []
         oldest = stamp(now - _REMEMBERED_FOR)
         self._done = {id: at for id, at in saved.get("done", {}).items() if at >= oldest}
+        # Each delivery's `id`, `channel` and time (`at`), oldest first. It holds no words.
+        self.sent: list[Record] = [one for one in saved.get("sent", []) if one["at"] >= oldest]
 
     def take_in(self, history: History) -> None:
         """An alert enters before it is due, since its deadline may outlast the history."""
@@ -120,6 +122,13 @@ class Outbox:
     def room_today(self) -> int:
         return max(0, self._rule.max_alerts_per_day - self.sent_today - self._shell.sent_today)
 
+    def count_delivery(self, alert: Alert, channel: str) -> None:
+        if not alert.delivered and not alert.is_summary:
+            self.sent_today += 1
+        alert.delivered.append(channel)
+        now = stamp(self._workspace.now())
+        self.sent.append({"id": alert.insight.id, "channel": channel, "at": now})
+
     def close(self, alert: Alert) -> None:
         del self.waiting[alert.insight.id]
         self._done[alert.insight.id] = stamp(max(self._workspace.now(), deadline(alert.insight)))
@@ -132,6 +141,7 @@ class Outbox:
             "paused_until": self.paused_until,
             "waiting": [alert.to_record() for alert in self.waiting.values()],
             "done": self._done,
+            "sent": self.sent,
         }
         if self._saved or self.waiting or self._done:
             plan = Plan()

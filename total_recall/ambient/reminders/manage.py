@@ -34,7 +34,7 @@ def list_reminders(workspace: Workspace) -> Report:
 
 
 def add_reminder(workspace: Workspace, text: str, when: str) -> Report:
-    text, due = one_line(redact(text)), _future_time(workspace, when)
+    text, due = one_line(redact(text)), future_time(workspace, when)
     if not text:
         raise BadUsage("the reminder has no text; say what to remind you of")
     id = reminder_id(text, stamp(due))
@@ -47,7 +47,7 @@ def add_reminder(workspace: Workspace, text: str, when: str) -> Report:
 
 
 def snooze_reminder(workspace: Workspace, id: str, when: str) -> Report:
-    due = _future_time(workspace, when)
+    due = future_time(workspace, when)
     fields = {"status": "pending", "trigger_at": stamp(due), "shown_until": None}
     reminder = _change(workspace, id, fields)._replace(due=due)
     return Report(f"Snoozed {_line(workspace, reminder)}", _data(reminder))
@@ -87,7 +87,7 @@ def _open_reminders(workspace: Workspace) -> list[Reminder]:
     return sorted([*contents.due, *contents.later], key=lambda one: max(one.due, now))
 
 
-def _future_time(workspace: Workspace, when: str) -> datetime:
+def future_time(workspace: Workspace, when: str) -> datetime:
     due = parse_when(when, workspace.now(), workspace.zone)
     if due is None:
         raise BadUsage(
