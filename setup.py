@@ -18,6 +18,7 @@ setup(
         "total_recall.codegraph": ["queries/*.scm"],
         "total_recall.config": ["aie.yaml", "prompts/*.md", "connect/*"],
         "total_recall.demo": ["week/*"],
+        "total_recall.servers.dashboard": ["templates/*", "static/*"],
     },
     include_package_data=False,
 )

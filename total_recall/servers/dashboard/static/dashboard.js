@@ -1,0 +1,20 @@
+// Every page works without this.
+
+addEventListener("keydown", (event) => {
+  const isTyping = event.target.closest("input, textarea, select");
+  const search = document.getElementById("search");
+  if (event.key === "/" && search && !isTyping && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    search.focus();
+    search.select();
+  }
+});
+
+// Browsers offer the clipboard only to loopback and HTTPS.
+for (const button of navigator.clipboard ? document.querySelectorAll("[data-copy]") : []) {
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(document.getElementById(button.dataset.copy).textContent);
+    button.lastElementChild.textContent = "Copied";
+  });
+}
