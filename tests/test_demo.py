@@ -1,5 +1,7 @@
 import os
 
+import httpx
+
 
 def test_the_demo_runs_the_real_stages_and_touches_nothing_of_the_users(cli, home, serve):
     model = serve()
@@ -25,3 +27,16 @@ def test_the_demo_runs_the_real_stages_and_touches_nothing_of_the_users(cli, hom
     assert home.snapshot() == before
     assert os.listdir(home.folder) == [".total-recall"]
     assert not model.requests
+
+
+def test_the_demo_shows_its_week_in_the_dashboard_and_then_clears_up(cli, tmp_path):
+    with cli.start("demo", "--serve", env=os.environ | {"TMPDIR": str(tmp_path)}) as demo:
+        try:
+            link = next(line.strip() for line in demo.stdout if "/sign-in?" in line)
+            today = httpx.get(link, follow_redirects=True, timeout=60, verify=False)
+        finally:
+            demo.terminate()
+        assert "The scratch folder is gone" in demo.stdout.read()
+    assert "The TLS certificate" in today.text
+    assert demo.returncode == 0
+    assert os.listdir(tmp_path) == ["home"]

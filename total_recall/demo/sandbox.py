@@ -2,14 +2,17 @@
 
 import json
 import os
+import signal
 import site
+import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+from total_recall.errors import Failure
 from total_recall.outside.programs import run_program
 from total_recall.scheduling.lines import SCHEDULED, program
 from total_recall.text.encoding import read_text
@@ -25,12 +28,26 @@ class Sandbox:
         self.now = ""
 
     def run(self, *arguments: str) -> str:
+        return run_program([*program(), *arguments], self._variables(), seconds=_SECONDS).strip()
+
+    def serve(self) -> None:
+        """Until Ctrl-C. Not through `run_program`, because it needs the terminal and no limit."""
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the folder would stay
+        with subprocess.Popen(
+            [*program(), "serve", "--port", "0"], env=self._variables()
+        ) as server:
+            with suppress(KeyboardInterrupt):
+                if server.wait():
+                    raise Failure("the dashboard has stopped; the lines above say why")
+            server.terminate()
+
+    def _variables(self) -> dict[str, str]:
         variables = {"HOME": str(self.home), "TZ": "UTC", "TOTAL_RECALL_NOW": self.now}
         variables |= {SCHEDULED: "1", "PYTHONUTF8": "1"}
         # Python must still find this installation, which may be one of `pip install --user`.
         variables["PYTHONUSERBASE"] = site.getuserbase()
         variables["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
-        return run_program([*program(), *arguments], variables, seconds=_SECONDS).strip()
+        return variables
 
     def read(self, name: str) -> str:
         return read_text(self.workspace / name)

@@ -38,9 +38,10 @@ The scratch folder is gone now. To do this with your own agents:
   total-recall init
   total-recall observer
   total-recall schedule install"""
+_DASHBOARD = "\n\nTo see Ana's week in the dashboard: total-recall demo --serve"
 
 
-def tour(show: Show) -> Report:
+def tour(show: Show, *, serve: bool = False) -> Report:
     show(_OPENING)
     with sandbox() as box, webhook() as (address, received):
         _set_up(box, address)
@@ -52,7 +53,11 @@ def tour(show: Show) -> Report:
         data["context"] = box.run("context", "--project", str(box.home / "shop"))
         title = "5. Ana opens a new session in the shop's folder. Any of her agents starts with:"
         _section(show, title, data["context"])
-    show(_CLOSING)
+        if serve:
+            box.run("dream")
+            show("\n6. Ana's week is in the dashboard. Change whatever you like.\n")
+            box.serve()
+    show(_CLOSING if serve else _CLOSING + _DASHBOARD)
     return Report("", data | {"alerts": alerts})
 
 

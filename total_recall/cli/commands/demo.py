@@ -7,11 +7,14 @@ from total_recall.workspace.report import Report
 
 
 @command("demo", Purpose.SETUP, needs_workspace=False)
-def main(root: Path) -> Report:
+@click.option("--serve", is_flag=True, help="Then show that week in the dashboard, until Ctrl-C.")
+def main(root: Path, serve: bool) -> Report:
     """Take a tour: the real stages over an invented week.
 
     It runs in a scratch folder, and reads and changes nothing of yours.
     """
     from total_recall.demo.tour import tour
 
-    return tour((lambda _: None) if wants_json() else click.echo)
+    if serve and wants_json():
+        raise click.UsageError("--serve prints a link for a person; leave out --json")
+    return tour((lambda _: None) if wants_json() else click.echo, serve=serve)
