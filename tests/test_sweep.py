@@ -4,12 +4,11 @@ import subprocess
 from datetime import timedelta
 from pathlib import Path
 
+import pytest
 from sensing import BUS, failed_sweep, sweep, types, values
 
-from total_recall.events.bus import Bus
 from total_recall.sensors.outages import failing_connectors
 from total_recall.workspace.home import open_workspace
-from total_recall.workspace.plan import Plan
 
 
 def drop_in(home, name, script, **options):
@@ -163,17 +162,10 @@ def test_switching_a_failing_connector_off_withdraws_its_warning(cli, home):
     assert types(sweep(cli)) == ["connector_recovered"]
 
 
-def read_the_bus():
-    workspace, plan = open_workspace(), Plan()
-    bus = Bus(workspace)
-    bus.mark_read(plan, "rumination", bus.unread("rumination").events)
-    workspace.commit(plan)
-    return workspace
-
-
-def test_the_bus_is_pruned_behind_its_readers(cli, home):
+def test_the_bus_is_pruned_behind_its_reader(cli, home):
     cli.ok("emit", input='{"id": "read", "type": "a"}')
-    workspace = read_the_bus()
+    cli.ok("rumination")
+    workspace = open_workspace()
     cli.ok("emit", input='{"id": "unread", "type": "b"}')
     assert cli.data("sensor-sweep")["pruned"] == 0
     home.set_clock((workspace.now() + timedelta(hours=49)).isoformat())
@@ -189,6 +181,29 @@ def test_a_pruned_event_that_an_insight_cites_is_kept(cli, home):
     home.set_clock("2031-04-11T09:15:00Z")
     assert cli.data("sensor-sweep")["pruned"] == 1
     assert [event["id"] for event in home.records("memory/events/cited.jsonl")] == ["cited"]
+
+
+@pytest.mark.parametrize(
+    "before",
+    ['{"title": "torn', '{"id": "cited", "title": "Boiler", "importance": "high"}\n'],
+    ids=["on a torn line", "after a bad line with its id"],
+)
+def test_pruning_keeps_a_cited_event_beside_a_damaged_one(cli, home, before):
+    home.write(BUS, before + '{"id": "cited", "title": "Boiler leaks"}\n')
+    cli.ok("rumination")
+    home.set_clock("2031-04-11T09:15:00Z")
+    sweep(cli)
+    assert home.read(BUS) == ""
+    assert values(home.records("memory/events/cited.jsonl"), "title") == ["Boiler leaks"]
+
+
+def test_what_the_shell_version_consumed_is_pruned_by_its_own_time(cli, home):
+    times = {"old": "2031-04-01T09:00:00Z", "recent": "2031-04-08T09:00:00Z"}
+    for id, time in times.items():
+        line = json.dumps({"id": id, "type": "a", "timestamp": time, "consumed": True})
+        home.write(BUS, f"{home.read(BUS)}{line}\n")
+    sweep(cli)
+    assert [event["id"] for event in home.records(BUS)] == ["recent"]
 
 
 def test_every_key_of_the_shell_version_is_accepted(cli, home):

@@ -1,14 +1,14 @@
-"""The bus: a JSONL file that anything may append to, with a cursor for each of its readers.
+"""The bus: a JSONL file that anything may append to, and rumination's cursor in it.
 
-A cursor lists the fingerprints of the lines that its reader has dealt with. Unlike an offset, it
-lets a reader take the most important first, and it holds however the file is rewritten.
+The cursor lists the fingerprints of the lines that have been dealt with. Unlike an offset, it lets
+rumination take the most important first, and it holds however the file is rewritten.
 """
 
 import contextlib
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.clock import parse_time, stamp
@@ -27,7 +27,11 @@ from total_recall.workspace.records import (
     to_jsonl,
 )
 
-READERS = ("rumination",)
+# The stage that reads the bus. Whoever changes the cursor holds its lock.
+READER = "rumination"
+
+# The shell version marked what it had handled in the line itself.
+_CONSUMED = r'"consumed"\s*:\s*true'
 
 
 class Unread(NamedTuple):
@@ -37,131 +41,132 @@ class Unread(NamedTuple):
     faults: dict[str, str]
 
 
+class _Line(NamedTuple):
+    number: int
+    key: str
+    text: str
+    # Whether its newline has been written.
+    finished: bool
+
+
 class Bus:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._now = workspace.now()
         self.path = workspace.paths.bus
         # Where events go that are pruned while something cites them.
         self.cited_path = self.path.with_name("cited.jsonl")
+        self._cursor_path = workspace.paths.state / "cursors" / f"bus-{READER}.jsonl"
+        # The version of the file that `unread` last went through, and its lines still to be marked.
+        self._scanned = ""
+        self._unmarked: set[str] = set()
+
+    def version(self) -> str:
+        """Changes whenever the file does. Empty if there is none."""
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return ""
+        return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
 
     def append(self, plan: Plan, events: Iterable[Event]) -> None:
-        plan.append_records(self.path, (_redacted(event) for event in events))
+        plan.append_records(self.path, (redact_json(event.to_record()) for event in events))
 
-    def ids(self) -> set[str]:
-        return {str(record.get("id")) for record in read_records(self.path)}
-
-    def unread(self, reader: str) -> Unread:
-        """Hold `workspace.lock(reader)` from here until the events are marked read."""
-        now, zone = self._workspace.now(), self._workspace.zone
-        done = self._cursor(reader)
-        unread = Unread({}, {})
-        for number, key, line, finished in _lines(self._text()):
-            if key in done:
+    def unread(self) -> Unread:
+        unread, version = Unread({}, {}), self.version()
+        # Fingerprints cost a second for 100,000 lines, which an idle run must not pay.
+        if not version or f'"{version}"' in read_text(self._cursor_path):
+            return unread
+        self._now = self._workspace.now()  # a run reads again after a model has thought
+        done = self._read_times()
+        for line in _lines(self._text()):
+            if line.key in done:
                 continue
             try:
-                if len(line) > MAX_LINE_BYTES:
-                    raise BadEvent(f"it is over the limit of {MAX_LINE_BYTES >> 20} MB")
-                record = parse_record(line)
-                if record is None and finished:
-                    record = self._after_tear(line, number)
-                # The shell version marked what it had handled in the line itself.
+                record = self._record(line)
                 if record is not None and record.get("consumed") is not True:
-                    unread.events[key] = Event.from_record(record, now, zone, id=f"e-{key}")
+                    unread.events[line.key] = self._event(line, record)
             except BadEvent as error:
-                unread.faults[key] = f"{self.path}, line {number} was skipped: {error}"
+                unread.faults[line.key] = f"{self.path}, line {line.number} was skipped: {error}"
+        self._scanned, self._unmarked = version, {*unread.events, *unread.faults}
         return unread
+
+    def mark_read(self, plan: Plan, keys: Collection[str]) -> None:
+        """With the last line that `unread` gave, the file's version is recorded as read too."""
+        entry = {"at": stamp(self._workspace.now()), "lines": list(keys)}
+        self._unmarked.difference_update(keys)
+        if self._scanned and not self._unmarked:
+            entry["read_version"], self._scanned = self._scanned, ""
+        if keys or "read_version" in entry:
+            plan.append_records(self._cursor_path, [entry])
 
     def all_events(self) -> Iterator[Event]:
         """Read or not, and also those that were pruned while cited."""
-        now, zone = self._workspace.now(), self._workspace.zone
-        for _, key, line, _ in _lines(f"{self._text()}\n{read_text(self.cited_path)}"):
-            with contextlib.suppress(BadEvent):
-                yield Event.from_record(
-                    parse_record(line) or record_after_tear(line) or {}, now, zone, id=f"e-{key}"
-                )
-
-    def mark_read(self, plan: Plan, reader: str, keys: Collection[str]) -> None:
-        if keys:
-            plan.append_records(
-                self._cursor_path(reader),
-                [{"at": stamp(self._workspace.now()), "lines": list(keys)}],
-            )
+        return self._events(_lines(f"{self._text()}\n{read_text(self.cited_path)}"))
 
     def prunable(self, age: timedelta) -> set[str]:
-        """The lines that every reader has had for longer than `age`."""
-        cursors = [self._cursor(reader) for reader in READERS]
-        before = self._workspace.now() - age
-        old = set()
-        for _, key, line, _ in _lines(self._text()):
-            if all(key in cursor for cursor in cursors):
-                read_at: datetime | None = max(cursor[key] for cursor in cursors)
-            elif (
-                '"consumed"' in line
-                and (record := parse_record(line) or {}).get("consumed") is True
-            ):
-                read_at = parse_time(record.get("timestamp"))
-            else:
-                continue
-            if read_at and read_at < before:
-                old.add(key)
-        return old
+        """The lines that were read longer ago than `age`."""
+        text, before = self._text(), self._now - age
+        old = {key for key, read_at in self._read_times().items() if read_at < before}
+        if not old and not re.search(_CONSUMED, text):
+            return set()
+        return {line.key for line in _lines(text) if line.key in old or _was_consumed(line, before)}
 
     def prune(self, plan: Plan, keys: Collection[str], cited: Collection[str]) -> None:
-        """Drop lines, keeping the events whose ids are cited. Hold every reader's lock."""
-        kept_records = []
-        renamed: dict[str, str] = {}
+        """Drop lines, keeping the events whose ids are cited."""
+        lines = list(_lines(self._text()))
+        dropped = self._events(line for line in lines if line.key in keys)
+        plan.append_records(self.cited_path, (e.to_record() for e in dropped if e.id in cited))
+        plan.edit(self.path, lambda text: _without(keys, text))
+        # Repeated lines are numbered, so dropping one renumbers the others.
         copies: Counter[str] = Counter()
-        for _, key, line, _ in _lines(self._text()):
-            if key not in keys:
-                # Repeated lines are numbered, so dropping one renumbers the others.
-                renamed[key] = _fingerprint(line, copies)
-            elif (record := parse_record(line)) and str(record.get("id") or f"e-{key}") in cited:
-                now, zone = self._workspace.now(), self._workspace.zone
-                kept_records.append(Event.from_record(record, now, zone, id=f"e-{key}").to_record())
-        plan.append_records(self.cited_path, kept_records)
-        plan.edit(
-            self.path,
-            lambda text: "".join(
-                line + "\n" * ended for _, key, line, ended in _lines(text) if key not in keys
-            ),
-        )
-        for reader in READERS:
-            path = self._cursor_path(reader)
-            entries = [
-                entry
-                | {"lines": [renamed[key] for key in entry.get("lines", []) if key in renamed]}
-                for entry in read_records(path)
-            ]
-            plan.write(path, to_jsonl(entry for entry in entries if entry["lines"]))
+        new_keys = {
+            line.key: _fingerprint(line.text, copies) for line in lines if line.key not in keys
+        }
+        entries = []
+        for entry in read_records(self._cursor_path):
+            if kept := [new_keys[key] for key in entry.get("lines", []) if key in new_keys]:
+                entries.append({"at": entry.get("at"), "lines": kept})
+        plan.write(self._cursor_path, to_jsonl(entries))
 
-    def _after_tear(self, line: str, number: int) -> Record:
-        if (record := record_after_tear(line)) is None:
-            raise BadEvent("it is not a JSON object")
-        self._workspace.warn(f"{self.path}, line {number}: its torn start was skipped")
+    def _record(self, line: _Line) -> Record | None:
+        """None while its writer may still be at work."""
+        if len(line.text) > MAX_LINE_BYTES:
+            raise BadEvent(f"it is over the limit of {MAX_LINE_BYTES >> 20} MB")
+        record = parse_record(line.text)
+        if record is None and line.finished:
+            if (record := record_after_tear(line.text)) is None:
+                raise BadEvent("it is not a JSON object")
+            self._workspace.warn(f"{self.path}, line {line.number}: its torn start was skipped")
         return record
+
+    def _event(self, line: _Line, record: Record) -> Event:
+        return Event.from_record(record, self._now, self._workspace.zone, id=f"e-{line.key}")
+
+    def _events(self, lines: Iterable[_Line]) -> Iterator[Event]:
+        """Passes over what is no event, which `unread` reports."""
+        for line in lines:
+            with contextlib.suppress(BadEvent):
+                record = parse_record(line.text) or record_after_tear(line.text)
+                yield self._event(line, record or {})
 
     def _text(self) -> str:
         return decode(self.path.read_bytes())[0] if self.path.exists() else ""
 
-    def _cursor_path(self, reader: str) -> Path:
-        return self._workspace.paths.state / "cursors" / f"bus-{reader}.jsonl"
-
-    def _cursor(self, reader: str) -> dict[str, datetime]:
-        cursor: dict[str, datetime] = {}
-        for entry in read_records(self._cursor_path(reader)):
-            cursor |= dict.fromkeys(
-                entry.get("lines", []), parse_time(entry.get("at")) or self._workspace.now()
-            )
-        return cursor
+    def _read_times(self) -> dict[str, datetime]:
+        """When each line was read, by fingerprint."""
+        times: dict[str, datetime] = {}
+        for entry in read_records(self._cursor_path):
+            times |= dict.fromkeys(entry.get("lines", []), parse_time(entry.get("at")) or self._now)
+        return times
 
 
-def _lines(text: str) -> Iterator[tuple[int, str, str, bool]]:
-    """Each line's number, fingerprint and text, and whether its newline has been written."""
+def _lines(text: str) -> Iterator[_Line]:
     lines = text.split("\n")
     copies: Counter[str] = Counter()
     for number, line in enumerate(lines, 1):
         if line.strip():
-            yield number, _fingerprint(line, copies), line, number < len(lines)
+            yield _Line(number, _fingerprint(line, copies), line, number < len(lines))
 
 
 def _fingerprint(line: str, copies: Counter[str]) -> str:
@@ -170,6 +175,13 @@ def _fingerprint(line: str, copies: Counter[str]) -> str:
     return key if copies[key] == 1 else f"{key}-{copies[key]}"
 
 
-def _redacted(event: Event) -> Record:
-    record: Record = redact_json(event.to_record())
-    return record
+def _was_consumed(line: _Line, before: datetime) -> bool:
+    record = ('"consumed"' in line.text and parse_record(line.text)) or {}
+    return (
+        record.get("consumed") is True and (parse_time(record.get("timestamp")) or before) < before
+    )
+
+
+def _without(keys: Collection[str], text: str) -> str:
+    kept = (line for line in _lines(text) if line.key not in keys)
+    return "".join(f"{line.text}\n" if line.finished else line.text for line in kept)

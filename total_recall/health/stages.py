@@ -95,7 +95,7 @@ def _for_observer(workspace: Workspace) -> dict[str, int]:
 
 def _for_rumination(workspace: Workspace) -> dict[str, int]:
     aside = Strikes(workspace, "rumination").set_aside()
-    unread = Bus(workspace).unread("rumination").events
+    unread = Bus(workspace).unread().events
     return {"events": len(unread.keys() - aside)}
 
 

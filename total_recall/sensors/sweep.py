@@ -1,6 +1,5 @@
 """Polls the sources side by side, commits what they found, and prunes the bus."""
 
-import contextlib
 import importlib
 from datetime import timedelta
 from functools import partial
@@ -9,7 +8,7 @@ from typing import cast
 
 from total_recall.clock import stamp
 from total_recall.errors import Failure, explain
-from total_recall.events.bus import READERS, Bus
+from total_recall.events.bus import READER, Bus
 from total_recall.events.event import Event
 from total_recall.outside.waiting import Job
 from total_recall.sensors.connector import Connector, Poll, Source
@@ -120,8 +119,8 @@ def _prune(workspace: Workspace) -> int:
         return 0
     from total_recall.events.insights import cited_event_ids
 
-    with contextlib.ExitStack() as locks:
-        if not all(locks.enter_context(workspace.lock(name, wait=False)) for name in READERS):
+    with workspace.lock(READER, wait=False) as held:
+        if not held:
             return 0  # the next sweep will do it
         plan = Plan()
         bus.prune(plan, old, cited_event_ids(workspace))

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from total_recall.ambient.agenda import key_of
+from total_recall.clock import stamp
 from total_recall.events.event import Event
 from total_recall.events.insights import Insight, insight_id
 from total_recall.text.display import counted, one_line, shorten
@@ -21,8 +22,10 @@ def event_insight(event: Event, now: datetime) -> Insight:
     sender = shorten(one_line(str(event.payload.get("from") or "")), 80)
     prefix = "Cancelled: " if event.type == "event_cancelled" else sender and f"From {sender}: "
     key = key_of(event)
+    # An id may be used again, as for a backup that fails on Monday and on Thursday.
+    occasion = stamp(event.expires_at or event.timestamp)
     return Insight(
-        id=insight_id(event.source, event.id),
+        id=insight_id(event.source, event.id, event.title, occasion),
         timestamp=now,
         thread="planning" if event.expires_at else "observation",
         content=f"{prefix}{event.title}",

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from total_recall.ambient.agenda import key_of
-from total_recall.ambient.rumination.journal import Journal
+from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.clock import stamp
 from total_recall.events.event import Event
 from total_recall.events.insights import Insight
@@ -55,18 +55,18 @@ class Section(NamedTuple):
 
 
 def background(
-    workspace: Workspace, journal: Journal, events: Sequence[Event] = ()
+    workspace: Workspace, recorder: Recorder, events: Sequence[Event] = ()
 ) -> list[Section]:
     """Each section has its most useful items first."""
     related = _related(workspace, events)
     shown = {item.id for item in related}
     notes = [item for item in _notes(workspace) if item.id not in shown]
     return [
-        Section("Already raised with the user", "r", _raised(journal)),
+        Section("Already raised with the user", "r", _raised(recorder)),
         Section("Memories that may bear on the events", "m", related),
         Section("Notes from conversations", "n", notes),
         Section("Today's note", "d", _daily_note(workspace)),
-        Section("Already known", "", _known(workspace, journal)),
+        Section("Already known", "", _known(workspace, recorder)),
     ]
 
 
@@ -84,11 +84,11 @@ def topics_of(sections: Iterable[Section]) -> set[str]:
     return {digest(item.text) for section in sections if section.letter for item in section.items}
 
 
-def _raised(journal: Journal) -> list[Item]:
+def _raised(recorder: Recorder) -> list[Item]:
     """What the rules made of single events. Citing it shows that an insight repeats it."""
     return [
         Item(insight.sources[0], _clipped(insight.content), insight.origin, insight.about)
-        for insight in journal.history.live()[::-1]
+        for insight in recorder.history.live()[::-1]
         if insight.built_in and len(insight.sources) == 1
     ][:_KNOWN_INSIGHTS]
 
@@ -126,10 +126,10 @@ def _daily_note(workspace: Workspace) -> list[Item]:
     ]
 
 
-def _known(workspace: Workspace, journal: Journal) -> list[Item]:
-    recent = journal.history.since(workspace.now() - _REPEATS_WITHIN)[::-1]
+def _known(workspace: Workspace, recorder: Recorder) -> list[Item]:
+    recent = recorder.history.since(workspace.now() - _REPEATS_WITHIN)[::-1]
     texts = [
-        *(f"To ask about later: {record.get('why')}" for record in journal.follow_ups.pending),
+        *(f"To ask about later: {record.get('why')}" for record in recorder.follow_ups.pending),
         *(one.content for one in recent if not one.built_in or len(one.sources) != 1),
     ]
     return [Item("", _clipped(text), "external") for text in texts[:_KNOWN_INSIGHTS]]

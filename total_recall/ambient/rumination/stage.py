@@ -1,10 +1,10 @@
 """rumination: first what cannot wait, by rules; then, when it is time, everything else."""
 
 from total_recall.ambient.builtin.single_events import notable_insights
-from total_recall.ambient.rumination.doorbell import Doorbell
-from total_recall.ambient.rumination.journal import STAGE, Journal
+from total_recall.ambient.rumination.immediate import handle_at_once
 from total_recall.ambient.rumination.pace import Pace
-from total_recall.ambient.rumination.reflex import react
+from total_recall.ambient.rumination.recorder import Recorder
+from total_recall.ambient.rumination.urgent_watch import UrgentWatch
 from total_recall.events.event import Event
 from total_recall.models.routes import routes_for, warn_if_withheld
 from total_recall.models.strikes import Strikes
@@ -13,39 +13,41 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.report import Report
 
+STAGE = "rumination"
+
 _SHOWN = 10
 
 
 def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Report:
-    journal, strikes = Journal(workspace, trigger), Strikes(workspace, STAGE)
-    pace, bell = Pace(workspace, trigger), Doorbell(workspace)
-    queued, plan = react(workspace, journal), Plan()
-    bell.known = queued.keys()
+    recorder, strikes = Recorder(workspace, trigger), Strikes(workspace, STAGE)
+    pace, watch = Pace(workspace, trigger), UrgentWatch(workspace)
+    queued, plan = handle_at_once(workspace, recorder), Plan()
+    watch.known = queued.keys()
     strikes.clear(plan, {key for key in strikes.set_aside() if retry or key not in queued})
     workspace.commit(plan)
-    at_once = journal.events
+    at_once = recorder.events
     errors: list[str] = []
     try:
         if retry or not pace.is_cooling_down:
-            errors = _consider(workspace, journal, strikes, pace, queued, bell)
-            if bell.has_rung():
-                queued, at_once = react(workspace, journal), journal.events
+            errors = _consider(workspace, recorder, strikes, pace, queued, watch)
+            if watch.has_seen_one():
+                queued, at_once = handle_at_once(workspace, recorder), recorder.events
     finally:
-        if journal.has_news:
+        if recorder.has_news:
             from total_recall.ambient.buffer.stage import refresh_buffer
 
             refresh_buffer(workspace)
-    waiting = len(queued) - (journal.events - at_once)
-    return _report(journal, waiting, len(strikes.set_aside()), pace, errors)
+    waiting = len(queued) - (recorder.events - at_once)
+    return _report(recorder, waiting, len(strikes.set_aside()), pace, errors)
 
 
 def _consider(
     workspace: Workspace,
-    journal: Journal,
+    recorder: Recorder,
     strikes: Strikes,
     pace: Pace,
     queued: dict[str, Event],
-    bell: Doorbell,
+    watch: UrgentWatch,
 ) -> list[str]:
     plan = Plan()
     if not routes_for(workspace, STAGE):
@@ -53,9 +55,9 @@ def _consider(
             warn_if_withheld(workspace, STAGE, "the built-in rules took the events")
             pace.note_run(plan)
             strikes.clear(plan, queued)
-            rest = [event for event in queued.values() if event.id not in journal.covered]
-            insights = journal.unsaid(notable_insights(rest, workspace.now()))
-            journal.commit(plan, insights, queued.keys())
+            rest = [event for event in queued.values() if event.id not in recorder.covered]
+            insights = recorder.unsaid(notable_insights(rest, workspace.now()))
+            recorder.commit(plan, insights, queued.keys())
         return []
     set_aside = strikes.set_aside()
     events = {key: event for key, event in queued.items() if key not in set_aside}
@@ -64,13 +66,13 @@ def _consider(
     # Slow to load, and most runs end above.
     from total_recall.ambient.rumination.material import background, topics_of
 
-    topics = topics_of(background(workspace, journal))
+    topics = topics_of(background(workspace, recorder))
     if not events and not pace.has_new(topics):
         return []
     from total_recall.ambient.rumination.thinker import Thinker
     from total_recall.models.door import Model
 
-    thinker = Thinker(workspace, Model(workspace, STAGE), journal, strikes, bell)
+    thinker = Thinker(workspace, Model(workspace, STAGE), recorder, strikes, watch)
     if thinker.think(events):
         pace.note_run(plan, topics)
         workspace.commit(plan)
@@ -78,11 +80,11 @@ def _consider(
 
 
 def _report(
-    journal: Journal, waiting: int, set_aside: int, pace: Pace, errors: list[str]
+    recorder: Recorder, waiting: int, set_aside: int, pace: Pace, errors: list[str]
 ) -> Report:
-    insights = journal.written
-    summary = f"{counted(len(insights), 'insight')} from {counted(journal.events, 'event')}"
-    if not insights and not journal.events and not waiting:
+    insights = recorder.written
+    summary = f"{counted(len(insights), 'insight')} from {counted(recorder.events, 'event')}"
+    if not insights and not recorder.events and not waiting:
         summary = "Nothing new"
     if waiting > set_aside:
         reason = " for the cooldown" if pace.is_cooling_down else ""
@@ -93,7 +95,7 @@ def _report(
     if len(insights) > _SHOWN:
         lines.append(f"  and {len(insights) - _SHOWN:,} more")
     data = {
-        "events": journal.events,
+        "events": recorder.events,
         "insights": [insight.to_note() for insight in insights],
         "waiting": waiting,
         "set_aside": set_aside,

@@ -6,12 +6,12 @@ from functools import partial
 from itertools import islice, takewhile
 
 from total_recall.ambient.alerts.urgency import is_due
-from total_recall.ambient.lookups.enquiry import Enquiry
+from total_recall.ambient.lookups.checking import Checker
 from total_recall.ambient.rumination import material
-from total_recall.ambient.rumination.doorbell import Doorbell
-from total_recall.ambient.rumination.journal import Journal
 from total_recall.ambient.rumination.material import Item, Section
+from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.ambient.rumination.reply import KEY, check_reply, without_repeats
+from total_recall.ambient.rumination.urgent_watch import UrgentWatch
 from total_recall.events.event import Event
 from total_recall.events.insights import Insight
 from total_recall.models.door import Model
@@ -32,14 +32,19 @@ _SECONDS_A_RUN = 180
 
 class Thinker:
     def __init__(
-        self, workspace: Workspace, model: Model, journal: Journal, strikes: Strikes, bell: Doorbell
+        self,
+        workspace: Workspace,
+        model: Model,
+        recorder: Recorder,
+        strikes: Strikes,
+        watch: UrgentWatch,
     ) -> None:
         self._workspace = workspace
         self._model = model
-        self._journal = journal
+        self._recorder = recorder
         self._strikes = strikes
-        self._bell = bell
-        self._enquiry = Enquiry(workspace, bell.has_rung)
+        self._watch = watch
+        self._checker = Checker(workspace, watch.has_seen_one)
         self.errors: list[str] = []
 
     def think(self, events: dict[str, Event]) -> bool:
@@ -56,7 +61,7 @@ class Thinker:
                     self._think_once(queue)
                     advance(before - len(queue))
                     is_over = time.monotonic() > deadline or self._workspace.dry_run
-                    is_over = is_over or self._bell.has_rung()
+                    is_over = is_over or self._watch.has_seen_one()
                     if not queue or is_over or len(self.errors) == _MOST_UNUSABLE_REPLIES:
                         return not queue and not (events and self.errors)
             except OverBudget as error:
@@ -66,10 +71,10 @@ class Thinker:
         return False
 
     def _think_once(self, queue: deque[tuple[str, Event]]) -> None:
-        workspace, journal = self._workspace, self._journal
+        workspace, recorder = self._workspace, self._recorder
         room = self._model.room(make_prompt(workspace, "rumination"))
         upcoming = [event for _, event in islice(queue, _BATCH_SIZES[0])]
-        sections = material.background(workspace, journal, upcoming)
+        sections = material.background(workspace, recorder, upcoming)
         sections = material.within(sections, int(room * _BACKGROUND_SHARE))
         room -= sum(item.tokens() for section in sections for item in section.items)
         batch = self._next_batch(queue, room)
@@ -84,7 +89,7 @@ class Thinker:
             workspace.commit(plan)
             return
         self._strikes.clear(plan, batch)
-        journal.commit(
+        recorder.commit(
             plan,
             self._looked_into(plan, self._news(thought.insights), list(batch.values())),
             batch.keys(),
@@ -94,19 +99,19 @@ class Thinker:
         )
 
     def _news(self, insights: list[Insight]) -> list[Insight]:
-        known = self._journal.history.insights.values()
-        return without_repeats(self._workspace, self._journal.unsaid(insights), known)
+        known = self._recorder.history.insights.values()
+        return without_repeats(self._workspace, self._recorder.unsaid(insights), known)
 
     def _looked_into(
         self, plan: Plan, insights: list[Insight], events: list[Item]
     ) -> list[Insight]:
         """A run with an alert to send looks nothing up: the stage that sends it may come next."""
         rule, now = self._workspace.settings.thresholds.emergency, self._workspace.now()
-        is_pressing = any(is_due(one, rule, now) for one in (*self._journal.written, *insights))
-        if not insights or is_pressing or not self._enquiry:
+        is_pressing = any(is_due(one, rule, now) for one in (*self._recorder.written, *insights))
+        if not insights or is_pressing or not self._checker:
             return insights
         cited = [item for item in events if any(item.id in one.sources for one in insights)]
-        return self._news(self._enquiry.improve(plan, insights, cited))
+        return self._news(self._checker.improve(plan, insights, cited))
 
     def _next_batch(self, queue: deque[tuple[str, Event]], room: int) -> dict[str, Item]:
         if not queue:

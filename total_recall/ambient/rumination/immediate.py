@@ -7,7 +7,7 @@ from total_recall.ambient.alerts.urgency import will_alert
 from total_recall.ambient.builtin.meetings import meeting_findings
 from total_recall.ambient.builtin.single_events import event_insight, is_own_echo
 from total_recall.ambient.builtin.work import commitments, task_finding
-from total_recall.ambient.rumination.journal import STAGE, Journal
+from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.events.bus import Bus
 from total_recall.events.event import Event
 from total_recall.events.insights import Insight
@@ -20,10 +20,10 @@ _FAULTS_SHOWN = 10
 _UPCOMING_SHOWN = 8
 
 
-def react(workspace: Workspace, journal: Journal) -> dict[str, Event]:
+def handle_at_once(workspace: Workspace, recorder: Recorder) -> dict[str, Event]:
     """Returns the events that are left to think about, the most important first."""
     plan, agenda = Plan(), Agenda(workspace)
-    events = _read_bus(workspace, plan)
+    events = _read_bus(workspace, recorder.bus, plan)
     known, faults = set(agenda.things), agenda.faults()
     changed = agenda.update(events.values())
     handled = {key for key, event in events.items() if _needs_no_thought(workspace, agenda, event)}
@@ -37,28 +37,27 @@ def react(workspace: Workspace, journal: Journal) -> dict[str, Event]:
     handled |= urgent.keys()
 
     findings = _findings(workspace, agenda)
-    cited = {key for insight in journal.history.insights.values() for key in insight.about}
-    withdrawn = (changed & (known | cited)) | _lapsed(agenda, findings, journal)
+    cited = {key for insight in recorder.history.insights.values() for key in insight.about}
+    withdrawn = (changed & (known | cited)) | _lapsed(agenda, findings, recorder)
     news = _not_yet_raised(agenda, findings, withdrawn)
     agenda.save(plan)
-    journal.upcoming = [one for one in findings if one.tags == ("calendar",)][:_UPCOMING_SHOWN]
-    journal.covered = {source for insight in findings for source in insight.sources}
-    journal.covered |= {thing.event_id for thing in agenda.of_kind(MEETING)}
-    journal.has_news |= agenda.faults() != faults
-    fresh = journal.unsaid([*urgent.values(), *journal.follow_ups.check_in(plan)])
-    journal.commit(plan, [*fresh, *news], sorted(handled), withdrawn)
+    recorder.upcoming = [one for one in findings if one.tags == ("calendar",)][:_UPCOMING_SHOWN]
+    recorder.covered = {source for insight in findings for source in insight.sources}
+    recorder.covered |= {thing.event_id for thing in agenda.of_kind(MEETING)}
+    recorder.has_news |= agenda.faults() != faults
+    fresh = recorder.unsaid([*urgent.values(), *recorder.follow_ups.check_in(plan)])
+    recorder.commit(plan, [*fresh, *news], sorted(handled), withdrawn)
     left = (pair for pair in events.items() if pair[0] not in handled)
     return dict(sorted(left, key=lambda pair: -pair[1].importance))
 
 
-def _read_bus(workspace: Workspace, plan: Plan) -> dict[str, Event]:
-    bus = Bus(workspace)
-    unread = bus.unread(STAGE)
+def _read_bus(workspace: Workspace, bus: Bus, plan: Plan) -> dict[str, Event]:
+    unread = bus.unread()
     for fault in list(unread.faults.values())[:_FAULTS_SHOWN]:
         workspace.warn(fault)
     if len(unread.faults) > _FAULTS_SHOWN:
         workspace.warn(f"{bus.path}: {len(unread.faults):,} lines were skipped in all")
-    bus.mark_read(plan, STAGE, unread.faults.keys())
+    bus.mark_read(plan, unread.faults.keys())
     return unread.events
 
 
@@ -88,10 +87,10 @@ def _findings(workspace: Workspace, agenda: Agenda) -> list[Insight]:
     return [insight for insight in found if not insight.has_expired(now)]
 
 
-def _lapsed(agenda: Agenda, findings: Iterable[Insight], journal: Journal) -> set[str]:
+def _lapsed(agenda: Agenda, findings: Iterable[Insight], recorder: Recorder) -> set[str]:
     """The ids of earlier findings that no longer hold, though they have not expired."""
     gone = agenda.raised.keys() - {insight.id for insight in findings}
-    return {insight.id for insight in journal.history.live() if insight.id in gone}
+    return {insight.id for insight in recorder.history.live() if insight.id in gone}
 
 
 def _not_yet_raised(agenda: Agenda, findings: list[Insight], withdrawn: set[str]) -> list[Insight]:

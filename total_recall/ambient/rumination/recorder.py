@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from total_recall.ambient.alerts.urgency import deadline
 from total_recall.ambient.history import History
 from total_recall.ambient.rumination.follow_ups import FollowUps
 from total_recall.clock import stamp
@@ -11,16 +12,15 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record
 
-STAGE = "rumination"
-
 # Each with the hour at which it ends.
 _PERIODS = {"early_morning": 9, "morning": 12, "afternoon": 17, "evening": 20, "late_evening": 24}
 
 
-class Journal:
+class Recorder:
     def __init__(self, workspace: Workspace, trigger: str) -> None:
         self._workspace = workspace
         self._trigger = trigger
+        self.bus = Bus(workspace)
         self.history = History(workspace)
         self.follow_ups = FollowUps(workspace)
         self.upcoming: list[Insight] = []
@@ -32,11 +32,15 @@ class Journal:
         self.has_news = False
 
     def unsaid(self, insights: Iterable[Insight]) -> list[Insight]:
-        """The first with each id that the history does not have."""
-        first: dict[str, Insight] = {}
+        """Those with a new id, unless an insight that still stands says just the same."""
+        now, known = self._workspace.now(), self.history.insights
+        standing = {_statement(insight) for insight in known.values() if deadline(insight) > now}
+        new: dict[str, Insight] = {}
         for insight in insights:
-            first.setdefault(insight.id, insight)
-        return [insight for id, insight in first.items() if id not in self.history.insights]
+            if insight.id not in known and _statement(insight) not in standing:
+                new.setdefault(insight.id, insight)
+                standing.add(_statement(insight))
+        return list(new.values())
 
     def commit(
         self,
@@ -57,7 +61,7 @@ class Journal:
             path = self._workspace.paths.rumination / f"{self._workspace.today()}.jsonl"
             plan.append_records(path, [record])
         self.follow_ups.note(plan, new.values())
-        Bus(self._workspace).mark_read(plan, STAGE, handled)
+        self.bus.mark_read(plan, handled)
         self._workspace.commit(plan)
         self.history.insights |= new
         self.written += new.values()
@@ -83,3 +87,7 @@ class Journal:
             "model": BUILT_IN,
             "tokens_used": 0,
         }
+
+
+def _statement(insight: Insight) -> tuple[object, ...]:
+    return insight.content, insight.sources, insight.tags, insight.importance, insight.urgent

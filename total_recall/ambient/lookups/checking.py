@@ -26,7 +26,7 @@ _NOTHING = "nothing found"
 _GLANCE_SECONDS = 0.1
 
 
-class Enquiry:
+class Checker:
     """The look-ups of one run. False if none can be made, or no more."""
 
     def __init__(self, workspace: Workspace, is_interrupted: Callable[[], bool]) -> None:
