@@ -8,9 +8,10 @@ from pathlib import Path
 from total_recall.errors import BadUsage, Failure
 from total_recall.outside.programs import run_program
 from total_recall.text.encoding import read_text
-from total_recall.trees.walking import checkout_of, real_path
+from total_recall.trees.walking import real_path
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.projects import checkout_of
 from total_recall.workspace.report import Report
 
 _MARK = "# total-recall keeps its code graph current"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from total_recall.compiler import block
 from total_recall.compiler.agents import AGENTS, InstructionFile
-from total_recall.compiler.targets import repository_around
 from total_recall.errors import Failure
 from total_recall.text.encoding import read_text
+from total_recall.workspace.projects import checkout_of
 
 _AGENTS_MD = InstructionFile("AGENTS.md")
 
@@ -29,7 +29,7 @@ def loaded_files(
     variables: Mapping[str, str], host: str, folder: Path
 ) -> Iterator[tuple[Path, InstructionFile]]:
     agent = AGENTS[host]
-    top = repository_around(folder) or folder
+    top = checkout_of(folder) or folder
     walks_up = host in ("claude-code", "codex", "gemini")
     above = [parent for parent in folder.parents if walks_up and parent.is_relative_to(top)]
     places = [(place, agent.project_files) for place in (folder, *above)]

@@ -10,7 +10,7 @@ from total_recall.compiler.state import read_state
 from total_recall.errors import BadSetting, BadUsage
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.installed import usable_plugins
-from total_recall.workspace.projects import GLOBAL, project_of
+from total_recall.workspace.projects import GLOBAL, checkout_of, project_of
 
 # What becomes of global nodes: all go in, those that are in the file stay, or none goes in.
 Personal = Literal["add", "keep", "omit"]
@@ -68,10 +68,6 @@ def find_targets(workspace: Workspace, request: Request) -> list[Target]:
     return list(targets.values())
 
 
-def repository_around(folder: Path) -> Path | None:
-    return next((top for top in (folder, *folder.parents) if os.path.exists(top / ".git")), None)
-
-
 def skill_folders(workspace: Workspace) -> list[Path]:
     written = workspace.settings.compile.skill_folders
     return [_real(workspace.paths.resolve(folder)) for folder in written]
@@ -126,7 +122,7 @@ def _global(workspace: Workspace, agents: Sequence[str]) -> Iterator[Target]:
 
 
 def _in_project(folder: Path, wanted: Sequence[str], personal: Personal) -> Iterator[Target]:
-    project, top = project_of(folder), repository_around(folder) or folder
+    project, top = project_of(folder), Path(checkout_of(folder) or folder)
     for name, agent in AGENTS.items():
         if name in wanted and not agent.project_files:
             raise BadUsage(f"{name} reads no instruction file in a project; leave out --project")
@@ -153,11 +149,11 @@ def _files_of(
 
 def _skills(workspace: Workspace, folder: Path) -> Iterator[Target]:
     is_own = folder.is_relative_to(_real(workspace.paths.base))
-    top = None if is_own else repository_around(folder)
-    project = project_of(top) if top else GLOBAL
+    top = "" if is_own else checkout_of(folder)
+    project = project_of(top)
     personal: Personal = "keep" if top and workspace.is_scheduled else "add"
     for name in skill_files(folder):
-        refusal = _refusal(_real(name), top) if top else ""
+        refusal = _refusal(_real(name), Path(top)) if top else ""
         yield Target(name, _real(name), "", project, personal, is_skill=True, refusal=refusal)
 
 

@@ -4,9 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from total_recall.text.markers import FORGOTTEN
 from total_recall.text.words import content_words
-
-FORGOTTEN = "[forgotten]"
 
 # Nothing repeats a longer text word for word, and its id finds what was made from it.
 LONGEST_PHRASE_WORDS = 300

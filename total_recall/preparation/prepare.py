@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
+from total_recall.ambient.reminders.store import reminders_file
 from total_recall.hooks import files
 from total_recall.hooks.expiry import briefs_folder, change_marker, preparing
 from total_recall.hooks.hosts import EVENTS
@@ -94,7 +95,7 @@ def _sources(workspace: Workspace) -> list[Path]:
     """What people edit by hand. Looking at every node would take a hook too long."""
     paths, today = workspace.paths, workspace.today()
     return [
-        *(paths.observations, paths.favorites, paths.buffer, paths.rumination / "reminders.jsonl"),
+        *(paths.observations, paths.favorites, paths.buffer, reminders_file(workspace)),
         *(paths.daily_note(today), paths.daily_note(today - timedelta(days=1))),
         *(change_marker(workspace), paths.vault, *paths.vault.glob("[!.]*/")),
     ]

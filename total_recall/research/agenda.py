@@ -10,6 +10,7 @@ from total_recall.errors import BadUsage
 from total_recall.models.strikes import Strikes
 from total_recall.text.display import digest, one_line
 from total_recall.text.encoding import read_text
+from total_recall.text.markers import FORGOTTEN
 from total_recall.text.private import without_private
 from total_recall.text.redact import REDACTED, redact
 from total_recall.text.spelling import normal_key
@@ -29,7 +30,6 @@ MAX_NOTES = 2000
 LOCK = "vault"
 
 _SYNONYMS = {"urgent": "high", "critical": "high", "medium": "normal", "queued": "pending"}
-_FORGOTTEN = "[forgotten]"
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -68,7 +68,7 @@ def list_topics(workspace: Workspace) -> list[Item]:
     path, items = agenda_path(workspace), dict[str, Item]()
     for place, line in enumerate(read_text(path).split("\n"), 1):
         try:
-            if line.strip() and _FORGOTTEN not in (item := _read(parse_record(line))).topic:
+            if line.strip() and FORGOTTEN not in (item := _read(parse_record(line))).topic:
                 items.setdefault(item.id, item)
         except BadUsage as error:
             workspace.warn(f"skipped {path}, line {place}: {error}")
@@ -125,7 +125,9 @@ def remove_topic(workspace: Workspace, id: str) -> Item:
         item, plan = get_topic(workspace, id), Plan()
         gaps = (gap for gap in list_topics(workspace) if gap.root == item.id and not gap.nodes)
         ids = {item.id, *(gap.id for gap in gaps)}
-        plan.revise_records(agenda_path(workspace), lambda one: None if _id(one) in ids else one)
+        plan.revise_records(
+            agenda_path(workspace), lambda one: None if line_id(one) in ids else one
+        )
         Strikes(workspace, "research").clear(plan, ids)
         workspace.commit(plan)
     return item
@@ -148,7 +150,7 @@ def plan_change(workspace: Workspace, plan: Plan, item: Item, **changes: Any) ->
     """Returns the item as it will be. The rest of its line stays as it is then."""
 
     def revise(record: Record) -> Record:
-        if _id(record) != item.id:
+        if line_id(record) != item.id:
             return record
         kept = {key: value for key, value in record.items() if normal_key(key) not in changes}
         return kept | {key: value for key, value in changes.items() if value}
@@ -179,7 +181,7 @@ def _read(record: Record | None) -> Item:
         if len(text) > most:
             raise BadUsage(f"{name} has {len(text):,} characters; shorten it to {most:,}")
     return Item(
-        id=_id(record),
+        id=line_id(record),
         topic=topic,
         priority=_choice("priority", fields.get("priority") or "normal", PRIORITIES),
         status=_choice("status", fields.get("status") or "pending", STATUSES),
@@ -194,7 +196,7 @@ def _fields(record: Record) -> Record:
     return {normal_key(key): value for key, value in record.items()}
 
 
-def _id(record: Record) -> str:
+def line_id(record: Record) -> str:
     """It is not stored, so a line that is copied and reworded is a topic of its own."""
     return topic_id(_text(_fields(record), "topic"))
 

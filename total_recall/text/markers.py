@@ -5,6 +5,9 @@ import re
 # Opens every prompt that we send. A session that starts with it is one of our model calls.
 OWN_CALL = "[total-recall model call]"
 
+# Stands where `forget` has cut words out.
+FORGOTTEN = "[forgotten]"
+
 _CONTEXT_TAG = "total-recall-context"
 
 

@@ -3,8 +3,8 @@
 import os
 import sqlite3
 
-from total_recall.trees.walking import checkout_of, is_within, key, real_path
-from total_recall.workspace.projects import project_of
+from total_recall.trees.walking import is_within, key, real_path
+from total_recall.workspace.projects import checkout_of, project_of
 
 
 def tops_near(db: sqlite3.Connection, folder: str) -> list[str]:

@@ -15,7 +15,6 @@ from total_recall.trees.walking import (
     File,
     Skipped,
     Walker,
-    checkout_of,
     is_within,
     key,
     read_file,
@@ -24,7 +23,7 @@ from total_recall.trees.walking import (
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.progress import progress
-from total_recall.workspace.projects import project_of
+from total_recall.workspace.projects import checkout_of, project_of
 from total_recall.workspace.records import parse_record, read_json
 from total_recall.workspace.report import Report
 

@@ -4,7 +4,6 @@ import os
 import stat
 from collections import Counter
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.observer.privacy import excluded_patterns, is_excluded
@@ -12,7 +11,7 @@ from total_recall.text.display import one_line
 from total_recall.text.encoding import to_text
 from total_recall.trees.ignoring import Rules, is_ignored, rules_above, rules_within
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_of
+from total_recall.workspace.projects import checkout_of, project_of
 
 _NEVER_ENTERED = frozenset((".git", ".hg", ".svn", "node_modules"))
 
@@ -106,12 +105,6 @@ def read_file(path: str, max_bytes: int) -> str:
     if "\0" in text:
         raise Skipped("binary")
     return text
-
-
-def checkout_of(path: str) -> str:
-    """The top folder of the working tree that holds a path, or nothing."""
-    folders = (Path(path), *Path(path).parents)
-    return next((str(folder) for folder in folders if os.path.exists(folder / ".git")), "")
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 
 from total_recall.errors import Failure
 from total_recall.text.changes import normal_form
+from total_recall.text.markers import FORGOTTEN
 from total_recall.vault.facts_file import FactsFile, fact_of
 from total_recall.vault.inbox import Inbox
 from total_recall.vault.index import index_path
@@ -79,6 +80,6 @@ def _unlink(plan: Plan, node: Node, gone: frozenset[str]) -> None:
 
 def without_wikilinks(gone: Collection[str], text: str) -> str | None:
     def unless_gone(link: re.Match[str]) -> str:
-        return "[forgotten]" if as_slug(link[1].rpartition("/")[2]) in gone else link[0]
+        return FORGOTTEN if as_slug(link[1].rpartition("/")[2]) in gone else link[0]
 
     return re.sub(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]", unless_gone, text) or None

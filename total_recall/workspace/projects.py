@@ -43,6 +43,15 @@ def existing_project_at(typed: str) -> str:
     return project_at(typed)
 
 
+def checkout_of(path: "str | Path") -> str:
+    """The top folder of the working tree that holds a path, or nothing."""
+    path = str(path)
+    if os.path.exists(os.path.join(path, ".git")):
+        return path
+    parent = os.path.dirname(path)
+    return "" if parent == path else checkout_of(parent)
+
+
 def common_git_folder(folder: "Path") -> "Path | None":
     """The git folder that all worktrees of a repository share."""
     found = _git_folder(str(folder))

@@ -72,7 +72,7 @@ def reminder_id(text: str, moment: str) -> str:
 
 
 def read_reminders(workspace: Workspace) -> list[Reminder]:
-    path = _path(workspace)
+    path = reminders_file(workspace)
     records = read_records(path, workspace.warn)
     found = (_parse(workspace, record) for record in records if record.get("reminder"))
     return list({reminder.id: reminder for reminder in found}.values())
@@ -80,16 +80,20 @@ def read_reminders(workspace: Workspace) -> list[Reminder]:
 
 def add_reminders(plan: Plan, workspace: Workspace, reminders: list[Reminder]) -> None:
     now = workspace.now()
-    plan.append_records(_path(workspace), (reminder.to_record(now) for reminder in reminders))
+    plan.append_records(
+        reminders_file(workspace), (reminder.to_record(now) for reminder in reminders)
+    )
 
 
 def update_reminders(plan: Plan, workspace: Workspace, changes: Mapping[str, Record]) -> None:
     """`changes` holds new fields by id."""
     if changes:
-        plan.revise_records(_path(workspace), lambda old: old | changes.get(_id_of(old), {}))
+        plan.revise_records(
+            reminders_file(workspace), lambda old: old | changes.get(_id_of(old), {})
+        )
 
 
-def _path(workspace: Workspace) -> Path:
+def reminders_file(workspace: Workspace) -> Path:
     return workspace.paths.rumination / "reminders.jsonl"
 
 
@@ -109,7 +113,7 @@ def _parse(workspace: Workspace, record: Record) -> Reminder:
     due = _trigger(record)
     if due is None and status == "pending":
         workspace.warn(
-            f"{_path(workspace)}: reminder {_id_of(record)} has the time "
+            f"{reminders_file(workspace)}: reminder {_id_of(record)} has the time "
             f"{record.get('trigger_at')!r}, so it is shown now; move it with `reminders snooze`"
         )
     return Reminder(

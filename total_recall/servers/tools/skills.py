@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from total_recall.compiler.agents import AGENTS
-from total_recall.compiler.targets import repository_around, skill_files, skill_folders
+from total_recall.compiler.targets import skill_files, skill_folders
 from total_recall.errors import BadUsage
 from total_recall.servers.tools.arguments import Id, Scoped, Words
 from total_recall.servers.tools.caller import Caller, Visible
@@ -25,6 +25,7 @@ from total_recall.vault.slugs import as_slug, unique
 from total_recall.vault.store import Vault
 from total_recall.vault.views import gloss
 from total_recall.workspace.installed import usable_plugins
+from total_recall.workspace.projects import checkout_of
 from total_recall.workspace.report import Report
 
 _PROJECT_FOLDERS = (".agents", ".agent", ".claude", ".codex", ".gemini", ".cursor")
@@ -106,7 +107,7 @@ def _in_files(caller: Caller) -> Iterator[Skill]:
     plugins = (plugin for plugin in usable_plugins(workspace) if not plugin.folder)
     paths += [plugin.top(workspace) / skill for plugin in plugins for skill in plugin.skills]
     if caller.folder:
-        top = (repository_around(Path(caller.folder)) or Path(caller.folder)).resolve()
+        top = Path(checkout_of(caller.folder) or caller.folder).resolve()
         found = (path for name in _PROJECT_FOLDERS for path in skill_files(top / name / "skills"))
         paths += [path for path in found if path.resolve().is_relative_to(top)]
     return filter(None, map(_read, paths))

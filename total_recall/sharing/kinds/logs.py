@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from total_recall.ambient.reminders.store import reminder_id
+from total_recall.ambient.reminders.store import reminder_id, reminders_file
 from total_recall.clock import parse_time
 from total_recall.events.bus import Bus
 from total_recall.events.event import Event
@@ -119,7 +119,7 @@ class Reminders(_Log):
         return entry.get("status") == "delivered"
 
     def _path(self, workspace: Workspace, entry: Record) -> Path:
-        return workspace.paths.rumination / "reminders.jsonl"
+        return reminders_file(workspace)
 
 
 class Events(_Log):
