@@ -57,6 +57,9 @@ PYTHON = (
         def step(self): super().step(); self.run()
         @classmethod
         def make(cls): return cls()
+    class Left(Base[list[int]]): ...
+    class Both(Left, Job):
+        def go(self): self.step(); Left()
     def renamed(): keep()
     def dotted(): shop.store.save(); s.loads()
     def foreign(): json.loads(); types.new_class(); open()
@@ -72,6 +75,7 @@ PYTHON = (
     store:Base.save > store:save
     jobs:Job.step > store:Base.step store:Base.run
     jobs:Job.make > jobs:Job store:Base.__init__
+    jobs:Both.go > jobs:Job.step jobs:Left store:Base.__init__
     jobs:renamed > store:save
     jobs:dotted > store:save store:loads
     jobs:shadowed > store:Base.run?
@@ -86,7 +90,7 @@ JAVASCRIPT = (
     == lib/index.js
     module.exports = require('./store')
     == lib/store.js
-    function Store() {}
+    function Store() { this.put() }
     Store.prototype.put = function () { this.flush() }
     Store.prototype.flush = function flush() {}
     Store.open = () => new Store()
@@ -102,17 +106,21 @@ JAVASCRIPT = (
     == app.jsx
     const Db = require('./lib'), first = require('./lib/one.js')
     const { parse, outer: other } = require('./lib/util')
-    function main(db) { new Db(); Db.open(); parse(); other(); first(); db.put(); JSON.parse() }
+    function main(db) { new Db(); Db.open(); parse(); other(); first(); db.put() }
+    function given() { JSON.parse() }
+    register({ first() { first() } })
     const View = () => <Row />
     function Row() { [].map(parse => parse()) }
     """,
     """
+    store:Store > store:Store.put
     store:Store.put > store:Store.flush
     store:Store.open > store:Store
     util:tools.trim > util:tools.pad
     util:tools.pad > util:pad
     util:pad > util:tools.trim
     app:main > store:Store store:Store.open util:parse util:inner one:one store:Store.put?
+    app:first > one:one
     app:View > app:Row
     """,
 )
@@ -208,7 +216,8 @@ RUST = (
     mod tests { use super::*; fn works() { assert_eq!(Store::new().save(), super::check()); } }
     == shop/src/store/disk.rs
     pub fn write() { super::check(); crate::top(); std::fs::sync(); }
-    pub fn sync() {}
+    pub fn sync() { write!(out, ""); twice!(1); }
+    macro_rules! twice { ($x:expr) => {} }
     == shop/tests/outside.rs
     use shop::Store;
     fn uses() { Store::<u8>::new().flush(); }
@@ -218,6 +227,7 @@ RUST = (
     mod:Store.new > mod:Store.check mod:check
     mod:Store.save > mod:Store.flush mod:check
     mod:tests.works > mod:Store.new mod:Store.save? mod:check
+    disk:sync > disk:twice
     disk:write > mod:check lib:top
     outside:uses > mod:Store.new mod:Store.flush?
     """,

@@ -135,13 +135,15 @@ def test_an_unreadable_file_is_tried_again_once_it_can_be_read(home):
     assert tree().refresh().data["files"] == 1
 
 
-@pytest.mark.parametrize("harm", ["deleted", "garbage", "cut", "older"])
+@pytest.mark.parametrize("harm", ["deleted", "garbage", "cut", "one page", "older"])
 def test_a_lost_index_is_rebuilt_for_every_root(home, harm):
     write({"p/a.txt": "a", "q/b.txt": "b"})
     tree(TEXTS._replace(version=0) if harm == "older" else TEXTS).refresh(["p", "q"])
     path = tree().database.path
     if harm == "deleted":
         shutil.rmtree(path.parent)
+    elif harm == "one page":
+        path.write_bytes(path.read_bytes()[:-4096] + b"x" * 4096)
     elif harm != "older":
         path.write_bytes(b"garbage" * 999 if harm == "garbage" else path.read_bytes()[:5000])
     assert not stored()

@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 
 from total_recall.codegraph import parsing
 from total_recall.codegraph.languages import KINDS, LANGUAGES, TYPES, language_of
-from total_recall.codegraph.parsing import Match, declared, dotted, text_of
+from total_recall.codegraph.parsing import Match, Node, declared, dotted, text_of
 from total_recall.codegraph.tables import UNKNOWN, Call, Import, Symbol, join, last, outer
 from total_recall.text.display import digest, one_line
 from total_recall.text.redact import redact
@@ -40,7 +40,7 @@ class _Scope:
     # The nearest definition.
     symbol: Symbol
     is_local: bool = False
-    self_name: str = ""
+    self_name: str | None = None
     bases: list[str] = field(default_factory=list)
     # Each with the place from which it hides an outer name.
     variables: dict[str, int] = field(default_factory=dict)
@@ -63,9 +63,7 @@ class Extraction:
         self._line_ends = [found.start() for found in re.finditer(b"\n", self._source)]
         self._namesakes: Counter[str] = Counter()
         end = len(self._source)
-        whole = Symbol(
-            file, self._id(""), "", "", "file", 1, self._line(end - 1), "", False, "", 0, 0
-        )
+        whole = Symbol(file, self._id(""), "", "", "file", 1, self._line(end - 1))
         self._definitions = [_Scope(None, end + 1, "file", "", whole)]
         self._called: list[tuple[_Scope, Match]] = []
         self._read(matches)
@@ -122,41 +120,42 @@ class Extraction:
             self.imports.append(Import(self._file, scope.qualified, alias, module, member))
 
     def _open(self, around: _Scope, kind: str, match: Match) -> _Scope:
-        node, path, parameters = match.nodes[kind], match.settings.get("name") or "", None
+        node, written, parameters = match.nodes[kind], match.settings.get("name") or "", None
         if "name" in match.nodes:
             name, parameters = declared(match.nodes["name"])
-            path = dotted(name).removeprefix("this.")
-        if path and "owner" in match.nodes:
-            path = join(dotted(match.nodes["owner"]), path)
+            written = dotted(name)
+        if written and "owner" in match.nodes:
+            written = join(dotted(match.nodes["owner"]), written)
+        if kind == "function" and ("." in written or around.kind in (*TYPES, "container")):
+            kind = "method"
+        if kind != "method":
+            around.defined.add(written)
         end = len(self._source) if match.settings.get("to_the_end") else node.end_byte
-        is_local = around.is_local or kind in ("function", "method", "property", "block")
         # C defines a struct inside the typedef for it.
         prefix = outer(around.qualified) if around.kind == "type" else around.qualified
-        scope = _Scope(around, end, kind, join(prefix, path), around.symbol, is_local)
-        if path and kind in KINDS:
-            if kind == "function" and ("." in path or around.kind in (*TYPES, "container")):
-                kind = "method"
-            if kind != "method":
-                around.defined.add(path)
-            parameters = parameters or node.child_by_field_name("parameters")
-            scope.self_name = match.text("self") or ""
-            scope.symbol = Symbol(
-                self._file,
-                self._id(scope.qualified),
-                last(path),
-                scope.qualified,
-                kind,
-                self._line(node.start_byte),
-                self._line(node.end_byte - 1),
-                parsing.signature(node, self._source),
-                around.symbol.is_local or around.symbol.kind in ("function", "method"),
-                "",
-                *parsing.arity(parameters if self._language.has_overloads else None),
-            )
-            self._definitions.append(scope)
-        elif kind == "container":
-            around.defined.add(path)
+        qualified = join(prefix, written.removeprefix("this."))
+        is_local = around.is_local or kind in ("function", "method", "property", "block")
+        scope = _Scope(around, end, kind, qualified, around.symbol, is_local, match.text("self"))
+        if written and kind in KINDS:
+            self._define(scope, node, parameters or node.child_by_field_name("parameters"))
         return scope
+
+    def _define(self, scope: _Scope, node: Node, parameters: Node | None) -> None:
+        around = scope.symbol
+        scope.symbol = Symbol(
+            self._file,
+            self._id(scope.qualified),
+            last(scope.qualified),
+            scope.qualified,
+            scope.kind,
+            self._line(node.start_byte),
+            self._line(node.end_byte - 1),
+            parsing.signature(node, self._source),
+            around.is_local or around.kind in ("function", "method"),
+            "",
+            *parsing.arity(parameters if self._language.has_overloads else None),
+        )
+        self._definitions.append(scope)
 
     def _call(self, scope: _Scope, match: Match) -> Call | None:
         node = match.nodes.get("call") or match.nodes["token"]
@@ -173,7 +172,10 @@ class Extraction:
         arguments = match.nodes.get("arguments")
         count = len(parsing.listed(arguments)) if arguments else -1
         line = self._line(node.start_byte)
-        return Call(self._file, scope.symbol.id, scope.qualified, receiver, name, count, line)
+        is_macro = self._source.startswith(b"!", node.end_byte)
+        return Call(
+            self._file, scope.symbol.id, scope.qualified, receiver, name, count, is_macro, line
+        )
 
     def _written(self, match: Match) -> tuple[str, str]:
         """A call's receiver and name."""

@@ -20,6 +20,7 @@ _SHOWN_CANDIDATES = 20
 # A name with more definitions than this says too little about which is meant.
 _MOST_NAMESAKES = 3
 _MOST_MENTIONS = 50
+_MOST_PARTS = 20
 DEFINITIONS = Condition("kind != 'file'")
 
 
@@ -93,7 +94,7 @@ def one_symbol(db: sqlite3.Connection, typed: str, folder: str) -> list[Found]:
     found = select(db, Condition("id = ?", [name])) or nearest(db, _named(name), folder)
     if not found:
         names = (row[0] for row in db.execute("SELECT DISTINCT name FROM symbols"))
-        hint = suggestion(last(name), set(names) - {last(name)}) or "; search for a part of it"
+        hint = suggestion(last(name), names) or "; search for a part of it"
         raise BadUsage(f"there is no symbol {typed!r} in the index{hint}")
     found = _outermost(found)
     if len({(one.path, one.symbol.qualified) for one in found}) > 1:
@@ -128,8 +129,18 @@ def matching_symbols(
 
 
 def _named(name: str) -> Condition:
-    ending = "name = ? AND substr('.' || qualified, -length(?)) = ?"
-    return Condition(ending, [last(name), f".{name}", f".{name}"]) & DEFINITIONS
+    """`a.b.c` ends a qualified name, or begins with the file or a folder that holds the rest."""
+    parts = name.split(".")[-_MOST_PARTS:]
+    readings = [Condition("substr('.' || qualified, -length(?)) = ?", [f".{name}"] * 2)]
+    for count in range(1, len(parts)):
+        module = "/".join(parts[:count])
+        in_module = "qualified = ? AND (instr(path, ?) OR instr(path, ?))"
+        readings.append(
+            Condition(in_module, [".".join(parts[count:]), f"/{module}.", f"/{module}/"])
+        )
+    values = [value for reading in readings for value in reading.values]
+    either = Condition(" OR ".join(reading.sql for reading in readings), values)
+    return Condition("name = ?", [parts[-1]]) & either & DEFINITIONS
 
 
 def _outermost(found: list[Found]) -> list[Found]:

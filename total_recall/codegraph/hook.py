@@ -49,7 +49,7 @@ def remove_hook(workspace: Workspace, folder: str) -> Report:
         return None if rest == _NEW_HOOK and not path.is_symlink() else rest
 
     path = _hook_file(workspace, folder)
-    if is_there := _MARK in (text := read_text(path)) and _without_line(workspace, text) != text:
+    if is_there := _ending(workspace) in read_text(path):
         plan = Plan()
         plan.edit(path, without_line)
         workspace.commit(plan)

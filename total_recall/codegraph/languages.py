@@ -5,8 +5,6 @@ import re
 import sys
 from typing import Literal, NamedTuple
 
-from total_recall.text.words import word_set
-
 
 class Language(NamedTuple):
     name: str
@@ -32,6 +30,10 @@ class Language(NamedTuple):
     library: frozenset[str] = frozenset()
 
 
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 _JAVASCRIPT = Language(
     "javascript",
     ".js .jsx .mjs .cjs",
@@ -40,11 +42,11 @@ _JAVASCRIPT = Language(
     "javascript",
     constructor="constructor",
     index_files=("index",),
-    given=word_set(
+    given=_names(
         """Array Boolean Buffer Date Error JSON Map Math Number Object Promise Reflect RegExp Set
         String Symbol URL console document fetch parseInt process require setTimeout"""
     ),
-    library=word_set("assert buffer crypto events fs http https net os path stream url util zlib"),
+    library=_names("assert buffer crypto events fs http https net os path stream url util zlib"),
 )
 _C = Language("c", ".c .h", "tree_sitter_c.language", "c", "c", "its includes", (), "")
 
@@ -82,8 +84,8 @@ LANGUAGES = {
         "go",
         "its folder",
         parent="",
-        given=word_set("append close copy delete len make max min new"),
-        library=word_set("bytes context encoding errors fmt io log net os path strings sync time"),
+        given=_names("append close copy delete len make max min new"),
+        library=_names("bytes context encoding errors fmt io log net os path strings sync time"),
     ),
     "rust": Language(
         "rust",
@@ -94,8 +96,8 @@ LANGUAGES = {
         selves=("self", "Self"),
         parent="",
         index_files=("mod", "lib", "main"),
-        given=word_set("Err Ok Some core drop format std vec write"),
-        library=word_set("alloc core std"),
+        given=_names("Err Ok Some core drop std"),
+        library=_names("alloc core std"),
     ),
     "java": Language(
         "java",
@@ -105,8 +107,8 @@ LANGUAGES = {
         "java",
         "everything",
         has_overloads=True,
-        given=word_set("Integer Long Math String System"),
-        library=word_set("java javax"),
+        given=_names("Integer Long Math String System"),
+        library=_names("java javax"),
     ),
     "c": _C,
     "cpp": _C._replace(
@@ -116,7 +118,7 @@ LANGUAGES = {
         queries="c cpp",
         selves=("this",),
         has_overloads=True,
-        given=word_set("std"),
+        given=_names("std"),
     ),
     "csharp": Language(
         "csharp",
@@ -127,8 +129,8 @@ LANGUAGES = {
         "everything",
         parent="base",
         has_overloads=True,
-        given=word_set("Console Math String System Task nameof"),
-        library=word_set("Microsoft System"),
+        given=_names("Console Math String System Task nameof"),
+        library=_names("Microsoft System"),
     ),
 }
 BY_ENDING = {ending: key for key, row in LANGUAGES.items() for ending in row.endings.split()}

@@ -30,16 +30,19 @@ class Names:
         self._opened: dict[Place, list[Place]] = {}
         self._following: set[Import] = set()
 
-    def place_of(self, symbol: Symbol) -> Place:
-        return Place(self._checkout.paths[symbol.file], symbol.qualified)
+    def around(self, symbol: Symbol) -> Place:
+        return Place(self._checkout.paths[symbol.file], outer(symbol.qualified))
 
     def symbols_at(self, place: Place) -> list[Symbol]:
         seen, paths = self._checkout.seen_from(place.module), self._checkout.paths
         named = self._checkout.symbols("qualified", place.qualified) if place.qualified else []
         found = [symbol for symbol in named if paths[symbol.file] in seen]
         own = [symbol for symbol in found if paths[symbol.file] == place.module]
-        has_overloads = any(self._checkout.languages[symbol.file].has_overloads for symbol in found)
-        return found if has_overloads else own or found
+        if not any(self._checkout.languages[symbol.file].has_overloads for symbol in found):
+            return own or found
+        # Other files may add overloads. One with the same signature belongs to another program.
+        taken = {symbol.signature for symbol in own}
+        return own + [symbol for symbol in found if symbol.signature not in taken]
 
     def find(self, scope: Place, path: str) -> Place | None:
         head, *rest = path.split(".")
@@ -67,12 +70,17 @@ class Names:
 
     def lineage(self, place: Place) -> Iterator[Place]:
         """A place, then all whose names it takes on: its bases, and what it imports with a star."""
-        seen, waiting = set(), [place]
+        yield place
+        # Each is finished after its bases, so a base that two classes share comes after both.
+        seen, finished, waiting = set(), [], [(place, False)]
         while waiting:
-            if (current := waiting.pop()) not in seen:
+            current, is_finished = waiting.pop()
+            if is_finished:
+                finished.append(current)
+            elif current not in seen:
                 seen.add(current)
-                yield current
-                waiting += reversed(self._opened_by(current))
+                waiting += [(current, True), *((base, False) for base in self._opened_by(current))]
+        yield from reversed(finished[:-1])
 
     def own_type(self, scope: Place) -> Place | None:
         """What `this` is an instance of."""
@@ -80,7 +88,8 @@ class Names:
             kinds = self._kinds(around)
             if not kinds.isdisjoint(("method", "property")):
                 return Place(scope.module, outer(around.qualified))
-            if not kinds.isdisjoint(TYPES):
+            is_constructor = self._family == "javascript" and last(around.qualified)[:1].isupper()
+            if is_constructor or not kinds.isdisjoint(TYPES):
                 return around
         return None
 
@@ -122,8 +131,8 @@ class Names:
         inside = Place(place.module, join(place.qualified, name))
         holders = self._checkout.holders(inside.qualified)
         imports = self._checkout.imports(place.module).get((place.qualified, name), [])
-        # `app.get = function` does not define an `app` that was imported.
-        if place.module in holders and (not imports or self.symbols_at(inside)):
+        # Neither `app.get = function` nor the literal `{ app() {} }` hides an imported `app`.
+        if place.module in holders and (not imports or self._kinds(inside) - {"method"}):
             return inside
         # Of `try: import a` and `except: import b as a`, the one that is ours.
         if followed := list(filter(None, map(self.follow, imports))):
@@ -142,7 +151,7 @@ class Names:
         # The last star import hides the earlier ones, while the first base hides the later.
         found = [self.follow(star) for star in reversed(stars)]
         for symbol in self.symbols_at(place):
-            around = Place(self._checkout.paths[symbol.file], outer(symbol.qualified))
+            around = self.around(symbol)
             found += (self.value(self.find(around, base)) for base in symbol.bases.split())
         known = [other for other in found if other and other.module not in (FOREIGN, LOST)]
         self._opened[place] = known

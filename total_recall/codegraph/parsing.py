@@ -16,7 +16,7 @@ from total_recall.trees.walking import Skipped
 _NEEDS_EXTRA = "indexing code needs the extra `code`: pip install 'total-recall[code]'"
 try:
     import tree_sitter
-    from tree_sitter import Node
+    from tree_sitter import Node as Node
 except ImportError:
     raise Failure(_NEEDS_EXTRA) from None
 
@@ -70,7 +70,7 @@ def dotted(node: Node) -> str:
         text = text[: operator.start()] + "operator"
     text, changed = re.sub(r"^super\(.*\)$", "super", text), 1
     while changed:
-        text, changed = re.subn(r"(?:::)?<[^<>]*>|\[[^][]*\]$", "", text)
+        text, changed = re.subn(r"(?:::)?<[^<>]*>|\[[\s\S]*\]$", "", text)
     text = re.sub(r"\s*(?:::|[?!]?\.|->)\s*", ".", text).strip("*. ")
     text = re.sub(r"^(?:module\.)?exports\.|\.prototype(?=\.)", "", text)
     rest = "".join(operator[0].split())[len("operator") :].replace(".", "") if operator else ""
@@ -91,7 +91,7 @@ def signature(node: Node, source: bytes) -> str:
     value = node.child_by_field_name("value") or node.child_by_field_name("right") or node
     body = value.child_by_field_name("body")
     end = body.start_byte if body else node.end_byte
-    if body and node.type != "class_specifier":  # Python's comments stand before the block
+    if body:  # Python's comments stand before the block
         before = [child for child in value.children if child.end_byte <= end and not child.is_extra]
         end = before[-1].end_byte if before else end
     # More than is kept, since a secret that was cut in two would not be recognised.

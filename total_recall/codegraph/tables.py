@@ -30,12 +30,12 @@ class Symbol(NamedTuple):
     kind: str
     line: int
     end_line: int
-    signature: str
+    signature: str = ""
     # Defined inside a function.
-    is_local: bool
-    bases: str
-    fewest_arguments: int
-    most_arguments: int
+    is_local: bool = False
+    bases: str = ""
+    fewest_arguments: int = 0
+    most_arguments: int = 0
 
 
 class Import(NamedTuple):
@@ -59,6 +59,7 @@ class Call(NamedTuple):
     name: str
     # -1 if they were not counted.
     arguments: int
+    is_macro: bool
     line: int
 
 

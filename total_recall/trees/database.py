@@ -7,7 +7,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -46,6 +46,11 @@ class Database:
             return _run(self._existing() or self._create(":memory:"), work, "BEGIN")
         except sqlite3.DatabaseError as error:
             self._require_damage(error)
+            # The next refresh may not come upon the same page, and would leave the damage.
+            if _code(error) == sqlite3.SQLITE_CORRUPT and not self._workspace.dry_run:
+                with suppress(OSError), locked(self._lock, wait=False) as held:
+                    if held:
+                        self._discard()
         return _run(self._create(":memory:"), work, "BEGIN")
 
     def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
@@ -69,9 +74,12 @@ class Database:
         db.close()
         return None
 
-    def _anew(self) -> sqlite3.Connection:
+    def _discard(self) -> None:
         for ending in ("-journal", ""):
             Path(f"{self.path}{ending}").unlink(missing_ok=True)
+
+    def _anew(self) -> sqlite3.Connection:
+        self._discard()
         os.close(open_private(self.path, os.O_CREAT | os.O_WRONLY))
         return self._create(self.path.as_uri())
 
@@ -81,8 +89,13 @@ class Database:
         return db
 
     def _require_damage(self, error: sqlite3.DatabaseError) -> None:
-        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGED:
+        if _code(error) not in _DAMAGED:
             raise OSError(0, str(error), str(self.path)) from None
+
+
+def _code(error: sqlite3.Error) -> int:
+    """Text that cannot be decoded raises an error without one."""
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
 
 
 def _connect(address: str) -> sqlite3.Connection:

@@ -79,7 +79,8 @@ class Tree:
 
         report = self.database.write(work)
         for root in report.data["roots"]:
-            if not os.path.exists(root):
+            # Inside another root, that is only a file that was deleted.
+            if not os.path.exists(root) and sum(is_within(root, kept) for kept in self.roots()) < 2:
                 self.workspace.warn(f"{root} is gone; `{self.kind.name} drop` stops looking for it")
         return report
 

@@ -43,6 +43,7 @@
 ((export_statement value: (identifier) @member) (#set! alias "default"))
 ((export_statement value: [(arrow_function) (function_expression)] @function) (#set! name "default"))
 ((export_statement value: (class) @class) (#set! name "default"))
+((export_statement value: (object) @container) (#set! name "default"))
 
 ; CommonJS
 ((call_expression function: (_) @_f arguments: (arguments . (string) @from))
