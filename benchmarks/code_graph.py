@@ -17,7 +17,7 @@ from benchmarks.harness import Scratch, scratch
 
 PYTHON_PACKAGES = ("click", "httpx")
 NPM_PACKAGE = "eslint@9.17.0"
-ROUNDS = 5
+ROUNDS = 3
 # Times the work alone, in a new process that has loaded what every command loads.
 TIMED = """
 import sys, time
@@ -53,8 +53,10 @@ def installed(name: str, into: Path) -> Path:
 def fetched(into: Path) -> list[Path]:
     asking = ["npm", "pack", NPM_PACKAGE, "--silent", "--ignore-scripts", "--cache", "cache"]
     try:
-        done = subprocess.run(asking, cwd=into, check=True, capture_output=True, text=True)
-    except (OSError, subprocess.CalledProcessError) as error:
+        done = subprocess.run(
+            asking, cwd=into, check=True, capture_output=True, text=True, timeout=60
+        )
+    except (OSError, subprocess.SubprocessError) as error:
         print(f"{NPM_PACKAGE} is left out: {error}")
         return []
     archive = into.resolve() / done.stdout.strip()

@@ -147,11 +147,12 @@ def test_bad_files_give_what_they_can(shop, cli):
             "bundle.js": "function a(){};" * 1000,
             "huge.c": "int a;\n" * 200_000,
             "video.ts": b"G@\0\x10",
+            "Open.java": "a<\n" * 2000,
             "empty.rs": "",
             os.fsdecode(b"-o'dd\n\x1b[1m\xff.PY"): "def odd(): ...",
         }
     )
-    assert cli.ok("code", "index").endswith("Skipped 1 binary, 1 minified, 1 oversized.\n")
+    assert "Skipped 1 binary, 1 minified, 1 oversized, 1 unparsable." in cli.ok("code", "index")
     assert callers(cli, "before") == ["after"]
     assert "parsed only in part" in cli.ok("code", "list", "broken.py")
     assert "skipped as minified" in cli("code", "list", "bundle.js").stderr

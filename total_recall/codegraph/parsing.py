@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import time
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,9 @@ except ImportError:
 
 # Matching takes time for each level that is open, and nobody writes code this deep by hand.
 _MAX_DEPTH = 400
+# Of processor time. Recovering from thousands of errors in a row can take minutes.
+_MAX_SECONDS = 10
+_CHUNK_BYTES = 4096
 _MINIFIED_BYTES_PER_LINE = 1000
 _MAX_PATH_BYTES = 300
 _SIGNATURE_CHARACTERS = 200
@@ -41,18 +45,30 @@ class Match(NamedTuple):
 
 def parse(language: Language, source: bytes) -> tuple[list[Match], bool]:
     """Also whether there were syntax errors."""
-    if len(source) > _MINIFIED_BYTES_PER_LINE * (source.count(b"\n") + 5):
-        raise Skipped("minified")
+    _require_handwritten(language, source)
     grammar, query, settings = _load(language.grammar, language.queries)
-    root = tree_sitter.Parser(grammar).parse(source).root_node
+    deadline = time.thread_time() + _MAX_SECONDS
+
+    def is_late(*_: object) -> bool:
+        return time.thread_time() > deadline
+
+    try:
+        tree = tree_sitter.Parser(grammar).parse(
+            lambda start, _: source[start : start + _CHUNK_BYTES], progress_callback=is_late
+        )
+    except ValueError:
+        raise Skipped("unparsable") from None
     cursor = tree_sitter.QueryCursor(query)
     cursor.set_max_start_depth(_MAX_DEPTH)
+    found = cursor.matches(tree.root_node, progress_callback=is_late)
+    if is_late():
+        raise Skipped("unparsable")
     matches = [
         Match({name: nodes[0] for name, nodes in captures.items()}, settings[pattern], pattern)
-        for pattern, captures in cursor.matches(root)
+        for pattern, captures in found
         if captures
     ]
-    return matches, root.has_error
+    return matches, tree.root_node.has_error
 
 
 def text_of(node: Node) -> str:
@@ -129,6 +145,15 @@ def used_paths(text: str) -> list[tuple[str, str]]:
             prefixes.pop()
         current = "" if piece in "{}," else " ".join(piece.split())
     return paths
+
+
+def _require_handwritten(language: Language, source: bytes) -> None:
+    if len(source) > _MINIFIED_BYTES_PER_LINE * (source.count(b"\n") + 5):
+        raise Skipped("minified")
+    # Unclosed type arguments cost this grammar gigabytes, in a step that cannot be interrupted.
+    statements = source.split(b";") if language.name == "java" else []
+    if any(part.count(b"<") - part.count(b">") > _MAX_DEPTH for part in statements):
+        raise Skipped("unparsable")
 
 
 @cache
