@@ -31,6 +31,12 @@ def verdict(old, new):
         ("use node 18", "use node 20"),
         ("Keep titles under 50 characters", "Keep titles under 72 characters"),
         ("The retro is on Monday", "The retro has moved to Friday"),
+        ("The offset is 5", "The offset is -5"),
+        ("The ratio is > 1", "The ratio is < 1"),
+        ("Keep latency < 200 ms", "Keep latency < 300 ms"),
+        ("Use Jenkins", "Use GitHub Actions instead of Jenkins"),
+        ("We bill by post", "I changed my mind. We bill by email now, never post."),
+        ("Wir nutzen Tabs", "Wir nutzen jetzt Spaces, nicht Tabs"),
     ],
 )
 def test_plain_contradictions(old, new):
@@ -49,6 +55,10 @@ def test_plain_contradictions(old, new):
         ("Agents must never deploy", "We deploy"),
         ("Use tabs", "Don't use tabs. Just kidding"),
         ("My dentist is Okafor", "My dentist is Lind"),
+        ("Coverage must be >80%", "Coverage must be <80%"),
+        ("Use spaces", "Makefiles use tabs instead of spaces"),
+        ("We bill by post", "We now bill by email"),
+        ("Deploy with a review", "Deploy without a review"),
     ],
 )
 def test_doubtful_contradictions(old, new):
@@ -75,6 +85,8 @@ def test_doubtful_contradictions(old, new):
         ("The port was 8080", "The port is 9090"),
         ("It is 5", "It is 6"),
         ("Never use port 22", "Never use port 23"),
+        ("Length must be > 3", "Length must be < 10"),
+        ("Alert when load > 5", "Alert when load < 5"),
     ],
 )
 def test_near_misses(old, new):

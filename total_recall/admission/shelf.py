@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from total_recall.text.changes import normal_form
+from total_recall.text.sameness import normal_form
 from total_recall.text.words import content_words
 from total_recall.vault.node import Node, Scope
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from total_recall.errors import BadUsage
 from total_recall.forgetting.inventory import Item
 from total_recall.forgetting.wording import Wording, is_spent
-from total_recall.observations.succession import split_speaker
+from total_recall.observations.note import split_speaker
 from total_recall.text.markers import FORGOTTEN
 from total_recall.text.sentences import sentences
 from total_recall.text.words import content_words

@@ -65,7 +65,7 @@ class Note:
 
     def meaning(self) -> str:
         """The same for copies. An event on another day is none, nor is another "tomorrow"."""
-        from total_recall.text.changes import gist
+        from total_recall.text.sameness import gist
 
         is_dated = self.type == "event" or self.about not in (None, self.day)
         when = str(self.about or self.day) if is_dated else ""
@@ -120,6 +120,12 @@ def split_tags(line: str) -> tuple[str, dict[str, str]]:
     if "%" in comment:
         tags = {key: _unescape(value) for key, value in tags.items()}
     return visible + after, tags
+
+
+def split_speaker(text: str) -> tuple[str, str]:
+    """The built-in engine writes "Ana: …"."""
+    named = re.match(r"(\w[\w .'-]{0,40}): ", text)
+    return (named[1], text[named.end() :]) if named else ("", text)
 
 
 @lru_cache(maxsize=1024)

@@ -11,7 +11,8 @@ from total_recall.models.replies import Reply
 from total_recall.models.routes import warn_if_withheld
 from total_recall.observations.grounding import is_grounded, numbers
 from total_recall.observations.notebook import Entry
-from total_recall.observations.succession import overturns, split_speaker
+from total_recall.observations.note import split_speaker
+from total_recall.text.contradictions import replaces
 from total_recall.reflector.consolidation import Consolidation
 from total_recall.text.display import clip_tokens, count_tokens, counted, one_line
 from total_recall.text.redact import redact
@@ -98,7 +99,7 @@ class Proposals:
         before, after = (split_speaker(entry.note.text)[1] for entry in (old, new))
         is_kept = self._consolidation.is_kept(old)
         if is_kept and old.note.type != "goal":  # a model's word is not enough to drop a rule
-            return overturns(after, before, or_in_doubt=True)
+            return replaces(after, before, or_in_doubt=True)
         subject = content_words(before) - content_words(
             self._workspace.settings.profile.primary_user_name
         )

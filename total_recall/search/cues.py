@@ -4,7 +4,7 @@ import hashlib
 from itertools import pairwise
 from typing import NamedTuple
 
-from total_recall.observations.succession import split_speaker
+from total_recall.observations.note import split_speaker
 from total_recall.search.document import Document
 from total_recall.text.words import word_set, words
 

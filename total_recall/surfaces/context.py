@@ -15,7 +15,7 @@ from total_recall.surfaces.budget import Section, render
 from total_recall.surfaces.knowledge import Knowledge
 from total_recall.surfaces.lines import LINE_TOKENS, said
 from total_recall.surfaces.material import Material
-from total_recall.text.changes import normal_form
+from total_recall.text.sameness import normal_form
 from total_recall.text.display import clip_tokens, count_tokens, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private

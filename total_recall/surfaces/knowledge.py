@@ -7,7 +7,7 @@ from datetime import datetime
 from total_recall.compiler.selection import by_importance, holds_in, line_of, statement
 from total_recall.surfaces.budget import Section
 from total_recall.surfaces.lines import LINE_TOKENS, said
-from total_recall.text.changes import normal_form
+from total_recall.text.sameness import normal_form
 from total_recall.vault.node import Node, freshness
 
 # More lines than a budget of any usual size has room for.

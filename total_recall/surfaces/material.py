@@ -9,7 +9,7 @@ from total_recall.observations.succession import find_replaced
 from total_recall.observer.unobserved import unobserved_messages
 from total_recall.sessions.message import Message
 from total_recall.surfaces.lines import said
-from total_recall.text.changes import normal_form
+from total_recall.text.sameness import normal_form
 from total_recall.vault.node import Node
 from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace

@@ -1,12 +1,12 @@
 """Takes a text apart into claims: what each is about, and whether it says yes or no to that."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from total_recall.text.changes import ADDITION_CUES, CHANGE_CUES, FILLERS, as_term
+from total_recall.text.terms import CHANGE_CUES, SIGNS, Term, terms_of
 from total_recall.text.sentences import sentences
 from total_recall.text.words import NEGATIONS, STOPWORDS, stem, word_set, words
 
@@ -26,6 +26,7 @@ _FORCE = word_set("""
     always ever must should shall please do does to will we i you agent agents be
     allow allowed permitted enable enabled remember longer any immer siempre toujours sempre всегда
 """)
+_ADDITION_CUES = word_set("also too auch también aussi также тоже")
 _ACTORS = {"i": "i", "we": "we", "you": "you", "agent": "you", "agents": "you"}
 _PLAIN_VERBS = {"isn't": "is", "aren't": "are", "wasn't": "was", "weren't": "were", "has": "have"}
 _PAST = word_set("was were did had wasn't weren't didn't hadn't yesterday ago formerly previously")
@@ -33,10 +34,19 @@ _PAST = word_set("was were did had wasn't weren't didn't hadn't yesterday ago fo
 _SUBORDINATE = word_set("if when whenever unless until while that which who where wenn si если")
 
 _CLAUSE_END = (
-    r"(?i);\s| [—–] |(?:,|,? and|,? but) (?=(?:always|never|don't|do not)\b(?! ever| (?:on|in)\b))"
+    r"(?i);\s| [—–] "
+    r"|(?:(?<! now),|,? and|,? but) (?=(?:always|never|don't|do not)\b(?! ever| (?:on|in)\b))"
+)
+_MEANS_NOW = (
+    r"(?i)\b(?:from now on|going forward|these days|^actually|^correction:?|^update:"
+    r"|^i(?:'ve)? changed my mind)(?!\w)"
 )
 _REASON = r"(?i),? \(?because\b.*"
-_CONTRAST = r"(?i)(?:,|,? and|,? but) (?:not|never) |,? (?:instead of|rather than|statt|вместо) "
+_CONTRAST = (
+    r"(?i)(?:,|,? and|,? but) (?:not|never|no longer) "
+    r"|, (?:no|nicht|pas|(?:а )?не) (?=\S+(?: \S+)?$)"
+    r"|,? (?:instead of|rather than|statt|anstatt|вместо) "
+)
 _CONDITION = r"(?i),? (?=(?:in|on|for|when|if|unless|except|during|while|before|after)\b)"
 _PREFERENCE = r"(?i)(.*\b(?:prefer|favou?r|choose)\w* .+?) (?:over|to) (.+)"
 _SWITCH = r"(?i)(.*?)\b(?:switch|mov|chang|migrat)(?:e|ed|es)? (.*?)\bfrom (.+?) to (.+)"
@@ -44,14 +54,6 @@ _NEW_VALUE = (
     r"(?i) (?:(?:is|was|were|has|have) (?:been )?)?"
     r"(?:moved|changed|raised|lowered|increased|reduced|renamed|bumped) to "
 )
-# A path, an address, a flag or a name from code is one term.
-_LITERAL = r"[/@_\\]|\w[+#]+$|^--?\w|[a-zA-Z]{2}\.\w|^[$€£¥]"
-
-
-class Term(NamedTuple):
-    word: str
-    stem: str
-    is_name: bool
 
 
 class Claim(NamedTuple):
@@ -67,9 +69,13 @@ class Claim(NamedTuple):
     # "A valid status is 200" leaves room for others.
     is_indefinite: bool
     is_past: bool
-    says_change: bool
+    # It has a word such as "now" or "instead".
+    announces_change: bool
     says_addition: bool
-    written: str
+
+    @property
+    def says_change(self) -> bool:
+        return self.announces_change or bool(self.rejected)
 
 
 @lru_cache(maxsize=20_000)
@@ -90,11 +96,7 @@ def is_negative(text: str) -> bool:
 
 
 def _claim(clause: str) -> Claim:
-    clause = re.sub(
-        r"(?i)\b(?:from now on|going forward|these days|^actually|^correction:?|^update:)(?!\w)",
-        "now",
-        clause,
-    )
+    clause = re.sub(_MEANS_NOW, "now", clause)
     clause = re.sub(r"(?i)\b(?:stop|stopped|quit)(?= \w+ing\b)", "not", clause)
     clause = re.sub(r"(?i)\b(?:make|be) sure (?:to|that)\b|\b(?:have|has|needs?) to\b", "", clause)
     clause = re.sub(_NEW_VALUE, " is now ", clause)
@@ -109,13 +111,12 @@ def _claim(clause: str) -> Claim:
         stems=tuple(term.stem for term in terms),
         content=_content(terms),
         is_negative=negations % 2 == 1,
-        rejected=_content(_terms(rejected)) - _content(terms),
+        rejected=_content(terms_of(rejected)) - _content(terms),
         actor=next((_ACTORS[word] for word in said[:2] if word in _ACTORS), ""),
         is_indefinite=bool(re.match(r"(?i)\W*(?:an?|one|another|some|there)\b", clause)),
-        is_past=_is_past(list(_terms(chosen))),
-        says_change=bool(rejected) or not CHANGE_CUES.isdisjoint(said),
-        says_addition=not (ADDITION_CUES - {"well"}).isdisjoint(said) or "as well" in clause,
-        written=clause,
+        is_past=_is_past(list(terms_of(chosen))),
+        announces_change=not CHANGE_CUES.isdisjoint(said) or bool(rejected and "instead" in said),
+        says_addition=not _ADDITION_CUES.isdisjoint(said) or "as well" in clause,
     )
 
 
@@ -135,7 +136,7 @@ def _without_negations(clause: str) -> tuple[list[Term], int]:
     negations = 0
     for part in clause.split(", "):
         is_main, previous = True, ""
-        for term in _terms(part):
+        for term in terms_of(part):
             is_main = is_main and term.word not in _SUBORDINATE
             if is_main and term.word in _REFUSALS:
                 negations += term.word not in ("pas", "nor", "ni")  # these echo another one
@@ -149,23 +150,8 @@ def _without_negations(clause: str) -> tuple[list[Term], int]:
     return terms, negations
 
 
-def _terms(text: str) -> Iterator[Term]:
-    for position, chunk in enumerate(re.findall(r"`[^`]+`|\S+", text)):
-        bare = chunk.strip("`*\"'“”()[],;:!").rstrip(".")
-        if re.search(_LITERAL, bare) and " " not in bare:
-            yield Term(bare, bare, is_name=True)
-            continue
-        is_name = chunk[0] == "`" or (position > 0 and bare != bare.lower())
-        for word in words(bare):
-            is_article = word in FILLERS and not (is_name and word == "a")  # but "plan A"
-            if not is_article and word not in CHANGE_CUES:
-                yield Term(word, as_term(word), is_name)
-        if chunk.endswith(":") or chunk == "=":
-            yield Term(chunk[-1], chunk[-1], False)
-
-
 def _content(terms: Iterable[Term]) -> frozenset[str]:
-    return frozenset(term.stem for term in terms if term.word not in STOPWORDS) - {":", "="}
+    return frozenset(term.stem for term in terms if term.word not in STOPWORDS) - SIGNS
 
 
 def _is_past(terms: list[Term]) -> bool:

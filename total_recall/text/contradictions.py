@@ -1,6 +1,7 @@
 """Tells whether two texts contradict each other, and whether that is plain enough to act on.
 
-It builds on `changes`, and asks more before it calls a case plain: a node is meant to last.
+This is the one rule for notes and nodes alike. `claims` takes the texts apart, and `swaps` judges
+two claims that differ in a single value.
 """
 
 import math
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-from total_recall.text.changes import CONDITIONS, replaces
+from total_recall.text.terms import CONDITIONS
 from total_recall.text.claims import WITHOUT, Claim, claims
 from total_recall.text.swaps import Verdict, judge_swap
 from total_recall.text.words import NEGATIONS, word_set
@@ -31,6 +32,12 @@ class Contradiction(NamedTuple):
     # Nothing is left of the old text if the new one holds.
     is_plain: bool
     similarity: float
+
+
+def replaces(new: str, old: str, *, or_in_doubt: bool = False) -> bool:
+    """Whether, by wording alone, nothing is left of `old` if `new` holds."""
+    found = contradiction(new, old, lambda *_: None)
+    return found is not None and (found.is_plain or or_in_doubt)
 
 
 def contradiction(new: str, old: str, similarity: Similarity) -> Contradiction | None:
@@ -69,7 +76,7 @@ def _between(new: Claim, old: Claim, similarity: Similarity) -> Contradiction | 
     if choice := max(_turns_down(new, old), _turns_down(old, new)):
         return Contradiction(True, choice is Verdict.PLAIN, overlap)
     verdict = judge_swap(new, old)
-    if verdict is None and not new.is_negative and replaces(new.written, old.written):
+    if not verdict and _goes_without(new, old):
         verdict = Verdict.DOUBTFUL
     is_plain = verdict is Verdict.PLAIN and not old.is_indefinite
     return Contradiction(False, is_plain, overlap) if verdict else None
@@ -97,8 +104,20 @@ def _turns_down(chooser: Claim, other: Claim) -> Verdict:
     chosen = chooser.content - other.content - _LIGHT_VERBS
     if not chosen or not frame <= chooser.content or _is_exception(chooser, other):
         return Verdict.NONE
-    is_swap = len(chosen) <= len(chooser.rejected) and not _is_exception(other, chooser)
-    return Verdict.PLAIN if is_swap else Verdict.DOUBTFUL
+    # Further words may limit the choice, as in "Makefiles use tabs, not spaces".
+    opening = tuple(stem for stem in other.stems if stem not in chooser.rejected)
+    is_in_its_place = chooser.announces_change and chooser.stems[: len(opening)] == opening
+    is_swap = len(chosen) <= len(chooser.rejected) or is_in_its_place
+    return Verdict.PLAIN if is_swap and not _is_exception(other, chooser) else Verdict.DOUBTFUL
+
+
+def _goes_without(new: Claim, old: Claim) -> bool:
+    """ "Deploy without a review" against "Deploy with a review"."""
+    place = next((place for place, stem in enumerate(new.stems) if stem in WITHOUT), None)
+    if place is None or new.is_negative or not WITHOUT.isdisjoint(old.stems):
+        return False
+    missing = new.content.intersection(new.stems[place:])
+    return set() < missing <= old.content <= new.content and not CONDITIONS & _added(new, old)
 
 
 def _is_exception(narrow: Claim, wide: Claim) -> bool:

@@ -6,8 +6,8 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from total_recall.text.changes import CONDITIONS, as_term, value_kind
-from total_recall.text.claims import Claim, Term
+from total_recall.text.terms import COMPARISONS, CONDITIONS, Term, term_stem, value_kind
+from total_recall.text.claims import Claim
 from total_recall.text.words import STOPWORDS, word_set
 
 
@@ -18,14 +18,16 @@ class Verdict(IntEnum):
 
 
 def _stems(text: str) -> frozenset[str]:
-    return frozenset(map(as_term, text.split()))
+    return frozenset(map(term_stem, text.split()))
 
 
 _MAX_TERMS = 3
 _COPULAS = word_set("is are : = equals ist sind es son est sont è é")
 # These may stand between a copula and its value: "is set to", "is due on".
 _LEADS = word_set("on at to in set due port version am um à")
-_BOUNDS = word_set("under below most least than within exceed every max maximum minimum")
+_BOUNDS = COMPARISONS | word_set("""
+    under below most least than within exceed every max maximum minimum
+""")
 _BEFORE_AN_AMOUNT = word_set("to for with after of")
 _VERBS_OF_ONE = _stems("use require target pin default")
 # "Runs on port 80" has one value, and "run migration 41" names one of many.
@@ -55,6 +57,7 @@ _CHOICES = [
         "light dark",
         "true false",
         "on off",
+        "< > <= >= ≤ ≥",
         "public private",
         "required optional",
         "formal informal",
@@ -79,21 +82,32 @@ class _Swap(NamedTuple):
     follows_name: bool
 
 
-def judge_swap(new: Claim, old: Claim) -> Verdict | None:
-    """None if they differ otherwise than in a value of a kind that we know."""
+def judge_swap(new: Claim, old: Claim) -> Verdict:
     swap = _find_swap(new, old)
     if swap is None:
-        return None
+        return Verdict.NONE
     kind = _kind(swap.new)
     if not kind or kind != _kind(swap.old):
-        is_attribute = _follows_copula(swap) and not _ATTRIBUTES.isdisjoint(swap.before)
-        return Verdict.DOUBTFUL if is_attribute and not new.is_negative else None
+        return Verdict.DOUBTFUL if _may_be_values(swap, new) else Verdict.NONE
     is_bound = kind == "number" and not _BOUNDS.isdisjoint(swap.before[-2:])
     if new.is_past or _is_the_subject(swap) or (new.is_negative and not is_bound):
         return Verdict.NONE
     if is_bound or _VERBS_OF_MANY.isdisjoint(_verbs(swap)):
         return _judge_value(swap, kind, is_certain=is_bound or new.says_change)
     return Verdict.DOUBTFUL if new.says_change and kind != "name" else Verdict.NONE
+
+
+def _may_be_values(swap: _Swap, new: Claim) -> bool:
+    """Words of no kind that we know: "the default editor is vim", "we now bill by post"."""
+    if new.is_negative:
+        return False
+    if _follows_copula(swap) and not _ATTRIBUTES.isdisjoint(swap.before):
+        return True
+    topic = [word for word in swap.before if word not in STOPWORDS]
+    # "We now sell mugs" adds to "We sell plates".
+    is_bare_verb = len(topic) == 1 and swap.before[-1] == topic[0]
+    is_ending = not swap.after and len(swap.new) <= 2 and len(swap.old) <= 2
+    return new.announces_change and is_ending and bool(topic) and not is_bare_verb
 
 
 def _judge_value(swap: _Swap, kind: str, *, is_certain: bool) -> Verdict:
@@ -139,7 +153,7 @@ def _shared(one: tuple[str, ...], other: tuple[str, ...]) -> int:
 
 
 def _kind(span: tuple[Term, ...]) -> str:
-    first = span[0].stem.lstrip("$€£¥")
+    first = span[0].stem.lstrip("-$€£¥")
     if (kind := value_kind(first) or ("number" if first[:1].isdigit() else "")) == "number":
         return kind
     if len(span) == 1 and first in _LANGUAGES:

@@ -14,6 +14,8 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.casefold().split())
 
 
+ARTICLES = word_set("a an the der die das el la le les")
+
 # These are stopwords too, so compare them apart before calling two texts the same.
 NEGATIONS = word_set("""
     no not never none nor neither nothing nobody without cannot can't don't doesn't didn't won't

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from total_recall.admission.admit import admit, desk_for
 from total_recall.clock import parse_time, stamp
 from total_recall.errors import BadUsage
-from total_recall.text.changes import normal_form
+from total_recall.text.sameness import normal_form
 from total_recall.text.values import number, strings
 from total_recall.vault.facts_file import fact_of
 from total_recall.vault.node import UNDATED, Node

@@ -11,7 +11,7 @@ from total_recall.forgetting.inventory import Item
 from total_recall.observations.note import parse_day, parse_note, split_tags, tag_comment
 from total_recall.observations.notebook import Entry, add_lines, read_entries, replace_entries
 from total_recall.observations.store import archive_file
-from total_recall.observations.succession import split_speaker
+from total_recall.observations.note import split_speaker
 from total_recall.sharing.kinds.kind import Arrival, Change, edit_visible
 from total_recall.sharing.records import text_in
 from total_recall.text.display import digest
