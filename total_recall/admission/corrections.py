@@ -10,9 +10,8 @@ from total_recall.admission.admit import Outcome, admitting, desk_for, reconside
 from total_recall.admission.candidates import cleaned
 from total_recall.admission.remember import remember, report_outcome
 from total_recall.errors import BadUsage, ChangedMeanwhile, Failure
-from total_recall.observations.note import Note, parse_day, parse_note
+from total_recall.observations.note import Note, parse_day, parse_note, split_speaker
 from total_recall.observations.notebook import read_entries, read_notes
-from total_recall.observations.note import split_speaker
 from total_recall.search.document import Document
 from total_recall.text.display import digest, one_line
 from total_recall.text.encoding import read_text

@@ -7,11 +7,11 @@ from total_recall.clock import parse_time
 from total_recall.errors import BadUsage
 from total_recall.hosts import chat
 from total_recall.hosts.transcript import Transcript
-from total_recall.observer.privacy import Projects
 from total_recall.observer.screening import messages_of
 from total_recall.sessions.archive import Archive
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.privacy import Projects
 from total_recall.workspace.records import Record, read_json
 
 

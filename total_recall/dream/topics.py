@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from total_recall.dream.wording import keywords, statement
-from total_recall.observations.note import Note
-from total_recall.observations.note import split_speaker
+from total_recall.observations.note import Note, split_speaker
 from total_recall.text.words import stem, word_set, words
 
 _FEWEST_NOTES = 3

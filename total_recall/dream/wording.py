@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 
 from total_recall.observations.builtin.vocabulary import EVERYDAY, PLEASANTRIES
-from total_recall.observations.note import Note
+from total_recall.observations.note import Note, split_speaker
 from total_recall.observations.notebook import REFERENCE
-from total_recall.observations.note import split_speaker
-from total_recall.text.sameness import gist
 from total_recall.text.display import digest, one_line
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
+from total_recall.text.sameness import gist
 from total_recall.text.words import STOPWORDS, stem, words
 
 _PUNCTUATION = ".,;:!?()[]{}<>\"'“”‘’«»*`…"

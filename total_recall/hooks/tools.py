@@ -102,6 +102,6 @@ class Tool:
 def _is_excluded(event: Event, prepared: Prepared) -> bool:
     if not prepared.head["excluded"]:
         return False
-    from total_recall.observer.privacy import is_excluded
+    from total_recall.workspace.privacy import is_excluded
 
     return is_excluded(event.folder, event.project, set(prepared.head["excluded"]))

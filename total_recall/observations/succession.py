@@ -9,7 +9,15 @@ from typing import NamedTuple
 from total_recall.observations.note import Note, split_speaker
 from total_recall.sessions.origin import trust
 from total_recall.text.terms import CHANGE_CUES, term_stem, value_kind
-from total_recall.text.words import ARTICLES, NEGATIONS, STOPWORDS, content_words, stem, word_set, words
+from total_recall.text.words import (
+    ARTICLES,
+    NEGATIONS,
+    STOPWORDS,
+    content_words,
+    stem,
+    word_set,
+    words,
+)
 
 # How many earlier notes on a subject are kept in view, and how many of them a note is compared
 # with in full. Both keep the work linear.

@@ -9,7 +9,6 @@ from total_recall.errors import Failure
 from total_recall.hosts import HOSTS, Host, chat, detect, packaged_hosts
 from total_recall.hosts.transcript import TOO_LONG, Transcript
 from total_recall.lessons import WAITING, runs
-from total_recall.observer.privacy import Projects
 from total_recall.observer.screening import messages_of
 from total_recall.observer.sources import DATABASES, Cursors
 from total_recall.sessions.archive import Archive
@@ -17,6 +16,7 @@ from total_recall.sessions.message import Message
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.privacy import Projects
 
 _BATCH_MESSAGES = 10_000
 _BATCH_CHARACTERS = 8_000_000

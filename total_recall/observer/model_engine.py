@@ -13,8 +13,8 @@ from total_recall.observations.note import TYPES, parse_day
 from total_recall.search.document import Document, Filters
 from total_recall.search.known import sharing_words
 from total_recall.sessions.message import Message
-from total_recall.text.sameness import gist
 from total_recall.text.display import clip_tokens, count_tokens, counted, one_line
+from total_recall.text.sameness import gist
 from total_recall.text.values import flag, number, strings
 from total_recall.text.words import content_words
 from total_recall.workspace.home import Workspace

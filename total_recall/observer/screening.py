@@ -10,7 +10,6 @@ from total_recall.hosts import Host
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
 from total_recall.lessons.runs import Run
-from total_recall.observer.privacy import Projects
 from total_recall.sessions.message import Message
 from total_recall.text.display import digest
 from total_recall.text.markers import OWN_CALL, without_context
@@ -18,6 +17,7 @@ from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.privacy import Projects
 from total_recall.workspace.records import Record
 
 # OpenClaw is one assistant for all of a person's life, whatever folder it runs in.

@@ -6,13 +6,13 @@ import sqlite3
 from collections.abc import Collection, Iterator
 
 from total_recall.hosts.transcript import Transcript
-from total_recall.observer.privacy import Projects
 from total_recall.observer.screening import messages_of
 from total_recall.observer.sources import Cursors, stored_files
 from total_recall.sessions.archive import Archive
 from total_recall.sessions.message import Message
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.privacy import Projects
 
 # Right after the install everything is unread, and a new session cannot wait for all of it.
 _LATEST_FILES = 5

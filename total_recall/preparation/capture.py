@@ -10,8 +10,8 @@ from total_recall.hosts import stores
 from total_recall.models.routes import routes_for
 from total_recall.observer.capture import capture
 from total_recall.observer.observe import learn_from_commands, observe
-from total_recall.observer.privacy import Projects
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.privacy import Projects
 from total_recall.workspace.runs import run_stage
 
 _LOCKS = ("write", "archive", "vault")

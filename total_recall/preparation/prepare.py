@@ -12,12 +12,12 @@ from total_recall.hooks.expiry import briefs_folder, change_marker, preparing
 from total_recall.hooks.hosts import EVENTS
 from total_recall.hooks.prepared import FORMAT, Seat, brief_file, head_file
 from total_recall.hosts import stores
-from total_recall.observer.privacy import excluded_patterns
 from total_recall.observer.sources import DATABASES
 from total_recall.preparation.briefs import Briefs
 from total_recall.search.index import index_file
 from total_recall.vault.files import fingerprint
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.privacy import excluded_patterns
 from total_recall.workspace.projects import GLOBAL
 from total_recall.workspace.records import Record
 

@@ -10,10 +10,10 @@ from total_recall.models.prompts import make_prompt
 from total_recall.models.replies import Reply
 from total_recall.models.routes import warn_if_withheld
 from total_recall.observations.grounding import is_grounded, numbers
-from total_recall.observations.notebook import Entry
 from total_recall.observations.note import split_speaker
-from total_recall.text.contradictions import replaces
+from total_recall.observations.notebook import Entry
 from total_recall.reflector.consolidation import Consolidation
+from total_recall.text.contradictions import replaces
 from total_recall.text.display import clip_tokens, count_tokens, counted, one_line
 from total_recall.text.redact import redact
 from total_recall.text.values import strings

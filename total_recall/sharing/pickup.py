@@ -23,7 +23,7 @@ def pick_up(workspace: Workspace, folder: Path) -> None:
     """Take in what teammates have shared in a folder's repository. It writes nothing there."""
     path = team_file(folder)
     if workspace.settings.sharing.pick_up and _has_changed(_known(workspace), path):
-        from total_recall.observer.privacy import Projects
+        from total_recall.workspace.privacy import Projects
 
         if Projects(workspace).of(str(folder)) is not None:
             for error in _read(workspace, path).errors:

@@ -17,11 +17,11 @@ from total_recall.errors import explain
 from total_recall.hosts import stores, usage
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.usage import Tokens
-from total_recall.observer.privacy import Projects, excluded_patterns
 from total_recall.observer.sources import DATABASES, Cursors
 from total_recall.text.display import digest, one_line, shorten
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.privacy import Projects, excluded_patterns
 from total_recall.workspace.progress import progress
 from total_recall.workspace.records import Record
 

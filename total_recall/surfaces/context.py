@@ -15,11 +15,11 @@ from total_recall.surfaces.budget import Section, render
 from total_recall.surfaces.knowledge import Knowledge
 from total_recall.surfaces.lines import LINE_TOKENS, said
 from total_recall.surfaces.material import Material
-from total_recall.text.sameness import normal_form
 from total_recall.text.display import clip_tokens, count_tokens, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
+from total_recall.text.sameness import normal_form
 from total_recall.vault.node import Node
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import GLOBAL

@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from total_recall.text.terms import CHANGE_CUES, SIGNS, Term, terms_of
 from total_recall.text.sentences import sentences
+from total_recall.text.terms import CHANGE_CUES, SIGNS, Term, terms_of
 from total_recall.text.words import NEGATIONS, STOPWORDS, stem, word_set, words
 
 # A long text makes its point early, and this keeps a comparison short.

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-from total_recall.text.terms import CONDITIONS
 from total_recall.text.claims import WITHOUT, Claim, claims
 from total_recall.text.swaps import Verdict, judge_swap
+from total_recall.text.terms import CONDITIONS
 from total_recall.text.words import NEGATIONS, word_set
 
 SIMILARITY = 0.78

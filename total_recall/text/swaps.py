@@ -6,8 +6,8 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from total_recall.text.terms import COMPARISONS, CONDITIONS, Term, term_stem, value_kind
 from total_recall.text.claims import Claim
+from total_recall.text.terms import COMPARISONS, CONDITIONS, Term, term_stem, value_kind
 from total_recall.text.words import STOPWORDS, word_set
 
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from total_recall.observer.privacy import excluded_patterns, is_excluded
 from total_recall.text.display import one_line
 from total_recall.text.encoding import to_text
 from total_recall.trees.ignoring import Rules, is_ignored, rules_above, rules_within
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.privacy import excluded_patterns, is_excluded
 from total_recall.workspace.projects import checkout_of, project_of
 
 _NEVER_ENTERED = frozenset((".git", ".hg", ".svn", "node_modules"))

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from functools import partial
 
 from total_recall.errors import Failure
-from total_recall.text.sameness import normal_form
 from total_recall.text.markers import FORGOTTEN
+from total_recall.text.sameness import normal_form
 from total_recall.vault.facts_file import FactsFile, fact_of
 from total_recall.vault.inbox import Inbox
 from total_recall.vault.index import index_path

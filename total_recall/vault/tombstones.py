@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from total_recall.clock import stamp
 from total_recall.sessions.origin import Origin, as_origin, trust
-from total_recall.text.sameness import gist
 from total_recall.text.display import digest
+from total_recall.text.sameness import gist
 from total_recall.text.values import strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

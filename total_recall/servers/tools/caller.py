@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from total_recall.errors import BadUsage, Failure
-from total_recall.observer.privacy import Projects
 from total_recall.observer.screening import GLOBAL_HOSTS
 from total_recall.search.finder import Finder
 from total_recall.text.spelling import suggestion
 from total_recall.trees.walking import is_within, real_path
 from total_recall.vault.node import Node, Scope
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.privacy import Projects
 from total_recall.workspace.projects import GLOBAL, checkout_of, project_of
 
 

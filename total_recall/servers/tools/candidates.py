@@ -11,9 +11,9 @@ from total_recall.search.lookup import documents
 from total_recall.servers.tools.arguments import CaptureType
 from total_recall.servers.tools.caller import Caller, audience
 from total_recall.servers.tools.wording import CLAIM
-from total_recall.text.sameness import normal_form
 from total_recall.text.display import one_line, shorten
 from total_recall.text.markers import without_context
+from total_recall.text.sameness import normal_form
 from total_recall.vault.node import Node, Scope
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace

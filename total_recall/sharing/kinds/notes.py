@@ -8,10 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from total_recall.forgetting.inventory import Item
-from total_recall.observations.note import parse_day, parse_note, split_tags, tag_comment
+from total_recall.observations.note import (
+    parse_day,
+    parse_note,
+    split_speaker,
+    split_tags,
+    tag_comment,
+)
 from total_recall.observations.notebook import Entry, add_lines, read_entries, replace_entries
 from total_recall.observations.store import archive_file
-from total_recall.observations.note import split_speaker
 from total_recall.sharing.kinds.kind import Arrival, Change, edit_visible
 from total_recall.sharing.records import text_in
 from total_recall.text.display import digest
