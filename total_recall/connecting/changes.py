@@ -28,7 +28,9 @@ class Changes:
         self._texts: dict[Path, str | None] = {}
         self._own_folders: set[Path] = set()
 
-    def add(self, host: str, part: Part, launcher: Launcher) -> None:
+    def add(self, host: str, part: Part, launcher: Launcher, *, secret: bool = False) -> None:
+        """With `secret`, the file is made private before the part goes in."""
+
         def work(text: str | None) -> str:
             files = self.connections.setdefault(host, {})
             was_there = part.removed(text or "", Trace()) != (text or "")
@@ -38,6 +40,8 @@ class Changes:
                 trace = Trace() if was_there else Trace(_missing_parts(part.path))
             is_changed = self._edit(part.path, lambda now: part.added(now, trace, launcher))
             files[part.path] = trace
+            if secret and text is not None and not self._workspace.dry_run:
+                part.path.chmod(0o600)
             return "unchanged" if not is_changed else "update" if was_there else "add"
 
         self._attempt(host, part, work)

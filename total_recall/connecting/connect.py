@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from total_recall.compiler.stage import compile_rules
 from total_recall.compiler.targets import Request
+from total_recall.connecting.brain import Brain
 from total_recall.connecting.changes import Changes
 from total_recall.connecting.hosts import WIRINGS, Wiring
 from total_recall.connecting.launcher import own_launcher
 from total_recall.connecting.outcome import report
+from total_recall.connecting.parts import Server
 from total_recall.connecting.rules import remove_block, write_block
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
@@ -31,6 +34,22 @@ def connect(workspace: Workspace, hosts: Sequence[str]) -> Report:
             changes.outcomes += write_block(workspace, host, wiring.rules)
     if "aider" in hosts:  # it reads the workspace's own file
         compile_rules(workspace, Request())
+    return report(changes.outcomes, notes, is_plan=workspace.dry_run)
+
+
+def connect_remotely(workspace: Workspace, hosts: Sequence[str], brain: Brain) -> Report:
+    """Only the MCP entry and the skill: hooks and rules come from this machine's workspace."""
+    launcher, notes = own_launcher(workspace), {}
+    with workspace.lock("connect"):
+        changes = Changes(workspace)
+        for host in dict.fromkeys(hosts):
+            for part in WIRINGS[host](workspace).parts:
+                if isinstance(part, Server):
+                    notes[host], told = brain.notes(part.path), brain.for_file(part.path)
+                    changes.add(host, replace(part, brain=told), launcher, secret=bool(told.token))
+                elif part.label == "skill":
+                    changes.add(host, part, launcher)
+        changes.commit()
     return report(changes.outcomes, notes, is_plan=workspace.dry_run)
 
 

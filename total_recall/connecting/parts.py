@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
+from total_recall.connecting.brain import Brain, brain_in_server
 from total_recall.connecting.editor import Editor, Trace
 from total_recall.connecting.launcher import NAME, Launcher, launcher_in_server
 from total_recall.errors import Failure
@@ -39,33 +40,48 @@ class Server:
     table: tuple[str, ...] = ("mcpServers",)
     names_transport: bool = False
     label: str = "MCP server"
+    # With one, the host calls that server and starts no program.
+    brain: Brain | None = None
 
     def added(self, text: str, trace: Trace, launcher: Launcher) -> str:
         editor, keys = Editor(self.path, text, trace), (*self.table, NAME)
-        program, *arguments = launcher.server(self.host)
         servers = editor.read(self.table, dict)
-        if NAME not in servers:
-            transport = {"type": "stdio"} if self.names_transport else {}
-            editor.add(keys, {**transport, "command": program, "args": arguments})
-        elif launcher_in_server(servers[NAME], self.host):
-            editor.update((*keys, "command"), program)
-            editor.update((*keys, "args"), arguments)
-        else:
+        earlier = servers.get(NAME)
+        is_local, is_remote = bool(self.launchers(text)), bool(self.address(text))
+        if NAME in servers and not (is_local or is_remote):
             raise Failure(
                 f"it has an MCP server {NAME} that `connect` did not write; "
                 "remove or rename that one and run this command again"
             )
+        program, *arguments = launcher.server(self.host)
+        if is_local and not self.brain:
+            editor.update((*keys, "command"), program)
+            editor.update((*keys, "args"), arguments)
+            return editor.document.text
+        transport = {"type": "stdio"} if self.names_transport else {}
+        wanted: dict[str, Any] = {**transport, "command": program, "args": arguments}
+        if self.brain:
+            wanted = self.brain.entry(self.host, servers[NAME] if is_remote else {})
+        if wanted != earlier:
+            editor = Editor(self.path, self.removed(text, trace), trace)
+            editor.add(keys, wanted)
         return editor.document.text
 
     def removed(self, text: str, trace: Trace) -> str:
         editor = Editor(self.path, text, trace)
-        if self.launchers(text):
+        if self.launchers(text) or self.address(text):
             editor.remove((*self.table, NAME))
         return editor.document.text
 
     def launchers(self, text: str) -> set[Launcher]:
-        entry = Editor(self.path, text, Trace()).document.get((*self.table, NAME))
-        return set(filter(None, [launcher_in_server(entry, self.host)]))
+        return set(filter(None, [launcher_in_server(self._entry(text), self.host)]))
+
+    def address(self, text: str) -> str:
+        """The server that the entry calls, as it is written now, if any."""
+        return brain_in_server(self._entry(text), self.host)
+
+    def _entry(self, text: str) -> object:
+        return Editor(self.path, text, Trace()).document.get((*self.table, NAME))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from total_recall.connecting.command_hooks import CommandHooks
 from total_recall.connecting.editor import Editor, Trace
 from total_recall.connecting.hosts import WIRINGS, installed
 from total_recall.connecting.launcher import Launcher, is_runnable, own_launcher
-from total_recall.connecting.parts import Part
+from total_recall.connecting.parts import Part, Server
 from total_recall.connecting.state import read_connections
 from total_recall.errors import Failure, explain
 from total_recall.health.finding import Findings, advice, fault, fault_from, ok
@@ -29,7 +29,12 @@ def agents(workspace: Workspace) -> Findings:
     connections = read_connections(workspace)
     for host in filter(connections.get, WIRINGS):
         parts = WIRINGS[host](workspace).parts
-        if any(part.path in connections[host] for part in parts):
+        if address := _brain(parts):
+            yield ok(f"{host} takes its tools from {address}")
+            # It need not have hooks too.
+            hooks = [part for part in parts if part.label == "hooks" and _is_there(part)]
+            yield from (finding for part in hooks for finding in _part(workspace, host, part))
+        elif any(part.path in connections[host] for part in parts):
             found = [finding for part in parts for finding in _part(workspace, host, part)]
             yield from found or [ok(f"{host} is connected")]
         else:
@@ -40,6 +45,19 @@ def agents(workspace: Workspace) -> Findings:
             )
     if others := [host for host in installed(workspace) if host not in connections]:
         yield advice(f"not connected: {', '.join(others)}", _connect(" ".join(others)))
+
+
+def _brain(parts: Iterable[Part]) -> str:
+    servers = (part for part in parts if isinstance(part, Server) and _is_there(part))
+    return next((server.address(read_text(server.path)) for server in servers), "")
+
+
+def _is_there(part: Part) -> bool:
+    try:
+        text = read_text(part.path)
+        return part.removed(text, Trace()) != text
+    except (Failure, OSError):
+        return False
 
 
 def _part(workspace: Workspace, host: str, part: Part) -> Findings:

@@ -5,9 +5,11 @@ from pathlib import Path
 import click
 
 from total_recall.cli.command import Purpose, command, finish, is_dry_run, wants_json
-from total_recall.connecting.connect import connect
+from total_recall.connecting.brain import Brain, parse_brain
+from total_recall.connecting.connect import connect, connect_remotely
 from total_recall.connecting.hosts import WIRINGS, installed
 from total_recall.connecting.outcome import report
+from total_recall.errors import BadUsage
 from total_recall.preparation.following import follow_commits
 from total_recall.workspace.create import create
 from total_recall.workspace.home import Workspace
@@ -21,7 +23,13 @@ _HOSTS = ", ".join(WIRINGS)
     "hosts", metavar="[HOST]...", nargs=-1, type=click.Choice(list(WIRINGS), case_sensitive=False)
 )
 @click.option("--yes", is_flag=True, help="Connect every installed agent without asking.")
-def main(root: Path, hosts: tuple[str, ...], yes: bool) -> Report:
+@click.option("--brain", metavar="URL", help="Take the MCP tools from `serve` at this address.")
+@click.option(
+    "--token", metavar="T", help="Its token; - reads stdin. Default: the agent's $TR_PAT."
+)
+def main(
+    root: Path, hosts: tuple[str, ...], yes: bool, brain: str | None, token: str | None
+) -> Report:
     """Give agents their hooks, MCP server, skill and rules.
 
     HOST is openclaw, claude-code, codex, gemini, cursor, vscode, windsurf, aider, antigravity or
@@ -31,7 +39,13 @@ def main(root: Path, hosts: tuple[str, ...], yes: bool) -> Report:
     workspace = Workspace(root, name="connect", dry_run=is_dry_run())
     for warning in workspace.settings_warnings:
         workspace.warn(warning)
-    outcome = _offer(workspace, hosts, yes=yes)
+    if brain is not None:
+        secret = sys.stdin.readline() if token == "-" else token or ""
+        outcome = _go_ahead(workspace, hosts, parse_brain(brain, secret, hosts))
+    elif token is not None:
+        raise BadUsage("--token is for a server; give its address with --brain")
+    else:
+        outcome = _offer(workspace, hosts, yes=yes)
     if root.is_dir():
         follow_commits(workspace, prepares=True)  # so that the first session need not wait
     finish(outcome, workspace)
@@ -54,9 +68,9 @@ def _offer(workspace: Workspace, hosts: Sequence[str], *, yes: bool) -> Report:
     return plan._replace(text="Nothing was changed.")
 
 
-def _go_ahead(workspace: Workspace, hosts: Sequence[str]) -> Report:
-    if workspace.root.is_dir():
-        return connect(workspace, hosts)
-    create(workspace)
-    done = connect(workspace, hosts)
-    return done._replace(text=f"New workspace: {workspace.root}\n\n{done.text}")
+def _go_ahead(workspace: Workspace, hosts: Sequence[str], brain: Brain | None = None) -> Report:
+    is_new = not workspace.root.is_dir()
+    if is_new:
+        create(workspace)
+    done = connect_remotely(workspace, hosts, brain) if brain else connect(workspace, hosts)
+    return done._replace(text=f"New workspace: {workspace.root}\n\n{done.text}") if is_new else done

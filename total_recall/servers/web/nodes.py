@@ -68,6 +68,7 @@ def archive(workspace: Workspace, slug: str) -> Node:
         node = named(desk.shelf.nodes.values(), slug)
         if node.is_approved:
             raise _the_users(node)
+        _require_no_record(node)
         marked = {**node.front_matter, _ARCHIVED: True}
         desk.retire(plan, node.id, status="deprecated", front_matter=marked)
         return desk.shelf.nodes[node.id]
@@ -172,6 +173,7 @@ def _require_storable(workspace: Workspace, desk: Desk, node: Node, given: NodeI
 
 def _update(desk: Desk, plan: Plan, old: Node, new: Node, replacing: tuple[str, ...]) -> Node:
     """A draft that waits for the user must be what they saw when they approve it."""
+    _require_no_record(old)
     is_resting = status_of(old) == "archived" or (old.status == "draft" and not old.contradicts)
     if not old.is_active and not (is_resting and _WRITER in old.front_matter):
         cause = "waits for the user" if old.status == "draft" else f"is {status_of(old)}"
@@ -179,6 +181,13 @@ def _update(desk: Desk, plan: Plan, old: Node, new: Node, replacing: tuple[str, 
     changes: dict[str, Any] = {name: getattr(new, name) for name in _EDITABLE}
     node = desk.change(plan, old.id, **changes, front_matter=new.front_matter, updated=new.updated)
     return reconsider(desk, plan, node, replacing).node if node.is_active else node
+
+
+def _require_no_record(node: Node) -> None:
+    if node.is_record:
+        raise Refusal(
+            409, f"{node.id} records what happened, and only its command changes it", "slug"
+        )
 
 
 def _changes_standing(given: NodeIn, old: Node) -> bool:
