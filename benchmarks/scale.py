@@ -1,4 +1,4 @@
-"""Backfill, adding one message and cold recall in a large memory, each beside a yardstick.
+"""Backfill, adding one message, cold recall and warm search in a large memory, each beside a yardstick.
 
     python -m benchmarks.scale [MESSAGES] [--embed]
 
@@ -11,14 +11,18 @@ import json
 import random
 import sqlite3
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import httpx
+
 from benchmarks.datasets import beam, locomo
-from benchmarks.harness import Run, Scratch, scratch
+from benchmarks.harness import BARE_PYTHON, PROGRAM, Run, Scratch, scratch
 from benchmarks.models import use_models
 
 NOW = datetime(2031, 4, 8, 9, tzinfo=UTC)
@@ -26,6 +30,7 @@ HISTORY = timedelta(days=365)
 SESSION_MESSAGES = 40
 SMALL = 1_000
 REPEATS = 15
+WARM_SEARCHES = 300
 
 
 class Chatter:
@@ -85,6 +90,7 @@ def main(size: int = 100_000, *, embed: bool = False) -> None:
         else:
             store_random_vectors(large)
         cold_recall(large, questions, "hybrid")
+        warm_search(large, random.Random(1).sample(chatter.questions, WARM_SEARCHES + 1))
         if not embed:
             print("\nHybrid: the real model for the query, and random unit vectors as stored ones.")
 
@@ -135,6 +141,34 @@ def cold_recall(installation: Scratch, questions: list[str], mode: str) -> None:
     commands = [("recall", question, "--mode", mode) for question in questions]
     seconds, ratio = installation.against_bare_python(commands)
     row(f"cold {mode} recall", seconds, "`python -c pass`", seconds / ratio)
+
+
+def warm_search(installation: Scratch, questions: list[str]) -> None:
+    """Through HTTP, each question once. The first only loads the model."""
+    bare, ours = [], []
+    with serving(installation) as client:
+        assert client.get("/health").json()["embeddings"], "the search would not be hybrid"
+        for question in questions:
+            bare.append(installation.execute(BARE_PYTHON).seconds)
+            started = time.perf_counter()
+            client.post("/api/search", json={"query": question, "top_k": 10}).raise_for_status()
+            ours.append(time.perf_counter() - started)
+    percentiles, yardstick = statistics.quantiles(ours[1:], n=100), statistics.median(bare)
+    row("warm hybrid search, median", percentiles[49], "`python -c pass`", yardstick)
+    row("warm hybrid search, 95th percentile", percentiles[94], "`python -c pass`", yardstick)
+
+
+@contextmanager
+def serving(installation: Scratch) -> Iterator[httpx.Client]:
+    headers = {"Authorization": f"Bearer {installation.run('token', 'create').output.strip()}"}
+    command = [PROGRAM, "serve", "--port", "0", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=installation.variables) as server:
+        try:
+            url = json.loads(server.stdout.readline())["data"]["url"]
+            with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client:
+                yield client
+        finally:
+            server.terminate()
 
 
 if __name__ == "__main__":

@@ -103,10 +103,8 @@ def allowed_by(filters: Filters) -> Condition:
 
 def meant_for(audience: Iterable[str]) -> Condition:
     asking = among("kept_for.value", audience)
-    return Condition(
-        f"NOT EXISTS (SELECT 1 FROM json_each(audience) AS kept_for WHERE NOT {asking.sql})",
-        asking.values,
-    )
+    others = f"SELECT 1 FROM json_each(audience) AS kept_for WHERE NOT {asking.sql}"
+    return Condition(f"audience IS NULL OR NOT EXISTS ({others})", asking.values)
 
 
 def select(db: sqlite3.Connection, condition: Condition) -> dict[int, Document]:

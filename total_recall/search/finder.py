@@ -64,9 +64,10 @@ class Finder:
         self, db: sqlite3.Connection, question: Question, allowed: Condition, limit: int
     ) -> tuple[Scores, int]:
         """The scores, and how many results they warrant."""
-        by_term, coverage = Matcher(db, allowed).match(question)
         meaning, topic = self._find_meaning(), question.topic()
-        similar = meaning.similar(db, topic, allowed) if meaning and topic else None
+        comparison = meaning.compare(topic) if meaning and topic else None
+        by_term, coverage = Matcher(db, allowed).match(question)
+        similar = meaning.similar(db, comparison, allowed) if meaning and comparison else None
         by_meaning, cosine, unembedded = similar or ({}, None, ())
         now = self._workspace.now().timestamp()
         scores = rank(db, question, allowed, by_term, by_meaning, unembedded, now)

@@ -19,6 +19,7 @@ T = TypeVar("T")
 _WRITER_PATIENCE_SECONDS = 30
 # Long enough for another process to open or close the file, and no longer.
 _READER_PATIENCE_SECONDS = 0.2
+_MAPPED_BYTES = 2**30
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _UNWRITABLE = (
     sqlite3.SQLITE_READONLY,
@@ -84,6 +85,7 @@ def writer_lock(workspace: Workspace, *, wait: bool = True) -> AbstractContextMa
 
 def _run(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
     with closing(db):
+        db.execute(f"PRAGMA mmap_size = {_MAPPED_BYTES}")  # a search reads thousands of pages
         db.execute("BEGIN")
         return work(db)
 

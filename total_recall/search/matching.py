@@ -1,8 +1,9 @@
 """Scores documents by the words that they share with a question, one term at a time."""
 
+import json
 import math
 import sqlite3
-from collections import Counter
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ Scores = dict[int, float]
 _COUNTED_WORDS = 256
 _RAREST_WORDS = 16
 _POSTINGS = 5_000
+# Up to here, listing all of a term's documents is quicker than having SQLite narrow them.
+_LISTED = 10_000
 
 _PHRASE_WEIGHT = 0.5
 _NAME_WEIGHT = 0.25
@@ -50,9 +53,7 @@ class Matcher:
                 break
         words = sorted(present)[:_RAREST_WORDS]
         scores = self._score(sorted({*words, *self._extras(question, words)}))
-        covered: Counter[int] = Counter()
-        for word in words:
-            covered.update(dict.fromkeys(scores[word], self._rarity(word)))
+        covered = summed(dict.fromkeys(scores[word], self._rarity(word)) for word in words)
         whole = sum(map(self._rarity, (words + absent)[:_RAREST_WORDS]))
         return Matches(list(scores.values()), max(covered.values(), default=0) / (whole or 1))
 
@@ -83,21 +84,29 @@ class Matcher:
                 rarer.append(term.expression)
                 left -= term.holders
             else:
-                both = f"{term.expression} AND ({' OR '.join(rarer)})"
-                rows = self._db.execute("SELECT rowid FROM terms WHERE terms MATCH ?", [both])
-                score = term.weight * self._rarity(term)
-                scores[term] = {number: score for (number,) in rows if number in found}
+                holders = found.intersection(self._holding(term, rarer))
+                scores[term] = dict.fromkeys(holders, term.weight * self._rarity(term))
         return scores
+
+    def _holding(self, term: _Term, rarer: list[str]) -> list[int]:
+        """The documents with this term, or at least those of them that have a rarer one."""
+        expression = term.expression
+        if term.holders > _LISTED:
+            expression += f" AND ({' OR '.join(rarer)})"
+        query = "SELECT json_group_array(rowid) FROM terms WHERE terms MATCH ?"
+        numbers: list[int] = json.loads(self._db.execute(query, [expression]).fetchone()[0])
+        return numbers
 
     def _bm25(self, term: _Term) -> Scores:
         # FTS5 rates a word in half the documents at nothing, which ruins a small memory.
         its_rarity = max(1e-6, math.log(self._odds(term.holders)))
         factor = term.weight * self._rarity(term) / its_rarity
+        # Reading backwards is slower, so it is done only where the oldest must be left out.
+        newest = f"ORDER BY terms.rowid DESC LIMIT {_POSTINGS}" if term.holders > _POSTINGS else ""
         rows = self._db.execute(
             "SELECT number, -bm25(terms) * ? FROM terms CROSS JOIN documents "
-            f"ON number = terms.rowid WHERE terms MATCH ? AND ({self._allowed.sql}) "
-            "ORDER BY terms.rowid DESC LIMIT ?",
-            [factor, term.expression, *self._allowed.values, _POSTINGS],
+            f"ON number = terms.rowid WHERE terms MATCH ? AND ({self._allowed.sql}) {newest}",
+            [factor, term.expression, *self._allowed.values],
         )
         return dict(rows)
 
@@ -113,6 +122,15 @@ class Matcher:
 
     def _odds(self, count: int) -> float:
         return (max(self._size - count, 0) + 0.5) / (count + 0.5)
+
+
+def summed(parts: Iterable[Scores]) -> Scores:
+    totals: Scores = {}
+    for scores in parts:
+        shared = {number: totals[number] + scores[number] for number in totals.keys() & scores}
+        totals |= scores
+        totals |= shared
+    return totals
 
 
 def _expression(words: str) -> str:

@@ -3,13 +3,14 @@
 import sqlite3
 import time
 from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from total_recall.errors import Failure, explain
 from total_recall.search.database import Condition, among
 from total_recall.search.embedder import Embedder, load_embedder, why_no_embedder
 from total_recall.search.matching import Scores
-from total_recall.search.vectors import vector_file
+from total_recall.search.vectors import VectorFile, vector_file
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
 
@@ -32,32 +33,81 @@ class Similar(NamedTuple):
     unembedded: Collection[int] = ()
 
 
+class _Closeness(NamedTuple):
+    """Of each text to a question."""
+
+    keys: "NDArray[Any]"
+    similarity: "NDArray[Any]"
+    # The cosine of its nearest chunk.
+    peaks: "NDArray[Any]"
+
+
+class _Stored:
+    """The vectors, grouped by text. Mapping them anew costs a third as much as comparing them."""
+
+    def __init__(self, file: VectorFile) -> None:
+        import numpy
+
+        self.version, self.rows = file.version(), file.rows()
+        keys = self.rows["key"].copy()
+        is_first = numpy.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]
+        self._starts = numpy.flatnonzero(is_first)
+        self._keys, self._chunks = keys[self._starts], numpy.diff(self._starts, append=len(keys))
+
+    def closeness(self, vector: "NDArray[Any]") -> _Closeness:
+        import numpy
+
+        cosines = self.rows["vector"] @ vector
+        peaks = numpy.maximum.reduceat(cosines, self._starts)
+        means = numpy.add.reduceat(cosines, self._starts) / self._chunks
+        # A text that is about the subject beats one that mentions it.
+        return _Closeness(self._keys, (peaks + means) / 2, peaks)
+
+
 class Meaning:
     def __init__(self, workspace: Workspace, embedder: Embedder) -> None:
         self._workspace = workspace
         self._embedder = embedder
         self._file = vector_file(workspace, embedder.identity)
+        self._stored: _Stored | None = None
         self._rests_until = 0.0
 
-    def similar(self, db: sqlite3.Connection, text: str, allowed: Condition) -> Similar | None:
+    def compare(self, text: str) -> "Future[_Closeness | None]":
+        """Works in a thread, so that the caller can match words meanwhile."""
+        pool = ThreadPoolExecutor(1)
+        comparison = pool.submit(self._compare, text)
+        pool.shutdown(wait=False)
+        return comparison
+
+    def similar(
+        self, db: sqlite3.Connection, comparison: "Future[_Closeness | None]", allowed: Condition
+    ) -> Similar | None:
         """None if there are no vectors to compare, or the model fails."""
+        closeness = comparison.result()
         if missing := self._file.missing(db):
             self._workspace.warn(
                 f"{counted(len(missing), 'text')} can be found by keyword only, "
                 "until `total-recall index` has run"
             )
-        rows = self._file.rows()
-        if time.monotonic() < self._rests_until or not len(rows):
+        if closeness is None:
+            return None
+        similar = _nearest(db, closeness, allowed)
+        return Similar(similar.scores, None, missing.values()) if missing else similar
+
+    def _compare(self, text: str) -> _Closeness | None:
+        stored = self._stored
+        if stored is None or stored.version != self._file.version():
+            stored = self._stored = _Stored(self._file)
+        if time.monotonic() < self._rests_until or not len(stored.rows):
             return None
         try:
             vectors = self._embedder.embed([text])
-            self._file.require_width(rows, vectors)
+            self._file.require_width(stored.rows, vectors)
         except (Failure, OSError) as error:
             self._rests_until = time.monotonic() + _REST_SECONDS
             self._workspace.warn(f"searched by keyword only: {explain(error)}")
             return None
-        similar = _nearest(db, rows["key"].copy(), rows["vector"] @ vectors[0], allowed)
-        return Similar(similar.scores, None, missing.values()) if missing else similar
+        return stored.closeness(vectors[0])
 
 
 def load_meaning(workspace: Workspace) -> Meaning | None:
@@ -67,29 +117,21 @@ def load_meaning(workspace: Workspace) -> Meaning | None:
     return None
 
 
-def _nearest(
-    db: sqlite3.Connection, keys: "NDArray[Any]", cosines: "NDArray[Any]", allowed: Condition
-) -> Similar:
+def _nearest(db: sqlite3.Connection, closeness: _Closeness, allowed: Condition) -> Similar:
     import numpy
 
-    starts = numpy.flatnonzero(numpy.concatenate([[True], keys[1:] != keys[:-1]]))
-    keys, peaks = keys[starts], numpy.maximum.reduceat(cosines, starts)
-    means = numpy.add.reduceat(cosines, starts) / numpy.diff(starts, append=len(cosines))
-    # A text that is about the subject beats one that mentions it.
-    similarity = (peaks + means) / 2
+    keys, similarity, peaks = closeness
 
     def among_best(places: "NDArray[Any]") -> list[tuple[float, float, int]]:
         if len(places) > _TRIED:
             places = places[numpy.argpartition(-similarity[places], _TRIED)[:_TRIED]]
-        place_of = dict(zip(keys[places].tolist(), places.tolist(), strict=True))
-        chosen = among("text_key", place_of) & allowed
+        figures = zip(similarity[places].tolist(), peaks[places].tolist(), strict=True)
+        figures_of = dict(zip(keys[places].tolist(), figures, strict=True))
+        chosen = among("text_key", figures_of) & allowed
         rows = db.execute(
             f"SELECT text_key, number FROM documents WHERE {chosen.sql}", chosen.values
         )
-        return [
-            (float(similarity[place_of[key]]), float(peaks[place_of[key]]), number)
-            for key, number in rows
-        ]
+        return [(*figures_of[key], number) for key, number in rows]
 
     found = among_best(numpy.arange(len(keys)))
     if len(found) <= _NEAREST and len(keys) > _TRIED:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from total_recall.search.database import Condition, among
 from total_recall.search.document import USUAL_IMPORTANCE, Kind
 from total_recall.search.lookup import turn_beside
-from total_recall.search.matching import Scores
+from total_recall.search.matching import Scores, summed
 from total_recall.search.question import Question
 from total_recall.sessions.origin import Origin
 
@@ -71,7 +71,7 @@ class Candidate(NamedTuple):
 
 
 Candidates = dict[int, Candidate]
-# For each turn near a match: those matches, with the share that they lend it.
+# For each match: the turns near it, with the share that it lends them.
 Lenders = dict[int, list[tuple[int, float]]]
 
 
@@ -88,7 +88,8 @@ def rank(
     by_words = summed(by_term)
     seeds = {*best(by_words, _SEEDS), *by_meaning}
     lenders = {} if question.is_lookup else _lenders(db, seeds)
-    numbers = {*seeds, *lenders, *_in_periods(db, question, allowed)}
+    near = {number for loans in lenders.values() for number, _ in loans}
+    numbers = {*seeds, *near, *_in_periods(db, question, allowed)}
     candidates = _candidates(db, among("number", numbers) & allowed)
     match = _scaled(summed(_with_loans(term, candidates, lenders) for term in by_term))
     meaning = _with_loans(_scaled(by_meaning), candidates, lenders)
@@ -101,30 +102,25 @@ def rank(
     }
     # A turn that only stands near a match never comes first, unless its speaker was asked about.
     ceiling = _JUST_BEHIND * max((scores.get(seed, 0) for seed in seeds), default=0)
-    for number in (lenders.keys() & scores.keys()) - by_words.keys() - seeds:
-        if candidates[number].voice not in question.speakers and not question.periods:
+    for number in (near & scores.keys()) - seeds:
+        is_asked_for = candidates[number].voice in question.speakers or question.periods
+        if number not in by_words and not is_asked_for:
             scores[number] = min(scores[number], ceiling)
     return scores
 
 
-def summed(parts: Iterable[Scores]) -> Scores:
-    totals: Scores = defaultdict(float)
-    for scores in parts:
-        for number, score in scores.items():
-            totals[number] += score
-    return totals
-
-
 def best(scores: Scores, count: int) -> list[int]:
     """Of two equals, the one indexed later comes first."""
-    return heapq.nlargest(count, scores, key=lambda number: (scores[number], number))
+    return [
+        number for _, number in heapq.nlargest(count, zip(scores.values(), scores, strict=True))
+    ]
 
 
 def _with_loans(scores: Scores, candidates: Candidates, lenders: Lenders) -> Scores:
     lent = {number: scores[number] for number in scores.keys() & candidates.keys()}
-    for number, loans in lenders.items():
-        for seed, share in loans:
-            if seed in scores and number in candidates:
+    for seed in scores.keys() & lenders.keys():
+        for number, share in lenders[seed]:
+            if number in candidates:
                 loan = scores[seed] * share * candidates[number].shortness
                 lent[number] = max(lent.get(number, 0), loan)
     return lent
@@ -181,7 +177,7 @@ def _lenders(db: sqlite3.Connection, seeds: Iterable[int]) -> Lenders:
     for seed, *turns in db.execute(query, chosen.values):
         for turn, share in zip(turns, _LENT.values(), strict=True):
             if turn is not None:
-                lenders[turn].append((seed, share))
+                lenders[seed].append((turn, share))
     return lenders
 
 

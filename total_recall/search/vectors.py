@@ -44,6 +44,11 @@ class VectorFile:
             pass
         return numpy.empty(0, _row_type(1))
 
+    def version(self) -> object:
+        """Differs after any change."""
+        found = self.path.stat() if self.path.is_file() else None
+        return found and (found.st_ino, found.st_size, found.st_mtime_ns)
+
     def append(self, keys: Sequence[int], vectors: "Vectors") -> None:
         import numpy
 
@@ -80,7 +85,10 @@ class VectorFile:
         query = "SELECT text_key, number FROM documents WHERE number > ? ORDER BY +time DESC"
         unchecked = dict(db.execute(query, [through]))
         if unchecked and self._size():
-            for key in self.rows()["key"].tolist():
+            import numpy
+
+            keys = self.rows()["key"].copy()
+            for key in keys[numpy.isin(keys, list(unchecked))].tolist():
                 unchecked.pop(key, None)
         return unchecked
 

@@ -1,4 +1,6 @@
 import contextlib
+import gc
+import os
 import sys
 
 import click
@@ -23,6 +25,8 @@ def main(workspace: Workspace, port: int | None) -> Report:
     port = workspace.settings.serve.port if port is None else port
     if workspace.dry_run:
         return Report(f"Would listen on 127.0.0.1, port {port}.", {"url": None, "link": None})
+    # A search uses a second core already, which numpy's own threads would fight for.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from total_recall.servers.web.server import listening
 
     with contextlib.suppress(KeyboardInterrupt), listening(workspace, port) as server:
@@ -32,5 +36,6 @@ def main(workspace: Workspace, port: int | None) -> Report:
             else f"Open this link to sign in, and keep it to yourself:\n\n  {server.link}\n\n"
             f"REST is at {server.url}/api and MCP at {server.url}/mcp. Ctrl-C stops the server."
         )
+        gc.freeze()  # or a pass over all that is loaded would hold up a search now and then
         server.run()
     sys.exit(0)  # its one report is printed already
