@@ -1,4 +1,4 @@
-"""Backfill, adding one message, cold recall and warm search in a large memory, each beside a yardstick.
+"""Backfill, adding one message, and cold and warm search in a large memory, beside yardsticks.
 
     python -m benchmarks.scale [MESSAGES] [--embed]
 
