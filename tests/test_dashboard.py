@@ -224,7 +224,9 @@ def test_odd_text_and_damaged_files_break_no_page(home, cli, serve, visit):
     home.write("memory/state/outbox.json", "{")
     home.write("memory/state/undo/00000002.json", "{")
     home.write("logs/ledger/2031-04-07.jsonl", '{"usd": "NaN", "seconds": 1e-320}\nnot JSON\n')
+    home.write("memory/preconscious-buffer.md", f"By hand: ghp_{'a1B2' * 9}\n")
     pages = every_page(visit)
+    assert "By hand: [redacted]" in pages["/"].section("buffer")
     assert {page.status for page in pages.values()} == {200}
     assert "Undated" in pages["/memory"].text
     assert "outbox.json is damaged" in pages["/"].text

@@ -4,7 +4,7 @@ import math
 import secrets
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlencode
@@ -99,10 +99,12 @@ class Visit:
 
     def _take_notice(self) -> Notice | None:
         key = self._request.query_params.get(_NOTICE)
-        notice = next((notice for notice in list(_unread) if notice.key == key), None)
-        if notice:
-            _unread.remove(notice)
-        return notice
+        for notice in list(_unread):
+            if notice.key == key:
+                with suppress(ValueError):  # another tab was quicker
+                    _unread.remove(notice)
+                return notice
+        return None
 
 
 ThisVisit = Annotated[Visit, Depends(scope="function")]
