@@ -19,6 +19,7 @@ class Run(NamedTuple):
     output: str
     seconds: float
     peak_megabytes: float
+    cpu_seconds: float
 
 
 class Scratch:
@@ -48,7 +49,8 @@ class Scratch:
                 raise subprocess.CalledProcessError(process.returncode, command)
             stdout.seek(0)
             unit = 2**20 if sys.platform == "darwin" else 2**10
-            return Run(stdout.read(), seconds, usage.ru_maxrss / unit)
+            cpu = usage.ru_utime + usage.ru_stime
+            return Run(stdout.read(), seconds, usage.ru_maxrss / unit, cpu)
 
     def against_bare_python(self, commands: Sequence[Sequence[object]]) -> tuple[float, float]:
         """The commands' median seconds, and its ratio to `python -c pass` run in turn with them."""
