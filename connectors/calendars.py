@@ -56,11 +56,13 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
         current |= {each.id: each for each in wider.occurrences if each.id in missing}
     events: list[Event] = []
     for id in dict.fromkeys([*missing, *current]):
-        news = _news(known.get(id), current.get(id), now)
+        before = known.get(id)
+        news = _news(before, current.get(id), now)
         if news and len(events) < settings.max_events:
-            events.append(_event(*news, known.get(id), now))
-            earlier = known[id].event_ids if id in known else ()
-            known[id] = replace(news[1], event_ids=(*earlier, events[-1].id))
+            type, after = news
+            events.append(_event(type, after, before, now))
+            earlier = before.event_ids if before else ()
+            known[id] = replace(after, event_ids=(*earlier, events[-1].id))
     return Poll(events, _save(known), list(window.unreadable.values()))
 
 
@@ -150,7 +152,7 @@ def _follow_new_ids(
 def _adopt_from_shell(
     known: dict[str, Known], current: dict[str, Occurrence], state: Record, now: datetime
 ) -> None:
-    """It kept a hash for each id. An event that differs from its hash is announced as new."""
+    """The shell version kept a hash for each id. An event that differs from it is new."""
     for id, occurrence in current.items():
         if state.get(id) == occurrence.shell_hash:
             key, fingerprint = _key(occurrence), _fingerprint(occurrence)
@@ -162,7 +164,7 @@ def _save(known: dict[str, Known]) -> Record:
 
 
 def _record(known: Known) -> Record:
-    """Its words stand apart, beside the ids of its events, for `forget` to take out."""
+    """The text is an object of its own that cites its events, so `forget` removes only that."""
     record, fields = asdict(known), asdict(known.occurrence) | _essentials(known.occurrence)
     words = {name: fields.pop(name) for name in _NO_WORDS}
     words["sources"] = list(record.pop("event_ids"))

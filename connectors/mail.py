@@ -5,7 +5,7 @@ from datetime import datetime
 from total_recall.clock import stamp
 from total_recall.events.event import Event
 from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.mail.arrivals import Place, new_mail
+from total_recall.sensors.mail.arrivals import MailCursor, new_mail
 from total_recall.sensors.mail.scoring import Rated, rate
 from total_recall.text.display import shorten
 from total_recall.workspace.home import Workspace
@@ -16,17 +16,17 @@ _SNIPPET_CHARACTERS = 300
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
-    now, place = workspace.now(), Place.from_state(state)
-    mails = new_mail(workspace, source, place)
+    now, cursor = workspace.now(), MailCursor.from_state(state)
+    mails = new_mail(workspace, source, cursor)
     if not mails:
-        return Poll([], place.to_state(now))
+        return Poll([], cursor.to_state(now))
     ratings = rate(workspace, mails, source.deadline)
     events = [_event(source, each, now) for each in ratings.rated if each.score > _WORTH_KNOWING]
     faults = [
         f"mail {mail.id} from {mail.address}: {mail.problem}" for mail in mails if mail.problem
     ]
-    problems = [*place.problems, *faults, *ratings.problems]
-    return Poll(events, place.to_state(now), problems, edits=ratings.edits)
+    problems = [*cursor.problems, *faults, *ratings.problems]
+    return Poll(events, cursor.to_state(now), problems, edits=ratings.edits)
 
 
 def _event(source: Source, rated: Rated, now: datetime) -> Event:

@@ -25,7 +25,7 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
         if task.unreadable:
             problems.append(f'the due date of "{task.content}" cannot be read')
             after |= {task.id: last} if last else {}
-        elif type := _standing(task, now, zone):
+        elif type := _event_type(task, now, zone):
             if (last.get("type"), last.get("due")) == (type, task.due):
                 after[task.id] = last
                 continue
@@ -38,7 +38,7 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
     return Poll([*(_event(entry, now) for entry in done), *events], after, problems)
 
 
-def _standing(task: Task, now: datetime, zone: tzinfo) -> str | None:
+def _event_type(task: Task, now: datetime, zone: tzinfo) -> str | None:
     until = _due_until(task, zone)
     if until and until <= now:
         return "task_overdue"
@@ -53,13 +53,13 @@ def _due_until(task: Task, zone: tzinfo) -> datetime | None:
 
 
 def _shell_announced(state: Record, task: Task, type: str, zone: tzinfo) -> bool:
-    """It kept only when it had. A task that fell due after that has come round again."""
+    """The shell version kept the time it announced. A task due after that has recurred."""
     moment, day = parse_time(state.get(f"todo-{type}-{task.id}")), task.due_day(zone)
     return bool(moment and day and day <= moment.astimezone(zone).date())
 
 
 def _entry(task: Task, type: str, last: Record) -> Record:
-    """Its words stand apart, beside the ids of its events, for `forget` to take out."""
+    """The text is an object of its own that cites its events, so `forget` removes only that."""
     earlier = strings(last.get("words", {}).get("sources"))
     return {
         "type": type,

@@ -6,7 +6,10 @@ import re
 from datetime import datetime, timedelta
 
 from conftest import NOW
+from sensing import BUS
 
+BUFFER = "memory/preconscious-buffer.md"
+REMINDERS = "memory/rumination/reminders.jsonl"
 QUIET = {"rumination_notes": []}
 
 
@@ -23,7 +26,7 @@ def append(home, name, *records):
 
 def emit(home, *events):
     now = {"timestamp": os.environ["TOTAL_RECALL_NOW"]}
-    append(home, "memory/events/bus.jsonl", *(now | event for event in events))
+    append(home, BUS, *(now | event for event in events))
 
 
 def event(title, importance=0.6, **fields):
@@ -60,7 +63,7 @@ def contents(home):
 
 
 def buffer(home):
-    return home.read("memory/preconscious-buffer.md")
+    return home.read(BUFFER)
 
 
 def entries(home):

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from ambient_home import add_webhook, alerts, append, at, buffer, entries, note, think
+from ambient_home import REMINDERS, add_webhook, alerts, append, at, buffer, entries, note, think
 from loopback import DOWN
 
 from total_recall.ambient.actions.drafts import waiting_drafts
@@ -10,7 +10,6 @@ from total_recall.workspace.home import open_workspace
 
 FACTS = "memory/rumination/learned-facts.json"
 LOG = "memory/rumination/ambient-actions-log.jsonl"
-REMINDERS = "memory/rumination/reminders.jsonl"
 
 
 def action(kind, content, index=0, **fields):

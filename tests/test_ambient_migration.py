@@ -5,6 +5,8 @@ import json
 
 import pytest
 from ambient_home import (
+    BUFFER,
+    REMINDERS,
     add_openclaw,
     add_webhook,
     alerts,
@@ -21,7 +23,7 @@ from ambient_home import (
 )
 
 CLASH = "The vet and the boiler visit overlap."
-BUFFER = f"""# Preconscious Buffer
+SHELL_BUFFER = f"""# Preconscious Buffer
 _Updated: 2031-04-08 09:00 UTC_
 
 What Max has on their mind right now:
@@ -48,7 +50,7 @@ def shell_home(home):
         note("The boiler's warranty has lapsed.", 0.8, thread="reasoning", tags=["finance"]),
         time=at(-0.25),
     )
-    home.write("memory/preconscious-buffer.md", BUFFER)
+    home.write(BUFFER, SHELL_BUFFER)
     sent = hashlib.sha256(f"1.10|||{CLASH}".encode()).hexdigest()
     state = {"day": "2031-04-08", "sent_today": 1, "sent_hashes": [sent]}
     home.write("memory/.emergency-surface-sent.json", json.dumps(state))
@@ -57,7 +59,7 @@ def shell_home(home):
     delivered = {"trigger_at": at(-1), "created_at": at(-9), "status": "delivered"}
     append(
         home,
-        "memory/rumination/reminders.jsonl",
+        REMINDERS,
         {"reminder": "Long done"} | delivered,
         {"reminder": "Pay the vet", "importance": 0.8} | delivered,
     )
@@ -77,7 +79,7 @@ def test_questions_and_reminders_in_its_buffer_survive(cli, shell_home):
         "Pay the vet",
     ]
     assert buffer(shell_home).endswith("reminder due_\n")
-    assert len(shell_home.records("memory/rumination/reminders.jsonl")) == 3
+    assert len(shell_home.records(REMINDERS)) == 3
 
 
 def test_its_alerts_are_not_repeated_and_count_for_today(cli, shell_home, serve):

@@ -1,5 +1,7 @@
 import pytest
 from ambient_home import (
+    BUFFER,
+    REMINDERS,
     add_openclaw,
     append,
     at,
@@ -15,9 +17,6 @@ from ambient_home import (
 from total_recall.ambient.buffer.contents import current_entries
 from total_recall.text.markers import without_context
 from total_recall.workspace.home import open_workspace
-
-BUFFER = "memory/preconscious-buffer.md"
-REMINDERS = "memory/rumination/reminders.jsonl"
 
 
 def test_the_score_decays_and_a_near_expiry_adds_to_it(cli, home):
@@ -159,4 +158,4 @@ def test_the_file_is_rewritten_for_its_scores_only_every_half_hour(cli, home):
     for time, updated in (("09:40", "09:15"), ("09:45", "09:45")):
         home.set_clock(f"2031-04-08T{time}:00Z")
         cli.ok("preconscious-select")
-        assert f"_Updated: 2031-04-08 {updated} UTC_" in home.read("memory/preconscious-buffer.md")
+        assert f"_Updated: 2031-04-08 {updated} UTC_" in buffer(home)

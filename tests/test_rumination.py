@@ -19,11 +19,11 @@ from ambient_home import (
     urgent,
 )
 from loopback import DOWN, CutOff
+from sensing import BUS
 
 from total_recall.events.insights import cited_event_ids
 from total_recall.workspace.home import open_workspace
 
-BUS = "memory/events/bus.jsonl"
 NOTES = "Date: 2031-04-08\n- 🔴 09:00 {} <!-- dc:type=fact dc:id=o-1 dc:origin=user -->\n"
 
 

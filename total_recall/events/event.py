@@ -38,19 +38,16 @@ class Event:
         }
         fields = redact_json(fields)
         payload = fields.pop("payload", None)
-        payload = payload if isinstance(payload, dict) else {"text": payload} if payload else {}
-        payload = {
-            key: value for key, value in fields.items() if key not in cls.__slots__
-        } | payload
+        if not isinstance(payload, dict):
+            payload = {"text": payload} if payload else {}
+        unknown = {key: value for key, value in fields.items() if key not in cls.__slots__}
+        payload = unknown | payload
         if not payload and not fields.get("type"):
             raise BadEvent('it says nothing; give it a "type", or a "payload" with a "title"')
         timestamp = _time(fields, "timestamp", zone) or now
+        id = str(fields.get("id") or id)
         return cls(
-            id=str(
-                fields.get("id")
-                or id
-                or f"e-{digest(repr(fields), repr(payload), stamp(timestamp))}"
-            ),
+            id=id or f"e-{digest(repr(fields), repr(payload), stamp(timestamp))}",
             source=one_line(str(fields.get("source") or source)),
             type=one_line(str(fields.get("type") or "event")),
             timestamp=timestamp,
@@ -70,10 +67,9 @@ class Event:
     @property
     def title(self) -> str:
         named = next((self.payload[key] for key in _TITLE_KEYS if self.payload.get(key)), None)
-        details = (
-            ", ".join(f"{key} {value}" for key, value in self.payload.items()) if not named else ""
-        )
-        title = named or self.type.replace("_", " ").capitalize() + (details and f": {details}")
+        title = named or self.type.replace("_", " ").capitalize()
+        if self.payload and not named:
+            title += ": " + ", ".join(f"{key} {value}" for key, value in self.payload.items())
         return shorten(one_line(str(title)[:2000]), 300)
 
     @property

@@ -31,7 +31,7 @@ class Insight:
     # The ids of the events and notes that it cites.
     sources: tuple[str, ...] = ()
     urgent: bool = False
-    # For the buffer only: it pages nobody, however important it is.
+    # For the buffer only: it never alerts, however important it is.
     routine: bool = False
     # The meetings and tasks that it depends on. It is withdrawn when one changes or ends.
     about: tuple[str, ...] = ()

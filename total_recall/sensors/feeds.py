@@ -48,17 +48,15 @@ def fetch_feed(workspace: Workspace, source: Source, conditions: Mapping[str, st
     site = urlsplit(address.reveal())  # its path and login may be secret
     base = f"{site.scheme}://{site.netloc.rpartition('@')[2]}/" if site.netloc else ""
     entries = sorted(parsed.entries, key=_published, reverse=True)
-    return Feed(
-        [_item(entry, base) for entry in entries],
-        {
-            ask: response.headers[name]
-            for name, ask in _CONDITIONS.items()
-            if response.headers.get(name, "") and response.headers[name].isascii()
-        },
-        f"the feed is malformed ({clean(parsed.bozo_exception)}); read what could be read"
-        if parsed.bozo
-        else "",
-    )
+    conditions = {
+        ask: value
+        for name, ask in _CONDITIONS.items()
+        if (value := response.headers.get(name)) and value.isascii()
+    }
+    problem = ""
+    if parsed.bozo:
+        problem = f"the feed is malformed ({clean(parsed.bozo_exception)}); read what could be read"
+    return Feed([_item(entry, base) for entry in entries], conditions, problem)
 
 
 def _typed(headers: Mapping[str, str]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Events as a program prints them, one JSON object a line."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from total_recall.events.event import BadEvent, Event
@@ -20,21 +19,17 @@ def read_events(workspace: Workspace, text: str, source: str) -> Printed:
     """`source` is for the events that name none."""
     now = workspace.now()
     events, faults = [], []
-    for number, line in _numbered(text):
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
         try:
             record = _record(line)
             events.append((Event.from_record(record, now, workspace.zone, source=source), record))
         except BadEvent as error:
             faults.append(f"line {number} was skipped: {error}")
-        except RecursionError:
-            faults.append(f"line {number} was skipped: it is nested too deeply")
     if len(faults) > _NAMED_FAULTS:
         faults[_NAMED_FAULTS:] = [f"{len(faults):,} lines were skipped in all"]
     return Printed(events, faults)
-
-
-def _numbered(text: str) -> Iterator[tuple[int, str]]:
-    return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
 def _record(line: str) -> Record:

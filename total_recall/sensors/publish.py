@@ -30,7 +30,7 @@ def emit(workspace: Workspace, text: str) -> Report:
     printed = read_events(workspace, text, "manual")
     added = publish(workspace, [event for event, _ in printed.events], Plan())
     repeats = len(printed.events) - len(added)
-    summary = f"{counted(len(added), 'new event')}"
+    summary = counted(len(added), "new event")
     summary += f"; {repeats:,} already on the bus." if repeats else "."
     lines = [summary, *(map(describe, added) if workspace.dry_run else ())]
     data = {"added": len(added), "repeats": repeats, "ids": [event.id for event in added]}

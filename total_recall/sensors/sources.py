@@ -54,12 +54,8 @@ def _built_in(settings: Connectors) -> Iterator[tuple[str, str]]:
     """Each source's name and module."""
     calendar = settings.calendar
     if calendar.enabled:
-        if (
-            calendar.url
-            or calendar.keyring_password
-            or calendar.provider == "gog"
-            or not calendar.urls
-        ):
+        has_main = calendar.url or calendar.keyring_password or calendar.provider == "gog"
+        if has_main or not calendar.urls:
             yield "calendar", "calendars"
         yield from ((f"calendar.{name}", "calendars") for name in calendar.urls)
     if settings.todoist.enabled:

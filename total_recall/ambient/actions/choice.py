@@ -58,19 +58,12 @@ def _line(index: int, insight: Insight) -> str:
 
 def _check(by_index: Mapping[str, Insight], reply: Record) -> list[Action]:
     proposed = [item for item in reply["actions"] if _kind(item) != _NO_ACTION]
-    actions = [
-        Action(
-            _kind(item),
-            insight,
-            redact(content.strip())[:_MAX_CHARACTERS],
-            str(item.get("trigger_at") or ""),
-        )
-        for item in proposed
-        if _kind(item) in _ACTIONS
-        and (insight := by_index.get(str(item.get("insight_index"))))
-        and isinstance(content := item.get("content"), str)
-        and content.strip()
-    ]
+    actions = []
+    for item in proposed:
+        insight, content = by_index.get(str(item.get("insight_index"))), item.get("content")
+        if _kind(item) in _ACTIONS and insight and isinstance(content, str) and content.strip():
+            text = redact(content.strip())[:_MAX_CHARACTERS]
+            actions.append(Action(_kind(item), insight, text, str(item.get("trigger_at") or "")))
     if proposed and not actions:
         raise UnusableReply("no action in the reply is a known one, with a text and an insight")
     return sorted(actions, key=lambda action: -action.insight.importance)

@@ -34,7 +34,7 @@ class Handled:
         plan.append_records(self._log_path, [record | {"stage": stage, "payload": payload}])
 
     def _handled_by_shell(self) -> set[str]:
-        """It kept no ids, but logged when it last chose actions."""
+        """The shell version kept no ids, but logged when it last chose actions."""
         runs = [
             parse_time(record.get("timestamp"))
             for record in read_records(self._log_path)

@@ -52,9 +52,9 @@ def _act(workspace: Workspace, retry: bool) -> list[Record]:
     done: list[Record] = []
     notices: dict[str, str] = {}
     if waiting and routes_for(workspace, _ROLE):
-        from total_recall.ambient.actions.turn import take_turn  # slow to load
+        from total_recall.ambient.actions.acting import choose_and_act  # slow to load
 
-        done, notices = take_turn(workspace, plan, waiting, handled, facts, strikes)
+        done, notices = choose_and_act(workspace, plan, waiting, handled, facts, strikes)
     with workspace.lock("vault"):
         if pruned := facts.save(plan):
             handled.log(plan, "prune", {"facts": pruned})

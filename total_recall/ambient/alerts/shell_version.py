@@ -19,7 +19,7 @@ class ShellAlerts:
         self.sent_today = int(number(state.get("sent_today"), 0, 10**6, 0)) if is_today else 0
 
     def has_sent(self, insight: Insight) -> bool:
-        """It hashed the text with the score of the moment, so every score is tried."""
+        """Its hashes cover the text and the score of the moment, so every score is tried."""
         if not self._hashes or insight.sources:  # its insights cite nothing
             return False
         texts = {insight.content, shorten(insight.content, 250)}

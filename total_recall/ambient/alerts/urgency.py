@@ -1,4 +1,4 @@
-"""Which insights page the user, and when."""
+"""Which insights alert the user, and when."""
 
 from datetime import datetime, timedelta
 

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from total_recall.ambient.agenda import FAULT, Thing
 from total_recall.ambient.buffer.selection import hours_since, score
-from total_recall.ambient.reminders.store import REMINDER, Reminder
+from total_recall.ambient.reminders.store import QUESTION, REMINDER, Reminder
 from total_recall.events.insights import Insight, insight_id
 from total_recall.sessions.origin import Origin
 from total_recall.text.display import digest, one_line, shorten
 from total_recall.text.markers import as_outside
 from total_recall.text.redact import redact
 
-MAX_CHARACTERS = 250
 ICONS = {"observation": "👁️", "reasoning": "🧠", "memory": "📝", "planning": "📋"}
-OTHER_ICON = "💭"
 
+_OTHER_ICON = "💭"
+_MAX_CHARACTERS = 250
 _MAX_TAGS = 4
 # What would make a link, an image, HTML, code or bold text.
 _MARKUP = r"[\\`*]|<(?=\S)|(?<=\])[(\[:]|(?<=_)_"
@@ -70,9 +70,12 @@ class Entry(NamedTuple):
         """Anything may write to the file, so we cannot tell whose words these are."""
         return cls(f"n-{digest(line.strip())}", "note", line, 0, "external", now)
 
+    @property
+    def is_dismissable(self) -> bool:
+        return self.kind in (QUESTION, REMINDER)
+
     def markdown(self) -> str:
-        is_standing = self.kind in ("question", "reminder")
-        icon = ICONS["reasoning"] if is_standing else ICONS.get(self.kind, OTHER_ICON)
+        icon = ICONS["reasoning"] if self.is_dismissable else ICONS.get(self.kind, _OTHER_ICON)
         tags = (re.sub(r"[^\w.-]+", "-", redact(tag))[:30] for tag in self.tags[:_MAX_TAGS])
         text = re.sub(_MARKUP, r"\\\g<0>", self._shown_text())
         return (
@@ -83,7 +86,7 @@ class Entry(NamedTuple):
     def labelled(self) -> str:
         """Tags are left out, because outside text can choose them."""
         label = self.kind
-        if self.kind in ("question", "reminder"):
+        if self.is_dismissable:
             label += f" {self._shown_id()}"
         text = self._shown_text()
         return f"[{label}] {as_outside(text) if self.origin == 'external' else text}"
@@ -92,7 +95,7 @@ class Entry(NamedTuple):
         return re.sub(r"[^\w.-]", "_", self.id)[:40]
 
     def _shown_text(self) -> str:
-        return shorten(one_line(redact(self.text)), MAX_CHARACTERS)
+        return shorten(one_line(redact(self.text)), _MAX_CHARACTERS)
 
 
 def _age(moment: datetime, now: datetime) -> str:

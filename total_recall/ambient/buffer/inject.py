@@ -58,7 +58,7 @@ def inject(workspace: Workspace) -> Report:
 
 def _key(entry: Entry) -> str:
     """A reminder that was snoozed is news again."""
-    return f"{entry.id}@{stamp(entry.since)}" if entry.id.startswith("r-") else entry.id
+    return f"{entry.id}@{stamp(entry.since)}" if entry.is_dismissable else entry.id
 
 
 def _already_told(state: Record, entries: list[Entry]) -> list[str]:

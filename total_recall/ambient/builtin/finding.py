@@ -7,7 +7,7 @@ from total_recall.ambient.agenda import MAIL, Thing
 from total_recall.clock import stamp
 from total_recall.events.insights import Insight, insight_id
 
-# The importance of a finding that should page the user, and of one that is only worth knowing.
+# The importance of a finding that should alert, and of one that is only worth knowing.
 PRESSING = 0.9
 WORTH_KNOWING = 0.75
 
@@ -20,7 +20,7 @@ def finding(
     *,
     importance: float,
     expires: datetime | None,
-    pages: bool = False,
+    alerts: bool = False,
     thread: str = "planning",
 ) -> Insight:
     """Its id stays the same until one of the things moves."""
@@ -34,7 +34,7 @@ def finding(
         expires=expires,
         tags=(topic,),
         sources=tuple(thing.event_id for thing in things),
-        routine=not pages,
+        routine=not alerts,
         about=tuple(thing.key for thing in things if thing.kind != MAIL),
         built_in=True,
     )

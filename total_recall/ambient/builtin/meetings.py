@@ -43,9 +43,9 @@ def meeting_findings(
         *(_move(meeting, now, zone) or _plain(meeting, now) for meeting in held),
     ]
     found = [insight for insight in news if insight]
-    # A meeting that was moved onto another pages once, for the move.
-    paged = {key for insight in found if not insight.routine for key in insight.about}
-    return [*found, *_clashes(held, paged, now), *_mail_from_attendees(held, mails, now, zone)]
+    # A meeting that was moved onto another alerts once, for the move.
+    alerted = {key for insight in found if not insight.routine for key in insight.about}
+    return [*found, *_clashes(held, alerted, now), *_mail_from_attendees(held, mails, now, zone)]
 
 
 def _meetings(things: Iterable[Thing], zone: tzinfo) -> Iterator[Meeting]:
@@ -68,9 +68,9 @@ def _cancellation(meeting: Meeting, now: datetime) -> Insight | None:
     notice = meeting.start - meeting.thing.at
     if notice > _SHORT_NOTICE:
         return None
-    pages = meeting.takes_time and notice <= _LAST_MINUTE
+    alerts = meeting.takes_time and notice <= _LAST_MINUTE
     content = f"Cancelled: {meeting.title}, {meeting.when}"
-    return _change("cancelled", meeting, content, now, meeting.start, pages)
+    return _change("cancelled", meeting, content, now, meeting.start, alerts)
 
 
 def _move(meeting: Meeting, now: datetime, zone: tzinfo) -> Insight | None:
@@ -82,22 +82,22 @@ def _move(meeting: Meeting, now: datetime, zone: tzinfo) -> Insight | None:
     if first <= now or first - told > _SHORT_NOTICE:
         return None
     is_risky = meeting.start < old or first - told <= _LAST_MINUTE
-    pages = meeting.takes_time and is_risky and abs(meeting.start - old) >= _REAL_MOVE
+    alerts = meeting.takes_time and is_risky and abs(meeting.start - old) >= _REAL_MOVE
     content = f"Moved: {meeting.title} is now {meeting.when}, not {local_time(old, zone)}"
-    insight = _change("moved", meeting, content, now, first, pages)
+    insight = _change("moved", meeting, content, now, first, alerts)
     return replace(insight, sources=(meeting.thing.moved_by,))
 
 
 def _change(
-    topic: str, meeting: Meeting, content: str, now: datetime, expires: datetime, pages: bool
+    topic: str, meeting: Meeting, content: str, now: datetime, expires: datetime, alerts: bool
 ) -> Insight:
-    importance = PRESSING if pages else WORTH_KNOWING
+    importance = PRESSING if alerts else WORTH_KNOWING
     return finding(
-        topic, [meeting.thing], content, now, importance=importance, expires=expires, pages=pages
+        topic, [meeting.thing], content, now, importance=importance, expires=expires, alerts=alerts
     )
 
 
-def _clashes(meetings: list[Meeting], paged: set[str], now: datetime) -> Iterator[Insight]:
+def _clashes(meetings: list[Meeting], alerted: set[str], now: datetime) -> Iterator[Insight]:
     """Each meeting is compared with the earlier one that ends last."""
     longest: Meeting | None = None
     seen = set()
@@ -116,7 +116,7 @@ def _clashes(meetings: list[Meeting], paged: set[str], now: datetime) -> Iterato
                 now,
                 importance=PRESSING,
                 expires=meeting.start,
-                pages=paged.isdisjoint(thing.key for thing in pair),
+                alerts=alerted.isdisjoint(thing.key for thing in pair),
                 thread="reasoning",
             )
         if longest is None or meeting.end > longest.end:

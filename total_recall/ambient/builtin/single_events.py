@@ -13,14 +13,16 @@ from total_recall.text.display import counted, one_line, shorten
 from total_recall.text.values import strings
 from total_recall.workspace.layout import Layout
 
-NOTABLE = 0.5
+_NOTABLE = 0.5
 # Selection reads a week of insights every few minutes, so a flood must not all become insights.
 _MOST_A_RUN = 1000
 
 
 def event_insight(event: Event, now: datetime) -> Insight:
     sender = shorten(one_line(str(event.payload.get("from") or "")), 80)
-    prefix = "Cancelled: " if event.type == "event_cancelled" else sender and f"From {sender}: "
+    prefix = f"From {sender}: " if sender else ""
+    if event.type == "event_cancelled":
+        prefix = "Cancelled: "
     key = key_of(event)
     # An id may be used again, as for a backup that fails on Monday and on Thursday.
     occasion = stamp(event.expires_at or event.timestamp)
@@ -45,7 +47,7 @@ def notable_insights(events: Collection[Event], now: datetime) -> list[Insight]:
     notable = [
         event
         for event in events
-        if (event.importance >= NOTABLE or event.marked_urgent)
+        if (event.importance >= _NOTABLE or event.marked_urgent)
         and (event.expires_at is None or event.expires_at > now)
     ]
     insights = [event_insight(event, now) for event in notable[:_MOST_A_RUN]]

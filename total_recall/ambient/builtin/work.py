@@ -17,21 +17,21 @@ _TIMELESS = ("rule", "preference", "habit")
 
 
 def task_finding(task: Thing, now: datetime, zone: tzinfo) -> Insight:
-    """Only a task of top priority with a time of day pages, and only before that time."""
+    """Only a task of top priority with a time of day alerts, and only before that time."""
     when = (local_day if task.all_day else local_time)(task.start, zone) if task.start else ""
     if task.type == "task_overdue":
         content = f"Overdue{when and f' since {when}'}: {task.title}"
         insight = finding("overdue", [task], content, now, importance=task.importance, expires=None)
     else:
-        pages = task.priority == _TOP_PRIORITY and task.end is not None and not task.all_day
+        alerts = task.priority == _TOP_PRIORITY and task.end is not None and not task.all_day
         insight = finding(
             "task",
             [task],
             f"Due{when and f' {when}'}: {task.title}",
             now,
-            importance=max(task.importance, PRESSING) if pages else task.importance,
+            importance=max(task.importance, PRESSING) if alerts else task.importance,
             expires=task.end,
-            pages=pages,
+            alerts=alerts,
         )
     return replace(insight, urgent=True, routine=False) if task.urgent else insight
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from total_recall.clock import parse_time, stamp
 from total_recall.text.display import digest, one_line
-from total_recall.text.encoding import read_text
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, parse_record
+from total_recall.workspace.records import Record, read_json
 
 _TTL_HOURS = 4
 _MAX_ENTRIES = 50
@@ -35,7 +34,7 @@ class Cache:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._path = workspace.paths.rumination / "cycle-state.json"
-        self._state = parse_record(read_text(self._path)) or {}
+        self._state = read_json(self._path)
         self._ttl_hours = number(self._state.get("ttl_hours"), 0, 1e6, _TTL_HOURS)
         self._most = int(number(self._state.get("max_entries"), 0, 1e6, _MAX_ENTRIES))
         saved = self._state.get("lookups")

@@ -23,11 +23,11 @@ from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import read_records
 
 _NOTHING = "nothing found"
-_GLANCE_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class Checker:
-    """The look-ups of one run. False if none can be made, or no more."""
+    """The look-ups of one run."""
 
     def __init__(self, workspace: Workspace, is_interrupted: Callable[[], bool]) -> None:
         self._workspace = workspace
@@ -43,7 +43,7 @@ class Checker:
         except Failure as error:
             self._give_up(error)
 
-    def __bool__(self) -> bool:
+    def is_ready(self) -> bool:
         has_allowance = self._calls_left > 0 and self._seconds_left > 0
         return has_allowance and bool(self._tools) and all(self._models)
 
@@ -91,7 +91,7 @@ class Checker:
         return [result for result in results.values() if result]
 
     def _await(self, job: Job[str], started: float, seconds: float) -> str:
-        while not job.wait(_GLANCE_SECONDS):
+        while not job.wait(_POLL_SECONDS):
             if self._is_interrupted():
                 raise Failure("it gave way to an urgent event")
             if time.monotonic() - started > seconds:

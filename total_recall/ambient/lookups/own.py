@@ -36,33 +36,36 @@ Read = Callable[[Workspace, Source, str], list[str]]
 
 def own_tools(workspace: Workspace) -> Iterator[Tool]:
     today = workspace.today()
-    health = Outages(workspace)
+    outages = Outages(workspace)
     ready = [
         source
         for source in enabled_sources(workspace)
-        if _is_ready(workspace, source) and not health.paused_until(source.name)
+        if _is_ready(workspace, source) and not outages.paused_until(source.name)
     ]
+    kinds = {source.kind for source in ready}
 
-    def over(kind: str, read: Read) -> Iterator[Callable[[str, Deadline], str]]:
-        if sources := [source for source in ready if source.kind == kind]:
-            yield partial(_read_all, workspace, sources, read)
+    def reading(kind: str, read: Read) -> Callable[[str, Deadline], str]:
+        return partial(_read_all, workspace, [one for one in ready if one.kind == kind], read)
 
-    for run in over("calendar", _appointments):
+    if "calendar" in kinds:
         usage = f"Appointments from a first to a last day. Query: {today}|{today + _USUAL_SPAN}"
+        run = reading("calendar", _appointments)
         yield Tool("calendar_lookup", usage, partial(_check_days, today), run)
     for kind in ("gmail", "ionos", "mail"):
-        for run in over(kind, _mails):
+        if kind in kinds:
             usage = "The newest mails that hold all the words. Query: ferry booking"
-            yield Tool(f"{kind}_search", usage, plain_words, run)
-    for run in over("gmail", _mail_text):
+            yield Tool(f"{kind}_search", usage, plain_words, reading(kind, _mails))
+    if "gmail" in kinds:
         usage = "The text of one Gmail message, by the msg_id of its event. Query: 1842"
-        yield Tool("gmail_read", usage, plain_words, run, max_bytes=3000)
-    for run in over("todoist", _tasks):
+        yield Tool("gmail_read", usage, plain_words, reading("gmail", _mail_text), max_bytes=3000)
+    if "todoist" in kinds:
         usage = f"Open tasks that match a Todoist filter. Query: {_USUAL_FILTER}"
-        yield Tool("todoist_query", usage, _check_filter, run, 10, 1500)
+        run = reading("todoist", _tasks)
+        yield Tool("todoist_query", usage, _check_filter, run, seconds=10, max_bytes=1500)
     if any(workspace.paths.health.glob("????-??-??.json")):
         usage = f"Sleep, steps, resting pulse and weight of one day. Query: {today}"
-        yield Tool("fitbit_data", usage, partial(_check_day, today), partial(_health, workspace), 5)
+        run = partial(_health, workspace)
+        yield Tool("fitbit_data", usage, partial(_check_day, today), run, seconds=5)
 
 
 def _is_ready(workspace: Workspace, source: Source) -> bool:

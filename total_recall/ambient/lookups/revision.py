@@ -60,7 +60,7 @@ def _grounded(proposal: Insight, cited: list[Insight]) -> Insight:
         proposal,
         id=insight_id(proposal.thread, *sources),
         sources=sources,
-        # A result alone pages nobody, and does not make a routine matter page.
+        # A result alone never alerts, and does not make a routine matter alert.
         routine=all(draft.routine for draft in cited),
     )
 

@@ -36,7 +36,8 @@ def third_party_tools(workspace: Workspace) -> Iterator[Tool]:
 
     if switches.weather.enabled:
         usage = "The weather in a place, now and for three days. Query: Ghent"
-        yield Tool("weather", usage, _check_place, partial(_weather, workspace), 10, 1000)
+        run = partial(_weather, workspace)
+        yield Tool("weather", usage, _check_place, run, seconds=10, max_bytes=1000)
     if switches.github_status.enabled and has_program("github_status", "gh"):
         run = partial(_run, workspace, lambda query: ["gh", *github.arguments(query)])
         yield Tool("github_status", github.USAGE, github.check, run)
@@ -45,14 +46,14 @@ def third_party_tools(workspace: Workspace) -> Iterator[Tool]:
     ):
         usage = "The credit left at OpenRouter. Query: balance"
         run = partial(_balance, workspace)
-        yield Tool("openrouter_balance", usage, lambda _: "balance", run, 10, 200)
+        yield Tool("openrouter_balance", usage, lambda _: "balance", run, seconds=10, max_bytes=200)
     if switches.web_search.enabled:
         command = search_command(workspace)
         fix = "name a file in ambient_actions.tool_settings.web_search.script"
         if has("web_search", command, fix) and has_program("web_search", command[0]):
             run = partial(_run, workspace, lambda query: [*command, query])
             usage = "Searches the web. Query: ferry strike Friday"
-            yield Tool("web_search", usage, plain_words, run, 20, 3000)
+            yield Tool("web_search", usage, plain_words, run, seconds=20, max_bytes=3000)
     if switches.places_lookup.enabled or settings.places.enabled:
         both = switches.places_lookup.enabled and settings.places.enabled
         fix = "enable both places and tool_settings.places_lookup under ambient_actions"

@@ -100,11 +100,9 @@ def _related(workspace: Workspace, events: Sequence[Event]) -> list[Item]:
 
     items = []
     for document, _, snippet, _ in related_memories(workspace, events):
-        day = (
-            f"{document.timestamp.astimezone(workspace.zone).date()} " if document.timestamp else ""
-        )
+        day = document.timestamp.astimezone(workspace.zone).date() if document.timestamp else ""
         text = document.text if count_tokens(document.text) < _ITEM_TOKENS else snippet
-        line = f"{day}({document.kind}, origin {document.origin}) {text}"
+        line = f"{day} ({document.kind}, origin {document.origin}) {text}"
         items.append(Item(document.id, _clipped(line), document.origin))
     return items
 

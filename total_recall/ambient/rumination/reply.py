@@ -42,21 +42,21 @@ def check_reply(workspace: Workspace, labels: Mapping[str, Item], reply: Reply) 
 def without_repeats(
     workspace: Workspace, proposed: list[Insight], known: Iterable[Insight]
 ) -> list[Insight]:
-    """Drop what was said before, and let nothing that it cites page the user twice."""
+    """Drop what was said before, and let nothing that it cites alert the user twice."""
     rule = workspace.settings.thresholds.emergency
     known = list(known)
     said = {_gist(insight) for insight in known}
-    paging = [set(insight.sources) for insight in known if will_alert(insight, rule)]
+    alerting = [set(insight.sources) for insight in known if will_alert(insight, rule)]
     kept = []
     per_thread: Counter[str] = Counter()
     for insight in proposed:
         sources = set(insight.sources)
-        if _gist(insight) in said or sources in paging:
+        if _gist(insight) in said or sources in alerting:
             continue
-        if not all(map(sources.isdisjoint, paging)):
+        if any(sources & others for others in alerting):
             insight = replace(insight, routine=True)
         if will_alert(insight, rule):
-            paging.append(sources)
+            alerting.append(sources)
         elif per_thread[insight.thread] >= _PER_THREAD:
             continue
         said.add(_gist(insight))
@@ -81,7 +81,7 @@ def _insight(workspace: Workspace, labels: Mapping[str, Item], note: Record) -> 
         tags=tuple(shorten(one_line(tag), 30) for tag in insight.tags[:5]),
         origin=lowest(["agent", *(item.origin for item in items)]),
         sources=sources,
-        # Whether meetings and tasks alone are worth a page is for the rules to say.
+        # Whether meetings and tasks alone are worth an alert is for the rules to say.
         routine=all(item.about for item in items),
         about=tuple(sorted({key for item in items for key in item.about})),
     )

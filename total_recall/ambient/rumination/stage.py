@@ -29,7 +29,7 @@ def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Repo
     errors: list[str] = []
     try:
         if retry or not pace.is_cooling_down:
-            errors = _consider(workspace, recorder, strikes, pace, queued, watch)
+            errors = _think(workspace, recorder, strikes, pace, queued, watch)
             if watch.has_seen_one():
                 queued, at_once = handle_at_once(workspace, recorder), recorder.events
     finally:
@@ -41,7 +41,7 @@ def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Repo
     return _report(recorder, waiting, len(strikes.set_aside()), pace, errors)
 
 
-def _consider(
+def _think(
     workspace: Workspace,
     recorder: Recorder,
     strikes: Strikes,

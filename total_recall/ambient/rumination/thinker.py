@@ -60,15 +60,23 @@ class Thinker:
                     before = len(queue)
                     self._think_once(queue)
                     advance(before - len(queue))
-                    is_over = time.monotonic() > deadline or self._workspace.dry_run
-                    is_over = is_over or self._watch.has_seen_one()
-                    if not queue or is_over or len(self.errors) == _MOST_UNUSABLE_REPLIES:
-                        return not queue and not (events and self.errors)
+                    if not queue:
+                        return not (events and self.errors)
+                    if self._must_stop(deadline):
+                        return False
             except OverBudget as error:
                 self._workspace.warn(str(error))
             except ModelDown as error:
                 self.errors.append(str(error))
         return False
+
+    def _must_stop(self, deadline: float) -> bool:
+        return (
+            self._workspace.dry_run
+            or time.monotonic() > deadline
+            or len(self.errors) >= _MOST_UNUSABLE_REPLIES
+            or self._watch.has_seen_one()
+        )
 
     def _think_once(self, queue: deque[tuple[str, Event]]) -> None:
         workspace, recorder = self._workspace, self._recorder
@@ -91,7 +99,7 @@ class Thinker:
         self._strikes.clear(plan, batch)
         recorder.commit(
             plan,
-            self._looked_into(plan, self._news(thought.insights), list(batch.values())),
+            self._checked(plan, self._news(thought.insights), list(batch.values())),
             batch.keys(),
             monologue_fragment=thought.monologue,
             model=self._model.name,
@@ -102,13 +110,11 @@ class Thinker:
         known = self._recorder.history.insights.values()
         return without_repeats(self._workspace, self._recorder.unsaid(insights), known)
 
-    def _looked_into(
-        self, plan: Plan, insights: list[Insight], events: list[Item]
-    ) -> list[Insight]:
+    def _checked(self, plan: Plan, insights: list[Insight], events: list[Item]) -> list[Insight]:
         """A run with an alert to send looks nothing up: the stage that sends it may come next."""
         rule, now = self._workspace.settings.thresholds.emergency, self._workspace.now()
         is_pressing = any(is_due(one, rule, now) for one in (*self._recorder.written, *insights))
-        if not insights or is_pressing or not self._checker:
+        if not insights or is_pressing or not self._checker.is_ready():
             return insights
         cited = [item for item in events if any(item.id in one.sources for one in insights)]
         return self._news(self._checker.improve(plan, insights, cited))

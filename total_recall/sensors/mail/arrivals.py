@@ -27,7 +27,7 @@ _REMEMBERED = 2000
 
 
 @dataclass
-class Place:
+class MailCursor:
     """How far an account has been read."""
 
     polled: datetime | None
@@ -35,12 +35,12 @@ class Place:
     last_uid: int
     # Identities, oldest first.
     seen: list[str]
-    # The shell version's state: the ids of its events.
+    # The ids of the shell version's events, which were the keys of its state.
     announced: set[str]
     problems: list[str] = field(default_factory=list)
 
     @classmethod
-    def from_state(cls, state: Record) -> "Place":
+    def from_state(cls, state: Record) -> "MailCursor":
         validity, last_uid = (
             int(number(state.get(key), 0, 2**32, 0)) for key in ("validity", "last_uid")
         )
@@ -48,31 +48,31 @@ class Place:
         return cls(polled, validity, last_uid, strings(state.get("seen")), set(state))
 
     def to_state(self, now: datetime) -> Record:
-        cursor = {"polled": stamp(now), "validity": self.validity, "last_uid": self.last_uid}
-        return cursor | {"seen": list(dict.fromkeys(self.seen))[-_REMEMBERED:]}
+        fields = {"polled": stamp(now), "validity": self.validity, "last_uid": self.last_uid}
+        return fields | {"seen": list(dict.fromkeys(self.seen))[-_REMEMBERED:]}
 
 
-def new_mail(workspace: Workspace, source: Source, place: Place) -> list[Mail]:
-    """Oldest first. Moves `place` past it."""
+def new_mail(workspace: Workspace, source: Source, cursor: MailCursor) -> list[Mail]:
+    """Oldest first. Moves `cursor` past it."""
     mailbox, route = account_of(workspace, source)
-    since = (place.polled or workspace.now()) - _FIRST_LOOK
+    since = (cursor.polled or workspace.now()) - _FIRST_LOOK
     if route == "imap":
         with open_folder(workspace, source, mailbox) as folder:
-            found = _from_folder(folder, mailbox, place, since)
+            found = _from_folder(folder, mailbox, cursor, since)
     elif route == "gog":
-        search = _gmail_search(_query(mailbox), place.polled)
-        found = _unseen(programs.gog_pages(workspace, source, search, mailbox.max_messages), place)
+        search = _gmail_search(_query(mailbox), cursor.polled)
+        found = _unseen(programs.gog_pages(workspace, source, search, mailbox.max_messages), cursor)
     else:
         query = ["not", "flag", "seen"] if _wants_unread(mailbox) else []
         pages = programs.himalaya_pages(workspace, source, query, mailbox.max_messages)
         recent = ([mail for mail in page if mail.date >= since] for page in pages)
-        found = [_with_text(workspace, source, mail) for mail in _unseen(recent, place)]
-    seen = set(place.seen)
-    place.seen += [mail.identity for mail in found]
+        found = [_with_text(workspace, source, mail) for mail in _unseen(recent, cursor)]
+    seen = set(cursor.seen)
+    cursor.seen += [mail.identity for mail in found]
     return [
         mail
         for mail in {mail.identity: mail for mail in found}.values()
-        if mail.identity not in seen and f"{source.name}-{mail.id[:40]}" not in place.announced
+        if mail.identity not in seen and f"{source.name}-{mail.id[:40]}" not in cursor.announced
     ]
 
 
@@ -84,21 +84,23 @@ def _wants_unread(mailbox: Mailbox) -> bool:
     return bool({"unread", "is:unread"} & set(_query(mailbox).lower().split()))
 
 
-def _from_folder(folder: Folder, mailbox: Mailbox, place: Place, since: datetime) -> list[Mail]:
+def _from_folder(
+    folder: Folder, mailbox: Mailbox, cursor: MailCursor, since: datetime
+) -> list[Mail]:
     wanted = "UNSEEN" if _wants_unread(mailbox) else "ALL"
-    if folder.validity == place.validity:
+    if folder.validity == cursor.validity:
         # `n:*` also matches the newest mail when its UID is below n.
-        later = folder.uids(wanted, "UID", f"{place.last_uid + 1}:*", *_after(since - _OLD))
-        uids = [uid for uid in later if uid > place.last_uid][:_PER_SWEEP]
-        place.last_uid = max([place.last_uid, *uids])
+        later = folder.uids(wanted, "UID", f"{cursor.last_uid + 1}:*", *_after(since - _OLD))
+        uids = [uid for uid in later if uid > cursor.last_uid][:_PER_SWEEP]
+        cursor.last_uid = max([cursor.last_uid, *uids])
         return folder.fetch(uids)
     newest = folder.uids("UID", "*")
     uids = folder.uids(wanted, *_after(since))
-    is_first = not place.validity
-    place.validity, place.last_uid = folder.validity, max([0, *newest, *uids])
+    is_first = not cursor.validity
+    cursor.validity, cursor.last_uid = folder.validity, max([0, *newest, *uids])
     if is_first:
         return folder.fetch(uids[-mailbox.max_messages :])
-    return _after_renumbering(folder.fetch(uids[-_DEEPEST:]), place, since)
+    return _after_renumbering(folder.fetch(uids[-_DEEPEST:]), cursor, since)
 
 
 def _after(moment: datetime) -> list[object]:
@@ -106,14 +108,14 @@ def _after(moment: datetime) -> list[object]:
     return ["OR", "SINCE", moment.date(), "SENTSINCE", moment.date()]
 
 
-def _after_renumbering(mails: list[Mail], place: Place, since: datetime) -> list[Mail]:
+def _after_renumbering(mails: list[Mail], cursor: MailCursor, since: datetime) -> list[Mail]:
     """Leaves out what the first sweep passed over, and old mail that a migration made look new."""
-    seen = set(place.seen)
+    seen = set(cursor.seen)
     last_seen = max((at for at, mail in enumerate(mails) if mail.identity in seen), default=-1)
     return [
         mail
         for at, mail in enumerate(mails)
-        if mail.date > (since if at > last_seen else place.polled or since)
+        if mail.date > (since if at > last_seen else cursor.polled or since)
     ]
 
 
@@ -126,17 +128,17 @@ def _gmail_search(query: str, polled: datetime | None) -> str:
     return f"{rest} after:{(polled - timedelta(hours=1)).timestamp():.0f}".strip()
 
 
-def _unseen(pages: Iterator[list[Mail]], place: Place) -> list[Mail]:
+def _unseen(pages: Iterator[list[Mail]], cursor: MailCursor) -> list[Mail]:
     """Turns pages until one has known mail. The first sweep takes one page."""
-    seen = set(place.seen)
+    seen = set(cursor.seen)
     found: list[Mail] = []
     for page in pages:
         unseen = [mail for mail in page if mail.identity not in seen]
         found += unseen
-        if not place.polled or not page or len(unseen) < len(page):
+        if not cursor.polled or not page or len(unseen) < len(page):
             break
         if len(found) >= _DEEPEST:
-            place.problems.append(f"only the newest {len(found)} of the new mails were read")
+            cursor.problems.append(f"only the newest {len(found)} of the new mails were read")
             break
     return found[::-1]
 

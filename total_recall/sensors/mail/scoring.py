@@ -1,4 +1,4 @@
-"""Two gates: the sender cache, then a model. Rules rate whatever neither of them does."""
+"""Rates mail by its sender's earlier ratings, else by a model, else by rules."""
 
 import json
 from collections.abc import Sequence
@@ -45,15 +45,15 @@ def rate(workspace: Workspace, mails: Sequence[Mail], deadline: Deadline) -> Rat
     if mails and not model:
         warn_if_withheld(workspace, "scoring", "mail was rated by rules")
     cache = SenderCache(workspace)
-    cached = {
-        mail: verdict
-        for mail in mails
-        if model
-        and not is_vip(mail, senders)
-        and (verdict := cache.verdict(mail.address)) is not None
-    }
-    undecided = [mail for mail in mails if mail not in cached]
-    asked, problems = _ask_in_time(workspace, model, undecided, deadline) if model else ({}, [])
+    cached: dict[Mail, float] = {}
+    asked: dict[Mail, float] = {}
+    problems: list[str] = []
+    if model:
+        for mail in mails:
+            if not is_vip(mail, senders) and (verdict := cache.verdict(mail.address)) is not None:
+                cached[mail] = verdict
+        undecided = [mail for mail in mails if mail not in cached]
+        asked, problems = _ask_in_time(workspace, model, undecided, deadline)
     scores = cached | asked
     rated = []
     for mail in mails:
@@ -61,8 +61,8 @@ def rate(workspace: Workspace, mails: Sequence[Mail], deadline: Deadline) -> Rat
         urgent = vip and is_time_critical(mail, workspace.now())
         floor = _URGENT_FLOOR if urgent else _VIP_FLOOR if vip else 0
         rated.append(Rated(mail, max(floor, scores.get(mail, score_by_rules(mail))), vip, urgent))
-    lessons = [(mail.address, score) for mail, score in asked.items() if mail.address]
-    return Ratings(rated, problems, [(cache.path, cache.learning(lessons))] if lessons else [])
+    learned = [(mail.address, score) for mail, score in asked.items() if mail.address]
+    return Ratings(rated, problems, [(cache.path, cache.learning(learned))] if learned else [])
 
 
 def _ask_in_time(
