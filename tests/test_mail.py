@@ -165,6 +165,14 @@ def test_the_cache_learns_over_sweeps_and_mutes_one_sender_for_a_while(cli, home
     assert len(sweep(cli)) == 1
 
 
+def test_the_cache_file_is_relative_to_the_workspace(cli, home, receive, model):
+    home.configure(connectors={"scoring": {"sender_cache_file": "./senders.json"}})
+    model.script(scores(0.1))
+    receive("Offer", "sales@shop.test")
+    sweep(cli)
+    assert json.loads(home.read("senders.json"))["sales@shop.test"]["count"] == 1
+
+
 def test_nothing_mutes_a_high_importance_sender(cli, home, receive, model):
     low = {"avg_score": 0.1, "count": 9, "last_updated": "2031-04-08T09:00:00Z"}
     cache = {

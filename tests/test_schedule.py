@@ -167,11 +167,19 @@ def test_places_are_carried_over_and_secrets_are_only_named(cli, home, cron):
     }
 
 
-def test_the_folder_of_a_program_in_the_settings_joins_crons_path(cli, home, cron):
-    program = home.write("tools/my-vault", "#!/bin/sh\n")
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("my-vault", {"notifications": {"discord": {"webhook_url_command": "my-vault show it"}}}),
+        ("my-sensor", {"connectors": {"commands": {"door": "my-sensor --json"}}}),
+        ("todoist", {"connectors": {"todoist": True}}),
+    ],
+)
+def test_the_folder_of_a_program_in_use_joins_crons_path(cli, home, cron, name, settings):
+    program = home.write(f"tools/{name}", "#!/bin/sh\n")
     program.chmod(0o755)
     os.environ["PATH"] += f":{program.parent}:/unrelated"
-    home.configure(notifications={"discord": {"webhook_url_command": "my-vault show discord"}})
+    home.configure(**settings)
     cli.ok("schedule", "install")
     assert parse_line(cron.line("observer")).variables["PATH"] == f"{program.parent}:/usr/bin:/bin"
 

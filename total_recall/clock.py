@@ -33,6 +33,19 @@ def local_day(moment: datetime, zone: tzinfo) -> str:
     return f"{moment.astimezone(zone):%a %-d %b}"
 
 
+def ago(moment: datetime | None, now: datetime) -> str:
+    if moment is None:
+        return "never"
+    minutes = int((now - moment).total_seconds() // 60)
+    if minutes < 1:
+        return "just now"
+    if minutes < 120:
+        return "1 minute ago" if minutes == 1 else f"{minutes} minutes ago"
+    if minutes < 48 * 60:
+        return f"{minutes // 60} hours ago"
+    return f"{minutes // (24 * 60)} days ago"
+
+
 def parse_time(value: object, zone: tzinfo = UTC) -> datetime | None:
     """Read a time in any unambiguous spelling, as UTC. `zone` applies if it names none."""
     try:

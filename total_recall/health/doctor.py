@@ -13,8 +13,7 @@ from total_recall.health import (
     work_checks,
 )
 from total_recall.health.finding import Finding, Findings, fault_from
-from total_recall.health.wording import aligned
-from total_recall.text.display import counted
+from total_recall.text.display import aligned, counted
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace, open_workspace
 from total_recall.workspace.records import Record
@@ -27,7 +26,7 @@ CHECKS: dict[str, Check] = {
     "secrets": setup_checks.secrets,
     "permissions": setup_checks.permissions,
     "models": model_checks.models,
-    "usage": model_checks.holds,
+    "usage": model_checks.usage,
     "transcripts": setup_checks.transcripts,
     "agents": agent_checks.agents,
     "alerts": alert_checks.alerts,
@@ -39,7 +38,7 @@ CHECKS: dict[str, Check] = {
 }
 
 _MARKS = {"ok": "ok", "advice": "advice", "fault": "FAULT"}
-_LOOK_THERE = "correct that, then run `total-recall doctor` again"
+_GENERAL_FIX = "correct that, then run `total-recall doctor` again"
 
 
 def examine(root: Path, *, test_alert: bool, dry_run: bool) -> Report:
@@ -48,7 +47,7 @@ def examine(root: Path, *, test_alert: bool, dry_run: bool) -> Report:
         workspace = open_workspace(root, name="doctor", dry_run=dry_run or not test_alert)
     except (Failure, OSError) as error:
         topic = "settings" if root.is_dir() else "workspace"
-        return _report([(topic, fault_from(explain(error), _LOOK_THERE))])
+        return _report([(topic, fault_from(explain(error), _GENERAL_FIX))])
     return _report(
         [(topic, finding) for topic, check in checks.items() for finding in _run(check, workspace)]
     )
@@ -59,7 +58,7 @@ def _run(check: Check, workspace: Workspace) -> Findings:
     try:
         yield from check(workspace)
     except (Failure, OSError) as error:
-        yield fault_from(explain(error), _LOOK_THERE)
+        yield fault_from(explain(error), _GENERAL_FIX)
 
 
 def _report(found: list[tuple[str, Finding]]) -> Report:

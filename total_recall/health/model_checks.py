@@ -6,8 +6,7 @@ from total_recall.errors import Failure
 from total_recall.health.finding import Findings, advice, fault, fault_from, ok
 from total_recall.models.agents.calling import AgentProgram
 from total_recall.models.provider import load_litellm, price_usd
-from total_recall.models.routes import OUTSIDE_ROLES, Route, named_routes
-from total_recall.scheduling.environment import ROLES
+from total_recall.models.routes import OUTSIDE_ROLES, ROLES, Route, named_routes
 from total_recall.spending import overview
 from total_recall.spending.wording import cap_line
 from total_recall.text.spelling import suggestion
@@ -40,7 +39,7 @@ def models(workspace: Workspace) -> Findings:
         yield ok("none; the built-in engine does the work")
 
 
-def holds(workspace: Workspace) -> Findings:
+def usage(workspace: Workspace) -> Findings:
     """What keeps work from a model that is set up well."""
     for each in overview.cooldowns(workspace):
         yield advice(

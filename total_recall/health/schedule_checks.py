@@ -5,10 +5,9 @@ import shlex
 import sys
 from datetime import datetime, timedelta
 
-from total_recall.clock import parse_time
+from total_recall.clock import ago, parse_time
 from total_recall.health.finding import Findings, advice, fault, ok
 from total_recall.health.stages import is_overdue
-from total_recall.health.wording import ago
 from total_recall.outside.programs import ProgramFailed, run_program
 from total_recall.scheduling.crontab import NoCron, read_crontab
 from total_recall.scheduling.environment import carried_variables, lost_variables

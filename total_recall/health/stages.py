@@ -52,8 +52,8 @@ def stage_state(workspace: Workspace, stage: str) -> StageState:
             if text not in workspace.settings_warnings
         ],
     )
-    if false_start := _false_start(workspace, stage, parse_time(record.get("last_run"))):
-        when, reason = false_start
+    if failed_start := _failed_start(workspace, stage, parse_time(record.get("last_run"))):
+        when, reason = failed_start
         return state._replace(last_error=f"under cron: {reason}", last_error_at=when, failing=True)
     return state
 
@@ -73,7 +73,7 @@ def backlog(workspace: Workspace, stage: str) -> dict[str, int]:
         return {}
 
 
-def _false_start(
+def _failed_start(
     workspace: Workspace, stage: str, recorded: datetime | None
 ) -> tuple[datetime, str] | None:
     """A run by cron that died before it could keep a record, as one without its Python does."""

@@ -4,20 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
-from total_recall.clock import parse_time, stamp
+from total_recall.clock import ago, parse_time, stamp
 from total_recall.errors import BadSetting
 from total_recall.health.stages import backlog, stage_state
-from total_recall.health.wording import ago, aligned
 from total_recall.models.calls import Call, total
 from total_recall.models.ledger import Ledger
-from total_recall.models.routes import routes_for
+from total_recall.models.routes import ROLES, routes_for
 from total_recall.models.strikes import Strikes
-from total_recall.scheduling.environment import ROLES
 from total_recall.scheduling.table import STAGES
 from total_recall.sensors.outages import failing_connectors
 from total_recall.spending import overview
 from total_recall.spending.wording import cap_line, dollars
-from total_recall.text.display import counted
+from total_recall.text.display import aligned, counted
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 from total_recall.workspace.report import Report

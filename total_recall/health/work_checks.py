@@ -1,8 +1,8 @@
 """Whether the work gets done."""
 
+from total_recall.clock import ago
 from total_recall.health.finding import Findings, advice, fault, ok
 from total_recall.health.stages import StageState, stage_state
-from total_recall.health.wording import ago
 from total_recall.models.strikes import LIMIT, Strikes
 from total_recall.scheduling.table import STAGES
 from total_recall.sensors.outages import failing_connectors

@@ -6,13 +6,21 @@ from typing import NamedTuple
 from total_recall.errors import BadSetting
 from total_recall.models.agents import TOOLS_ARE_OFF
 from total_recall.models.errors import ModelDown
-from total_recall.settings.models import ModelChoice
+from total_recall.settings.models import ModelChoice, Models
 from total_recall.settings.reader import Reader
 from total_recall.settings.schema import Secret
 from total_recall.text.spelling import suggestion
 from total_recall.workspace.home import Workspace
 
 BUILT_IN = "builtin"
+ROLES = (
+    *(
+        name
+        for name, (kind, _) in Models.declared().items()
+        if kind == list[ModelChoice] and name != "default"
+    ),
+    "scoring",
+)
 # Every prompt of these holds mail, events or web pages.
 OUTSIDE_ROLES = ("rumination", "scoring", "enrichment", "research")
 

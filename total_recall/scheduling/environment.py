@@ -8,20 +8,10 @@ import shutil
 from collections.abc import Iterator
 
 from total_recall.errors import BadSetting
-from total_recall.models.routes import Route, routes_for
-from total_recall.settings.models import ModelChoice, Models
+from total_recall.models.routes import ROLES, Route, routes_for
 from total_recall.settings.schema import Section
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
-
-ROLES = (
-    *(
-        name
-        for name, (kind, _) in Models.declared().items()
-        if kind == list[ModelChoice] and name != "default"
-    ),
-    "scoring",
-)
 
 # These say where something is, and never hold a secret.
 _PLACES = (
@@ -43,7 +33,7 @@ _AS_WRITTEN = ("AIE_WORKSPACE", "HEALTH_DATA_DIR", "MEMORY_DIR", "SESSIONS_DIR",
 _PROVIDER_ENDINGS = "KEY|KEY_ID|API_BASE|API_VERSION|PROFILE|PROJECT|LOCATION|REGION_NAME"
 _CRON_PATH = ("/usr/bin", "/bin")
 # Programs that a stage runs although no setting names them.
-_PROGRAMS = ("openclaw", "node", "gog", "himalaya", "gh", "goplaces")
+_PROGRAMS = ("openclaw", "node", "gog", "himalaya", "todoist", "gh", "goplaces")
 
 
 def carried_variables(workspace: Workspace) -> dict[str, str]:
@@ -68,14 +58,6 @@ def lost_variables(workspace: Workspace) -> list[str]:
     return sorted(name for name in used - kept if os.environ.get(name))
 
 
-def lost_warning(workspace: Workspace, names: list[str]) -> str:
-    them = "it" if len(names) == 1 else "them"
-    return (
-        f"only this shell has {', '.join(names)}, so cron will run without {them}; "
-        f"add {them} to {workspace.paths.dotenv}"
-    )
-
-
 def _absolute(paths: str) -> str:
     return os.pathsep.join(
         os.path.abspath(os.path.expanduser(path)) for path in paths.split(os.pathsep) if path
@@ -92,6 +74,8 @@ def _account_home() -> str:
 def _program_folders(workspace: Workspace) -> list[str]:
     """Not the whole PATH, because cron allows a command only 1,000 characters."""
     named = re.findall(r"""command:[\s\["'-]*([\w.+-]+)(?![\w.+/-])""", _settings_text(workspace))
+    drop_ins = workspace.settings.connectors.commands.values()
+    named += [word for drop_in in drop_ins for word in drop_in.command[:1] if os.sep not in word]
     agents = [route.agent for route in _routes(workspace) if route.agent]
     found = filter(None, map(shutil.which, [*_PROGRAMS, *named, *agents]))
     folders = dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in found)

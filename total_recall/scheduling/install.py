@@ -6,7 +6,7 @@ from pathlib import Path
 
 from total_recall.clock import parse_time, stamp
 from total_recall.scheduling.crontab import read_crontab, with_block, write_crontab
-from total_recall.scheduling.environment import carried_variables, lost_variables, lost_warning
+from total_recall.scheduling.environment import carried_variables, lost_variables
 from total_recall.scheduling.lines import Site, belongs_to, is_of_shell_version, render_block
 from total_recall.scheduling.table import jobs_for
 from total_recall.text.display import counted
@@ -25,7 +25,10 @@ def install(workspace: Workspace) -> Report:
     block, before = _block(workspace), read_crontab()
     after = with_block(before, workspace.root, block)
     for line in filter(is_of_shell_version, before):
-        workspace.warn(shell_version_warning(line))
+        workspace.warn(
+            f"your crontab also runs the shell version ({line.strip()}); if that is for this "
+            "workspace, delete the line with `crontab -e`, or work is done twice"
+        )
     data = {"lines": block, "changed": after != before}
     if after == before:
         return Report("The schedule is already installed.", data)
@@ -63,16 +66,13 @@ def installed_at(workspace: Workspace) -> datetime | None:
     return parse_time(read_json(_record_path(workspace)).get("installed_at"))
 
 
-def shell_version_warning(line: str) -> str:
-    return (
-        f"your crontab also runs the shell version ({line.strip()}); "
-        "if that is for this workspace, delete the line with `crontab -e`, or work is done twice"
-    )
-
-
 def _block(workspace: Workspace) -> list[str]:
     if lost := lost_variables(workspace):
-        workspace.warn(lost_warning(workspace, lost))
+        them = "it" if len(lost) == 1 else "them"
+        workspace.warn(
+            f"only this shell has {', '.join(lost)}, so cron will run without {them}; "
+            f"add {them} to {workspace.paths.dotenv}"
+        )
     variables = carried_variables(workspace)
     site = Site(sys.executable, workspace.root, workspace.paths.logs, variables, _shift(workspace))
     return render_block(site, jobs_for(workspace.settings))

@@ -31,24 +31,24 @@ class Timetable:
         now = workspace.now()
         self._zone = workspace.zone
         jobs = jobs_for(workspace.settings)
-        self._settled = {job: _settled_at_start(workspace, job, now) for job in jobs}
+        self._checked_until = {job: _checked_until_at_start(workspace, job, now) for job in jobs}
 
     def take_due(self, now: datetime) -> list[Job]:
         """In pipeline order."""
-        due = [job for job in self._settled if self._is_due(job, now)]
-        self._settled = dict.fromkeys(self._settled, now)
+        due = [job for job in self._checked_until if self._is_due(job, now)]
+        self._checked_until = dict.fromkeys(self._checked_until, now)
         return due
 
     def _is_due(self, job: Job, now: datetime) -> bool:
-        since = self._settled[job]
+        since = self._checked_until[job]
         if job.trigger:
             since = max(since, now - _TRIGGER_LATENESS)
         turn: datetime = CronTrigger.from_crontab(job.cron_times(), UTC).get_next_fire_time(
-            None, self._on_the_wall(since) + timedelta.resolution
+            None, self._wall_time(since) + timedelta.resolution
         )
-        return turn <= self._on_the_wall(now)
+        return turn <= self._wall_time(now)
 
-    def _on_the_wall(self, moment: datetime) -> datetime:
+    def _wall_time(self, moment: datetime) -> datetime:
         """The user's time, labelled UTC: APScheduler refuses a zone that has no IANA name."""
         return moment.astimezone(self._zone).replace(tzinfo=UTC)
 
@@ -95,7 +95,7 @@ def _alarm() -> Iterator[threading.Event]:
         scheduler.shutdown()
 
 
-def _settled_at_start(workspace: Workspace, job: Job, now: datetime) -> datetime:
+def _checked_until_at_start(workspace: Workspace, job: Job, now: datetime) -> datetime:
     """Every stage runs at the start. An extra run does only if its stage was not running then."""
     if job in STAGES.values():
         return now - timedelta(days=2)

@@ -16,7 +16,7 @@ from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
 
-_BEAT_MILLISECONDS = 500
+_TICK_MILLISECONDS = 500
 # Notifications get lost: on network drives, behind links, and when the kernel's queue overflows.
 _RESCAN_SECONDS = 30
 
@@ -40,11 +40,11 @@ def _serve(
     show(f"Watching {counted(len(transcripts.places()), 'place')}. Ctrl-C stops it.")
     # --flush waits for an observer that cron started, which may be past the new messages.
     arguments = ["observer", "--flush", *["--dry-run"] * workspace.dry_run]
-    for stirred in _beats(workspace, transcripts):
+    for has_changed in _ticks(workspace, transcripts):
         now = time.monotonic()
         if children.stopping:
             return
-        if stirred or now - scanned > _RESCAN_SECONDS:
+        if has_changed or now - scanned > _RESCAN_SECONDS:
             scanned = now
             if lines := transcripts.new_lines():
                 pace.wrote(lines, now)
@@ -70,7 +70,7 @@ def _pace(workspace: Workspace) -> Pace:
     return Pace.for_model(settings.cooldown_seconds, settings.line_threshold)
 
 
-def _beats(workspace: Workspace, transcripts: Transcripts) -> Iterator[bool]:
+def _ticks(workspace: Workspace, transcripts: Transcripts) -> Iterator[bool]:
     """Twice a second, whether a file may have changed. Places may come and go meanwhile."""
     polling = None
     while True:
@@ -78,8 +78,8 @@ def _beats(workspace: Workspace, transcripts: Transcripts) -> Iterator[bool]:
         listener = watchfiles.watch(
             *places,
             watch_filter=None,
-            debounce=_BEAT_MILLISECONDS,
-            rust_timeout=_BEAT_MILLISECONDS,
+            debounce=_TICK_MILLISECONDS,
+            rust_timeout=_TICK_MILLISECONDS,
             yield_on_timeout=True,
             force_polling=polling,
             ignore_permission_denied=True,

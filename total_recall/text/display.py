@@ -1,6 +1,7 @@
 """Measuring text and fitting it into a line or a budget."""
 
 import re
+from collections.abc import Sequence
 
 _BYTES_PER_TOKEN = 4
 # Terminal controls, and the marks that reorder or hide text.
@@ -36,6 +37,11 @@ def one_line(text: str) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
 
 
 def digest(*parts: str, length: int = 12) -> str:

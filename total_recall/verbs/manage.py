@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from total_recall.errors import BadUsage
-from total_recall.text.display import counted
+from total_recall.text.display import aligned, counted
 from total_recall.text.redact import redact
 from total_recall.verbs import catalogue, store
 from total_recall.verbs.catalogue import NoSuchCommand, Verb
@@ -210,5 +210,4 @@ def _did(workspace: Workspace, action: str) -> str:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join(aligned(rows))

@@ -11,8 +11,8 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 
 from total_recall.admission.corrections import version_of
+from total_recall.clock import ago as time_ago
 from total_recall.clock import parse_time
-from total_recall.health import wording
 from total_recall.search.display import who
 from total_recall.search.document import Document, Hit
 from total_recall.text.redact import redact
@@ -136,7 +136,7 @@ def weekday(context: Context, time: datetime | None) -> str:
 
 @pass_context
 def ago(context: Context, time: datetime | None) -> str:
-    return wording.ago(time, context["now"])
+    return time_ago(time, context["now"])
 
 
 @pass_context
