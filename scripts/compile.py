@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from total_recall.cli.command import Purpose, command
+from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.compiler.agents import AGENTS
 from total_recall.compiler.stage import check_rules, compile_rules, remove_rules
 from total_recall.compiler.targets import Request
@@ -13,7 +13,9 @@ from total_recall.workspace.report import Report
 
 
 @command("compile", Purpose.MEMORY, writes=True)
-@click.option("--project", metavar="DIR", help="Update the instruction files that exist in DIR.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, help="Update the instruction files that exist in DIR."
+)
 @click.option(
     "--agent",
     "agents",

@@ -19,6 +19,9 @@ from total_recall.workspace.runs import run_stage
 
 # Without -h, which click would find inside an argument like "-threads".
 _FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+# These check next to nothing. They tell a shell what to complete.
+FOLDER = click.Path(file_okay=False, readable=False)
+PATH = click.Path(readable=False)
 
 
 class Purpose(Enum):
@@ -36,6 +39,13 @@ class Command(click.Command):
     """Reports every expected failure in one line, or in the JSON envelope."""
 
     purpose = Purpose.SETUP
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from total_recall.cli.examples import examples_for
+
+        if examples := examples_for(ctx):
+            with formatter.section("Examples"):
+                formatter.write("".join(f"  {line}\n" for line in examples))
 
     def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> NoReturn:
         args = sys.argv[1:] if args is None else args
@@ -85,6 +95,7 @@ def common_options(*, writes: bool) -> list[click.Parameter]:
         option(
             ["--workspace"],
             metavar="DIR",
+            type=FOLDER,
             help="Default: $TOTAL_RECALL_WORKSPACE, else ~/.total-recall.",
         ),
     ]

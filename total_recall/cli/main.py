@@ -33,7 +33,7 @@ class _Root(Group):
         commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
         sections = {
             purpose.value: [
-                (name, command.get_short_help_str(80))
+                (name, command.get_short_help_str(limit=200))
                 for name, command in commands.items()
                 if command.purpose is purpose
             ]

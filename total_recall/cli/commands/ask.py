@@ -1,6 +1,6 @@
 import click
 
-from total_recall.cli.command import Purpose, command
+from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.search.answering import EVIDENCE_LIMIT, answer
 from total_recall.search.document import Filters
 from total_recall.search.finder import search
@@ -11,7 +11,9 @@ from total_recall.workspace.report import Report
 
 @command("ask", Purpose.RECALL, free_text=True)
 @click.argument("words", metavar="QUESTION", nargs=-1, required=True)
-@click.option("--project", metavar="DIR", default=".", help="Default: the current folder.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
+)
 @click.option("--all-projects", is_flag=True, help="Not only this project and global memory.")
 def main(workspace: Workspace, words: tuple[str, ...], project: str, all_projects: bool) -> Report:
     """Have a model answer a question from memory, with citations."""

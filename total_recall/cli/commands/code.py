@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from total_recall.cli.command import Group, Purpose, command
+from total_recall.cli.command import PATH, Group, Purpose, command
 from total_recall.codegraph.languages import KINDS, NAMES
 from total_recall.codegraph.tables import DEFAULT_DEPTH, MAX_DEPTH, code_tree
 from total_recall.workspace.home import Workspace
@@ -34,7 +34,7 @@ def _asker(workspace: Workspace, limit: int) -> "Asker":
 
 
 @command("code", Purpose.EXTEND, writes=True)
-@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH)
 def _index(workspace: Workspace, paths: tuple[str, ...]) -> Report:
     """Index the source code in a folder or file.
 
@@ -92,7 +92,7 @@ def _impact(workspace: Workspace, symbol: str, depth: int, limit: int) -> Report
 
 
 @command("code", Purpose.EXTEND)
-@click.argument("path", required=False)
+@click.argument("path", required=False, type=PATH)
 @_kind
 @_limit(500)
 def _list(workspace: Workspace, path: str | None, kind: str, limit: int) -> Report:
@@ -105,7 +105,7 @@ def _list(workspace: Workspace, path: str | None, kind: str, limit: int) -> Repo
 
 
 @command("code", Purpose.EXTEND, writes=True)
-@click.argument("path")
+@click.argument("path", type=PATH)
 def _drop(workspace: Workspace, path: str) -> Report:
     """Take an indexed PATH out of the index. Its files stay."""
     return code_tree(workspace).drop(path)

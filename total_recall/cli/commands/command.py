@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import click
 
-from total_recall.cli.command import Command, Group, Purpose, command
+from total_recall.cli.command import FOLDER, Command, Group, Purpose, command
 from total_recall.cli.verb import VerbCommand, confirm, run_options
 from total_recall.errors import BadUsage
 from total_recall.text.encoding import decode
@@ -23,7 +23,7 @@ from total_recall.workspace.report import Report
 def _scoped(function: Callable[..., Report]) -> Callable[..., Report]:
     """Passes the scope that the options name, or else all that hold here, nearest first."""
 
-    @click.option("--project", metavar="DIR", help="The project's, in its repository.")
+    @click.option("--project", metavar="DIR", type=FOLDER, help="The project's, in its repository.")
     @click.option("--group", metavar="GROUP", help="That of a group of projects.")
     @click.option("--machine", is_flag=True, help="The whole machine's.")
     @functools.wraps(function)
@@ -100,7 +100,7 @@ run.params[:0] = run_options()
 
 
 @command("list", Purpose.EXTEND)
-@click.option("--project", metavar="DIR", help="Default: the current folder.")
+@click.option("--project", metavar="DIR", type=FOLDER, help="Default: the current folder.")
 def list_(workspace: Workspace, project: str | None) -> Report:
     """Show the commands that hold here, with their scope and risk."""
     return manage.list_commands(workspace, _folder(project) if project else current_folder())

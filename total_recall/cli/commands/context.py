@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from total_recall.cli.command import Purpose, command
+from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.compiler.agents import AGENTS
 from total_recall.surfaces.context import build_context
 from total_recall.workspace.home import Workspace
@@ -12,7 +12,9 @@ from total_recall.workspace.report import Report
 
 
 @command("context", Purpose.RECALL)
-@click.option("--project", metavar="DIR", default=".", help="Default: the current folder.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
+)
 @click.option(
     "--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Default: context.budget_tokens."
 )

@@ -2,7 +2,7 @@ from typing import BinaryIO
 
 import click
 
-from total_recall.cli.command import Purpose, command
+from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.decisions.question import MAX_CHARACTERS, pose
 from total_recall.decisions.recording import decide
 from total_recall.errors import BadUsage
@@ -30,7 +30,9 @@ _MAX_BYTES = 4 * MAX_CHARACTERS
 @click.option(
     "--input", "file", metavar="FILE", type=click.File("rb"), help="What to judge; - is stdin."
 )
-@click.option("--project", metavar="DIR", help="Record it in this project. Default: globally.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, help="Record it in this project. Default: globally."
+)
 def main(
     workspace: Workspace,
     words: tuple[str, ...],
@@ -44,11 +46,6 @@ def main(
     """Have a model make a choice, say yes or no, or give a score.
 
     It prints only the answer, and records the decision as a node.
-
-    \b
-    total-recall decide "Is this spam?" --fallback no --input mail.txt
-    total-recall decide "Which team?" --choice billing --choice web --fallback triage --input -
-    total-recall decide "How urgent is a full disk?" --scale 1..5 --fallback 3
     """
     question = pose(" ".join(words), choices, scale, fallback, threshold, _read(file))
     return decide(workspace, question, GLOBAL if project is None else existing_project_at(project))

@@ -10,12 +10,7 @@ from total_recall.workspace.report import Report
 
 @command("emit", Purpose.AMBIENT, writes=True)
 def main(workspace: Workspace) -> Report:
-    """Put events on the bus, read as JSONL from stdin.
-
-    \b
-    echo '{"type": "backup_failed", "importance": 0.9, "payload": {"title": "Backup failed"}}' |
-      total-recall emit
-    """
+    """Put events on the bus, read as JSONL from stdin."""
     if sys.stdin.isatty():
         raise BadUsage("emit reads events from a pipe or a file; see `total-recall emit --help`")
     return emit(workspace, to_text(sys.stdin.buffer.read()))

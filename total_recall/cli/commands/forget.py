@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from total_recall.cli.command import Purpose, command, wants_json
+from total_recall.cli.command import FOLDER, Purpose, command, wants_json
 from total_recall.errors import BadUsage
 from total_recall.forgetting.forget import forget
 from total_recall.forgetting.reach import Request
@@ -16,7 +16,9 @@ from total_recall.workspace.report import Report
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--query", default="", metavar="WORDS", help="Whatever holds all of these words.")
 @click.option("--session", default="", metavar="ID", help="One conversation, as `why` names it.")
-@click.option("--project", default="", metavar="DIR", help="All that belongs to a project.")
+@click.option(
+    "--project", default="", metavar="DIR", type=FOLDER, help="All that belongs to a project."
+)
 @click.option("--reject", is_flag=True, help="Also keep the same words out in future.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def main(

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from total_recall.cli.command import Purpose, command
+from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.sharing.transfer import import_file
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import project_at
@@ -11,7 +11,9 @@ from total_recall.workspace.report import Report
 
 @command("import", Purpose.MEMORY, writes=True)
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--project", metavar="DIR", help="The project that remem-mcp's captures belong to.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, help="The project that remem-mcp's captures belong to."
+)
 def main(workspace: Workspace, file: Path, project: str | None) -> Report:
     """Merge an export of total-recall or of remem-mcp into this workspace. Nothing is deleted."""
     return import_file(workspace, file.absolute(), project_at(project) if project else None)

@@ -1,9 +1,8 @@
-import os
 import sys
 
 import click
 
-from total_recall.cli.command import Purpose, command
+from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.errors import BadUsage
 from total_recall.hooks import interrupts
 from total_recall.text.display import one_line
@@ -12,23 +11,20 @@ from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.projects import GLOBAL, project_at
+from total_recall.workspace.projects import GLOBAL, existing_project_at
 from total_recall.workspace.report import Report
 
 
 @command("interrupt", Purpose.AMBIENT, writes=True, free_text=True)
 @click.argument("text", nargs=-1, required=True, metavar="TEXT")
-@click.option("--project", metavar="DIR", help="Only for this project. Default: everywhere.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, help="Only for this project. Default: everywhere."
+)
 def main(workspace: Workspace, text: tuple[str, ...], project: str | None) -> Report:
     """Leave a message that your agent sees with its next prompt.
 
     With - as TEXT, the text is read from stdin.
-
-    \b
-    make test || total-recall interrupt "The tests on main are failing"
     """
-    if project is not None and not os.path.isdir(os.path.expanduser(project)):
-        raise BadUsage(f"--project is {project!r}, which is no folder; give the project's folder")
     given = to_text(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text)
     line = one_line(redact(without_private(given)[0]))
     if not line:
@@ -38,7 +34,9 @@ def main(workspace: Workspace, text: tuple[str, ...], project: str | None) -> Re
             f"TEXT has {len(line):,} characters and the limit is {interrupts.MOST_CHARACTERS:,}; "
             "save it to a file, and name the file instead"
         )
-    name, record = interrupts.draft(line, GLOBAL if project is None else project_at(project))
+    name, record = interrupts.draft(
+        line, GLOBAL if project is None else existing_project_at(project)
+    )
     plan = Plan()
     plan.write_json(workspace.paths.state / interrupts.FOLDER / name, record)
     workspace.commit(plan)

@@ -4,13 +4,13 @@ from typing import NoReturn
 
 import click
 
-from total_recall.cli.command import Purpose, command, is_dry_run
+from total_recall.cli.command import FOLDER, Purpose, command, is_dry_run
 from total_recall.workspace.home import open_workspace
 
 
 @command("mcp", Purpose.RECALL, writes=True, needs_workspace=False)
 @click.option("--agent", metavar="NAME", default="", help="Recorded as the author of new nodes.")
-@click.option("--project", metavar="DIR", help="Default: the current folder.")
+@click.option("--project", metavar="DIR", type=FOLDER, help="Default: the current folder.")
 def main(root: Path, agent: str, project: str | None) -> NoReturn:
     """Serve memory to an agent over MCP, on stdin and stdout."""
     from total_recall.servers.mcp_server import serve

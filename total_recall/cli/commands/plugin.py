@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from total_recall.cli.command import Group, Purpose, command
+from total_recall.cli.command import PATH, Group, Purpose, command
 from total_recall.plugins import installing, inventory
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
@@ -23,7 +23,7 @@ _deployed = click.option(
 
 
 @command("plugin", Purpose.EXTEND)
-@click.argument("source")
+@click.argument("source", type=PATH)
 @_deploy
 def _plan(workspace: Workspace, source: str, project: Path | None) -> Report:
     """Show what a plugin would write and be granted, and the plan's hash.
@@ -35,7 +35,7 @@ def _plan(workspace: Workspace, source: str, project: Path | None) -> Report:
 
 
 @command("plugin", Purpose.EXTEND, writes=True)
-@click.argument("source")
+@click.argument("source", type=PATH)
 @click.option("--hash", metavar="SHA256", required=True, help="As `plugin plan` printed it.")
 @_deploy
 def _apply(workspace: Workspace, source: str, hash: str, project: Path | None) -> Report:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import click
 
-from total_recall.cli.command import Purpose, command, envelope
+from total_recall.cli.command import FOLDER, Purpose, command, envelope
 from total_recall.errors import BadUsage
 from total_recall.search.display import show_hits, within_budget
 from total_recall.search.document import KINDS, MODES, Filters, Kind, Mode
@@ -32,7 +32,9 @@ from total_recall.workspace.report import Report
     multiple=True,
     help="Only this kind. May be repeated.",
 )
-@click.option("--project", metavar="DIR", default=".", help="Default: the current folder.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
+)
 @click.option("--all-projects", is_flag=True, help="Not only this project and global memory.")
 @click.option("--host", metavar="NAME", default="", help="Only what was said in this agent.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only with this tag or type.")

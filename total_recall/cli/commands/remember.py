@@ -3,7 +3,7 @@ import sys
 import click
 
 from total_recall.admission.remember import remember
-from total_recall.cli.command import Purpose, command
+from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.text.encoding import to_text
 from total_recall.vault.node import CATEGORIES, Node
 from total_recall.workspace.home import Workspace
@@ -14,7 +14,9 @@ from total_recall.workspace.report import Report
 @command("remember", Purpose.MEMORY, writes=True)
 @click.argument("text", nargs=-1, required=True, metavar="TEXT")
 @click.option("--rule", is_flag=True, help="Make it an invariant, which every agent always gets.")
-@click.option("--project", metavar="DIR", help="Only for this project. Default: everywhere.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, help="Only for this project. Default: everywhere."
+)
 @click.option(
     "--category", metavar="NAME", help=f"{', '.join(CATEGORIES)}. Default: facts, or invariants."
 )
@@ -35,10 +37,6 @@ def main(
 
     If it plainly contradicts something that you said before, it replaces that. With - as TEXT, the
     text is read from stdin.
-
-    \b
-    total-recall remember "The staging port is 8080"
-    total-recall remember --rule --project . "Never edit generated files"
     """
     candidate = Node(
         body=to_text(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text),

@@ -1,6 +1,6 @@
 import click
 
-from total_recall.cli.command import Group, Purpose, command
+from total_recall.cli.command import PATH, Group, Purpose, command
 from total_recall.wiki.finding import search_pages
 from total_recall.wiki.pages import list_outdated, show_page
 from total_recall.wiki.tables import wiki_tree
@@ -9,7 +9,7 @@ from total_recall.workspace.report import Report
 
 
 @command("wiki", Purpose.EXTEND, writes=True)
-@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH)
 def _ingest(workspace: Workspace, paths: tuple[str, ...]) -> Report:
     """Index the Markdown in a folder or file.
 
@@ -38,14 +38,14 @@ def _get(workspace: Workspace, page: str) -> Report:
 
 
 @command("wiki", Purpose.EXTEND)
-@click.argument("path", required=False)
+@click.argument("path", required=False, type=PATH)
 def _outdated(workspace: Workspace, path: str | None) -> Report:
     """List the files that are new, changed or deleted since they were ingested."""
     return list_outdated(workspace, path, ".")
 
 
 @command("wiki", Purpose.EXTEND, writes=True)
-@click.argument("path")
+@click.argument("path", type=PATH)
 def _drop(workspace: Workspace, path: str) -> Report:
     """Take an ingested PATH out of the index. Its files stay."""
     return wiki_tree(workspace).drop(path)
