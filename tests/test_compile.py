@@ -181,9 +181,34 @@ def test_new_claude_md_does_not_hide_agents_md(cli, home):
     before = tree(shop)
     write_node(home, "tabs", TABS)
     cli.ok("compile", "--project", shop, "--agent", "claude-code")
-    assert (shop / "CLAUDE.md").read_text().startswith("@AGENTS.md\n")
+    cli.ok("compile", "--project", shop, "--check")
+    assert (shop / "CLAUDE.md").read_text() == "@AGENTS.md\n"
+    assert items(shop / "AGENTS.md") == [TABS]
     cli.ok("compile", "--project", shop, "--remove")
     assert tree(shop) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "blocks"),
+    [
+        ("CLAUDE.md", "@AGENTS.md\r\n", 0),
+        ("CLAUDE.md", "See @./AGENTS.md for the rules.\n", 0),
+        (".claude/CLAUDE.md", "@../AGENTS.md\n", 0),
+        (".claude/CLAUDE.md", "@AGENTS.md\n", 1),
+        ("CLAUDE.md", "Write `@AGENTS.md`, or\n```\n@AGENTS.md\n```\n<!-- @AGENTS.md -->\n", 1),
+    ],
+)
+def test_claude_md_that_imports_agents_md_has_no_block_of_its_own(cli, home, name, text, blocks):
+    shop = make_project(home, {name: text})
+    write_node(home, "tabs", TABS)
+    cli.ok("compile", "--project", shop)
+    assert items(shop / name) == [TABS]
+    (shop / "AGENTS.md").write_text("# Shop\n")
+    cli.ok("compile", "--project", shop)
+    assert (items(shop / "AGENTS.md"), items(shop / name)) == ([TABS], [TABS] * blocks)
+    assert "tabs" not in cli.ok("context", "--project", shop, "--host", "claude-code")
+    cli.ok("compile", "--project", shop, "--remove")
+    assert (shop / name).read_bytes() == text.encode()
 
 
 def test_block_beyond_what_the_agent_reads_is_reported(cli, home):

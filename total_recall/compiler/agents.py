@@ -1,9 +1,12 @@
 """Where each agent looks for instructions."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
+
+from total_recall.text.encoding import read_text
 
 
 class InstructionFile(NamedTuple):
@@ -77,3 +80,18 @@ AGENTS = {
         ("$OPENCLAW_WORKSPACE", "$OPENCLAW_STATE_DIR/workspace", "~/.openclaw/workspace"),
     ),
 }
+
+
+def imports(file: Path, other: Path) -> bool:
+    """Whether a CLAUDE.md loads another file with `@path`. In code that imports nothing."""
+    try:
+        text = read_text(file) if os.path.isfile(file) else ""
+    except OSError:
+        return False
+    if other.name not in text:
+        return False
+    from total_recall.text.sentences import unfenced_lines
+
+    prose = re.sub(r"(?s)<!--.*?-->|`[^`\n]*`", "", "\n".join(unfenced_lines(text)))
+    names = re.findall(r"(?<!\S)@(\S+)", prose)
+    return any(os.path.normpath(file.parent / name) == str(other) for name in names)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from total_recall.compiler import block
-from total_recall.compiler.agents import AGENTS, InstructionFile
+from total_recall.compiler.agents import AGENTS, InstructionFile, imports
 from total_recall.errors import Failure
 from total_recall.text.encoding import read_text
 from total_recall.workspace.projects import checkout_of
@@ -47,6 +47,5 @@ def _also_reads_agents_md(host: str, folder: Path) -> bool:
     if host != "claude-code":
         return host in ("cursor", "copilot")
     # Only recent versions fall back on it, so nothing but an import is certain.
-    with contextlib.suppress(OSError):
-        return "@AGENTS.md" in read_text(folder / "CLAUDE.md").split("\n")
-    return False
+    files = AGENTS[host].project_files
+    return any(imports(folder / file.name, folder / _AGENTS_MD.name) for file in files)

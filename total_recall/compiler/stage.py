@@ -61,7 +61,7 @@ def remove_rules(workspace: Workspace, request: Request) -> Report:
     if request.is_for_all:
         targets = {path: Target(path, path) for path in read_state(workspace).files} | targets
     chosen = [
-        target
+        target._replace(imports_block=False)
         for target in targets.values()
         if not target.refusal and (not request.agents or target.agent in request.agents)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from total_recall.compiler.agents import AGENTS, InstructionFile
+from total_recall.compiler.agents import AGENTS, InstructionFile, imports
 from total_recall.compiler.state import read_state
 from total_recall.errors import BadSetting, BadUsage
 from total_recall.workspace.home import Workspace
@@ -44,6 +44,8 @@ class Target(NamedTuple):
     refusal: str = ""
     # The project's folder, which decides the commands that the file lists.
     folder: Path | None = None
+    # It imports another target, so a block of its own would say everything twice.
+    imports_block: bool = False
 
 
 def instructions_path(workspace: Workspace) -> Path:
@@ -123,19 +125,24 @@ def _global(workspace: Workspace, agents: Sequence[str]) -> Iterator[Target]:
 
 def _in_project(folder: Path, wanted: Sequence[str], personal: Personal) -> Iterator[Target]:
     project, top = project_of(folder), Path(checkout_of(folder) or folder)
+    agents_md = folder / "AGENTS.md"
     for name, agent in AGENTS.items():
         if name in wanted and not agent.project_files:
             raise BadUsage(f"{name} reads no instruction file in a project; leave out --project")
         for target in _files_of(name, folder, agent.project_files, is_wanted=name in wanted):
-            # Claude Code stops reading AGENTS.md as soon as there is a CLAUDE.md.
-            hides = name == "claude-code" and os.path.isfile(folder / "AGENTS.md")
+            if name == "claude-code" and os.path.isfile(agents_md):
+                target = _beside_agents_md(target, agents_md, top)
+            refusal = _refusal(target.path, top)
             yield target._replace(
-                project=project,
-                folder=folder,
-                personal=personal,
-                preamble="@AGENTS.md\n" if hides else target.preamble,
-                refusal=_refusal(target.path, top),
+                project=project, folder=folder, personal=personal, refusal=refusal
             )
+
+
+def _beside_agents_md(claude_md: Target, agents_md: Path, top: Path) -> Target:
+    """Claude Code stops reading AGENTS.md once there is a CLAUDE.md, so a new one imports it."""
+    is_imported = not os.path.exists(claude_md.path) or imports(claude_md.name, agents_md)
+    holds_block = _real(agents_md) != claude_md.path and not _refusal(_real(agents_md), top)
+    return claude_md._replace(preamble="@AGENTS.md\n", imports_block=is_imported and holds_block)
 
 
 def _files_of(

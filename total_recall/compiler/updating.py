@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from total_recall.compiler import block
@@ -28,8 +29,8 @@ from total_recall.workspace.plan import Plan
 def update_files(
     workspace: Workspace, targets: Sequence[Target], nodes: Sequence[Node], *, with_verbs: bool
 ) -> list[Outcome]:
-    """With neither nodes nor verbs, this takes the blocks out."""
-    updater = _Updater(workspace, targets, [node for node in nodes if node.may_instruct])
+    """Give only nodes that may instruct. With neither nodes nor verbs, this takes blocks out."""
+    updater = _Updater(workspace, targets, nodes)
     folders = {target.folder for target in targets if with_verbs}
     verbs = {folder: verbs_at(workspace, folder) for folder in folders}
     outcomes = []
@@ -48,7 +49,9 @@ def update_files(
 
 
 class _Updater:
-    def __init__(self, workspace: Workspace, targets: Sequence[Target], nodes: list[Node]) -> None:
+    def __init__(
+        self, workspace: Workspace, targets: Sequence[Target], nodes: Sequence[Node]
+    ) -> None:
         self._workspace = workspace
         self._known = read_state(workspace).files
         self._rules = [node for node in nodes if node.is_invariant]
@@ -61,8 +64,12 @@ class _Updater:
             raise Failure(target.refusal)
         text = read_exactly(target.path)
         written = record_for(target.path, text, target.preamble, self._known.get(target.path))
-        chosen = self._choose(target, text or "", written)
-        verbs = _verbs_for(target, text or "", written, verbs)
+        gate = _Gate(target, text or "", written)
+        if skill := self._skills.get(target.path):
+            chosen, verbs = self._router.choose(skill, partial(gate.admits, skill_line)), []
+        else:
+            chosen = choose_rules(rule for rule in self._rules if gate.admits(line_of, rule))
+            verbs = list(filter(gate.admits_verb, verbs))
         whole = chosen._replace(lines=chosen.lines | fit_verbs(chosen, verbs))
         action = self._write(target, text, whole, with_lines(written, whole.lines))
         listed = [verb for verb in verbs if verb.id in whole.lines]
@@ -76,13 +83,10 @@ class _Updater:
             personal_commands=sum(verb.is_personal for verb in listed) if target.project else 0,
         )
 
-    def _choose(self, target: Target, text: str, written: Written) -> Selection:
-        if skill := self._skills.get(target.path):
-            return self._router.choose(skill, _gate(target, text, written, skill_line))
-        return choose_rules(filter(_gate(target, text, written, line_of), self._rules))
-
     def _write(self, target: Target, text: str | None, chosen: Selection, written: Written) -> str:
         def edit(current: str) -> str | None:
+            if target.imports_block:
+                return block.without_block(current) or written.preamble
             return rewritten(current, chosen.heading, list(chosen.lines.values()), written)
 
         new, plan = edit(text or ""), Plan()
@@ -102,37 +106,28 @@ class _Updater:
         return _action(text, new, chosen)
 
 
-def _gate(
-    target: Target, text: str, written: Written, line: Callable[[Node], str]
-) -> Callable[[Node], bool]:
-    """Whether a node may be in this file."""
-    present = set(map(digest, block.split(text).items))
+class _Gate:
+    """What may be in one file. Global nodes and the machine's commands are personal."""
 
-    def may_enter(node: Node) -> bool:
-        if not holds_in(node, target.project):
+    def __init__(self, target: Target, text: str, written: Written) -> None:
+        self._target = target
+        self._written = written
+        self._present = set(map(digest, block.split(text).items))
+
+    def admits(self, line: Callable[[Node], str], node: Node) -> bool:
+        if self._target.imports_block or not holds_in(node, self._target.project):
             return False
-        if node.project or target.personal == "add":
-            return True
-        return target.personal == "keep" and (
-            written.lines.get(node.id) in present or digest(line(node)) in present
-        )
+        return bool(node.project) or self._admits_personal(node.id, line(node))
 
-    return may_enter
+    def admits_verb(self, verb: Listed) -> bool:
+        if self._target.imports_block:
+            return False
+        return not verb.is_personal or self._admits_personal(verb.id, verb.line, verb.short_line)
 
-
-def _verbs_for(
-    target: Target, text: str, written: Written, verbs: Sequence[Listed]
-) -> list[Listed]:
-    """The machine's commands are personal, and enter a project's file as personal rules do."""
-    present = set(map(digest, block.split(text).items))
-
-    def may_enter(verb: Listed) -> bool:
-        if not verb.is_personal or target.personal == "add":
-            return True
-        marks = {written.lines.get(verb.id), digest(verb.line), digest(verb.short_line)}
-        return target.personal == "keep" and not present.isdisjoint(marks)
-
-    return [] if target.is_skill else list(filter(may_enter, verbs))
+    def _admits_personal(self, id: str, *lines: str) -> bool:
+        if self._target.personal != "keep":
+            return self._target.personal == "add"
+        return not self._present.isdisjoint([self._written.lines.get(id), *map(digest, lines)])
 
 
 def _read_skills(targets: Sequence[Target]) -> dict[Path, Skill]:

@@ -34,7 +34,7 @@ def record_for(path: Path, text: str | None, preamble: str, known: Written | Non
         missing = takewhile(lambda part: not os.path.exists(part), (path, *path.parents))
         return Written({}, len(list(missing)), preamble)
     if not block.split(text).block:
-        return Written({})
+        return known if known and text and text == known.preamble else Written({})
     # A block that we have no record of came with a clone or from another workspace.
     return known or Written({}, int(block.without_block(text) in ("", preamble)), preamble)
 
