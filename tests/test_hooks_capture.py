@@ -195,3 +195,18 @@ def test_old_sessions_are_cleaned_up(cli, home):
     os.utime(old, (0, 0))
     Agent(home).send("Stop")
     assert not old.exists()
+
+
+def test_json_wraps_the_answer_and_a_failure_still_exits_0(cli, home):
+    def printed(*arguments, event):
+        return json.loads(run_hook("codex", "--json", *arguments, input=event).stdout)
+
+    cli.ok("remember", "Invoices go out on Fridays")
+    start = {"hook_event_name": "SessionStart"}
+    assert "Fridays" in printed(event=start)["data"]["hookSpecificOutput"]["additionalContext"]
+    assert printed("--dry-run", event=start) == {"ok": True, "data": None}
+    failed = printed(event=b"[]")
+    assert (failed["ok"], failed["error"]["code"]) == (False, "usage")
+    before = cli.start("--json", "hook", "codex", stdin=subprocess.PIPE)
+    assert json.loads(before.communicate("[]")[0]) == failed
+    settle(home)

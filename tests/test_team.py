@@ -1,9 +1,11 @@
 import json
 
 import pytest
+from hooking import Agent
 from machines import Machine, git
 
-from total_recall.sharing.pickup import TEAM_FILE, pick_up
+from total_recall.hooks.team import TEAM_FILE
+from total_recall.sharing.pickup import pick_up
 from total_recall.workspace.home import open_workspace
 
 RULE = "Never deploy on Fridays."
@@ -167,3 +169,14 @@ def test_a_team_file_that_is_a_link_is_not_written_through(team, tmp_path):
     id = ana.remember("--project", ana.shop, RULE)
     assert "is a link" in ana.run("sync", "--project", ana.shop, "--share", id).stderr
     assert list((tmp_path / "elsewhere").iterdir()) == []
+
+
+def test_the_first_session_after_a_pull_hears_the_team(team, monkeypatch):
+    ana, ben = team
+    monkeypatch.setenv("TOTAL_RECALL_WORKSPACE", str(ben.root))
+    ben.remember("I prefer short answers.")
+    assert "short answers" in Agent(ben, session="before").begin()
+    ana.share(RULE)
+    ana.push()
+    ben.pull()
+    assert RULE in Agent(ben, session="after").begin()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from total_recall.errors import Failure
 from total_recall.forgetting.wording import Wording
+from total_recall.hooks.team import KNOWN_TEAM_FILES
 from total_recall.sessions.archive import Archive
 from total_recall.text.encoding import read_text
 from total_recall.text.values import strings
@@ -35,7 +36,7 @@ def withdraw_from_teams(
     stored = Vault(workspace).contents().nodes
     gone = {shared_id(node) for node in stored if node.id in nodes} - {""}
     problems = []
-    for path in map(Path, read_json(workspace.paths.state / "team-files.json")):
+    for path in map(Path, read_json(workspace.paths.state / KNOWN_TEAM_FILES)):
         try:
             rows = list(filter(None, map(parse_record, read_text(path).split("\n"))))
             gone |= {str(row.get("id")) for row in rows if _holds(row, wording)}

@@ -9,6 +9,7 @@ from total_recall.hooks.event import Event
 from total_recall.hooks.log import log
 from total_recall.hooks.prepared import Prepared
 from total_recall.hooks.session import Session
+from total_recall.hooks.team import is_unread, team_file
 from total_recall.hooks.telling import Telling
 
 # How long the helper may take before the agent goes on with what there is.
@@ -122,9 +123,7 @@ def _prepared(root: str, event: Event, *, wants_context: bool) -> tuple[Prepared
     """What is prepared, if need be after a short wait for the helper, and whether it is fresh."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     prepared, errands = Prepared(root, event.seat), Errands(root)
-    is_fresh = prepared.is_fresh() and not (
-        wants_context and (errands.has_capture() or not prepared.has_heard_others(event.host))
-    )
+    is_fresh = prepared.is_fresh() and not (wants_context and _lags(event, prepared, errands))
     if not is_fresh or (wants_context and not prepared.is_exact):
         _prepare(root, event)
     # What a capture is about to add, a running session has mostly heard itself.
@@ -135,6 +134,17 @@ def _prepared(root: str, event: Event, *, wants_context: bool) -> tuple[Prepared
         _require_settings(root)
     errands.wait(deadline)
     return Prepared(root, event.seat), not errands.are_open()
+
+
+def _lags(event: Event, prepared: Prepared, errands: Errands) -> bool:
+    """Whether another agent or a teammate has said something that the helper has yet to read."""
+    if errands.has_capture() or not prepared.has_heard_others(event.host):
+        return True
+    project, _, folder = event.seat
+    if not (folder and prepared.head["pick_up"]):
+        return False
+    is_pulled = is_unread(prepared.head["state"], team_file(folder))
+    return is_pulled and not prepared.excludes(folder, project)
 
 
 def _require_settings(root: str) -> None:

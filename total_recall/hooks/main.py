@@ -20,22 +20,25 @@ _LAST_RESORT_SECONDS = 3
 
 
 def run(arguments: Sequence[str]) -> None:
-    if os.environ.get(OFF_SWITCH) or "--dry-run" in arguments:
-        return
     words, root = _parse(arguments)
+    is_off = os.environ.get(OFF_SWITCH) or "--dry-run" in arguments
+    as_json = "--json" in arguments
     try:
         signal.signal(signal.SIGALRM, _give_up)
         signal.alarm(_LAST_RESORT_SECONDS)
-        _serve(words, root)
+        output = None if is_off else _serve(words, root)
+        _print({"ok": True, "data": output} if as_json else output)
     except (Exception, KeyboardInterrupt) as error:
         signal.alarm(0)
         with suppress(Exception):
             log(root, f"{' '.join(words[:1])}: {explain(error)}")
+        with suppress(Exception):
+            _print(_failed(error) if as_json else None)
     finally:
         signal.alarm(0)
 
 
-def _serve(words: list[str], root: str) -> None:
+def _serve(words: list[str], root: str) -> dict[str, object] | None:
     from total_recall.hooks.answer import answer
     from total_recall.hooks.event import Event, read_payload
 
@@ -44,7 +47,18 @@ def _serve(words: list[str], root: str) -> None:
     event = Event(words[0], read_payload())
     if not os.path.isdir(root):
         raise BadUsage(f"there is no workspace at {root}; create it with `total-recall init`")
-    output = reply(event.host, event.name, answer(root, event))
+    return reply(event.host, event.name, answer(root, event))
+
+
+def _failed(error: BaseException) -> dict[str, object]:
+    from total_recall.text.redact import redact
+
+    other = "file_error" if isinstance(error, OSError) else "internal"
+    code = error.code if isinstance(error, Failure) else other
+    return {"ok": False, "error": {"code": code, "message": redact(explain(error))}}
+
+
+def _print(output: dict[str, object] | None) -> None:
     if output is not None:
         # Not sys.stdout, whose last flush would spoil the exit code if the host has hung up.
         with open(sys.stdout.fileno(), "w", encoding="ascii", closefd=False) as stdout:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Raise the number when the files' form changes.
-FORMAT = f"{__version__} 3"
+FORMAT = f"{__version__} 4"
 
 # Who speaks in a prompt that came through MCP or in a headless run.
 NOT_THE_USER = "an agent or script"
@@ -55,6 +55,13 @@ class Prepared:
         """False if another agent has written to its transcripts since."""
         watched = self.head["transcripts"]
         return all(files.are_unchanged(watched[other]) for other in watched if other != host)
+
+    def excludes(self, folder: str, project: str) -> bool:
+        if not self.head["excluded"]:
+            return False
+        from total_recall.workspace.privacy import is_excluded
+
+        return is_excluded(folder, project, set(self.head["excluded"]))
 
 
 def head_file(root: str) -> str:

@@ -13,7 +13,7 @@ from total_recall.lessons.signatures import command_keys, error_key, error_line
 _SHELLS = ("Bash", "Shell", "run_shell_command")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "StrReplace", "replace", "write_file")
 # The hooks of the others carry no exit status, so the observer reads their transcripts.
-_TELLING_HOSTS = ("claude-code", "gemini", "cursor")
+_HOSTS_WITH_EXIT_STATUS = ("claude-code", "gemini", "cursor")
 _OFFERED = 2
 
 
@@ -48,7 +48,9 @@ class Tool:
         event, status = self._event, self._status()
         if status is None or not (self._command or (self._edited and not status)):
             return
-        if event.host in prepared.head["lessons_off"] or _is_excluded(event, prepared):
+        if event.host in prepared.head["lessons_off"] or prepared.excludes(
+            event.folder, event.project
+        ):
             return
         from total_recall.lessons.runs import Run, new_file_name
 
@@ -85,7 +87,11 @@ class Tool:
         is_background = isinstance(given, dict) and (
             given.get("run_in_background") or given.get("is_background")
         )
-        if event.host not in _TELLING_HOSTS or event.payload.get("is_interrupt") or is_background:
+        if (
+            event.host not in _HOSTS_WITH_EXIT_STATUS
+            or event.payload.get("is_interrupt")
+            or is_background
+        ):
             return None
         written = re.findall(r"(?m)^Exit [Cc]ode:? (\d{1,3})$", self._output)
         if event.name.lower() == "posttoolusefailure":
@@ -97,11 +103,3 @@ class Tool:
             return int(written[-1]) if written else None if is_refused else 0
         code = re.search(r'"exit_?[Cc]ode": ?(\d{1,3})', event.text("tool_output"))
         return int(code[1]) if code else 0
-
-
-def _is_excluded(event: Event, prepared: Prepared) -> bool:
-    if not prepared.head["excluded"]:
-        return False
-    from total_recall.workspace.privacy import is_excluded
-
-    return is_excluded(event.folder, event.project, set(prepared.head["excluded"]))

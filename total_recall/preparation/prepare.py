@@ -76,6 +76,7 @@ def _head(workspace: Workspace) -> Record:
         "memories_per_prompt": settings.hooks.memories_per_prompt,
         "recall_off": _switched_off(settings.hooks.recall),
         "lessons_off": _switched_off(settings.hosts) if settings.hooks.lessons else list(EVENTS),
+        "pick_up": settings.sharing.pick_up,
         "excluded": sorted(excluded_patterns(workspace)),
         "utc_offset": int((start.utcoffset() or timedelta()).total_seconds()),
         # It holds for this day, and while these files stay as they are.

@@ -9,9 +9,11 @@ from total_recall.admission.desk import Desk
 from total_recall.compiler.stripping import strip_nodes
 from total_recall.errors import BadUsage
 from total_recall.forgetting.team_copies import shared_id
+from total_recall.hooks.files import version_of
+from total_recall.hooks.team import team_file
 from total_recall.search.upkeep import purge
 from total_recall.sessions.archive import Archive
-from total_recall.sharing.pickup import note_as_read, team_file, version_of
+from total_recall.sharing.pickup import note_as_read
 from total_recall.sharing.team_arrivals import (
     VERSION,
     is_standing,
@@ -36,7 +38,7 @@ def sync_team(
     workspace: Workspace, folder: Path, share: Sequence[str], withdraw: Sequence[str]
 ) -> Report:
     """Only this and `forget` write into a repository, so nothing gets in the way of a pull."""
-    path = team_file(folder)
+    path = Path(team_file(folder))
     project = project_of(path.parent.parent)
     with admitting(workspace) as plan:
         desk, team = desk_for(workspace, plan), _open(workspace, path)
@@ -57,7 +59,7 @@ def sync_team(
 
 
 def read_team(workspace: Workspace, path: Path) -> Report:
-    project, version = project_of(path.parent.parent), version_of(path)
+    project, version = project_of(path.parent.parent), version_of(str(path))
     with workspace.lock("vault"):
         team, plan = _open(workspace, path), Plan()
         erased, problems = _erase_withdrawn(workspace, team, project)

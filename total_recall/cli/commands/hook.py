@@ -1,6 +1,6 @@
 import click
 
-from total_recall.cli.command import Command, Purpose
+from total_recall.cli.command import Command, Purpose, is_dry_run, wants_json
 from total_recall.hooks.main import run
 
 
@@ -14,10 +14,11 @@ def main(arguments: tuple[str, ...], workspace: str | None) -> None:
     Reads the event as JSON from stdin, and always exits 0. HOST is claude-code, codex, cursor,
     gemini or openclaw.
     """
-    given = click.get_current_context().meta
-    workspace = workspace or given.get("workspace")
+    workspace = workspace or click.get_current_context().meta.get("workspace")
     options = ["--workspace", workspace] if workspace else []
-    run([*arguments, *options, *(["--dry-run"] if given.get("dry_run") else [])])
+    options += ["--dry-run"] if is_dry_run() else []
+    options += ["--json"] if wants_json() else []
+    run([*arguments, *options])
 
 
 main.purpose = Purpose.SCHEDULE
