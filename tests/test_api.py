@@ -1,10 +1,15 @@
+import dataclasses
+import inspect
+import re
 import subprocess
 import sys
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import pytest
 
-from total_recall import Failure, Memory
+import total_recall
+from total_recall import Failure, Memory, extend
 
 INVOICES = "Invoices go out on Fridays."
 
@@ -61,3 +66,16 @@ def test_a_bad_message_adds_nothing(home, bad, complaint):
 def test_importing_the_package_loads_nothing_else():
     code = "import sys, total_recall; print(*(m for m in sys.modules if 'total_recall.' in m))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
+
+
+def test_what_is_public_is_what_the_docs_name():
+    docs = Path(__file__).parents[1] / "docs"
+    api, packages = ((docs / f"python-{name}.md").read_text() for name in ("api", "packages"))
+    assert dir(total_recall) == ["Failure", "Memory", "Result", "__version__"]
+    fields = [field.name for field in dataclasses.fields(total_recall.Result)]
+    assert [name for name in (*dir(total_recall), *fields) if f"`{name}`" not in api] == []
+    assert [name for name in extend.__all__ if f"`{name}`" not in packages] == []
+    for name in (name for name in dir(Memory()) if not name.startswith("_")):
+        documented = re.search(rf"`{name}\((.*?)\) ->", api)[1]
+        parameters = list(inspect.signature(getattr(Memory(), name)).parameters)
+        assert re.findall(r"(?:^|, )(\w+)", documented) == parameters

@@ -1,1 +1,1 @@
-"""What `from total_recall import Memory` gives."""
+"""Private, like every folder here. Import `Memory` and `Result` from `total_recall` itself."""

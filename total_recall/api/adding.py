@@ -24,7 +24,8 @@ class _Given(Transcript):
         self._place = 0
 
     def records(self) -> Iterator[Record]:
-        for self._place, record in enumerate(self._records, 1):  # noqa: B020
+        for record in self._records:
+            self._place += 1
             if parse_time(record["timestamp"]) is None:
                 self.skip_line("needs a timestamp like 2031-04-08T09:15:00Z, or none")
             yield record

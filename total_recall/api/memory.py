@@ -1,4 +1,4 @@
-"""The public Python API."""
+"""`Memory` and `Result`. What they offer without an underscore is promised for ever."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -51,7 +51,7 @@ class Memory:
     """The memory in one workspace, which commands and other processes may use at the same time."""
 
     def __init__(self, workspace: Folder | None = None) -> None:
-        """Default: $TOTAL_RECALL_WORKSPACE, else ~/.total-recall. It is created when first used."""
+        """By default the workspace that the commands use. It is created when first used."""
         self._root = find_root(None if workspace is None else os.fspath(workspace))
         self._finders: dict[Mode, Finder] = {}
 
