@@ -32,6 +32,8 @@ def old(tmp_path):
         "memory/rumination/reminders.jsonl",
         '{"reminder": "Buy clay", "trigger_at": "2031-05-01"}\n',
     )
+    old("research", "add", "Glaze chemistry", "--notes", "For the spring firing")
+    old("decide", "Which kiln?", "--choice", "Gas", "--choice", "Wood", "--fallback", "Gas")
     return old
 
 
@@ -58,11 +60,13 @@ def test_everything_comes_back_and_a_second_import_changes_nothing(old, new, fil
     assert new.exported() == old.exported()
     assert {json.loads(line)["kind"] for line in new.exported()} == {
         *("format", "message", "note", "file", "node", "event", "insights", "reminder"),
-        *("tombstone", "erasure"),
+        *("tombstone", "erasure", "topic"),
     }
     assert new("context") == old("context")
     for command in (("why", "i-0123456789ab"), ("reminders", "list"), ("recall", "Postgres")):
         assert new(*command) == old(*command)
+    assert new("research", "list") == old("research", "list")
+    assert sum(node.is_record for node in new.nodes().values()) == 1
     assert new.nodes()["cones"].front_matter["x_mine"] == {"a": ["b", "007"]}
     assert new.run("remember", "The spare key is under the mat.").exit_code == 1
     assert new.data("observer")["notes"] == 0
@@ -194,3 +198,10 @@ def test_what_remem_rejected_stays_rejected(new, tmp_path):
     again = capture("9", "Logs may hold passwords.")
     new("import", write(tmp_path / "two.json", {"captures": [again]}))
     assert new.nodes() == {}
+
+
+def test_tokens_and_commands_stay_on_their_machine(old):
+    before = old.exported()
+    old("token", "create")
+    old.write("commands/machine/greet", "#!/bin/sh\necho hello\n")
+    assert old.exported() == before

@@ -4,6 +4,7 @@ import pty
 
 import pytest
 from notes import note, write_notes
+from researching import TOPIC
 
 SECRET = "My locker code at the Zanzibar gym is 4412."
 OTHER = "Invoices go out on Fridays."
@@ -244,3 +245,71 @@ def test_unclear_request_is_refused(cli, home, arguments):
     result = cli("forget", *arguments, "--yes")
     assert result.exit_code == 2
     assert "--query" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("By the way, my locker code at the Zanzibar gym is 4412.", "By the way, [forgotten]"),
+        (
+            "Note that my locker code at the Zanzibar gym is 4412 and bring a towel.",
+            "Note that [forgotten] and bring a towel.",
+        ),
+        (
+            "We spoke about all of this last week in the café. My locker code at the\n"
+            "gym in Zanzibar is not 4412.",
+            None,
+        ),
+        (
+            "We spoke about all of this last week in the café. My locker code at\n"
+            "the Zanzibar gym is 4412.",
+            "We spoke about all of this last week in the café.",
+        ),
+    ],
+)
+def test_rejected_words_are_cut_from_a_longer_sentence_and_across_lines(cli, home, said, kept):
+    cli.ok("forget", cli.data("remember", SECRET)["id"], "--reject", "--yes")
+    cli.ok("observer", home.say(said))
+    assert messages(home) == [kept or said]
+
+
+def test_words_in_what_has_no_id_need_confirmation_too(cli, home):
+    reminder = {"reminder": "Pay the Zanzibar gym", "trigger_at": "2031-05-01T09:00:00Z"}
+    home.write("memory/rumination/reminders.jsonl", json.dumps(reminder) + "\n")
+    refused = cli("forget", "--query", "zanzibar")
+    assert refused.exit_code == 2
+    assert "memory/rumination/reminders.jsonl" in refused.stderr
+    assert "Zanzibar" in cli.ok("reminders", "list")
+    cli.ok("forget", "--query", "zanzibar", "--yes")
+    assert holders(home) == []
+
+
+def test_query_spares_tokens_times_and_priorities(cli, home):
+    cli.ok("token", "create")
+    cli.ok("research", "add", "Glaze chemistry", "--priority", "high")
+    before = home.snapshot()
+    for query in ("write", "high", "2031"):
+        cli.ok("forget", "--query", query, "--yes")
+    for name in ("memory/state/tokens.json", "memory/research-agenda.jsonl"):
+        assert home.snapshot()[name] == before[name]
+
+
+@pytest.mark.parametrize("way", ["topic", "result", "query"])
+def test_research_topic_goes_with_its_notes(cli, home, net, way):
+    topic = net.look_up(f"{TOPIC} Zanzibar", "--notes", "For Quentin")
+    result = cli.data("vault", "list")[0]["id"]
+    cli.ok("research", "add", "Glaze chemistry")
+    named = {"topic": [topic["id"]], "result": [result], "query": ["--query", "zanzibar"]}
+    assert f"topic {topic['id']}" in cli("forget", *named[way]).stderr
+    cli.ok("forget", *named[way], "--yes")
+    assert holders(home) == holders(home, "quentin") == []
+    assert [item["topic"] for item in cli.data("research", "list")] == ["Glaze chemistry"]
+
+
+def test_decision_loses_its_input_and_its_choices(cli, home):
+    team = ("decide", "Which team?", "--choice", "Web", "--fallback", "triage")
+    cli.ok(*team, "--choice", "Zanzibar")
+    cli.ok(*team, "--choice", "Billing", "--input", "-", input=SECRET)
+    cli.ok("forget", "--query", "zanzibar", "--yes")
+    assert holders(home) == []
+    assert cli.data("vault", "check")["nodes"] == 2

@@ -267,3 +267,19 @@ def test_an_export_from_before_a_decision_leaves_its_winner_in_force(pair, tmp_p
     desk("resolve", "--keep", waiting)
     desk("import", tmp_path / "before.jsonl")
     assert desk.in_force() == [desk.nodes()[waiting].body]
+
+
+def test_research_topics_travel_and_so_does_their_end(pair, tmp_path):
+    desk, laptop = pair
+    for topic in ("Glaze chemistry", "Kiln repair", "Gyms in Zanzibar"):
+        desk("research", "add", topic)
+    settle(*pair)
+    desk("export", tmp_path / "old.jsonl")
+    laptop("research", "drop", "Kiln repair")
+    laptop("forget", "--query", "zanzibar", "--yes")
+    desk("research", "add", "Glaze chemistry", "--priority", "high")
+    settle(*pair)
+    [topic] = laptop.data("research", "list")
+    assert (topic["topic"], topic["priority"]) == ("Glaze chemistry", "high")
+    desk("import", tmp_path / "old.jsonl")
+    assert desk.holders("zanzibar") == laptop.holders("zanzibar") == []

@@ -3,15 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from total_recall.text.display import count_tokens
 from total_recall.text.sentences import sentences
 from total_recall.vault.node import Node
-from total_recall.vault.tombstones import Tombstones
+from total_recall.vault.tombstones import Tombstones, clauses, is_distinctive
 
 # A tombstone is only a hash, so each passage has to be tried. This bounds their number.
 _MOST_SENTENCES = 4
-# Shorter parts, such as "Sounds good" or "Next steps", recur in texts that have nothing in common.
-_LEAST_WORDS = 3
 # A list's or a heading's marker, and a label such as "Asked:".
 _OPENING = r"^[\s#>*-]*(?:\w+(?: \w+)?: +)?"
 
@@ -33,6 +30,7 @@ def _passages(text: str) -> Iterator[str]:
     )
     for passage in (*text.split("\n\n"), *text.split("\n"), *runs):
         bare = re.sub(_OPENING, "", passage)
-        # Some languages put no spaces between words.
-        if len(bare.split()) >= _LEAST_WORDS or count_tokens(bare) >= 2 * _LEAST_WORDS:
+        if is_distinctive(bare):
             yield from (passage, bare)
+    for sentence in found:
+        yield from clauses(sentence)

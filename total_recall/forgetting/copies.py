@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from total_recall.compiler.writing import read_exactly
 from total_recall.events.bus import Bus
 from total_recall.forgetting.reach import Reach
 from total_recall.forgetting.scrubber import Scrubber
@@ -15,10 +16,12 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.steps import Replace
 
-# In memory/state, these hold ids, paths and counts, but no text.
+# In memory/state, these hold ids, paths, names and counts, but nothing that was said.
 _BOOKKEEPING = """
     locks cursors strikes unobserved format forgotten.txt transcripts.json compiled.json
     schedule.json erasures.jsonl sync-remote.json sync-base.json team-files.json
+    hooks connections.json tokens.json trusted-commands.json research-pace.json
+    code-roots.json wiki-roots.json
 """
 # These are purged in ways of their own.
 _PURGED = """
@@ -93,8 +96,8 @@ def _scrub_for(workspace: Workspace, scrubber: Scrubber, path: Path) -> Callable
 
 
 def _plan_edit(plan: Plan, path: Path, scrub: Callable[[str], str]) -> None:
-    text = decode(path.read_bytes())[0]
-    if "\0" not in text and scrub(text) != text:
+    text = read_exactly(path)  # None if a hook has just removed it
+    if text and "\0" not in text and scrub(text) != text:
         plan.edit(path, lambda current: scrub(current) or None)
 
 

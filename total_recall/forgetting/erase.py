@@ -8,6 +8,7 @@ from total_recall.compiler.stripping import strip_nodes
 from total_recall.forgetting.copies import scrub_files
 from total_recall.forgetting.reach import Reach
 from total_recall.forgetting.team_copies import withdraw_from_teams
+from total_recall.research.agenda import agenda_path, line_id
 from total_recall.scheduling.table import STAGES
 from total_recall.sessions.archive import Archive
 from total_recall.vault.erasing import erase_nodes
@@ -35,10 +36,18 @@ def plan_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> list[str]:
     nodes = {item.id for item in (*reach.removed, *reach.cut) if item.kind == "node"}
     problems = strip_nodes(workspace, plan, nodes)
     problems += withdraw_from_teams(workspace, plan, nodes, reach.wording)
+    _drop_topics(workspace, plan, reach.ids("topic"))
     scrub_files(workspace, plan, reach)
     erase_nodes(workspace, plan, reach.ids("node"))
     Archive(workspace).keep_out(plan, reach.ids("message"))
     return problems
+
+
+def _drop_topics(workspace: Workspace, plan: Plan, ids: set[str]) -> None:
+    """Their lines hold no id by which the scrubber could know them."""
+    if ids:
+        path = agenda_path(workspace)
+        plan.revise_records(path, lambda line: None if line_id(line) in ids else line)
 
 
 def clone_folder(workspace: Workspace) -> Path:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from total_recall.forgetting.erase import clone_folder, plan_erasure, standstill
 from total_recall.forgetting.erasures import record_erasure
-from total_recall.forgetting.inventory import inventory
+from total_recall.forgetting.inventory import Item, inventory
 from total_recall.forgetting.reach import Reach, Request, find_reach
 from total_recall.hooks.expiry import discard_briefs
 from total_recall.observer.capture import capture
@@ -40,8 +40,8 @@ def forget(
         capture(workspace)  # what was said a minute ago must not arrive afterwards
     reach = find_reach(inventory(workspace), request)
     check(reach)
-    if not workspace.dry_run and (reach.removed or reach.cut):
-        confirm(f"This will be erased for good:\n{_listing(reach)}\n{_NOT_OURS}")
+    if not workspace.dry_run and (listing := _listing(workspace, reach)):
+        confirm(f"This will be erased for good:\n{listing}\n{_NOT_OURS}")
     with workspace.lock("sync"), standstill(workspace):
         reach = find_reach(inventory(workspace), request)
         check(reach)
@@ -55,20 +55,25 @@ def forget(
             shutil.rmtree(clone_folder(workspace), ignore_errors=True)
         workspace.commit(plan)
         purge(workspace)
-        if reach.removed or reach.cut:
+        if plan.changes:
             discard_briefs(workspace)
     return _report(workspace, reach, plan)._replace(errors=problems)
 
 
-def _listing(reach: Reach) -> str:
-    rows = [(item, item.kind) for item in reach.removed] + [
-        (item, f"part of {item.kind}") for item in reach.cut
+def _listing(workspace: Workspace, reach: Reach) -> str:
+    lines = [_line(item) for item in reach.removed] + [
+        _line(item, "part of ") for item in reach.cut
     ]
-    lines = [
-        f"  {what} {item.id}: {shorten(one_line(item.text[:500]), 100)}"
-        for item, what in rows[:_SHOWN]
-    ]
-    return "\n".join([*lines, f"  and {len(rows) - _SHOWN:,} more"] if rows[_SHOWN:] else lines)
+    if not lines:  # the words may still be in what has no id, such as a reminder or a log
+        plan = Plan()
+        plan_erasure(workspace, plan, reach)
+        lines = [f"  the words in {workspace.paths.show(path)}" for path in plan.changes]
+    more = [f"  and {len(lines) - _SHOWN:,} more"] if len(lines) > _SHOWN else []
+    return "\n".join(lines[:_SHOWN] + more)
+
+
+def _line(item: Item, prefix: str = "") -> str:
+    return f"  {prefix}{item.kind} {item.id}: {shorten(one_line(item.text[:500]), 100)}"
 
 
 def _report(workspace: Workspace, reach: Reach, plan: Plan) -> Report:
@@ -84,5 +89,5 @@ def _report(workspace: Workspace, reach: Reach, plan: Plan) -> Report:
     parts += [f"parts of {counted(len(reach.cut), 'other')}"] if reach.cut else []
     what = f"{', '.join(parts) or 'the words'}, in {counted(len(plan.changes), 'file')}"
     if workspace.dry_run:
-        return Report(f"Would erase {what}:\n{_listing(reach)}", data)
+        return Report(f"Would erase {what}:\n{_listing(workspace, reach)}", data)
     return Report(f"Erased {what}.\n{_NOT_OURS}", data)

@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.events.bus import Bus
+from total_recall.research.agenda import agenda_path, line_id
 from total_recall.search import sources
 from total_recall.search.document import Document
 from total_recall.search.places import indexed_files
 from total_recall.sessions.origin import Origin
+from total_recall.text.spelling import normal_key
+from total_recall.text.values import strings
+from total_recall.vault.reading import storable
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import RecordReader
+from total_recall.workspace.records import Record, RecordReader, read_records
 
 
 class Item(NamedTuple):
@@ -26,7 +30,16 @@ class Item(NamedTuple):
 
 def inventory(workspace: Workspace) -> list[Item]:
     events = (Item(event.id, "event", event.title) for event in Bus(workspace).all_events())
-    return [*map(_item, _documents(workspace)), *events]
+    topics = map(topic_item, read_records(agenda_path(workspace)))
+    return [*map(_item, _documents(workspace)), *events, *topics]
+
+
+def topic_item(line: Record) -> Item:
+    """A research topic counts as citing its results and the topic that led to it."""
+    fields = {normal_key(key): value for key, value in line.items()}
+    cited = (*strings(fields.get("nodes")), *strings(fields.get("root")))
+    text = storable(" ".join(strings(fields.get("topic"))))
+    return Item(line_id(line), "topic", text, cited, origin="user")
 
 
 def _documents(workspace: Workspace) -> Iterator[Document]:

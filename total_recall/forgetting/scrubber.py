@@ -20,8 +20,10 @@ _OUR_ID = r"\b(?:[moi]-[0-9a-f]{12,14}|(?:OBS|CHUNK)-\d{8}-\d+)\b"
 # A record's own bookkeeping, which a query such as "user" must not touch.
 _STRUCTURE_KEYS = word_set("""
     id host session message_id timestamp role origin project source type status kind thread sources
-    key path
+    key path priority root
 """)
+# So are these values, under any key: a query for "15" must not take a reminder's time.
+_TIME = r"\d{4}-\d\d-\d\dT\d\d:[\d:.+Z-]+"
 _GONE = object()
 
 
@@ -82,7 +84,7 @@ class Scrubber:
     def _value(self, value: Any) -> Any:
         if isinstance(value, str):
             is_path = value.startswith("/") and " " not in value
-            return value if is_path else self._wording.cut_from(value)
+            return value if is_path or re.fullmatch(_TIME, value) else self._wording.cut_from(value)
         if isinstance(value, list):
             return [rest for item in value if (rest := self._value(item)) is not _GONE]
         if not isinstance(value, dict):

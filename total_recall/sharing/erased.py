@@ -8,7 +8,7 @@ from total_recall.forgetting.inventory import Item, inventory
 from total_recall.forgetting.reach import Reach
 from total_recall.forgetting.scrubber import Scrubber
 from total_recall.search.upkeep import purge
-from total_recall.sharing.kinds import KINDS
+from total_recall.sharing.kinds import KINDS, REFUSALS
 from total_recall.sharing.kinds.files import CONFLICTS, DRAFTS
 from total_recall.sharing.records import Records, key_of
 from total_recall.vault.erasing import without_wikilinks
@@ -63,7 +63,7 @@ class _Sieve:
 
     def rest_of(self, record: Record) -> Record | None:
         kind = record["kind"]
-        if kind in ("message", "node", "event") and record["id"] in self._ids:
+        if kind in ("message", "node", "event", "topic") and record["id"] in self._ids:
             return None
         if kind == "message":
             return record | {"text": self._wording.cut_from(record["text"])}
@@ -71,7 +71,7 @@ class _Sieve:
             return self._node(record)
         if kind in ("note", "file"):
             return self._text(record)
-        return self._entry(record) if kind in ("event", "insights", "reminder") else record
+        return record if kind in REFUSALS else self._entry(record)
 
     def _node(self, record: Record) -> Record:
         values = dict(record["front_matter"])

@@ -21,7 +21,7 @@ from total_recall.workspace.records import Record, to_jsonl
 from total_recall.workspace.report import Report
 
 _SHOWN_PROBLEMS = 20
-_NOUNS = {"insights": "rumination run", "forgotten": "forgotten id"}
+_NOUNS = {"insights": "rumination run", "forgotten": "forgotten id", "topic": "research topic"}
 
 
 def export(workspace: Workspace, path: Path | None) -> Report:

@@ -1,17 +1,25 @@
 """Content that was rejected for good, known only by its hashes."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.clock import stamp
 from total_recall.sessions.origin import Origin, as_origin, trust
-from total_recall.text.display import digest
+from total_recall.text.display import count_tokens, digest
+from total_recall.text.markers import FORGOTTEN
 from total_recall.text.sameness import gist
 from total_recall.text.values import strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record, read_records
+
+# A hash can only be compared whole, so a sentence is tried in parts that end at these.
+_CLAUSE_END = r"(?i)[,;:]\s+|\s[-–]\s|\s*[—()，；：]\s*|\b(?:and|but|because|so|that)\s+"
+_MOST_CLAUSES = 3
+# Shorter parts, such as "Sounds good" or "Next steps", recur in texts that have nothing in common.
+_LEAST_WORDS = 3
 
 
 class Rejection(NamedTuple):
@@ -24,12 +32,16 @@ class Rejection(NamedTuple):
 BY_USER = Rejection("user")
 
 
+def tombstones_file(workspace: Workspace) -> Path:
+    return workspace.paths.memory / "tombstones.jsonl"
+
+
 class Tombstones:
     """The file is only ever appended to, and the last word on a hash counts."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.path: Path = workspace.paths.memory / "tombstones.jsonl"
+        self.path = tombstones_file(workspace)
         self._rejected: dict[str, Rejection | None] = {}
         for record in read_records(self.path, workspace.warn):
             self._take_in(record)
@@ -45,13 +57,19 @@ class Tombstones:
         return rejection is not None and rejection.by == "user"
 
     def cut_from(self, text: str) -> str:
-        """A message without its rejected sentences."""
+        """A message without its rejected sentences and clauses."""
         if not self._rejected:
             return text
         from total_recall.text.sentences import sentences
 
-        for sentence in filter(self.blocks, sentences(text)):
-            text = text.replace(sentence, "")
+        if self.blocks(text):
+            return ""
+        for sentence in sentences(text):
+            if self.blocks(sentence):
+                text = _replace(text, sentence, "")
+            else:
+                for clause in filter(self.blocks, clauses(sentence)):
+                    text = _replace(text, clause, FORGOTTEN)
         return "" if self.blocks(text) else text.strip()
 
     def reject(self, plan: Plan, texts: Iterable[str], rejection: Rejection = BY_USER) -> None:
@@ -79,6 +97,27 @@ class Tombstones:
         self._rejected |= dict.fromkeys(
             strings(record.get("hashes")), None if is_lifted else rejection
         )
+
+
+def clauses(sentence: str) -> Iterator[str]:
+    """Each run of a few clauses that is less than the sentence, the longest first."""
+    ends = list(re.finditer(_CLAUSE_END, sentence))
+    starts = [0, *(end.end() for end in ends)]
+    stops = [*(end.start() for end in ends), len(sentence)]
+    for length in range(min(len(ends), _MOST_CLAUSES), 0, -1):
+        for start, stop in zip(starts, stops[length - 1 :], strict=False):
+            if is_distinctive(run := sentence[start:stop].strip()):
+                yield run
+
+
+def is_distinctive(passage: str) -> bool:
+    # Some languages put no spaces between words.
+    return len(passage.split()) >= _LEAST_WORDS or count_tokens(passage) >= 2 * _LEAST_WORDS
+
+
+def _replace(text: str, passage: str, new: str) -> str:
+    """In the text, the passage may be wrapped over several lines."""
+    return re.sub(r"\s+".join(map(re.escape, passage.split())), new, text)
 
 
 def _hashes(text: str) -> list[str]:

@@ -24,6 +24,7 @@ KIND_NAMES = {
     "insight": "Insight",
     "daily-note": "Daily note",
     "event": "Event",
+    "topic": "Research topic",
 }
 _HOST_NAMES = {"openclaw": "OpenClaw", "vscode": "VS Code"}
 _NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}

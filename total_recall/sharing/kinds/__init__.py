@@ -17,7 +17,8 @@ CONTENTS: dict[str, Kind] = {
     "event": logs.Events(),
     "insights": logs.Insights(),
     "reminder": logs.Reminders(),
+    "topic": logs.Topics(),
 }
 KINDS = REFUSALS | CONTENTS
 # Deleting one of these by hand deletes it on the other machines too.
-REMOVABLE = frozenset(("note", "file", "node", "insights", "reminder"))
+REMOVABLE = frozenset(("note", "file", "node", "insights", "reminder", "topic"))

@@ -12,12 +12,14 @@ from total_recall.events.bus import Bus
 from total_recall.events.event import Event
 from total_recall.events.insights import cited_event_ids, parse_insights, rumination_files
 from total_recall.forgetting.erasures import erasures_file
-from total_recall.forgetting.inventory import Item
+from total_recall.forgetting.inventory import Item, topic_item
+from total_recall.research.agenda import agenda_path, line_id
 from total_recall.sessions.archive import Archive
 from total_recall.sharing.kinds.kind import Arrival, Change
 from total_recall.sharing.records import fingerprint
 from total_recall.vault.reading import storable_values
 from total_recall.vault.store import Vault
+from total_recall.vault.tombstones import tombstones_file
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, parse_record, read_records
 
@@ -84,7 +86,7 @@ class Rejections(_Log):
         arrival.plan.edit(path, lambda text: "".join(by_time(text.splitlines(keepends=True))))
 
     def _path(self, workspace: Workspace, entry: Record) -> Path:
-        return workspace.paths.memory / "tombstones.jsonl"
+        return tombstones_file(workspace)
 
 
 class Insights(_Log):
@@ -120,6 +122,21 @@ class Reminders(_Log):
 
     def _path(self, workspace: Workspace, entry: Record) -> Path:
         return reminders_file(workspace)
+
+
+class Topics(_Log):
+    """The research agenda."""
+
+    KIND = "topic"
+
+    def items(self, record: Record, workspace: Workspace) -> list[Item]:
+        return [topic_item(record["entry"])]
+
+    def _id_of(self, entry: Record) -> str:
+        return line_id(entry)
+
+    def _path(self, workspace: Workspace, entry: Record) -> Path:
+        return agenda_path(workspace)
 
 
 class Events(_Log):
