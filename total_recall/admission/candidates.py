@@ -48,7 +48,7 @@ def cleaned(candidate: Node, now: datetime) -> Node:
 def merged(twin: Node, candidate: Node) -> dict[str, Any]:
     """What changes in a node when it is said again. A less trusted voice only adds its sources."""
     changes: dict[str, Any] = {"sources": united(twin.sources, *candidate.sources)[:_MAX_SOURCES]}
-    if rank(candidate)[1] < rank(twin)[1]:
+    if rank(candidate).trust < rank(twin).trust:
         return {} if twin.is_protected else changes
     is_replay = bool(candidate.sources) and changes["sources"] == twin.sources
     changes |= {

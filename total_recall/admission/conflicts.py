@@ -42,8 +42,13 @@ class Conflict(NamedTuple):
         return self.old if node.id == self.new.id else self.new
 
 
-def rank(node: Node) -> tuple[bool, int]:
-    return node.is_protected, trust("user" if node.is_approved else node.origin)
+class Rank(NamedTuple):
+    is_protected: bool
+    trust: int
+
+
+def rank(node: Node) -> Rank:
+    return Rank(node.is_protected, trust("user" if node.is_approved else node.origin))
 
 
 def conflicts_of(

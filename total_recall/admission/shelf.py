@@ -52,13 +52,10 @@ class Shelf:
 
     def across_scopes(self, node: Node) -> list[Node]:
         """Its neighbours where one is the user's, and the other an unapproved exception to it."""
-        scopes = (
-            scope
-            for scope in self._holders
-            if (
-                _is_within(scope, node.scope) if node.is_approved else _is_within(node.scope, scope)
-            )
-        )
+        if node.is_approved:
+            scopes = [scope for scope in self._holders if _is_within(scope, node.scope)]
+        else:
+            scopes = [scope for scope in self._holders if _is_within(node.scope, scope)]
         return [
             other
             for scope in scopes

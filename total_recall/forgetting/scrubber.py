@@ -87,12 +87,11 @@ class Scrubber:
             return value if is_path or re.fullmatch(_TIME, value) else self._wording.cut_from(value)
         if isinstance(value, list):
             return [rest for item in value if (rest := self._value(item)) is not _GONE]
-        if not isinstance(value, dict):
-            return value
-        if any(
-            not self._ids.isdisjoint(strings(value.get(key)))
-            for key in ("id", "sources", "insight")
-        ):
+        return self._object(value) if isinstance(value, dict) else value
+
+    def _object(self, value: dict[str, Any]) -> Any:
+        named = (id for key in ("id", "sources", "insight") for id in strings(value.get(key)))
+        if not self._ids.isdisjoint(named):
             return _GONE
         rest = {
             key: item if key in _STRUCTURE_KEYS else self._value(item)

@@ -35,6 +35,7 @@ _POSTINGS_OF_TERM = "SELECT rowid, ? AS weight FROM terms WHERE terms MATCH ?"
 _BEST = f"""
     SELECT id, kind, time, origin, sources,
         (SELECT substr(text, 1, {_TEXT_CHARACTERS}) FROM texts WHERE number = documents.number)
+            AS text
     FROM (
         SELECT rowid AS found, sum(weight) AS shared FROM ({{postings}})
         GROUP BY rowid HAVING shared > ?
@@ -61,15 +62,15 @@ def related_lines(event: Event, head: "dict[str, Any]") -> list[str]:
         holders = {term: _holders(db, term, size) for term in prompt.terms}
         prompt.weigh(holders, size)
         rows = _candidates(db, event, prompt, holders)
-    scored = [(prompt.best_passage(row[-1]), row) for row in rows]
+    scored = [(prompt.best_passage(row["text"]), row) for row in rows]
     hits = [(passage, row) for passage, row in scored if passage]
     hits.sort(key=lambda hit: -hit[0].score)
     # A note stands for the message that it cites, and a node for the note.
-    cited = {source for _, row in hits for source in json.loads(row[4] or "[]")}
+    cited = {source for _, row in hits for source in json.loads(row["sources"] or "[]")}
     lines = {
-        passage.text.casefold(): _line(passage, row[1], row[2], row[3], head)
+        passage.text.casefold(): _line(passage, row, head)
         for passage, row in hits
-        if row[0] not in cited and passage.score >= _NEAR_THE_BEST * hits[0][0].score
+        if row["id"] not in cited and passage.score >= _NEAR_THE_BEST * hits[0][0].score
     }
     return list(lines.values())[: head["memories_per_prompt"]]
 
@@ -78,6 +79,7 @@ def _connect(path: str) -> sqlite3.Connection:
     """Readers of a write-ahead log wait for no writer."""
     escaped = "".join(f"%{ord(sign):02x}" if sign in "%?#" else sign for sign in path)
     db = sqlite3.connect(f"file:{escaped}?mode=rw", 0.05, isolation_level=None, uri=True)
+    db.row_factory = sqlite3.Row
     db.executescript("PRAGMA query_only = ON; BEGIN")
     return db
 
@@ -90,7 +92,7 @@ def _holders(db: sqlite3.Connection, term: str, size: int) -> int:
 
 def _candidates(
     db: sqlite3.Connection, event: Event, prompt: Prompt, holders: dict[str, int]
-) -> "list[Any]":
+) -> list[sqlite3.Row]:
     values: list[object] = []
     postings = 0
     for term in sorted(filter(holders.get, holders), key=holders.__getitem__)[:_RAREST_TERMS]:
@@ -104,14 +106,12 @@ def _candidates(
     return db.execute(query, [*values, prompt.least_weight(), *storable]).fetchall()
 
 
-def _line(
-    passage: Passage, kind: str, moment: int | None, origin: str, head: "dict[str, Any]"
-) -> str:
-    day = (
-        time.strftime("%Y-%m-%d", time.gmtime(moment + head["utc_offset"])) if moment else "undated"
-    )
+def _line(passage: Passage, row: sqlite3.Row, head: "dict[str, Any]") -> str:
+    day, origin = "undated", row["origin"]
+    if row["time"]:
+        day = time.strftime("%Y-%m-%d", time.gmtime(row["time"] + head["utc_offset"]))
     text = clip_tokens(one_line(passage.text), _LINE_TOKENS)
     as_user = f"{head['user_name']}: "
-    if origin == "agent" and (kind == "message" or text.startswith(as_user)):
+    if origin == "agent" and (row["kind"] == "message" or text.startswith(as_user)):
         text = f"{NOT_THE_USER}: {text.removeprefix(as_user)}"
     return f"- {day} {as_outside(text) if origin == 'external' else text}"

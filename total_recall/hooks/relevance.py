@@ -74,9 +74,10 @@ class Prompt:
         if self._asks_one_thing:
             return self._total(self._weights.keys() & stems)
         least = self._chance + _MARGIN * (1 + math.log(len(self._sentences) or 1))
+        least_shared = 2 if _SHARE_OF_MEMORY * len(stems) <= 2 else 3
         for sentence in self._sentences:
             shared = sentence & stems
-            if len(shared) > 2 or len(shared) == 2 >= _SHARE_OF_MEMORY * len(stems):
+            if len(shared) >= least_shared:
                 bar = max(least, _SHARE_OF_SENTENCE * self._total(sentence))
                 if self._total(shared) >= bar:
                     return self._total(self._weights.keys() & stems)

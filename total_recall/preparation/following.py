@@ -17,13 +17,13 @@ def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
     """
     is_changed = has_changed_memory(workspace)
     following.follow_commits(workspace)
-    is_keeper = prepares and not workspace.dry_run
+    prepares = prepares and not workspace.dry_run
     try:
-        if is_changed and not is_keeper and _can_wait(workspace):
+        if is_changed and not prepares and _can_wait(workspace):
             from total_recall.hooks.expiry import mark_stale
 
             mark_stale(workspace)
-        elif is_changed or (is_keeper and _is_stale(workspace)):
+        elif is_changed or (prepares and _is_stale(workspace)):
             from total_recall.preparation.prepare import prepare
 
             prepare(workspace)

@@ -22,6 +22,7 @@ def follow_remotes(workspace: Workspace) -> None:
 def _move(workspace: Workspace, former: str, current: str) -> None:
     from total_recall.observations.note import tag_comment
     from total_recall.observations.store import archive_files
+    from total_recall.sharing.exchange import at_rest
     from total_recall.text.encoding import read_text
     from total_recall.vault.store import Vault
     from total_recall.vault.writing import change_node
@@ -33,7 +34,7 @@ def _move(workspace: Workspace, former: str, current: str) -> None:
     in_notes = [
         tag_comment({"project": name})[len("<!--") : -len("-->")] for name in (former, current)
     ]
-    with workspace.lock("archive"), workspace.lock("consolidation"), workspace.lock("vault"):
+    with at_rest(workspace):
         notes = [
             paths.observations,
             *archive_files(paths),

@@ -40,7 +40,8 @@ def merge(workspace: Workspace, base: Base, fetched: Records, *, is_damaged: boo
         problems = erase_here(workspace, unheard) if unheard else []
         ours = snapshot(workspace) if unheard else before
         may_delete = _deletable(workspace)
-        missing = (we_changed - they_changed - before.keys() - ours.keys()) & theirs.keys()
+        removed_here = we_changed - before.keys() - ours.keys()
+        missing = (removed_here - they_changed) & theirs.keys()
         deleted = {key for key in missing if may_delete(theirs[key])}
         offered = {key: record for key, record in theirs.items() if key not in deleted}
         changes = list(_changes(ours, offered, we_changed, they_changed, base))

@@ -38,8 +38,12 @@ def read_lines(path: Path, problems: list[str]) -> Iterator[tuple[str, Record]]:
             if record.get("kind") == "format":
                 _check_version(place, record.get("version"))
             yield place, record
-        elif line.strip() and not re.fullmatch(_CONFLICT_MARKER, line.strip()):
+        elif has_content(line):
             problems.append(f"{place} was skipped: it is not a JSON object")
+
+
+def has_content(line: str) -> bool:
+    return bool(line.strip()) and not re.fullmatch(_CONFLICT_MARKER, line.strip())
 
 
 def text_in(record: Record, key: str) -> str:

@@ -89,9 +89,8 @@ def take_in(
     _reject(desk, plan, export)
     archived = Archive(workspace).add(plan, said)
     workspace.commit(plan)
-    return [{"kind": "node"}] * (len(desk.shelf.nodes) - before) + [
-        {"kind": "message"} for _ in archived
-    ]
+    added = len(desk.shelf.nodes) - before
+    return [{"kind": kind} for kind in ["node"] * added + ["message"] * len(archived)]
 
 
 def _reject(desk: Desk, plan: Plan, export: Export) -> None:

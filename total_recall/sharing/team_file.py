@@ -6,13 +6,13 @@ from pathlib import Path
 
 from total_recall.errors import BadUsage, Failure
 from total_recall.forgetting.team_copies import withdrawal
-from total_recall.sharing.records import HEADER, read_lines, text_in
+from total_recall.sharing.records import HEADER, has_content, read_lines, text_in
 from total_recall.text.display import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.values import number, strings
 from total_recall.vault.node import Node, title_of
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, to_jsonl
+from total_recall.workspace.records import Record, parse_record, to_jsonl
 
 _MOST_MEGABYTES = 5
 
@@ -54,6 +54,12 @@ def candidate_of(row: Record, project: str) -> Node:
     )
 
 
+def _is_valid(row: Record) -> bool:
+    if row.get("kind") in ("node", "withdrawn"):
+        return bool(re.fullmatch(r"t-\w{1,64}", str(row.get("id"))))
+    return row.get("kind") == "format"
+
+
 class TeamFile:
     def __init__(self, path: Path, withdrawn_here: Iterable[str]) -> None:
         self.path = path
@@ -85,9 +91,8 @@ class TeamFile:
         if not rows and not self.path.exists():
             return
         ordered = sorted({(row["id"], to_jsonl([row])) for row in rows})
-        lines = read_text(self.path).split("\n")
-        numbers = (re.search(r", line (\d+) was skipped", problem) for problem in self.problems)
-        unread = "".join(f"{lines[int(found[1]) - 1]}\n" for found in numbers if found)
+        lines = filter(has_content, read_text(self.path).split("\n"))
+        unread = "".join(f"{line}\n" for line in lines if not _is_valid(parse_record(line) or {}))
         plan.write(self.path, to_jsonl([HEADER]) + "".join(line for _, line in ordered) + unread)
         attributes, rule = self.path.with_name(".gitattributes"), f"{self.path.name} merge=union"
         if rule not in read_text(attributes):
@@ -96,14 +101,11 @@ class TeamFile:
         plan.shared |= {self.path, attributes}
 
     def _take(self, place: str, row: Record) -> None:
-        kind, id = row.get("kind"), row.get("id")
-        if kind == "format":
-            return
-        if kind not in ("node", "withdrawn") or not re.fullmatch(r"t-\w{1,64}", str(id)):
+        if not _is_valid(row):
             self.problems.append(f"{place} was skipped: it is no shared node and no withdrawal")
-        elif kind == "withdrawn":
-            self.withdrawn.add(str(id))
-        else:
+        elif row["kind"] == "withdrawn":
+            self.withdrawn.add(row["id"])
+        elif row["kind"] == "node":
             self._rows.append((place, row))
 
     def _check_place(self) -> None:

@@ -67,7 +67,7 @@ def describe(records: Iterable[Record]) -> str:
 
 def first_of(problems: list[str]) -> list[str]:
     more = len(problems) - _SHOWN_PROBLEMS
-    return problems[:_SHOWN_PROBLEMS] + [f"and {more:,} more"] * (more > 0)
+    return [*problems[:_SHOWN_PROBLEMS], f"and {more:,} more"] if more > 0 else problems
 
 
 def _take_in(workspace: Workspace, path: Path, problems: list[str]) -> list[Record]:

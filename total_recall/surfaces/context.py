@@ -18,9 +18,9 @@ from total_recall.surfaces.material import Material
 from total_recall.text.display import clip_tokens, count_tokens, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private
-from total_recall.text.redact import redact
 from total_recall.text.sameness import normal_form
 from total_recall.vault.node import Node
+from total_recall.vault.reading import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import GLOBAL
 from total_recall.workspace.report import Report
@@ -140,7 +140,7 @@ def _daily_note(workspace: Workspace, title: str, day: date) -> Section:
 
 
 def _file_lines(path: Path) -> list[str]:
-    lines = redact(without_private(read_text(path), 0)[0]).splitlines()
+    lines = storable(read_text(path)).splitlines()
     kept = (
         line.rstrip()
         for line in lines

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 
 from total_recall.errors import Failure
@@ -60,10 +61,9 @@ def _copies(vault: Vault, nodes: list[Node]) -> list[Node]:
     known = {node.path for node in nodes}
     copies = []
     for name in vault.files():
-        try:
-            copies += [] if vault.folder / name in known else [vault.read(name)]
-        except InvalidNode:
-            continue
+        if vault.folder / name not in known:
+            with suppress(InvalidNode):
+                copies.append(vault.read(name))
     return copies
 
 

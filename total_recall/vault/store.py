@@ -74,7 +74,7 @@ class Vault:
                 entries[name] = make_entry(name, files[name], self.read(name))
             except InvalidNode as error:
                 problems.append(str(error))
-        if not len(entries) == current == lines:
+        if len(entries) != current or current != lines:
             save_index(self._workspace, entries, files)
         nodes, doubled = _one_per_id(entries[name].node for name in files if name in entries)
         return Contents(nodes, problems + doubled)

@@ -1,4 +1,4 @@
-"""Writes nodes as SSSS v2. These are the hands of `admission`, and check nothing themselves."""
+"""Writes nodes as SSSS v2. Nothing is checked here: that is the job of `admission`."""
 
 from dataclasses import replace
 from functools import partial

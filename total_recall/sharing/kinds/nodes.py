@@ -10,8 +10,8 @@ from total_recall.admission.conflicts import conflicts_of
 from total_recall.admission.desk import Desk, united
 from total_recall.admission.shelf import Shelf
 from total_recall.forgetting.inventory import Item
-from total_recall.sharing.kinds.decisions import reconcile
 from total_recall.sharing.kinds.kind import Arrival, Change
+from total_recall.sharing.kinds.settlements import reconcile
 from total_recall.sharing.records import text_in
 from total_recall.text.display import digest
 from total_recall.vault.front_matter import MAX_KILOBYTES, plain_key

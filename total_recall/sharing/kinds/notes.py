@@ -52,9 +52,8 @@ def checked(record: Record, workspace: Workspace) -> Record:
         raise ValueError(f'its "place" is neither "{_WORKING}" nor a day like 2031-04-08')
     if not (text := storable(text_in(record, "text")).strip()):
         raise ValueError('its "text" is empty')
-    return {"kind": "note", "id": record["id"], "place": place, "day": day and str(day)} | {
-        "text": text
-    }
+    fields = {"place": place, "day": day and str(day), "text": text}
+    return {"kind": "note", "id": record["id"], **fields}
 
 
 def items(record: Record, workspace: Workspace) -> Iterator[Item]:
@@ -84,7 +83,8 @@ def write(arrival: Arrival, changes: Sequence[Change]) -> None:
 
 def _settled(ours: Record, theirs: Record) -> list[Record]:
     """What was archived stays archived. Other words under the same id become a second note."""
-    kept, other = (theirs, ours) if ours["place"] == _WORKING != theirs["place"] else (ours, theirs)
+    is_archived_there = ours["place"] == _WORKING and theirs["place"] != _WORKING
+    kept, other = (theirs, ours) if is_archived_there else (ours, theirs)
     if _words(other) <= _words(kept):
         return [kept]
     if _words(kept) <= _words(other) and kept["place"] == other["place"]:
