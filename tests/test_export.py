@@ -65,7 +65,7 @@ def test_everything_comes_back_and_a_second_import_changes_nothing(old, new, fil
     assert new("context") == old("context")
     for command in (("why", "i-0123456789ab"), ("reminders", "list"), ("recall", "Postgres")):
         assert new(*command) == old(*command)
-    assert new("research", "list") == old("research", "list")
+    assert new.data("research", "list") == old.data("research", "list")
     assert sum(node.is_record for node in new.nodes().values()) == 1
     assert new.nodes()["cones"].front_matter["x_mine"] == {"a": ["b", "007"]}
     assert new.run("remember", "The spare key is under the mat.").exit_code == 1
