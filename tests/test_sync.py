@@ -204,9 +204,8 @@ def test_an_address_with_a_password_is_refused(cli, home):
     assert not any(b"hunter2" in data for data in home.snapshot().values())
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_any_interleaving_converges(pair, seed):
-    dice = random.Random(seed)
+def test_any_interleaving_converges(pair):
+    dice = random.Random(1)
     kept, forgotten = [], []
     for step in range(30):
         machine, word = dice.choice(pair), f"w{step}x{dice.randrange(10**6)}y"

@@ -171,6 +171,13 @@ def test_a_team_file_that_is_a_link_is_not_written_through(team, tmp_path):
     assert list((tmp_path / "elsewhere").iterdir()) == []
 
 
+def test_an_oversized_team_file_is_refused(team):
+    ana, _ = team
+    ana.share(RULE)
+    ana.file.write_text(ana.file.read_text() + "\n" * 5 * 2**20)
+    assert "over the limit of 5 MB" in ana.run("sync", "--project", ana.shop).stderr
+
+
 def test_the_first_session_after_a_pull_hears_the_team(team, monkeypatch):
     ana, ben = team
     monkeypatch.setenv("TOTAL_RECALL_WORKSPACE", str(ben.root))
