@@ -1,15 +1,21 @@
 """Reads aie.yaml and .env."""
 
 import os
+import re
+from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from total_recall.errors import BadSetting
 from total_recall.settings.reader import Reader
-from total_recall.settings.root import Settings
+from total_recall.settings.root import Paths, Settings
 from total_recall.text.encoding import read_text
-from total_recall.text.plain_yaml import BadYaml, load_yaml
+from total_recall.text.plain_yaml import BadYaml, as_mapping, load_yaml
 from total_recall.text.spelling import normal_key
+
+MAX_DOTENV_KILOBYTES = 100
+# How the variables end that we or a provider read, although no setting declares them.
+_OTHER_VARIABLES = ("_MODEL", "_API_KEY", "MEMORY_DIR", "SESSIONS_DIR")
 
 
 class Loaded(NamedTuple):
@@ -21,28 +27,32 @@ class Loaded(NamedTuple):
 
 
 def load_settings(root: Path) -> Loaded:
-    file = Path(os.environ.get("AIE_CONFIG_FILE") or root / "config" / "aie.yaml").expanduser()
+    file = Path(os.path.expanduser(os.environ.get("AIE_CONFIG_FILE") or root / "config/aie.yaml"))
     raw = _read_yaml(file)
-    dotenv, warnings = _read_dotenv(_dotenv_path(root, raw))
+    dotenv_file = _dotenv_path(root, file, raw)
+    dotenv, warnings = _read_dotenv(dotenv_file)
     reader = Reader(file, {**os.environ, **dotenv})
     settings = reader.section(Settings, raw)
+    warnings += [
+        f"{dotenv_file}: {name} has no effect; write it as {name.upper()}"
+        for name in dotenv
+        if name.upper() not in dotenv
+        if name.upper() in reader.overrides or name.upper().endswith(_OTHER_VARIABLES)
+    ]
     return Loaded(settings, file, dotenv, warnings + sorted(reader.unknown))
 
 
-def _dotenv_path(root: Path, raw: Any) -> Path:
+def _dotenv_path(root: Path, file: Path, raw: Any) -> Path:
     """Found before the other settings are read, because they may use its variables."""
-    paths = _lookup(raw, "paths")
-    base = root / _expand(os.environ.get("AIE_WORKSPACE") or _lookup(paths, "workspace") or ".")
-    return base / _expand(_lookup(paths, "env_file") or ".env").replace("{workspace}", str(base))
+    sections = raw.items() if isinstance(raw, dict) else ()
+    written = as_mapping((normal_key(name), value) for name, value in sections).get("paths")
+    paths = Reader(file, os.environ).section(Paths, written or {}, "paths", active=False)
+    base = root / _expand(paths.workspace)
+    return base / _expand(paths.env_file or ".env").replace("{workspace}", str(base))
 
 
-def _lookup(raw: object, key: str) -> Any:
-    items = raw.items() if isinstance(raw, dict) else ()
-    return next((value for name, value in items if normal_key(name) == key), None)
-
-
-def _expand(path: object) -> str:
-    return os.path.expanduser(os.path.expandvars(str(path)))
+def _expand(path: str) -> str:
+    return os.path.expanduser(os.path.expandvars(path))
 
 
 def _read_yaml(file: Path) -> Any:
@@ -54,19 +64,40 @@ def _read_yaml(file: Path) -> Any:
 
 
 def _read_dotenv(path: Path) -> tuple[dict[str, str], list[str]]:
+    """Its variables, and a warning for each line that sets none."""
     text = read_text(path)
     if all(line.lstrip()[:1] in ("", "#") for line in text.splitlines()):
         return {}, []
-    from io import StringIO
-
-    from dotenv.main import resolve_variables
+    if "\0" in text:
+        raise BadSetting(f"{path}: not a text file; save it as UTF-8")
+    _check_size(path, len(text))
     from dotenv.parser import parse_stream
 
-    bindings = list(parse_stream(StringIO(text)))
-    values = resolve_variables([(b.key, b.value) for b in bindings if b.key], override=True)
-    warnings = [
-        f"{path}, line {binding.original.line}: skipped; write it as NAME=value"
-        for binding in bindings
-        if binding.error or (binding.key and binding.value is None)
-    ]
-    return {name: value for name, value in values.items() if value is not None}, warnings
+    values: dict[str, str] = {}
+    warnings, known, size = [], dict(os.environ), 0
+    for name, value, (written, line), is_broken in parse_stream(StringIO(text)):
+        if name and value is not None:
+            parts = _filled_in(value, known)
+            _check_size(path, size := size + sum(map(len, parts)))
+            values[name] = known[name] = "".join(parts)
+        elif name or is_broken:
+            line += written.removesuffix(written.lstrip()).count("\n")  # the blank lines above it
+            warnings.append(f"{path}, line {line}: skipped; write it as NAME=value")
+    return values, warnings
+
+
+def _filled_in(value: str, known: dict[str, str]) -> list[str]:
+    """With ${NAME} and ${NAME:-default} replaced. In pieces, which may be too long to join."""
+    first, *rest = re.split(r"\$\{([^{}:]*)(?::-([^{}]*))?\}", value)
+    pieces = [first]
+    for name, default, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        pieces += [known.get(name, default or ""), text]
+    return pieces
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_DOTENV_KILOBYTES * 1000:
+        raise BadSetting(
+            f"{path} is over the limit of {MAX_DOTENV_KILOBYTES} KB, "
+            "counting what its variables stand for; shorten it"
+        )

@@ -1,4 +1,4 @@
-"""Settings for which conversations are read."""
+"""Settings for the user's agents: what is read from them, and what they are told."""
 
 from total_recall.settings.packages import Package
 from total_recall.settings.schema import Section, setting
@@ -23,3 +23,38 @@ class Privacy(Section):
     """What is never stored. Text between <private> and </private> is left out too."""
 
     exclude_projects: list[str] = setting([], "Folders, with all below them; * matches anything")
+
+
+class Compile(Section):
+    """Which instruction files receive your rules."""
+
+    enabled: bool = setting(True, "False: compile writes nothing, by hand or on a schedule")
+    agents: list[str] = setting([], "Any of claude-code, codex, gemini, windsurf, openclaw")
+    projects: list[str] = setting([], "Folders whose instruction files get their project's rules")
+    skill_folders: list[str] = setting([], "Each SKILL.md in these gets the nodes that bear on it")
+
+
+class RecallingHosts(Section):
+    """Whom hooks tell anything. What is said to the others is still captured."""
+
+    openclaw: bool = setting(True, "")
+    claude_code: bool = setting(True, "")
+    codex: bool = setting(True, "")
+    gemini: bool = setting(True, "")
+    cursor: bool = setting(True, "")
+
+
+class Hooks(Section):
+    """What a connected agent is told, always within context.budget_tokens."""
+
+    memories_per_prompt: int = setting(3, "The most that one prompt recalls", within=(0, 20))
+    lessons: bool = setting(True, "Learn from commands that failed, and offer the fix")
+    recall: RecallingHosts
+
+
+class Mcp(Section):
+    """The tools that agents are offered. Each one costs tokens in every request."""
+
+    advanced_tools: bool = setting(
+        False, "Adds codegraph_*, wiki_*, knowledge_* and skill_*", variable="TDAI_ENABLE_ADVANCED"
+    )

@@ -1,6 +1,8 @@
 """Settings of the memory loop."""
 
-from total_recall.settings.schema import Section, setting
+from typing import Literal
+
+from total_recall.settings.schema import Secret, Section, setting
 
 
 class Observer(Section):
@@ -21,6 +23,36 @@ class Reflector(Section):
     word_threshold: int = setting(
         8000, "Consolidate from this many words", variable="REFLECTOR_WORD_THRESHOLD"
     )
+
+
+class Dream(Section):
+    """The nightly pass over working memory."""
+
+    token_target: int = setting(
+        8000, "Visible text for each project", variable="DREAM_TOKEN_TARGET"
+    )
+
+
+class EmbeddingProvider(Section):
+    """A model to use in place of embedding_model, through litellm. All memory is sent to it."""
+
+    shorthand = "name"
+
+    name: str = setting("", "Such as ollama/nomic-embed-text")
+    base_url: str = setting("", "An OpenAI-compatible server")
+    api_key: Secret = setting("", "Its key")
+    input_usd_per_million: float = setting(0, "Its price, where litellm does not know it")
+
+
+class Recall(Section):
+    """How memory is searched. A model is a name on Hugging Face, or a folder."""
+
+    mode: Literal["keyword", "hybrid", "deep"] = setting(
+        "hybrid", "With keyword, nothing is downloaded or embedded"
+    )
+    embedding_model: str = setting("Xenova/all-MiniLM-L6-v2", "For hybrid recall, in ONNX format")
+    reranker_model: str = setting("cross-encoder/ms-marco-MiniLM-L6-v2", "For deep recall")
+    embedding_provider: EmbeddingProvider
 
 
 class Context(Section):

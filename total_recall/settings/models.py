@@ -1,7 +1,6 @@
 """Settings for language models."""
 
-from total_recall.settings.agents import AgentSettings
-from total_recall.settings.schema import Secret, Section, setting
+from total_recall.settings.schema import Command, Secret, Section, setting
 
 
 class ModelChoice(Section):
@@ -13,6 +12,15 @@ class ModelChoice(Section):
     context_tokens: int = setting(0, "Overrides models.context_tokens")
     input_usd_per_million: float = setting(0, "Its price, where litellm does not know it")
     output_usd_per_million: float = setting(0, "Its price, where litellm does not know it")
+
+
+class AgentSettings(Section):
+    shorthand = "command"
+
+    command: Command = setting([], "It gets the prompt on stdin. {model} stands for the model")
+    answer: str = setting("", "Where its JSON holds the answer, as in a.b. Empty: all it prints")
+    no_tools: bool = setting(False, "Your word that it has none. Only then it gets outside text")
+    variables: list[str] = setting([], "Those of .env or the environment that it may have")
 
 
 class Budget(Section):

@@ -9,12 +9,15 @@ from typing import Any, Literal, NoReturn, TypeVar, get_args, get_origin
 
 from total_recall.errors import BadSetting, Failure
 from total_recall.settings.schema import Command, Declared, Secret, Section
+from total_recall.text.display import shorten
+from total_recall.text.plain_yaml import as_mapping
 from total_recall.text.spelling import normal_key, suggestion
 from total_recall.text.values import FALSE_WORDS, TRUE_WORDS
 
 S = TypeVar("S", bound=Section)
 
 _SECRET_COMMAND_SECONDS = 30
+_SHAPES: dict[type, str] = {list: "a list", dict: "a mapping"}
 
 
 class Reader:
@@ -22,6 +25,8 @@ class Reader:
         self._file = file
         self._variables = variables
         self.unknown: list[str] = []
+        # The variables that can stand in for a setting.
+        self.overrides: set[str] = set()
 
     def section(self, kind: type[S], raw: object, key: str = "", *, active: bool = True) -> S:
         declared = kind.declared()
@@ -30,6 +35,7 @@ class Reader:
         for name, (value_kind, setting) in declared.items():
             place = f"{key}.{name}".lstrip(".")
             value = given.pop(name, None)
+            self.overrides.add(setting.variable)
             if self._variables.get(setting.variable):
                 value, place = self._variables[setting.variable], f"${setting.variable}"
             if value_kind is Secret:
@@ -46,7 +52,7 @@ class Reader:
 
     def _mapping(self, kind: type[Section], raw: object, key: str) -> dict[str, Any]:
         if isinstance(raw, dict):
-            return {normal_key(name): value for name, value in raw.items()}
+            return as_mapping((normal_key(name), value) for name, value in raw.items())
         if kind.shorthand:
             return {kind.shorthand: raw}
         if str(raw).lower() not in TRUE_WORDS + FALSE_WORDS or "enabled" not in kind.declared():
@@ -142,11 +148,14 @@ class Reader:
         return output.strip().splitlines()[0]  # `pass` prints notes after the password
 
     def _expand(self, text: str, key: str, active: bool) -> str:
+        if "\0" in text:
+            raise BadSetting(f"{self._place(key)} holds a NUL character; delete it")
+
         def value_of(match: re.Match[str]) -> str:
             if active and match[1] not in self._variables:
-                raise BadSetting(
-                    f"{self._place(key)} uses {match[0]}, which is not set; add it to .env"
-                )
+                alike = (name for name in self._variables if name.lower() == match[1].lower())
+                fix = next((f"spell it {name}, as it is set" for name in alike), "add it to .env")
+                raise BadSetting(f"{self._place(key)} uses {match[0]}, which is not set; {fix}")
             return self._variables.get(match[1], "")
 
         return re.sub(r"\$\{(\w+)\}", value_of, text) if "${" in text else text
@@ -162,11 +171,5 @@ class Reader:
         )
 
     def _refuse(self, key: str, value: object, wanted: str) -> NoReturn:
-        shown = (
-            "a list"
-            if isinstance(value, list)
-            else "a mapping"
-            if isinstance(value, dict)
-            else repr(value)
-        )
+        shown = _SHAPES.get(type(value)) or shorten(repr(value), 80)
         raise BadSetting(f"{self._place(key or 'the file')} is {shown}; use {wanted}")

@@ -1,19 +1,13 @@
 """The top level of aie.yaml, and the sections that every stage shares."""
 
 from total_recall.settings.ambient import AmbientActions, Notifications, Thresholds
-from total_recall.settings.compile import Compile
 from total_recall.settings.connectors import Connectors
-from total_recall.settings.dream import Dream
-from total_recall.settings.hooks import Hooks
-from total_recall.settings.hosts import Hosts, Privacy
-from total_recall.settings.mcp import Mcp
-from total_recall.settings.memory import Context, Observer, Reflector, Watch
+from total_recall.settings.hosts import Compile, Hooks, Hosts, Mcp, Privacy
+from total_recall.settings.memory import Context, Dream, Observer, Recall, Reflector, Watch
 from total_recall.settings.models import Api, Models
 from total_recall.settings.research import Research
 from total_recall.settings.schema import Section, setting
-from total_recall.settings.search import Recall
-from total_recall.settings.serve import Serve
-from total_recall.settings.sharing import Sharing
+from total_recall.settings.sharing import Serve, Sharing
 
 
 class Profile(Section):

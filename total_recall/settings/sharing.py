@@ -1,4 +1,4 @@
-"""Settings for sharing with other machines and with teammates."""
+"""Settings for reaching memory from elsewhere: other machines, teammates and the web server."""
 
 from total_recall.settings.schema import Section, setting
 
@@ -8,3 +8,12 @@ class Sharing(Section):
 
     pick_up: bool = setting(True, "Read the team file of any repository that an agent works in")
     timeout_seconds: float = setting(120, "The most that one call of git may take")
+
+
+class Serve(Section):
+    """`serve` listens on 127.0.0.1 only. Nothing else needs it."""
+
+    port: int = setting(3000, "0 takes any free port", within=(0, 65535))
+    allowed_hosts: list[str] = setting(
+        [], "Names that a tunnel or reverse proxy gives it, such as memory.example.com"
+    )

@@ -1,5 +1,9 @@
 """YAML as people type it. Scalars stay as written, so a PIN keeps its leading zero."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 MAX_VALUES = 100_000
@@ -29,13 +33,22 @@ def key_lines(text: str) -> list[tuple[str, int]]:
     return [(str(key.value), key.start_mark.line) for key, _ in pairs]
 
 
+def as_mapping(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A section or a list that is written twice, as happens after `>>`, counts as one."""
+    values = defaultdict(list)
+    for key, value in pairs:
+        values[key].append(value)
+    return {key: _as_one(written) for key, written in values.items()}
+
+
 def _compose(text: str) -> Any:
     if not text.strip():
         return None
     import yaml
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    text = text.encode(errors="replace").decode()
+    if not text.isascii():  # bytes that were not UTF-8; a "?" in their place would be syntax
+        text = re.sub(r"[\ud800-\udfff]", "\ufffd", text)
     try:
         # The C composer recurses without a limit, and would crash the process.
         if sum(map(text.count, ("[", "{", "- ", "? "))) > MAX_DEPTH:
@@ -79,21 +92,27 @@ def _plain(node: Any, budget: list[int], depth: int) -> Any:
         return [_plain(item, budget, depth + 1) for item in node.value]
     if node.id == "scalar":
         return None if node.tag.endswith(":null") else node.value
-    mapping: dict[str, Any] = {}
-    for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
+    inherited: list[tuple[str, Any]] = []
+    own: list[tuple[str, Any]] = []
+    for key, value in node.value:
         item = _plain(value, budget, depth + 1)
-        if key.value != "<<":
-            name = str(_plain(key, budget, depth + 1) if key.id != "scalar" else key.value)
-            mapping[name] = _overlay(mapping.get(name), item)
-        elif isinstance(item, dict):
-            mapping = _overlay(mapping, item)
-    return mapping
+        if key.value == "<<":
+            parents = reversed(item) if isinstance(item, list) else [item]
+            inherited += (pair for one in parents if isinstance(one, dict) for pair in one.items())
+        else:
+            name = key.value if key.id == "scalar" else str(_plain(key, budget, depth + 1))
+            own.append((name, item))
+    return as_mapping([*inherited, *own])
 
 
-def _overlay(lower: Any, upper: Any) -> Any:
-    """A section or a list that is written twice, as happens after `>>`, counts as one."""
-    if isinstance(lower, list) and isinstance(upper, list):
-        return [*lower, *(item for item in upper if item not in lower)]
-    if not (isinstance(lower, dict) and isinstance(upper, dict)):
-        return upper
-    return lower | {key: _overlay(lower.get(key), value) for key, value in upper.items()}
+def _as_one(values: list[Any]) -> Any:
+    """Sections and lists add up, and a key with nothing under it adds nothing."""
+    given = [value for value in reversed(values) if value is not None]
+    if not given or not isinstance(given[0], dict | list):
+        return values[-1]
+    parts = list(takewhile(lambda value: type(value) is type(given[0]), given))[::-1]
+    if len(parts) == 1:
+        return parts[0]
+    if isinstance(given[0], dict):
+        return as_mapping(pair for part in parts for pair in part.items())
+    return list({repr(item): item for part in parts for item in part}.values())

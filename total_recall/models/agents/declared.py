@@ -4,7 +4,7 @@ import json
 
 from total_recall.models.agents.agent import Agent, Complaint, Launch, Question, document_in
 from total_recall.models.prompts import Completion
-from total_recall.settings.agents import AgentSettings
+from total_recall.settings.models import AgentSettings
 from total_recall.text.values import at
 
 
