@@ -11,7 +11,7 @@ BEGIN = "<!-- total-recall:begin (generated: edits up to the end marker are lost
 END = "<!-- total-recall:end -->"
 
 _MARKER = r"(?i) {0,3}<!-+\s*total-recall:\s*(begin|end)"
-_FENCE = r"(?:\s*(?:[-*+]|\d+[.)])\s)?\s*(`{3,}(?!.*`)|~{3,})"
+_FENCE = r"(?:\s*(?:[-*+]|\d+[.)])\s)?\s*(`{3,}+(?!.*`)|~{3,})"
 
 
 class DamagedBlock(Failure):

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
 from total_recall.hosts.compressed import ZSTD_MAGIC, decompressed
-from total_recall.text.encoding import byte_order_mark, to_text
+from total_recall.text.encoding import is_utf16, to_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import (
     MAX_LINE_BYTES,
@@ -117,5 +117,4 @@ class Transcript(ExitStack):
         start = file.peek(4)
         if start.startswith(ZSTD_MAGIC):
             return self.enter_context(decompressed(file))
-        is_utf16 = len(byte_order_mark(start)) == 2
-        return io.BytesIO(to_text(file.read()).encode()) if is_utf16 else file
+        return io.BytesIO(to_text(file.read()).encode()) if is_utf16(start) else file

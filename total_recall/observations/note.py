@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 
+from total_recall.clock import parse_time
 from total_recall.sessions.origin import Origin, as_origin
 from total_recall.text.display import digest
 from total_recall.text.values import number
@@ -19,8 +20,15 @@ _GLOBAL = "global"
 ICONS = {"🔴": 7.0, "🟡": 4.5, "🟢": 2.0}
 _BULLET = re.compile(r"(\s*)[-*+] +(?:([🔴🟡🟢])\ufe0f? *)?(?:(\d\d?:\d\d) +)?(.*)", re.DOTALL)
 _TAG = re.compile(r"(?i)dc:(\w+)=(\S+)")
-_ESCAPES = {"%": "%25", " ": "%20", "\t": "%09", "\n": "%0A", ">": "%3E", "<": "%3C"}
+# All that would end a tag or its comment. Folders have spaces of every script in their names.
+_SPACES = " \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
+_ESCAPES = {
+    character: f"%{character.encode().hex('%').upper()}"
+    for character in ("%", "<", ">", *_SPACES, *map(chr, range(0x2000, 0x200B)))
+}
 _ESCAPE_TABLE = str.maketrans(_ESCAPES)
+# Tags that hold a word of ours, in any case.
+_WORDS = ("type", "origin", "status", "ttl")
 _RULE_WORDS = r"(?i)\b(?:always|never|must|policy)\b"
 
 
@@ -60,7 +68,7 @@ class Note:
         """Rules, open goals and dates to come are never archived for their age."""
         is_open_goal = self.type == "goal" and self.tags.get("status") != "done"
         is_ahead = self.about is not None and self.about >= today and self.about != self.day
-        is_pinned = self.tags.get("ttl", "").lower() == "never"
+        is_pinned = self.tags.get("ttl") == "never"
         return self.type == "rule" or is_open_goal or is_ahead or is_pinned
 
     def meaning(self) -> str:
@@ -100,11 +108,11 @@ def parse_note(line: str, day: date | None, defaults: Mapping[str, str]) -> Note
         day=day,
         time=time or "",
         text=text,
-        type=tags.get("type", "").lower() or ("rule" if re.search(_RULE_WORDS, text) else "fact"),
+        type=tags.get("type") or ("rule" if re.search(_RULE_WORDS, text) else "fact"),
         importance=number(tags.get("importance"), 0, 10, ICONS.get(icon, 5.0)),
-        about=parse_day(tags.get("date", "")),
+        about=written_day(tags.get("date", "")),
         origin=as_origin(tags.get("origin"), "agent"),
-        project="" if project == _GLOBAL else project,
+        project="" if project.lower() == _GLOBAL else project,
         sources=tuple(filter(None, tags.get("sources", "").split(","))),
         tags=tags,
     )
@@ -117,8 +125,9 @@ def split_tags(line: str) -> tuple[str, dict[str, str]]:
     if not opening or "dc:" not in comment.lower():
         return line, {}
     tags = {key.lower(): value for key, value in _TAG.findall(comment)}
+    tags |= {key: tags[key].lower() for key in _WORDS if key in tags}
     if "%" in comment:
-        tags = {key: _unescape(value) for key, value in tags.items()}
+        tags = {key: _unescape(value) if "%" in value else value for key, value in tags.items()}
     return visible + after, tags
 
 
@@ -135,6 +144,14 @@ def parse_day(text: str) -> date | None:
         return date(*map(int, match.groups())) if match else None
     except ValueError:
         return None
+
+
+def written_day(text: str) -> date | None:
+    """In any spelling that has its year and reads only one way."""
+    if day := parse_day(text):
+        return day
+    moment = parse_time(text) if text and re.search(r"\d{4}", text) else None
+    return moment and moment.date()
 
 
 def tag_comment(tags: Mapping[str, str]) -> str:

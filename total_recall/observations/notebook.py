@@ -7,11 +7,22 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 
-from total_recall.observations.note import ICONS, Note, parse_day, parse_note, split_tags
+from total_recall.observations.note import (
+    ICONS,
+    Note,
+    parse_note,
+    split_tags,
+    written_day,
+)
 
 _DAY_HEADER = re.compile(
     r"(?i)(?:#+ *|\**)(?:(?:original )?date\**: *\**)?"
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?)(?:\W.{0,20})?"
+)
+# The same in other spellings, as in "Date: 7 April 2031" or "## April 7, 2031".
+_OTHER_HEADER = re.compile(
+    r"(?i)(?:(?:#{1,6} |\*\*)?date\**:\**|#{1,6}) *"
+    r"((?:[^\W\d]{3,9}[.,]{0,2} ){0,2}\d[\w ,./-]{3,28})\**"
 )
 _BULLET = re.compile(r"\s*[-*+] ")
 # Headings, rules, and the bookkeeping lines of the shell version's archives.
@@ -60,7 +71,7 @@ def read_entries(text: str, day: date | None = None) -> list[Entry]:
         line = lines[number].rstrip("\r")
         bare = line.strip()
         last = entries[-1] if entries else None
-        if header := _header_day(bare):
+        if header := header_day(bare):
             day = header
         elif archive_id := _ARCHIVE_ID.match(bare):
             pending = {"id": archive_id[1]}
@@ -79,6 +90,23 @@ def read_entries(text: str, day: date | None = None) -> list[Entry]:
 def read_notes(text: str, day: date | None = None) -> list[Note]:
     notes = (note for entry in read_entries(text, day) for note in entry.notes)
     return [note for note in notes if note.text]
+
+
+def header_day(line: str) -> date | None:
+    if line[:1] not in "Dd#*":
+        return None
+    header = _DAY_HEADER.fullmatch(line) or _OTHER_HEADER.fullmatch(line)
+    return written_day(header[1]) if header else None
+
+
+def unclear_days(text: str) -> list[str]:
+    """What is wrong with each header that is meant as a day, but names none or two."""
+    return [
+        f"line {number}: {line.strip()!r} does not name one day; write it like `Date: 2031-04-08`"
+        for number, line in enumerate(text.split("\n"), 1)
+        if line[:1] in "Dd#*" and (header := _OTHER_HEADER.fullmatch(line.strip()))
+        if re.match(r"\d+([-/.])\d+\1\d\d", header[1]) and not header_day(line.strip())
+    ]
 
 
 def add_lines(text: str, additions: Iterable[tuple[date, str]], *, title: str) -> str:
@@ -124,14 +152,9 @@ def _lone_note(line: str, day: date | None) -> Note:
     return parse_note(line, day, {})
 
 
-def _header_day(line: str) -> date | None:
-    header = _DAY_HEADER.fullmatch(line) if line[:1] in "Dd#*" else None
-    return parse_day(header[1]) if header else None
-
-
 def _day_headers(lines: list[str]) -> dict[int, date]:
     days = (
-        (number, _header_day(line.strip()))
+        (number, header_day(line.strip()))
         for number, line in enumerate(lines)
         if not line.startswith("**O")
     )

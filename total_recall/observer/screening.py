@@ -45,10 +45,7 @@ def messages_of(
             continue
         id = _identify(host.NAME, turn, session)
         text = tombstones.cut_from(_public_text(turn, session))
-        if timestamp := parse_time(turn.time, workspace.zone):
-            state["time"] = turn.time
-        elif previous := parse_time(state.get("time"), workspace.zone):
-            timestamp = min(previous, workspace.now())
+        timestamp = _time_of(turn, transcript)
         project = projects.of(turn.cwd)
         if text and project is not None:
             yield Message(
@@ -68,6 +65,21 @@ def messages_of(
             f"{transcript.path}: a <private> span is open; "
             "its session is left out until you write </private>"
         )
+
+
+def _time_of(turn: Turn, transcript: Transcript) -> datetime | None:
+    """Its own, or else that of the message before it."""
+    workspace, state = transcript.workspace, transcript.state
+    if timestamp := parse_time(turn.time, workspace.zone):
+        state["time"] = turn.time
+        return timestamp
+    if turn.time:
+        workspace.warn(
+            f"{transcript.path}: a timestamp does not name one time, so its message got that of "
+            "the one before it, or of the file; write it like 2031-04-08T09:15:00Z"
+        )
+    previous = parse_time(state.get("time"), workspace.zone)
+    return previous and min(previous, workspace.now())
 
 
 def _run_of(workspace: Workspace, host: str, turn: Turn, projects: Projects) -> Run | None:

@@ -7,7 +7,7 @@ import warnings
 from total_recall.outside.guard import GuardedTransport
 from total_recall.outside.http import BadAnswer, Response, send
 from total_recall.research.sources.source import Client, Page
-from total_recall.text.encoding import byte_order_mark, to_text
+from total_recall.text.encoding import is_plain_utf8, to_text
 
 SECONDS = 20
 MAX_BYTES = 2 * 2**20
@@ -59,7 +59,7 @@ def _main_text(markup: str) -> str:
 def _decoded(response: Response) -> str:
     """By its byte-order mark, its header or its own word, in that order, as a browser does."""
     body = response.body
-    if byte_order_mark(body):
+    if not is_plain_utf8(body):
         return to_text(body)
     declared = f"{response.headers.get('content-type', '')}\n{body[:2048].decode('latin-1')}"
     for label in re.findall(_CHARSET, declared):

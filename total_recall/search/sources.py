@@ -6,7 +6,7 @@ from datetime import date, datetime, time, tzinfo
 from pathlib import Path
 
 from total_recall.observations.note import Note, parse_day
-from total_recall.observations.notebook import read_notes
+from total_recall.observations.notebook import read_notes, unclear_days
 from total_recall.search.document import Document
 from total_recall.search.places import Source
 from total_recall.sessions.message import Message
@@ -47,7 +47,10 @@ def messages(workspace: Workspace, path: Path, reader: RecordReader) -> Iterator
 
 def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
     file = workspace.paths.show(path)
-    for note in read_notes(_public_text(path), parse_day(path.stem)):
+    written = _public_text(path)
+    for doubt in unclear_days(written)[:1]:
+        workspace.warn(f"{path}, {doubt}")
+    for note in read_notes(written, parse_day(path.stem)):
         if note.is_hook:  # it only repeats words of the archived notes that it points to
             continue
         merged_into = note.tags.get("merged_into", "")
@@ -111,7 +114,7 @@ def insights(workspace: Workspace, path: Path) -> Iterator[Document]:
 
 
 def node(workspace: Workspace, path: Path) -> Iterator[Document]:
-    from total_recall.vault.reading import InvalidNode, read_node
+    from total_recall.vault.reading import InvalidNode, read_node, unclear_values
 
     vault = workspace.paths.vault
     try:
@@ -119,6 +122,8 @@ def node(workspace: Workspace, path: Path) -> Iterator[Document]:
     except InvalidNode as error:
         workspace.warn(f"left out of the index: {error}")
         return
+    for doubt in unclear_values(found)[:1]:
+        workspace.warn(doubt)
     scope = found.scope._asdict()
     yield Document(
         id=found.id,

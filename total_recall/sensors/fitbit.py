@@ -50,5 +50,9 @@ def read_health_day(workspace: Workspace, day: date) -> HealthDay | None:
 
 def _measure(record: Record, group: str, key: str) -> float:
     """Negative if it is not a number."""
-    fields = record.get(group)
-    return number((fields.get(key) if isinstance(fields, dict) else None) or 0, -1, 1e9, -1)
+    return number(_field(_field(record, group), key) or 0, -1, 1e9, -1)
+
+
+def _field(record: object, name: str) -> object:
+    fields = record.items() if isinstance(record, dict) else ()
+    return next((value for key, value in fields if key.strip().lower() == name.lower()), None)

@@ -31,7 +31,7 @@ def one_line(text: str) -> str:
     """Text that cannot start a line or a comment of its own in a Markdown file."""
     line = " ".join(text.split())
     if not line.isprintable():
-        line = re.sub(rf"\x1b\[[\d;]*m|{_INVISIBLE}", "", line)
+        line = " ".join(re.sub(rf"\x1b\[[\d;]*m|{_INVISIBLE}", "", line).split())
     return re.sub("(?<!-)-{2,}>", "->", re.sub("<!-{2,}", "<!-", line)) if "--" in line else line
 
 

@@ -14,40 +14,43 @@ _MARKS = {
 class Saved(NamedTuple):
     """How a file was saved, so that it can be written back the same way."""
 
+    encoding: str = "utf-8"
     mark: bytes = b""
     newline: str = "\n"
 
     def encode(self, text: str) -> bytes:
         text = text if self.newline == "\n" else text.replace("\n", self.newline)
-        encoding = _MARKS.get(self.mark, "utf-8")
         try:
-            return self.mark + text.encode(encoding, "surrogateescape")
+            return self.mark + text.encode(self.encoding, "surrogateescape")
         except UnicodeEncodeError:
-            return self.mark + text.encode(encoding, "replace")
+            return self.mark + text.encode(self.encoding, "replace")
 
 
-def byte_order_mark(data: bytes) -> bytes:
-    return next((mark for mark in _MARKS if data.startswith(mark)), b"")
+def is_plain_utf8(data: bytes) -> bool:
+    """Whether UTF-8 can be read and appended as it is. The first four bytes tell."""
+    return _encoding_of(data) == Saved()
+
+
+def is_utf16(data: bytes) -> bool:
+    return _encoding_of(data).encoding != "utf-8"
 
 
 def decode(data: bytes) -> tuple[str, Saved]:
     """Decode for editing: bytes that are not UTF-8 survive the way back."""
-    mark = byte_order_mark(data)
-    encoding = _MARKS.get(mark, "utf-8")
-    text = data[len(mark) :].decode(
-        encoding, "surrogateescape" if encoding == "utf-8" else "replace"
-    )
+    saved = _encoding_of(data)
+    errors = "surrogateescape" if saved.encoding == "utf-8" else "replace"
+    text = data[len(saved.mark) :].decode(saved.encoding, errors)
     if "\r\n" in text and text.count("\r\n") == text.count("\n"):
-        return text.replace("\r\n", "\n"), Saved(mark, "\r\n")
+        return text.replace("\r\n", "\n"), saved._replace(newline="\r\n")
     if "\r" in text and "\n" not in text:
-        return text.replace("\r", "\n"), Saved(mark, "\r")
-    return text, Saved(mark)
+        return text.replace("\r", "\n"), saved._replace(newline="\r")
+    return text, saved
 
 
 def to_text(data: bytes) -> str:
     """Decode for reading."""
-    mark = byte_order_mark(data)
-    text = data[len(mark) :].decode(_MARKS.get(mark, "utf-8"), "replace")
+    encoding, mark, _ = _encoding_of(data)
+    text = data[len(mark) :].decode(encoding, "replace")
     return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
@@ -57,3 +60,14 @@ def read_text(path: Path) -> str:
         return to_text(path.read_bytes())
     except FileNotFoundError:
         return ""
+
+
+def _encoding_of(data: bytes) -> Saved:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return Saved(encoding, mark)
+    # Without a mark, UTF-16 shows in the zero that goes with each of two ASCII characters.
+    for encoding, zeros, letters in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
+        if data[zeros:4:2] == b"\0\0" and all(9 <= byte < 127 for byte in data[letters:4:2]):
+            return Saved(encoding)
+    return Saved()

@@ -8,9 +8,9 @@ def merge_lines(base: str, changed: str, current: str) -> str:
     """Make the change from `base` to `changed` in `current`. Making it twice adds nothing twice."""
     if current in (base, changed):
         return changed
-    old = _lines(base)
-    removed, ours = _differences(old, _lines(changed))
-    also_removed, theirs = _differences(old, _lines(current))
+    old, new, now = _lines(base), _lines(changed), _lines(current)
+    removed, ours = _differences(old, new)
+    also_removed, theirs = _differences(old, now)
     present = Counter(line for lines in theirs.values() for line in lines)
     merged: list[str] = []
     for position in range(len(old) + 1):
@@ -22,7 +22,18 @@ def merge_lines(base: str, changed: str, current: str) -> str:
         merged += theirs.get(position, [])
         if position < len(old) and position not in removed and position not in also_removed:
             merged.append(old[position])
-    return "".join(f"{line}\n" for line in merged)
+    gone = _deleted(old, new, now)
+    return "".join(f"{line}\n" for line in merged if line not in gone)
+
+
+def _deleted(old: list[str], one: list[str], other: list[str]) -> set[str]:
+    """What one side deleted stays so, also where the other moved it, or only seems to have."""
+    before, ours, theirs = Counter(old), Counter(one), Counter(other)
+    return {
+        line
+        for line, count in before.items()
+        if line.strip() and not (ours[line] and theirs[line]) and ours[line] + theirs[line] <= count
+    }
 
 
 def _lines(text: str) -> list[str]:

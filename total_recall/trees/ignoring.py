@@ -92,6 +92,8 @@ def _rule(line: str) -> _Rule | None:
     if not pattern or line.startswith("#"):
         return None
     globs = [_glob(part) for part in pattern.removeprefix("/").split("/")]
+    if any(glob.rfind("[") > glob.rfind("]") for glob in globs):
+        return None  # for git, a bracket that is never closed matches nothing
     if "/" not in pattern:
         globs.insert(0, "**")
     if globs[-1] == "**":  # all that is inside, but not the folder

@@ -11,7 +11,7 @@ MAX_KILOBYTES = 64
 
 _OPENING = r"\s*---[ \t]*\r?\n"
 _CLOSING = r"(?m)^(?:-{3,}|\.\.\.)[ \t]*(?:\r?\n|\r?\Z)"
-_KEY = r"(?m)^\s*[\w-]+[ \t]*:"
+_KEY = r"(?m)^[ \t]*[\w-]+[ \t]*:"
 
 
 class Document(NamedTuple):
@@ -48,7 +48,7 @@ def split(text: str) -> Document:
         closing = re.search(_CLOSING, rest)
         if closing and (re.search(_KEY, rest[: closing.start()]) or rest.lstrip()[0] in "-{"):
             return Document(opening[0], rest[: closing.start()], closing[0], rest[closing.end() :])
-        if not closing and re.match(_KEY, rest):
+        if not closing and re.match(_KEY, rest.lstrip()):
             raise BadYaml("the front matter never ends; close it with a line of ---", 1)
     return Document("", "", "", text)  # at most a horizontal rule
 

@@ -16,7 +16,7 @@ from total_recall.text.encoding import to_text
 from total_recall.text.plain_yaml import BadYaml
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact, redact_json
-from total_recall.text.values import flag, number, strings
+from total_recall.text.values import FALSE_WORDS, TRUE_WORDS, flag, number, strings
 from total_recall.vault.front_matter import plain_key, split
 from total_recall.vault.node import CATEGORIES, PRIORITIES, STATUSES, Node, Scope, title_of
 from total_recall.vault.slugs import as_slug
@@ -25,6 +25,7 @@ from total_recall.workspace.projects import project_of
 MAX_BYTES = 1_000_000
 
 _SYNONYMS = {"archived": "deprecated", "medium": "normal"}
+_DATES, _SWITCHES = ("created", "updated"), ("immutable", "x_verified")
 _FROM_OUTSIDE = r"(?i)research|\bweb|https?://|crawl|scrape|clipp|wikipedia|arxiv"
 
 
@@ -63,6 +64,20 @@ def parse_node(text: str, vault: Path, name: str, changed: datetime) -> Node:
         raise InvalidNode(f"{path}, line {error.line}: {error}") from None
     except _BadValue as error:
         raise InvalidNode(f"{path}, line {document.line_of(error.key)}: {error}") from None
+
+
+def unclear_values(node: Node) -> list[str]:
+    """Dates and switches that were passed over, since they are not worth losing a node for."""
+    written = {key: _line(node.front_matter, key) for key in _DATES + _SWITCHES}
+    advice = {key: "a date like 2031-04-08" for key in _DATES if not parse_time(written[key])}
+    for key in _SWITCHES:
+        if written[key].lower() not in TRUE_WORDS + FALSE_WORDS:
+            advice[key] = "true or false"
+    return [
+        f"{node.path}: {_BadValue(key, written[key], advice[key])}"
+        for key in advice
+        if written[key]
+    ]
 
 
 def storable(text: str) -> str:

@@ -69,7 +69,7 @@ def read_header(text: str) -> Header:
 
 def interpreter(text: str) -> list[str]:
     """The program that the `#!` line names, with its options."""
-    found = re.fullmatch(r"#![ \t]*(/\S+)\s*(.*?)\s*", text.partition("\n")[0])
+    found = re.fullmatch(r"#![ \t]*(/\S+)\s*(.*)", text.partition("\n")[0].rstrip())
     if not found:
         raise BadScript("its first line names no interpreter; begin with a line such as #!/bin/sh")
     # `env -S` does its own splitting, with quotes.

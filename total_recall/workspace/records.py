@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from total_recall.text.encoding import byte_order_mark, read_text, to_text
+from total_recall.text.encoding import is_utf16, read_text, to_text
 
 MAX_LINE_BYTES = 32 * 2**20
 _CHECKED_BYTES = 256
@@ -33,9 +33,9 @@ class RecordReader:
 
     def __init__(self, file: IO[bytes], cursor: Cursor | None = None) -> None:
         """`file` must be seekable."""
-        mark = byte_order_mark(file.read(3))
+        start = file.read(4)
         file.seek(0)
-        self._file = io.BytesIO(to_text(file.read()).encode()) if len(mark) == 2 else file
+        self._file = io.BytesIO(to_text(file.read()).encode()) if is_utf16(start) else file
         self.resumed = bool(cursor and cursor.offset and cursor.check == self._check(cursor.offset))
         self._offset, self.line = cursor[:2] if cursor and self.resumed else (0, 0)
         self.skipped: list[str] = []

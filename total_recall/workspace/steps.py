@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.text.encoding import byte_order_mark, decode
+from total_recall.text.encoding import decode, is_plain_utf8
 from total_recall.workspace import disk
 from total_recall.workspace.plan import Change, Content, Plan
 
@@ -87,11 +87,7 @@ def _step(path: Path, changes: list[Change], keep_whole: bool, shared: bool) -> 
         return _exact_step(path, content, changes[1:], shared)
     texts = [change for change in changes if isinstance(change, str)]
     # Plain appends never read the file, which may be large.
-    if (
-        len(texts) == len(changes)
-        and not keep_whole
-        and not byte_order_mark(_read(path, 0, 3) or b"")
-    ):
+    if len(texts) == len(changes) and not keep_whole and is_plain_utf8(_read(path, 0, 4) or b""):
         size = path.stat().st_size if path.exists() else 0
         gap = b"\n" if size and _read(path, size - 1) != b"\n" else b""
         return Append(path, size, gap + "".join(texts).encode(errors="replace"))

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from total_recall.clock import parse_time
 
+_MAX_CHARACTERS = 200
 _MORNING = time(9)
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN = (
@@ -20,6 +21,8 @@ _FILLERS = r"\b(?:at|on|the|this|in|and|from now)\b|[\s,+]"
 def parse_when(text: str, now: datetime, zone: tzinfo) -> datetime | None:
     """None unless all of the text is understood. A day alone means its morning."""
     words = " ".join(text.lower().split())
+    if len(words) > _MAX_CHARACTERS:
+        return None
     try:
         if words == "now":
             return now

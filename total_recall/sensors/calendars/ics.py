@@ -12,7 +12,7 @@ from total_recall.errors import Failure
 from total_recall.sensors.calendars.occurrence import UNTITLED, Occurrence, Window, people
 from total_recall.sensors.reading import clean, unexpected
 from total_recall.text.display import digest
-from total_recall.text.encoding import byte_order_mark, to_text
+from total_recall.text.encoding import is_plain_utf8, to_text
 
 # An entry that lacks its last line ends where the next one begins.
 _ENTRY = re.compile(
@@ -52,7 +52,7 @@ def read_window(
 
 
 def _unfolded(feed: bytes) -> str:
-    data = to_text(feed).encode() if byte_order_mark(feed) else feed
+    data = feed if is_plain_utf8(feed) else to_text(feed).encode()
     # Before decoding, because a fold may fall inside a character.
     text = to_text(re.sub(rb"\n[ \t]", b"", re.sub(rb"\r+\n?", b"\n", data))).strip()
     if not re.match("(?i)BEGIN:VCALENDAR", text):

@@ -15,7 +15,13 @@ from total_recall.observations.note import (
     split_tags,
     tag_comment,
 )
-from total_recall.observations.notebook import Entry, add_lines, read_entries, replace_entries
+from total_recall.observations.notebook import (
+    Entry,
+    add_lines,
+    header_day,
+    read_entries,
+    replace_entries,
+)
 from total_recall.observations.store import archive_file
 from total_recall.sharing.kinds.kind import Arrival, Change, edit_visible
 from total_recall.sharing.records import text_in
@@ -27,7 +33,6 @@ from total_recall.workspace.records import Record
 
 # Any other place is the day of an archive file.
 _WORKING = "working"
-_DAY_HEADER = r"(?im)^(?:#+ *|\**)(?:date\**: *\**)?\d{4}[-/.]\d\d?[-/.]\d\d?(?:\W.{0,20})?$"
 
 
 def read(workspace: Workspace) -> Iterator[Record]:
@@ -124,7 +129,7 @@ def _changed(
     if not undated:
         return text
     text = (text if text.strip() else f"# {title}\n\n---").rstrip("\n") + "\n"
-    end = header.start() if (header := re.search(_DAY_HEADER, text)) else len(text)
+    end = next((line.start() for line in re.finditer(".+", text) if header_day(line[0])), len(text))
     return f"{text[:end]}{undated}\n{text[end:]}"
 
 
@@ -134,8 +139,8 @@ def _entries(text: str, place: str) -> list[Entry]:
         return read_entries(text, parse_day(place))
     entries, day = read_entries(text), None
     for number, line in enumerate(text.split("\n")):
-        if re.match(_DAY_HEADER, line.strip()):
-            day = parse_day(line)
+        if header := header_day(line.strip()):
+            day = header
         elif number and line.startswith(("#", "```")):
             entries.append(Entry(parse_note(line, day, {}), number, [line]))
     return sorted(entries, key=lambda entry: entry.start)
