@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test e2e lint format generated lock bench
+.PHONY: install demo test e2e fuzz lint format generated lock bench
 
 install: $(VENV)/.installed
 
@@ -20,6 +20,15 @@ test: install
 # The real agents against a fake model. Needs Linux, root and Node.js 24; see docs/agents.md.
 e2e:
 	tests/e2e/run $(ARGS)
+
+# Each group of parsers in turn, for FUZZ_SECONDS of CPU. Finds are saved in build/fuzz.
+FUZZ_SECONDS ?= 120
+FUZZ_GROUPS ?= notes nodes settings transcripts records times privacy files
+fuzz: install
+	test -d build/atheris || $(BIN)/python -m pip install --quiet --target build/atheris atheris
+	found=0; for group in $(FUZZ_GROUPS); do \
+		PYTHONPATH=build/atheris $(BIN)/python tests/fuzz.py $$group $(FUZZ_SECONDS) build/fuzz || found=1; \
+	done; exit $$found
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,11 +1,16 @@
 import json
+import tempfile
+from pathlib import Path
 
 import pytest
 from ambient_home import emit, event, think
 from ambient_home import note as insight
+from hypothesis import given
+from hypothesis import strategies as st
 from machines import Machine
 from nodes import drop
 from notes import archived, note, write_notes
+from properties import examples, texts
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 HEADER = {"kind": "format", "version": 1.0}
@@ -205,3 +210,21 @@ def test_tokens_and_commands_stay_on_their_machine(old):
     old("token", "create")
     old.write("commands/machine/greet", "#!/bin/sh\necho hello\n")
     assert old.exported() == before
+
+
+@examples(3)
+@given(
+    st.lists(texts.map("We decided on {}.".format), min_size=1, max_size=3),
+    st.lists(texts.map("Kiln {}".format), max_size=3),
+    texts,
+)
+def test_whatever_was_exported_is_exported_the_same_after_an_import(tmp_path, said, facts, daily):
+    old, new = (Machine(Path(tempfile.mkdtemp(dir=tmp_path))) for _ in range(2))
+    old.tell(*said)
+    for fact in facts:
+        old.remember(fact)
+    old.write("memory/2031-04-08.md", f"- {daily}\n")
+    old("export", old.folder / "all.jsonl")
+    for _ in range(2):
+        new("import", old.folder / "all.jsonl")
+        assert new.exported() == old.exported()

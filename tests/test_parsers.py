@@ -1,0 +1,121 @@
+"""What fuzzing and the properties have found, each with its right value.
+
+The long inputs take minutes or hours if the time grows with the square of their size.
+"""
+
+from dataclasses import replace
+
+import pytest
+from parsers import NOW, PARSERS, ZONE
+
+from total_recall.ambient.reminders.times import parse_when
+from total_recall.compiler import block
+from total_recall.observations.note import parse_note
+from total_recall.text.display import one_line
+from total_recall.text.merge import merge_lines
+from total_recall.text.plain_yaml import load_yaml
+from total_recall.trees.ignoring import IgnoreFile
+from total_recall.vault import front_matter
+from total_recall.verbs.script import interpreter
+from total_recall.workspace.home import open_workspace
+
+LONG = 300_000
+
+
+def test_each_parser_reads_its_sample(home):
+    """Or `make fuzz` would start from a refusal, and try little else."""
+    workspace = open_workspace()
+    for parser in PARSERS.values():
+        parser.read(parser.sample, workspace)
+    assert workspace.paths.bus.read_bytes() == PARSERS["bus"].sample
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u3000", "\u202f", "\r"])
+def test_a_note_keeps_a_project_with_any_space_in_its_name(space):
+    note = replace(parse_note("- Kiln", NOW.date(), {}), project=f"/work/my{space}shop 100%")
+    assert parse_note(note.line(), NOW.date(), {}).project == note.project
+
+
+def test_no_space_is_left_where_an_invisible_character_was():
+    assert one_line("\u200b a \x07 b") == "a b"
+
+
+def test_a_deleted_line_stays_deleted_where_the_other_side_seems_to_have_moved_it():
+    assert merge_lines("a\n\nb\nc\n", "a\n\nc\n", "b\na\n\nc\nd\n") == "a\n\nc\nd\n"
+
+
+def test_a_node_in_another_encoding_can_be_changed(cli, home):
+    path = home.write("memory/vault/kiln.md", "")
+    path.write_bytes(
+        "---\ntitle: à la carte\nx_origin: agent\n---\nFire slowly.\n".encode("cp1252")
+    )
+    cli.ok("vault", "verify", "kiln")
+    assert "title: à la carte\n" in path.read_text("cp1252")
+    assert "x_verified: true\n" in path.read_text("cp1252")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a: {b: c}\na:\n", {"b": "c"}),
+        ("a: [b, c]\na:\na: [c, d]\n", ["b", "c", "d"]),
+        ("a: b\na:\n", None),
+        ("x: &x {b: c}\ny: &y {b: d, e: f}\na: {<<: [*x, *y]}\n", {"b": "c", "e": "f"}),
+        ("".join(f"a: [{n}]\n" for n in range(9000)), [str(n) for n in range(9000)]),
+    ],
+    ids=range(5),
+)
+def test_a_yaml_key_that_is_written_twice(text, expected):
+    assert load_yaml(text, max_kilobytes=1000)["a"] == expected
+
+
+def test_a_section_that_is_written_again_in_another_case_adds_to_the_first(home):
+    home.configure(privacy={"exclude_projects": ["/a"]})
+    home.configure(Privacy={"Exclude-Projects": ["/b"]})
+    assert open_workspace().settings.privacy.exclude_projects == ["/a", "/b"]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        (".env", "A=a\n" + "A=${A}${A}\n" * 60, "over the limit of 100 KB"),
+        (".env", "# mine\nA=\0\n", "not a text file"),
+        (".env", "A=1\n\n\nB\n", "line 4: skipped"),
+        (".env", "llm_model=x\n", "llm_model has no effect; write it as LLM_MODEL"),
+        (".env", "Max_Actions=1\n", "Max_Actions has no effect; write it as MAX_ACTIONS"),
+        ("config/aie.yaml", 'paths: {env_file: "\\0"}', "paths.env_file holds a NUL"),
+    ],
+    ids=range(6),
+)
+def test_odd_settings_get_a_message(cli, home, file, text, message):
+    home.write(file, text)
+    assert message in cli("reflector").stderr
+
+
+def test_variables_in_dotenv(home):
+    unclosed = "${" * 45_000
+    home.write(".env", f"A=a\nB=${{A}}-${{NO}}-${{NO:-b:c}}-$A\nC={unclosed}\n")
+    assert open_workspace().dotenv == {"A": "a", "B": "a--b:c-$A", "C": unclosed}
+
+
+def test_blank_lines_after_a_rule_are_no_front_matter():
+    text = "---" + "\n" * LONG + "Kiln\n---\n"
+    assert front_matter.split(text).body == text
+
+
+def test_a_long_span_of_code_is_no_fence():
+    text = "`" * LONG + "a" * LONG + "`\n" + block.render("Rules", ["- a"])
+    assert block.split(text).items == ["- a"]
+
+
+def test_a_long_number_is_no_time():
+    assert parse_when("1" * LONG, NOW, ZONE) is None
+
+
+def test_an_unclosed_bracket_ignores_nothing():
+    rules = IgnoreFile("/top", "[" * LONG + "\n[a\n\\[b\n")
+    assert [rules.verdict(f"/top/{name}", False) for name in ("[a", "[b")] == [None, True]
+
+
+def test_spaces_in_an_interpreter_line():
+    assert interpreter("#!/bin/sh -e" + " " * LONG + "-u \n") == ["/bin/sh", "-e", "-u"]
