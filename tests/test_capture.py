@@ -191,9 +191,11 @@ def test_a_missing_path_is_a_usage_error(cli, home):
     assert "nowhere.jsonl does not exist" in result.stderr
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_on_windows(cli, home, encoding):
-    path = home.say("Grüße", "Two")
-    path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
-    cli.ok("observer", path)
-    assert archived(home) == ["Grüße", "Two"]
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_saved_on_another_system(cli, home, encoding, newline):
+    for texts in (["Grüße", "Two"], ["Three"]):
+        saved = home.folder / "saved.jsonl"
+        saved.write_text(home.say(*texts).read_text(), encoding=encoding, newline=newline)
+        assert not cli("observer", saved).stderr
+    assert archived(home) == ["Grüße", "Two", "Three"]

@@ -27,6 +27,8 @@ TOO_LONG = f"is over the limit of {MAX_LINE_BYTES >> 20} MB"
 _HEAD_BYTES = 4096
 _SAMPLE_LINES = 200
 _SAMPLE_RECORDS = 10
+# JSON holds no bare CR inside a string, so one with more text after it ends a line.
+_ENDED_BY_CR = rb"(?:\xef\xbb\xbf)?\s*\{[^\r]*+\r\s*\S"
 
 
 class Transcript(ExitStack):
@@ -117,4 +119,9 @@ class Transcript(ExitStack):
         start = file.peek(4)
         if start.startswith(ZSTD_MAGIC):
             return self.enter_context(decompressed(file))
-        return io.BytesIO(to_text(file.read()).encode()) if is_utf16(start) else file
+        if is_utf16(start):
+            return io.BytesIO(to_text(file.read()).encode())
+        if re.match(_ENDED_BY_CR, file.readline(MAX_LINE_BYTES)):
+            file.seek(0)
+            return io.BytesIO(re.sub(rb"\r(?!\n)", b"\n", file.read()))
+        return file
