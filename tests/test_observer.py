@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from generated import REPOSITORY
 from notes import archived, bullets, note, write_notes
 
@@ -169,3 +170,22 @@ def test_script_runs_directly_and_an_idle_run_loads_nothing_slow(home):
     done = subprocess.run(script, capture_output=True, text=True, check=True)
     assert json.loads(done.stdout)["data"]["archived"] == 0
     assert not re.search(r"\b(litellm|httpx|numpy|rich)\b", done.stderr)
+
+
+ADVICE = {"role": "assistant", "content": "Deployed v2.3 to staging. I suggest Redis for sessions."}
+
+
+@pytest.mark.parametrize("answered", ["2031-04-07T23:55:00Z", "2031-04-08T00:05:00Z"])
+def test_a_yes_finds_the_recommendation_that_an_earlier_run_read(cli, home, answered):
+    home.say(ADVICE, session="büro", timestamp="2031-04-07T23:50:00Z")
+    other = {"role": "assistant", "content": "I suggest Kafka for events.", "session": "other"}
+    cli.ok("observer", home.say(other, timestamp="2031-04-07T23:51:00Z"))
+    chat = home.say("yes do that", session="büro", timestamp=answered)
+    assert cli.data("observer", chat)["notes"] == 1
+    assert 'accepted "I suggest Redis for sessions."' in home.observations.read_text()
+
+
+def test_a_yes_does_not_accept_what_is_recommended_a_day_later(cli, home):
+    home.say("ok go ahead", timestamp="2031-04-07T10:00:00Z")
+    cli.ok("observer", home.say(ADVICE))
+    assert "accepted" not in home.observations.read_text()

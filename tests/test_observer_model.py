@@ -342,3 +342,13 @@ def test_the_model_is_told_of_archived_notes_that_still_hold(cli, home, model):
     model.script({"notes": []})
     cli.ok("observer", home.say("The kiln that stands there needs new shelves."))
     assert "Already known:\n- The kiln stands in the barn\n\n" in model.prompts[0]
+
+
+def test_the_model_sees_the_turn_that_a_reply_answers_and_notes_it_once(cli, home, model):
+    model.script(reply())
+    cli.ok("observer", home.say("I suggest Redis for sessions.", role="assistant"))
+    again, accepted = reply("Suggested Redis"), reply("Chose Redis for sessions", sources=(1, 2))
+    model.script({"notes": again["notes"] + accepted["notes"]})
+    cli.ok("observer", home.say("yes do that"))
+    [line] = notes(home)
+    assert "Chose Redis for sessions" in line

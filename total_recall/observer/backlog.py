@@ -1,16 +1,17 @@
 """The archived messages that wait to be observed."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from total_recall.models.strikes import Strikes
-from total_recall.sessions.archive import Archive, day_of
+from total_recall.sessions.archive import Archive, by_day
 from total_recall.sessions.message import Message
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 
 _CHUNK = 5000
+# Each costs a search of the archive, and a batch with more is mostly history, read whole.
+_SESSIONS_RESUMED = 20
 
 
 class Backlog:
@@ -18,9 +19,7 @@ class Backlog:
         """`unsaved` are the messages that a dry run would have archived."""
         self._workspace = workspace
         self._archive = Archive(workspace)
-        self._unsaved: dict[str, list[Message]] = defaultdict(list)
-        for message in unsaved:
-            self._unsaved[day_of(message)].append(message)
+        self._unsaved = by_day(unsaved)
         self.strikes = Strikes(workspace, "observer")
         if retry:
             plan = Plan()
@@ -41,17 +40,22 @@ class Backlog:
             while chunk := list(islice(messages, _CHUNK)):
                 missing = missing - {message.id for message in chunk}
                 yield chunk
-            if self._unsaved[day]:
+            if day in self._unsaved:
                 yield self._unsaved[day]
             if missing:  # the user took them out of the archive
                 plan = Plan()
                 self._archive.dequeue(plan, day, missing)
                 self._workspace.commit(plan)
 
+    def turns_before(self, batch: Sequence[Message]) -> list[Message]:
+        """Where a batch takes up a session with the user's reply, the turn that it replies to."""
+        firsts = {(message.host, message.session): message for message in reversed(batch)}
+        replies = [message for message in firsts.values() if message.role == "user"]
+        found = map(self._archive.turn_before, replies[:_SESSIONS_RESUMED])
+        own = {message.id for message in batch}
+        return [turn for turn in found if turn and turn.role == "assistant" and turn.id not in own]
+
     def finish(self, plan: Plan, messages: Sequence[Message]) -> None:
-        by_day = defaultdict(list)
-        for message in messages:
-            by_day[day_of(message)].append(message.id)
-        for day, ids in by_day.items():
-            self._archive.dequeue(plan, day, ids)
+        for day, group in by_day(messages).items():
+            self._archive.dequeue(plan, day, [message.id for message in group])
         self.strikes.clear(plan, (message.id for message in messages))

@@ -12,6 +12,7 @@ from total_recall.observations.draft import Draft
 from total_recall.observer.backlog import Backlog
 from total_recall.observer.filing import Filing
 from total_recall.observer.model_engine import ModelEngine
+from total_recall.sessions.archive import day_of
 from total_recall.sessions.message import Message
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
@@ -70,7 +71,9 @@ class Notetaker:
         from total_recall.observations.builtin import select
 
         user_name = self._workspace.settings.profile.primary_user_name
-        self._commit(batch, select(batch, user_name, self._workspace.zone))
+        batch = sorted(batch, key=day_of)  # the backlog gives the newest day first
+        shown = [*self._backlog.turns_before(batch), *batch]
+        self._commit(batch, shown, select(shown, user_name, self._workspace.zone))
         return len(batch)
 
     def _with_model(self) -> Iterator[int]:
@@ -85,14 +88,15 @@ class Notetaker:
             while waiting and unusable < _UNUSABLE_IN_A_ROW:
                 room = engine.room()
                 batch = self._take(waiting, room, engine)
+                shown = self._with_turns_before(batch, room, engine)
                 try:
-                    drafts = engine.draft(batch, room)
+                    drafts = engine.draft(shown, room)
                 except UnusableReply as error:
                     unusable += 1
                     self._strike(batch, error)
                 else:
                     unusable = 0
-                    self._commit(batch, drafts)
+                    self._commit(batch, shown, drafts)
                 yield len(batch)
             if unusable == _UNUSABLE_IN_A_ROW:
                 return
@@ -116,9 +120,25 @@ class Notetaker:
             batch.append(waiting.pop(0))
         return batch
 
-    def _commit(self, batch: Sequence[Message], drafts: Iterable[Draft]) -> None:
-        plan = Plan()
-        notes = self._filing.file(plan, drafts, {message.id: message for message in batch})
+    def _with_turns_before(
+        self, batch: list[Message], room: int, engine: ModelEngine
+    ) -> list[Message]:
+        """A "yes" means nothing without them. They get what room the batch leaves."""
+        room -= sum(map(engine.size, batch))
+        before = [
+            turn
+            for turn in self._backlog.turns_before(batch)
+            if turn.project == batch[0].project and (room := room - engine.size(turn)) >= 0
+        ]
+        return sorted([*before, *batch], key=lambda message: message.session)
+
+    def _commit(
+        self, batch: Sequence[Message], shown: Sequence[Message], drafts: Iterable[Draft]
+    ) -> None:
+        """`shown` is the batch with earlier turns, which alone give no note a second time."""
+        plan, own = Plan(), {message.id for message in batch}
+        new = (draft for draft in drafts if not own.isdisjoint(draft.sources))
+        notes = self._filing.file(plan, new, {message.id: message for message in shown})
         self._backlog.finish(plan, batch)
         self._workspace.commit(plan)
         self.observed += len(batch)

@@ -1,11 +1,13 @@
 """The archive: one JSONL file per UTC day, and beside it the queue of what is not observed yet."""
 
+import json
 import mmap
 import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from datetime import UTC
+from contextlib import contextmanager
+from datetime import UTC, date
 from pathlib import Path
 
 from total_recall.sessions.message import Message
@@ -14,6 +16,7 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import parse_record
 
+# Up to this many ids are searched for one by one.
 _FEW = 8
 
 
@@ -37,7 +40,7 @@ class Archive:
             if message.id not in known:
                 known.add(message.id)
                 new.append(message)
-        for day, group in _by_day(new).items():
+        for day, group in by_day(new).items():
             plan.append_records(self._folder / f"{day}.jsonl", map(Message.to_record, group))
         return new
 
@@ -49,7 +52,7 @@ class Archive:
         return read_text(self._forgotten).split()
 
     def enqueue(self, plan: Plan, messages: Iterable[Message]) -> None:
-        for day, group in _by_day(messages).items():
+        for day, group in by_day(messages).items():
             plan.append(self._queue / f"{day}.txt", "".join(f"{message.id}\n" for message in group))
 
     def dequeue(self, plan: Plan, day: str, ids: Collection[str]) -> None:
@@ -82,6 +85,15 @@ class Archive:
                     wanted.discard(message.id)
                     yield message
 
+    def turn_before(self, message: Message) -> Message | None:
+        """The previous message of its session, if that is from the same day or the day before."""
+        today = message.timestamp.astimezone(UTC).toordinal()
+        for day in (today, max(today - 1, 1)):
+            path = self._folder / f"{date.fromordinal(day)}.jsonl"
+            if path.exists() and (found := _last_of_session(path, message)):
+                return found
+        return None
+
     def _known_among(self, ids: set[str]) -> set[str]:
         """At least those of `ids` that are archived. Looking for a few beats listing them all."""
         paths = self._folder.glob("*.jsonl") if ids else ()
@@ -100,7 +112,7 @@ def day_of(message: Message) -> str:
     return message.timestamp.astimezone(UTC).date().isoformat()
 
 
-def _by_day(messages: Iterable[Message]) -> dict[str, list[Message]]:
+def by_day(messages: Iterable[Message]) -> dict[str, list[Message]]:
     days = defaultdict(list)
     for message in messages:
         days[day_of(message)].append(message)
@@ -115,8 +127,27 @@ def _start_of(path: Path, ids: set[str]) -> int:
 
 def _positions(path: Path, ids: set[str]) -> dict[str, int]:
     """Where the line of each id begins."""
-    if not os.path.getsize(path):
-        return {}
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with _mapped(path) as data:
         found = {id: data.rfind(f'"{id}"'.encode()) for id in ids}
         return {id: data.rfind(b"\n", 0, at) + 1 for id, at in found.items() if at >= 0}
+
+
+def _last_of_session(path: Path, message: Message) -> Message | None:
+    """Before the message's own line, if the file has that."""
+    key = f'"session":{json.dumps(message.session, ensure_ascii=False)}'.encode(errors="replace")
+    with _mapped(path) as data:
+        end = _positions(path, {message.id}).get(message.id, len(data))
+        if (at := data.rfind(key, 0, end)) < 0:
+            return None
+        line = data[data.rfind(b"\n", 0, at) + 1 : data.find(b"\n", at)]
+    found = Message.from_record(parse_record(line) or {})
+    return found if found and found.host == message.host else None
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap | bytes]:
+    if not os.path.getsize(path):  # an empty file cannot be mapped
+        yield b""
+        return
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data
