@@ -96,10 +96,13 @@ def test_going_back_to_an_earlier_choice_is_no_repeat(cli, home):
     assert home.observations.read_text().count("We indent with tabs") == 2
 
 
-def test_going_back_to_an_earlier_value_makes_it_current(cli, home):
+@pytest.mark.parametrize("runs_after", [(1, 2, 3), (1, 3), (3,)])
+def test_going_back_to_an_earlier_value_makes_it_current(cli, home, runs_after):
     for day, seconds in enumerate((30, 60, 30), 1):
         said = f"The API timeout is {seconds} seconds."
-        cli.ok("observer", home.say(said, timestamp=f"2031-04-0{day}T10:00:00Z"))
+        chat = home.say(said, timestamp=f"2031-04-0{day}T10:00:00Z")
+        if day in runs_after:
+            cli.ok("observer", chat)
     assert re.findall(r"(\S+) the user: .* (\d+) seconds", cli.ok("context")) == [
         ("2031-04-03", "30")
     ]

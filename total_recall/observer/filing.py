@@ -1,9 +1,9 @@
 """Makes notes of drafts, and files those that are new."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 
 from total_recall.observations import store
 from total_recall.observations.draft import Draft
@@ -32,7 +32,6 @@ class Filing:
         self._archive_days_read: set[date] = set()
         self._known = store.working_notes(workspace.paths)
         self._ids = {note.id for note in self._known}
-        self._filed_meanings: set[str] = set()
 
     def file(
         self, plan: Plan, drafts: Iterable[Draft], messages: Mapping[str, Message]
@@ -40,8 +39,7 @@ class Filing:
         """Plan to store the drafts that say something new, and return them as notes."""
         made = [self._note(draft, [messages[id] for id in draft.sources]) for draft in drafts]
         made.sort(key=lambda pair: pair[1].said)
-        # Of two copies the later one is kept, as it is when they come in separate batches.
-        new = [(day, note) for day, note in reversed(made) if self._is_new(day, note)][::-1]
+        new = self._new_among(made)
         history = {note.id for day, note in new if self._is_history(day, note)}
         paths = self._workspace.paths
         store.add_to_archive(
@@ -78,40 +76,54 @@ class Filing:
             tags={"ttl": "never"} if is_personal and _is_lasting(draft) else {},
         )
 
-    def _is_new(self, day: date, note: Note) -> bool:
+    def _new_among(self, made: list[tuple[date, Note]]) -> list[tuple[date, Note]]:
+        """Of two copies in a batch, the later one is kept."""
+
+        @cache  # slow in a large memory, and needed only when something is said again
+        def replaced() -> Mapping[str, Note]:
+            return find_replaced([*self._known, *(note for _, note in made)], or_in_doubt=True)
+
+        new: dict[str, tuple[date, Note]] = {}
+        for day, note in reversed(made):
+            meaning = note.meaning()
+            is_rejected = self._tombstones.blocks(split_speaker(note.text)[1])
+            if meaning in new or is_rejected or self._is_filed(day, note):
+                continue
+            if not any(_repeats(note, copy, replaced) for copy in self._copies.get(meaning, ())):
+                new[meaning] = day, note
+        for meaning, (_, note) in reversed(new.items()):
+            self._copies[meaning].append(note)
+            self._known.append(note)
+            self._ids.add(note.id)
+        return list(reversed(new.values()))
+
+    def _is_filed(self, day: date, note: Note) -> bool:
         if day not in self._archive_days_read:
             self._archive_days_read.add(day)
             archived = store.archived_notes(store.archive_file(self._workspace.paths, day))
             self._ids.update(old.id for old in archived)
-        meaning = note.meaning()
-        is_rejected = self._tombstones.blocks(split_speaker(note.text)[1])
-        if note.id in self._ids or is_rejected or self._is_repeat(meaning):
-            return False
-        self._filed_meanings.add(meaning)
-        self._ids.add(note.id)
-        return True
-
-    def _is_repeat(self, meaning: str) -> bool:
-        # Saying a replaced fact again brings it back, so that is no repeat.
-        copies = self._known_ids_by_meaning.get(meaning, ())
-        return meaning in self._filed_meanings or any(id not in self._replaced for id in copies)
+        return note.id in self._ids
 
     @cached_property
-    def _known_ids_by_meaning(self) -> Mapping[str, list[str]]:
-        ids = defaultdict(list)
+    def _copies(self) -> dict[str, list[Note]]:
+        """The known notes by their meaning."""
+        copies = defaultdict(list)
         for note in self._known:
-            ids[note.meaning()].append(note.id)
-        return ids
-
-    @cached_property
-    def _replaced(self) -> Mapping[str, Note]:
-        """Slow in a large memory, and needed only when something is said again."""
-        return find_replaced(self._known, or_in_doubt=True)
+            copies[note.meaning()].append(note)
+        return copies
 
     def _is_history(self, day: date, note: Note) -> bool:
         if day >= self._horizon or note.type == "preference" or note.is_protected(self._today):
             return False
         return note.type != "habit" or is_expired(note, self._today)
+
+
+def _repeats(note: Note, copy: Note, replaced: Callable[[], Mapping[str, Note]]) -> bool:
+    """Saying a replaced fact again brings it back, so that is no repeat."""
+    if copy.said > note.said:
+        return True
+    successor = replaced().get(copy.id)
+    return successor is None or successor.said > note.said
 
 
 def _is_lasting(draft: Draft) -> bool:
