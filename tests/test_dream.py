@@ -282,3 +282,16 @@ def test_the_shell_versions_workspace(cli, home, samples):
     assert "Never book calls" in live(home)
     assert all(text in archived(home) for text in ("Wheel belt", "Harbour Clay", "side-gate"))
     assert [one["text"] for one in cli.data("review")] == ["Keep mornings free until 10:00"]
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("我们的数据库在法兰克福。", "数据库 法兰克福"),
+        ("データベースは東京にあります。", "データベース 東京"),
+    ],
+)
+def test_a_hook_shows_chinese_and_japanese_words_whole(cli, home, text, hint):
+    write_notes(home, old(text), day=LONG_AGO)
+    cli.ok("dream")
+    assert f"**Archived**: {hint}. " in hooks(home)[0]

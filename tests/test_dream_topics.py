@@ -124,3 +124,9 @@ def test_a_night_that_would_take_a_rule_out_of_force_is_refused(cli, home, model
     result = cli("dream")
     assert (result.exit_code, "(o-a), so nothing was changed" in result.stderr) == (1, True)
     assert (first in home.observations.read_text(), home.read(CHUNKS)) == (True, "")
+
+
+def test_a_chinese_topic_is_named_by_its_whole_word(cli, home):
+    write_notes(home, *map(note, ("数据库在法兰克福", "数据库每晚备份", "小王负责数据库")))
+    cli.ok("dream")
+    assert "**Topic**: 数据库 <!--" in home.read(CHUNKS)

@@ -6,7 +6,7 @@ from datetime import date
 
 from total_recall.dream.chunks import Chunk
 from total_recall.dream.topics import scope
-from total_recall.dream.wording import keywords, statement
+from total_recall.dream.wording import keywords, readable, statement
 from total_recall.observations.note import HOOK, Note
 from total_recall.observations.size import HEADER_TOKENS, by_project, line_tokens, visible_tokens
 from total_recall.observations.worth import is_expired, worth
@@ -110,7 +110,7 @@ def _day_text(notes: Sequence[Note], day: date) -> str:
 
 def _telling_words(text: str, count: int) -> list[str]:
     """Names and codes before plain words, in the order in which they were written."""
-    written = list(keywords(text).values())
+    written = readable(keywords(text).values())
     ranked = sorted(written, key=lambda word: word.islower() or word.isdigit())
     chosen = ranked[:count]
     return [shorten(word, _WORD_CHARACTERS) for word in written if word in chosen]

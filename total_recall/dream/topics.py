@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from total_recall.dream.wording import keywords, statement
+from total_recall.dream.wording import keywords, readable, statement
 from total_recall.observations.note import Note, split_speaker
 from total_recall.text.words import stem, word_set, words
 
@@ -88,4 +88,4 @@ def _name(subjects: Sequence[dict[str, str]]) -> str:
         for word, written in subjects[-1].items()
         if all(word in others for others in subjects)
     ]
-    return " ".join(shared[:_NAME_WORDS])
+    return " ".join(readable(shared)[:_NAME_WORDS])

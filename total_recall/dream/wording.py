@@ -1,17 +1,17 @@
 """What a note says, apart from who said it and how."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 
-from total_recall.observations.builtin.vocabulary import EVERYDAY, PLEASANTRIES
+from total_recall.observations.builtin.vocabulary import EVERYDAY, PLEASANTRIES, UNSPACED_GRAMMAR
 from total_recall.observations.note import Note, split_speaker
 from total_recall.observations.notebook import REFERENCE
 from total_recall.text.display import digest, one_line
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 from total_recall.text.sameness import gist
-from total_recall.text.words import STOPWORDS, stem, words
+from total_recall.text.words import STOPWORDS, UNSPACED, stem, words
 
 _PUNCTUATION = ".,;:!?()[]{}<>\"'“”‘’«»*`…"
 
@@ -35,7 +35,7 @@ def key(project: str, text: str) -> str:
 def keywords(text: str) -> Mapping[str, str]:
     """The words that could name a subject, in order: each one's stem, and how it is written."""
     found: dict[str, str] = {}
-    for piece in text.split():
+    for piece in UNSPACED_GRAMMAR.sub(" ", text).split():
         written, parts = piece.strip(_PUNCTUATION), words(piece)
         if len(parts) > 1 and written.isascii():  # WB-12, src/main.py
             found.setdefault(written.lower(), written)
@@ -44,6 +44,17 @@ def keywords(text: str) -> Mapping[str, str]:
             if _is_specific(word):
                 found.setdefault(stem(word), written if written.casefold() == word else word)
     return found
+
+
+def readable(written: Iterable[str]) -> list[str]:
+    """Chinese and Japanese keywords are overlapping pairs of characters. Join them up again."""
+    joined: list[str] = []
+    for word in written:
+        if joined and joined[-1][-1] == word[0] and re.fullmatch(f"[{UNSPACED}]{{2}}", word):
+            joined[-1] += word[1]
+        else:
+            joined.append(word)
+    return joined
 
 
 def _is_specific(word: str) -> bool:

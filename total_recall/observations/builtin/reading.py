@@ -8,6 +8,7 @@ from total_recall.observations.builtin.cues import HAS_UNSPACED, find_cues
 from total_recall.observations.builtin.vocabulary import (
     EVERYDAY,
     PLEASANTRIES,
+    UNSPACED_GRAMMAR,
     UNSPACED_PLEASANTRIES,
 )
 from total_recall.text.words import STOPWORDS, stem, words
@@ -17,8 +18,6 @@ _EVERYDAY_STEMS = frozenset(map(stem, EVERYDAY))
 _NAME = re.compile(r""" (?<=[^,] )["“]?[A-ZÀ-ÞА-Я][^\W\d]|, [A-ZÀ-ÞА-Я]\w++(?![.!?,]|$)""")
 _EXACT = re.compile(r"[\d`]|[./_](?<=\w.)\w\w")
 _UNSPACED_PLEASANTRY = re.compile("|".join(sorted(UNSPACED_PLEASANTRIES, key=len, reverse=True)))
-# Hiragana spell Japanese grammar, and these characters Chinese grammar.
-_UNSPACED_GRAMMAR = re.compile("[\u3040-\u309f的了是在我你您们这那吧啊呢也很都和就]")
 
 
 @dataclass(slots=True)
@@ -44,7 +43,7 @@ def read(text: str) -> Reading:
     length, pleasantries = len(tokens), 0
     if not text.isascii() and HAS_UNSPACED.search(text):
         rest, pleasantries = _UNSPACED_PLEASANTRY.subn(" ", text)
-        counted = words(_UNSPACED_GRAMMAR.sub(" ", rest))
+        counted = words(UNSPACED_GRAMMAR.sub(" ", rest))
         # Bigrams overlap, so there are about two to a word.
         length = (length + 1) // 2
     specifics = set(map(_specific_stem, counted))

@@ -1,5 +1,7 @@
 """Words that say little. Any word that is not listed, in any language, counts as specific."""
 
+import re
+
 from total_recall.text.words import word_set
 
 # Sounds and formulas that open a sentence and can go without changing it.
@@ -79,3 +81,5 @@ UNSPACED_PLEASANTRIES = word_set("""
     分かりました お疲れ様 よろしく お願いします いいですね はい どうも すごい なるほど 助かりました
     大丈夫 完璧 続けて
 """)
+# Hiragana spell Japanese grammar, and these characters Chinese grammar.
+UNSPACED_GRAMMAR = re.compile("[\u3040-\u309f的了是在我你您们这那吧啊呢也很都和就]")
