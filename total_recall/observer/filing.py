@@ -1,7 +1,7 @@
 """Makes notes of drafts, and files those that are new."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from functools import cache, cached_property
 
@@ -21,6 +21,8 @@ from total_recall.workspace.projects import GLOBAL
 
 # From this importance on, a fact about the user is of the kind of a name or an allergy.
 _LASTING_IMPORTANCE = 8
+# So many of the notes that this run has filed may show that an earlier one was replaced.
+_LATEST_FILED = 1000
 
 
 class Filing:
@@ -31,6 +33,7 @@ class Filing:
         self._tombstones = Tombstones(workspace)
         self._archive_days_read: set[date] = set()
         self._known = store.working_notes(workspace.paths)
+        self._filed: deque[Note] = deque(maxlen=_LATEST_FILED)
         self._ids = {note.id for note in self._known}
 
     def file(
@@ -81,19 +84,26 @@ class Filing:
 
         @cache  # slow in a large memory, and needed only when something is said again
         def replaced() -> Mapping[str, Note]:
-            return find_replaced([*self._known, *(note for _, note in made)], or_in_doubt=True)
+            notes = [*self._known, *self._filed, *(note for _, note in made)]
+            return find_replaced(notes, or_in_doubt=True)
+
+        def repeats(note: Note, copy: Note) -> bool:
+            """Saying a replaced fact again brings it back, so that is no repeat."""
+            successor = None if copy.said > note.said else replaced().get(copy.id)
+            return successor is None or successor.id in later or successor.said > note.said
 
         new: dict[str, tuple[date, Note]] = {}
+        later: set[str] = set()
         for day, note in reversed(made):
             meaning = note.meaning()
+            is_repeat = any(repeats(note, copy) for copy in self._copies.get(meaning, ()))
             is_rejected = self._tombstones.blocks(split_speaker(note.text)[1])
-            if meaning in new or is_rejected or self._is_filed(day, note):
-                continue
-            if not any(_repeats(note, copy, replaced) for copy in self._copies.get(meaning, ())):
+            if not (meaning in new or is_repeat or is_rejected or self._is_filed(day, note)):
                 new[meaning] = day, note
+            later.add(note.id)
         for meaning, (_, note) in reversed(new.items()):
             self._copies[meaning].append(note)
-            self._known.append(note)
+            self._filed.append(note)
             self._ids.add(note.id)
         return list(reversed(new.values()))
 
@@ -116,14 +126,6 @@ class Filing:
         if day >= self._horizon or note.type == "preference" or note.is_protected(self._today):
             return False
         return note.type != "habit" or is_expired(note, self._today)
-
-
-def _repeats(note: Note, copy: Note, replaced: Callable[[], Mapping[str, Note]]) -> bool:
-    """Saying a replaced fact again brings it back, so that is no repeat."""
-    if copy.said > note.said:
-        return True
-    successor = replaced().get(copy.id)
-    return successor is None or successor.said > note.said
 
 
 def _is_lasting(draft: Draft) -> bool:
