@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from total_recall.observations.builtin import select
-from total_recall.observations.draft import Draft
+from total_recall.observations.note import Draft
 from total_recall.sessions.message import Message
 from total_recall.text.sentences import sentences
 from total_recall.text.words import content_words, words

@@ -8,8 +8,8 @@ from typing import Literal
 
 from total_recall.connecting.command_hooks import CommandHooks, Found
 from total_recall.connecting.editor import Editor, Trace
-from total_recall.hosts.turn import at
 from total_recall.text.encoding import read_text
+from total_recall.text.values import at
 
 Approval = Literal["approved", "unapproved", "switched off", "changed"]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from total_recall.connecting.editor import Editor, Trace
 from total_recall.connecting.launcher import Launcher, launcher_in_hook
 from total_recall.hooks.hosts import EVENTS
-from total_recall.hosts.turn import at
+from total_recall.text.values import at
 from total_recall.workspace.records import Record
 
 _SECONDS = 10

@@ -6,7 +6,7 @@ from pathlib import Path
 from total_recall.connecting.editor import Editor, Trace
 from total_recall.connecting.launcher import NAME, Launcher
 from total_recall.errors import Failure
-from total_recall.hosts.turn import at
+from total_recall.text.values import at
 
 _INTERNAL = ("hooks", "internal")
 _ENTRIES = (*_INTERNAL, "entries")

@@ -9,7 +9,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from total_recall.connecting.document import Keys, unreadable
-from total_recall.hosts.turn import at
+from total_recall.text.values import at
 
 
 class TomlText:

@@ -27,7 +27,7 @@ class Memory:
     def successors(self) -> dict[str, str]:
         """The id of each note that no longer holds, with the id of the one that replaced it."""
         found = {note.id: note.replaced_by for note in self.everything if note.replaced_by}
-        found |= {id: note.id for id, note in find_replaced(self._working).items()}
+        found |= {id: note.id for id, note in self._replaced.items()}
         merged = {note.id: note.tags.get("merged_into", "") for note in self.everything}
         for id, into in merged.items():
             seen = {id}
@@ -41,6 +41,9 @@ class Memory:
     @cached_property
     def current(self) -> list[Note]:
         """The live notes that still hold, oldest first."""
-        replaced = find_replaced(self._working)
-        notes = (note for note in self._working if note.id not in replaced)
+        notes = (note for note in self._working if note.id not in self._replaced)
         return sorted(notes, key=lambda note: note.said)
+
+    @cached_property
+    def _replaced(self) -> dict[str, Note]:
+        return find_replaced(self._working)

@@ -161,4 +161,6 @@ class Night:
             f"{', '.join(done).capitalize() or 'Every note stays'}: from "
             f"{account.tokens_before:,} tokens to {account.tokens_after:,} ({account.model})."
         )
-        return text + "\nSee the proposals with `total-recall review`." * bool(account.proposals)
+        if account.proposals:
+            text += "\nSee the proposals with `total-recall review`."
+        return text

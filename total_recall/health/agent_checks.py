@@ -12,8 +12,8 @@ from total_recall.connecting.parts import Part, Server
 from total_recall.connecting.state import read_connections
 from total_recall.errors import Failure, explain
 from total_recall.health.finding import Findings, advice, fault, fault_from, ok
-from total_recall.hosts.turn import at
 from total_recall.text.encoding import read_text
+from total_recall.text.values import at
 from total_recall.workspace.home import Workspace
 
 _APPROVE = "start Codex, type /hooks and approve them"

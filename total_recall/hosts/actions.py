@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from total_recall.hosts.turn import Turn, at, records_at, text_at, text_of
+from total_recall.hosts.turn import Turn, records_at, text_at, text_of
+from total_recall.text.values import at
 from total_recall.workspace.records import Record, parse_record
 
 _PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)"

@@ -5,16 +5,8 @@ from collections.abc import Iterator
 
 from total_recall.hosts.folders import files_in, home_folder, subfolders
 from total_recall.hosts.transcript import Transcript
-from total_recall.hosts.turn import (
-    Kind,
-    Turn,
-    at,
-    key_of,
-    text_at,
-    text_of,
-    text_parts,
-    without_tags,
-)
+from total_recall.hosts.turn import Kind, Turn, key_of, text_at, text_of, text_parts, without_tags
+from total_recall.text.values import at
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
@@ -74,13 +66,9 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     for record in transcript.records():
         if any(record.get(flag) for flag in _NOISE_FLAGS):
             continue
-        state.update(
-            {
-                key: text
-                for key in ("sessionId", "cwd", "entrypoint")
-                if (text := text_at(record, key))
-            }
-        )
+        for key in ("sessionId", "cwd", "entrypoint"):
+            if value := text_at(record, key):
+                state[key] = value
         kind, text = _said(record)
         if not text:
             continue
@@ -102,9 +90,8 @@ def read(transcript: Transcript) -> Iterator[Turn]:
 def _said(record: Record) -> tuple[Kind, str]:
     type, content = record.get("type"), at(record, "message", "content")
     if type == "assistant":
-        return "assistant", "" if at(record, "message", "model") == "<synthetic>" else text_of(
-            content
-        )
+        is_from_host = at(record, "message", "model") == "<synthetic>"
+        return "assistant", "" if is_from_host else text_of(content)
     if _author(record) not in ("", "human"):
         return "user", ""
     if type == "attachment":

@@ -7,19 +7,11 @@ from pathlib import Path
 
 from total_recall.hosts.folders import files_in, home_folder, subfolders
 from total_recall.hosts.transcript import Transcript
-from total_recall.hosts.turn import (
-    Kind,
-    Turn,
-    at,
-    key_of,
-    records_at,
-    text_at,
-    text_of,
-    without_tags,
-)
+from total_recall.hosts.turn import Kind, Turn, key_of, records_at, text_at, text_of, without_tags
 from total_recall.text.encoding import read_text
+from total_recall.text.values import at
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record, parse_record, read_json
+from total_recall.workspace.records import Record, read_json
 
 NAME = "gemini"
 
@@ -62,21 +54,23 @@ def read(transcript: Transcript) -> Iterator[Turn]:
         if "sessionId" in record and "session" not in state:
             state["session"] = text_at(record, "sessionId")
             state["subagent"] = record.get("kind") == "subagent"
-        if "cwd" not in state:
-            state["cwd"] = project_folder(transcript, text_at(record, "projectHash"))
-        listed = records_at(record, "messages") + records_at(record, "$set", "messages")
-        for message in [] if state.get("subagent") else listed or [record]:
+        if state.get("subagent"):
+            continue
+        for message in listed_messages(record) or [record]:
             if turn := _turn(message, state.get("session") or transcript.name, state):
                 yield turn
 
 
 def records(transcript: Transcript) -> Iterator[Record]:
-    if not transcript.is_document:
-        yield from transcript.records()
-    elif document := parse_record(transcript.whole_text()):
-        yield document
-    else:
-        raise ValueError("it is not a whole JSON object")
+    """From the first one on, the transcript's state holds the session's folder as `cwd`."""
+    for record in [transcript.document()] if transcript.is_document else transcript.records():
+        if "cwd" not in transcript.state:
+            transcript.state["cwd"] = _project_folder(transcript, text_at(record, "projectHash"))
+        yield record
+
+
+def listed_messages(record: Record) -> list[Record]:
+    return records_at(record, "messages") + records_at(record, "$set", "messages")
 
 
 def _turn(message: Record, session: str, state: Record) -> Turn | None:
@@ -100,7 +94,7 @@ def typed(prompt: str, state: Record) -> str:
     return without_tags(prompt, _INJECTED_TAGS).partition(_ATTACHED_FILES)[0]
 
 
-def project_folder(transcript: Transcript, project_hash: str) -> str:
+def _project_folder(transcript: Transcript, project_hash: str) -> str:
     """The file lies in `tmp/<project>/chats`. Older versions name the project only by a hash."""
     project = Path(transcript.path).parent.parent
     if project.name == "chats" and project.parent.name != "tmp":  # a subagent's lies one deeper

@@ -109,6 +109,12 @@ class Transcript(ExitStack):
             lines.append(line)
         return to_text(b"".join(lines))
 
+    def document(self) -> Record:
+        """For a file that is one JSON object."""
+        if (document := parse_record(self.whole_text())) is None:
+            raise ValueError("it is not a whole JSON object")
+        return document
+
     def skip_line(self, reason: str) -> None:
         """Report the record that `records` gave last."""
         self.skipped.append(f"line {self._reader.line if self._reader else 1} {reason}")

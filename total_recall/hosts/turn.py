@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
 from total_recall.sessions.origin import Origin
-from total_recall.text.values import at as at
+from total_recall.text.values import at
 from total_recall.workspace.records import Record
 
 # A wake-up is a machine's prompt whose replies are noise too. A reset starts its session afresh.

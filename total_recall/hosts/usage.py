@@ -12,9 +12,9 @@ from total_recall.hosts.folders import files_below, subfolders
 from total_recall.hosts.openclaw import store
 from total_recall.hosts.openclaw.envelope import unwrap
 from total_recall.hosts.transcript import Transcript
-from total_recall.hosts.turn import at, is_unique, key_of, records_at, text_at, text_of
+from total_recall.hosts.turn import is_unique, key_of, text_at, text_of
 from total_recall.text.markers import OWN_CALL
-from total_recall.text.values import number
+from total_recall.text.values import at, number
 from total_recall.workspace.records import Record
 
 _CODEX_COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
@@ -61,10 +61,7 @@ def _records(host: str, transcript: Transcript) -> Iterator[tuple[Record, Record
         yield from store.every_event(transcript, transcript.database)
     elif host == gemini.NAME:
         for record in gemini.records(transcript):
-            if "cwd" not in state:
-                state["cwd"] = gemini.project_folder(transcript, text_at(record, "projectHash"))
-            listed = records_at(record, "messages") + records_at(record, "$set", "messages")
-            yield from ((state, message) for message in (record, *listed))
+            yield from ((state, one) for one in (record, *gemini.listed_messages(record)))
     else:
         yield from ((state, record) for record in transcript.records())
 

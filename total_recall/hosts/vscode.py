@@ -7,9 +7,10 @@ from typing import Any
 
 from total_recall.hosts.folders import editor_folder, files_in, subfolders
 from total_recall.hosts.transcript import Transcript
-from total_recall.hosts.turn import Turn, at, key_of, records_at, text_at
+from total_recall.hosts.turn import Turn, key_of, records_at, text_at
+from total_recall.text.values import at
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record, parse_record, read_json
+from total_recall.workspace.records import Record, read_json
 
 NAME = "vscode"
 
@@ -46,7 +47,9 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     session, cwd = text_at(chat, "sessionId") or transcript.name, _project_folder(transcript)
     for request in records_at(chat, "requests"):
         id, time = text_at(request, "requestId"), request.get("timestamp")
-        turn = Turn("user", session, "", key_of(id, time, session), False, id, time, cwd)
+        turn = Turn(
+            "user", session, key=key_of(id, time, session), message_id=id, time=time, cwd=cwd
+        )
         if not request.get("isSystemInitiated"):
             yield turn._replace(text=text_at(request, "message", "text"))
         if "result" in request:  # until then the reply is still growing
@@ -56,9 +59,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
 
 def _chat(transcript: Transcript) -> Any:
     if transcript.is_document or transcript.path.endswith(".json"):
-        if (document := parse_record(transcript.whole_text())) is None:
-            raise ValueError("it is not a whole JSON object")
-        return document
+        return transcript.document()
     transcript.state.clear()  # a patch means nothing without those before it
     chat = None
     for patch in transcript.records():

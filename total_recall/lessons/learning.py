@@ -86,7 +86,8 @@ class _Learner:
             failed.state = "open" if error_key(failed.run.error) == key else "passed"
         is_repeat = any(failed.state == "open" for failed in same)
         self.failures.append(Failed(run, "closed" if is_repeat else "open"))
-        self._open += [] if is_repeat else self.failures[-1:]
+        if not is_repeat:
+            self._open.append(self.failures[-1])
 
     def _worked(self, run: Run, same: list[Failed]) -> None:
         for failed in same:

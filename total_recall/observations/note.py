@@ -1,4 +1,4 @@
-"""One observation, and the line that holds it."""
+"""One observation: as an engine drafts it, as it is kept, and the line that holds it."""
 
 import re
 from collections.abc import Mapping
@@ -33,6 +33,18 @@ _RULE_WORDS = r"(?i)\b(?:always|never|must|policy)\b"
 
 
 @dataclass(frozen=True, slots=True)
+class Draft:
+    """What an engine proposes, before code gives it an id, an origin and a place."""
+
+    text: str
+    type: str
+    importance: float
+    sources: tuple[str, ...]
+    about: date | None = None  # the day that it names, which may be to come
+    personal: bool = False  # about the user rather than the work at hand, and so global
+
+
+@dataclass(frozen=True, slots=True)
 class Note:
     id: str
     day: date | None  # when it was said
@@ -60,6 +72,10 @@ class Note:
         return self.type == HOOK and bool(self.sources)
 
     @property
+    def is_pinned(self) -> bool:
+        return self.tags.get("ttl") == "never"
+
+    @property
     def said(self) -> tuple[date, str]:
         """Sorts notes from old to new."""
         return self.day or self.about or date.min, self.time.zfill(5)
@@ -68,11 +84,10 @@ class Note:
         """Rules, open goals and dates to come are never archived for their age."""
         is_open_goal = self.type == "goal" and self.tags.get("status") != "done"
         is_ahead = self.about is not None and self.about >= today and self.about != self.day
-        is_pinned = self.tags.get("ttl") == "never"
-        return self.type == "rule" or is_open_goal or is_ahead or is_pinned
+        return self.type == "rule" or is_open_goal or is_ahead or self.is_pinned
 
     def meaning(self) -> str:
-        """The same for copies. An event on another day is none, nor is another "tomorrow"."""
+        """The same for copies. The same words about another day are no copy."""
         from total_recall.text.sameness import gist
 
         is_dated = self.type == "event" or self.about not in (None, self.day)

@@ -25,10 +25,10 @@ _NEVER_ARCHIVED_FROM = 9
 
 def worth(note: Note, today: date) -> float:
     """Its importance less its decay. It may fall below zero, so that old notes keep an order."""
-    decay = _DECAY.get(note.type, _USUAL_DECAY) * _age(note, today)
-    decay = 0 if note.tags.get("ttl") == "never" else decay
+    daily_decay = 0 if note.is_pinned else _DECAY.get(note.type, _USUAL_DECAY)
     trust = -2 if is_doubtful(note) else 1 if _confidence(note) > 0.7 else 0
-    return note.importance + trust - decay - _BELOW_EVERY_NOTE * note.is_hook
+    left = note.importance + trust - daily_decay * _age(note, today)
+    return left - _BELOW_EVERY_NOTE if note.is_hook else left
 
 
 def must_stay(note: Note, today: date) -> bool:

@@ -6,8 +6,7 @@ from datetime import date, timedelta
 from functools import cache, cached_property
 
 from total_recall.observations import store
-from total_recall.observations.draft import Draft
-from total_recall.observations.note import Note, split_speaker
+from total_recall.observations.note import Draft, Note, split_speaker
 from total_recall.observations.succession import find_replaced
 from total_recall.observations.worth import is_expired
 from total_recall.sessions.message import Message

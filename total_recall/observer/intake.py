@@ -1,7 +1,7 @@
 """Reads transcripts one after another, and commits their messages in batches."""
 
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from total_recall.clock import parse_time
@@ -13,6 +13,7 @@ from total_recall.observer.screening import messages_of
 from total_recall.observer.sources import DATABASES, Cursors
 from total_recall.sessions.archive import Archive
 from total_recall.sessions.message import Message
+from total_recall.text.display import first_few
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -58,7 +59,7 @@ class Intake:
     def finish(self) -> None:
         self._commit()
         if self._unknown:
-            self._workspace.warn(f"left out, in no known format: {_first_few(self._unknown)}")
+            self._workspace.warn(f"left out, in no known format: {first_few(self._unknown)}")
 
     def _messages(self, path: str, version: str, host: Host | None) -> Iterator[Message]:
         transcript = Transcript(self._workspace, path, self._cursors.state(path))
@@ -83,7 +84,7 @@ class Intake:
             self._cursors.advance(path, version, transcript.state)
         if skipped := transcript.skipped:
             self.skipped_lines += len(skipped)
-            self._workspace.warn(f"{path}: skipped {len(skipped):,}: {_first_few(skipped)}")
+            self._workspace.warn(f"{path}: skipped {len(skipped):,}: {first_few(skipped)}")
 
     @cached_property
     def _packaged(self) -> list[Host]:
@@ -122,7 +123,3 @@ class Intake:
         self.messages += len(new)
         self.unsaved += unobserved if self._workspace.dry_run else []
         self._batch, self._characters, self._observed = [], 0, set()
-
-
-def _first_few(items: Sequence[str]) -> str:
-    return "; ".join(items[:3]) + (f", and {len(items) - 3:,} more" if len(items) > 3 else "")

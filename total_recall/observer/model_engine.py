@@ -7,9 +7,8 @@ from total_recall.models.door import Model
 from total_recall.models.errors import UnusableReply
 from total_recall.models.prompts import make_prompt
 from total_recall.models.replies import Reply
-from total_recall.observations.draft import Draft
 from total_recall.observations.grounding import is_grounded
-from total_recall.observations.note import TYPES, parse_day
+from total_recall.observations.note import TYPES, Draft, parse_day
 from total_recall.search.document import Document, Filters
 from total_recall.search.known import sharing_words
 from total_recall.sessions.message import Message

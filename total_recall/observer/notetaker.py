@@ -8,7 +8,7 @@ from total_recall.models.door import Model
 from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
 from total_recall.models.routes import warn_if_withheld
 from total_recall.models.strikes import LIMIT
-from total_recall.observations.draft import Draft
+from total_recall.observations.note import Draft
 from total_recall.observer.backlog import Backlog
 from total_recall.observer.filing import Filing
 from total_recall.observer.model_engine import ModelEngine

@@ -24,8 +24,9 @@ from total_recall.workspace.records import Record
 _BATCH_TOKENS = 6000
 _NOTE_TOKENS = 150
 _LABEL_TOKENS = 15
-# A note that replaces another shares this much of its words; more, if that one is a goal.
-_SHARED_WORDS = {False: 0.25, True: 0.5}
+# A note that replaces another shares this much of its words.
+_SHARED_WORDS = 0.25
+_SHARED_WITH_A_GOAL = 0.5
 
 
 class Proposals:
@@ -86,7 +87,8 @@ class Proposals:
         entries = [labelled[label] for label in labels]
         match operation.get("op"), operation.get("text"), entries:
             case "archive", _, _:
-                return any([self._consolidation.archive(entry) for entry in entries])  # noqa: C419
+                archived = [entry for entry in entries if self._consolidation.archive(entry)]
+                return bool(archived)
             case "merge", str(text), _ if len(set(labels)) == len(labels) and _is_faithful(
                 text, entries
             ):
@@ -103,7 +105,8 @@ class Proposals:
         subject = content_words(before) - content_words(
             self._workspace.settings.profile.primary_user_name
         )
-        return len(subject & content_words(after)) >= max(1, _SHARED_WORDS[is_kept] * len(subject))
+        share = _SHARED_WITH_A_GOAL if is_kept else _SHARED_WORDS
+        return len(subject & content_words(after)) >= max(1, share * len(subject))
 
 
 def _is_faithful(text: str, entries: Sequence[Entry]) -> bool:

@@ -1,4 +1,4 @@
-"""The operations that the built-in engine proposes."""
+"""The built-in rules of consolidation, for the reflector and for `dream`."""
 
 from collections import Counter, defaultdict
 from datetime import date

@@ -35,6 +35,10 @@ def one_line(text: str) -> str:
     return re.sub("(?<!-)-{2,}>", "->", re.sub("<!-{2,}", "<!-", line)) if "--" in line else line
 
 
+def first_few(items: Sequence[str]) -> str:
+    return "; ".join(items[:3]) + (f", and {len(items) - 3:,} more" if len(items) > 3 else "")
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

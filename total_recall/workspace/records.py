@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from total_recall.text.display import first_few
 from total_recall.text.encoding import is_utf16, read_text, to_text
 
 MAX_LINE_BYTES = 32 * 2**20
@@ -66,8 +67,7 @@ class RecordReader:
 
     def report(self, name: object, warn: Warn) -> None:
         if self.skipped:
-            more = f", and {len(self.skipped) - 3:,} more" if len(self.skipped) > 3 else ""
-            warn(f"{name}: skipped {len(self.skipped):,}: {'; '.join(self.skipped[:3])}{more}")
+            warn(f"{name}: skipped {len(self.skipped):,}: {first_few(self.skipped)}")
 
     def _skip_long_line(self, data: bytes) -> None:
         while data and not data.endswith(b"\n"):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from total_recall.hosts.folders import editor_folder, entries, files_below, subfolders
 from total_recall.hosts.transcript import Transcript
-from total_recall.hosts.turn import Turn, at, text_of
+from total_recall.hosts.turn import Turn, text_of
+from total_recall.text.values import at
 from total_recall.workspace.home import Workspace
 
 NAME = "cursor"

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from total_recall.hosts.folders import files_below, home_folder, subfolders
 from total_recall.hosts.transcript import Transcript
-from total_recall.hosts.turn import Turn, at, text_at
+from total_recall.hosts.turn import Turn, text_at
+from total_recall.text.values import at
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, read_json
 

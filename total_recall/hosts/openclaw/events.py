@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from total_recall.hosts.actions import OpenClawActions
 from total_recall.hosts.openclaw.envelope import unwrap, without_directives
-from total_recall.hosts.turn import Turn, at, key_of, text_at, text_of
+from total_recall.hosts.turn import Turn, key_of, text_at, text_of
 from total_recall.hosts.wake_ups import is_silence, is_wake_up
+from total_recall.text.values import at
 from total_recall.workspace.records import Record
 
 _ECHO_MODELS = ("delivery-mirror", "gateway-injected")

@@ -3,7 +3,7 @@
 import re
 
 from total_recall.observations.builtin.reading import Reading
-from total_recall.observations.builtin.setting import Setting
+from total_recall.observations.builtin.situation import Situation
 from total_recall.text.redact import REDACTED
 from total_recall.text.words import word_set
 
@@ -17,22 +17,22 @@ _LONGEST_STUB = 7
 _ANCHORS = frozenset({"group", "time", "deadline", "remember", "vital", "trait", "preference"})
 
 
-def says_nothing(reading: Reading, position: int, setting: Setting) -> bool:
+def says_nothing(reading: Reading, position: int, situation: Situation) -> bool:
     text = reading.text
     if not reading.specifics or text.endswith(":") or _is_stub(reading):
         return True
     if text.startswith("[") and text.endswith("]"):
         # Alone, this is a host's placeholder rather than a caption.
-        return position == 0 and setting.sober
+        return position == 0 and situation.sober
     is_pleasantry = len(reading.specifics) == 1 and reading.pleasantries and reading.length < 5
     if is_pleasantry and not (reading.names or (reading.exact and " " in text)):
         return True
     if " " not in text and (text.isascii() or reading.length == 1):
-        return not setting.heard.asked
-    if not setting.among_friends and _is_of_the_moment(reading):
+        return not situation.heard.asked
+    if not situation.among_friends and _is_of_the_moment(reading):
         return True
     # The items of a task's checklist are mostly fragments with no full stop, or conditions.
-    is_item = setting.briefing and (text[-1] not in ".!。" or reading.tokens[0] == "if")
+    is_item = situation.briefing and (text[-1] not in ".!。" or reading.tokens[0] == "if")
     return is_item and reading.cues.isdisjoint({"self", "group", "correction", "remember"})
 
 

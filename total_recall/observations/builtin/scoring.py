@@ -7,7 +7,7 @@ import re
 from math import log
 
 from total_recall.observations.builtin.reading import Reading
-from total_recall.observations.builtin.setting import Setting
+from total_recall.observations.builtin.situation import Situation
 from total_recall.text.words import word_set
 
 # Lowering the bar keeps more. `benchmarks/retention.py` shows what that gains and costs.
@@ -45,14 +45,14 @@ _DEFINING = word_set("is are")
 _ADDRESS = re.compile(r", [A-Z][a-z]+[.!]?$")
 
 
-def is_telling(reading: Reading, position: int, setting: Setting) -> bool:
+def is_telling(reading: Reading, position: int, situation: Situation) -> bool:
     """`position` counts the earlier statements of the message that held anything specific."""
     cues = sum([_CUE_WEIGHTS.get(cue, 0.0) for cue in reading.cues])
-    return cues + _density(reading, setting) + _form(reading) + _place(position, setting) > _BAR
+    return cues + _density(reading, situation) + _form(reading) + _place(position, situation) > _BAR
 
 
-def _density(reading: Reading, setting: Setting) -> float:
-    fresh = len(reading.specifics - setting.heard.specifics)
+def _density(reading: Reading, situation: Situation) -> float:
+    fresh = len(reading.specifics - situation.heard.specifics)
     thin = len(reading.specifics) == 1 and not reading.names
     return (
         0.65 * log(1 + fresh)
@@ -78,12 +78,12 @@ def _form(reading: Reading) -> float:
     )
 
 
-def _place(position: int, setting: Setting) -> float:
-    answers_directly = setting.heard.asked_openly and position == 0
+def _place(position: int, situation: Situation) -> float:
+    answers_directly = situation.heard.asked_openly and position == 0
     return (
-        0.35 * setting.sober
-        + 0.4 * setting.heard.asked
+        0.35 * situation.sober
+        + 0.4 * situation.heard.asked
         + 0.4 * answers_directly
-        - 0.3 * setting.asks
-        - 0.7 * setting.briefing
+        - 0.3 * situation.asks
+        - 0.7 * situation.briefing
     )

@@ -9,9 +9,9 @@ from total_recall.observations.builtin.acceptance import is_assent, recommendati
 from total_recall.observations.builtin.cues import find_cues
 from total_recall.observations.builtin.prose import prose_sentences
 from total_recall.observations.builtin.reading import Reading
-from total_recall.observations.builtin.setting import (
+from total_recall.observations.builtin.situation import (
     Heard,
-    Setting,
+    Situation,
     heard_from,
     is_briefing,
     is_sober,
@@ -19,7 +19,7 @@ from total_recall.observations.builtin.setting import (
 from total_recall.observations.builtin.thinning import Kept, thin
 from total_recall.observations.builtin.trimming import statement_in
 from total_recall.observations.builtin.verdicts import TRAIT, Verdict, judge_assistant, judge_person
-from total_recall.observations.draft import Draft
+from total_recall.observations.note import Draft
 from total_recall.sessions.message import Message
 from total_recall.text.dates import Prefer, find_periods
 from total_recall.text.words import word_set, words
@@ -58,10 +58,10 @@ def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Dr
         previous = last_turns.get((message.host, message.session))
         heard = previous.heard if previous and previous.speaker != speaker else _NOTHING_HEARD
         sober = is_sober(message.text, statements, bool(message.project))
-        setting = Setting(
+        situation = Situation(
             sober, not heard.from_person and is_briefing(statements), bool(questions), heard
         )
-        for group in _grouped(_kept(message, statements, setting), sober):
+        for group in _grouped(_kept(message, statements, situation), sober):
             drafts.append(_draft(message, speaker, group, zone))
         if previous and _accepts(message, previous):
             text = f'{speaker}: accepted "{previous.recommendation}"'
@@ -89,12 +89,12 @@ def _accepts(message: Message, previous: _Turn) -> bool:
     return bool(previous.recommendation) and is_user and is_assent(message.text)
 
 
-def _kept(message: Message, statements: list[Reading], setting: Setting) -> list[Kept]:
+def _kept(message: Message, statements: list[Reading], situation: Situation) -> list[Kept]:
     kept = []
     told = 0
     for place, reading in enumerate(statements):
         if message.role == "user":
-            verdict = judge_person(reading, told, setting)
+            verdict = judge_person(reading, told, situation)
         else:
             verdict = judge_assistant(reading, place < _SHORT_REPORT)
         told += bool(reading.specifics)

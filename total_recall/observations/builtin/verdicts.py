@@ -13,7 +13,7 @@ from total_recall.observations.builtin.mood import command_verb
 from total_recall.observations.builtin.noise import says_nothing
 from total_recall.observations.builtin.reading import Reading, read
 from total_recall.observations.builtin.scoring import is_telling
-from total_recall.observations.builtin.setting import Setting
+from total_recall.observations.builtin.situation import Situation
 
 
 class Verdict(NamedTuple):
@@ -54,27 +54,27 @@ _REPORT = re.compile(
 )
 
 
-def judge_person(reading: Reading, position: int, setting: Setting) -> Verdict | None:
-    plain_talk = not setting.among_friends
+def judge_person(reading: Reading, position: int, situation: Situation) -> Verdict | None:
+    plain_talk = not situation.among_friends
     verb = command_verb(reading) if plain_talk else ""
-    if plain_talk and (instruction := _instruction(_unquoted(reading), verb, setting)):
+    if plain_talk and (instruction := _instruction(_unquoted(reading), verb, situation)):
         return instruction
-    if says_nothing(reading, position, setting):
+    if says_nothing(reading, position, situation):
         return None
     cues = reading.cues
     if ("request" in cues or verb) and not cues & _MORE_THAN_AN_ORDER:
-        return None if setting.briefing else _lasting_order(reading, verb)
+        return None if situation.briefing else _lasting_order(reading, verb)
     if plain_talk and _is_trait(reading):
         return TRAIT
     cued = plain_talk and not cues.isdisjoint(_ALWAYS_TELLING) and reading.length > 2
-    if not (cued or is_telling(reading, position, setting)):
+    if not (cued or is_telling(reading, position, situation)):
         return None
     if "hedge" in cues and "deadline" not in cues:
         return Verdict("context", 3)
     for cue, verdict in _BY_CUE.items():
         if cue in cues:
             return verdict
-    return Verdict("fact", 5 if setting.sober else 4)
+    return Verdict("fact", 5 if situation.sober else 4)
 
 
 def judge_assistant(reading: Reading, early: bool) -> Verdict | None:
@@ -89,12 +89,12 @@ def judge_assistant(reading: Reading, early: bool) -> Verdict | None:
     return None
 
 
-def _instruction(reading: Reading, verb: str, setting: Setting) -> Verdict | None:
-    if is_standing(reading, verb, setting.briefing):
+def _instruction(reading: Reading, verb: str, situation: Situation) -> Verdict | None:
+    if is_standing(reading, verb, situation.briefing):
         return Verdict("rule", 8)
     # After a question, "No meetings on Friday" may be just the answer.
-    is_answer = setting.heard.asked and not verb
-    if not (setting.briefing or is_answer) and is_convention(reading, verb):
+    is_answer = situation.heard.asked and not verb
+    if not (situation.briefing or is_answer) and is_convention(reading, verb):
         return Verdict("preference", 6)
     return None
 

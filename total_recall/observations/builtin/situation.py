@@ -21,7 +21,7 @@ class Heard(NamedTuple):
     from_person: bool = False
 
 
-class Setting(NamedTuple):
+class Situation(NamedTuple):
     # Work or plain talk, in which a bare statement is meant as information.
     sober: bool
     # A long order for one task, whose details will not matter afterwards.
