@@ -161,11 +161,12 @@ def test_dry_run_shows_the_plan_and_changes_nothing(cli, full):
     assert full.snapshot() == before
 
 
-def test_log_of_several_hundred_kilobytes_is_consolidated(cli, home, model):
-    write_notes(home, *(note(f"Shelf {number} holds glaze.") for number in range(4000)))
+def test_log_too_large_for_a_program_argument_is_consolidated(cli, home, model):
+    write_notes(home, *(note(f"Shelf {number} holds glaze.") for number in range(1500)))
+    assert home.observations.stat().st_size > 128 * 1024
     model.script(operations())
     assert cli.data("reflector")["words"] <= 4800
-    assert (working(home) + archived(home)).count("Shelf") == 4000
+    assert (working(home) + archived(home)).count("Shelf") == 1500
 
 
 @pytest.mark.parametrize(
