@@ -1,5 +1,13 @@
 """Expected failures. A message names the cause and the fix; the class sets the exit code."""
 
+import errno
+
+_FIXES = {
+    errno.ENOSPC: "; free some space and run it again",
+    errno.EDQUOT: "; free some space and run it again",
+    errno.EIO: "; check the disk and run it again",
+}
+
 
 class Failure(Exception):
     code = "failed"
@@ -25,5 +33,6 @@ def explain(error: BaseException) -> str:
     if isinstance(error, Failure):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        cause = error.strerror + _FIXES.get(error.errno or 0, "")
+        return f"{error.filename}: {cause}" if error.filename else cause
     return f"{type(error).__name__}: {error}"

@@ -61,8 +61,7 @@ def verify(workspace: Workspace, name: str | None, project: Path | None) -> Repo
 
 
 def _matching(workspace: Workspace, name: str | None, project: Path | None) -> list[Installed]:
-    if not workspace.dry_run:
-        workspace.committer.recover()  # the record is the last thing that an apply writes
+    workspace.recover()  # the record is the last thing that an apply writes
     plugins = read_installed(workspace)
     if project:
         plugins = [plugin for plugin in plugins if plugin.folder == os.path.realpath(project)]

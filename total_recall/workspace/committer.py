@@ -1,12 +1,10 @@
 """The one committer: lock, finish any pending journal, write the new journal, apply it."""
 
-import codecs
-import json
 import os
 from pathlib import Path
 
 from total_recall.errors import Failure
-from total_recall.workspace import disk
+from total_recall.workspace import disk, journal
 from total_recall.workspace.locks import locked
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.steps import Append, Replace, Step, work_out
@@ -24,26 +22,27 @@ class Committer:
     def commit(self, plan: Plan) -> list[Path]:
         """Returns the files that really changed."""
         with locked(self._lock):
-            self._finish_journal()
+            recovered = self._finish_journal()
             steps = work_out(plan)
-            for step in steps:
-                require_writable(step.path)
             if plan.undo_label:
                 steps += self._undo_steps(plan.undo_label, steps)
-            # One rename is atomic by itself.
-            needs_journal = len(steps) > 1 or any(isinstance(step, Append) for step in steps)
-            if needs_journal:
-                disk.replace(self.journal, self._dump(plan.undo_label, steps))
-            _apply(steps, again=False)
+            for step in steps:
+                require_writable(_written_to(step))
+            if needs_journal := self._needs_journal(steps):
+                disk.replace(self.journal, journal.dump(self._root, plan.undo_label, steps))
+            for step in steps:
+                step.apply()
+            disk.sync([step.path for step in steps if isinstance(step, Append)])
             if needs_journal:
                 disk.remove(self.journal)
-        return [step.path for step in steps]
+        return [*recovered, *(step.path for step in steps)]
 
-    def recover(self) -> None:
+    def recover(self) -> list[Path]:
         """Finish a commit that was cut short, so that cursors and effects agree."""
-        if self.journal.exists():
-            with locked(self._lock):
-                self._finish_journal()
+        if not (self.journal.exists() or disk.staged(self.journal).exists()):
+            return []
+        with locked(self._lock):
+            return self._finish_journal()
 
     def undo_records(self) -> list[Path]:
         """Oldest first."""
@@ -51,18 +50,30 @@ class Committer:
 
     def load(self, record: Path) -> tuple[str, list[Step]]:
         """The label and the steps of a journal or an undo record."""
-        try:
-            saved = json.loads(record.read_bytes())
-            return saved["label"], [self._load_step(**step) for step in saved["steps"]]
-        except (ValueError, KeyError, TypeError) as error:
-            raise Failure(
-                f"{record} is damaged ({error}); move it away to go on without it"
-            ) from None
+        return journal.load(self._root, record)
 
-    def _finish_journal(self) -> None:
-        if self.journal.exists():
-            _apply(self.load(self.journal)[1], again=True)
-            disk.remove(self.journal)
+    def _needs_journal(self, steps: list[Step]) -> bool:
+        """One rename is atomic by itself, but a crash can leave its staged copy behind. That is
+        harmless only beside our own bookkeeping, whose next write clears it.
+        """
+        match steps:
+            case []:
+                return False
+            case [Replace(path, before)] if before and path.suffix == ".json":
+                return not path.is_relative_to(self._root)
+        return True
+
+    def _finish_journal(self) -> list[Path]:
+        disk.discard_staged(self.journal)
+        if not self.journal.exists():
+            return []
+        steps = self.load(self.journal)[1]
+        for step in steps:
+            step.resume()
+        paths = [step.path for step in steps]
+        disk.sync(paths)  # also those that were written before the crash
+        disk.remove(self.journal)
+        return paths
 
     def _undo_steps(self, label: str, steps: list[Step]) -> list[Step]:
         reversible = [step for step in steps if step.path.suffix == ".md"]
@@ -70,60 +81,18 @@ class Committer:
             return []
         records = self.undo_records()
         number = int(records[-1].stem) + 1 if records else 1
+        record = journal.dump(self._root, label, reversible)
         return [
-            Replace(self._undo / f"{number:08}.json", None, self._dump(label, reversible)),
+            Replace(self._undo / f"{number:08}.json", None, record),
             *(Replace(old, None, None) for old in records[: 1 - _UNDO_DEPTH]),
         ]
 
-    def _dump(self, label: str, steps: list[Step]) -> bytes:
-        saved = b", ".join(map(self._dump_step, steps))
-        return b'{"label": %b, "steps": [%b]}' % (_json(label), saved)
 
-    def _dump_step(self, step: Step) -> bytes:
-        fields = step._asdict().items()
-        return b"{%b}" % b", ".join(
-            b"%b: %b" % (_json(key), self._dump_field(value)) for key, value in fields
-        )
-
-    def _dump_field(self, value: object) -> bytes:
-        if isinstance(value, Path):  # relative, so that a workspace can move
-            value = str(
-                value.relative_to(self._root) if value.is_relative_to(self._root) else value
-            )
-        if not isinstance(value, bytes):
-            return _json(value)
-        # In pieces: one emoji makes Python hold a whole string at four bytes a character.
-        pieces = (value[start : start + 2**20] for start in range(0, len(value), 2**20))
-        texts = codecs.iterdecode(pieces, "utf-8", "surrogateescape")
-        return b'"%b"' % b"".join(_json(text)[1:-1] for text in texts)
-
-    def _load_step(
-        self,
-        path: str,
-        offset: int = 0,
-        data: str = "",
-        before: str | None = None,
-        after: str | None = None,
-        shared: bool = False,
-        executable: bool | None = None,
-    ) -> Step:
-        if data:
-            return Append(self._root / path, offset, data.encode(errors="surrogateescape"))
-        old, new = (
-            None if text is None else text.encode(errors="surrogateescape")
-            for text in (before, after)
-        )
-        return Replace(self._root / path, old, new, shared, executable)
-
-
-def _json(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
-
-
-def _apply(steps: list[Step], *, again: bool) -> None:
-    for step in steps:
-        step.apply(again=again)
-    disk.sync([step.path for step in steps if isinstance(step, Append)])
+def _written_to(step: Step) -> Path:
+    """A write follows a symbolic link, and a removal does not."""
+    is_removal = isinstance(step, Replace) and step.after is None
+    follows_link = not is_removal and step.path.is_symlink()
+    return Path(os.path.realpath(step.path)) if follows_link else step.path
 
 
 def require_writable(path: Path) -> None:

@@ -16,6 +16,7 @@ _DOTENV = """\
 
 def create(workspace: Workspace) -> list[str]:
     """Add whichever files are missing, and return their names."""
+    workspace.recover()
     files = {
         workspace.settings_file: render_sample(),
         workspace.paths.dotenv: _DOTENV,

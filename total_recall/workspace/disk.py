@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 
@@ -22,13 +22,22 @@ def open_private(path: str | Path, flags: int) -> int:
 
 def append(path: Path, data: bytes) -> None:
     """Durable only after `sync`, which is much quicker once for many files."""
-    with open(path, "ab", opener=open_private) as file:
-        file.write(data)
+    with _naming(path), open(path, "ab", buffering=0, opener=open_private) as file:
+        start, written = file.tell(), 0
+        try:
+            while written < len(data):
+                written += file.write(data[written:])
+        except OSError:
+            # A full disk takes part of a line. Take it back, unless somebody has written after it.
+            if os.fstat(file.fileno()).st_size == start + written:
+                file.truncate(start)
+            raise
 
 
 def sync(paths: Collection[Path]) -> None:
     for path in (*paths, *{path.parent for path in paths}):
-        _sync(path)
+        with contextlib.suppress(FileNotFoundError):
+            _sync(path)
 
 
 def append_lines(path: Path, data: bytes) -> None:
@@ -50,38 +59,38 @@ def replace(
     path: Path,
     data: bytes,
     *,
-    seen: int | None = None,
     shared: bool = False,
     executable: bool | None = None,
-) -> None:
-    """Swap in a file's new content, keeping its mode and any link to it.
+    unless: Callable[[], bool] = lambda: False,
+) -> bool:
+    """Swap in a file's new content, keeping its mode and any symbolic link to it.
 
-    `seen` is the size that the caller read. What `>>` has added since is carried over.
+    `unless` is asked at the last moment. Returns whether the swap was made.
     """
     path = Path(os.path.realpath(path))
-    staged = path.with_name(f".{path.name}.new")
-    staged.unlink(missing_ok=True)  # in somebody's repository it could be a link
+    discard_staged(path)  # in somebody's repository it could be a link
     if shared:
         path.parent.mkdir(parents=True, exist_ok=True)
-    with contextlib.ExitStack() as stack:
-        stack.callback(staged.unlink, missing_ok=True)
-        old = stack.enter_context(path.open("rb")) if path.exists() else None
-        with open(staged, "wb", opener=None if shared and not old else open_private) as file:
-            if old:
-                os.fchmod(file.fileno(), os.fstat(old.fileno()).st_mode & 0o7777)
-            if executable is not None:  # whoever may read a program may run it
-                mode = os.fstat(file.fileno()).st_mode & 0o666
-                os.fchmod(file.fileno(), mode | (mode & 0o444) >> 2 if executable else mode)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(staged, path)
-        _sync(path.parent)
-        if old and seen is not None:
-            old.seek(seen)
-            if late := old.read():
-                append_lines(path, late)
-                sync([path])
+    with _naming(path):
+        try:
+            _stage(path, data, shared, executable)
+            if unless():
+                return False
+            os.replace(staged(path), path)
+        finally:
+            discard_staged(path)
+    _sync(path.parent)
+    return True
+
+
+def staged(path: Path) -> Path:
+    """Where `replace` writes first. It stays there if the process is killed."""
+    return path.with_name(f".{path.name}.new")
+
+
+def discard_staged(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        staged(path).unlink()
 
 
 def remove(path: Path) -> None:
@@ -90,9 +99,36 @@ def remove(path: Path) -> None:
         _sync(path.parent)
 
 
+def _stage(path: Path, data: bytes, shared: bool, executable: bool | None) -> None:
+    try:
+        mode = path.stat().st_mode & 0o7777
+    except FileNotFoundError:
+        mode = None
+    with open(staged(path), "wb", opener=None if shared and not mode else open_private) as file:
+        if executable is not None:  # whoever may read a program may run it
+            mode = (mode or os.fstat(file.fileno()).st_mode) & 0o666
+            mode |= (mode & 0o444) >> 2 if executable else 0
+        if mode is not None:
+            os.fchmod(file.fileno(), mode)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        with _naming(path):
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """The error of a write or an fsync does not say which file it is about."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise

@@ -68,6 +68,11 @@ class Workspace:
             self.committed.update(self.committer.commit(plan))
             self._has_format = True
 
+    def recover(self) -> None:
+        """Finish a commit that a crash cut short. Taking a lock or committing does so too."""
+        if not self.dry_run:
+            self.committed.update(self.committer.recover())
+
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
         """Keep a second process from the same job. Yields whether the lock is held."""
         if self.dry_run:
@@ -114,7 +119,7 @@ class Workspace:
     def _lock_and_recover(self, name: str, wait: bool) -> Iterator[bool]:
         with locked(self._lock_file(name), wait=wait) as held:
             if held:  # the last holder may have died with its cursor still in the journal
-                self.committer.recover()
+                self.recover()
             yield held
 
     def _lock_file(self, name: str) -> Path:

@@ -7,7 +7,11 @@ from typing import NamedTuple
 
 from total_recall.text.encoding import decode, is_plain_utf8
 from total_recall.workspace import disk
+from total_recall.workspace.original import Original
 from total_recall.workspace.plan import Change, Content, Plan
+
+# A program that saves a file without pause must not hold up every commit.
+_ATTEMPTS = 20
 
 
 class Append(NamedTuple):
@@ -15,10 +19,17 @@ class Append(NamedTuple):
     offset: int
     data: bytes
 
-    def apply(self, *, again: bool) -> None:
-        written = _read(self.path, self.offset) if again else None
+    def apply(self) -> None:
+        before = _identity(self.path)
+        disk.append_lines(self.path, self.data)
+        if before not in (None, _identity(self.path)):  # an editor saved another file over it
+            self.resume()
+
+    def resume(self) -> None:
+        """After a crash, when any part of it may have been applied."""
+        written = _read(self.path, self.offset)
         if not written:
-            disk.append_lines(self.path, self.data)
+            self.apply()
         elif self.data.startswith(written):
             disk.append(self.path, self.data[len(written) :])
         elif self.data not in written:
@@ -37,19 +48,49 @@ class Replace(NamedTuple):
     # None leaves the mode as it is.
     executable: bool | None = None
 
-    def apply(self, *, again: bool) -> None:
-        current = _read(self.path)
-        wanted = self.after if current == self.before else self._merged_into(current)
+    def apply(self) -> None:
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            with Original(self.path) as original:
+                if self._swap(original, insist=not attempts_left):
+                    return
+
+    def resume(self) -> None:
+        """After a crash, when it may have been applied."""
+        disk.discard_staged(Path(os.path.realpath(self.path)))
+        self.apply()
+
+    def _swap(self, original: Original, *, insist: bool) -> bool:
+        """False if somebody saved the file meanwhile, so that nothing was done."""
+        wanted = self._merged_into(original.data)
+        executable = self.executable if wanted == self.after else None
         if wanted is None:
             disk.remove(self.path)
-        elif self.executable is not None and wanted == self.after:
-            disk.replace(self.path, wanted, shared=self.shared, executable=self.executable)
-        elif wanted != current:
-            disk.replace(self.path, wanted, seen=len(current or b""), shared=self.shared)
+        elif wanted != original.data or executable is not None:
+            if not disk.replace(
+                self.path,
+                wanted,
+                shared=self.shared,
+                executable=executable,
+                unless=lambda: not insist and original.was_saved_over(),
+            ):
+                return False
+            self._keep_late_writes(original, wanted)
+        return True
+
+    def _keep_late_writes(self, original: Original, written: bytes) -> None:
+        """Those that went to the old file after we had read it."""
+        seen, last = original.data, original.last_data()
+        if last is None or last == seen:
+            return
+        if seen and last.startswith(seen):
+            disk.append_lines(self.path, last[len(seen) :])
+            disk.sync([self.path])
+        else:
+            self._replace(before=written, after=self._merged_into(last)).apply()
 
     def _merged_into(self, current: bytes | None) -> bytes | None:
-        """Somebody changed the file since the step was worked out. Keep what they did."""
-        if current == self.after:
+        """If somebody changed the file since the step was worked out, keep what they did."""
+        if current in (self.before, self.after):
             return self.after
         if self.path.suffix == ".json" or self.executable is not None:  # lines cannot be merged
             return current if current and self.after else self.after
@@ -118,6 +159,10 @@ def _changed(data: bytes, changes: list[Change]) -> bytes | None:
 
 def _with_appended(text: str, more: str) -> str:
     return text + ("\n" if text and not text.endswith("\n") else "") + more
+
+
+def _identity(path: Path) -> int | None:
+    return path.stat().st_ino if path.exists() else None
 
 
 def _read(path: Path, start: int = 0, size: int = -1) -> bytes | None:
