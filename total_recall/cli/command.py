@@ -128,6 +128,8 @@ def command(
             for warning in workspace.settings_warnings:
                 workspace.warn(warning)
             close_abandoned_rooms(workspace)
+            if writes and not stage:  # a stage does so once it has its lock
+                workspace.recover()
             work = functools.partial(function, workspace, **options)
             report = run_stage(workspace, name, work) if stage else work()
             follow_commits(workspace, prepares=prepares)

@@ -111,6 +111,8 @@ def _run_tool(
         raise BadUsage(f"there is no tool {name!r}; use one of {', '.join(tools)}")
     if reason := withheld(tools[name]):
         raise Failure(f"{name} is not offered here: {reason}")
+    if tools[name].effect != "reads":
+        caller.workspace.recover()
     report = tools[name].run(caller, tools[name].takes.parse(arguments))
     follow_commits(caller.workspace)
     if report.errors:

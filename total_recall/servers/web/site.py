@@ -74,8 +74,10 @@ ThisSite = Annotated[Site, Depends(_site)]
 Visitor = Annotated[Token, Depends(_token)]
 
 
-def _workspace(site: ThisSite) -> Iterator[Workspace]:
+def _workspace(site: ThisSite, request: Request) -> Iterator[Workspace]:
     workspace = site.open()
+    if request.method != "GET":
+        workspace.recover()
     try:
         yield workspace
     finally:
