@@ -8,9 +8,8 @@ from total_recall.forgetting.erase import clone_folder, plan_erasure, standstill
 from total_recall.forgetting.erasures import record_erasure
 from total_recall.forgetting.inventory import Item, inventory
 from total_recall.forgetting.reach import Reach, Request, find_reach
-from total_recall.hooks.expiry import discard_briefs
+from total_recall.forgetting.traces import finish_purge, plan_purge, purge_traces
 from total_recall.observer.capture import capture
-from total_recall.search.upkeep import purge
 from total_recall.text.display import counted, one_line, shorten
 from total_recall.vault.tombstones import Rejection, Tombstones
 from total_recall.workspace.home import Workspace
@@ -37,6 +36,7 @@ def forget(
     So does `check`, which is asked first, and again once nothing else can change the reach.
     """
     if not workspace.dry_run:
+        finish_purge(workspace, wait=True)  # what it was for may have no id any longer
         capture(workspace)  # what was said a minute ago must not arrive afterwards
     reach = find_reach(inventory(workspace), request)
     check(reach)
@@ -51,13 +51,13 @@ def forget(
         if reject:
             reason = reach.wording.cut_from(reject.reason)
             Tombstones(workspace).reject(plan, reach.statements, reject._replace(reason=reason))
+        report = _report(workspace, reach, plan)._replace(errors=problems)
         if plan.changes and not workspace.dry_run:
             shutil.rmtree(clone_folder(workspace), ignore_errors=True)
+            plan_purge(workspace, plan)
         workspace.commit(plan)
-        purge(workspace)
-        if plan.changes:
-            discard_briefs(workspace)
-    return _report(workspace, reach, plan)._replace(errors=problems)
+        purge_traces(workspace)
+    return report
 
 
 def _listing(workspace: Workspace, reach: Reach) -> str:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from total_recall.errors import explain
+from total_recall.errors import Failure, explain
+from total_recall.forgetting.traces import finish_purge
 from total_recall.search import following
 from total_recall.workspace.home import Workspace
 
@@ -15,6 +16,10 @@ def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
 
     A command that `prepares` renews what hooks read at once, also after a new day or a hand edit.
     """
+    try:
+        finish_purge(workspace, wait=False)
+    except (Failure, OSError) as error:
+        workspace.warn(f"the index may still hold what was forgotten ({explain(error)})")
     is_changed = has_changed_memory(workspace)
     following.follow_commits(workspace)
     prepares = prepares and not workspace.dry_run

@@ -7,7 +7,7 @@ from total_recall.forgetting.erasures import births_in, erasures_file, reach_aga
 from total_recall.forgetting.inventory import Item, inventory
 from total_recall.forgetting.reach import Reach
 from total_recall.forgetting.scrubber import Scrubber
-from total_recall.search.upkeep import purge
+from total_recall.forgetting.traces import plan_purge, purge_traces
 from total_recall.sharing.kinds import KINDS, REFUSALS
 from total_recall.sharing.kinds.files import CONFLICTS, DRAFTS
 from total_recall.sharing.records import Records, key_of
@@ -28,8 +28,9 @@ def erase_here(workspace: Workspace, erasures: Sequence[Record]) -> list[str]:
     plan = Plan()
     problems = plan_erasure(workspace, plan, reach)
     plan.append_records(erasures_file(workspace), entries)
+    plan_purge(workspace, plan)
     workspace.commit(plan)
-    purge(workspace)
+    purge_traces(workspace)
     return problems
 
 

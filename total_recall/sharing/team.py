@@ -9,9 +9,9 @@ from total_recall.admission.desk import Desk
 from total_recall.compiler.stripping import strip_nodes
 from total_recall.errors import BadUsage
 from total_recall.forgetting.team_copies import shared_id
+from total_recall.forgetting.traces import plan_purge, purge_traces
 from total_recall.hooks.files import version_of
 from total_recall.hooks.team import team_file
-from total_recall.search.upkeep import purge
 from total_recall.sessions.archive import Archive
 from total_recall.sharing.pickup import note_as_read
 from total_recall.sharing.team_arrivals import (
@@ -66,8 +66,8 @@ def read_team(workspace: Workspace, path: Path) -> Report:
         arrived = take_in(workspace, plan, team, project)
         note_as_read(workspace, plan, path, version, synced=False)
         workspace.commit(plan)
-    if erased:
-        purge(workspace)
+        if erased:
+            purge_traces(workspace)
     waiting = [node.id for node in arrived if node.status == "draft"]
     lines = [f"From the team of {project}: {len(arrived):,} new, {erased:,} withdrawn."]
     lines += [f"  waits for you: total-recall vault verify {id}" for id in waiting]
@@ -94,6 +94,8 @@ def _erase_withdrawn(workspace: Workspace, team: TeamFile, project: str) -> tupl
     plan, archive = Plan(), Archive(workspace)
     problems = strip_nodes(workspace, plan, ids) if ids else []
     erase_nodes(workspace, plan, ids)
+    if ids:
+        plan_purge(workspace, plan)
     archive.keep_out(plan, team.withdrawn.difference(archive.kept_out()))
     workspace.commit(plan)
     return len(ids), problems
