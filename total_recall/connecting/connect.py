@@ -10,7 +10,7 @@ from total_recall.connecting.brain import Brain
 from total_recall.connecting.changes import Changes
 from total_recall.connecting.hosts import WIRINGS, Wiring
 from total_recall.connecting.launcher import own_launcher
-from total_recall.connecting.outcome import report
+from total_recall.connecting.outcome import Outcome, report
 from total_recall.connecting.parts import Server
 from total_recall.connecting.rules import remove_block, write_block
 from total_recall.workspace.home import Workspace
@@ -57,11 +57,14 @@ def disconnect(workspace: Workspace, hosts: Sequence[str]) -> Report:
     notes: dict[str, list[str]] = {}
     with workspace.lock("connect"):
         changes = Changes(workspace)
-        was_connected = [host for host in hosts if host in changes.connections]
+        before = dict(changes.connections)
+        was_connected = [host for host in hosts if host in before]
         for host in hosts:
             notes[host] = _take_out(workspace, changes, host)
+        # A host stays on record for as long as it has its block, so that a second try finds it.
+        for host in _remove_blocks(workspace, changes, was_connected):
+            changes.connections[host] = before[host]
         changes.commit()
-    _remove_blocks(workspace, changes, was_connected)
     changes.remove_empty_folders()
     outcomes = [each for each in changes.outcomes if each.action != "unchanged"]
     for host in set(hosts) - {each.host for each in outcomes}:
@@ -90,8 +93,12 @@ def _take_out(workspace: Workspace, changes: Changes, host: str) -> list[str]:
     ]
 
 
-def _remove_blocks(workspace: Workspace, changes: Changes, hosts: Sequence[str]) -> None:
-    """Except one that another agent still reads, or that is another workspace's by now."""
+def _remove_blocks(workspace: Workspace, changes: Changes, hosts: Sequence[str]) -> set[str]:
+    """Except one that another agent still reads, or that is another workspace's by now.
+
+    Returns the hosts whose block could not be removed.
+    """
+    outcomes: list[Outcome] = []
     wirings = {host: wiring(workspace) for host, wiring in WIRINGS.items()}
     staying = (host for host in wirings if changes.connections.get(host) and host not in hosts)
     still_read = {wirings[host].rules for host in staying}
@@ -99,7 +106,9 @@ def _remove_blocks(workspace: Workspace, changes: Changes, hosts: Sequence[str])
         agent = wirings[host].rules
         is_ours = not _other_workspaces(workspace, changes, wirings[host])
         if agent and agent not in still_read and is_ours:
-            changes.outcomes += remove_block(workspace, host, agent)
+            outcomes += remove_block(workspace, host, agent)
+    changes.outcomes += outcomes
+    return {outcome.host for outcome in outcomes if outcome.error}
 
 
 def _other_workspaces(workspace: Workspace, changes: Changes, wiring: Wiring) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 from total_recall.errors import Failure
@@ -52,13 +53,17 @@ def _crontab(argument: str, text: bytes = b"") -> subprocess.CompletedProcess[by
     if path is None:
         raise NoCron("there is no `crontab` program; install cron, or use `total-recall run`")
     try:
-        return subprocess.run(
-            [path, argument],
-            input=text,
-            capture_output=True,
-            env={**os.environ, "LC_ALL": "C"},
-            timeout=_SECONDS,
-        )
+        # Not a pipe: if we died before filling it, crontab would install an empty table.
+        with tempfile.TemporaryFile() as table:
+            table.write(text)
+            table.seek(0)
+            return subprocess.run(
+                [path, argument],
+                stdin=table,
+                capture_output=True,
+                env={**os.environ, "LC_ALL": "C"},
+                timeout=_SECONDS,
+            )
     except subprocess.TimeoutExpired:
         raise Failure(
             f"`crontab {argument}` did not finish in {_SECONDS} s; see whether it works by hand"

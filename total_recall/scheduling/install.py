@@ -30,7 +30,7 @@ def install(workspace: Workspace) -> Report:
             "workspace, delete the line with `crontab -e`, or work is done twice"
         )
     data = {"lines": block, "changed": after != before}
-    if after == before:
+    if after == before and (workspace.dry_run or installed_at(workspace)):
         return Report("The schedule is already installed.", data)
     if workspace.dry_run:
         return Report(_preview(before, after), data)
