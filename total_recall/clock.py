@@ -49,7 +49,7 @@ def ago(moment: datetime | None, now: datetime) -> str:
 def parse_time(value: object, zone: tzinfo = UTC) -> datetime | None:
     """Read a time in any unambiguous spelling, as UTC. `zone` applies if it names none."""
     try:
-        moment = _parse(value)
+        moment = _parse(value, zone)
         if moment is None or not 1900 <= moment.year <= 9000:
             return None
         return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
@@ -57,7 +57,7 @@ def parse_time(value: object, zone: tzinfo = UTC) -> datetime | None:
         return None
 
 
-def _parse(value: object) -> datetime | None:
+def _parse(value: object, zone: tzinfo) -> datetime | None:
     if isinstance(value, datetime):
         return value
     if isinstance(value, int | float) and not isinstance(value, bool):
@@ -67,20 +67,30 @@ def _parse(value: object) -> datetime | None:
         return None
     text = value.strip()
     if len(text) > 8 and text.replace(".", "", 1).isdigit():
-        return _parse(float(text))
+        return _parse(float(text), zone)
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        return _parse_written(text)
+        return _parse_written(text, zone)
 
 
-def _parse_written(text: str) -> datetime | None:
+def _parse_written(text: str, zone: tzinfo) -> datetime | None:
+    import re
+
     from dateutil import parser  # slow to load, and nearly every time is ISO
 
+    def offset_of(name: str | None, offset: int | None) -> tzinfo | int:
+        """Letters such as CST stand for several zones, so only those of `zone` are known."""
+        own = (datetime(2031, month, 1, tzinfo=zone).tzname() for month in (1, 7))
+        if offset is None and name and name not in own:
+            raise ValueError(name)
+        return zone if offset is None else offset
+
+    # JavaScript writes "GMT+0200 (Central European Time)", which dateutil takes for -02:00.
+    text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \(.*\)$", " ", text)
     # A text that lacks a part of its date, or could be day-first or month-first, reads two ways.
-    year_first = text[:4].isdigit()
-    one = parser.parse(text, default=datetime.fromisoformat("2001-01-01"))
-    other = parser.parse(
-        text, default=datetime.fromisoformat("2002-03-02"), dayfirst=not year_first
+    one, other = (
+        parser.parse(text, default=datetime.fromisoformat(day), dayfirst=first, tzinfos=offset_of)
+        for day, first in (("2001-01-01", False), ("2002-03-02", not text[:4].isdigit()))
     )
     return one if one == other else None

@@ -18,7 +18,7 @@ HOOK = "hook"
 _GLOBAL = "global"
 # Each icon with the importance that it stands for on a line without tags.
 ICONS = {"🔴": 7.0, "🟡": 4.5, "🟢": 2.0}
-_BULLET = re.compile(r"(\s*)[-*+] +(?:([🔴🟡🟢])\ufe0f? *)?(?:(\d\d?:\d\d) +)?(.*)", re.DOTALL)
+_BULLET = re.compile(r"(\s*)[-*+]\s+(?:([🔴🟡🟢])\ufe0f?\s*)?(?:(\d\d?:\d\d)\s+)?(.*)", re.DOTALL)
 _TAG = re.compile(r"(?i)dc:(\w+)=(\S+)")
 # All that would end a tag or its comment. Folders have spaces of every script in their names.
 _SPACES = " \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"

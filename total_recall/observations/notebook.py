@@ -24,7 +24,7 @@ _OTHER_HEADER = re.compile(
     r"(?i)(?:(?:#{1,6} |\*\*)?date\**:\**|#{1,6}) *"
     r"((?:[^\W\d]{3,9}[.,]{0,2} ){0,2}\d[\w ,./-]{3,28})\**"
 )
-_BULLET = re.compile(r"\s*[-*+] ")
+_BULLET = re.compile(r"\s*[-*+]\s")
 # Headings, rules, and the bookkeeping lines of the shell version's archives.
 _STRUCTURE = re.compile(r"#|---+$|```|\*\*[\w ]{1,20}\*\*: ")
 # How a hook ends.
@@ -95,6 +95,7 @@ def read_notes(text: str, day: date | None = None) -> list[Note]:
 def header_day(line: str) -> date | None:
     if line[:1] not in "Dd#*":
         return None
+    line = " ".join(line.split())
     header = _DAY_HEADER.fullmatch(line) or _OTHER_HEADER.fullmatch(line)
     return written_day(header[1]) if header else None
 

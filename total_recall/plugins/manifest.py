@@ -68,7 +68,7 @@ class Manifest(Section):
 
 
 class _Reader(Reader):
-    def _expand(self, text: str, key: str, active: bool) -> str:
+    def expand(self, text: str, key: str, active: bool) -> str:
         return text  # a stranger's ${VARIABLE} must not fetch the user's secret
 
 

@@ -62,7 +62,7 @@ class Reader:
     def _value(self, kind: Any, raw: Any, key: str, setting: Declared, active: bool) -> Any:
         origin, arguments = get_origin(kind), get_args(kind)
         if type(None) in arguments:
-            is_unset = raw is None or not self._expand(str(raw), key, active).strip()
+            is_unset = raw is None or not self.expand(str(raw), key, active).strip()
             return None if is_unset else self._value(arguments[0], raw, key, setting, active)
         if origin is list:
             items = raw if isinstance(raw, list) else [raw] if raw != "" else []
@@ -75,7 +75,7 @@ class Reader:
             return self.section(kind, raw, key, active=active)
         if isinstance(raw, dict | list):
             self._refuse(key, raw, "a single value, in quotes if it starts with { or [")
-        text = self._expand(str(raw), key, active)
+        text = self.expand(str(raw), key, active)
         if kind is str:
             return text
         word = text.strip().lower() or str(setting.default).lower()
@@ -124,13 +124,13 @@ class Reader:
             words = raw if isinstance(raw, list) else shlex.split(str(raw))
         except ValueError:
             self._refuse(key, raw, "a command whose quotes are closed")
-        return Command(os.path.expanduser(self._expand(str(word), key, active)) for word in words)
+        return Command(os.path.expanduser(self.expand(str(word), key, active)) for word in words)
 
     def _secret(self, raw: object, command: object, key: str) -> Secret:
         if isinstance(raw, dict | list):
             raise BadSetting(f"{self._place(key)} must be a single value; put it in quotes")
         if raw not in (None, ""):
-            return Secret(lambda: self._expand(str(raw), key, True))
+            return Secret(lambda: self.expand(str(raw), key, True))
         if command:
             return Secret(lambda: self._run_for_secret(command, f"{key}_command"))
         return Secret()
@@ -147,7 +147,8 @@ class Reader:
             raise BadSetting(f"{self._place(key)} printed nothing; it must print the secret")
         return output.strip().splitlines()[0]  # `pass` prints notes after the password
 
-    def _expand(self, text: str, key: str, active: bool) -> str:
+    def expand(self, text: str, key: str, active: bool) -> str:
+        """With each ${VARIABLE} filled in. Unless `active`, one that is not set is empty."""
         if "\0" in text:
             raise BadSetting(f"{self._place(key)} holds a NUL character; delete it")
 

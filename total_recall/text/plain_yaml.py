@@ -55,6 +55,9 @@ def _compose(text: str) -> Any:
             _check_depth(yaml.parse(text, loader))
         return yaml.compose(text, loader)
     except yaml.MarkedYAMLError as error:
+        if pasted := re.search(r"(?m)(?:^|:)\xa0", text):
+            line = text.count("\n", 0, pasted.end()) + 1
+            raise BadYaml("it has a no-break space; type an ordinary one", line) from None
         # An unclosed quote or bracket is noticed only later, perhaps at the very end.
         unclosed = any(word in (error.context or "") for word in ("quoted", "flow", "simple key"))
         mark = error.context_mark if unclosed else error.problem_mark
