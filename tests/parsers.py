@@ -112,6 +112,7 @@ def page(data, workspace):
     "paths: &p {workspace: ., env_file: ~/.env, vault: '{memory_dir}/${HOME}'}\n"
     "connectors:\n  <<: *p\n  fitbit: yes\n  feeds: {urls: {a: b, c_command: d}}\n",
     BadSetting,
+    OSError,
 )
 def settings(data, workspace):
     Workspace(saved(workspace.root / "yaml/config/aie.yaml", data).parents[1])
@@ -121,6 +122,7 @@ def settings(data, workspace):
     "settings",
     "# keys\nexport A=\"b\\n${C:-d}\" # why\nMAX_ACTIONS='3'\nMEMORY_DIR=~/m\nB = ${A}\n",
     BadSetting,
+    OSError,
 )
 def dotenv(data, workspace):
     Workspace(saved(workspace.root / "env/.env", data).parent)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from total_recall.text.display import one_line
 
 configuration.set_hypothesis_home_dir(Path(__file__).parents[1] / "build/hypothesis")
-_FACTOR = {"quick": 1, "long": 50}[os.environ.get("TOTAL_RECALL_TEST_PROFILE", "quick")]
+IS_LONG = os.environ.get("TOTAL_RECALL_TEST_PROFILE") == "long"
 
 # What some format of ours gives a meaning to.
 _SYNTAX = [
@@ -38,11 +38,11 @@ _SYNTAX = [
 def examples(quick, **more):
     """A failure is shrunk only in the long profile, since that can take minutes."""
     return settings(
-        max_examples=quick * _FACTOR,
+        max_examples=quick * 50 if IS_LONG else quick,
         derandomize=True,
         database=None,
         deadline=None,
-        phases=[Phase.explicit, Phase.generate, *([Phase.shrink] if _FACTOR > 1 else [])],
+        phases=[Phase.explicit, Phase.generate, *([Phase.shrink] if IS_LONG else [])],
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
         **more,

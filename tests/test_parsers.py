@@ -9,8 +9,10 @@ import pytest
 from parsers import NOW, PARSERS, ZONE
 
 from total_recall.ambient.reminders.times import parse_when
+from total_recall.clock import parse_time, stamp
 from total_recall.compiler import block
 from total_recall.observations.note import parse_note
+from total_recall.observations.notebook import read_notes
 from total_recall.text.display import one_line
 from total_recall.text.merge import merge_lines
 from total_recall.text.plain_yaml import load_yaml
@@ -34,6 +36,37 @@ def test_each_parser_reads_its_sample(home):
 def test_a_note_keeps_a_project_with_any_space_in_its_name(space):
     note = replace(parse_note("- Kiln", NOW.date(), {}), project=f"/work/my{space}shop 100%")
     assert parse_note(note.line(), NOW.date(), {}).project == note.project
+
+
+def test_a_note_that_was_pasted_with_no_break_spaces():
+    [note] = read_notes("Date:\xa02031-04-07\n-\xa0🔴\xa009:00\xa0Kiln")
+    assert (str(note.day), note.importance, note.time, note.text) == (
+        "2031-04-07",
+        7,
+        "09:00",
+        "Kiln",
+    )
+
+
+def test_a_name_with_a_line_break_starts_no_note_of_its_own(cli, home):
+    cli.ok("observer", home.say("We chose Postgres for billing.", name="Ana\n- Bo"))
+    assert len(read_notes(home.observations.read_text())) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Tue Apr 08 2031 09:15:00 GMT+0200 (Central European Summer Time)", "07:15"),
+        ("8 April 2031 9:15 UTC-5", "14:15"),
+        ("Tue, 08 Apr 2031 09:15:00 GMT", "09:15"),
+        ("Tue Apr  8 09:15:00 CEST 2031", "07:15"),
+        ("8 April 2031 9:15", "07:15"),
+        ("8 April 2031 9:15 CST", None),
+    ],
+)
+def test_the_zone_of_a_written_time(text, expected):
+    moment = parse_time(text, ZONE)
+    assert (moment and stamp(moment)) == (expected and f"2031-04-08T{expected}:00Z")
 
 
 def test_no_space_is_left_where_an_invisible_character_was():
@@ -84,8 +117,9 @@ def test_a_section_that_is_written_again_in_another_case_adds_to_the_first(home)
         (".env", "llm_model=x\n", "llm_model has no effect; write it as LLM_MODEL"),
         (".env", "Max_Actions=1\n", "Max_Actions has no effect; write it as MAX_ACTIONS"),
         ("config/aie.yaml", 'paths: {env_file: "\\0"}', "paths.env_file holds a NUL"),
+        ("config/aie.yaml", "api:\n  a:\xa0b\n  c: d\n", "line 2: it has a no-break space"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_odd_settings_get_a_message(cli, home, file, text, message):
     home.write(file, text)

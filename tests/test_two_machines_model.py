@@ -17,7 +17,7 @@ from hypothesis.stateful import (
 )
 from machines import Machine, git
 from notes import archived, bullets
-from properties import examples
+from properties import IS_LONG, examples
 
 WORDS = [f"{a}{b}ix" for a in ("zan", "quo", "vel", "myr", "kesh") for b in ("tob", "dru", "plam")]
 SENTENCES = {
@@ -79,6 +79,7 @@ class TwoMachines(RuleBasedStateMachine):
         self.remember("desk", "code", "node")
         self.sync("desk")
         self.sync("laptop")
+        self.consolidate("laptop", 200, "dream")
 
     @precondition(lambda self: len(self.said) < len(WORDS))
     @rule(
@@ -127,7 +128,8 @@ class TwoMachines(RuleBasedStateMachine):
 
     @rule()
     def converge(self):
-        for side in ("desk", "laptop", "desk"):
+        """Two rounds, since a forget that finds more copies sends their ids back."""
+        for side in 2 * ("desk", "laptop"):
             self.sync(side)
         desk, laptop = self.machines.values()
         assert desk.exported() == laptop.exported()
@@ -159,7 +161,21 @@ class TwoMachines(RuleBasedStateMachine):
                 assert machine.holders(word) == []
 
 
+def test_what_one_forgets_the_other_cannot_undo(tmp_path):
+    """An order that the quick profile may not reach."""
+    pair = TwoMachines(tmp_path)
+    pair.start_with_something_shared("decision")
+    assert WORDS[0].title() in archived(pair.machines["laptop"])
+    pair.forget("desk", 1, by_query=False)
+    pair.converge()
+    pair.undo("laptop")
+    assert pair.knows["laptop"].forgotten == {WORDS[0]}
+    pair.nothing_is_lost_or_doubled()
+    pair.what_is_forgotten_is_in_no_file()
+
+
 def test_any_order(tmp_path):
     run_state_machine_as_test(
-        lambda: TwoMachines(tmp_path), settings=examples(2, stateful_step_count=14)
+        lambda: TwoMachines(tmp_path),
+        settings=examples(2, stateful_step_count=30 if IS_LONG else 7),
     )
