@@ -59,7 +59,7 @@ def test_a_node_is_stored_fetched_updated_found_and_archived(api, cli):
 
     updated = post(api, 200, slug=SSSS["slug"], content="Write beside it, then rename.")
     assert updated == stored | {"body": "Write beside it, then rename."}
-    [hit] = found(api, "rename")
+    [hit] = found(api, "rename", top_k=3.0)
     assert (hit["slug"], hit["title"]) == (SSSS["slug"], SSSS["title"])
 
     assert api.delete(path).json()["status"] == api.get(path).json()["status"] == "archived"

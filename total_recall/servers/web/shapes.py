@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from total_recall.admission.candidates import MAX_CHARACTERS
 from total_recall.research import agenda
@@ -30,6 +30,12 @@ class Given(BaseModel):
     """Keys that we do not know are ignored, so that what was fetched can be sent back."""
 
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    @field_validator("top_k", "importance", "evidence_count", mode="before", check_fields=False)
+    @classmethod
+    def _whole(cls, value: object) -> object:
+        """To JSON Schema, 3.0 is an integer."""
+        return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class Source(Given):
