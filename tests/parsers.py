@@ -1,7 +1,7 @@
 """Our own parsers, each with a sample to start from and the errors that it may raise."""
 
 import contextlib
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -21,6 +21,7 @@ from total_recall.observations import notebook
 from total_recall.observer.screening import messages_of
 from total_recall.plugins.manifest import read_manifest
 from total_recall.plugins.names import BadPlugin
+from total_recall.sensors.calendars.ics import read_window
 from total_recall.sensors.fitbit import read_health_day
 from total_recall.text.dates import find_periods
 from total_recall.text.display import one_line
@@ -194,6 +195,17 @@ def reply(data, workspace):
 def health(data, workspace):
     saved(workspace.paths.health / "2031-04-08.json", data)
     read_health_day(workspace, NOW.date())
+
+
+@parser(
+    "times",
+    "BEGIN:VCALENDAR\nBEGIN:VTIMEZONE\nTZID:a\nEND:VTIMEZONE\nBEGIN:VEVENT\nUID:b\nSUMMARY:c\n d\n"
+    "DTSTART;TZID=Europe/Paris:20310408T150000\nRRULE:FREQ=DAILY;COUNT=2\nATTENDEE:mailto:e\n"
+    "BEGIN:VALARM\nEND:VALARM\nEND:VEVENT\nEND:VCALENDAR\n",
+    Failure,
+)
+def calendar(data, workspace):
+    read_window(data, NOW, NOW + timedelta(days=2), ZONE, ["e"])
 
 
 @parser("times", "Tue, 8 Apr 2031 09:15:00.5 +0200")

@@ -4,6 +4,7 @@ The long inputs take minutes or hours if the time grows with the square of their
 """
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from parsers import NOW, PARSERS, ZONE
@@ -13,6 +14,7 @@ from total_recall.clock import parse_time, stamp
 from total_recall.compiler import block
 from total_recall.observations.note import parse_note
 from total_recall.observations.notebook import read_notes
+from total_recall.sensors.calendars.ics import read_window
 from total_recall.text.display import one_line
 from total_recall.text.merge import merge_lines
 from total_recall.text.plain_yaml import load_yaml
@@ -137,9 +139,31 @@ def test_blank_lines_after_a_rule_are_no_front_matter():
     assert front_matter.split(text).body == text
 
 
+@pytest.mark.parametrize("fence", ["```", "~~~"])
+def test_a_rule_that_begins_like_a_fence_leaves_the_block_whole(cli, home, fence):
+    home.configure(compile={"agents": ["codex"]})
+    for rule in (f"{fence} must open every snippet.", "Never skip tests."):
+        cli.ok("remember", "--rule", rule)
+        cli.ok("compile")
+    assert len(block.split((home.folder / ".codex/AGENTS.md").read_text()).items) == 2
+
+
+def test_front_matter_keeps_the_rarer_line_breaks():
+    values = {"a": "b\x85c", "d": ["e\u2028 f"]}
+    assert front_matter.split(front_matter.render(values, "")).values() == values
+
+
 def test_a_long_span_of_code_is_no_fence():
     text = "`" * LONG + "a" * LONG + "`\n" + block.render("Rules", ["- a"])
     assert block.split(text).items == ["- a"]
+
+
+def test_a_calendar_whose_zones_never_end():
+    feed = PARSERS["calendar"].sample.replace(
+        b"END:VCAL", b"BEGIN:VTIMEZONE\n" * 30_000 + b"END:VCAL"
+    )
+    window = read_window(feed, NOW, NOW + timedelta(days=1), ZONE, [])
+    assert [each.title for each in window.occurrences] == ["cd"]
 
 
 def test_a_long_number_is_no_time():

@@ -100,11 +100,13 @@ class _Marker(NamedTuple):
 
 
 def _markers(text: str) -> Iterator[_Marker]:
-    fence, start = "", 0
+    fence, start, kind = "", 0, ""
     for number, line in enumerate(text.split("\n"), 1):
         if fence:
             if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
+        elif kind == "begin" and line.startswith("- "):
+            pass  # a rule of ours is one line, even if it begins like a fence
         elif opening := re.match(_FENCE, line):
             fence = opening[1]
         elif marker := re.match(_MARKER, line):

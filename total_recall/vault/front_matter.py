@@ -98,5 +98,11 @@ def _dump(values: Mapping[str, Any]) -> str:
     def in_brackets(dumper: Dumper, items: Any) -> Any:
         return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=True)
 
+    def as_text(dumper: Dumper, text: str) -> Any:
+        """Unless these are escaped, they are read back as line breaks."""
+        style = '"' if re.search("[\x85\u2028\u2029]", text) else None
+        return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
     Dumper.add_representer(tuple, in_brackets)
+    Dumper.add_representer(str, as_text)
     return yaml.dump(dict(values), Dumper=Dumper, sort_keys=False, allow_unicode=True, width=2**20)

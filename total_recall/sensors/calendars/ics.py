@@ -19,6 +19,7 @@ _ENTRY = re.compile(
     r"^BEGIN:VEVENT\s*?$.*?(?:^END:VEVENT\s*?$|(?=^BEGIN:VEVENT|^END:VCALENDAR))",
     re.I | re.M | re.S,
 )
+_COMPONENT = r"(?ims)^BEGIN:{0}$(?:(?!^BEGIN:{0}$).)*?^END:{0}$"
 _TIMING = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
 # More than any two zones differ by. Dates and floating times have no zone until we give them one.
 _MARGIN = timedelta(days=2)
@@ -68,7 +69,7 @@ def _header(text: str) -> Any:
     for name in ("X-WR-CALNAME", "X-WR-TIMEZONE"):
         if value := _raw(text, name):
             header[name] = value
-    for definition in re.findall(r"(?ims)^BEGIN:VTIMEZONE$.*?^END:VTIMEZONE$", text):
+    for definition in re.findall(_COMPONENT.format("VTIMEZONE"), text):
         try:
             icalendar.Timezone.from_ical(definition)
         except ValueError:
@@ -86,7 +87,7 @@ def _by_series(text: str) -> dict[str, list[str]]:
     firsts: dict[tuple[str, str], str] = {}
     for entry in _ENTRY.findall(text):
         began = _raw(entry, "DTSTART")
-        own = re.sub(r"(?ims)^BEGIN:VALARM$.*?^END:VALARM$", "", entry)  # alarms have UIDs too
+        own = re.sub(_COMPONENT.format("VALARM"), "", entry)  # alarms have UIDs too
         uid = _raw(own, "UID") or digest(_raw(own, "SUMMARY"), began)
         # Some exporters give all their events one UID. Only a higher SEQUENCE makes a revision.
         if not _raw(entry, "RECURRENCE-ID"):
