@@ -107,6 +107,14 @@ def test_the_timeline_and_search_are_filtered_and_paged(home, cli, visit):
     assert "Nothing found" in visit("/memory?q=zebra").text
 
 
+def test_each_search_says_if_it_fell_back_on_keywords(home, visit):
+    for _ in range(2):
+        assert "Searched by keyword only" in visit("/memory?q=wheel").text
+    assert "keyword only" not in visit("/memory").text
+    home.configure(recall={"mode": "keyword"})
+    assert "keyword only" not in visit("/memory?q=wheel").text
+
+
 def test_models_charts_spend_against_the_budget(home, cli, serve, visit):
     fill(home, cli, serve())
     home.configure(models={"budget": {"daily_usd": 2, "weekly_usd": 5}})
@@ -121,7 +129,7 @@ def test_models_charts_spend_against_the_budget(home, cli, serve, visit):
     assert float(over.get("y")) < budget < float(today.get("y"))
     assert float(over.get("height")) == pytest.approx(12 * float(today.get("height")), rel=0.01)
     assert "Cost in seven days $3.25of $5.00" in page.text
-    assert "orbit/sage rests until today at 10:00" in page.section("providers")
+    assert "orbit/sage is not called until today at 10:00" in page.section("providers")
     assert "acme/swift0.90" in page.section("routing")
     assert "Rate limited" in page.section("calls")
 

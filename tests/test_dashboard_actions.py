@@ -131,9 +131,11 @@ def test_proposals_are_approved_as_shown_or_rejected(home, cli, visit):
     assert page.follow("See the conversation").cited
     first = pending_files(open_workspace().paths)[0]
     first.write_text(first.read_text().replace("```\n- ", "```\n- Edited: "))
-    assert page.press("Approve").status == 409
-    page = visit("/review").press("Approve").press("Reject")
-    assert "No proposals" in page.text
+    assert page.press("Approve").status == page.press("Reject").status == 409
+    page = visit("/review")
+    assert "No proposals" in page.press("Approve").press("Reject").text
+    again = page.press("Approve")
+    assert (again.status, "answered or withdrawn already" in again.text) == (409, True)
     assert [node["text"][:7] for node in cli.data("vault", "list")] == ["Edited:"]
 
 
@@ -157,11 +159,22 @@ def test_a_conflict_is_settled_once(cli, visit, button, nth, kept):
     cli.ok("remember", "Always use tabs for indentation.", "--rule")
     cli.ok("remember", "Never use tabs for indentation.")
     page = visit("/review")
-    assert "keeping it ends the rule" in page.text
+    assert "If you keep this one, the rule ends" in page.text
     assert "No conflicts" in page.press(button, nth).text
     assert page.press("Keep this one").status == 409
     nodes = cli.data("vault", "list")
     assert sorted(one["text"].split()[0] for one in nodes if one["status"] == "active") == kept
+
+
+def test_a_choice_settles_no_conflict_that_its_page_did_not_show(cli, visit):
+    cli.ok("remember", "Always use tabs for indentation.", "--rule")
+    cli.ok("remember", "Never use tabs for indentation.")
+    page = visit("/review")
+    cli.ok("remember", "Always use spaces for indentation, never tabs.")
+    assert len(cli.data("resolve")) == 2
+    assert page.press("Keep this one").status == 409
+    assert len(cli.data("resolve")) == 2
+    assert "No conflicts" in visit("/review").press("Keep this one").text
 
 
 def test_undo_says_what_it_reverses_and_reverses_that_very_change(home, cli, serve, visit):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from total_recall.admission.admit import admitting, desk_for, reconsider
 from total_recall.admission.desk import Desk
-from total_recall.errors import BadUsage, Failure
+from total_recall.errors import BadUsage, ChangedMeanwhile, Failure
 from total_recall.sessions.origin import Origin
-from total_recall.text.display import counted
+from total_recall.text.display import counted, digest
 from total_recall.vault.inbox import BOTH_HOLD, Case, Inbox
 from total_recall.vault.node import Node, summary
 from total_recall.vault.store import Vault, find_node
@@ -57,13 +57,24 @@ def list_disputes(workspace: Workspace) -> Report:
 
 
 def resolve(
-    workspace: Workspace, ids: Sequence[str], *, supersede: bool, by: Origin = "user"
+    workspace: Workspace,
+    ids: Sequence[str],
+    *,
+    supersede: bool,
+    by: Origin = "user",
+    seen: str | None = None,
 ) -> Report:
-    """The named nodes win their conflicts. Only the user can decide on what they have approved."""
+    """The named nodes win their conflicts. Only the user can decide on what they have approved.
+
+    `seen` is what `version_of_choice` gave when the choice was offered.
+    """
     with admitting(workspace) as plan:
         desk = desk_for(workspace, plan)
+        pending = disputes(desk.inbox, desk.shelf.nodes)
+        if seen is not None and seen != version_of_choice(pending, ids):
+            raise ChangedMeanwhile("that conflict has been settled or has changed; look again")
         winners = [find_node(desk.shelf.nodes.values(), id).id for id in ids]
-        chosen = _chosen(desk, winners, by)
+        chosen = _chosen(pending, winners, by)
         losers = [loser for one in chosen for loser in _decide(desk, plan, one, winners, supersede)]
         lines = [line for id in winners for line in _put_in_force(desk, plan, id)]
         nodes = desk.shelf.nodes
@@ -77,16 +88,26 @@ def resolve(
     return Report("\n".join(lines), {"kept": winners, fate: losers})
 
 
-def _chosen(desk: Desk, winners: list[str], by: Origin) -> list[Dispute]:
-    pending = disputes(desk.inbox, desk.shelf.nodes)
-    for id in winners:
-        if not any(dispute.has(id) for dispute in pending):
-            raise BadUsage(f"{id} is in no conflict; `total-recall resolve` lists them")
+def version_of_choice(pending: list[Dispute], winners: Sequence[str]) -> str:
+    """It changes with any of the conflicts that keeping these nodes would settle."""
+    settled = _settled_by(pending, winners)
+    texts = (side.text for one in settled for side in one.sides)
+    return digest(*(one.case.path.name for one in settled), *texts)
+
+
+def _settled_by(pending: list[Dispute], winners: Sequence[str]) -> list[Dispute]:
     # Two nodes that are named together are judged only against each other.
     shared = [one for one in pending if sum(map(one.has, set(winners))) == 2]
     paired = {side.id for one in shared for side in one.sides}
     alone = [id for id in winners if id not in paired]
-    chosen = [one for one in pending if one in shared or any(map(one.has, alone))]
+    return [one for one in pending if one in shared or any(map(one.has, alone))]
+
+
+def _chosen(pending: list[Dispute], winners: list[str], by: Origin) -> list[Dispute]:
+    for id in winners:
+        if not any(dispute.has(id) for dispute in pending):
+            raise BadUsage(f"{id} is in no conflict; `total-recall resolve` lists them")
+    chosen = _settled_by(pending, winners)
     if by != "user" and any(side.is_approved for one in chosen for side in one.sides):
         raise Failure("only the user can settle this conflict, with `total-recall resolve`")
     return chosen

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from total_recall.admission.admit import Outcome, admit, admitting
-from total_recall.admission.corrections import category_for
+from total_recall.admission.corrections import category_for, require_version
 from total_recall.admission.drafts import let_in, quoted_node, turn_down, waiting_drafts
 from total_recall.dream import places
 from total_recall.dream.memory import Memory
 from total_recall.dream.promotion import Promotion
 from total_recall.dream.staging import Proposal
-from total_recall.errors import BadUsage
+from total_recall.errors import BadUsage, ChangedMeanwhile
 from total_recall.text.display import counted, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.markers import as_outside
@@ -47,9 +47,10 @@ def list_proposals(workspace: Workspace) -> Report:
     return Report(text, records)
 
 
-def approve(workspace: Workspace, names: Sequence[str]) -> Report:
+def approve(workspace: Workspace, names: Sequence[str], seen: str | None = None) -> Report:
+    """`seen` is the version of the one proposal that a page showed."""
     with workspace.lock("consolidation"), admitting(workspace) as plan:
-        proposals, drafts = _chosen(workspace, names)
+        proposals, drafts = _chosen(workspace, names, seen)
         outcomes = {draft.id: let_in(workspace, plan, draft) for draft in drafts}
         for proposal in proposals:
             outcomes[proposal.id] = admit(workspace, plan, _node(proposal))
@@ -62,9 +63,9 @@ def approve(workspace: Workspace, names: Sequence[str]) -> Report:
     return Report("\n".join(lines), records)
 
 
-def reject(workspace: Workspace, names: Sequence[str]) -> Report:
+def reject(workspace: Workspace, names: Sequence[str], seen: str | None = None) -> Report:
     with workspace.lock("consolidation"), admitting(workspace) as plan:
-        proposals, drafts = _chosen(workspace, names)
+        proposals, drafts = _chosen(workspace, names, seen)
         for draft in drafts:
             turn_down(workspace, plan, draft)
         for proposal in proposals:
@@ -80,9 +81,13 @@ def _promotion(workspace: Workspace) -> Promotion:
     return Promotion(workspace, Memory(paths, read_text(paths.observations)))
 
 
-def _chosen(workspace: Workspace, names: Sequence[str]) -> tuple[list[Proposal], list[Node]]:
+def _chosen(
+    workspace: Workspace, names: Sequence[str], seen: str | None
+) -> tuple[list[Proposal], list[Node]]:
     """Oldest first, so that of two that conflict the later one prevails."""
     promotion, drafts = _promotion(workspace), waiting_drafts(workspace)
+    if seen is not None:
+        _require_unchanged([*promotion.waiting, *drafts], names[0], seen)
     waiting = [*promotion.waiting, *map(_as_proposal, drafts)]
     for name in names:
         if any(_is_called(proposal, name) for proposal in waiting):
@@ -97,6 +102,13 @@ def _chosen(workspace: Workspace, names: Sequence[str]) -> tuple[list[Proposal],
     named = {one.id for one in waiting if any(_is_called(one, name) for name in names)}
     proposals = [one for one in promotion.waiting if one.id in named]
     return proposals, [draft for draft in drafts if draft.id in named]
+
+
+def _require_unchanged(waiting: list[Proposal | Node], id: str, seen: str) -> None:
+    shown = next((one for one in waiting if one.id == id), None)
+    if shown is None:
+        raise ChangedMeanwhile("id: that proposal has been answered or withdrawn already")
+    require_version(shown.text, seen)
 
 
 def _as_proposal(draft: Node) -> Proposal:

@@ -71,6 +71,7 @@ class Meaning:
         self._file = vector_file(workspace, embedder.identity)
         self._stored: _Stored | None = None
         self._rests_until = 0.0
+        self._failure = ""
 
     def compare(self, text: str) -> "Future[_Closeness | None]":
         """Works in a thread, so that the caller can match words meanwhile."""
@@ -98,16 +99,18 @@ class Meaning:
         stored = self._stored
         if stored is None or stored.version != self._file.version():
             stored = self._stored = _Stored(self._file)
-        if time.monotonic() < self._rests_until or not len(stored.rows):
+        if not len(stored.rows):
             return None
-        try:
-            vectors = self._embedder.embed([text])
-            self._file.require_width(stored.rows, vectors)
-        except (Failure, OSError) as error:
-            self._rests_until = time.monotonic() + _REST_SECONDS
-            self._workspace.warn(f"searched by keyword only: {explain(error)}")
-            return None
-        return stored.closeness(vectors[0])
+        if time.monotonic() >= self._rests_until:
+            try:
+                vectors = self._embedder.embed([text])
+                self._file.require_width(stored.rows, vectors)
+                return stored.closeness(vectors[0])
+            except (Failure, OSError) as error:
+                self._rests_until = time.monotonic() + _REST_SECONDS
+                self._failure = explain(error)
+        self._workspace.warn(f"searched by keyword only: {self._failure}")
+        return None
 
 
 def load_meaning(workspace: Workspace) -> Meaning | None:

@@ -46,7 +46,7 @@ def memory(
     filters = Filters(kinds=[kind] if kind else (), project=project or None, until=end)
     if q:
         with naming("q"):
-            page = visit.paged(site.search(q, filters, _MOST_HITS), _ROWS)
+            page = visit.paged(site.search_for_page(workspace, q, filters, _MOST_HITS), _ROWS)
     else:
         page, counts = index.read(workspace, lambda db: _timeline(visit, db, filters))
     projects = index.read(workspace, browsing.projects, quiet=True)

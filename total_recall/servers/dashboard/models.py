@@ -9,8 +9,9 @@ from starlette.responses import Response
 from total_recall.models.calls import Call
 from total_recall.servers.dashboard.charts import Chart, Value, bar_chart
 from total_recall.servers.dashboard.pages import ThisVisit
-from total_recall.servers.dashboard.wording import compact, dollars, short_date
+from total_recall.servers.dashboard.wording import compact, short_date
 from total_recall.spending import overview
+from total_recall.spending.wording import dollars
 from total_recall.workspace.home import Workspace
 
 router = APIRouter()

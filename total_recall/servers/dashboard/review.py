@@ -2,20 +2,19 @@
 
 from collections import Counter
 from datetime import datetime
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Form
 from starlette.responses import Response
 
-from total_recall.admission.corrections import require_version
-from total_recall.admission.resolve import Dispute, open_disputes, resolve
+from total_recall.admission.resolve import open_disputes, resolve, version_of_choice
 from total_recall.clock import parse_time
 from total_recall.dream import review as proposals
-from total_recall.errors import ChangedMeanwhile, Failure
+from total_recall.errors import Failure
 from total_recall.servers.dashboard.changes import Consolidation, read_consolidation
 from total_recall.servers.dashboard.pages import ThisVisit, naming
 from total_recall.servers.web.refusals import Refusal
-from total_recall.text.display import digest
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.runs import last_run
 from total_recall.workspace.undo import mark, undo
@@ -45,12 +44,11 @@ class QuietNight(NamedTuple):
 def review(visit: ThisVisit) -> Response:
     workspace = visit.workspace
     disputes, consolidations = open_disputes(workspace), _since_last_dream(workspace)
-    conflicts = visit.paged(disputes, _DECISIONS, "conflicts")
     return visit.show(
         "review",
         proposals=visit.paged(proposals.waiting_proposals(workspace), _DECISIONS, "proposals"),
-        conflicts=conflicts,
-        versions=[_version(dispute) for dispute in conflicts.rows],
+        conflicts=visit.paged(disputes, _DECISIONS, "conflicts"),
+        version_of_choice=partial(version_of_choice, disputes),
         rivalries=Counter(node.id for dispute in disputes for node in dispute.sides),
         consolidations=consolidations,
         quiet_night=_quiet_night(workspace, consolidations),
@@ -59,28 +57,21 @@ def review(visit: ThisVisit) -> Response:
 
 @router.post("/approve")
 def approve(visit: ThisVisit, id: Field, seen: Field) -> Response:
-    for proposal in proposals.waiting_proposals(visit.workspace):
-        if proposal.id == id:
-            require_version(proposal.text, seen)
-    with naming("id"):
-        outcome = proposals.approve(visit.workspace, [id]).data[0]
+    outcome = proposals.approve(visit.workspace, [id], seen).data[0]
     return visit.done(_APPROVALS.get(outcome["action"], "Approved."), "/review")
 
 
 @router.post("/reject")
-def reject(visit: ThisVisit, id: Field) -> Response:
-    with naming("id"):
-        proposals.reject(visit.workspace, [id])
+def reject(visit: ThisVisit, id: Field, seen: Field) -> Response:
+    proposals.reject(visit.workspace, [id], seen)
     return visit.done("Rejected. It will not be proposed again.", "/review")
 
 
 @router.post("/resolve")
 def settle(visit: ThisVisit, keep: Annotated[list[str], Form()], seen: Field) -> Response:
     workspace = visit.workspace
-    if seen not in map(_version, open_disputes(workspace)):
-        raise ChangedMeanwhile("that conflict was settled or changed since you saw it; look again")
     with naming("keep"):
-        resolve(workspace, keep, supersede=True)
+        resolve(workspace, keep, supersede=True, seen=seen)
     if any(dispute.has(id) for dispute in open_disputes(workspace) for id in keep):
         return visit.done("Settled, but it contradicts another memory too.", "/review")
     return visit.done("Both hold." if keep[1:] else "Settled. Your choice is in force.", "/review")
@@ -101,10 +92,6 @@ def change(visit: ThisVisit, id: str) -> Response:
 def undo_change(visit: ThisVisit, id: Field) -> Response:
     undo(visit.workspace, id)
     return visit.done("Undone. Scheduled consolidation pauses for a day.", "/review")
-
-
-def _version(dispute: Dispute) -> str:
-    return digest(dispute.case.path.name, *(node.text for node in dispute.sides))
 
 
 def _since_last_dream(workspace: Workspace) -> list[Consolidation]:

@@ -15,6 +15,7 @@ from total_recall.clock import ago as time_ago
 from total_recall.clock import parse_time
 from total_recall.search.display import who
 from total_recall.search.document import Document, Hit
+from total_recall.spending.wording import dollars
 from total_recall.text.redact import redact
 
 KIND_NAMES = {
@@ -91,10 +92,6 @@ def figure(number: float) -> str:
 def compact(number: float) -> str:
     size, letter = (1e6, "M") if number >= 999_500 else (1e3, "k") if number >= 1e3 else (1, "")
     return f"{float(f'{number / size:.3g}'):,g}{letter}"
-
-
-def dollars(usd: float) -> str:
-    return f"${usd:,.{4 if 0 < usd < 0.01 else 2}f}"
 
 
 def percent(share: float) -> str:

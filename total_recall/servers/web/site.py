@@ -24,6 +24,7 @@ class Site:
         self._root = root
         self.started = time.monotonic()
         self._loading = threading.Lock()
+        self._telling = threading.Lock()
         # The last settings that could be read. The gate works by them while the file is broken.
         self.latest = open_workspace(root, name="serve")
         self._loaded_from: object = None
@@ -44,6 +45,16 @@ class Site:
         """In the mode that the settings name."""
         self.open()
         return self.finder.search(query, filters, limit)
+
+    def search_for_page(
+        self, workspace: Workspace, query: str, filters: Filters, limit: int
+    ) -> list[Hit]:
+        """The finder's warnings join those of the request, so that its page shows them."""
+        with self._telling:
+            self.latest.warnings.clear()  # each is given only once otherwise
+            hits = self.search(query, filters, limit)
+            workspace.warnings += self.latest.warnings
+        return hits
 
     def _sources(self) -> object:
         """A path in the settings may hold today's date."""
