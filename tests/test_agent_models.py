@@ -233,7 +233,7 @@ def test_a_declared_agent(cli, home, agents, answer, printed):
         ({"default": {"name": "agent/claude", "api_key": "k"}}, "takes no api_key"),
         ({"default": "agent/x", "agents": {"x": {"no_tools": True}}}, "has no command"),
         ({"default": "agent/x", "agents": {"x": ["x", "{model}"]}}, "write agent/x/MODEL"),
-        ({"default": "agent/x/big", "agents": {"x": "x -q"}}, "and agent/x if not"),
+        ({"default": "agent/x/big", "agents": {"x": "x -q"}}, "write agent/x, not agent/x/big"),
     ],
 )
 def test_a_wrong_setting_names_the_fix(cli, home, models, told):

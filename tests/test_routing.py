@@ -69,7 +69,7 @@ def test_a_rate_limit_is_waited_out_by_every_role_and_a_success_ends_it(cli, hom
     first, second = pair
     first.script(limited(**{"Retry-After": 600}), ANSWER)
     second.script(ANSWER | NO_NOTES)
-    assert answerer(cli) == "second"
+    assert "first: RateLimitError: slow down" in cli("ask", "invoices").stderr
     home.set_clock(after(seconds=599))
     assert cli.data("observer", home.say("Hello there."))["engine"] == "second"
     assert len(first.requests) == 1
@@ -311,6 +311,7 @@ def test_the_panel_follows_its_contract_and_can_be_rebuilt(cli, home, pair):
     room = {"id": call["run"], "project": ".total-recall", "status": "closed", "createdAt": NOW}
     assert views["rooms"] == {"timestamp": NOW, "rooms": [room | {"workerCount": 2}]}
     named = {"timestamp": NOW, "provider": two, "model": "second"}
+    assert views["decisions"][0]["promptSummary"] == "stage observer, role observer"
     assert views["decisions"][1] == named | {
         "promptSummary": f"stage observer, role observer, {call['input_tokens']:,} tokens",
         "tier": "observer",
@@ -370,3 +371,11 @@ def test_run_once_by_hand_does_not_wait_for_an_outage_to_cool(cli, home, held):
     assert "cooling down" in scheduled.communicate()[1]
     cli.ok("run", "--once")
     assert cli.data("status")["stages"]["observer"]["backlog"]["messages"] == 0
+
+
+def test_a_run_that_a_cap_holds_back_does_not_load_litellm(cli, home):
+    dear = {"name": "gpt-4o", "base_url": "http://127.0.0.1:9/v1"}
+    home.configure(models={"default": [dear], "budget": {"daily_usd": 0.001}})
+    timed = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    told = cli.start("observer", home.say(FACT), env=timed).communicate()[1]
+    assert ("daily_usd" in told, "models.door" in told, "litellm" in told) == (True, True, False)

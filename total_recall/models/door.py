@@ -56,7 +56,7 @@ class Model:
         if left < _LEAST_ROOM_TOKENS * _MARGIN:
             raise cap.refusal()
         if len(closed := self._closed(self._routes)) == len(self._routes):
-            raise _summed_up(closed)  # before litellm is loaded for nothing
+            raise _summed_up(closed)
         context = min(map(provider.context_tokens, self._routes))
         free = context - fixed - self._reply_tokens(context // 4)
         return max(_LEAST_ROOM_TOKENS, int(min(free, left) / _MARGIN))
@@ -122,8 +122,6 @@ class Model:
     ) -> T:
         route = choice.route
         route.api_key.reveal()  # a wrong setting should not hold a reservation
-        if not route.agent:
-            provider.load_litellm()  # nor should the seconds that this takes count against a model
         longest = self._reply_tokens(provider.context_tokens(route) // 4)
         most = int(prompt.tokens() * _MARGIN), longest
         line: Record = {
@@ -161,6 +159,8 @@ class Model:
         self, route: Route, prompt: Prompt, longest: int, line: Record
     ) -> tuple[str, str]:
         """The reply's text and why it ended. What it cost goes into `line`, also if it fails."""
+        if not route.agent:
+            provider.load_litellm()  # the seconds that this takes must not count against a model
         started = time.monotonic()
         try:
             reply = provider.complete(self._workspace, route, prompt, longest)

@@ -83,10 +83,10 @@ def _rooms(workspace: Workspace, calls: Sequence[Call], running: Collection[str]
 
 
 def _decision(call: Call) -> Record:
-    size = counted(call.input_tokens, "token")
+    size = f", {counted(call.input_tokens, 'token')}" if call.input_tokens else ""
     return {
         "timestamp": stamp(call.time),
-        "promptSummary": f"stage {call.stage}, role {call.role}, {size}"[:100],
+        "promptSummary": f"stage {call.stage}, role {call.role}{size}"[:100],
         "provider": call.provider,
         "model": call.model,
         "tier": call.role,

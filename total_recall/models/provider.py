@@ -10,6 +10,7 @@ from typing import Any
 from total_recall.errors import Failure
 from total_recall.models.agents import TOOLS_ARE_OFF
 from total_recall.models.errors import ModelDown, ModelTimedOut, RateLimited, UnusableReply
+from total_recall.models.prices import listing
 from total_recall.models.prompts import Completion, Prompt
 from total_recall.models.routes import Route
 from total_recall.text.display import one_line, shorten
@@ -62,7 +63,7 @@ def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int
 
 def _explained(error: Exception) -> Failure:
     litellm, status = load_litellm(), getattr(error, "status_code", 0)
-    reason = shorten(one_line(redact(str(error))).replace("litellm.", ""), 300)
+    reason = shorten(_plainly(one_line(redact(str(error)))), 300)
     if isinstance(error, litellm.ContextWindowExceededError):
         return UnusableReply(f"the input does not fit; set models.context_tokens ({reason})")
     is_about_input = status in _REFUSED and not re.search(_ABOUT_THE_ACCOUNT, reason)
@@ -71,6 +72,12 @@ def _explained(error: Exception) -> Failure:
     if status == 429:
         return RateLimited(reason, _retry_after(error))
     return ModelTimedOut(reason) if isinstance(error, litellm.Timeout) else ModelDown(reason)
+
+
+def _plainly(reason: str) -> str:
+    """litellm names the kind of error twice, and calls every compatible server OpenAI."""
+    reason = reason.replace("litellm.", "").replace("OpenAIException - ", "")
+    return re.sub(r"^(\w+: )\1+", r"\1", reason)
 
 
 def _retry_after(error: Exception) -> float | None:
@@ -122,10 +129,7 @@ def _facts(route: Route) -> dict[str, Any]:
     """Read from the bundled table: `get_model_info` would ask some providers over the network."""
     if route.agent:
         return {"max_input_tokens": _AGENT_CONTEXT_TOKENS} if route.agent in TOOLS_ARE_OFF else {}
-    parts = route.litellm_name.split("/")
-    names = ("/".join(parts[start:]) for start in range(len(parts)))
-    table = load_litellm().model_cost
-    return next((table[name] for name in names if name in table), {})
+    return listing(route.litellm_name)
 
 
 @cache

@@ -178,9 +178,10 @@ def _has_no_tools(workspace: Workspace, agent: str, choice: ModelChoice) -> bool
     command = declared[agent].command
     if not command:
         raise BadSetting(f"{place}.{agent} has no command; give one, such as [my-agent, --quiet]")
-    if any("{model}" in word for word in command) != bool("".join(choice.name.split("/")[2:])):
+    takes_model = any("{model}" in word for word in command)
+    if takes_model != any(choice.name.split("/")[2:]):
+        has, name = ("has", f"{agent}/MODEL") if takes_model else ("has no", agent)
         raise BadSetting(
-            f"{choice.name} does not fit {place}.{agent}.command; "
-            f"write agent/{agent}/MODEL if the command has {{model}}, and agent/{agent} if not"
+            f"{place}.{agent}.command {has} {{model}}; write agent/{name}, not {choice.name}"
         )
     return declared[agent].no_tools

@@ -22,11 +22,11 @@ _GRACE_SECONDS = 2
 
 
 class Cell:
-    """Give it to `run_program`. `folder` is private, and `room` in it is empty."""
+    """Give it to `run_program`. `folder` is private, and `empty` in it is where the program runs."""
 
     def __init__(self, seconds: float) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="total-recall-"))
-        self.room = self.folder / "room"
+        self.empty = self.folder / "empty"
         self._guard = subprocess.Popen(
             [sys.executable, "-IS", "-c", _GUARD, self.folder, str(seconds + _GRACE_SECONDS)],
             stdin=subprocess.PIPE,
@@ -35,7 +35,7 @@ class Cell:
             bufsize=0,
             start_new_session=True,
         )
-        self.room.mkdir()
+        self.empty.mkdir()
 
     def __enter__(self) -> "Cell":
         return self

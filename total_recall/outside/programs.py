@@ -85,7 +85,7 @@ def run_program(
     With a `cell` it runs there, and all that it started ends with the cell in any case.
     """
     name = Path(command[0]).name
-    with _start(command, variables, cell.room if cell else folder, stdin is not None) as process:
+    with _start(command, variables, cell.empty if cell else folder, stdin is not None) as process:
         try:
             if cell:
                 cell.hold(process.pid)

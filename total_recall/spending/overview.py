@@ -41,6 +41,6 @@ def routing_scores(workspace: Workspace) -> list[routing.Score]:
     return routing.scores(Ledger(workspace).recent())
 
 
-def recent_calls(workspace: Workspace, limit: int = 50) -> list[Call]:
+def recent_calls(workspace: Workspace, limit: int) -> list[Call]:
     """Newest first."""
     return Ledger(workspace).recent()[::-1][:limit]
