@@ -15,10 +15,12 @@ def stage(workspace: Workspace, retry: bool) -> Report:
 @command("add", Purpose.MEMORY, writes=True)
 @click.argument("topic", nargs=-1, required=True)
 @click.option(
-    "--priority", type=click.Choice(agenda.PRIORITIES, case_sensitive=False), default="normal"
+    "--priority",
+    type=click.Choice(agenda.PRIORITIES, case_sensitive=False),
+    help="Default: normal, or what the topic has already.",
 )
 @click.option("--notes", default="", help="For yourself. They never leave this machine.")
-def add(workspace: Workspace, topic: tuple[str, ...], priority: str, notes: str) -> Report:
+def add(workspace: Workspace, topic: tuple[str, ...], priority: str | None, notes: str) -> Report:
     """Put TOPIC on the agenda, or queue it again."""
     from total_recall.research.views import added
 
@@ -34,19 +36,19 @@ def list_(workspace: Workspace) -> Report:
 
 
 @command("show", Purpose.MEMORY)
-@click.argument("id")
-def show(workspace: Workspace, id: str) -> Report:
-    """Show what was found, with its quotations and sources."""
+@click.argument("topic", nargs=-1, required=True)
+def show(workspace: Workspace, topic: tuple[str, ...]) -> Report:
+    """Show what was found, with its quotations and sources. TOPIC may be an id."""
     from total_recall.research.views import show_result
 
-    return show_result(workspace, id)
+    return show_result(workspace, " ".join(topic))
 
 
 @command("drop", Purpose.MEMORY, writes=True)
-@click.argument("id")
-def drop(workspace: Workspace, id: str) -> Report:
-    """Take a topic and its open gaps off the agenda."""
-    item = agenda.remove_topic(workspace, id)
+@click.argument("topic", nargs=-1, required=True)
+def drop(workspace: Workspace, topic: tuple[str, ...]) -> Report:
+    """Take a topic and its open gaps off the agenda. TOPIC may be an id."""
+    item = agenda.remove_topic(workspace, " ".join(topic))
     kept = f" Its result stays until you `forget` {' and '.join(item.nodes)}." if item.nodes else ""
     return Report(f"Dropped {item.id}.{kept}", item.to_record())
 
@@ -55,6 +57,8 @@ def drop(workspace: Workspace, id: str) -> Report:
 def _without_subcommand(context: click.Context, retry: bool) -> None:
     if context.invoked_subcommand is None:
         context.invoke(stage, retry=retry)
+    elif retry:
+        raise click.UsageError(f"--retry does not go with `{context.invoked_subcommand}`")
 
 
 main = Group(

@@ -4,7 +4,7 @@ import pytest
 from researching import AGENDA, TOPIC, query
 
 from total_recall.errors import BadUsage
-from total_recall.research.agenda import NoSuchTopic, add_topic, update_topic
+from total_recall.research.agenda import add_topic
 from total_recall.workspace.home import open_workspace
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -35,16 +35,11 @@ def test_an_idle_run_and_a_dry_run_send_nothing(cli, home, net):
     assert (home.snapshot(), net.requests) == (before, [])
 
 
-def test_the_highest_priority_goes_first_and_a_paused_topic_waits(cli, net):
+def test_the_highest_priority_goes_first_and_a_paused_topic_waits(cli, home, net):
     net.use("wikipedia", topics_per_run=1)
-    for topic, priority in [
-        ("kelp", "low"),
-        ("waves", "normal"),
-        ("tides", "HIGH"),
-        ("ice", "high"),
-    ]:
+    home.write(AGENDA, '{"topic": "ice", "priority": "high", "status": "paused"}\n')
+    for topic, priority in [("kelp", "low"), ("waves", "normal"), ("tides", "HIGH")]:
         cli.ok("research", "add", topic, "--priority", priority)
-    update_topic(open_workspace(), "ice", status="paused")
     assert topics(cli) == ["tides", "waves", "kelp", "ice"]
     for _ in range(4):
         net.run()
@@ -60,7 +55,9 @@ def test_a_topic_is_on_the_agenda_once(cli, home):
         "high",
         "for the build",
     )
-    cli.ok("research", "add", "C modules")
+    assert cli.data("research", "add", "c++ modul\u00e9s")["priority"] == "high"
+    cli.ok("research", "add", "C", "modules")
+    assert cli.data("research", "show", "C", "modules")["priority"] == "normal"
     cli.ok("research", "drop", first["id"])
     assert topics(cli) == ["C modules"]
 
@@ -94,7 +91,7 @@ def test_secrets_and_notes_never_leave(cli, home, net, model):
     assert SECRET not in home.read(AGENDA).splitlines()[1]
 
 
-def test_bad_values_are_named(home):
+def test_bad_values_are_named(cli, home):
     workspace = open_workspace()
     for wrong in (
         {"topic": " ?! "},
@@ -103,9 +100,9 @@ def test_bad_values_are_named(home):
         {"notes": "x " * 2000},
     ):
         with pytest.raises(BadUsage, match=f"^{next(iter(wrong))} "):
-            add_topic(workspace, **{"topic": TOPIC} | wrong)
-    with pytest.raises(NoSuchTopic):
-        update_topic(workspace, "r-0", priority="low")
+            add_topic(workspace, **{"topic": TOPIC, "priority": None} | wrong)
+    assert cli("research", "drop", "r-0").exit_code == 2
+    assert cli("research", "--retry", "list").exit_code == 2
     assert not home.read(AGENDA)
 
 

@@ -79,7 +79,7 @@ def test_retry_after_holds_across_runs(net):
     net.use("arxiv")
     net.arxiv.script(Answer("", 429, {"Retry-After": "5000"}), atom(PAPER))
     net.look_up()
-    assert ("pause" in net.run().stderr, len(net.requests)) == (True, 1)
+    assert ("pause until 2031-04-08 11:38" in net.run().stderr, len(net.requests)) == (True, 1)
     assert (net.run().exit_code, len(net.requests)) == (0, 2)
 
 

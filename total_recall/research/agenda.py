@@ -85,7 +85,7 @@ def get_topic(workspace: Workspace, id: str) -> Item:
     raise NoSuchTopic(f"the agenda has no topic {id!r}; `total-recall research list` shows the ids")
 
 
-def add_topic(workspace: Workspace, topic: str, priority: str = "normal", notes: str = "") -> Item:
+def add_topic(workspace: Workspace, topic: str, priority: str | None, notes: str = "") -> Item:
     """A topic that is on the agenda already is queued again, as the user's own."""
     item = _read({"topic": topic, "priority": priority, "notes": notes})
     with workspace.lock(LOCK):
@@ -96,25 +96,7 @@ def add_topic(workspace: Workspace, topic: str, priority: str = "normal", notes:
             item = item._replace(created=stamp(workspace.now()))
             plan_additions(workspace, plan, [item])
         else:
-            given = {"priority": item.priority, "notes": item.notes or old.notes}
-            item = _queue(workspace, plan, old, **given, root="", depth=0)
-        workspace.commit(plan)
-    return item
-
-
-def update_topic(
-    workspace: Workspace, id: str, *, priority: str | None = None, status: str | None = None
-) -> Item:
-    with workspace.lock(LOCK):
-        item, plan = get_topic(workspace, id), Plan()
-        if priority is not None:
-            item = plan_change(
-                workspace, plan, item, priority=_choice("priority", priority, PRIORITIES)
-            )
-        if status is not None:
-            wanted = _choice("status", status, STATUSES)
-            change = _queue if wanted == "pending" else plan_change
-            item = change(workspace, plan, item, status=wanted)
+            item = _queue_again(workspace, plan, old, item, has_priority=bool(priority))
         workspace.commit(plan)
     return item
 
@@ -159,10 +141,15 @@ def plan_change(workspace: Workspace, plan: Plan, item: Item, **changes: Any) ->
     return item._replace(**changes)
 
 
-def _queue(workspace: Workspace, plan: Plan, item: Item, **changes: Any) -> Item:
-    Strikes(workspace, "research").clear(plan, [item.id])
-    afresh = {"status": "pending", "tried": "", "outcome": ""}
-    return plan_change(workspace, plan, item, **changes | afresh)
+def _queue_again(
+    workspace: Workspace, plan: Plan, old: Item, new: Item, *, has_priority: bool
+) -> Item:
+    """The priority and notes that the user gave earlier stay, unless they give new ones."""
+    Strikes(workspace, "research").clear(plan, [old.id])
+    priority = new.priority if has_priority or old.root else old.priority
+    afresh = {"status": "pending", "tried": "", "outcome": "", "root": "", "depth": 0}
+    notes = new.notes or old.notes
+    return plan_change(workspace, plan, old, priority=priority, notes=notes, **afresh)
 
 
 def _turn(item: Item) -> tuple[int, str, int, int]:

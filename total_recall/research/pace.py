@@ -2,6 +2,7 @@
 
 import math
 import time
+from datetime import timedelta
 from typing import NamedTuple
 
 from total_recall.errors import Failure
@@ -52,7 +53,9 @@ class Pace:
     def check_pause(self, service: str) -> None:
         left = _amount(self._services.get(service, {}).get("paused_until")) - self._now()
         if left > 0:
-            raise Failure(f"{service} asked for a pause, which lasts {left / 60:,.0f} more min")
+            end = self._workspace.now() + timedelta(seconds=min(left, _LONGEST_PAUSE_SECONDS))
+            until = f"{end.astimezone(self._workspace.zone):%Y-%m-%d %H:%M}"
+            raise Failure(f"{service} asked for a pause until {until}")
 
     def _save(self, service: str, **changes: object) -> None:
         state: Record = self._services.get(service, {}) | changes

@@ -35,7 +35,7 @@ def how_to_enable(workspace: Workspace) -> str:
 
 def _look_up(workspace: Workspace, due: Sequence[Item]) -> Report:
     from total_recall.research.sources import enabled_sources  # an idle run needs none of this
-    from total_recall.research.study import Student
+    from total_recall.research.study import Researcher
 
     sources = enabled_sources(workspace)
     if not sources:
@@ -44,13 +44,13 @@ def _look_up(workspace: Workspace, due: Sequence[Item]) -> Report:
         names = ", ".join(source.NAME for source in sources)
         heading = f"Dry run: nothing was sent. It would ask {names} about:"
         return _report([heading, *(f"{item.id}  {item.topic}" for item in due)], due)
-    student, done, errors = Student(workspace, sources), list[Item](), []
+    researcher, done, errors = Researcher(workspace, sources), list[Item](), []
     for item in due:
         try:
-            done += filter(None, [student.study(item)])
+            done += filter(None, [researcher.study(item)])
         except Failure as error:
             errors.append(f"{item.id} stays queued: {error}")
-        if not student.can_go_on:
+        if not researcher.can_go_on:
             break
     lines = (f"{item.id}  {item.topic}\n  {item.outcome}" for item in done)
     return _report([f"Looked up {counted(len(done), 'topic')}.", *lines], done, errors)

@@ -40,7 +40,7 @@ class Findings(NamedTuple):
     pages: Sequence[Page] = ()
 
 
-class Student:
+class Researcher:
     def __init__(self, workspace: Workspace, sources: Sequence[Source]) -> None:
         self._workspace = workspace
         self._gatherer = Gatherer(workspace, sources)

@@ -12,7 +12,7 @@ from total_recall.workspace.report import Report
 
 def added(workspace: Workspace, item: Item) -> Report:
     is_on = workspace.settings.research.enabled
-    hint = "`total-recall research` looks it up now." if is_on else how_to_enable(workspace)
+    hint = "To look it up now, run `total-recall research`." if is_on else how_to_enable(workspace)
     return Report(f"Queued {item.id}: {item.topic}\n{hint}", item.to_record() | {"enabled": is_on})
 
 
