@@ -59,10 +59,12 @@ def test_an_agent_moves_between_the_program_and_the_server(cli, home):
     cli.ok("connect", *FILES)
     local = outside(home)
     cli.ok(*REMOTELY)
-    cli.ok("connect", *FILES, "--brain", "https://example.com/mcp/", "--token", "-", input="new\n")
+    cli.ok(
+        "connect", *FILES, "--brain", "https://example.com/mcp/", "--token", "-", input="trt_2\n"
+    )
     assert entry(home, "gemini") == {
         "httpUrl": "https://example.com/mcp?agent=gemini&project=${PWD}",
-        "headers": {"Authorization": "Bearer new"},
+        "headers": {"Authorization": "Bearer trt_2"},
     }
     cli.ok("connect", *FILES)
     assert outside(home) == local
@@ -88,6 +90,7 @@ def test_a_file_in_a_repository_gets_a_variable_and_no_token(cli, home):
         ["--brain", URL],
         ["aider", "--brain", URL],
         ["codex", "--token", "hush-hush"],
+        ["codex", "--brain", URL, "--token", "hush-hush"],
         ["codex", "--brain", "localhost:3000"],
         ["codex", "--brain", f"{URL}/sign-in?token=hush-hush"],
         ["codex", "--brain", "http://me:hush-hush@example.com"],

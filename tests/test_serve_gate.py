@@ -22,7 +22,7 @@ def every_route(web):
         for method in route.methods or ("GET", "POST")
     ]
     assert {("POST", "/mcp"), ("DELETE", "/api/nodes/x"), ("GET", "/openapi.json")} < set(routes)
-    return [route for route in routes if route != ("GET", "/health")]
+    return [route for route in routes if route[1] != "/health"]
 
 
 def statuses(client, routes):
@@ -63,6 +63,7 @@ def test_health_is_open_and_tells_a_stranger_nothing(web):
         "model": None,
         "embeddings": None,
     }
+    assert web.client().head("/health").status_code == 200
     assert web.program().get("/health").json()["embeddings"] == 0
 
 

@@ -204,6 +204,8 @@ BAD_BODIES = [
     ("research/queue", '{"topic": "a", "priority": 1}', "priority"),
 ]
 BAD_ADDRESSES = {
+    "node": "path",
+    "nodes?categroy=facts": "categroy",
     "nodes?limit=0": "limit",
     "nodes?offset=" + "9" * 5000: "offset",
     "nodes?status=gone": "status",

@@ -84,8 +84,8 @@ def parse_brain(url: str, token: str, hosts: tuple[str, ...]) -> Brain:
         raise BadUsage(f"with --brain, name one or more of {', '.join(_FORMS)}")
     if not re.fullmatch(_URL, url, re.ASCII):
         raise BadUsage("--brain takes an address like http://127.0.0.1:3000, with no ? or password")
-    if not re.fullmatch(r"[\w.~+/=-]*", token, re.ASCII):
-        raise BadUsage("--token takes what `total-recall token create` printed")
+    if not re.fullmatch(r"(trt_\w+)?", token, re.ASCII):
+        raise BadUsage("--token takes what `total-recall token create` printed: trt_…")
     return Brain(url.rstrip("/").removesuffix("/mcp"), token)
 
 

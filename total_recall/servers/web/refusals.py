@@ -31,6 +31,7 @@ _CODES = {
 }
 # Where pydantic's own words would puzzle.
 _FAULTS = {
+    "extra_forbidden": "there is no such parameter",
     "json_invalid": "it is not valid JSON",
     "model_attributes_type": "it must be a JSON object",
     "none_required": "only the MCP tools store a node in such a scope",
@@ -98,6 +99,8 @@ def _as_refusal(error: Exception) -> Refusal:
             return error
         case HTTPException(status_code=400):  # too deep, too many digits or not UTF-8
             return Refusal(400, "it cannot be parsed", "body")
+        case HTTPException(status_code=404):
+            return Refusal(404, "nothing has this address; /openapi.json lists the routes", "path")
         case HTTPException():
             return Refusal(error.status_code, error.detail, headers=error.headers)
         case RequestValidationError():

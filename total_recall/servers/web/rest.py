@@ -53,6 +53,7 @@ router = APIRouter(
 )
 
 
+@router.head("/health", include_in_schema=False)  # as monitors ask
 @router.get("/health", response_model=shapes.Health, openapi_extra={"security": []})
 def health(request: Request, site: ThisSite) -> Answer:
     """Whether the server is up. It alone needs no token."""
@@ -141,9 +142,7 @@ def list_topics(workspace: Opened, paging: Annotated[shapes.Paging, Query()]) ->
 def add_topic(workspace: Opened, given: shapes.TopicIn) -> Answer:
     """Add a topic to the agenda. One that is there already is queued again."""
     try:
-        item = agenda.add_topic(
-            workspace, given.topic, given.priority or "normal", given.notes or ""
-        )
+        item = agenda.add_topic(workspace, given.topic, given.priority, given.notes or "")
     except BadUsage as error:
         field, _, cause = str(error).partition(" ")
         raise Refusal(409, f"it {cause}", field) from None

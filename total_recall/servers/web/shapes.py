@@ -107,6 +107,9 @@ class NodeOut(BaseModel):
 
 
 class Paging(BaseModel):
+    # A misspelt filter would list everything.
+    model_config = ConfigDict(extra="forbid")
+
     limit: int = Field(default=50, ge=1, le=200)
     offset: int = Field(default=0, ge=0, le=10**9)
 
