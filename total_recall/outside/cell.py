@@ -22,7 +22,7 @@ _GRACE_SECONDS = 2
 
 
 class Cell:
-    """Give it to `run_program`. `folder` is private, and `empty` in it is where the program runs."""
+    """Give it to `run_program`. The program runs in `empty`, inside the private `folder`."""
 
     def __init__(self, seconds: float) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="total-recall-"))
