@@ -15,7 +15,10 @@ DAY, YES = "2031-04-07", "true"
 class Listener(Machine):
     """Keeps what its commands wrote to stderr."""
 
-    heard = ""
+    def __init__(self, folder):
+        self.heard = ""
+        super().__init__(folder)
+        self.write("config/aie.yaml", "")  # quicker to read than the sample
 
     def __call__(self, *args):
         result = self.run(*args)

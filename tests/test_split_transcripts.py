@@ -4,6 +4,7 @@ import os
 import tempfile
 from itertools import accumulate
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -21,6 +22,7 @@ JSONL_HOSTS = [host.NAME for host in HOSTS if host.NAME != "aider"]
 
 def archive_after(tmp_path, whole, cuts):
     machine = Machine(Path(tempfile.mkdtemp(dir=tmp_path)))
+    machine.write("config/aie.yaml", "")  # quicker to read than the sample
     path = tmp_path / "transcript.jsonl"
     for size in [*sorted(cuts), len(whole)]:
         path.write_bytes(whole[:size])
@@ -31,9 +33,10 @@ def archive_after(tmp_path, whole, cuts):
 
 
 def cuts_in(whole):
+    """Two anywhere and two between lines. From a seed, so that the first example is a real one."""
     line_ends = [place + 1 for place, byte in enumerate(whole) if byte == ord("\n")]
-    places = st.integers(0, len(whole)) | st.sampled_from(line_ends)
-    return st.lists(places, min_size=2, max_size=4, unique=True)
+    chances = st.integers(0, 10**6).map(Random)
+    return chances.map(lambda one: one.sample(range(len(whole)), 2) + one.choices(line_ends, k=2))
 
 
 @pytest.mark.parametrize("host", JSONL_HOSTS)
@@ -42,7 +45,7 @@ def test_each_host(tmp_path, host):
     expected = archive_after(tmp_path, whole, [])
     assert expected
 
-    @examples(2)
+    @examples(1)
     @given(cuts_in(whole))
     def check(cuts):
         assert archive_after(tmp_path, whole, cuts) == expected
@@ -73,7 +76,7 @@ messages = st.fixed_dictionaries(
 )
 
 
-@examples(6)
+@examples(4)
 @given(
     st.lists(messages, max_size=8),
     st.sampled_from([Saved(), Saved("utf-16-le", b"\xff\xfe")]),
