@@ -1,42 +1,30 @@
 """The made-up credentials are assembled here, so that scanners do not flag the repository."""
 
+import json
+
 import pytest
+from credentials import CREDENTIALS, TOKENS, leaked
 
-RANDOM = "q7Xv" + "Lm2Rt9Kd4Wz8Bn3Hs6Jc" + "1Fp5Gy0AeUi7Oq2T"
+from total_recall.text.display import one_line
+from total_recall.text.redact import redact, redact_id, redact_json
+
+RANDOM = "q7Xv" + "Lm2Rt9Kd4W"
 HEX = "9f3b" * 8
+BEGIN = "-----BEGIN RSA PRIVATE" + " KEY-----"
+KEY = CREDENTIALS["OpenSSH"]
 
-TOKENS = [
-    *(
-        prefix + RANDOM
-        for prefix in (
-            "sk-",
-            "sk-ant-api03-",
-            "sk-or-v1-",
-            "sk_live_",
-            "whsec_",
-            "ghp_",
-            "github_pat_",
-        )
-    ),
-    *(
-        prefix + RANDOM
-        for prefix in (
-            "glpat-",
-            "xoxb-1234-",
-            "AIza",
-            "ya29.",
-            "hf_",
-            "npm_",
-            "pypi-",
-            "hvs.",
-            "gsk_",
-        )
-    ),
-    "AKIA" + "Q7XVLM2RT9KD4WZ8",
-    f"SG.{RANDOM[:22]}.{RANDOM}",
-    f"eyJ{RANDOM}.{RANDOM}.{RANDOM}",
-    f"1234567890:{RANDOM[:35]}",
-]
+FORMS = {
+    "in a sentence": lambda text: f"Use {text} there.",
+    "in JSON": lambda text: json.dumps({"output": f"first\n{text}\nlast"}),
+    "in JSON twice": lambda text: json.dumps(json.dumps(f"first\t{text}\n")),
+    "in colour": lambda text: f"found\x1b[32m{text}\x1b[0m",
+    "partly in colour": lambda text: f"\x1b[01;31m{text[:5]}\x1b[m\x1b[K{text[5:]}",
+    "split by an invisible sign": lambda text: f"{text[:9]}\u200b{text[9:]}",
+    "as UTF-16 read as UTF-8": lambda text: text.encode("utf-16-le").decode(),
+    "on one line": one_line,
+    "wrapped": lambda text: text if "\n" in text else "\n".join(text.rsplit(" ", 1)),
+    "after other scripts": lambda text: f"İİİ ключ {text}",
+}
 SETTINGS = [
     "postgres://app:%s@db.test/shop",
     "redis://:%s@cache.test",
@@ -57,7 +45,7 @@ SETTINGS = [
     "postgres://ana:p@ss/%s@db.test/shop",
     "https://shop.test/export?key=%s&page=2",
     "https://discord.com/api/webhooks/123/%s",
-    "-----BEGIN RSA PRIVATE" + " KEY-----\n%s\n-----END RSA PRIVATE KEY-----",
+    f"{BEGIN}\n%s\n{BEGIN.replace('BEGIN', 'END')}",
 ]
 HARMLESS = [
     "rotate the password monthly",
@@ -70,6 +58,20 @@ HARMLESS = [
     "Clone git@github.com:shop/api.git or https://shop.test:8443/a@b",
     "Install sk-learn-extra-utilities-for-pipelines for card 4111 1111 1111 1112.",
     "Use scikit-learn in task-runner-for-nightly-exports.",
+    "Run publish-pypi-package-workflow-v2-final on the en-sk-translation-model-v2-large set.",
+    f"The entry is cache-key-{HEX}, the image sha256:{HEX}{HEX}, the sum EAA{HEX.upper() * 2}.",
+    "Session agent:main:telegram:-1001234567890:3f6b007b-2492-4d87-9f64-a24e9b136d44 is open.",
+    "if not token:\n    base64_text = read()\npassword:\n  sha256Rounds: 12",
+    "Done <!-- dc:project=git.example/ana/secret dc:sources=m-e2d8c17e82fdce -->",
+    "The password is encrypted, and its token is in /etc/shop/token.",
+    "Sort by SORT_KEY=name, then mysql -port 3306.",
+]
+# Each begins a pattern again and again without finishing it.
+NEAR_MISSES = [
+    *("sk-", "-sk-a", "eyJa-", "SG.a-", "pypi-", "1234567:a-", "M-", "\\n", "\\", "[1;", "0-us"),
+    *("://a:", "https://1", "token", "password ", "password for a ", "pw=$", "<token>", "cookie:"),
+    *("bearer a", "mysql -p", "curl -u ", "az login ", "redis-cli ", "card 4111", "auth'", "Q~"),
+    *(BEGIN, "-----END \nA\n", "Private-Lines: 1", "identified by '"),
 ]
 
 
@@ -79,17 +81,69 @@ def stored(cli, home, text):
     return message["text"]
 
 
-@pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:6])
-def test_token_is_known_by_its_shape(cli, home, token):
-    assert stored(cli, home, f"Use {token} there.") == "Use [redacted] there."
+def test_scan_finds_every_kind_that_is_not_redacted():
+    assert len(CREDENTIALS) >= 100
+    for kind, text in CREDENTIALS.items():
+        assert leaked(text.lower()) == {kind}
 
 
-@pytest.mark.parametrize("setting", SETTINGS, ids=lambda setting: setting[:12])
-def test_secret_is_known_by_its_setting(cli, home, setting):
-    text = stored(cli, home, f"Before {setting % RANDOM[:14]} after")
-    assert RANDOM[:14] not in text
-    assert text.startswith("Before ")
-    assert text.endswith(" after")
+@pytest.mark.parametrize("form", FORMS)
+def test_every_kind_is_redacted(form):
+    shown = (one_line(redact(FORMS[form](text))) for text in CREDENTIALS.values())
+    assert leaked(" ".join(shown)) == set()
+
+
+@pytest.mark.parametrize("place", ["Use %s there.", "old_%s, too", "?next=a%%3D%s&b", "(%s)"])
+def test_token_goes_and_its_surroundings_stay(place):
+    for kind, token in TOKENS.items():
+        if (kind, place[:4]) != ("Mailgun", "old_"):  # cache_key-… is no secret
+            before, after = (place % "¦").split("¦")
+            text = redact(place % token)
+            assert (text[: len(before)], leaked(text), text[-len(after) :]) == (
+                before,
+                set(),
+                after,
+            )
+
+
+def test_secret_is_known_by_its_setting():
+    for setting in SETTINGS:
+        text = redact(f"Before {setting % RANDOM} after")
+        assert (text[:7], RANDOM in text, text[-6:]) == ("Before ", False, " after"), setting
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_long_value_goes_whole(quote):
+    text = f"AWS_SESSION_TOKEN={quote}{RANDOM * 80}{quote} is set"
+    assert redact(text) == f"AWS_SESSION_TOKEN={quote}[redacted]{quote} is set"
+
+
+def test_key_that_was_cut_goes_and_the_prose_around_it_stays():
+    head, tail = KEY.rpartition("\n")[0], KEY.split("\n", 2)[2]
+    assert redact(f"{head}\n\nWhy does it fail?") == "[redacted]\n\nWhy does it fail?"
+    assert redact(f"It ends:\n{tail}\nWhy?") == "It ends:\n[redacted]\nWhy?"
+    assert redact(f"It begins {BEGIN} and we deploy on Tuesdays.").endswith("on Tuesdays.")
+
+
+def test_lines_can_keep_their_numbers():
+    assert redact(f"a\n{KEY}\nb", keep_lines=True).split("\n") == [
+        "a",
+        "[redacted]",
+        *[""] * 5,
+        "b",
+    ]
+
+
+def test_keys_and_ids_are_redacted_and_stay_apart():
+    assert len({redact_id(token) for token in TOKENS.values()}) == len(TOKENS)
+    shown = redact_json(dict.fromkeys(TOKENS.values(), 1) | {"Cookie": "a=b", "id": HEX})
+    assert (len(shown), leaked(str(shown))) == (len(TOKENS) + 2, set())
+    assert (shown["Cookie"], shown["id"]) == ("[redacted]", HEX)
+
+
+def test_redacting_twice_changes_nothing_more():
+    once = redact("\n".join(CREDENTIALS.values()))
+    assert redact(once) == once
 
 
 def test_passphrase_and_card_are_redacted(cli, home):
@@ -101,5 +155,12 @@ def test_passphrase_and_card_are_redacted(cli, home):
 
 
 @pytest.mark.parametrize("text", HARMLESS)
-def test_ordinary_text_survives(cli, home, text):
-    assert stored(cli, home, text) == text
+def test_ordinary_text_survives(text):
+    assert redact(text) == text
+
+
+def test_near_misses_do_not_keep_it_from_the_secret_after_them():
+    """A pattern that took quadratic time would stall here."""
+    for start in NEAR_MISSES:
+        text = f"{start * (20_000 // len(start))} {TOKENS['GitHub']}"
+        assert leaked(redact(text)) == set()

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from credentials import TOKENS
 
 RULE = "Never push to the main branch."
 SSSS = {
@@ -118,7 +119,7 @@ def test_a_token_changes_nothing_of_the_users(api, cli, home):
 
 
 def test_what_is_stored_passes_admission(api, cli, home):
-    node = post(api, body="The key is sk-ant-a1b2c3d4e5f6a7b8c9d0e1f2. <private>Hush.</private>")
+    node = post(api, body=f"The key is {TOKENS['Anthropic']}. <private>Hush.</private>")
     assert node["body"] == "The key is [redacted]."
     assert post(api, 200, slug="twin", body=node["body"])["slug"] == node["slug"]
     wrong = post(api, body="The moon is made of cheese.")

@@ -39,6 +39,10 @@ def first_few(items: Sequence[str]) -> str:
     return "; ".join(items[:3]) + (f", and {len(items) - 3:,} more" if len(items) > 3 else "")
 
 
+def without_invisible(text: str) -> str:
+    return re.sub(rf"\x1b\[[\d;]*[mK]|{_INVISIBLE}", "", text)
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
