@@ -163,6 +163,8 @@ def _made_up(kind, format, seed=""):
 
 TOKENS = {kind: _made_up(kind, format) for kind, format in _TOKENS.items()}
 CREDENTIALS = TOKENS | {kind: _made_up(kind, format) for kind, format in _PHRASES.items()}
+# No secret, but the scan looks for it too: where it is not found, the scan is blind.
+COMMIT = _made_up("commit hash", "{h40}")
 
 
 def leaked(data):

@@ -18,6 +18,8 @@ from total_recall.vault.slugs import as_slug
 MAX_CHARACTERS = 100_000
 _MAX_SOURCES = 500
 _MAX_TAGS = 50
+_TITLE_CHARACTERS = 300
+_TAG_CHARACTERS = 60
 
 
 def cleaned(candidate: Node, now: datetime) -> Node:
@@ -29,13 +31,15 @@ def cleaned(candidate: Node, now: datetime) -> Node:
         candidate,
         id=as_slug(storable(candidate.id))[:60],
         body=body,
-        title=_line(candidate.title, 300) or title_of(body),
+        title=_line(candidate.title, _TITLE_CHARACTERS) or title_of(body),
         category=as_category(candidate.category),
         verified=candidate.is_approved,
         importance=min(max(round(candidate.importance), 1), 5),
         confidence=min(max(candidate.confidence, 0), 1),
-        tags=united((), *filter(None, (_line(tag, 60) for tag in candidate.tags[:_MAX_TAGS]))),
-        sources=united((), *candidate.sources)[:_MAX_SOURCES],
+        tags=united(
+            (), *filter(None, (_line(tag, _TAG_CHARACTERS) for tag in candidate.tags[:_MAX_TAGS]))
+        ),
+        sources=united((), *map(storable, candidate.sources))[:_MAX_SOURCES],
         created=created.replace(microsecond=0),
         updated=min(max(created, candidate.updated), now).replace(microsecond=0),
         front_matter=storable_values(candidate.front_matter),

@@ -111,7 +111,7 @@ def _notes_by_line(text: str, path: Path) -> dict[int, Note]:
 def _place_of(found: Document, text: str, path: Path) -> tuple[int, Note]:
     for number, note in reversed(_notes_by_line(text, path).items()):
         if note.id == found.id:
-            _require_all_shown(note.text, path)
+            _require_all_shown(text.split("\n")[number], path)
             return number, note
     # The id of a line without tags is made of the words that may be shown.
     if any(note.id == found.id for note in read_notes(storable(text), parse_day(path.stem))):

@@ -57,12 +57,15 @@ class Command(click.Command):
         except click.ClickException as error:
             if as_json:
                 fail(as_json, "usage", error.format_message(), error.exit_code)
+            error.message = redact(error.message)
             error.show()
             sys.exit(error.exit_code)
         except Failure as error:
             fail(as_json, error.code, str(error), error.exit_code)
         except OSError as error:
             fail(as_json, "file_error", explain(error), 1)
+        except MemoryError as error:
+            fail(as_json, Failure.code, explain(error), 1)
         except Exception as error:
             import traceback
 

@@ -80,6 +80,8 @@ def dotted(node: Node) -> str:
     if node.end_byte - node.start_byte > _MAX_PATH_BYTES:
         return ""
     text = text_of(node)
+    if len(text) >= 20 and redact(text) != text:  # a pasted token can parse as a name
+        return ""
     if text.isidentifier():
         return text
     if operator := re.search(r"\boperator\b.*", text):

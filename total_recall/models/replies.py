@@ -4,6 +4,7 @@ import json
 import re
 
 from total_recall.models.errors import UnusableReply
+from total_recall.text.redact import redact_json
 from total_recall.workspace.records import Record
 
 _MAX_STARTS = 2000
@@ -41,7 +42,7 @@ def parse_reply(text: str, finish_reason: str, key: str) -> Reply:
         and len({json.dumps(item, sort_keys=True) for item in items}) < len(items) / 2
     ):
         raise UnusableReply("the reply repeats itself")
-    return Reply(reply, len(items))
+    return Reply(redact_json(reply), len(items))
 
 
 def _last_object(text: str, key: str) -> Record | None:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from total_recall.clock import parse_time
 from total_recall.sessions.origin import Origin, as_origin
 from total_recall.text.display import digest
+from total_recall.text.redact import redact
 from total_recall.text.values import number
 
 TYPES = ("fact", "preference", "goal", "habit", "event", "rule", "context", "decision")
@@ -111,7 +112,10 @@ class Note:
 
 
 def parse_note(line: str, day: date | None, defaults: Mapping[str, str]) -> Note:
-    """Make the best of any line. `defaults` are tags that stood on a line of their own above it."""
+    """Make the best of any line, without the secrets that somebody may have typed into it.
+
+    `defaults` are tags that stood on a line of their own above it.
+    """
     visible, tags = split_tags(line)
     tags = {**defaults, **tags}
     bullet = _BULLET.match(visible)
@@ -122,7 +126,7 @@ def parse_note(line: str, day: date | None, defaults: Mapping[str, str]) -> Note
         id=tags.get("id") or f"o-{digest(str(day), text)}",
         day=day,
         time=time or "",
-        text=text,
+        text=redact(text),
         type=tags.get("type") or ("rule" if re.search(_RULE_WORDS, text) else "fact"),
         importance=number(tags.get("importance"), 0, 10, ICONS.get(icon, 5.0)),
         about=written_day(tags.get("date", "")),

@@ -14,6 +14,7 @@ from total_recall.observations.note import (
     split_tags,
     written_day,
 )
+from total_recall.text.redact import REDACTED, has_private_key, redact
 
 _DAY_HEADER = re.compile(
     r"(?i)(?:#+ *|\**)(?:(?:original )?date\**: *\**)?"
@@ -47,7 +48,10 @@ class Entry:
 
     @property
     def is_managed(self) -> bool:
-        """Prose and plain bullets are the user's own, and stay where they are."""
+        """Prose and plain bullets are the user's own, and stay where they are. So do secrets."""
+        pairs = zip(self.notes, self.lines, strict=False)
+        if any(note.text.count(REDACTED) > line.count(REDACTED) for note, line in pairs):
+            return False
         first = self.lines[0]
         # Tags on a line of their own would pass to the next note if this one moved.
         return is_marked(first) and self.note.tags == split_tags(first)[1]
@@ -65,10 +69,12 @@ def is_marked(line: str) -> bool:
 def read_entries(text: str, day: date | None = None) -> list[Entry]:
     """`day` holds until the first day header."""
     lines = text.split("\n")
+    # A note is redacted by itself, but a private key spans many.
+    shown = redact(text, keep_lines=True).split("\n") if has_private_key(text) else lines
     entries: list[Entry] = []
     pending: dict[str, str] = {}
     for number in range(_preamble_length(lines), len(lines)):
-        line = lines[number].rstrip("\r")
+        line, words = lines[number].rstrip("\r"), shown[number].rstrip("\r")
         bare = line.strip()
         last = entries[-1] if entries else None
         if header := header_day(bare):
@@ -79,9 +85,9 @@ def read_entries(text: str, day: date | None = None) -> list[Entry]:
             pending |= split_tags(bare)[1]
         elif bare and line[0] in " \t" and last and last.start + len(last.lines) == number:
             last.lines.append(line)
-            last.children.append(parse_note(line, day, _inherited(last.note)))
+            last.children.append(parse_note(words, day, _inherited(last.note)))
         elif bare and not _STRUCTURE.match(bare):
-            note = parse_note(line, day, pending) if pending else _lone_note(line, day)
+            note = parse_note(words, day, pending) if pending else _lone_note(words, day)
             entries.append(Entry(note, number, [line]))
             pending = {}
     return entries

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cache
 
 from total_recall.clock import parse_time
 from total_recall.hosts import Host
@@ -14,7 +15,7 @@ from total_recall.sessions.message import Message
 from total_recall.text.display import digest
 from total_recall.text.markers import OWN_CALL, without_context
 from total_recall.text.private import without_private
-from total_recall.text.redact import redact
+from total_recall.text.redact import redact, redact_id
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.privacy import Projects
@@ -35,8 +36,9 @@ def messages_of(
     workspace, state = transcript.workspace, transcript.state
     modified = min(datetime.fromtimestamp(os.path.getmtime(transcript.path), UTC), workspace.now())
     tombstones = Tombstones(workspace)
+    shown_session, shown_project = cache(redact_id), cache(_shown_project)
     for turn in host.read(transcript):
-        session = state.setdefault("sessions", {}).setdefault(turn.session, {})
+        session = state.setdefault("sessions", {}).setdefault(shown_session(turn.session), {})
         if turn.kind in ("command", "edit"):
             if runs is not None and not session.get("private") and "own_call" not in session:
                 runs += filter(None, [_run_of(workspace, host.NAME, turn, projects)])
@@ -51,20 +53,28 @@ def messages_of(
             yield Message(
                 id=id,
                 host=host.NAME,
-                session=turn.session,
-                message_id=turn.message_id,
+                session=shown_session(turn.session),
+                message_id=turn.message_id and redact_id(turn.message_id),
                 timestamp=timestamp or modified,
                 role="user" if turn.kind == "user" else "assistant",
                 name=turn.name and redact(turn.name),
                 origin=turn.origin if turn.kind == "user" else "agent",
-                project="" if host.NAME in GLOBAL_HOSTS else project,
+                project="" if host.NAME in GLOBAL_HOSTS else shown_project(project, turn.cwd),
                 text=redact(text),
             )
+    # What a reader keeps is saved. A changed folder would slip past `exclude_projects`.
+    ids = {key: value for key, value in state.items() if isinstance(value, str) and key != "cwd"}
+    state.update({key: redact_id(value) for key, value in ids.items()})
     if any(session.get("private") for session in state.get("sessions", {}).values()):
         workspace.warn(
             f"{transcript.path}: a <private> span is open; "
             "its session is left out until you write </private>"
         )
+
+
+def _shown_project(project: str, cwd: str) -> str:
+    """A real folder must keep its name, or its memories would not be found from inside it."""
+    return project if os.path.isdir(cwd) else redact_id(project)
 
 
 def _time_of(turn: Turn, transcript: Transcript) -> datetime | None:
@@ -116,8 +126,8 @@ def _is_dialogue(turn: Turn, session: Record) -> bool:
 def _identify(host: str, turn: Turn, session: Record) -> str:
     id = digest(host, turn.key, turn.kind, turn.name, turn.text.strip(), length=14)
     if turn.shares_key:
-        if session.get("key") != turn.key:
-            session.update(key=turn.key, said={})
+        if session.get("key") != (key := digest(turn.key)):
+            session.update(key=key, said={})
         times = session["said"][id] = session["said"].get(id, 0) + 1
         id = id if times == 1 else digest(id, str(times), length=14)
     return f"m-{id}"

@@ -10,6 +10,7 @@ from total_recall.reflector import rules
 from total_recall.reflector.consolidation import Consolidation
 from total_recall.reflector.proposals import Proposals
 from total_recall.text.display import digest
+from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import read_json
@@ -99,5 +100,6 @@ class Reflection:
         plan = Plan()
         for old in sorted(folder.glob("observations-*.md"))[: 1 - _BACKUPS_KEPT]:
             plan.delete(old)
-        plan.write(folder / f"observations-{self._workspace.now():%Y%m%d-%H%M%S}.md", self._text)
+        backup = folder / f"observations-{self._workspace.now():%Y%m%d-%H%M%S}.md"
+        plan.write(backup, redact(self._text))
         self._workspace.commit(plan)

@@ -54,7 +54,7 @@ def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
         if note.is_hook:  # it only repeats words of the archived notes that it points to
             continue
         merged_into = note.tags.get("merged_into", "")
-        text = redact(note.text)
+        text = note.text
         yield Document(
             id=note.id,
             kind="observation",

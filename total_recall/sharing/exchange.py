@@ -7,6 +7,7 @@ from total_recall.sharing.kinds import CONTENTS, KINDS, REFUSALS
 from total_recall.sharing.kinds.kind import Arrival, Change
 from total_recall.sharing.records import Records, fingerprint, key_of, text_in
 from total_recall.text.display import shorten
+from total_recall.text.redact import redact_id
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -45,7 +46,8 @@ def check_all(
             if not text_in(record, "id"):
                 raise ValueError('its "id" is empty')
             if not known or known.get(key_of(record)) != fingerprint(record):
-                record = KINDS[record["kind"]].checked(record, workspace)
+                named = record | {"id": redact_id(record["id"])}
+                record = KINDS[record["kind"]].checked(named, workspace)
             records[key_of(record)] = record
         except (ValueError, RecursionError) as error:
             problems.append(f"{place} was skipped: {error}")

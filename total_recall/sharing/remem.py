@@ -17,9 +17,10 @@ from total_recall.forgetting.inventory import Item
 from total_recall.sessions.archive import Archive
 from total_recall.sessions.message import Message
 from total_recall.sessions.origin import Origin
-from total_recall.sharing.records import read_lines, text_in
+from total_recall.sharing.records import MAX_BYTES, read_lines, text_in
 from total_recall.text.display import digest
 from total_recall.text.encoding import read_text
+from total_recall.text.redact import redact_id
 from total_recall.text.values import strings
 from total_recall.vault.node import UNDATED, Node, title_of
 from total_recall.vault.reading import storable
@@ -46,7 +47,7 @@ class Export(NamedTuple):
 
 def read_export(path: Path, problems: list[str]) -> Export | None:
     """None for a file in another format."""
-    text = read_text(path)
+    text = read_text(path, MAX_BYTES)
     document = parse_record(text) or {}
     if isinstance(document.get("captures"), list):
         if str(document.get("version", 1)) not in ("1", "2"):
@@ -134,7 +135,7 @@ def _nodes(
 
 
 def _node(id: str, row: Record, origin: Origin, project: str) -> Node:
-    type, state = str(row.get("type") or "").strip().lower(), _state(row)
+    type, state = storable(str(row.get("type") or "")).strip().lower(), _state(row)
     extra = {
         _THEIR_ID: id,
         "x_remem_superseded_by": str(row.get("superseded_by") or ""),
@@ -173,8 +174,8 @@ def _messages(
             message = Message(
                 id=f"m-{digest('remem-mcp', id, their_id, text, length=14)}",
                 host="remem-mcp",
-                session=id,
-                message_id=their_id,
+                session=redact_id(id),
+                message_id=redact_id(their_id),
                 timestamp=parse_time(row.get("created_at")) or node.created,
                 role="user" if row.get("role") == "user" else "assistant",
                 name="",

@@ -37,6 +37,10 @@ def redact(text: str, *, keep_lines: bool = False) -> str:
     return joined if len(joined) < len(without_invisible(hidden)) else hidden
 
 
+def has_private_key(text: str) -> bool:
+    return "PRIVATE KEY" in text or "Private-Lines" in text
+
+
 def redact_id(id: str) -> str:
     """Ids that held different secrets stay different."""
     return id if redact(id) == id else f"redacted-{digest(id)}"

@@ -105,7 +105,7 @@ LABELLED = [
         r"(?:(?:sshpass|(?:docker|podman|helm|az) (?>.{0,80}?login).{0,200}?) -p"
         r"|redis-cli.{0,200}? -a)\s?[\"']?([^\s\"']+)",
     ),
-    (("identified ",), r"(?i)identified (?:with \w{1,40} )?by\s['\"]([^'\"\n]{4,500})"),
+    (("identified ",), rf"(?i)identified (?:with \w{{1,40}} )?by\s{_QUOTE}([^'\"\n]{{4,500}})"),
     (("</",), rf"(?i)<[\w-]{{0,30}}{SECRET_NAME}>([^<$]{{4,}})</"),
     (("cvv", "cvc"), r"(?i)\bcv[vc]2?\W{1,3}(\d{3,4})\b"),
 ]

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from total_recall.errors import Failure
+from total_recall.text.encoding import to_text
+from total_recall.text.redact import redact
 from total_recall.workspace import disk, journal
 from total_recall.workspace.locks import locked
 from total_recall.workspace.plan import Plan
@@ -76,7 +78,7 @@ class Committer:
         return paths
 
     def _undo_steps(self, label: str, steps: list[Step]) -> list[Step]:
-        reversible = [step for step in steps if step.path.suffix == ".md"]
+        reversible = [_without_secrets(step) for step in steps if step.path.suffix == ".md"]
         if not reversible:
             return []
         records = self.undo_records()
@@ -86,6 +88,23 @@ class Committer:
             Replace(self._undo / f"{number:08}.json", None, record),
             *(Replace(old, None, None) for old in records[: 1 - _UNDO_DEPTH]),
         ]
+
+
+def _without_secrets(step: Step) -> Step:
+    """Redact the lines that the step leaves alone. To `undo`, theirs then look like hand edits."""
+    if not isinstance(step, Replace) or not step.before or not step.after:
+        return step
+    before, after = to_text(step.before), to_text(step.after)
+    if (shown := redact(before, keep_lines=True)) == before:
+        return step
+    kept = set(after.split("\n"))
+    pairs = zip(before.split("\n"), shown.split("\n"), strict=True)
+    safe = {line: redacted for line, redacted in pairs if line != redacted and line in kept}
+    old, new = (
+        "\n".join(safe.get(line, line) for line in text.split("\n")).encode()
+        for text in (before, after)
+    )
+    return step._replace(before=old, after=new)
 
 
 def _written_to(step: Step) -> Path:

@@ -9,6 +9,7 @@ from total_recall.ambient.reminders.times import parse_when
 from total_recall.clock import parse_time, stamp
 from total_recall.sessions.origin import Origin, as_origin
 from total_recall.text.display import digest, one_line
+from total_recall.text.redact import redact
 from total_recall.text.values import number, strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -119,7 +120,7 @@ def _parse(workspace: Workspace, record: Record) -> Reminder:
     return Reminder(
         id=_id_of(record),
         kind=QUESTION if record.get("kind") == QUESTION else REMINDER,
-        text=one_line(str(record["reminder"])),
+        text=one_line(redact(str(record["reminder"]))),
         due=due or parse_time(record.get("delivered_at")) or workspace.now(),
         importance=number(record.get("importance"), 0, 1, 0.5),
         tags=tuple(strings(record.get("tags"))),

@@ -8,6 +8,7 @@ from total_recall.errors import Failure
 from total_recall.sensors.calendars.occurrence import UNTITLED, Occurrence, Window, people
 from total_recall.sensors.connector import Source
 from total_recall.sensors.reading import clean, gog_page, gog_variables
+from total_recall.text.redact import redact_id
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
@@ -23,7 +24,7 @@ def read_window(workspace: Workspace, source: Source, start: datetime, end: date
             occurrence = _occurrence(item, workspace.zone)
         except (AttributeError, KeyError, TypeError, ValueError):
             title = clean(item.get("summary"), 60) or UNTITLED
-            window.unreadable[str(item.get("id"))] = (
+            window.unreadable[redact_id(str(item.get("id")))] = (
                 f'the entry "{title}" was skipped: it lacks an id or a readable start'
             )
         else:
@@ -56,8 +57,8 @@ def _occurrence(item: Record, zone: tzinfo) -> Occurrence:
     hashed = [item.get("summary"), *written, item.get("location"), item.get("status", "confirmed")]
     line = "|".join(str(part or "") for part in hashed) + "\n"
     return Occurrence(
-        id=str(item["id"]),
-        series=str(item["id"]),
+        id=redact_id(str(item["id"])),
+        series=redact_id(str(item["id"])),
         title=clean(item.get("summary")) or UNTITLED,
         start=start,
         end=end or start,

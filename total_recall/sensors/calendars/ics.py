@@ -13,6 +13,7 @@ from total_recall.sensors.calendars.occurrence import UNTITLED, Occurrence, Wind
 from total_recall.sensors.reading import clean, unexpected
 from total_recall.text.display import digest
 from total_recall.text.encoding import is_plain_utf8, to_text
+from total_recall.text.redact import redact, redact_id
 
 # An entry that lacks its last line ends where the next one begins.
 _ENTRY = re.compile(
@@ -88,7 +89,7 @@ def _by_series(text: str) -> dict[str, list[str]]:
     for entry in _ENTRY.findall(text):
         began = _raw(entry, "DTSTART")
         own = re.sub(_COMPONENT.format("VALARM"), "", entry)  # alarms have UIDs too
-        uid = _raw(own, "UID") or digest(_raw(own, "SUMMARY"), began)
+        uid = redact_id(_raw(own, "UID")) or digest(_raw(own, "SUMMARY"), began)
         # Some exporters give all their events one UID. Only a higher SEQUENCE makes a revision.
         if not _raw(entry, "RECURRENCE-ID"):
             first = firsts.setdefault((uid, _raw(entry, "SEQUENCE")), began)
@@ -182,7 +183,7 @@ def _listed(event: Any, name: str) -> list[Any]:
 
 
 def _address(person: Any) -> str:
-    return str(person.params.get("EMAIL") or person).lower().removeprefix("mailto:")
+    return redact(str(person.params.get("EMAIL") or person)).lower().removeprefix("mailto:")
 
 
 def _moment(value: date, zone: tzinfo) -> datetime:

@@ -44,6 +44,7 @@ def people(names_and_addresses: Iterable[tuple[object, object]]) -> list[str]:
     found: dict[str, str] = {}
     for name, address in names_and_addresses:
         if address:
-            found[str(address).lower()] = found.get(str(address).lower()) or str(name or "")
+            key = clean(address).lower()  # in lower case, a secret may no longer look like one
+            found[key] = found.get(key) or str(name or "")
     named = (f"{name or address} <{address}>" for address, name in found.items())
     return [clean(person) for person in named][:_MOST_ATTENDEES]

@@ -18,7 +18,7 @@ from total_recall.text.plain_yaml import BadYaml
 from total_recall.text.values import flag, number
 from total_recall.vault.front_matter import render, split
 from total_recall.vault.node import Node, Scope
-from total_recall.vault.reading import node_from, storable
+from total_recall.vault.reading import node_from, storable, storable_values
 from total_recall.vault.slugs import as_slug
 from total_recall.vault.writing import front_matter_of
 from total_recall.workspace.home import Workspace
@@ -115,7 +115,8 @@ def _candidate(workspace: Workspace, given: NodeIn, old: Node | None, writer: st
     if given.title or _is_title_only(old):
         values.pop("x_auto_title", None)  # or it would follow the body
     now = workspace.now()
-    node = node_from(_as_read(values), _body(given, old), workspace.paths.vault, "", now)
+    safe = storable_values(_as_read(values))  # before a link becomes a slug, in lower case
+    node = node_from(safe, _body(given, old), workspace.paths.vault, "", now)
     is_outside = node.origin == "external" or (old is not None and old.origin == "external")
     node = replace(
         node,

@@ -10,7 +10,7 @@ from total_recall.forgetting.inventory import Item
 from total_recall.sessions.archive import Archive, day_of
 from total_recall.sessions.message import Message
 from total_recall.sharing.kinds.kind import Arrival, Change
-from total_recall.text.redact import redact
+from total_recall.text.redact import redact, redact_id
 from total_recall.vault.reading import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, read_records
@@ -29,6 +29,9 @@ def checked(record: Record, workspace: Workspace) -> Record:
     safe = replace(
         message,
         text=storable(message.text),
+        host=redact_id(message.host),
+        session=redact_id(message.session),
+        message_id=redact_id(message.message_id),
         name=redact(message.name),
         project=redact(message.project),
     )
