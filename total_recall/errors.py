@@ -32,6 +32,8 @@ def explain(error: BaseException) -> str:
     """One line for a person, whatever was raised."""
     if isinstance(error, Failure):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; free some, or give it less at a time"
     if isinstance(error, OSError) and error.strerror:
         cause = error.strerror + _FIXES.get(error.errno or 0, "")
         return f"{error.filename}: {cause}" if error.filename else cause

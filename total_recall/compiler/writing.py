@@ -8,13 +8,13 @@ from pathlib import Path
 from total_recall.compiler import block
 from total_recall.compiler.state import Written
 from total_recall.text.display import digest
-from total_recall.text.encoding import decode
+from total_recall.text.encoding import decode, read_bytes
 
 
 def read_exactly(path: Path) -> str | None:
     """The text that an edit would get, or None if there is no file."""
     try:
-        return decode(path.read_bytes())[0]
+        return decode(read_bytes(path))[0]
     except FileNotFoundError:
         return None
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from total_recall.clock import parse_time, stamp
 from total_recall.events.event import BadEvent, Event
 from total_recall.text.display import digest
-from total_recall.text.encoding import decode, read_text
+from total_recall.text.encoding import decode, read_bytes, read_text
 from total_recall.text.redact import redact_json
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -151,7 +151,7 @@ class Bus:
                 yield self._event(line, record or {})
 
     def _text(self) -> str:
-        return decode(self.path.read_bytes())[0] if self.path.exists() else ""
+        return decode(read_bytes(self.path))[0] if self.path.exists() else ""
 
     def _read_times(self) -> dict[str, datetime]:
         """When each line was read, by fingerprint."""

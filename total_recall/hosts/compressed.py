@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from total_recall.text.encoding import MAX_FILE_BYTES
 from total_recall.workspace.records import MAX_LINE_BYTES
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 # zstd packs at most 32,768 to 1, so this much input cannot unpack to more than 32 MB.
 _PACKED_BYTES = 1024
+# Transcripts pack about ten to one. A small file must not be able to fill the disk.
+MAX_RATIO = 1000
 
 
 @contextmanager
@@ -24,6 +27,8 @@ def decompressed(packed: IO[bytes]) -> Iterator[IO[bytes]]:
             end = chunk.rfind(b"\n")
             if end >= 0 or line_bytes <= MAX_LINE_BYTES:
                 copy.write(chunk)
+            if copy.tell() > max(MAX_FILE_BYTES, MAX_RATIO * packed.tell()):
+                raise ValueError(f"it unpacks to over the limit of {MAX_RATIO:,} times its size")
             line_bytes = line_bytes + len(chunk) if end < 0 else len(chunk) - end - 1
         copy.seek(0)
         yield copy

@@ -9,13 +9,14 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
 from total_recall.hosts.compressed import ZSTD_MAGIC, decompressed
-from total_recall.text.encoding import is_utf16, to_text
+from total_recall.text.encoding import is_utf16, read_whole, to_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import (
     MAX_LINE_BYTES,
     Cursor,
     Record,
     RecordReader,
+    as_utf8,
     parse_record,
 )
 
@@ -101,13 +102,11 @@ class Transcript(ExitStack):
     def whole_text(self) -> str:
         """For formats that cannot be resumed, so `state` is emptied."""
         self.state.clear()
-        self._file.seek(0)
-        lines: list[bytes] = []
-        while line := self._file.readline(MAX_LINE_BYTES + 1):
+        data = read_whole(self._file, "a transcript in this format")
+        for number, line in enumerate(io.BytesIO(data) if len(data) > MAX_LINE_BYTES else (), 1):
             if len(line) > MAX_LINE_BYTES:
-                raise ValueError(f"line {len(lines) + 1} {TOO_LONG}")
-            lines.append(line)
-        return to_text(b"".join(lines))
+                raise ValueError(f"line {number} {TOO_LONG}")
+        return to_text(data)
 
     def document(self) -> Record:
         """For a file that is one JSON object."""
@@ -126,7 +125,7 @@ class Transcript(ExitStack):
         if start.startswith(ZSTD_MAGIC):
             return self.enter_context(decompressed(file))
         if is_utf16(start):
-            return io.BytesIO(to_text(file.read()).encode())
+            return as_utf8(file)
         if re.match(_ENDED_BY_CR, file.readline(MAX_LINE_BYTES)):
             file.seek(0)
             return io.BytesIO(re.sub(rb"\r(?!\n)", b"\n", file.read()))

@@ -5,7 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from total_recall.errors import Failure
-from total_recall.text.encoding import to_text
+from total_recall.text.encoding import read_bytes, to_text
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, parse_record
@@ -35,7 +35,7 @@ def read_health_day(workspace: Workspace, day: date) -> HealthDay | None:
     """None if the day has no file."""
     path = workspace.paths.health / f"{day}.json"
     try:
-        data = path.read_bytes()
+        data = read_bytes(path)
     except FileNotFoundError:
         return None
     record = parse_record(to_text(data))

@@ -7,8 +7,9 @@ import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import IO, Any, cast
 
+import anyio
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -29,6 +30,7 @@ from total_recall.servers.tools.tool import Tool
 from total_recall.text.display import clip_tokens
 from total_recall.text.markers import as_context
 from total_recall.text.redact import redact
+from total_recall.workspace.records import MAX_LINE_BYTES
 
 _REPLY_TOKENS = 4000
 _SCHEME = "total-recall://"
@@ -57,8 +59,22 @@ def make_server(open_caller: Opener, withheld: Withheld = lambda tool: "") -> Se
 
 
 async def _serve(server: Server[Any]) -> None:
-    async with stdio_server() as (incoming, outgoing):
+    lines = _Lines()
+    async with stdio_server(anyio.wrap_file(cast(IO[str], lines))) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
+    if lines.was_overlong:
+        raise BadUsage(f"a message is over the limit of {MAX_LINE_BYTES >> 20} MB; send less")
+
+
+class _Lines:
+    """Stdin, up to a line that is too long. The SDK would read one that never ends."""
+
+    was_overlong = False
+
+    def readline(self) -> str:
+        line = sys.stdin.buffer.readline(MAX_LINE_BYTES + 1)
+        self.was_overlong = len(line) > MAX_LINE_BYTES
+        return "" if self.was_overlong else line.decode(errors="replace")
 
 
 async def _list_tools(

@@ -13,6 +13,7 @@ from total_recall.text.encoding import read_text
 from total_recall.text.plain_yaml import BadYaml, as_mapping, load_yaml
 from total_recall.text.spelling import normal_key
 
+MAX_YAML_KILOBYTES = 1000
 MAX_DOTENV_KILOBYTES = 100
 # How the variables end that we or a provider read, although no setting declares them.
 _OTHER_VARIABLES = ("_MODEL", "_API_KEY", "MEMORY_DIR", "SESSIONS_DIR")
@@ -57,7 +58,7 @@ def _expand(path: str) -> str:
 
 def _read_yaml(file: Path) -> Any:
     try:
-        return load_yaml(read_text(file), max_kilobytes=1000) or {}
+        return load_yaml(read_text(file), max_kilobytes=MAX_YAML_KILOBYTES) or {}
     except BadYaml as error:
         place = f"{file}, line {error.line}" if error.line else file
         raise BadSetting(f"{place}: {error}") from None

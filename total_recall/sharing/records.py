@@ -13,6 +13,8 @@ from total_recall.text.values import number
 from total_recall.workspace.records import Record, parse_record
 
 VERSION = 1
+# Some five million messages.
+MAX_BYTES = 2 * 2**30
 HEADER = {"kind": "format", "name": "total-recall", "version": VERSION}
 
 # By `key_of`.
@@ -32,7 +34,7 @@ def fingerprint(record: Record | None) -> str:
 
 def read_lines(path: Path, problems: list[str]) -> Iterator[tuple[str, Record]]:
     """Each object with its place. Both sides of a git conflict are read."""
-    for position, line in enumerate(read_text(path).split("\n"), 1):
+    for position, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
         place = f"{path}, line {position}"
         if (record := parse_record(line)) is not None:
             if record.get("kind") == "format":

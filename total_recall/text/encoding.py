@@ -1,8 +1,15 @@
 """Text files as people save them: with a byte-order mark, in UTF-16, or with CRLF."""
 
 import codecs
+import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
+
+from total_recall.errors import Failure
+
+# Of what is read whole. A pipe or a device may never end, and shows its size only by being read.
+MAX_FILE_BYTES = 256 * 2**20
+MAX_STREAM_BYTES = 64 * 2**20
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -54,12 +61,41 @@ def to_text(data: bytes) -> str:
     return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """A file's text, or nothing if there is no such file."""
     try:
-        return to_text(path.read_bytes())
+        return to_text(read_bytes(path, limit))
     except FileNotFoundError:
         return ""
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    with path.open("rb") as file:
+        return read_whole(file, str(path), limit)
+
+
+def read_whole(file: IO[bytes], name: str, limit: int = MAX_FILE_BYTES) -> bytes:
+    """From its start. What is too large is refused before it fills the memory."""
+    size = file.seek(0, os.SEEK_END) if file.seekable() else 0
+    if size > limit:
+        raise _too_large(name, limit)
+    if not size:
+        return read_stream(file, name, min(limit, MAX_STREAM_BYTES))
+    file.seek(0)
+    return file.read()
+
+
+def read_stream(stream: IO[bytes], name: str, limit: int = MAX_STREAM_BYTES) -> bytes:
+    data = bytearray()
+    while piece := stream.read(2**16):
+        data += piece
+        if len(data) > limit:
+            raise _too_large(name, limit)
+    return bytes(data)
+
+
+def _too_large(name: str, limit: int) -> Failure:
+    return Failure(f"{name} is over the limit of {limit >> 20:,} MB; split it or shorten it")
 
 
 def _encoding_of(data: bytes) -> Saved:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from total_recall.text.display import first_few
-from total_recall.text.encoding import is_utf16, read_text, to_text
+from total_recall.text.encoding import is_utf16, read_text, read_whole, to_text
 
 MAX_LINE_BYTES = 32 * 2**20
 _CHECKED_BYTES = 256
@@ -36,7 +36,7 @@ class RecordReader:
         """`file` must be seekable."""
         start = file.read(4)
         file.seek(0)
-        self._file = io.BytesIO(to_text(file.read()).encode()) if is_utf16(start) else file
+        self._file = as_utf8(file) if is_utf16(start) else file
         self.resumed = bool(cursor and cursor.offset and cursor.check == self._check(cursor.offset))
         self._offset, self.line = cursor[:2] if cursor and self.resumed else (0, 0)
         self.skipped: list[str] = []
@@ -86,6 +86,11 @@ class RecordReader:
         check = hashlib.sha256(head + self._file.read(size)).hexdigest()[:12]
         self._file.seek(position)
         return check
+
+
+def as_utf8(file: IO[bytes]) -> IO[bytes]:
+    """A copy in memory of a file in UTF-16."""
+    return io.BytesIO(to_text(read_whole(file, "a file in UTF-16")).encode())
 
 
 def parse_record(line: bytes | str) -> Record | None:

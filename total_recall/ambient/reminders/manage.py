@@ -15,7 +15,7 @@ from total_recall.ambient.reminders.store import (
 from total_recall.ambient.reminders.times import parse_when
 from total_recall.clock import local_time, stamp
 from total_recall.errors import BadUsage
-from total_recall.text.display import one_line
+from total_recall.text.display import one_line, shorten
 from total_recall.text.markers import as_outside
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
@@ -90,8 +90,9 @@ def _open_reminders(workspace: Workspace) -> list[Reminder]:
 def future_time(workspace: Workspace, when: str) -> datetime:
     due = parse_when(when, workspace.now(), workspace.zone)
     if due is None:
+        shown = shorten(redact(when), 80)
         raise BadUsage(
-            f'{when!r} is not a time that can be read one way; try "in 2h", "tomorrow 9:00", '
+            f'{shown!r} is not a time that can be read one way; try "in 2h", "tomorrow 9:00", '
             '"friday 3pm" or "2031-04-08 09:00"'
         )
     if due < workspace.now().replace(microsecond=0):

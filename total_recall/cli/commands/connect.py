@@ -40,7 +40,7 @@ def main(
     for warning in workspace.settings_warnings:
         workspace.warn(warning)
     if brain is not None:
-        secret = sys.stdin.readline() if token == "-" else token or ""
+        secret = sys.stdin.readline(2**16) if token == "-" else token or ""
         outcome = _go_ahead(workspace, hosts, parse_brain(brain, secret, hosts))
     elif token is not None:
         raise BadUsage("--token is for a server; give its address with --brain")

@@ -6,13 +6,16 @@ from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.errors import BadUsage
 from total_recall.hooks import interrupts
 from total_recall.text.display import one_line
-from total_recall.text.encoding import to_text
+from total_recall.text.encoding import read_stream, to_text
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.projects import GLOBAL, existing_project_at
 from total_recall.workspace.report import Report
+
+# Far more than fits, since private spans and secrets do not count.
+_MAX_BYTES = 2**20
 
 
 @command("interrupt", Purpose.AMBIENT, writes=True, free_text=True)
@@ -25,7 +28,11 @@ def main(workspace: Workspace, text: tuple[str, ...], project: str | None) -> Re
 
     With - as TEXT, the text is read from stdin.
     """
-    given = to_text(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text)
+    given = (
+        to_text(read_stream(sys.stdin.buffer, "stdin", _MAX_BYTES))
+        if text == ("-",)
+        else " ".join(text)
+    )
     line = one_line(redact(without_private(given)[0]))
     if not line:
         raise BadUsage("TEXT is empty; say what the agent should hear")

@@ -16,6 +16,7 @@ from total_recall.search.question import parse_bounds
 from total_recall.surfaces.related import find_related, with_related
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import project_at
+from total_recall.workspace.records import MAX_LINE_BYTES
 from total_recall.workspace.report import Report
 
 
@@ -109,7 +110,9 @@ def _filters(
 def _answer_lines(recall: Callable[[str], Report]) -> NoReturn:
     """A refused line gets its envelope too, so that answers and lines stay in step."""
     exit_code = 0
-    for line in sys.stdin.buffer:
+    while line := sys.stdin.buffer.readline(MAX_LINE_BYTES + 1):
+        if len(line) > MAX_LINE_BYTES:  # it may never end
+            raise BadUsage(f"a line of stdin is over the limit of {MAX_LINE_BYTES >> 20} MB")
         try:
             report = recall(line.decode("utf-8-sig", errors="replace").strip())
             click.echo(envelope(ok=True, data=report.data, **report.beside))

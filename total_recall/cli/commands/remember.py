@@ -4,7 +4,7 @@ import click
 
 from total_recall.admission.remember import remember
 from total_recall.cli.command import FOLDER, Purpose, command
-from total_recall.text.encoding import to_text
+from total_recall.text.encoding import read_stream, to_text
 from total_recall.vault.node import CATEGORIES, Node
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import existing_project_at
@@ -39,7 +39,7 @@ def main(
     text is read from stdin.
     """
     candidate = Node(
-        body=to_text(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text),
+        body=to_text(read_stream(sys.stdin.buffer, "stdin")) if text == ("-",) else " ".join(text),
         origin="user",
         category=category or ("invariants" if rule else "facts"),
         priority="absolute" if rule else "normal",
