@@ -129,9 +129,13 @@ def plant_hooks(world):
 
 def _events(mark):
     for number, text in enumerate(BATCHES):
-        payload = {"title": f"{mark} {text}", "tags": [text], text: {"nested": json.dumps(text)}}
+        payload = {
+            "title": f"{mark} {COMMIT} {text}",
+            "tags": [text],
+            text: {"nested": json.dumps(text)},
+        }
         yield {"id": f"{mark} {text}", "source": text, "type": text, "payload": payload} | (
-            {} if number else {"importance": 1, "urgent": True, "title": PROSE}
+            {} if number else {"importance": 1, "urgent": True}
         )
 
 

@@ -105,6 +105,7 @@ def test_no_planted_secret_comes_out(cli, home, serve, net, web, request):
     channels = {"webhook": {"enabled": True, "url": url}}
     channels |= {"discord": {"enabled": True, "webhook_url": url}}
     home.configure(recall={"mode": "keyword"}, notifications=channels)
+    home.configure(thresholds={"emergency": {"max_alerts_per_day": 20}})
 
     # First with the built-in engine, then with a model.
     for plant in (planting.plant_hooks, planting.plant_transcripts, planting.plant_events):

@@ -1,6 +1,7 @@
 """What every command shares: its common options, its output and its exit code."""
 
 import functools
+import io
 import json
 import sys
 from collections.abc import Callable, Sequence
@@ -57,8 +58,8 @@ class Command(click.Command):
         except click.ClickException as error:
             if as_json:
                 fail(as_json, "usage", error.format_message(), error.exit_code)
-            error.message = redact(error.message)
-            error.show()
+            error.show(shown := io.StringIO())
+            click.echo(redact(shown.getvalue()), err=True, nl=False)
             sys.exit(error.exit_code)
         except Failure as error:
             fail(as_json, error.code, str(error), error.exit_code)
