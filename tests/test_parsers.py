@@ -158,10 +158,13 @@ def test_a_long_span_of_code_is_no_fence():
     assert block.split(text).items == ["- a"]
 
 
-def test_a_calendar_whose_zones_never_end():
-    feed = PARSERS["calendar"].sample.replace(
-        b"END:VCAL", b"BEGIN:VTIMEZONE\n" * 30_000 + b"END:VCAL"
-    )
+@pytest.mark.parametrize(
+    "zones",
+    [b"BEGIN:VTIMEZONE\n" * 30_000, b"BEGIN:VTIMEZONE\nTZID:a\nTZID:b\nEND:VTIMEZONE\n"],
+    ids=["never ended", "named twice"],
+)
+def test_a_broken_zone_costs_no_other_entry(zones):
+    feed = PARSERS["calendar"].sample.replace(b"END:VCAL", zones + b"END:VCAL")
     window = read_window(feed, NOW, NOW + timedelta(days=1), ZONE, [])
     assert [each.title for each in window.occurrences] == ["cd"]
 

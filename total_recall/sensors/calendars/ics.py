@@ -73,7 +73,7 @@ def _header(text: str) -> Any:
     for definition in re.findall(_COMPONENT.format("VTIMEZONE"), text):
         try:
             icalendar.Timezone.from_ical(definition)
-        except ValueError:
+        except Exception:  # icalendar raises all kinds
             continue  # the entries that need it are reported
     return header
 
