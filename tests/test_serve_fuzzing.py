@@ -1,4 +1,7 @@
-"""schemathesis against the running server. TOTAL_RECALL_TEST_EXAMPLES=500 makes the run long."""
+"""schemathesis against the running server: the bounds and wrong types of every field.
+
+TOTAL_RECALL_TEST_EXAMPLES=500 adds that many random requests a route, and chains of calls.
+"""
 
 import os
 import subprocess
@@ -7,13 +10,15 @@ import sys
 
 def test_the_rest_api_keeps_to_its_openapi_document(web, cli):
     cli.ok("remember", "--rule", "Never push to the main branch.")
+    examples = os.environ.get("TOTAL_RECALL_TEST_EXAMPLES")
     options = {
         "--header": f"Authorization: Bearer {web.token()}",
         "--checks": "all",
         # DELETE archives, so the node can still be fetched.
         "--exclude-checks": "use_after_free",
         "--seed": "7",
-        "--max-examples": os.environ.get("TOTAL_RECALL_TEST_EXAMPLES", "3"),
+        "--max-examples": examples or "3",
+        "--phases": "coverage,fuzzing,stateful" if examples else "coverage",
         "--generation-database": "none",
         "--suppress-health-check": "too_slow",
     }
