@@ -107,7 +107,9 @@ def test_review_undo_verify_and_forget_by_mouse(home, cli, serve, page):
     assert page.evaluate("navigator.clipboard.readText()") == "Hi Sam"
     click(page, "button", "Dismiss")
     click(page, "link", "Review")
-    click(page, "button", "Approve")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Approve").dblclick(delay=20)
+    assert "Approved." in page.get_by_role("status").inner_text()
     click(page, "button", "Keep this one")
     click(page, "link", "Undo")
     click(page, "button", "Undo this dream")

@@ -160,14 +160,17 @@ def test_a_token_is_shown_once_and_kept_nowhere(cli, home, tmp_path):
     assert cli.data("token", "list") == []
 
 
-def test_serve_prints_its_link_logs_no_secret_and_ends_on_a_signal(cli, home):
-    with cli.start("serve", "--port", "0", "--json") as server:
+def test_serve_prints_its_link_logs_no_secret_and_ends_with_its_terminal(cli, home):
+    def as_in_a_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    with cli.start("serve", "--port", "0", "--json", preexec_fn=as_in_a_terminal) as server:
         try:
             link = json.loads(server.stdout.readline())["data"]["link"]
             assert link.startswith("http://127.0.0.1:")
             assert httpx.get(link, timeout=60).status_code == 303
         finally:
-            server.send_signal(signal.SIGTERM)
+            server.send_signal(signal.SIGHUP)  # which it passes on as SIGTERM
         assert (server.communicate(), server.returncode) == (("", ""), 0)
     assert not any(b"trt_" in data for data in home.snapshot().values())
     assert cli.data("token", "list") == []

@@ -1,6 +1,7 @@
 import contextlib
 import gc
 import os
+import signal
 import sys
 
 import click
@@ -29,6 +30,9 @@ def main(workspace: Workspace, port: int | None) -> Report:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from total_recall.servers.web.server import listening
 
+    # A terminal that closes must take the link back as Ctrl-C does, unless this is nohup.
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with contextlib.suppress(KeyboardInterrupt), listening(workspace, port) as server:
         click.echo(
             envelope(ok=True, data={"url": server.url, "link": server.link})

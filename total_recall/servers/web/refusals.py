@@ -100,7 +100,7 @@ def _as_refusal(error: Exception) -> Refusal:
         case HTTPException(status_code=400):  # too deep, too many digits or not UTF-8
             return Refusal(400, "it cannot be parsed", "body")
         case HTTPException(status_code=404):
-            return Refusal(404, "nothing has this address; /openapi.json lists the routes", "path")
+            return Refusal(404, "no page or route has this address", "path")
         case HTTPException():
             return Refusal(error.status_code, error.detail, headers=error.headers)
         case RequestValidationError():

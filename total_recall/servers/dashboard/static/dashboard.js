@@ -10,6 +10,11 @@ addEventListener("keydown", (event) => {
   }
 });
 
+// A double click would send a form twice, and show only that the second time was refused.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+});
+
 // Browsers offer the clipboard only to loopback and HTTPS.
 for (const button of navigator.clipboard ? document.querySelectorAll("[data-copy]") : []) {
   button.hidden = false;
