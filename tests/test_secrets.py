@@ -1,6 +1,9 @@
 """Credentials go into every input, the whole pipeline runs, and no piece of one comes out."""
 
+import html
 import re
+from datetime import UTC, datetime
+from email.message import EmailMessage
 from itertools import cycle
 
 import planting
@@ -8,6 +11,8 @@ from credentials import leaked
 from loopback import Answer
 from machines import git
 from planting import BATCHES, EVERY, PROSE, WORDS, World, said
+
+from total_recall.sensors.mail.message import parse_mail
 
 STAGES = (
     *("observer", "rumination", "preconscious-select", "ambient-actions", "emergency-surface"),
@@ -163,3 +168,13 @@ def test_undo_keeps_a_secret_that_was_typed_beside_what_it_restores(cli, home):
     ]
     cli.ok("undo")
     assert sorted(home.observations.read_text().split("\n")) == sorted(written.split("\n"))
+
+
+def test_mail_as_imap_gives_it_is_redacted_after_it_is_decoded():
+    for text in BATCHES:
+        mail, line = EmailMessage(), " ".join(text.split())
+        mail["Subject"], mail["From"] = f"Für dich: {line}", f"Ana <{WORDS[5]}@example.test>"
+        mail.set_content(f"<pre>{html.escape(text)}</pre>", "html", cte="quoted-printable")
+        parsed = parse_mail("1", mail.as_bytes(), datetime.now(UTC))
+        assert "[redacted]" in parsed.text
+        assert leaked(f"{parsed} {parsed.address}") == set()
