@@ -12,7 +12,7 @@ import click
 
 from total_recall.errors import Failure, explain
 from total_recall.models.rooms import close_abandoned_rooms
-from total_recall.preparation.following import follow_commits
+from total_recall.preparation.following import catch_up, follow_commits
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace, find_root, open_workspace
 from total_recall.workspace.report import Report
@@ -133,7 +133,7 @@ def command(
                 workspace.warn(warning)
             close_abandoned_rooms(workspace)
             if writes and not stage:  # a stage does so once it has its lock
-                workspace.recover()
+                catch_up(workspace)
             work = functools.partial(function, workspace, **options)
             report = run_stage(workspace, name, work) if stage else work()
             follow_commits(workspace, prepares=prepares)

@@ -30,6 +30,7 @@ def transcripts_of(workspace: Workspace, errand: dict[str, str]) -> list[str]:
 
 def capture_now(workspace: Workspace, paths: Sequence[Path]) -> None:
     _wait_for_writers(workspace)
+    workspace.recover()
     for error in capture(workspace, paths).errors if paths else ():
         workspace.log(f"error: {error}")
     if workspace.committed and not routes_for(workspace, "observer"):

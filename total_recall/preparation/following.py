@@ -11,15 +11,18 @@ from total_recall.workspace.home import Workspace
 _LARGE_INDEX_BYTES = 2**20
 
 
+def catch_up(workspace: Workspace) -> None:
+    """Finish what a crash left undone. Call it before reading what is to be changed."""
+    workspace.recover()
+    _finish_purge(workspace)
+
+
 def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
     """Call it after committing, with no lock held.
 
     A command that `prepares` renews what hooks read at once, also after a new day or a hand edit.
     """
-    try:
-        finish_purge(workspace, wait=False)
-    except (Failure, OSError) as error:
-        workspace.warn(f"the index may still hold what was forgotten ({explain(error)})")
+    _finish_purge(workspace)
     is_changed = has_changed_memory(workspace)
     following.follow_commits(workspace)
     prepares = prepares and not workspace.dry_run
@@ -34,6 +37,13 @@ def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
             prepare(workspace)
     except Exception as error:  # the work itself is safe in the files
         workspace.warn(f"nothing was prepared for hooks ({explain(error)}); they try again")
+
+
+def _finish_purge(workspace: Workspace) -> None:
+    try:
+        finish_purge(workspace, wait=False)
+    except (Failure, OSError) as error:
+        workspace.warn(f"the index may still hold what was forgotten ({explain(error)})")
 
 
 def _can_wait(workspace: Workspace) -> bool:

@@ -16,7 +16,7 @@ from mcp.server.stdio import stdio_server
 
 from total_recall import __version__
 from total_recall.errors import BadUsage, Failure, explain
-from total_recall.preparation.following import follow_commits
+from total_recall.preparation.following import catch_up, follow_commits
 from total_recall.servers.schemas import schema_of
 from total_recall.servers.tools.caller import Caller
 from total_recall.servers.tools.catalogue import (
@@ -128,7 +128,7 @@ def _run_tool(
     if reason := withheld(tools[name]):
         raise Failure(f"{name} is not offered here: {reason}")
     if tools[name].effect != "reads":
-        caller.workspace.recover()
+        catch_up(caller.workspace)
     report = tools[name].run(caller, tools[name].takes.parse(arguments))
     follow_commits(caller.workspace)
     if report.errors:

@@ -15,8 +15,9 @@ _UNDO_DEPTH = 10
 
 
 class Committer:
-    def __init__(self, root: Path, state: Path) -> None:
+    def __init__(self, root: Path, state: Path, derived: Path) -> None:
         self._root = root
+        self._derived = derived
         self._lock = state / "locks" / "write.lock"
         self._undo = state / "undo"
         self.journal = state / "journal.json"
@@ -56,10 +57,12 @@ class Committer:
 
     def _needs_journal(self, steps: list[Step]) -> bool:
         """One rename is atomic by itself, but a crash can leave its staged copy behind. That is
-        harmless only beside our own bookkeeping, whose next write clears it.
+        harmless only beside our own views and bookkeeping, whose next write clears it.
         """
         match steps:
             case []:
+                return False
+            case [Replace(path)] if path.is_relative_to(self._derived):
                 return False
             case [Replace(path, before)] if before and path.suffix == ".json":
                 return not path.is_relative_to(self._root)

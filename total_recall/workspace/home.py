@@ -45,7 +45,7 @@ class Workspace:
         self.run: Run | None = None  # of the stage at work
         self.zone = self.find_zone(self.settings.profile.timezone, "profile.timezone")
         self.paths = Layout(root, self.settings.paths, self.variables, self.today())
-        self.committer = Committer(root, self.paths.state)
+        self.committer = Committer(root, self.paths.state, self.paths.derived)
         self.warnings: list[str] = []
         # What a dry run would have done.
         self.unapplied: list[Step] = []

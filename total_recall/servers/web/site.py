@@ -10,7 +10,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from total_recall.preparation.following import follow_commits
+from total_recall.preparation.following import catch_up, follow_commits
 from total_recall.search.document import Filters, Hit
 from total_recall.search.finder import EVERYTHING, Finder
 from total_recall.servers.web.tokens import Token
@@ -88,7 +88,7 @@ Visitor = Annotated[Token, Depends(_token)]
 def _workspace(site: ThisSite, request: Request) -> Iterator[Workspace]:
     workspace = site.open()
     if request.method != "GET":
-        workspace.recover()
+        catch_up(workspace)
     try:
         yield workspace
     finally:
