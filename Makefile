@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test e2e fuzz lint format generated lock bench
+.PHONY: install demo test torture e2e fuzz lint format generated lock bench
 
 install: $(VENV)/.installed
 
@@ -16,6 +16,12 @@ demo: install
 
 test: install
 	$(BIN)/pytest -q -n auto
+
+# Every fault at every point, over 1,000 kills, and a long crowd of writers. See CONTRIBUTING.md.
+SEED ?= 1
+torture: install
+	TOTAL_RECALL_TEST_TORTURE=1 TOTAL_RECALL_TEST_SEED=$(SEED) \
+		$(BIN)/pytest -q -n auto tests/test_crashes.py tests/test_concurrency.py $(ARGS)
 
 # The real agents against a fake model. Needs Linux, root and Node.js 24; see docs/agents.md.
 e2e:

@@ -30,13 +30,16 @@ class Agent:
         self.folder = folder
         self._server = make_server(lambda: Caller(open_workspace(name="mcp"), str(folder), name))
 
+    def call(self, tool, **arguments):
+        return self._ask(lambda client: client.call_tool(tool, arguments))
+
     def ok(self, tool, **arguments):
-        result = self._ask(lambda client: client.call_tool(tool, arguments))
+        result = self.call(tool, **arguments)
         assert not result.is_error, text_of(result)
         return text_of(result)
 
     def error(self, tool, **arguments):
-        result = self._ask(lambda client: client.call_tool(tool, arguments))
+        result = self.call(tool, **arguments)
         assert result.is_error, text_of(result)
         return text_of(result)
 

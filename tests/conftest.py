@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -166,3 +167,32 @@ def samples():
     if not folder:
         pytest.skip("set TOTAL_RECALL_SAMPLES to the folder of third-party samples")
     return Path(folder)
+
+
+@pytest.fixture
+def trial_of(cli, home, serve, monkeypatch, tmp_path):
+    """Sets up a row of scenarios.py, to be run with faults. See trials.py."""
+    from scenarios import SCENARIOS, World  # slow to load
+    from trials import Trial
+
+    world = World(cli, home, serve, monkeypatch)
+    return lambda name: Trial(SCENARIOS[name], world, tmp_path / "saved")
+
+
+@pytest.fixture
+def count(record_property):
+    """Adds to a total that `make torture` prints."""
+    return lambda what, number=1: record_property(what, number)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if os.environ.get("TOTAL_RECALL_TEST_TORTURE"):
+        totals = Counter()
+        for report in (
+            *terminalreporter.getreports("passed"),
+            *terminalreporter.getreports("failed"),
+        ):
+            for what, number in report.user_properties:
+                totals[what] += number
+        for what, number in sorted(totals.items()):
+            terminalreporter.line(f"{number:8,}  {what}")
