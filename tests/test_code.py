@@ -82,6 +82,8 @@ def test_list_shows_a_file_or_what_is_indexed(shop, cli):
     ]
     assert "Imports: store\n" in cli.ok("code", "list", "cart.py")
     assert cli.ok("code", "list") == f"{shop}  2 files, 7 symbols\n"
+    assert cli.data("code", "list") == [{"path": str(shop), "files": 2, "symbols": 7}]
+    assert cli.ok("code", "drop", ".", "--dry-run").startswith("Would drop")
     assert "is not indexed" in cli("code", "list", "other.py").stderr
     cli.ok("code", "drop", ".")
     assert "no code is indexed yet" in cli("code", "search", "pay").stderr
@@ -218,7 +220,7 @@ def test_a_commit_updates_the_index_and_runs_the_earlier_hook(shop, cli, home):
     hook, earlier = home.folder / "my hooks/post-commit", b"#!/bin/bash -e\ntouch ran\nexit 0"
     write({hook: earlier, "new.py": "def fresh(): ..."})
     hook.chmod(0o755)
-    cli.ok("code", "hook", "--dry-run")
+    assert "would update" in cli.ok("code", "hook", "--dry-run")
     assert hook.read_bytes() == earlier
     for _ in range(2):
         cli.ok("code", "hook")

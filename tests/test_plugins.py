@@ -350,7 +350,10 @@ def test_deployed_into_a_project(cli, home, shop, project, monkeypatch):
     monkeypatch.chdir(project)
     assert cli.data("orders") == {"title": "//one"}
     assert (project / ".total-recall-team/plugins/shop/run.sh").stat().st_mode & 0o044
-    cli.ok("plugin", "verify", "shop", "--project", ".")
+    for folder in (".", "src"):
+        (verified,) = cli.data("plugin", "verify", "--project", folder)
+        assert (verified["target"], verified["commit"]) == (str(project), None)
+    assert "no folder" in refusal(cli, "verify", "--project", "scr", code=2)
     cli.ok("plugin", "remove", "shop")
     assert {name: data for name, data in tree(project).items() if data} == {
         name: data for name, data in before.items() if data

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -155,7 +156,7 @@ def test_a_dry_run_counts_and_writes_nothing(home):
     for name in "ab":
         write({f"p/{name}.txt": ""})
         before = home.snapshot()
-        assert tree(dry_run=True).refresh(["p"]).data["new"] == 1
+        assert re.match(r"Would index .*: 1 new", tree(dry_run=True).refresh(["p"]).text)
         assert home.snapshot() == before
         tree().refresh(["p"])
 

@@ -1,6 +1,7 @@
 """Creating commands: their files, scopes, versions and trust."""
 
 import os
+import shlex
 import shutil
 
 import pytest
@@ -114,7 +115,7 @@ def test_the_nearest_scope_wins_and_create_warns_both_ways(cli, home, shop):
 def test_a_group_may_be_all_below_a_folder(cli, home, shop):
     assert "there is no group" in cli("command", "create", "a", "--group", "all").stderr
     cli.ok("command", "group", "all", home.folder, home.folder)
-    assert cli.data("command", "group") == {"all": [str(home.folder)]}
+    assert cli.data("command", "group") == [{"name": "all", "projects": [str(home.folder)]}]
     create(cli, "who", "echo all", "--group", "all")
     assert cli.data("who") == "all\n"
     os.chdir(home.folder.parent)
@@ -177,6 +178,20 @@ def test_no_edit_by_hand_is_lost(cli, home):
     cli.ok("command", "rollback", "n", 1)
     assert cli.data("n") == 1
     assert "has no version 9" in cli("command", "rollback", "n", 9).stderr
+
+
+def test_the_printed_rollback_reaches_the_command_that_was_changed(cli, home):
+    def follow(text):
+        cli.ok(*shlex.split(text.split("`")[-2])[1:])
+
+    (home.folder / "my shop").mkdir()
+    os.chdir("my shop")
+    create(cli, "n", "echo 1")
+    create(cli, "n", "echo 3", "--project", ".")
+    follow(create(cli, "n", "echo 2").stdout)
+    assert home.read("commands/machine/n") == script("echo 1")
+    follow(cli.ok("command", "remove", "n"))
+    assert cli.data("command", "show", "n")["text"] == script("echo 3")
 
 
 def test_a_dry_run_changes_and_runs_nothing(cli, home, shop):

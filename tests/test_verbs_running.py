@@ -19,6 +19,10 @@ SHOW_ARGUMENTS = 'for each in "$@"; do echo "<$each>"; done'
 def at_terminal(*args):
     """Start the product with a terminal of its own, and return it with the keyboard's end."""
 
+    def take_terminal():
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a suite started with & ignores it
+
     keyboard, terminal = pty.openpty()
     process = subprocess.Popen(
         [sys.executable, "-m", "total_recall", *args],
@@ -27,7 +31,7 @@ def at_terminal(*args):
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        preexec_fn=take_terminal,
     )
     os.close(terminal)
     return process, open(keyboard, "r+b", buffering=0)
@@ -92,7 +96,7 @@ def test_exit_codes_are_0_1_or_2(cli, home, body, expected, message):
 def test_a_missing_interpreter_is_named(cli, home):
     cli.ok("command", "create", "a", input=script("").replace("/bin/sh", "/no/such"))
     assert "cannot run /no/such" in cli("a").stderr
-    run = cli.data("a", "--detach")["run"]
+    run = cli.data("a", "--detach")["id"]
     assert "cannot run /no/such" in cli("command", "report", run, "--wait").stdout
 
 
@@ -116,9 +120,12 @@ def test_each_command_gets_only_its_own_variables_in_the_same_workspace(cli, hom
 
 def test_a_command_that_calls_itself_is_stopped(cli, home):
     create(cli, "loop", "printf x; total-recall loop 2>&1")
+    os.environ["TOTAL_RECALL_COMMAND_DEPTH"] = "6"  # each level is a Python process
     result = cli("loop", "--json")
     assert result.exit_code == 1
-    assert json.loads(result.stdout)["data"].startswith("x" * 8 + "error: loop would be")
+    assert json.loads(result.stdout)["data"].startswith(
+        "xxerror: loop would be the command at depth 9"
+    )
 
 
 @pytest.mark.parametrize("risk", ["spending", "dns", "production", "credentials"])
@@ -178,15 +185,15 @@ def test_a_detached_run_leaves_a_private_redacted_bounded_report(cli, home):
     body = f'cat gate; seq 200000; echo "$SHOP $1" >&2; echo ghp_{"a1" * 15}; exit 7'
     create(cli, "long", body, more="# env: SHOP\n")
     started = cli.data("long", "--detach", "an argument")
-    assert cli.data("command", "report", started["run"])["status"] == "running"
+    assert cli.data("command", "report", started["id"])["status"] == "running"
     (home.folder / "gate").write_text("go")
-    result = cli("command", "report", started["run"], "--wait", "--json")
+    result = cli("command", "report", started["id"], "--wait", "--json")
     report = json.loads(result.stdout)["data"]
     assert (result.exit_code, report["status"], report["exit_status"]) == (1, "failed", 7)
     assert report["output"].startswith("[earlier output was dropped]")
     assert report["output"].endswith("200000\n[redacted] an argument\n[redacted]\n")
     assert len(report["output"]) < 66_000
-    assert stat.S_IMODE(os.stat(started["report"]).st_mode) == 0o600
+    assert stat.S_IMODE(os.stat(started["path"]).st_mode) == 0o600
 
 
 @pytest.mark.parametrize(
@@ -198,7 +205,7 @@ def test_a_run_that_was_stopped_does_not_look_alive(cli, home, number, status):
     started = cli.data("long", "--detach")
     with open("gate", "w"):  # opens once the script has begun
         os.kill(started["pid"], number)
-        assert cli("command", "report", started["run"], "--wait").exit_code == 1
+        assert cli("command", "report", started["id"], "--wait").exit_code == 1
         assert [each["status"] for each in cli.data("command", "report")] == [status]
 
 
@@ -206,7 +213,7 @@ def test_old_reports_go_and_forget_reaches_the_rest(cli, home):
     for number in range(100):
         home.write(f"logs/commands/20200101-000000-{number:06}.json", "{}")
     create(cli, "say", 'echo "$1"')
-    run = cli.data("say", "--detach", "The heron nests at dusk.")["run"]
+    run = cli.data("say", "--detach", "The heron nests at dusk.")["id"]
     assert "heron" in cli.ok("command", "report", run, "--wait")
     assert len(cli.data("command", "report")) == 100
     cli.ok("remember", "The heron nests at dusk.")

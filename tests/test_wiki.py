@@ -69,6 +69,12 @@ def test_a_page_has_its_front_matter_headings_links_and_backlinks(shop, cli):
         assert cli.data("wiki", "get", name) == page
 
 
+def test_a_typo_and_a_lost_index_are_explained(shop, cli, home):
+    assert "did you mean glossary" in cli("wiki", "get", "Glosary").stderr
+    (home.memory / "derived/wiki.sqlite").unlink()
+    assert "wiki ingest" in cli.ok("wiki", "search", "token")
+
+
 def test_a_link_comes_alive_when_its_page_is_written(shop, cli):
     write({"docs/nowhere.md": ""})
     cli.ok("wiki", "ingest")
@@ -129,12 +135,15 @@ def test_odd_files_are_read_as_far_as_they_can_be_or_counted(shop, cli, home):
         {
             "docs/broken.md": "---\ntitle: [\n---\n# Kiln\n" + "> " * 5000 + "[" * 5000,
             "docs/secret.md": f"---\nkey: {secret}\n---\n{secret} <private>diagnosis</private>",
+            "docs/colours.md": "\x1b[2JGreen",
             "docs/binary.md": b"\0\1",
             "docs/huge.md": "a " * 2**20,
         }
     )
     assert cli.data("wiki", "ingest")["skipped"] == {"binary": 1, "oversized": 1}
     assert titles(cli.data("wiki", "search", "kiln")) == ["Kiln"]
+    assert "skipped as binary" in cli("wiki", "get", "docs/binary.md").stderr
+    assert cli.data("wiki", "get", "colours")["text"] == "[2JGreen"
     stored = b"".join(home.snapshot().values())
     assert secret.encode() not in stored
     assert b"diagnosis" not in stored

@@ -173,7 +173,7 @@ def list_roots(workspace: Workspace) -> Report:
         for path, files, symbols in rows
     )
     roots = [dict(zip(("path", "files", "symbols"), row, strict=True)) for row in rows]
-    return Report(text or "No code is indexed; see `total-recall code index`.", {"roots": roots})
+    return Report(text or "No code is indexed; see `total-recall code index`.", roots)
 
 
 def _of_kind(kind: str) -> Condition:

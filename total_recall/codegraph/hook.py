@@ -40,7 +40,8 @@ def install_hook(workspace: Workspace, folder: str, program: str) -> Report:
     else:
         plan.put(path, with_line(_NEW_HOOK).encode(errors="surrogateescape"), executable=True)
     workspace.commit(plan)
-    return Report(f"After each commit, {path} updates what you have indexed.", {"path": str(path)})
+    verb = "would update" if workspace.dry_run else "updates"
+    return Report(f"After each commit, {path} {verb} what you have indexed.", {"path": str(path)})
 
 
 def remove_hook(workspace: Workspace, folder: str) -> Report:
@@ -53,7 +54,8 @@ def remove_hook(workspace: Workspace, folder: str) -> Report:
         plan = Plan()
         plan.edit(path, without_line)
         workspace.commit(plan)
-    text = f"Removed our line from {path}." if is_there else f"{path} has no line of ours."
+    verb = "Would remove" if workspace.dry_run else "Removed"
+    text = f"{verb} our line from {path}." if is_there else f"{path} has no line of ours."
     return Report(text, {"path": str(path), "removed": is_there})
 
 

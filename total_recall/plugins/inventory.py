@@ -12,6 +12,7 @@ from total_recall.text.spelling import suggestion
 from total_recall.vault.node import Node
 from total_recall.vault.store import Vault
 from total_recall.vault.writing import front_matter_of
+from total_recall.verbs.scopes import project_scope
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.installed import Installed, read_installed
 from total_recall.workspace.records import Record
@@ -37,7 +38,7 @@ def list_plugins(workspace: Workspace) -> Report:
         offered["skills"] = sorted({Path(path).parent.name for path in plugin.skills})
         counts = [counted(len(names), _KINDS[kind]) for kind, names in offered.items() if names]
         lines += [f"{_label(plugin)}: {', '.join(counts) or 'nothing'}", f"  from {plugin.source}"]
-        data.append(_summary(workspace, plugin) | offered | {"grants": plugin.grants})
+        data.append(summary(workspace, plugin) | offered | {"grants": plugin.grants})
     return Report("\n".join(lines) or _NONE, data)
 
 
@@ -51,20 +52,21 @@ def verify(workspace: Workspace, name: str | None, project: Path | None) -> Repo
         lines.append(f"{_label(plugin)}: {checked}, {counted(len(faults), 'difference')}.")
         lines += [f"  {path}: {fault}" for path, fault in faults.items()]
         found = [{"path": path, "fault": fault} for path, fault in faults.items()]
-        data.append(_summary(workspace, plugin) | {"differences": found})
+        data.append(summary(workspace, plugin) | {"differences": found})
         if faults:
             errors.append(
                 f"{plugin.name} is not as it was shipped; to restore a file, delete it and run "
                 f"`total-recall plugin upgrade {plugin.name}{plugin.option}`"
             )
-    return Report("\n".join(lines) or _NONE, data, errors)
+    nothing = f"No plugin is deployed into {project}." if project else _NONE
+    return Report("\n".join(lines) or nothing, data, errors)
 
 
 def _matching(workspace: Workspace, name: str | None, project: Path | None) -> list[Installed]:
     workspace.recover()  # the record is the last thing that an apply writes
     plugins = read_installed(workspace)
     if project:
-        plugins = [plugin for plugin in plugins if plugin.folder == os.path.realpath(project)]
+        plugins = _deployed_at(plugins, project)
     if name is None:
         return plugins
     if found := [plugin for plugin in plugins if plugin.name == name.strip().lower()]:
@@ -73,13 +75,28 @@ def _matching(workspace: Workspace, name: str | None, project: Path | None) -> l
     raise BadUsage(f"no plugin {name} is installed{f' in {project}' if project else ''}{hint}")
 
 
+def _deployed_at(plugins: list[Installed], project: Path) -> list[Installed]:
+    """A subfolder stands for its project. A folder that is gone stands only for itself."""
+    folders = [os.path.realpath(project)]
+    if project.is_dir():
+        folders.append(str(project_scope(project).top))
+    for folder in folders:
+        if found := [plugin for plugin in plugins if plugin.folder == folder]:
+            return found
+    if not project.is_dir():
+        raise BadUsage(
+            f"--project is {str(project)!r}, which is no folder; see `total-recall plugin list`"
+        )
+    return []
+
+
 def _label(plugin: Installed) -> str:
     return f"{plugin.name} {plugin.version}" + (plugin.folder and f" in {plugin.folder}")
 
 
-def _summary(workspace: Workspace, plugin: Installed) -> Record:
-    known = {key: getattr(plugin, key) for key in ("name", "version", "source", "commit")}
-    return known | {"target": str(plugin.top(workspace))}
+def summary(workspace: Workspace, plugin: Installed) -> Record:
+    known = {key: getattr(plugin, key) for key in ("name", "version", "source")}
+    return known | {"commit": plugin.commit or None, "target": str(plugin.top(workspace))}
 
 
 def _file_faults(workspace: Workspace, plugin: Installed) -> Iterator[tuple[str, str]]:

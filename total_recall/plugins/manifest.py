@@ -12,13 +12,12 @@ from total_recall.text.display import one_line
 from total_recall.text.encoding import to_text
 from total_recall.text.plain_yaml import BadYaml, load_yaml
 from total_recall.text.spelling import suggestion
-from total_recall.verbs.scopes import is_name
+from total_recall.verbs.scopes import NAME_RULE, is_name
 from total_recall.verbs.script import RISKS
 
 MANIFEST = "plugin.yaml"
 
 _MAX_KILOBYTES = 100
-_NAME_RULE = "begin with a letter, and use up to 40 lower-case letters, digits, - and _"
 
 
 class Access(Section):
@@ -107,7 +106,7 @@ def _tidy(manifest: Manifest) -> None:
 
 def _faults(manifest: Manifest, raw: dict[str, object]) -> Iterator[str]:
     if not is_name(manifest.name):
-        yield f"name is {_shown(manifest.name)}; {_NAME_RULE}"
+        yield f"name is {_shown(manifest.name)}; {NAME_RULE}"
     if not manifest.version:
         yield "version is missing; add a line such as `version: 1.0.0`"
     if not (manifest.scripts() or manifest.nodes or manifest.skills):
@@ -125,7 +124,7 @@ def _program_faults(manifest: Manifest, raw: dict[str, object]) -> Iterator[str]
         # As written, because the reader passes over a name with nothing after it.
         for name in table if kind in ("commands", "connectors") and isinstance(table, dict) else ():
             if not is_name(name):
-                yield f"{kind} has the name {name!r}; {_NAME_RULE}"
+                yield f"{kind} has the name {name!r}; {NAME_RULE}"
             if not getattr(getattr(manifest, kind).get(name), "script", ""):
                 yield f"{kind}.{name}.script is missing; name the file that runs"
     for name, verb in manifest.commands.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from total_recall.plugins.inventory import summary
 from total_recall.plugins.nodes import NodeChange
 from total_recall.plugins.proposal import Proposal
 from total_recall.text.display import counted
@@ -32,8 +33,7 @@ def as_data(workspace: Workspace, proposal: Proposal) -> Record:
     assert plugin
     grants = proposal.new.grants if proposal.new else []
     return {
-        **{key: getattr(plugin, key) for key in ("name", "version", "source", "commit")},
-        "target": str(proposal.target.top),
+        **summary(workspace, plugin),
         "files": [
             {"path": file.path, "action": file.action, "note": file.note} for file in proposal.files
         ],

@@ -11,7 +11,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from total_recall.search.database import stored_version
 from total_recall.workspace.disk import open_private
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.locks import locked
@@ -69,7 +68,7 @@ class Database:
             return None
         # Even a reader writes if it has to undo what a killed writer left.
         db = _connect(f"{self.path.as_uri()}?mode={'ro' if self._workspace.dry_run else 'rw'}")
-        if stored_version(db) == self._version:
+        if db.execute("PRAGMA user_version").fetchone()[0] == self._version:
             return db
         db.close()
         return None

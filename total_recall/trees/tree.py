@@ -75,7 +75,7 @@ class Tree:
             is_new = not db.execute("SELECT 1 FROM files").fetchone()
             chosen = named if named and not is_new else kept
             counts = self._apply(db, self.changes(db, chosen, kept), max_files)
-            return _report(counts, chosen)
+            return _report("Would index" if self.workspace.dry_run else "Indexed", counts, chosen)
 
         report = self.database.write(work)
         for root in report.data["roots"]:
@@ -97,7 +97,8 @@ class Tree:
 
         removed = self.database.write(work)
         self._edit_roots(lambda roots: set(roots) - {root})
-        text = f"Dropped {root}: {counted(removed, 'file')} left the index."
+        verb = "Would drop" if self.workspace.dry_run else "Dropped"
+        text = f"{verb} {root}, and with it {counted(removed, 'file')} of the index."
         return Report(text, {"root": root, "removed": removed})
 
     def changes(
@@ -220,13 +221,13 @@ def _digest(text: str) -> str:
     return f"{len(text)} {zlib.crc32(text.encode()):x}"
 
 
-def _report(counts: Counter[str], roots: Sequence[str]) -> Report:
+def _report(verb: str, counts: Counter[str], roots: Sequence[str]) -> Report:
     states = {
         name: counts.pop(name, 0) for name in ("new", "changed", "unchanged", "removed", "waiting")
     }
     files = states["new"] + states["changed"] + states["unchanged"]
     details = ", ".join(f"{number:,} {name}" for name, number in states.items() if number)
-    text = f"Indexed {counted(files, 'file')}{details and ': '}{details}."
+    text = f"{verb} {counted(files, 'file')}{details and ': '}{details}."
     if skipped := dict(sorted(counts.items())):
         text += f" Skipped {', '.join(f'{n:,} {reason}' for reason, n in skipped.items())}."
     return Report(text, {"roots": list(roots), "files": files, **states, "skipped": skipped})

@@ -31,7 +31,7 @@ _SAVE_SECONDS = 2
 def detach(workspace: Workspace, checked: Checked, arguments: Sequence[str]) -> Report:
     verb, now = checked.verb, workspace.now()
     run = f"{now:%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
-    report = {"run": run, "command": verb.name, "started": stamp(now), "finished": None}
+    report = {"id": run, "command": verb.name, "started": stamp(now), "finished": None}
     report |= {"pid": None, "exit_status": None, "output": ""}
     with open(lock_path(workspace, run), "ab", opener=open_private) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # the keeper inherits it, so there is no gap
@@ -52,7 +52,7 @@ def detach(workspace: Workspace, checked: Checked, arguments: Sequence[str]) -> 
     keeper.returncode = 0  # or Python warns that nobody waits for it
     return Report(
         f"Started {verb.name} as run {run}. Read it with `total-recall command report {run}`.",
-        {"run": run, "pid": keeper.pid, "report": str(report_path(workspace, run))},
+        {"id": run, "pid": keeper.pid, "path": str(report_path(workspace, run))},
     )
 
 
@@ -87,7 +87,7 @@ class _Keeper:
         if self._is_cut or len(text) > REPORTED_CHARACTERS:
             text = f"[earlier output was dropped]\n{text[-REPORTED_CHARACTERS:]}"
         plan = Plan()
-        path = report_path(self._workspace, self._report["run"])
+        path = report_path(self._workspace, self._report["id"])
         plan.write_json(path, self._report | {"output": text})
         self._workspace.commit(plan)
 
@@ -107,7 +107,7 @@ def _keep(job: str, *command: str) -> None:
             keeper.take(f"{explain(error)}\n".encode(errors="replace"))
             keeper.finish(None)
         else:
-            workspace.log(f"{report['command']}, run {report['run']}, {ending(status)}")
+            workspace.log(f"{report['command']}, run {report['id']}, {ending(status)}")
             keeper.finish(status)
     finally:
         shutil.rmtree(folder, ignore_errors=True)

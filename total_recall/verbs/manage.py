@@ -1,6 +1,7 @@
 """Creating, reading, trusting and removing commands, and grouping projects."""
 
 import os
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -37,8 +38,8 @@ def create(workspace: Workspace, scope: Scope, name: str, text: str) -> Report:
     action = _did(workspace, "Replace" if earlier else "Create")
     lines = [f"{action} `{verb.call}` for the {scope.label}: {verb.path}"]
     if earlier and earlier != text:
-        lines.append(f"`total-recall command rollback {name}` brings back what it replaces.")
-    return Report("\n".join(lines), verb.as_data() | {"warnings": warnings})
+        lines.append(f"`{_rollback_line(scope, name)}` brings back what it replaces.")
+    return Report("\n".join(lines), verb.as_data())
 
 
 def list_commands(workspace: Workspace, folder: Path | None) -> Report:
@@ -87,7 +88,7 @@ def remove(workspace: Workspace, scopes: Sequence[Scope], name: str) -> Report:
     plan = Plan()
     store.plan_remove(workspace, plan, verb.scope, name)
     workspace.commit(plan)
-    again = f"total-recall command rollback {name} {_option_for(verb.scope)}"
+    again = _rollback_line(verb.scope, name)
     text = f"{_did(workspace, 'Remove')} {verb.path}. `{again}` brings it back."
     return Report(text, verb.as_data())
 
@@ -125,14 +126,15 @@ def rollback(
         workspace, scope, name
     ):
         lines.append(f"It is not trusted; {catalogue.how_to_trust(name)}.")
-    return Report("\n".join(lines), {"name": name, "path": scope.path(name), "restored": version})
+    return Report("\n".join(lines), {"name": name, "path": scope.path(name), "version": version})
 
 
 def list_groups(workspace: Workspace) -> Report:
     groups = {group.name: members(group) for group in all_groups(workspace)}
     rows = [(name, ", ".join(projects) or "(no projects)") for name, projects in groups.items()]
     nothing = "There are no groups; `total-recall command group NAME DIR...` makes one."
-    return Report(_table(rows) or nothing, groups)
+    data = [{"name": name, "projects": projects} for name, projects in groups.items()]
+    return Report(_table(rows) or nothing, data)
 
 
 def change_group(
@@ -158,7 +160,8 @@ def change_group(
     workspace.commit(plan)
     now = (edit("\n".join(present)) or "").splitlines()
     head = f"The {group.label} {'would have' if workspace.dry_run else 'has'}"
-    return Report("\n  ".join([f"{head} {counted(len(now), 'project')}.", *now]), {group.name: now})
+    text = "\n  ".join([f"{head} {counted(len(now), 'project')}.", *now])
+    return Report(text, {"name": group.name, "projects": now})
 
 
 def _history(
@@ -200,9 +203,10 @@ def _remark(verb: Verb, wins: bool) -> str:
     return f"(only as `{verb.call}`) " * is_hidden + verb.header.summary
 
 
-def _option_for(scope: Scope) -> str:
-    value = {"project": f" {scope.top}", "group": f" {scope.name}", "machine": ""}[scope.kind]
-    return f"--{scope.kind}{value}"
+def _rollback_line(scope: Scope, name: str) -> str:
+    """With the scope, since a nearer command may have the same name."""
+    value = {"project": [str(scope.top)], "group": [scope.name], "machine": []}[scope.kind]
+    return shlex.join(["total-recall", "command", "rollback", name, f"--{scope.kind}", *value])
 
 
 def _did(workspace: Workspace, action: str) -> str:

@@ -69,7 +69,7 @@ def _is_alive(workspace: Workspace, run: str) -> bool:
 def _read(workspace: Workspace, run: str) -> Record:
     # In this order, or a run that ends between the two would pass for killed.
     is_alive = _is_alive(workspace, run)
-    report = read_json(report_path(workspace, run)) | {"run": run}
+    report = read_json(report_path(workspace, run)) | {"id": run}
     if not report.get("finished"):
         return report | {"status": "running" if is_alive else "killed"}
     return report | {"status": "succeeded" if report.get("exit_status") == 0 else "failed"}
@@ -82,4 +82,4 @@ def _headline(report: Record) -> str:
         "killed": " before it could report",
         "failed": f": {ending(status)}" if isinstance(status, int) else " to start",
     }.get(report["status"], "")
-    return f"{report['run']}  {report.get('command', '')}  {report['status']}{detail}"
+    return f"{report['id']}  {report.get('command', '')}  {report['status']}{detail}"

@@ -16,6 +16,7 @@ from total_recall.workspace.projects import project_of
 
 _IN_PROJECT = Path(".total-recall-team", "commands")
 _NAME = r"[a-z][a-z0-9_-]{0,39}"
+NAME_RULE = "begin with a letter, and use up to 40 lower-case letters, digits, - and _"
 
 
 class Scope(NamedTuple):
@@ -107,10 +108,7 @@ def is_name(name: str) -> bool:
 
 def checked_name(name: str) -> str:
     if not is_name(name):
-        raise BadUsage(
-            f"{name!r} cannot be a name; begin with a letter, and use up to 40 "
-            "lower-case letters, digits, - and _"
-        )
+        raise BadUsage(f"{name!r} cannot be a name; {NAME_RULE}")
     return name
 
 

@@ -44,15 +44,15 @@ class Found(NamedTuple):
 def search_pages(workspace: Workspace, query: str, folder: str, limit: int) -> Report:
     """In the folder's project, or everywhere if there is no folder or its project has no pages."""
 
-    def work(db: sqlite3.Connection) -> list[Found]:
-        return _search(db, query, tops_near(db, folder) if folder else (), limit)
+    def work(db: sqlite3.Connection) -> Report:
+        if not db.execute("SELECT 1 FROM pages").fetchone():
+            return Report("The wiki is empty; `total-recall wiki ingest PATH` fills it.", [])
+        found = _search(db, query, tops_near(db, folder) if folder else (), limit)
+        text = "\n\n".join(one.shown(folder) for one in found)
+        return Report(text or "No page found.", [one.to_record() for one in found])
 
     require_fitting(query)
-    tree = wiki_tree(workspace)
-    found = tree.database.read(work)
-    nothing = "No page found." if tree.roots() else "No page is ingested; see `wiki ingest`."
-    text = "\n\n".join(one.shown(folder) for one in found)
-    return Report(text or nothing, [one.to_record() for one in found])
+    return wiki_tree(workspace).database.read(work)
 
 
 def matching_pages(workspace: Workspace, text: str, project: str | None, limit: int) -> list[Found]:

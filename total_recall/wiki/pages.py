@@ -9,6 +9,7 @@ from typing import NamedTuple
 from total_recall.errors import BadUsage
 from total_recall.search.database import among, storable
 from total_recall.text.display import counted
+from total_recall.text.spelling import suggestion
 from total_recall.trees.tops import tops_near
 from total_recall.trees.tree import Tree
 from total_recall.trees.walking import is_within, key, real_path, shown_path
@@ -85,7 +86,7 @@ def list_outdated(workspace: Workspace, within: str | None, folder: str) -> Repo
     lines = [f"{state:<8} {shown_path(path, folder)}" for path, state in states.items()]
     summary = f"{counted(len(states), 'page')} to update with `total-recall wiki ingest`."
     return Report(
-        "\n".join([*lines, summary]) if states else "Every page is as its file.",
+        "\n".join([*lines, summary]) if states else "Every page is up to date.",
         [{"path": path, "state": state} for path, state in states.items()],
     )
 
@@ -103,7 +104,11 @@ def _find(db: sqlite3.Connection, wanted: str, folder: str) -> Page:
     near = tops_near(db, folder) if folder else []
     found = [page for page in found if page.top in near] or found
     if not found:
-        raise BadUsage(f"there is no page {wanted!r}; `wiki search` finds pages and their ids")
+        if skipped := db.execute("SELECT skipped FROM files WHERE path = ?", [path]).fetchone():
+            raise BadUsage(f"{wanted} was skipped as {skipped[0]}")
+        names = (name for (name,) in db.execute("SELECT DISTINCT name FROM names"))
+        hint = suggestion(as_name(wanted), names) or "; `wiki search` finds pages and their ids"
+        raise BadUsage(f"there is no page {wanted!r}{hint}")
     if found[1:]:
         listed = "\n".join(page.line(folder) for page in found[:10])
         raise BadUsage(f"{len(found)} pages are called {wanted!r}; give one's id:\n{listed}")

@@ -16,6 +16,8 @@ from total_recall.vault.front_matter import split
 from total_recall.vault.reading import storable, storable_values
 
 _WIKILINK = re.compile(r"\[\[([^\[\]\n]{1,300})\]\]")
+# `get` prints a page, and these would steer the terminal.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _HEADING_CHARACTERS = 200
 
 
@@ -40,7 +42,7 @@ class Parsed(NamedTuple):
 
 def parse(text: str) -> Parsed:
     """Without secrets and private spans. Broken front matter counts as part of the body."""
-    text = storable(text.replace("\r", "\n"))
+    text = storable(_CONTROLS.sub("", text.replace("\r", "\n")))
     try:
         document = split(text)
         front_matter, body = storable_values(document.values()), document.body

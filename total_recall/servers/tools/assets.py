@@ -89,8 +89,8 @@ def _assets(caller: Caller, given: Scoped) -> dict[str, Node]:
 def _named(assets: dict[str, Node], id: str, argument: str) -> Node:
     if id not in assets:
         raise BadUsage(
-            f"{argument}: there is no asset {id!r}; give the team_id that it was created with, "
-            "as to `knowledge_list`"
+            f"{argument}: there is no asset {id!r}; `knowledge_list` shows the ids. "
+            "One that was created with a team_id needs it here too"
         )
     return assets[id]
 
