@@ -165,13 +165,18 @@ class Forked:
         return None if code else pickle.loads(data)
 
 
+def show_life():
+    """In a child, which counts as hung if it goes too long without this."""
+    signal.alarm(_PATIENCE_SECONDS)
+
+
 def _work_and_exit(work, pipe):
     start = subprocess.Popen.__init__
     # Its programs hold the pipe too, so that one that outlives it is waited for.
     subprocess.Popen.__init__ = lambda *args, **options: start(*args, pass_fds=[pipe], **options)
     gc.disable()  # a collection would copy every page of the parent's memory
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(_PATIENCE_SECONDS)
+    show_life()
     code = 1
     try:
         os.write(pipe, b".")

@@ -834,7 +834,7 @@ def approve_in_browser(world):
 
 @scenario("POST /review/reject")
 def reject_in_browser(world):
-    return world.request("POST", "/review/reject", data={"id": _proposal(world)})
+    return world.request("POST", "/review/reject", "/review", data={"id": _proposal(world)})
 
 
 @scenario("POST /review/resolve")

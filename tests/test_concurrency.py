@@ -11,7 +11,7 @@ import ambient_home as ambient
 import calling
 import hooking
 import pytest
-from faults import Disk, Forked
+from faults import Disk, Forked, show_life
 from nodes import nodes
 from notes import archived, bullets, note
 from rules import make_project
@@ -82,6 +82,7 @@ class Crowd:
     def _write(self, writer, name):
         for word in self.words[name]:
             writer(word)
+            show_life()
             time.sleep(self._chooser.uniform(0, 0.05))
         return True
 
@@ -91,6 +92,7 @@ class Crowd:
         runs = 0
         while not (runs and self._stop.exists()):
             self._cli.ok(*stage)
+            show_life()
             runs += 1
             time.sleep(self._chooser.uniform(0, 1))
         return runs
