@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+import promises
 
 from total_recall.cli.main import root
 from total_recall.scheduling.lines import render_example
@@ -28,6 +29,7 @@ FILES = {
     "config/aie.yaml": render_sample,
     "crontab.example": render_example,
     "docs/commands.md": render_commands,
+    "tests/promises.txt": promises.render,
 }
 
 if __name__ == "__main__":
