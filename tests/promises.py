@@ -1,9 +1,16 @@
 """What programs may rely on, one promise a line. `make generated` adds new ones to promises.txt."""
 
+import contextlib
 import inspect
+import json
+import os
+import shutil
+import tempfile
 from pathlib import Path
+from unittest import mock
 
 import click
+from click.testing import CliRunner
 
 import total_recall
 from total_recall import extend
@@ -15,6 +22,21 @@ from total_recall.settings.root import Settings
 from total_recall.settings.schema import Section
 
 FILE = Path(__file__).with_name("promises.txt")
+FORMAT_1 = Path(__file__).with_name("format-1")
+WHEN_FROZEN = "2031-04-09T09:10:00Z"
+# Run in this order on that workspace, for the keys of their JSON. A `|` ends the command's name.
+CALLS = """
+    init, observer, reflector, dream, index, compile, sync, sensor-sweep, rumination,
+    ambient-actions, preconscious-select, emergency-surface --dry-run, buffer-inject, status, usage,
+    errors, context, recall | Postgres staging floor --all-projects, ask | staging port,
+    why | the-staging-port-is-9090, vault list, vault show | bell, vault verify | bell, review,
+    resolve, reminders list, reminders add | Call tomorrow, research list, research add | tyres,
+    token list, token create, command list, command show | greet, command history | greet,
+    plugin list, plugin verify, decide | Ride? --fallback no, code index | a.py, code search | ride,
+    code callers | ride, code callees | tour, code impact | ride, code list | a.py,
+    wiki ingest | a.md, wiki search | tour, wiki get | a.md, remember | Bells ring.,
+    interrupt | Hello, export | all.jsonl, import | all.jsonl, undo, forget | bells-ring --yes
+"""
 
 
 def recorded():
@@ -23,7 +45,7 @@ def recorded():
 
 def offered():
     parts = (commands(root, "command"), tools(), routes(), python(), settings(Settings, "setting "))
-    return {line for part in parts for line in part}
+    return {line for part in (*parts, outputs()) for line in part}
 
 
 def commands(command, path):
@@ -43,6 +65,31 @@ def commands(command, path):
         context = click.Context(command)
         for name in command.list_commands(context):
             yield from commands(command.get_command(context, name), f"{path} {name}")
+
+
+def outputs():
+    with tempfile.TemporaryDirectory() as home, contextlib.chdir(home):
+        shutil.copytree(FORMAT_1 / "workspace", ".total-recall")
+        Path("a.py").write_text("import os\ndef ride(): pass\ndef tour(): ride()\n")
+        Path("a.md").write_text("# A tour\nSee [[a]].\n")
+        variables = {"HOME": home, "TZ": "UTC", "TOTAL_RECALL_NOW": WHEN_FROZEN}
+        with mock.patch.dict(os.environ, variables, clear=True):
+            for call in CALLS.split(","):
+                result = CliRunner().invoke(root, [*call.replace("|", "").split(), "--json"])
+                assert result.exit_code == 0, (call, result.output)
+                name = call.partition("|")[0].strip()
+                yield from keys(json.loads(result.stdout)["data"], f"json {name}: data")
+
+
+def keys(value, path):
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield f"{path}.{key}"
+            yield from keys(inner, f"{path}.{key}")
+    elif isinstance(value, list):
+        yield f"{path}[]"
+        for inner in value:
+            yield from keys(inner, f"{path}[]")
 
 
 def tools():
