@@ -99,6 +99,8 @@ def test_a_newer_workspace_is_refused_untouched(old, cli):
         assert "has format 2" in result.output, words
     event = json.dumps({"hook_event_name": "SessionStart", "session_id": "s"})
     assert cli.start("hook", "claude-code", stdin=-1).communicate(event)[0] == ""
+    assert "has format 2" in old.read("logs/hook.log")
+    (old.root / "logs/hook.log").unlink()
     with pytest.raises(Failure, match="has format 2"):
         Memory().add("Hello")
     assert (sorted(old.folder.rglob("*")), old.snapshot()) == before

@@ -10,7 +10,7 @@ from contextlib import suppress
 from total_recall.errors import BadUsage, Failure, explain
 from total_recall.hooks.hosts import EVENTS, reply
 from total_recall.hooks.log import log
-from total_recall.workspace.root import root_folder
+from total_recall.workspace.root import check_format, root_folder
 
 # For an agent that serves as a model, or is run by a script that wants no memory.
 OFF_SWITCH = "TOTAL_RECALL_NO_HOOKS"
@@ -47,6 +47,8 @@ def _serve(words: list[str], root: str) -> dict[str, object] | None:
     event = Event(words[0], read_payload())
     if not os.path.isdir(root):
         raise BadUsage(f"there is no workspace at {root}; create it with `total-recall init`")
+    # If the settings move this file, the helper refuses instead.
+    check_format(root, f"{root}/memory/state/format")
     return reply(event.host, event.name, answer(root, event))
 
 

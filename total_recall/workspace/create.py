@@ -2,8 +2,9 @@
 
 from total_recall.settings.sample import render_sample
 from total_recall.workspace import disk
-from total_recall.workspace.home import FORMAT, Workspace
+from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.root import FORMAT
 
 _DOTENV = """\
 # Secrets and variables, one NAME=value a line. They override the environment.

@@ -11,18 +11,16 @@ from pathlib import Path
 from total_recall import clock
 from total_recall.errors import BadSetting, BadUsage
 from total_recall.settings.files import load_settings
-from total_recall.text.encoding import read_text
 from total_recall.text.redact import redact
 from total_recall.workspace.committer import Committer
 from total_recall.workspace.layout import Layout
 from total_recall.workspace.locks import locked
 from total_recall.workspace.log import write_log
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.root import root_folder
+from total_recall.workspace.root import FORMAT, check_format, root_folder
 from total_recall.workspace.run import Run
 from total_recall.workspace.steps import Step, work_out
 
-FORMAT = 1
 # Set for the stages of a `run --once` that somebody typed.
 BY_HAND = "TOTAL_RECALL_BY_HAND"
 
@@ -51,7 +49,7 @@ class Workspace:
         self.unapplied: list[Step] = []
         # The files that commits have changed, so that the index can follow.
         self.committed: set[Path] = set()
-        self._has_format = self._check_format()
+        self._has_format = check_format(root, self.paths.format)
 
     def now(self) -> datetime:
         return clock.now()
@@ -124,15 +122,6 @@ class Workspace:
 
     def _lock_file(self, name: str) -> Path:
         return self.paths.state / "locks" / f"{name}.lock"
-
-    def _check_format(self) -> bool:
-        found = read_text(self.paths.format).strip()
-        if found and found != str(FORMAT):
-            raise BadUsage(
-                f"{self.root} has format {found}, and this version reads format {FORMAT}; "
-                "upgrade total-recall. Nothing was changed"
-            )
-        return bool(found)
 
 
 def open_workspace(
