@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test torture e2e fuzz lint format generated lock bench
+.PHONY: install installs demo test torture e2e fuzz lint format generated lock bench
 
 install: $(VENV)/.installed
 
@@ -45,6 +45,10 @@ lint: install
 format: install
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
+
+# Installs the last commit in four ways on each Python, and runs the demo. Needs uv.
+installs:
+	tests/installs $(or $(PYTHONS),$(PYTHON))
 
 # The files that are written from the code. A test fails when one is out of date.
 generated: install

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -190,3 +191,15 @@ def test_documents_by_id_session_project_and_citation(cli, home):
     (note,) = documents(workspace, citing=[first.id])
     assert documents(workspace, project="/srv/shop", kinds=["observation"]) == [note]
     assert documents(workspace, ids=[]) == []
+
+
+def test_without_onnxruntime_nothing_is_downloaded_and_recall_goes_by_keyword(
+    cli, home, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setitem(sys.modules, "safetensors", None)
+    cli.ok("remember", "The kiln is fired on Fridays.")
+    assert "onnxruntime is not installed" in cli.ok("index")
+    result = cli("recall", "kiln")
+    assert "Fridays" in result.stdout
+    assert "onnxruntime is not installed" in result.stderr

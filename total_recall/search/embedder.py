@@ -1,6 +1,7 @@
 """Which model turns texts into vectors. Asking loads no model and downloads nothing."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Protocol
 
 from total_recall.search.model_files import LocalModel
@@ -38,12 +39,22 @@ def load_embedder(workspace: Workspace) -> Embedder | None:
         from total_recall.search.provider_embedder import ProviderEmbedder
 
         return ProviderEmbedder(workspace)
-    if found := local_model(workspace).find(workspace):
+    if has_runtime() and (found := local_model(workspace).find(workspace)):
         from total_recall.search.onnx_embedder import OnnxEmbedder
 
         return OnnxEmbedder(*found)
     return None
 
 
+def has_runtime() -> bool:
+    """onnxruntime is late to support each new Python, so it may not be installed."""
+    return find_spec("onnxruntime") is not None
+
+
 def why_no_embedder(workspace: Workspace) -> str:
+    if not has_runtime():
+        return (
+            "onnxruntime is not installed; add it with pip if it supports this Python, "
+            "else install total-recall with Python 3.14 or set recall.mode to keyword"
+        )
     return local_model(workspace).why_missing(workspace)

@@ -9,7 +9,13 @@ from total_recall.models.errors import OverBudget
 from total_recall.search import index
 from total_recall.search.chunks import chunks
 from total_recall.search.database import among
-from total_recall.search.embedder import Embedder, load_embedder, local_model, why_no_embedder
+from total_recall.search.embedder import (
+    Embedder,
+    has_runtime,
+    load_embedder,
+    local_model,
+    why_no_embedder,
+)
 from total_recall.search.model_files import LocalModel
 from total_recall.search.reranking import has_deep_extra, reranker_model
 from total_recall.search.vectors import VectorFile, vector_file, vector_folder
@@ -118,7 +124,8 @@ def _count(db: sqlite3.Connection) -> int:
 
 
 def _missing_models(workspace: Workspace) -> list[LocalModel]:
-    models = [] if workspace.settings.recall.embedding_provider.name else [local_model(workspace)]
+    is_local = not workspace.settings.recall.embedding_provider.name and has_runtime()
+    models = [local_model(workspace)] if is_local else []
     models += [reranker_model(workspace)] if has_deep_extra() else []
     return [model for model in models if not model.find(workspace)]
 
