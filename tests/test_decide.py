@@ -23,6 +23,11 @@ def test_with_no_model_it_gives_the_fallback_and_says_so(cli, home):
     data = cli.data(*SPAM)
     assert (data["fallback"], data["fallback_reason"], data["model"]) == (True, "no_model", None)
     assert "fallback_reason: no_model" in record(home, data["id"])
+    assert "descriptive" in record(home, data["id"])  # "no" makes it no prohibition
+
+
+def test_piped_text_that_is_not_named_as_input_draws_a_warning(cli, home):
+    assert "--input -" in cli.start(*SPAM, stdin=-1).communicate("Buy now!")[1]
 
 
 def test_a_choice_is_recorded_with_all_that_went_into_it(cli, home, model):

@@ -96,7 +96,7 @@ def _power(node: Node) -> dict[str, Any]:
 
 
 def _modality(node: Node) -> str:
-    if node.modality != Node.modality:
+    if node.modality != Node.modality or node.is_record:
         return node.modality
     force = "must" if node.priority == "absolute" else "should"
     return f"{force}_not" if is_negative(node.text) else force

@@ -83,7 +83,7 @@ def resolve(
     rules = {id for id, node in nodes.items() if node.priority == "absolute"}
     if rules & set(losers) and not rules & set(winners):
         lines.append(
-            "The winner is no rule, so agents are told neither; `remember --rule` makes it one."
+            "The rule has ended, and none takes its place. `remember --rule` makes a new one."
         )
     return Report("\n".join(lines), {"kept": winners, fate: losers})
 

@@ -1,3 +1,6 @@
+import os
+import stat
+import sys
 from typing import BinaryIO
 
 import click
@@ -47,8 +50,17 @@ def main(
 
     It prints only the answer, and records the decision as a node.
     """
+    if not file and _is_piped():  # it is not read unasked: it may feed a loop around this command
+        workspace.warn("stdin is not read; to have it judged, add `--input -`")
     question = pose(" ".join(words), choices, scale, fallback, threshold, _read(file))
     return decide(workspace, question, GLOBAL if project is None else existing_project_at(project))
+
+
+def _is_piped() -> bool:
+    try:
+        return stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode)
+    except (OSError, AttributeError):  # closed, or replaced
+        return False
 
 
 def _read(file: BinaryIO | None) -> str:
