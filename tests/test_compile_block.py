@@ -73,7 +73,7 @@ def test_block_stays_where_it_is_and_keeps_its_line_endings(cli, home, last):
         (f"{BEGIN}\n{END} Mine\n", "damaged on line 2"),
         (f"{BEGIN[:30]}\n{END}\n", "damaged on line 1"),
         ("```\nNever closed\n", "code fence"),
-        ("W\0i\0d\0e\0", "UTF-8"),
+        ("Not\0\0\0 text\n", "UTF-8"),
     ],
 )
 def test_damage_stops_only_that_file(cli, home, text, words):
