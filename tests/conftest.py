@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -18,6 +19,9 @@ from total_recall.text import redact
 
 NOW = "2031-04-08T09:15:00Z"  # a Tuesday
 KEPT_VARIABLES = ("PYTEST_", "TOTAL_RECALL_SAMPLES", "TOTAL_RECALL_DATA", "TOTAL_RECALL_TEST_")
+
+# A suite that is started with & ignores Ctrl-C, and so would every process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Home:

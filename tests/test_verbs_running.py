@@ -21,7 +21,6 @@ def at_terminal(*args):
 
     def take_terminal():
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a suite started with & ignores it
 
     keyboard, terminal = pty.openpty()
     process = subprocess.Popen(
