@@ -214,7 +214,7 @@ def plant_detached_output(world):
     output = world.file("output", said("viadetached"))
     world.run("command", "create", "noisy", input=script(f"cat {output}; cat {output} >&2"))
     started = json.loads(world.run("command", "run", "noisy", "--detach", "--json", *WORDS[:3]))
-    world.run("command", "report", started["data"]["run"], "--wait")
+    world.run("command", "report", started["data"]["id"], "--wait")
 
 
 def plant_mcp(world):
