@@ -35,6 +35,9 @@ def key_lines(text: str) -> list[tuple[str, int]]:
 
 def as_mapping(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """A section or a list that is written twice, as happens after `>>`, counts as one."""
+    pairs = list(pairs)
+    if len(usual := dict(pairs)) == len(pairs):  # every command reads a hundred of these
+        return usual
     values = defaultdict(list)
     for key, value in pairs:
         values[key].append(value)
