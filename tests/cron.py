@@ -10,7 +10,7 @@ here=$(dirname "$0")
 if [ -f "$here/refuse$1" ]; then cat "$here/refuse$1" >&2; exit 1; fi
 case $1 in
   -l) cat "$here/table" 2>/dev/null || { echo "no crontab for ana" >&2; exit 1; } ;;
-  -) cat > "$here/table" ;;
+  -) cat > "$here/new" && mv "$here/new" "$here/table" || { rm -f "$here/new"; exit 1; } ;;
 esac
 """
 

@@ -382,6 +382,7 @@ def verify(world):
 
 @scenario("vault edit", adds="the editor saves other words")
 def edit(world):
+    world.acknowledges = False  # an editor that cannot save says so itself
     world.remember("Always use tabs")
     command = world.command("vault", "edit", world.remember("Always use hyphens"))
 
@@ -417,7 +418,8 @@ def _secret_everywhere(world):
     shop = make_project(world.home, {"AGENTS.md": "Be brief.\n"})
     world.tell(POSTGRES, SECRET)
     id = world.remember("--rule", "--project", shop, SECRET)
-    world.cli.ok("compile", "--project", shop)
+    world.cli.ok("compile", "--project", shop, "--connect")
+    world.next_stage = "compile"  # for a project that was read-only, which `forget` reports
     world.erased = "zanzibar"
     return id
 

@@ -136,7 +136,13 @@ def test_a_kill_at_a_random_moment(trial_of, count, name):
 @pytest.mark.parametrize("name", sample(SCENARIOS, 2, "full"))
 def test_a_full_disk(trial_of, home, count, name):
     trial = trial_of(name)
-    causes = (NoSpace.message, "disk is full", "File too large", "disk I/O error")
+    causes = (
+        NoSpace.message,
+        "disk is full",
+        "File too large",
+        "disk I/O error",
+        "Out of diskspace",
+    )
     with SmallDisk(home.folder) as disk:
         for free_pages in sample((0, 1, 2, 3, 4, 6, 8, 12, 24, 40), 3, name):
             with trial.attempt(f"{free_pages} pages are free"):

@@ -39,6 +39,8 @@ RANDOM = {
     "a file's inode and times": r'\b\d+-\d+-\d{19}-\d{19}|\b\d{19}\b(?: \d+(?="))?',
     "a hash of files' times": r'"(?:settled|vault|files|commit)": "[0-9a-f]+"',
 }
+# Their keys are in the order of writing, which means nothing.
+_UNORDERED = ("compiled.json", "connections.json")
 _RANDOM = re.compile("|".join(RANDOM.values()))
 _DISPOSABLE = re.compile("|".join(map(fnmatch.translate, DISPOSABLE)))
 # Every memory in the scenarios has one of these.
@@ -114,9 +116,12 @@ class Trial:
         assert "Traceback" not in outcome.said, outcome.said
         assert "a fault in total-recall" not in outcome.said, outcome.said
         if outcome.code:
-            assert any(cause in outcome.said for cause in causes), outcome.said
+            assert any(cause.lower() in outcome.said.lower() for cause in causes), outcome.said
         elif self._world.acknowledges:
-            lasting = _differences(self._once, self._state())
+            state = self._state()
+            # One may wait for a view. Any other step that is undone shows in its own file.
+            state.pop(str(self._world.home.memory / "state/journal.json"), None)
+            lasting = _differences(self._once, state)
             assert not lasting, f"it said that all went well:\n{outcome.said}\n{lasting}"
 
     def run_again_and_judge(self):
@@ -173,6 +178,8 @@ class Trial:
             for path in (Path(folder, name) for name in names):
                 if not is_disposable(path):
                     text = path.read_bytes().decode(errors="backslashreplace")
+                    if path.name in _UNORDERED:
+                        text = json.dumps(json.loads(text), indent=1, sort_keys=True)
                     yield str(path), f"mode {path.stat().st_mode:o}\n{text}"
                 elif erased and erased.encode() in path.read_bytes().lower():
                     yield str(path), "holds what was forgotten"

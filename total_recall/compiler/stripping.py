@@ -36,7 +36,9 @@ def strip_nodes(workspace: Workspace, plan: Plan, ids: Collection[str]) -> list[
                 require_writable(path)
                 plan.edit(path, edit)
         except (Failure, OSError) as error:
-            problems.append(f"{path} may still hold the text: {explain(error)}")
+            problems.append(
+                f"{path} may still hold the text until it is compiled again: {explain(error)}"
+            )
         if others != written.lines:
             note_written(workspace, plan, path, written._replace(lines=others))
     strip_views(workspace, plan, ids)
