@@ -131,7 +131,7 @@ def dotenv(data, workspace):
 
 @parser(
     "settings",
-    "name: shop\nversion: 1.0\naccess: {variables: [A]}\nnodes: [a.md]\nskills: b/\n"
+    "name: shop\nversion: 1.0\naccess: {env: [A]}\nnodes: [a.md]\nskills: b/\n"
     "commands:\n  go: {script: ./go.sh, help: Go, risk: none}\n"
     "connectors:\n  see: {script: see.py, arguments: a 'b', timeout_seconds: 3}\n",
     BadPlugin,

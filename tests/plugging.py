@@ -12,7 +12,7 @@ SCRIPT = '#!/bin/sh\necho "{\\"title\\": \\"$SHOP_TOKEN/$OTHER/$(cat "${0%/*}/wo
 MANIFEST = {
     "name": "shop",
     "version": "1",
-    "access": {"variables": ["SHOP_TOKEN"]},
+    "access": {"env": ["SHOP_TOKEN"]},
     "commands": {"orders": {"script": "run.sh", "help": "Count the orders.", "risk": "none"}},
     "connectors": {"till": "run.sh"},
     "nodes": ["nodes"],

@@ -214,7 +214,7 @@ def test_codex_keeps_its_provider_and_nothing_else_of_its_settings(cli, home, ag
 def test_a_declared_agent(cli, home, agents, answer, printed):
     agents.install("example-agent", printing(printed), folder=home.root / "bin")
     command = ["bin/example-agent", "--model={model}", "; touch x"]
-    mine = {"command": command, "answer": answer, "variables": "ITS_KEY"}
+    mine = {"command": command, "answer": answer, "env": "ITS_KEY"}
     home.configure(models={"observer": "agent/mine/lab/small", "agents": {"mine": mine}})
     home.set_variables(ITS_KEY="granted", OTHER_KEY="hidden")
     cli.ok("observer", home.say(DECISION))

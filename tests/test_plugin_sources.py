@@ -36,7 +36,7 @@ def wrong(cli, source):
         ({"version": ["1"]}, "version is a list"),
         ({"version": None, "verison": 1}, "verison is not a field; did you mean version?"),
         ({"access": "all"}, "access is 'all'"),
-        ({"access": {"variables": "A=1"}}, "access.variables takes only the names"),
+        ({"access": {"env": "A=1"}}, "access.env takes only the names"),
         ({"commands": ["run.sh"]}, "commands is a list"),
         ({"commands": {"../x": COMMAND}}, "commands has the name '../x'"),
         ({"commands": {"x": None}}, "commands.x.script is missing"),

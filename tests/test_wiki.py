@@ -72,7 +72,9 @@ def test_a_page_has_its_front_matter_headings_links_and_backlinks(shop, cli):
 def test_a_typo_and_a_lost_index_are_explained(shop, cli, home):
     assert "did you mean glossary" in cli("wiki", "get", "Glosary").stderr
     (home.memory / "derived/wiki.sqlite").unlink()
-    assert "wiki ingest" in cli.ok("wiki", "search", "token")
+    for question in ("search", "get"):
+        refused = cli("wiki", question, "token")
+        assert (refused.exit_code, "wiki ingest" in refused.stderr) == (1, True)
 
 
 def test_a_link_comes_alive_when_its_page_is_written(shop, cli):

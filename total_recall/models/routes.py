@@ -168,7 +168,7 @@ def _has_no_tools(workspace: Workspace, agent: str, choice: ModelChoice) -> bool
     """Also refuses an agent that is not properly described."""
     declared, place = workspace.settings.models.agents, f"{workspace.settings_file}: models.agents"
     if choice.api_key:
-        raise BadSetting(f"{choice.name} takes no api_key; name one in {place}.{agent}.variables")
+        raise BadSetting(f"{choice.name} takes no api_key; name one in {place}.{agent}.env")
     if agent in TOOLS_ARE_OFF:
         return TOOLS_ARE_OFF[agent]
     if agent not in declared:

@@ -21,7 +21,7 @@ _MAX_KILOBYTES = 100
 
 
 class Access(Section):
-    variables: list[str] = setting([], "Of .env. Its programs get no others")
+    env: list[str] = setting([], "The variables of .env that its programs get, and no others")
     network: list[str] = setting([], "Hosts that it calls")
     reads: list[str] = setting([], "What it reads outside its own files")
     writes: list[str] = setting([], "What it changes")
@@ -93,8 +93,8 @@ def _tidy(manifest: Manifest) -> None:
     manifest.name = manifest.name.strip().lower()
     manifest.version = one_line(manifest.version)
     manifest.description = one_line(manifest.description)
-    listed = re.findall(r"[^\s,]+", " ".join(manifest.access.variables))
-    manifest.access.variables = sorted(set(listed))
+    listed = re.findall(r"[^\s,]+", " ".join(manifest.access.env))
+    manifest.access.env = sorted(set(listed))
     for paths in (manifest.nodes, manifest.skills, manifest.files):
         paths[:] = dict.fromkeys(map(tidy, paths))
     for verb in manifest.commands.values():
@@ -111,9 +111,9 @@ def _faults(manifest: Manifest, raw: dict[str, object]) -> Iterator[str]:
         yield "version is missing; add a line such as `version: 1.0.0`"
     if not (manifest.scripts() or manifest.nodes or manifest.skills):
         yield "it declares nothing; add commands, connectors, nodes or skills"
-    for name in manifest.access.variables:
+    for name in manifest.access.env:
         if not re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name):
-            yield "access.variables takes only the names of variables, such as SHOP_TOKEN"
+            yield "access.env takes only the names of variables, such as SHOP_TOKEN"
     yield from _program_faults(manifest, raw)
     yield from _path_faults(manifest)
 

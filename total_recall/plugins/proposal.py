@@ -83,7 +83,7 @@ class Proposal:
             *(manifest.name, manifest.version, bundle.address, bundle.commit),
             *(self.target.folder, self.target.project),
             grants=list(grants_of(manifest)),
-            variables=manifest.access.variables,
+            variables=manifest.access.env,
             commands=list(manifest.commands),
             connectors={
                 name: {
@@ -118,7 +118,7 @@ class Proposal:
     def _plan_command(
         self, manifest: Manifest, name: str, folder: str, code: dict[str, bytes]
     ) -> None:
-        verb, variables = manifest.commands[name], manifest.access.variables
+        verb, variables = manifest.commands[name], manifest.access.env
         handler, path = f"{folder}/{verb.script}", self.target.command_file(name)
         try:
             text = for_handler(handler, code, help=verb.help, risk=verb.risk, variables=variables)
@@ -180,6 +180,6 @@ def grants_of(manifest: Manifest) -> Iterator[str]:
     yield from (f"run its connector {name} at every sweep" for name in manifest.connectors)
     for folder in manifest.skills:
         yield f"instruct agents through the skill {PurePosixPath(folder).name}"
-    yield from (f"get {name} from .env" for name in manifest.access.variables)
+    yield from (f"get {name} from .env" for name in manifest.access.env)
     for key, verb_of_key in _VERBS.items():
         yield from (f"{verb_of_key} {what} (declared)" for what in getattr(manifest.access, key))

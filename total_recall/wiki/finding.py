@@ -13,7 +13,7 @@ from total_recall.search.terms import index_terms, query_terms
 from total_recall.text.markers import as_outside
 from total_recall.text.words import stem
 from total_recall.trees.tops import tops_near, tops_of
-from total_recall.wiki.pages import Page, select_pages
+from total_recall.wiki.pages import Page, require_pages, select_pages
 from total_recall.wiki.tables import wiki_tree
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
@@ -45,8 +45,7 @@ def search_pages(workspace: Workspace, query: str, folder: str, limit: int) -> R
     """In the folder's project, or everywhere if there is no folder or its project has no pages."""
 
     def work(db: sqlite3.Connection) -> Report:
-        if not db.execute("SELECT 1 FROM pages").fetchone():
-            return Report("The wiki is empty; `total-recall wiki ingest PATH` fills it.", [])
+        require_pages(db)
         found = _search(db, query, tops_near(db, folder) if folder else (), limit)
         text = "\n\n".join(one.shown(folder) for one in found)
         return Report(text or "No page found.", [one.to_record() for one in found])

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from total_recall.errors import BadUsage
+from total_recall.errors import BadUsage, Failure
 from total_recall.search.database import among, storable
 from total_recall.text.display import counted
 from total_recall.text.spelling import suggestion
@@ -45,10 +45,17 @@ def select_pages(db: sqlite3.Connection, where: str, values: Sequence[object]) -
     return list(map(Page._make, rows))
 
 
+def require_pages(db: sqlite3.Connection) -> None:
+    """An empty answer would say that the pages were searched."""
+    if not db.execute("SELECT 1 FROM files").fetchone():
+        raise Failure("the wiki is empty; run `total-recall wiki ingest` on a folder")
+
+
 def show_page(workspace: Workspace, wanted: str, folder: str) -> Report:
     """`wanted` is an id, a path, or what a wikilink would say."""
 
     def work(db: sqlite3.Connection) -> Report:
+        require_pages(db)
         page = _find(db, storable(wanted), folder)
         query = "SELECT front_matter, body FROM pages WHERE file = ?"
         front_matter, body = db.execute(query, [page.number]).fetchone()

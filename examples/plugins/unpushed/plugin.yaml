@@ -3,7 +3,7 @@ version: 1.0.0
 description: Notices work that exists only on this machine.
 
 access:
-  variables: [UNPUSHED_FOLDERS]
+  env: [UNPUSHED_FOLDERS]
   reads: ["the git repositories in UNPUSHED_FOLDERS, else in ~/code"]
   programs: [git]
 

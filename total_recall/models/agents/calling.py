@@ -41,7 +41,7 @@ class AgentProgram:
         self.name = name
         own = workspace.settings.models.agents.get(name)
         self._command = list(own.command) if own and own.command else [name]
-        self._granted = own.variables if own else []
+        self._granted = own.env if own else []
         self.agent: Agent = (
             declared_agent(name, own)
             if own and name not in TOOLS_ARE_OFF
@@ -140,7 +140,7 @@ class AgentProgram:
         if re.search(_LOGGED_OUT, words):
             return ModelDown(
                 f"{self.name} is not logged in ({words}); {agent.log_in}. "
-                f"It gets a key only if models.agents.{self.name}.variables names it"
+                f"It gets a key only if models.agents.{self.name}.env names it"
             )
         return ModelDown(words)
 
