@@ -224,4 +224,4 @@ def test_a_missing_apprise_names_the_extra(cli, home, monkeypatch):
     monkeypatch.setitem(sys.modules, "apprise", None)
     home.configure(notifications={"apprise": {"enabled": True, "urls": "json://127.0.0.1"}})
     think(home, pressing("Ferry"))
-    assert "total-recall[apprise]" in cli("emergency-surface").stderr
+    assert "install '.[apprise]'" in cli("emergency-surface").stderr
