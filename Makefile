@@ -23,7 +23,7 @@ torture: install
 	TOTAL_RECALL_TEST_TORTURE=1 TOTAL_RECALL_TEST_SEED=$(SEED) \
 		$(BIN)/pytest -q -n auto tests/test_crashes.py tests/test_concurrency.py $(ARGS)
 
-# The real agents against a fake model. Needs Linux, root and Node.js 24; see docs/agents.md.
+# The real agents against a fake model. Needs Linux, root and Node.js 24; see docs/tested.md.
 e2e:
 	tests/e2e/run $(ARGS)
 

@@ -69,8 +69,8 @@ def test_importing_the_package_loads_nothing_else():
 
 
 def test_what_is_public_is_what_the_docs_name():
-    docs = Path(__file__).parents[1] / "docs"
-    api, packages = ((docs / f"python-{name}.md").read_text() for name in ("api", "packages"))
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text()
+    api, packages = page.split("## Extending with a package")
     assert dir(total_recall) == ["Failure", "Memory", "Result", "__version__"]
     fields = [field.name for field in dataclasses.fields(total_recall.Result)]
     assert [name for name in (*dir(total_recall), *fields) if f"`{name}`" not in api] == []
