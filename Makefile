@@ -29,7 +29,7 @@ e2e:
 
 # Each group of parsers in turn, for FUZZ_SECONDS of CPU. Finds are saved in build/fuzz.
 FUZZ_SECONDS ?= 120
-FUZZ_GROUPS ?= notes nodes settings transcripts records times privacy files
+FUZZ_GROUPS ?= notes nodes settings transcripts stores records times privacy files
 fuzz: install
 	test -d build/atheris || $(BIN)/python -m pip install --quiet --target build/atheris atheris
 	found=0; for group in $(FUZZ_GROUPS); do \

@@ -1,10 +1,14 @@
 """Our own parsers, each with a sample to start from and the errors that it may raise."""
 
 import contextlib
+import sqlite3
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
+
+import zstandard
+from stores import CURSOR_ROWS, EVENT, OPENCLAW_ROWS, database_of, read_store
 
 from total_recall.ambient.reminders.times import parse_when
 from total_recall.clock import parse_time, stamp
@@ -13,7 +17,7 @@ from total_recall.connecting.editor import Editor, Trace
 from total_recall.errors import BadSetting, Failure
 from total_recall.events.bus import Bus
 from total_recall.events.insights import parse_expiry, parse_insights
-from total_recall.hosts import HOSTS, detect
+from total_recall.hosts import HOSTS, cursor, detect, openclaw
 from total_recall.hosts.transcript import Transcript
 from total_recall.models.errors import UnusableReply
 from total_recall.models.replies import parse_reply
@@ -59,7 +63,8 @@ PARSERS = {}
 
 def parser(group, sample, *errors, name=""):
     def register(read):
-        PARSERS[name or read.__name__] = Parser(group, read, sample.encode(), errors)
+        data = sample.encode() if isinstance(sample, str) else sample
+        PARSERS[name or read.__name__] = Parser(group, read, data, errors)
         return read
 
     return register
@@ -162,6 +167,22 @@ OTHER_TRANSCRIPTS = {
 for host in HOSTS:
     sample = OTHER_TRANSCRIPTS.get(host.NAME) or (TRANSCRIPTS / f"{host.NAME}.jsonl").read_text()
     parser("transcripts", sample, ValueError, name=host.NAME)(transcript_of(host))
+
+
+@parser("stores", OPENCLAW_ROWS, ValueError)
+def openclaw_rows(data, workspace):
+    return read_store(saved(workspace.root / "store", database_of(data)), openclaw, workspace)
+
+
+@parser("stores", CURSOR_ROWS, ValueError)
+def cursor_rows(data, workspace):
+    return read_store(saved(workspace.root / "store", database_of(data)), cursor, workspace)
+
+
+@parser("stores", database_of(OPENCLAW_ROWS.encode()), ValueError, sqlite3.Error, name="sqlite")
+@parser("stores", zstandard.compress(f"{EVENT}\n".encode()) * 2, ValueError, name="zstd")
+def damaged_store(data, workspace):
+    return read_store(saved(workspace.root / "store", data), openclaw, workspace)
 
 
 @parser(

@@ -81,6 +81,22 @@ class World:
         self.home.write(name, self.home.read(name) + text)
         self.by_hand[name] = text
 
+    def places(self):
+        """Each output and file, but not the inputs, nor what the user typed while it is there."""
+        folder = self.home.folder
+        places = {f"output of {name}": text.encode() for name, text in self.printed.items()}
+        inputs = (self.inputs, folder / ".claude/projects", self.project / TEAM_FILE)
+        for path in folder.rglob("*"):
+            name = str(path.relative_to(folder)).removeprefix(".total-recall/")
+            if path.is_file() and not any(map(path.is_relative_to, inputs)):
+                data = path.read_bytes()
+                for typed in sorted(self.by_hand.get(name, "").split("\n"), key=len, reverse=True):
+                    data = data.replace(
+                        typed.removesuffix("}").encode(), b"", 1
+                    )  # it may gain keys
+                places[name] = name.encode() + b"\n" + data
+        return places
+
 
 def plant_transcripts(world):
     """The captured samples, with secrets in their words and in their ids."""

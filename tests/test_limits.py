@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import zstandard
+from plugging import install, make_plugin, publish
 
 from total_recall.cli.main import root
 
@@ -190,6 +191,71 @@ def test_connector_goes_on_past_a_huge_file_and_an_endless_program(home):
     assert status == 1
     assert [size for size in ("256 MB", "20 MB", "64 MB") if size not in output] == []
     assert "kiln_cooled" in home.read("memory/events/bus.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "words"),
+    [
+        ("plugin.yaml", 100_001, "100 KB"),
+        ("plugin.yaml", HUGE, "over 10 MB"),
+        ("word.txt", 10 * MB, "over 10 MB"),
+        ("word.txt", HUGE, "over 10 MB"),
+        ("run.sh", HUGE, "over 10 MB"),
+        ("nodes/refunds.md", HUGE, "over 10 MB"),
+    ],
+)
+def test_file_of_a_plugin(home, name, size, words):
+    grown(make_plugin(Path("shop")) / name, size)
+    assert_refused(home, "plugin plan shop", words)
+
+
+def test_small_repository_with_a_large_plugin(home):
+    grown(make_plugin(home.folder / "shop") / "word.txt", 10 * MB)
+    assert_refused(home, f"plugin plan {publish(home.folder / 'shop')}", "over 10 MB")
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [
+        (range(500), "over 500 files"),
+        (range(5000), "over 500 files"),
+        (["a" * 201], "a name to 200 bytes"),
+        (["a/" * 200 + "a"], "a path to 400"),
+    ],
+    ids=["files", "many files", "name", "path"],
+)
+def test_names_in_a_plugin(home, names, words):
+    make_plugin(Path("shop"), {f"skills/refunds/{name}": "" for name in names})
+    assert_refused(home, "plugin plan shop", words)
+
+
+def test_folders_of_a_plugin_that_nest_deeper_than_python_recurses(home):
+    folder = make_plugin(Path("shop")) / "skills/refunds"
+    for _ in range(1100):
+        (folder := folder / "a").mkdir()
+    try:
+        assert_refused(home, "plugin plan shop", "a path to 400")
+    finally:
+        os.removedirs(folder)  # pytest's own clearing up recurses too
+
+
+@pytest.mark.parametrize(
+    "sizes", [(32 * MB + 1, 1), (HUGE, 1), (16 * MB, 16 * MB + 1)], ids=["one", "huge", "together"]
+)
+def test_files_that_a_command_pins(cli, home, sizes):
+    install(cli, make_plugin(home.folder / "shop"))
+    for name, size in zip(("word.txt", "run.sh"), sizes, strict=True):
+        grown(home.root / "plugins/shop" / name, size)
+    for args in ("orders", "command trust orders --yes"):
+        assert_refused(home, args, " 32 MB")
+    assert_refused(home, "plugin verify", "word.txt")
+
+
+def test_command_that_grew(cli, home):
+    cli.ok("command", "create", "big", "--risk=none", "--description=Big", input="#!/bin/sh\n")
+    for size in (MB + 1, HUGE):
+        os.truncate(home.root / "commands/machine/big", size)
+        assert_refused(home, "big", "limit of 1 MB")
 
 
 def test_running_out_of_memory_within_the_limits_is_said_plainly(home):

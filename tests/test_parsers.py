@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import pytest
 from parsers import NOW, PARSERS, ZONE
+from stores import OPENCLAW_ROWS, database_of
 
 from total_recall.ambient.reminders.times import parse_when
 from total_recall.clock import parse_time, stamp
@@ -30,7 +31,8 @@ def test_each_parser_reads_its_sample(home):
     """Or `make fuzz` would start from a refusal, and try little else."""
     workspace = open_workspace()
     for parser in PARSERS.values():
-        parser.read(parser.sample, workspace)
+        found = parser.read(parser.sample, workspace)
+        assert found or parser.group != "stores"
     assert workspace.paths.bus.read_bytes() == PARSERS["bus"].sample
 
 
@@ -167,6 +169,16 @@ def test_a_broken_zone_costs_no_other_entry(zones):
     feed = PARSERS["calendar"].sample.replace(b"END:VCAL", zones + b"END:VCAL")
     window = read_window(feed, NOW, NOW + timedelta(days=1), ZONE, [])
     assert [each.title for each in window.occurrences] == ["cd"]
+
+
+@pytest.mark.parametrize("damage", ['"seq": null', '"seq": "one"', '"seq": []', '"seq": 0.5'])
+def test_an_event_with_a_damaged_number_costs_no_other(cli, home, damage):
+    path = home.folder / "openclaw-agent.sqlite"
+    rows = "\n".join(OPENCLAW_ROWS.splitlines()[:2]).replace('"seq": 0', damage)
+    path.write_bytes(database_of(rows.encode()))
+    result = cli("observer", path)
+    assert "an event of session a has a damaged id or number" in result.stderr
+    assert [each["text"] for each in home.records("memory/sessions/*.jsonl")] == ["So"]
 
 
 def test_a_long_number_is_no_time():

@@ -85,19 +85,9 @@ def run_pipeline(world):
 
 
 def everything_that_came_out(world, **servers):
-    """By place. Left out are the inputs, and what the user typed into a file while it is there."""
-    home = world.home
-    places = {f"output of {name}": text.encode() for name, text in world.printed.items()}
+    home, places = world.home, world.places()
     for name, server in servers.items():
         places[name] = b"\n".join(sent.path.encode() + sent.body for sent in server.requests)
-    inputs = (world.inputs, home.folder / ".claude/projects", world.project / planting.TEAM_FILE)
-    for path in home.folder.rglob("*"):
-        name = str(path.relative_to(home.folder)).removeprefix(".total-recall/")
-        if path.is_file() and not any(map(path.is_relative_to, inputs)):
-            data = path.read_bytes()
-            for typed in sorted(world.by_hand.get(name, "").split("\n"), key=len, reverse=True):
-                data = data.replace(typed.removesuffix("}").encode(), b"", 1)  # it may gain keys
-            places[name] = name.encode() + b"\n" + data
     for clone in (home.folder / "remote.git", home.memory / "derived/sync-clone"):
         places[clone.name] = git(clone, "cat-file", "--batch-all-objects", "--batch").encode()
     return places

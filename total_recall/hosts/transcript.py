@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING
 
 from total_recall.hosts.compressed import ZSTD_MAGIC, decompressed
 from total_recall.text.encoding import is_utf16, read_whole, to_text
+from total_recall.text.redact import redact_id
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import (
     MAX_LINE_BYTES,
@@ -113,6 +114,13 @@ class Transcript(ExitStack):
         if (document := parse_record(self.whole_text())) is None:
             raise ValueError("it is not a whole JSON object")
         return document
+
+    def redact_state(self) -> None:
+        """Before it is saved. A changed folder would slip past `exclude_projects`, so it stays."""
+        for state in (self.state, *self.state.get("places", {}).values()):
+            for key, value in state.items():
+                if isinstance(value, str) and key != "cwd":
+                    state[key] = redact_id(value)
 
     def skip_line(self, reason: str) -> None:
         """Report the record that `records` gave last."""

@@ -14,6 +14,7 @@ from total_recall.hosts.openclaw.envelope import unwrap
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import is_unique, key_of, text_at, text_of
 from total_recall.text.markers import OWN_CALL
+from total_recall.text.redact import redact_id
 from total_recall.text.values import at, number
 from total_recall.workspace.records import Record
 
@@ -98,7 +99,7 @@ def _codex(record: Record, state: Record) -> Request | None:
     payload = record.get("payload")
     if record.get("type") == "session_meta":
         ids = (text_at(payload, "id"), text_at(payload, "forked_from_id"))
-        state.setdefault("copies_from", []).extend(filter(None, ids))
+        state.setdefault("copies_from", []).extend(redact_id(id) for id in ids if id)
     elif record.get("type") == "turn_context":
         _keep(state, model=text_at(payload, "model"))
     elif at(payload, "type") == "user_message" or at(payload, "item", "type") == "UserMessage":

@@ -62,9 +62,7 @@ def messages_of(
                 project="" if host.NAME in GLOBAL_HOSTS else shown_project(project, turn.cwd),
                 text=redact(text),
             )
-    # What a reader keeps is saved. A changed folder would slip past `exclude_projects`.
-    ids = {key: value for key, value in state.items() if isinstance(value, str) and key != "cwd"}
-    state.update({key: redact_id(value) for key, value in ids.items()})
+    transcript.redact_state()
     if any(session.get("private") for session in state.get("sessions", {}).values()):
         workspace.warn(
             f"{transcript.path}: a <private> span is open; "

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 from total_recall.errors import BadUsage, Failure
 from total_recall.outside.programs import ProgramFailed
 from total_recall.plugins.manifest import MANIFEST
+from total_recall.plugins.names import fault_in
 from total_recall.sharing.remote import as_address, run_git
 
 _GIT_SECONDS = 120
@@ -81,7 +82,8 @@ class _Folder:
 
     def _walk(self, path: str) -> Iterator[Entry]:
         found = os.lstat(self._top / path)
-        if stat.S_ISDIR(found.st_mode):
+        # A folder with a bad name is handed on to be refused, which also bounds the depth.
+        if stat.S_ISDIR(found.st_mode) and not fault_in(path):
             for name in sorted(os.listdir(self._top / path)):
                 yield from self._walk(f"{path}/{name}")
         else:

@@ -9,6 +9,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from datetime import date, datetime, time
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.usage import Tokens
 from total_recall.observer.sources import DATABASES, Cursors
 from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.privacy import Projects, excluded_patterns
@@ -113,6 +115,7 @@ class _Readings:
                 with Transcript(self._workspace, path, state) as transcript:
                     for cwd, request in usage.requests(host, transcript):
                         self._keep(state, cwd, request)
+                    transcript.redact_state()
             except (OSError, ValueError, sqlite3.Error) as error:
                 reason = str(error.strerror if isinstance(error, OSError) else error)
                 self._workspace.warn(f"{path}: {reason}; its usage may be left out")
@@ -123,9 +126,13 @@ class _Readings:
     def _keep(self, state: Record, cwd: str, request: usage.Request) -> None:
         moment = parse_time(request.time)
         if moment and not (self._is_selective and self._projects.of(cwd) is None):
-            model = shorten(one_line(request.model), 80) or "unknown"
-            row = [int(moment.timestamp()), model, *request.tokens]
+            row = [int(moment.timestamp()), _shown(request.model), *request.tokens]
             _merge(state.setdefault("requests", {}), digest(request.key, length=16), row)
+
+
+@cache
+def _shown(model: str) -> str:
+    return shorten(one_line(redact(model)), 80) or "unknown"
 
 
 def _may_have_changed(path: str, since: float) -> bool:

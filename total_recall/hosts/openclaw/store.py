@@ -9,47 +9,58 @@ from total_recall.hosts.database import Database
 from total_recall.hosts.openclaw.events import Session, turns
 from total_recall.hosts.transcript import TOO_LONG, Transcript
 from total_recall.hosts.turn import Turn, text_at
+from total_recall.text.redact import redact_id
 from total_recall.workspace.records import MAX_LINE_BYTES, Record, RecordReader, parse_record
 
 _ROWS_AT_ONCE = 200
-_LAST_EVENTS = "SELECT session_id, max(seq) AS last FROM transcript_events GROUP BY session_id"
+_IS_SOUND = "typeof(session_id) = 'text' AND typeof(seq) = 'integer'"
+_LAST_EVENTS = f"""
+    SELECT session_id, max(CASE WHEN {_IS_SOUND} THEN seq END) AS last, min({_IS_SOUND}) AS is_sound
+    FROM transcript_events GROUP BY session_id
+"""
 _ARCHIVES = "session_transcript_archives"
 
 
 def read(transcript: Transcript, database: Database) -> Iterator[Turn]:
-    places: dict[str, Record] = transcript.state.setdefault("places", {})
     for id, saved in _newly_removed(transcript, database):
         yield Turn("reset", id)
         yield from turns(_saved_events(transcript, saved), _session(id, saved), {})
     windows = _by_session(database, "session_windows")
-    rewrites = _by_session(database, "transcript_rewrite_watermarks")
-    for row in database.rows(_LAST_EVENTS):
-        id, last = str(row["session_id"]), row["last"]
-        if _rewind_if_rewritten(places, id, text_at(rewrites, id, "generation"), last):
+    for id, place in _changed_sessions(transcript, database):
+        if place["seq"] < 0:
             yield Turn("reset", id)
-        if places[id]["seq"] < last:
-            events = _events(transcript, database, id, places[id])
-            yield from turns(events, _session(id, windows.get(id, {})), places[id])
+        events = _events(transcript, database, id, place)
+        yield from turns(events, _session(id, windows.get(id, {})), place)
 
 
 def every_event(transcript: Transcript, database: Database) -> Iterator[tuple[Record, Record]]:
     """The new events of every session, whoever drives it, each after its session's state."""
-    places: dict[str, Record] = transcript.state.setdefault("places", {})
     for _, saved in _newly_removed(transcript, database):
         place: Record = {}
         yield from ((place, event) for event in _saved_events(transcript, saved))
+    for id, place in _changed_sessions(transcript, database):
+        yield from ((place, event) for event in _events(transcript, database, id, place))
+
+
+def _changed_sessions(transcript: Transcript, database: Database) -> Iterator[tuple[str, Record]]:
+    """Each with the place to go on from, which is its start if it was rewritten."""
+    places: dict[str, Record] = transcript.state.setdefault("places", {})
     rewrites = _by_session(database, "transcript_rewrite_watermarks")
     for row in database.rows(_LAST_EVENTS):
-        id = str(row["session_id"])
-        _rewind_if_rewritten(places, id, text_at(rewrites, id, "generation"), row["last"])
-        yield from ((places[id], event) for event in _events(transcript, database, id, places[id]))
-
-
-def _rewind_if_rewritten(places: dict[str, Record], id: str, generation: str, last: int) -> bool:
-    if id in places and places[id]["generation"] == generation and places[id]["seq"] <= last:
-        return False
-    places[id] = {"generation": generation, "seq": -1}
-    return True
+        id, last = text_at(row, "session_id"), row["last"]
+        if not row["is_sound"]:
+            transcript.skipped.append(f"an event of session {id} has a damaged id or number")
+        if last is None:
+            continue
+        key, generation = redact_id(id), redact_id(text_at(rewrites, id, "generation"))
+        if (
+            key not in places
+            or places[key]["generation"] != generation
+            or places[key]["seq"] > last
+        ):
+            places[key] = {"generation": generation, "seq": -1}
+        if places[key]["seq"] < last:
+            yield id, places[key]
 
 
 def _by_session(database: Database, table: str) -> dict[str, Record]:
@@ -65,7 +76,10 @@ def _session(id: str, window: Record) -> Session:
 
 def _events(transcript: Transcript, database: Database, id: str, place: Record) -> Iterator[Record]:
     # Older schemas have no column for compressed events, hence the star.
-    query = "SELECT * FROM transcript_events WHERE session_id = ? AND seq > ? ORDER BY seq LIMIT ?"
+    query = f"""
+        SELECT * FROM transcript_events WHERE session_id = ? AND seq > ? AND {_IS_SOUND}
+        ORDER BY seq LIMIT ?
+    """
     while rows := database.rows(query, id, place["seq"], _ROWS_AT_ONCE):
         for row in rows:
             place["seq"] = row["seq"]
@@ -91,12 +105,13 @@ def _newly_removed(transcript: Transcript, database: Database) -> Iterator[tuple
         return
     done = transcript.state.setdefault("removed", {})
     for row in database.rows(f"SELECT session_id, generation FROM {_ARCHIVES}"):
-        id, generation = text_at(row, "session_id"), text_at(row, "generation")
-        if generation in done.setdefault(id, []):
+        id = text_at(row, "session_id")
+        key, generation = redact_id(id), redact_id(text_at(row, "generation"))
+        if generation in done.setdefault(key, []):
             continue
-        done[id].append(generation)
+        done[key].append(generation)
         # A live session of the same id is read again, after this one.
-        transcript.state["places"].pop(id, None)
+        transcript.state.get("places", {}).pop(key, None)
         query = f"SELECT * FROM {_ARCHIVES} WHERE session_id = ? AND generation = ?"
         yield from ((id, saved) for saved in database.rows(query, id, row["generation"]))
 
