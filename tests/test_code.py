@@ -177,7 +177,7 @@ def test_only_indexing_a_changed_file_needs_the_extra(shop, cli):
 
     assert run("index").returncode == 0
     write({"cart.py": ""})
-    assert "pip install 'total-recall[code]'" in run("index").stderr
+    assert "install '.[code]'" in run("index").stderr
     assert "refund" in run("callers", "write_row").stdout
 
 

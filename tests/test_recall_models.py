@@ -170,7 +170,7 @@ def test_purge_drops_the_vectors_of_deleted_text(cli, home, provider):
 def test_deep_names_its_extra(cli, home, monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors", None)
     result = cli("recall", "anything", "--mode", "deep")
-    assert (result.exit_code, "total-recall[deep]" in result.stderr) == (2, True)
+    assert (result.exit_code, ".[deep]" in result.stderr) == (2, True)
 
 
 def test_a_text_that_waits_for_its_vector_is_not_held_back(cli, home, provider):

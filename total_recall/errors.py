@@ -38,3 +38,8 @@ def explain(error: BaseException) -> str:
         cause = error.strerror + _FIXES.get(error.errno or 0, "")
         return f"{error.filename}: {cause}" if error.filename else cause
     return f"{type(error).__name__}: {error}"
+
+
+def how_to_add(extra: str) -> str:
+    """Not by the project's name, since it is not published on PyPI."""
+    return f"install again from your checkout, as in `uv tool install '.[{extra}]'`"

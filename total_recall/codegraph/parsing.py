@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.codegraph.languages import Language
-from total_recall.errors import Failure
+from total_recall.errors import Failure, how_to_add
 from total_recall.text.display import one_line, shorten
 from total_recall.text.redact import redact
 from total_recall.trees.walking import Skipped
 
-_NEEDS_EXTRA = "indexing code needs the extra `code`: pip install 'total-recall[code]'"
+_NEEDS_EXTRA = f"indexing code needs an extra; {how_to_add('code')}"
 try:
     import tree_sitter
     from tree_sitter import Node as Node

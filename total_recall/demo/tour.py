@@ -35,7 +35,7 @@ folder with the built-in engine: no model, no key, and nothing of yours is read 
 _CLOSING = """
 The scratch folder is gone now. To do this with your own agents:
 
-  total-recall init
+  total-recall connect
   total-recall observer
   total-recall schedule install"""
 _DASHBOARD = "\n\nTo see Ana's week in the dashboard: total-recall demo --serve"

@@ -3,8 +3,7 @@
 from importlib.util import find_spec
 
 from total_recall.ambient.channels import enabled_channels, send_test_alert
-from total_recall.ambient.channels.apprise import HOW_TO_INSTALL
-from total_recall.errors import Failure
+from total_recall.errors import Failure, how_to_add
 from total_recall.health.finding import Finding, Findings, advice, fault, fault_from, ok
 from total_recall.settings.packages import enabled_packages, load_package
 from total_recall.settings.schema import Secret, Section
@@ -57,7 +56,7 @@ def _gaps(name: str, channel: Section) -> Findings:
         elif key.endswith("url") and not text.strip().lower().startswith(("http://", "https://")):
             yield fault(f"{place} is no web address", "start it with https://")
     if name == "apprise" and not find_spec("apprise"):
-        yield fault("Apprise is not installed", HOW_TO_INSTALL)
+        yield fault("Apprise is not installed", how_to_add("apprise"))
 
 
 def _enable_one(workspace: Workspace) -> str:

@@ -4,13 +4,13 @@ import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 
-from total_recall.errors import BadUsage
+from total_recall.errors import BadUsage, how_to_add
 from total_recall.search.chunks import chunks
 from total_recall.search.document import Document
 from total_recall.search.lookup import turns_beside
-from total_recall.search.matching import Scores
 from total_recall.search.model_files import TOKENIZER, LocalModel
 from total_recall.search.question import Question
+from total_recall.search.matching import Scores
 from total_recall.text.words import content_words
 from total_recall.workspace.home import Workspace
 
@@ -62,7 +62,7 @@ def has_deep_extra() -> bool:
 
 def load_reranker(workspace: Workspace) -> Reranker | None:
     if not has_deep_extra():
-        raise BadUsage("deep recall needs an extra: pip install 'total-recall[deep]'")
+        raise BadUsage(f"deep recall needs an extra; {how_to_add('deep')}")
     model = reranker_model(workspace)
     found = model.find(workspace)
     if found is None:

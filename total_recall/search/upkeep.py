@@ -46,6 +46,7 @@ def bring_up_to_date(workspace: Workspace) -> Report:
         return Report(f"{text} Would download {names}.", data | {"pending": size})
     downloaded, errors = _download(workspace, wanted)
     data["downloaded"] = downloaded
+    text = f"Downloaded {' and '.join(downloaded)}. {text}" if downloaded else text
     embedder = load_embedder(workspace)
     if embedder is None:
         why = "" if errors else f" It is searched by keyword only: {why_no_embedder(workspace)}."

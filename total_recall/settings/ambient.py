@@ -32,7 +32,7 @@ class Webhook(Section):
 
 
 class Apprise(Section):
-    """ntfy, Slack, e-mail and many more. Needs the extra: total-recall[apprise]."""
+    """ntfy, Slack, e-mail and many more. Needs the extra `apprise`."""
 
     enabled: bool = setting(False, "")
     urls: Secret = setting("", "Apprise addresses, separated by spaces")

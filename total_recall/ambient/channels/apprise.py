@@ -3,11 +3,9 @@
 import logging
 
 from total_recall.ambient.channels.message import PREFIX, fit, required, without_mentions
-from total_recall.errors import BadSetting, Failure
+from total_recall.errors import BadSetting, Failure, how_to_add
 from total_recall.settings.ambient import Apprise
 
-# Not by the project's name, since it is not published on PyPI.
-HOW_TO_INSTALL = "install again from your checkout, as in `uv tool install '.[apprise]'`"
 _MAX_LENGTH = 2000
 
 
@@ -15,7 +13,7 @@ def send(settings: Apprise, text: str, id: str) -> None:
     try:
         import apprise
     except ImportError:
-        raise BadSetting(f"notifications.apprise needs an extra; {HOW_TO_INSTALL}") from None
+        raise BadSetting(f"notifications.apprise needs an extra; {how_to_add('apprise')}") from None
     logging.getLogger("apprise").disabled = True  # it logs addresses, which hold passwords
     services = apprise.Apprise()
     for number, url in enumerate(required(settings.urls, "apprise.urls").split(), 1):
