@@ -25,10 +25,15 @@ class Wording:
         query = _without_accents(query)
         self._query = re.compile(_pattern(query), re.IGNORECASE) if _pattern(query) else None
         self._query_words = content_words(query)
+        # Any text that matches holds these. A stem is part of its word, but for "y" becoming "i".
+        parts = (stem.removesuffix("i") for stem in self._query_words if stem.isascii())
+        self._needed = [part for part in parts if part.isalnum() and part in query.lower()]
 
     def matches_query(self, text: str) -> bool:
         if self._query is None:
             return False
+        if text.isascii() and not all(map(text.lower().__contains__, self._needed)):
+            return False  # many times quicker, and every text in memory is asked
         text = _without_accents(text)
         has_all_words = bool(self._query_words) and self._query_words <= content_words(text)
         return has_all_words or bool(self._query.search(text))
