@@ -243,7 +243,7 @@ notifications:
     enabled: false
     url: ""  # Receives a JSON POST
     headers: {}
-  # ntfy, Slack, e-mail and many more. Needs the extra: total-recall[apprise].
+  # ntfy, Slack, e-mail and many more. Needs the extra `apprise`.
   apprise:
     enabled: false
     urls: ""  # Apprise addresses, separated by spaces

@@ -1,6 +1,7 @@
 """The REST routes, as a program with a token uses them."""
 
 import json
+import subprocess
 
 import pytest
 from credentials import TOKENS
@@ -160,6 +161,31 @@ def test_search_sees_new_messages_and_changed_settings(api, cli, home):
     home.configure(paths={"memory_dir": "./elsewhere/../memory", "vault": "./other"})
     home.write("other/boat.md", "The ferry is blue.")
     assert [hit["slug"] for hit in found(api, "ferry", kinds=["node"])] == ["boat"]
+
+
+@pytest.mark.parametrize("fate", ["deleted", "damaged", "built anew"])
+def test_search_outlives_the_index_that_it_had_open(api, cli, home, fate):
+    cli.ok("remember", "The ferry leaves at nine.")
+    assert len(found(api, "ferry")) == 1
+    # Another process, since closing the file in this one would release the server's locks.
+    order = ': > "$0"' if fate == "damaged" else 'rm "$0"*'
+    subprocess.run(["sh", "-c", order, home.memory / "derived/index.sqlite"], check=True)
+    if fate == "built anew":
+        cli.ok("recall", "ferry")
+    assert len(found(api, "ferry")) == 1
+    cli.ok("remember", "The blue ferry takes bicycles.")
+    assert len(found(api, "ferry")) == len(cli.data("recall", "ferry")) == 2
+
+
+def test_forget_leaves_no_trace_while_a_server_has_the_index_open(api, cli, home):
+    cli.ok("remember", "The ferry leaves at nine.")
+    assert found(api, "zanzibar") == []
+    cli.ok("remember", "My locker is at the Zanzibar gym.")
+    assert len(found(api, "zanzibar")) == 1
+    with cli.start("forget", "--query", "zanzibar", "--yes") as forget:
+        assert forget.wait() == 0
+    assert subprocess.run(["grep", "-ri", "zanzibar", home.root]).returncode == 1
+    assert (found(api, "zanzibar"), len(found(api, "ferry"))) == ([], 1)
 
 
 def test_topics_join_the_research_agenda(api):

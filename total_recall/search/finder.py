@@ -1,16 +1,18 @@
 """Recall: match words and meaning, rank, and keep as many results as the evidence warrants."""
 
 import sqlite3
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from total_recall.search import index
 from total_recall.search.database import Condition, allowed_by, among, select
 from total_recall.search.document import Filters, Hit, Mode
-from total_recall.search.matching import Matcher, Scores
+from total_recall.search.kept_open import KeptOpen
+from total_recall.search.matching import Matcher
 from total_recall.search.question import Question, parse_question, require_fitting
-from total_recall.search.ranking import best, rank
+from total_recall.search.ranking import Ranking
 from total_recall.search.replacements import Scored, settle
+from total_recall.search.scores import Scores, best
 from total_recall.search.snippets import snippet
 from total_recall.workspace.home import Workspace
 
@@ -31,14 +33,18 @@ _FAIR_COSINE, _GOOD_COSINE = 0.3, 0.35
 class Finder:
     """Keeps its models loaded from one query to the next. It warns of whatever is missing."""
 
-    def __init__(self, workspace: Workspace, mode: Mode = "keyword") -> None:
+    def __init__(
+        self, workspace: Workspace, mode: Mode = "keyword", *, keeps_index_open: bool = False
+    ) -> None:
         self._workspace = workspace
+        self._kept = KeptOpen(workspace) if keeps_index_open else None
         self._mode = mode
         self._meaning: Meaning | None = None
 
     def search(self, query: str, filters: Filters = EVERYTHING, limit: int = 10) -> list[Hit]:
         require_fitting(query)
-        return index.read(self._workspace, lambda db: self._search(db, query, filters, limit))
+        work = partial(self._search, query=query, filters=filters, limit=limit)
+        return self._kept.read(work) if self._kept else index.read(self._workspace, work)
 
     def _search(
         self, db: sqlite3.Connection, query: str, filters: Filters, limit: int
@@ -67,10 +73,10 @@ class Finder:
         meaning, topic = self._find_meaning(), question.topic()
         comparison = meaning.compare(topic) if meaning and topic else None
         by_term, coverage = Matcher(db, allowed).match(question)
+        ranking = Ranking(db, question, allowed, by_term)
         similar = meaning.similar(db, comparison, allowed) if meaning and comparison else None
         by_meaning, cosine, unembedded = similar or ({}, None, ())
-        now = self._workspace.now().timestamp()
-        scores = rank(db, question, allowed, by_term, by_meaning, unembedded, now)
+        scores = ranking.scores(by_meaning, unembedded, self._workspace.now().timestamp())
         return scores, _warranted(limit, question, coverage, cosine)
 
     def _find_meaning(self) -> "Meaning | None":

@@ -20,6 +20,8 @@ _WRITER_PATIENCE_SECONDS = 30
 # Long enough for another process to open or close the file, and no longer.
 _READER_PATIENCE_SECONDS = 0.2
 _MAPPED_BYTES = 2**30
+# The write-ahead log stays while a server has the index open.
+_KEPT_LOG_BYTES = 4 * 2**20
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _UNWRITABLE = (
     sqlite3.SQLITE_READONLY,
@@ -83,16 +85,36 @@ def writer_lock(workspace: Workspace, *, wait: bool = True) -> AbstractContextMa
     return locked(workspace.paths.state / "locks" / "index-writer.lock", wait=wait)
 
 
-def _run(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
-    with closing(db):
-        db.execute(f"PRAGMA mmap_size = {_MAPPED_BYTES}")  # a search reads thousands of pages
+def existing(workspace: Workspace, options: str = "mode=rw") -> sqlite3.Connection | None:
+    """The index as it is, unless it is missing or of another version."""
+    if not os.path.isfile(index_file(workspace)):
+        return None
+    db = _connect(f"{index_file(workspace).as_uri()}?{options}", _READER_PATIENCE_SECONDS)
+    if stored_version(db) == version(workspace):
+        return db
+    db.close()
+    return None
+
+
+def is_current(db: sqlite3.Connection, workspace: Workspace) -> bool:
+    return not _changed(db, workspace)
+
+
+def in_one_state(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
+    db.execute(f"PRAGMA mmap_size = {_MAPPED_BYTES}")  # a search reads thousands of pages
+    with db:
         db.execute("BEGIN")
         return work(db)
 
 
+def _run(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
+    with closing(db):
+        return in_one_state(db, work)
+
+
 def _current(workspace: Workspace, quiet: bool, *, anew: bool = False) -> sqlite3.Connection:
-    if not anew and (db := _existing(workspace, "mode=rw")):
-        if not _changed(db, workspace):
+    if not anew and (db := existing(workspace)):
+        if is_current(db, workspace):
             return db
         db.close()
     with writer_lock(workspace, wait=False) as held:
@@ -106,14 +128,14 @@ def _current(workspace: Workspace, quiet: bool, *, anew: bool = False) -> sqlite
                     raise
     if not quiet:
         workspace.warn("the index is being written, so the latest changes may be missing")
-    return _existing(workspace, "mode=rw") or _empty(workspace)
+    return existing(workspace) or _empty(workspace)
 
 
 def _without_writing(workspace: Workspace) -> sqlite3.Connection:
     """For dry runs and read-only workspaces. What has changed is indexed in a copy in memory."""
     has_log = os.path.exists(f"{index_file(workspace)}-wal")
-    db = _existing(workspace, "mode=ro&readonly_shm=1" if has_log else "immutable=1")
-    if db and not _changed(db, workspace):
+    db = existing(workspace, "mode=ro&readonly_shm=1" if has_log else "immutable=1")
+    if db and is_current(db, workspace):
         return db
     copy = _empty(workspace)
     if db:
@@ -122,19 +144,9 @@ def _without_writing(workspace: Workspace) -> sqlite3.Connection:
     return _update(copy, workspace)
 
 
-def _existing(workspace: Workspace, options: str) -> sqlite3.Connection | None:
-    if not os.path.isfile(index_file(workspace)):
-        return None
-    db = _connect(f"{index_file(workspace).as_uri()}?{options}", _READER_PATIENCE_SECONDS)
-    if stored_version(db) == version(workspace):
-        return db
-    db.close()
-    return None
-
-
 def _writable(workspace: Workspace, patience: float) -> sqlite3.Connection:
     """Hold the writer's lock."""
-    if db := _existing(workspace, "mode=rw"):
+    if db := existing(workspace):
         db.execute(f"PRAGMA busy_timeout = {int(patience * 1000)}")
     else:
         _discard(workspace)
@@ -143,6 +155,7 @@ def _writable(workspace: Workspace, patience: float) -> sqlite3.Connection:
         db.execute("PRAGMA journal_mode = WAL")
         create_tables(db, workspace)
     db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000")
+    db.execute(f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}")
     return db
 
 
@@ -153,7 +166,9 @@ def _empty(workspace: Workspace) -> sqlite3.Connection:
 
 
 def _connect(address: str, patience: float) -> sqlite3.Connection:
-    return sqlite3.connect(address, patience, isolation_level=None, uri=True)
+    return sqlite3.connect(
+        address, patience, isolation_level=None, check_same_thread=False, uri=True
+    )
 
 
 def _discard(workspace: Workspace) -> None:
@@ -162,12 +177,11 @@ def _discard(workspace: Workspace) -> None:
 
 
 def _changed(db: sqlite3.Connection, workspace: Workspace) -> dict[str, File | None]:
+    """By name. None stands for a file that is gone."""
     files = {storable(name): file for name, file in indexed_files(workspace.paths).items()}
-    known = {row[0]: row[1:] for row in db.execute("SELECT name, size, modified FROM files")}
-    changed: dict[str, File | None] = dict.fromkeys(known.keys() - files.keys())
-    return changed | {
-        name: file for name, file in files.items() if known.get(name) != (file.size, file.modified)
-    }
+    found = {(name, file.size, file.modified) for name, file in files.items()}
+    known = db.execute("SELECT name, size, modified FROM files")
+    return {name: files.get(name) for name, _, _ in found.symmetric_difference(known)}
 
 
 def _update(db: sqlite3.Connection, workspace: Workspace) -> sqlite3.Connection:

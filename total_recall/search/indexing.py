@@ -21,6 +21,7 @@ from total_recall.workspace.progress import progress
 from total_recall.workspace.records import Cursor, RecordReader
 
 _DOCUMENTS_PER_INSERT = 1000
+_BULK_DOCUMENTS = 10_000
 _BYTES_PER_COMMIT = 16 * 2**20
 _TEXT_PLACE = Document._fields.index("text")
 
@@ -32,6 +33,7 @@ def update(
     uncommitted = 0
     with db, progress("Indexing", len(changed)) as advance:
         db.execute("BEGIN IMMEDIATE")
+        before = _last_number(db)
         for name, file in sorted(changed.items()):
             if uncommitted > _BYTES_PER_COMMIT:
                 db.commit()
@@ -42,6 +44,9 @@ def update(
                 db.execute("DELETE FROM files WHERE name = ?", [name])
             uncommitted += file.size if file else 0
             advance(1)
+        if _last_number(db) - before > max(_BULK_DOCUMENTS, before // 4):
+            # A bulk load leaves each term's documents in several lists, which slows every search.
+            db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
 
 
 def _read(db: sqlite3.Connection, workspace: Workspace, name: str, file: File) -> bool:
@@ -104,7 +109,7 @@ def _replace(db: sqlite3.Connection, name: str, documents: Iterable[Document]) -
 
 
 def _insert(db: sqlite3.Connection, documents: Iterator[Document]) -> None:
-    (number,) = db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()
+    number = _last_number(db)
     blanks = ", ".join("?" * (1 + len(FIELDS) + len(Cues._fields)))
     while batch := list(islice(documents, _DOCUMENTS_PER_INSERT)):
         rows, texts, terms, links = [], [], [], []
@@ -119,6 +124,10 @@ def _insert(db: sqlite3.Connection, documents: Iterator[Document]) -> None:
         db.executemany("INSERT INTO texts VALUES (?, ?)", texts)
         db.executemany("INSERT INTO terms (rowid, text) VALUES (?, ?)", terms)
         db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", links)
+
+
+def _last_number(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0])
 
 
 def _delete(db: sqlite3.Connection, documents: Mapping[int, Document]) -> None:

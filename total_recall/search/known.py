@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from total_recall.search import index
 from total_recall.search.database import Condition, allowed_by, among, select
 from total_recall.search.document import Document, Filters
-from total_recall.search.matching import Matcher, summed
+from total_recall.search.matching import Matcher
 from total_recall.search.question import Question
-from total_recall.search.ranking import best
+from total_recall.search.scores import best, summed
 from total_recall.search.terms import query_terms
 from total_recall.workspace.home import Workspace
 

@@ -3,16 +3,13 @@
 import json
 import math
 import sqlite3
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
 from total_recall.search.database import Condition
 from total_recall.search.question import Question
+from total_recall.search.scores import Scores, summed
 from total_recall.search.terms import is_unspaced, query_terms
-
-# By each document's number in the index.
-Scores = dict[int, float]
 
 # These bound the work, whatever the query and however large the index.
 _COUNTED_WORDS = 256
@@ -122,15 +119,6 @@ class Matcher:
 
     def _odds(self, count: int) -> float:
         return (max(self._size - count, 0) + 0.5) / (count + 0.5)
-
-
-def summed(parts: Iterable[Scores]) -> Scores:
-    totals: Scores = {}
-    for scores in parts:
-        shared = {number: totals[number] + scores[number] for number in totals.keys() & scores}
-        totals |= scores
-        totals |= shared
-    return totals
 
 
 def _expression(words: str) -> str:

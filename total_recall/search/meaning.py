@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from total_recall.errors import Failure, explain
 from total_recall.search.database import Condition, among
 from total_recall.search.embedder import Embedder, load_embedder, why_no_embedder
-from total_recall.search.matching import Scores
+from total_recall.search.scores import Scores
 from total_recall.search.vectors import VectorFile, vector_file
 from total_recall.text.display import counted
+from total_recall.workspace import disk
 from total_recall.workspace.home import Workspace
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _NEAREST = 100
-# So many texts are tried against the filters, before the filters choose the texts.
-_TRIED = 1000
+# So many texts are tried against the filters, in turn, before the filters choose the texts.
+_TRIED_FIRST, _TRIED = 250, 1000
 _LEAST_SIMILARITY = 0.15
 # After a failure, so that a batch does not wait for a time-out on each line.
 _REST_SECONDS = 60
@@ -48,7 +49,7 @@ class _Stored:
     def __init__(self, file: VectorFile) -> None:
         import numpy
 
-        self.version, self.rows = file.version(), file.rows()
+        self.version, self.rows = disk.version(file.path), file.rows()
         keys = self.rows["key"].copy()
         is_first = numpy.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]
         self._starts = numpy.flatnonzero(is_first)
@@ -97,7 +98,7 @@ class Meaning:
 
     def _compare(self, text: str) -> _Closeness | None:
         stored = self._stored
-        if stored is None or stored.version != self._file.version():
+        if stored is None or stored.version != disk.version(self._file.path):
             stored = self._stored = _Stored(self._file)
         if not len(stored.rows):
             return None
@@ -125,9 +126,12 @@ def _nearest(db: sqlite3.Connection, closeness: _Closeness, allowed: Condition) 
 
     keys, similarity, peaks = closeness
 
-    def among_best(places: "NDArray[Any]") -> list[tuple[float, float, int]]:
-        if len(places) > _TRIED:
-            places = places[numpy.argpartition(-similarity[places], _TRIED)[:_TRIED]]
+    def nearest(places: "NDArray[Any]", count: int) -> "NDArray[Any]":
+        if len(places) <= count:
+            return places
+        return places[numpy.argpartition(similarity[places], -count)[-count:]]
+
+    def allowed_among(places: "NDArray[Any]") -> list[tuple[float, float, int]]:
         figures = zip(similarity[places].tolist(), peaks[places].tolist(), strict=True)
         figures_of = dict(zip(keys[places].tolist(), figures, strict=True))
         chosen = among("text_key", figures_of) & allowed
@@ -136,11 +140,14 @@ def _nearest(db: sqlite3.Connection, closeness: _Closeness, allowed: Condition) 
         )
         return [(*figures_of[key], number) for key, number in rows]
 
-    found = among_best(numpy.arange(len(keys)))
+    tried = nearest(numpy.arange(len(keys)), _TRIED)
+    found = allowed_among(nearest(tried, _TRIED_FIRST))
+    if len(found) <= 2 * _NEAREST or len({level for level, _, _ in found}) <= _NEAREST:
+        found = allowed_among(tried)
     if len(found) <= _NEAREST and len(keys) > _TRIED:
         rows = db.execute(f"SELECT text_key FROM documents WHERE {allowed.sql}", allowed.values)
         permitted = numpy.fromiter((key for (key,) in rows), numpy.int64)
-        found = among_best(numpy.flatnonzero(numpy.isin(keys, permitted)))
+        found = allowed_among(nearest(numpy.flatnonzero(numpy.isin(keys, permitted)), _TRIED))
     return _standing_out(sorted(found, reverse=True))
 
 

@@ -10,7 +10,7 @@ from total_recall.search.document import Document
 from total_recall.search.lookup import turns_beside
 from total_recall.search.model_files import TOKENIZER, LocalModel
 from total_recall.search.question import Question
-from total_recall.search.matching import Scores
+from total_recall.search.scores import Scores
 from total_recall.text.words import content_words
 from total_recall.workspace.home import Workspace
 

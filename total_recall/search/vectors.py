@@ -6,7 +6,7 @@ of its chunks. The keys come from the texts alone, so the file outlives any rebu
 
 import os
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _HEADER_BYTES = 8
 _WIDEST = 2**15
+_ROWS_PER_WRITE = 4096
 
 
 class VectorFile:
@@ -44,18 +45,13 @@ class VectorFile:
             pass
         return numpy.empty(0, _row_type(1))
 
-    def version(self) -> object:
-        """Differs after any change."""
-        found = self.path.stat() if self.path.is_file() else None
-        return found and (found.st_ino, found.st_size, found.st_mtime_ns)
-
     def append(self, keys: Sequence[int], vectors: "Vectors") -> None:
         import numpy
 
         old, new = self.rows(), numpy.empty(len(keys), _row_type(vectors.shape[1]))
         new["key"], new["vector"] = keys, vectors
         if not len(old):
-            self._save(new)
+            self._save(new, numpy.arange(len(new)))
             return
         self.require_width(old, vectors)
         os.truncate(self.path, _HEADER_BYTES + old.nbytes)
@@ -69,7 +65,7 @@ class VectorFile:
         if not is_kept.any():
             disk.remove(self.path)
         elif not is_kept.all() or self._size() != _HEADER_BYTES + rows.nbytes:
-            self._save(rows[is_kept])
+            self._save(rows, numpy.flatnonzero(is_kept))
 
     def require_width(self, rows: "NDArray[Any]", vectors: "Vectors") -> None:
         if rows["vector"].shape[1] != vectors.shape[1]:
@@ -100,9 +96,15 @@ class VectorFile:
                 [self.path.stem, self._size()],
             )
 
-    def _save(self, rows: "NDArray[Any]") -> None:
-        header = rows["vector"].shape[1].to_bytes(_HEADER_BYTES, "little")
-        disk.replace(self.path, header + rows.tobytes())
+    def _save(self, rows: "NDArray[Any]", places: "NDArray[Any]") -> None:
+        """The rows at these places, a few at a time, since all may be more than memory holds."""
+
+        def parts() -> Iterator[bytes]:
+            yield rows["vector"].shape[1].to_bytes(_HEADER_BYTES, "little")
+            for start in range(0, len(places), _ROWS_PER_WRITE):
+                yield rows[places[start : start + _ROWS_PER_WRITE]].tobytes()
+
+        disk.replace(self.path, parts())
 
     def _size(self) -> int:
         return self.path.stat().st_size if self.path.is_file() else 0

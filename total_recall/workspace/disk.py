@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 
@@ -51,13 +51,22 @@ def append_lines(path: Path, data: bytes) -> None:
     append(path, data)
 
 
+def version(path: Path) -> object:
+    """Differs after any change to the file. None if there is none."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
 def is_executable(path: Path) -> bool:
     return bool(path.stat().st_mode & 0o100)
 
 
 def replace(
     path: Path,
-    data: bytes,
+    data: bytes | Iterable[bytes],
     *,
     shared: bool = False,
     executable: bool | None = None,
@@ -73,7 +82,7 @@ def replace(
         path.parent.mkdir(parents=True, exist_ok=True)
     with _naming(path):
         try:
-            _stage(path, data, shared, executable)
+            _stage(path, [data] if isinstance(data, bytes) else data, shared, executable)
             if unless():
                 return False
             os.replace(staged(path), path)
@@ -99,7 +108,7 @@ def remove(path: Path) -> None:
         _sync(path.parent)
 
 
-def _stage(path: Path, data: bytes, shared: bool, executable: bool | None) -> None:
+def _stage(path: Path, parts: Iterable[bytes], shared: bool, executable: bool | None) -> None:
     try:
         mode = path.stat().st_mode & 0o7777
     except FileNotFoundError:
@@ -110,7 +119,8 @@ def _stage(path: Path, data: bytes, shared: bool, executable: bool | None) -> No
             mode |= (mode & 0o444) >> 2 if executable else 0
         if mode is not None:
             os.fchmod(file.fileno(), mode)
-        file.write(data)
+        for part in parts:
+            file.write(part)
         file.flush()
         os.fsync(file.fileno())
 

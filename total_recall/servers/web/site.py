@@ -1,7 +1,6 @@
 """What a running server keeps from one request to the next, and how a route reaches it."""
 
 import copy
-import os
 import threading
 import time
 from collections.abc import Iterator
@@ -14,11 +13,12 @@ from total_recall.preparation.following import catch_up, follow_commits
 from total_recall.search.document import Filters, Hit
 from total_recall.search.finder import EVERYTHING, Finder
 from total_recall.servers.web.tokens import Token
+from total_recall.workspace import disk
 from total_recall.workspace.home import Workspace, open_workspace
 
 
 class Site:
-    """Settings and search models stay loaded until the settings change."""
+    """Settings, the index and search models stay loaded until the settings change."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -35,7 +35,8 @@ class Site:
         with self._loading:
             if (sources := self._sources()) != self._loaded_from:
                 self.latest = open_workspace(self._root, name="serve")
-                self.finder = Finder(self.latest, self.latest.settings.recall.mode)
+                mode = self.latest.settings.recall.mode
+                self.finder = Finder(self.latest, mode, keeps_index_open=True)
                 self._loaded_from = sources
             workspace = copy.copy(self.latest)
         workspace.committed, workspace.warnings = set(), []
@@ -59,15 +60,7 @@ class Site:
     def _sources(self) -> object:
         """A path in the settings may hold today's date."""
         files = (self.latest.settings_file, self.latest.paths.dotenv, self.latest.paths.format)
-        return self.latest.today(), *map(_version, files)
-
-
-def _version(path: Path) -> object:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    return found.st_ino, found.st_size, found.st_ctime_ns
+        return self.latest.today(), *map(disk.version, files)
 
 
 async def _site(request: Request) -> Site:

@@ -1,0 +1,50 @@
+"""A server's connection to the index. A new one must map each page that it reads all over again."""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from total_recall.search import index
+from total_recall.workspace import disk
+from total_recall.workspace.home import Workspace
+
+T = TypeVar("T")
+
+
+class KeptOpen:
+    """Between reads it is in no transaction, so it holds up neither a writer nor `forget`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._in_use = threading.Lock()
+        self._db: sqlite3.Connection | None = None
+        self._version: object = None
+
+    def __del__(self) -> None:
+        self._close()
+
+    def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """As `index.read`, which it leaves a second thread, an update and any fault to."""
+        if self._in_use.acquire(blocking=False):
+            try:
+                if (db := self._connection()) and index.is_current(db, self._workspace):
+                    return index.in_one_state(db, work)
+            except (OSError, sqlite3.DatabaseError):
+                self._close()
+            finally:
+                self._in_use.release()
+        return index.read(self._workspace, work)
+
+    def _connection(self) -> sqlite3.Connection | None:
+        """A new one after a change, since reading the map of a shortened file kills a process."""
+        version = disk.version(index.index_file(self._workspace))
+        if self._db is None or version != self._version:
+            self._close()
+            self._db, self._version = index.existing(self._workspace), version
+        return self._db
+
+    def _close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
