@@ -45,7 +45,7 @@ def main(
         raise BadUsage("--no-personal needs --project DIR")
     if project is not None and not os.path.isdir(os.path.expanduser(project)):
         raise BadUsage(f"--project {project!r} is not a folder")
-    folder = Path(project).expanduser().resolve() if project else None
+    folder = Path(os.path.expanduser(project)).resolve() if project else None
     request = Request(folder, agents, no_personal)
     if remove:
         return remove_rules(workspace, request)

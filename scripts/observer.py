@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from total_recall.cli.command import Purpose, command
+from total_recall.cli.command import GivenPath, Purpose, command
 from total_recall.observer.observe import observe
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
@@ -10,14 +10,14 @@ from total_recall.workspace.runs import run_stage
 
 
 @command("observer", Purpose.MEMORY, writes=True)
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("paths", nargs=-1, type=GivenPath(path_type=Path))
 @click.option(
     "--flush", is_flag=True, help="Wait for a running observer; for use before compaction."
 )
 @click.option(
     "--recover",
     metavar="FILE",
-    type=click.Path(path_type=Path),
+    type=GivenPath(path_type=Path),
     help="Like --flush, and read FILE from its start.",
 )
 @click.option("--retry", is_flag=True, help="Try the messages that were set aside again.")

@@ -254,7 +254,7 @@ def test_copy_of_a_workspace_leaves_the_original_alone(cli, home):
     ("args", "words"),
     [
         (["--project", "nowhere"], "not a folder"),
-        (["--project", ""], "not a folder"),
+        (["--project", ""], "is empty"),
         (["--agent", "cursor"], "add --project"),
         (["--agent", "openclaw", "--project", "."], "leave out --project"),
         (["--check", "--remove"], "only one"),

@@ -1,6 +1,7 @@
 """Expected failures. A message names the cause and the fix; the class sets the exit code."""
 
 import errno
+import os
 
 _FIXES = {
     errno.ENOSPC: "; free some space and run it again",
@@ -34,6 +35,8 @@ def explain(error: BaseException) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "there is not enough memory; free some, or give it less at a time"
+    if isinstance(error, FileNotFoundError) and not error.filename and _is_folder_deleted():
+        return "the current folder was deleted; change to another and run it again"
     if isinstance(error, OSError) and error.strerror:
         cause = error.strerror + _FIXES.get(error.errno or 0, "")
         return f"{error.filename}: {cause}" if error.filename else cause
@@ -43,3 +46,11 @@ def explain(error: BaseException) -> str:
 def how_to_add(extra: str) -> str:
     """Not by the project's name, since it is not published on PyPI."""
     return f"install again from your checkout, as in `uv tool install '.[{extra}]'`"
+
+
+def _is_folder_deleted() -> bool:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return True
+    return False

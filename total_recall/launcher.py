@@ -16,7 +16,10 @@ def main() -> None:
 
         run(arguments[1:])
         gc.freeze()  # also spares the pass at exit
-    else:
+        return
+    try:
         from total_recall.cli.main import main as run_command
 
         run_command()
+    except KeyboardInterrupt:  # before click has loaded, or a second one
+        sys.exit("error: interrupted")

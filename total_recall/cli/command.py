@@ -1,5 +1,6 @@
 """What every command shares: its common options, its output and its exit code."""
 
+import contextlib
 import functools
 import io
 import json
@@ -10,6 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
+from total_recall.cli.streams import drop_unwritable_output, open_streams
 from total_recall.errors import Failure, explain
 from total_recall.models.rooms import close_abandoned_rooms
 from total_recall.preparation.following import catch_up, follow_commits
@@ -20,9 +22,20 @@ from total_recall.workspace.runs import run_stage
 
 # Without -h, which click would find inside an argument like "-threads".
 _FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+
+class GivenPath(click.Path):
+    """An empty one is a script's unset variable, and must not stand for the default."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":
+            self.fail("it is empty; name a path, or leave it out", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 # These check next to nothing. They tell a shell what to complete.
-FOLDER = click.Path(file_okay=False, readable=False)
-PATH = click.Path(readable=False)
+FOLDER = GivenPath(file_okay=False, readable=False)
+PATH = GivenPath(readable=False)
 
 
 class Purpose(Enum):
@@ -49,6 +62,7 @@ class Command(click.Command):
                 formatter.write("".join(f"  {line}\n" for line in examples))
 
     def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> NoReturn:
+        open_streams()
         args = sys.argv[1:] if args is None else args
         as_json = "--json" in (args[: args.index("--")] if "--" in args else args)
         try:
@@ -82,22 +96,27 @@ class Group(Command, click.Group):
         self.purpose = purpose
 
 
-def common_options(*, writes: bool) -> list[click.Parameter]:
+def shared_option(*names: str, **settings: Any) -> click.Option:
+    """Its value goes to `Context.meta`, so it may stand before or after a command's name."""
+
     def keep(context: click.Context, option: click.Parameter, value: object) -> None:
         if value and option.name:
             context.meta[option.name] = value
 
-    option = functools.partial(click.Option, expose_value=False, callback=keep)
+    return click.Option(names, expose_value=False, callback=keep, **settings)
+
+
+def common_options(*, writes: bool) -> list[click.Parameter]:
     return [
-        option(
-            ["--dry-run"],
+        shared_option(
+            "--dry-run",
             is_flag=True,
             hidden=not writes,
             help="Print the plan; change and send nothing.",
         ),
-        option(["--json", "as_json"], is_flag=True, help="Print one line of JSON."),
-        option(
-            ["--workspace"],
+        shared_option("--json", "as_json", is_flag=True, help="Print one line of JSON."),
+        shared_option(
+            "--workspace",
             metavar="DIR",
             type=FOLDER,
             help="Default: $TOTAL_RECALL_WORKSPACE, else ~/.total-recall.",
@@ -158,7 +177,7 @@ def wants_json() -> bool:
 
 
 def envelope(**fields: Any) -> str:
-    line = json.dumps(fields, ensure_ascii=False, default=str).encode(errors="replace").decode()
+    line = json.dumps(fields, ensure_ascii=False, default=str)
     for end in "\x85\u2028\u2029":  # valid inside a JSON string, but many tools end a line there
         line = line.replace(end, f"\\u{ord(end):04x}")
     return line
@@ -173,7 +192,7 @@ def finish(report: Report, workspace: Workspace | None = None) -> NoReturn:
         shown, extra["plan"] = preview(workspace)
         text = f"{text}\n\n{shown}".lstrip()
     if text and not wants_json():
-        click.echo(text.encode(errors="replace").decode())
+        click.echo(text)
     if report.errors:
         fail(wants_json(), "failed", "\n".join(report.errors), 1, data=report.data, **extra)
     if wants_json():
@@ -184,7 +203,9 @@ def finish(report: Report, workspace: Workspace | None = None) -> NoReturn:
 def fail(as_json: bool, code: str, message: str, exit_code: int, **extra: Any) -> NoReturn:
     message = redact(message)
     if as_json:
-        click.echo(envelope(ok=False, error={"code": code, "message": message}, **extra))
-    else:
-        click.echo("\n".join(f"error: {line}" for line in message.splitlines()), err=True)
+        with contextlib.suppress(OSError):  # with stdout closed or full, stderr is left
+            click.echo(envelope(ok=False, error={"code": code, "message": message}, **extra))
+            sys.exit(exit_code)
+    drop_unwritable_output()
+    click.echo("\n".join(f"error: {line}" for line in message.splitlines()), err=True)
     sys.exit(exit_code)

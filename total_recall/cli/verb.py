@@ -13,6 +13,7 @@ from total_recall.cli.command import (
     fail,
     finish,
     is_dry_run,
+    shared_option,
     wants_json,
 )
 from total_recall.errors import BadUsage, Failure
@@ -39,19 +40,11 @@ class Unconfirmed(BadUsage):
 
 
 def run_options() -> list[click.Parameter]:
-    """Like the common options, these may stand before or after the name."""
-
-    def keep(context: click.Context, option: click.Parameter, value: bool) -> None:
-        if value and option.name:
-            context.meta[option.name] = value
-
-    helps = {
-        "--yes": "Do not ask before a risky command.",
-        "--detach": "Run in the background, and print the run's id.",
-    }
     return [
-        click.Option([flag], is_flag=True, expose_value=False, callback=keep, help=help)
-        for flag, help in helps.items()
+        shared_option("--yes", is_flag=True, help="Do not ask before a risky command."),
+        shared_option(
+            "--detach", is_flag=True, help="Run in the background, and print the run's id."
+        ),
     ]
 
 
@@ -129,7 +122,7 @@ def help_rows(given_workspace: str | None) -> list[tuple[str, str]]:
 
 def confirm(question: str, refusal: str) -> None:
     """Piped input is the script's, so only a terminal can answer."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise Unconfirmed(f"{refusal}; add --yes to confirm")
     # click.confirm writes a space to stdout, where a caller expects only the result.
     click.echo(f"{question} [y/N]: ", err=True, nl=False)

@@ -76,7 +76,7 @@ def _ticks(workspace: Workspace, transcripts: Transcripts) -> Iterator[bool]:
     while True:
         places = transcripts.places()
         listener = watchfiles.watch(
-            *places,
+            *filter(_is_utf8, places),
             watch_filter=None,
             debounce=_TICK_MILLISECONDS,
             rust_timeout=_TICK_MILLISECONDS,
@@ -96,3 +96,8 @@ def _ticks(workspace: Workspace, transcripts: Transcripts) -> Iterator[bool]:
                 raise
             workspace.warn(f"no notifications of changes ({explain(error)}); polling instead")
             polling = True
+
+
+def _is_utf8(place: str) -> bool:
+    """watchfiles takes no other name. The rescan finds what is written there."""
+    return place.encode(errors="replace").decode() == place

@@ -49,6 +49,7 @@ class Section:
 def fit(sections: Sequence[Section], tokens: int) -> list[Section]:
     """The sections that got any room."""
     sections = [section for section in sections if section.lines]
+    tokens = min(tokens, 2**53)  # shares of it are floats
     whole = sum(section.share for section in sections)
     keys: set[str] = set()
     left = tokens - sum(each.take(int(tokens * each.share / whole), keys) for each in sections)

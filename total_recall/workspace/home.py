@@ -26,7 +26,10 @@ BY_HAND = "TOTAL_RECALL_BY_HAND"
 
 
 def find_root(given: str | Path | None = None) -> Path:
-    return Path(root_folder(given))
+    root = Path(root_folder(given))
+    if root.is_file():
+        raise BadUsage(f"the workspace {root} is a file; name a folder")
+    return root
 
 
 class Workspace:

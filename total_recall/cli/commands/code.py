@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from total_recall.cli.command import PATH, Group, Purpose, command
+from total_recall.cli.command import FOLDER, PATH, Group, Purpose, command
 from total_recall.codegraph.languages import KINDS, NAMES
 from total_recall.codegraph.tables import DEFAULT_DEPTH, MAX_DEPTH, code_tree
 from total_recall.workspace.home import Workspace
@@ -112,7 +112,7 @@ def _drop(workspace: Workspace, path: str) -> Report:
 
 
 @command("code", Purpose.EXTEND, writes=True)
-@click.argument("folder", default=".")
+@click.argument("folder", default=".", type=FOLDER)
 @click.option("--remove", is_flag=True, help="Take it out again.")
 def _hook(workspace: Workspace, folder: str, remove: bool) -> Report:
     """Update the index after each commit in a repository."""

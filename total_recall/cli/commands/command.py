@@ -157,7 +157,7 @@ def remove(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
 
 @command("group", Purpose.EXTEND, writes=True)
 @click.argument("name", required=False)
-@click.argument("folders", nargs=-1, metavar="[DIR]...")
+@click.argument("folders", nargs=-1, metavar="[DIR]...", type=FOLDER)
 @click.option("--remove", is_flag=True, help="Take the projects out of the group.")
 def group(workspace: Workspace, name: str | None, folders: tuple[str, ...], remove: bool) -> Report:
     """Put projects into the group NAME, or list the groups."""

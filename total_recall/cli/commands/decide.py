@@ -59,7 +59,7 @@ def main(
 def _is_piped() -> bool:
     try:
         return stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode)
-    except (OSError, AttributeError):  # closed, or replaced
+    except OSError:  # replaced by something that is no file
         return False
 
 

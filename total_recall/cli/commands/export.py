@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -12,5 +13,6 @@ from total_recall.workspace.report import Report
 @click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True))
 def main(workspace: Workspace, file: str | None) -> Report:
     """Write all memory as JSONL, to a file or to stdout. Secrets and settings are left out."""
-    to_stdout = not file or file == "-"
-    return export(workspace, None if to_stdout else Path(str(file)).expanduser().absolute())
+    if not file or file == "-":
+        return export(workspace, None)
+    return export(workspace, Path(os.path.expanduser(file)).absolute())

@@ -16,9 +16,7 @@ from total_recall.workspace.report import Report
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--query", default="", metavar="WORDS", help="Whatever holds all of these words.")
 @click.option("--session", default="", metavar="ID", help="One conversation, as `why` names it.")
-@click.option(
-    "--project", default="", metavar="DIR", type=FOLDER, help="All that belongs to a project."
-)
+@click.option("--project", metavar="DIR", type=FOLDER, help="All that belongs to a project.")
 @click.option("--reject", is_flag=True, help="Also keep the same words out in future.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def main(
@@ -26,12 +24,12 @@ def main(
     ids: tuple[str, ...],
     query: str,
     session: str,
-    project: str,
+    project: str | None,
     reject: bool,
     yes: bool,
 ) -> Report:
     """Erase a memory from every file, with all that was made from it. There is no undo."""
-    request = Request(ids, query.strip(), session, project and project_at(project))
+    request = Request(ids, query.strip(), session, project_at(project) if project else "")
     if sum(map(bool, request)) != 1:
         raise BadUsage("say what to forget with one of: ids, --query, --session or --project")
     rejection = BY_USER if reject else None

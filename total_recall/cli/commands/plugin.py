@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from total_recall.cli.command import PATH, Group, Purpose, command
+from total_recall.cli.command import PATH, GivenPath, Group, Purpose, command
 from total_recall.plugins import installing, inventory
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
@@ -17,7 +17,7 @@ _deploy = click.option(
 _deployed = click.option(
     "--project",
     metavar="DIR",
-    type=click.Path(path_type=Path),
+    type=GivenPath(path_type=Path),
     help="The one that is deployed into this project.",
 )
 

@@ -3,13 +3,13 @@ from pathlib import Path
 
 import click
 
-from total_recall.cli.command import Purpose, command
+from total_recall.cli.command import GivenPath, Purpose, command
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
 
 
 @command("watch", Purpose.SCHEDULE, writes=True)
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("paths", nargs=-1, type=GivenPath(path_type=Path))
 def main(workspace: Workspace, paths: tuple[Path, ...]) -> Report:
     """Run the observer soon after every new message.
 
