@@ -178,6 +178,23 @@ def test_a_file_that_cannot_be_changed_is_left_alone(cli, home, host, name, text
     assert home.read(home.folder / name) == text
 
 
+def test_a_path_that_is_not_utf8_stays_out_of_the_settings(cli, home):
+    put(home, {".codex/config.toml": 'model = "m"\n'})
+    result = cli("connect", "codex", "--workspace", "caf\udce9")
+    assert (result.exit_code, "is not UTF-8" in result.stderr) == (1, True)
+    assert load(home, ".codex/config.toml") == {"model": "m"}
+
+
+def test_a_hook_that_was_pasted_twice_leaves_no_empty_group(cli, home):
+    cli.ok("connect", "claude-code")
+    settings = load(home, CLAUDE)
+    for [group] in settings["hooks"].values():
+        group["hooks"] *= 2
+    put(home, {CLAUDE: json.dumps(settings | {"theme": "dark"})})
+    cli.ok("disconnect", "claude-code")
+    assert load(home, CLAUDE) == {"theme": "dark"}
+
+
 def test_links_and_modes_are_kept(cli, home):
     real = home.write(home.folder / "dotfiles/claude.json", "{}\n")
     real.chmod(0o640)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
@@ -95,11 +96,17 @@ class Changes:
         new = edit(seen)
         if new == seen:
             return False
+        if _stray_bytes(new or "") > _stray_bytes(seen):  # the agent might refuse the whole file
+            raise Failure("the path of the workspace or the program is not UTF-8; rename it")
         require_writable(Path(os.path.realpath(path)))
         # A running agent may save its settings between now and the commit.
         self._plan.edit(path, lambda text: new if text == seen else edit(text))
         self._texts[path] = new
         return True
+
+
+def _stray_bytes(text: str) -> int:
+    return len(re.findall("[\udc80-\udcff]", text))
 
 
 def _missing_parts(path: Path) -> int:

@@ -102,4 +102,6 @@ class CommandHooks:
 
 def _remove(editor: Editor, ours: list[Found]) -> None:
     for found in reversed(ours):  # so that the positions of the others stay true
-        editor.remove(found.group_keys if found.is_alone else found.keys)
+        # A group may have held two of ours, and one without hooks is not valid.
+        is_last = found.is_alone or len(editor.read((*found.group_keys, "hooks"), list)) == 1
+        editor.remove(found.group_keys if is_last else found.keys)
