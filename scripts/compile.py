@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import click
@@ -9,6 +8,7 @@ from total_recall.compiler.stage import check_rules, compile_rules, remove_rules
 from total_recall.compiler.targets import Request
 from total_recall.errors import BadUsage
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import project_folder
 from total_recall.workspace.report import Report
 
 
@@ -43,9 +43,7 @@ def main(
         raise BadUsage("say what to connect, with --agent NAME or --project DIR")
     if no_personal and not project:
         raise BadUsage("--no-personal needs --project DIR")
-    if project is not None and not os.path.isdir(os.path.expanduser(project)):
-        raise BadUsage(f"--project {project!r} is not a folder")
-    folder = Path(os.path.expanduser(project)).resolve() if project else None
+    folder = Path(project_folder(project)).resolve() if project else None
     request = Request(folder, agents, no_personal)
     if remove:
         return remove_rules(workspace, request)

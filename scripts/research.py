@@ -12,7 +12,7 @@ def stage(workspace: Workspace, retry: bool) -> Report:
     return research(workspace, retry=retry)
 
 
-@command("add", Purpose.MEMORY, writes=True)
+@command("research", Purpose.MEMORY, writes=True)
 @click.argument("topic", nargs=-1, required=True)
 @click.option(
     "--priority",
@@ -27,7 +27,7 @@ def add(workspace: Workspace, topic: tuple[str, ...], priority: str | None, note
     return added(workspace, agenda.add_topic(workspace, " ".join(topic), priority, notes))
 
 
-@command("list", Purpose.MEMORY)
+@command("research", Purpose.MEMORY)
 def list_(workspace: Workspace) -> Report:
     """Show the agenda, next topic first."""
     from total_recall.research.views import list_agenda
@@ -35,7 +35,7 @@ def list_(workspace: Workspace) -> Report:
     return list_agenda(workspace)
 
 
-@command("show", Purpose.MEMORY)
+@command("research", Purpose.MEMORY)
 @click.argument("topic", nargs=-1, required=True)
 def show(workspace: Workspace, topic: tuple[str, ...]) -> Report:
     """Show what was found, with its quotations and sources. TOPIC may be an id."""
@@ -44,7 +44,7 @@ def show(workspace: Workspace, topic: tuple[str, ...]) -> Report:
     return show_result(workspace, " ".join(topic))
 
 
-@command("drop", Purpose.MEMORY, writes=True)
+@command("research", Purpose.MEMORY, writes=True)
 @click.argument("topic", nargs=-1, required=True)
 def drop(workspace: Workspace, topic: tuple[str, ...]) -> Report:
     """Take a topic and its open gaps off the agenda. TOPIC may be an id."""
@@ -65,7 +65,7 @@ main = Group(
     "research",
     Purpose.MEMORY,
     help="Look up the topics on your agenda, and keep cited results.",
-    commands=[add, list_, show, drop],
+    commands={"add": add, "list": list_, "show": show, "drop": drop},
     callback=_without_subcommand,
     invoke_without_command=True,
 )

@@ -253,7 +253,7 @@ def test_copy_of_a_workspace_leaves_the_original_alone(cli, home):
 @pytest.mark.parametrize(
     ("args", "words"),
     [
-        (["--project", "nowhere"], "not a folder"),
+        (["--project", "nowhere"], "no folder"),
         (["--project", ""], "is empty"),
         (["--agent", "cursor"], "add --project"),
         (["--agent", "openclaw", "--project", "."], "leave out --project"),

@@ -136,9 +136,10 @@ def command(
 ) -> Callable[[Callable[..., Report]], Command]:
     """Make a command of a function that takes the workspace and its own options.
 
-    A `stage` runs alone, and `status` shows how it went. Without `needs_workspace` the function
-    gets the workspace's path, unopened. With `free_text`, an argument may begin with a dash.
-    `prepares` is that of `follow_commits`.
+    `name` also names its log, so a subcommand gives that of its group. A `stage` runs alone, and
+    `status` shows how it went. Without `needs_workspace` the function gets the workspace's path,
+    unopened. With `free_text`, an argument may begin with a dash. With `prepares`, what hooks read
+    is renewed before the command ends.
     """
 
     def decorate(function: Callable[..., Report]) -> Command:
@@ -148,8 +149,7 @@ def command(
             if not needs_workspace:
                 finish(function(find_root(given.get("workspace")), **options))
             workspace = open_workspace(given.get("workspace"), name=name, dry_run=is_dry_run())
-            for warning in workspace.settings_warnings:
-                workspace.warn(warning)
+            workspace.warn_of_settings()
             close_abandoned_rooms(workspace)
             if writes and not stage:  # a stage does so once it has its lock
                 catch_up(workspace)

@@ -99,6 +99,10 @@ class Workspace:
             print(f"warning: {text}", file=sys.stderr)
             self.log(f"warning: {text}")
 
+    def warn_of_settings(self) -> None:
+        for warning in self.settings_warnings:
+            self.warn(warning)
+
     def find_zone(self, name: str, key: str) -> tzinfo:
         """The zone that a setting names, or the machine's if it is empty."""
         if not name:

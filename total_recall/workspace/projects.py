@@ -35,12 +35,16 @@ def project_at(typed: str | os.PathLike[str]) -> str:
 
 
 def existing_project_at(typed: str) -> str:
+    return project_at(project_folder(typed))
+
+
+def project_folder(typed: str) -> str:
     """A mistyped folder would hide what is stored from the project that it was meant for."""
-    if not os.path.isdir(os.path.expanduser(typed)):
+    if not os.path.isdir(folder := os.path.expanduser(typed)):
         from total_recall.errors import BadUsage
 
         raise BadUsage(f"--project is {typed!r}, which is no folder; give the project's folder")
-    return project_at(typed)
+    return folder
 
 
 def checkout_of(path: "str | Path") -> str:

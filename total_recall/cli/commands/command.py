@@ -1,5 +1,4 @@
 import functools
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +16,7 @@ from total_recall.verbs.scopes import Scope
 from total_recall.verbs.script import RISKS, with_header
 from total_recall.verbs.store import MAX_BYTES
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import project_folder
 from total_recall.workspace.report import Report
 
 
@@ -33,7 +33,7 @@ def _scoped(function: Callable[..., Report]) -> Callable[..., Report]:
         if (project is not None) + (group is not None) + machine > 1:
             raise BadUsage("give only one of --project, --group and --machine")
         if project is not None:
-            chosen = [scopes.project_scope(_folder(project))]
+            chosen = [scopes.project_scope(Path(project_folder(project)))]
         elif group is not None:
             chosen = [scopes.group_scope(workspace, group)]
             if not chosen[0].folder.is_dir():
@@ -46,13 +46,7 @@ def _scoped(function: Callable[..., Report]) -> Callable[..., Report]:
     return scoped
 
 
-def _folder(typed: str) -> Path:
-    if not os.path.isdir(folder := os.path.expanduser(typed)):
-        raise BadUsage(f"--project {typed!r} is not a folder")
-    return Path(folder)
-
-
-@command("create", Purpose.EXTEND, writes=True)
+@command("command", Purpose.EXTEND, writes=True)
 @_scoped
 @click.argument("name")
 @click.argument("file", type=click.File("rb"), default="-")
@@ -99,14 +93,15 @@ run = _Run(
 run.params[:0] = run_options()
 
 
-@command("list", Purpose.EXTEND)
+@command("command", Purpose.EXTEND)
 @click.option("--project", metavar="DIR", type=FOLDER, help="Default: the current folder.")
 def list_(workspace: Workspace, project: str | None) -> Report:
     """Show the commands that hold here, with their scope and risk."""
-    return manage.list_commands(workspace, _folder(project) if project else current_folder())
+    folder = Path(project_folder(project)) if project else current_folder()
+    return manage.list_commands(workspace, folder)
 
 
-@command("show", Purpose.EXTEND)
+@command("command", Purpose.EXTEND)
 @_scoped
 @click.argument("name")
 @click.argument("version", type=int, required=False)
@@ -115,7 +110,7 @@ def show(workspace: Workspace, chosen: list[Scope], name: str, version: int | No
     return manage.show(workspace, chosen, name, version)
 
 
-@command("history", Purpose.EXTEND)
+@command("command", Purpose.EXTEND)
 @_scoped
 @click.argument("name")
 def history(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
@@ -123,7 +118,7 @@ def history(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
     return manage.history(workspace, chosen, name)
 
 
-@command("rollback", Purpose.EXTEND, writes=True)
+@command("command", Purpose.EXTEND, writes=True)
 @_scoped
 @click.argument("name")
 @click.argument("version", type=int, required=False)
@@ -132,7 +127,7 @@ def rollback(workspace: Workspace, chosen: list[Scope], name: str, version: int 
     return manage.rollback(workspace, chosen, name, version)
 
 
-@command("trust", Purpose.EXTEND, writes=True)
+@command("command", Purpose.EXTEND, writes=True)
 @_scoped
 @click.argument("name")
 @click.option("--yes", is_flag=True, help="Do not ask.")
@@ -147,7 +142,7 @@ def trust(workspace: Workspace, chosen: list[Scope], name: str, yes: bool) -> Re
     return manage.trust(workspace, chosen, name, ask)
 
 
-@command("remove", Purpose.EXTEND, writes=True)
+@command("command", Purpose.EXTEND, writes=True)
 @_scoped
 @click.argument("name")
 def remove(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
@@ -155,7 +150,7 @@ def remove(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
     return manage.remove(workspace, chosen, name)
 
 
-@command("group", Purpose.EXTEND, writes=True)
+@command("command", Purpose.EXTEND, writes=True)
 @click.argument("name", required=False)
 @click.argument("folders", nargs=-1, metavar="[DIR]...", type=FOLDER)
 @click.option("--remove", is_flag=True, help="Take the projects out of the group.")
@@ -170,7 +165,7 @@ def group(workspace: Workspace, name: str | None, folders: tuple[str, ...], remo
     )
 
 
-@command("report", Purpose.EXTEND)
+@command("command", Purpose.EXTEND)
 @click.argument("run", required=False)
 @click.option("--wait", is_flag=True, help="Wait for its end, and exit 1 unless it succeeded.")
 def report(workspace: Workspace, run: str | None, wait: bool) -> Report:
@@ -184,5 +179,16 @@ main = Group(
     "command",
     Purpose.EXTEND,
     help="Turn your scripts into commands, and look after them.",
-    commands=[create, run, list_, show, history, rollback, trust, remove, group, report],
+    commands={
+        "create": create,
+        "run": run,
+        "list": list_,
+        "show": show,
+        "history": history,
+        "rollback": rollback,
+        "trust": trust,
+        "remove": remove,
+        "group": group,
+        "report": report,
+    },
 )

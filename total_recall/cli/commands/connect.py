@@ -37,8 +37,7 @@ def main(
     workspace yet, it creates one.
     """
     workspace = Workspace(root, name="connect", dry_run=is_dry_run())
-    for warning in workspace.settings_warnings:
-        workspace.warn(warning)
+    workspace.warn_of_settings()
     if brain is not None:
         secret = sys.stdin.readline(2**16) if token == "-" else token or ""
         outcome = _go_ahead(workspace, hosts, parse_brain(brain, secret, hosts))

@@ -6,7 +6,7 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
 
 
-@command("add", Purpose.AMBIENT, writes=True)
+@command("reminders", Purpose.AMBIENT, writes=True)
 @click.argument("text")
 @click.argument("when", nargs=-1, required=True)
 def add(workspace: Workspace, text: str, when: tuple[str, ...]) -> Report:
@@ -14,13 +14,13 @@ def add(workspace: Workspace, text: str, when: tuple[str, ...]) -> Report:
     return manage.add_reminder(workspace, text, " ".join(when))
 
 
-@command("list", Purpose.AMBIENT)
+@command("reminders", Purpose.AMBIENT)
 def list_(workspace: Workspace) -> Report:
     """Show what is due, then what is to come."""
     return manage.list_reminders(workspace)
 
 
-@command("snooze", Purpose.AMBIENT, writes=True)
+@command("reminders", Purpose.AMBIENT, writes=True)
 @click.argument("id")
 @click.argument("when", nargs=-1)
 def snooze(workspace: Workspace, id: str, when: tuple[str, ...]) -> Report:
@@ -28,7 +28,7 @@ def snooze(workspace: Workspace, id: str, when: tuple[str, ...]) -> Report:
     return manage.snooze_reminder(workspace, id, " ".join(when) or "in 1h")
 
 
-@command("dismiss", Purpose.AMBIENT, writes=True)
+@command("reminders", Purpose.AMBIENT, writes=True)
 @click.argument("id")
 def dismiss(workspace: Workspace, id: str) -> Report:
     """Take one out of the buffer for good."""
@@ -39,5 +39,5 @@ main = Group(
     "reminders",
     Purpose.AMBIENT,
     help="Add, list, snooze and dismiss reminders and questions.",
-    commands=[add, list_, snooze, dismiss],
+    commands={"add": add, "list": list_, "snooze": snooze, "dismiss": dismiss},
 )

@@ -19,6 +19,5 @@ def main(root: Path, action: str | None) -> Report:
         return remove(root, dry_run=is_dry_run())
     # Printing is always a dry run, so that it logs nothing.
     workspace = open_workspace(root, name="schedule", dry_run=is_dry_run() or not action)
-    for warning in workspace.settings_warnings:
-        workspace.warn(warning)
+    workspace.warn_of_settings()
     return install(workspace) if action else show(workspace)
