@@ -3,9 +3,11 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 
+import pytest
 from calling import id_in, text_of
 from mcp import Client, StdioServerParameters
 
@@ -48,6 +50,13 @@ class Wire:
             self.process.kill()
         assert self.process.returncode == 0
         return [json.loads(line) for line in output.splitlines()]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_it_while_stdin_is_open(home, cli, stop):
+    with Wire(cli).process as process:
+        process.send_signal(stop)
+        assert process.wait(timeout=30) == 0
 
 
 async def use_every_tool(client):

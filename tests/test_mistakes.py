@@ -23,6 +23,7 @@ IS_LONG = os.environ.get("TOTAL_RECALL_TEST_PROFILE") == "long"
 LASTING = ("demo", "hook", "mcp", "run", "serve", "watch")
 TEXTS = [
     *("", " ", "missing", "folder", "binary.jsonl", "loop", "a.md/b", "~nobody-here/a", '"(*'),
+    *("locked.md", "locked"),
     *("caf\udce9", "x" * 5000, "-1", "9" * 30, "2031-02-30", "9999-12-31", "in 99999999999 days"),
 ]
 NUMBERS = ["", "-1", "0", "9" * 30, "9" * 400, "nan", "inf"]
@@ -73,6 +74,8 @@ def used(cli, home, tmp_path):
     Path("a.py").write_text("def a(): pass\n")
     Path("binary.jsonl").write_bytes(bytes(range(256)))
     Path("folder").mkdir()
+    Path("locked").mkdir(mode=0)
+    Path("locked.md").touch(mode=0)
     Path("loop").symlink_to("loop")
     cli.ok("remember", "The port is 80")
     cli.ok("wiki", "ingest", "a.md")

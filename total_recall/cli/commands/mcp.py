@@ -1,3 +1,5 @@
+import os
+import signal
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -17,5 +19,8 @@ def main(root: Path, agent: str, project: str | None) -> NoReturn:
     from total_recall.servers.tools.caller import Caller, folder_of
 
     folder, dry_run = folder_of(agent, project), is_dry_run()
+    # An ordinary exit would wait for the thread that reads stdin. The journal finishes any commit.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: os._exit(0))
     serve(lambda: Caller(open_workspace(root, name="mcp", dry_run=dry_run), folder, agent))
     sys.exit(0)  # without a report, since stdout belongs to the protocol
