@@ -1,7 +1,9 @@
 """What a person reads before typing a command: its help, the manual, and the shell's offers."""
 
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -86,3 +88,12 @@ def test_bash_completes_commands_choices_and_folders():
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
     offered = subprocess.check_output(["bash", "-c", f"PATH={path}\n{script}"], text=True).split()
     assert offered == ["remember", "reminders", "hybrid", "verify", "dirnames", "default"]
+
+
+@pytest.mark.skipif(not shutil.which("fish", path="/usr/bin"), reason="needs fish")
+def test_fish_completes_with_whole_descriptions():
+    script = "_TOTAL_RECALL_COMPLETE=fish_source total-recall | source"
+    script += "; complete -C 'total-recall tok'"
+    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
+    offered = subprocess.check_output(["fish", "-c", script], env=variables, text=True)
+    assert offered.startswith("token\tCreate list and revoke")

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import io
 import json
+import os
 import sys
 from collections.abc import Callable, Sequence
 from enum import Enum
@@ -60,6 +61,13 @@ class Command(click.Command):
         if examples := examples_for(ctx):
             with formatter.section("Examples"):
                 formatter.write("".join(f"  {line}\n" for line in examples))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        items = super().shell_complete(ctx, incomplete)
+        if os.environ.get("_TOTAL_RECALL_COMPLETE") == "fish_complete":
+            for item in items:  # click's script for fish ends a description at its first comma
+                item.help = item.help and item.help.replace(",", "")
+        return items
 
     def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> NoReturn:
         open_streams()
