@@ -164,6 +164,7 @@ ARGUMENTS = {
     "notes": (lambda size: ["research", "add", "kilns", "--notes", "a" * size], 2001, "2,000"),
     "answer": (lambda size: [*DECIDE, "--choice=a", "--choice", "b" * size], 201, "200"),
     "scale": (lambda size: [*DECIDE, "--scale", f"1..{size}"], 102, "101"),
+    "impact": (lambda size: ["code", "impact", "main", "--depth", str(size)], 21, "20"),
     "time": (lambda size: ["reminders", "add", "Call.", "9" * size], 201, "time"),
 }
 
@@ -256,6 +257,35 @@ def test_command_that_grew(cli, home):
     for size in (MB + 1, HUGE):
         os.truncate(home.root / "commands/machine/big", size)
         assert_refused(home, "big", "limit of 1 MB")
+
+
+@pytest.mark.parametrize(("args", "name"), [("code index", "a.py"), ("wiki ingest", "a.md")])
+def test_file_in_a_tree_is_skipped_and_counted(home, args, name):
+    for size in (MB + 1, HUGE):
+        grown(f"tree/{name}", size, "# Kilns\n" * 1000)
+        assert_refused(home, f"{args} tree", "1 oversized", statuses=(0,))
+
+
+def test_id_of_an_imported_node(home):
+    node = {"kind": "node", "id": "a" * 201, "front_matter": {}, "body": "The kiln is in the shed."}
+    Path("export.jsonl").write_text(f'{{"kind": "format", "version": 1}}\n{json.dumps(node)}\n')
+    assert_refused(home, "import export.jsonl", 'line 2 was skipped: its "id" is too long')
+
+
+def test_team_file(home):
+    publish(shop := home.folder / "shop")
+    grown(shop / ".total-recall-team/memory.jsonl", HUGE)
+    assert_refused(home, "sync --project shop", "limit of 5 MB")
+
+
+def test_skill_is_left_out(home):
+    from calling import Agent  # slow to load
+
+    home.configure(mcp={"advanced_tools": True})
+    for name, size in (("short", 256 * 1024), ("long", 256 * 1024 + 1)):
+        text = f"---\ndescription: Go\n---\n{name}".ljust(size)
+        home.write(home.folder / f".claude/skills/{name}/SKILL.md", text)
+    assert Agent(home.folder / "shop").ok("skill_list") == "short: Go"
 
 
 def test_running_out_of_memory_within_the_limits_is_said_plainly(home):

@@ -142,7 +142,7 @@ def test_a_query_of_the_wrong_kind_reaches_no_program_or_file(cli, home, model, 
             *("pr view 12 --web", "search issues -w", "issue list host.test/example/shop"),
             *("repo view -R --web", "pr view https://host.test/a/b/pull/1", "status; id"),
         ],
-    } | {tool: ["--help", " \u200b-x", "?!"] for tool in takes_words.split()}
+    } | {tool: ["--help", " \u200b-x", "?!", "a " * 101] for tool in takes_words.split()}
     pairs = [(tool, query) for tool, queries in refused.items() for query in queries]
     result = look_up(cli, home, model, *pairs)
     assert all(f"query for {tool} was refused" in result.stderr for tool in refused)
