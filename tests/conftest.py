@@ -1,5 +1,6 @@
 """Every test gets a scratch home, a cleaned environment, a set clock and a new workspace."""
 
+import gc
 import json
 import os
 import signal
@@ -22,6 +23,26 @@ KEPT_VARIABLES = ("PYTEST_", "TOTAL_RECALL_SAMPLES", "TOTAL_RECALL_DATA", "TOTAL
 
 # A suite that is started with & ignores Ctrl-C, and so would every process that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure():
+    gc.set_threshold(100_000)  # as in the launcher, which commands in this process do not pass
+    # Syncing thousands of workspaces to a disk, and deleting them, takes minutes.
+    wants_disk = "TMPDIR" in os.environ or "TOTAL_RECALL_TEST_TORTURE" in os.environ
+    if not wants_disk and _is_roomy_and_runs_programs("/dev/shm"):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
+def _is_roomy_and_runs_programs(folder):
+    """In a container it is often neither."""
+    if sys.platform != "linux" or not os.access(folder, os.W_OK):
+        return False
+    found = os.statvfs(folder)
+    return not found.f_flag & os.ST_NOEXEC and found.f_bavail * found.f_frsize > 2 * 2**30
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what is loaded by now stays, so no later collection need go through it
 
 
 class Home:

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from total_recall.text.display import one_line
 
-configuration.set_hypothesis_home_dir(Path(__file__).parents[1] / "build/hypothesis")
+# It keeps its tables of Unicode there, which take seconds to make.
+HYPOTHESIS_HOME = Path(__file__).parents[1] / "build/hypothesis"
+configuration.set_hypothesis_home_dir(HYPOTHESIS_HOME)
 IS_LONG = os.environ.get("TOTAL_RECALL_TEST_PROFILE") == "long"
 
 # What some format of ours gives a meaning to.

@@ -14,7 +14,8 @@ from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import open_workspace
 
 WRITER = """
-import sys
+import gc, sys
+gc.set_threshold(100_000)  # as the launcher does
 from total_recall.cli.main import root
 for number in range(25):
     try:

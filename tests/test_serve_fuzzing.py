@@ -7,6 +7,8 @@ import os
 import subprocess
 import sys
 
+from properties import HYPOTHESIS_HOME
+
 
 def test_the_rest_api_keeps_to_its_openapi_document(web, cli):
     cli.ok("remember", "--rule", "Never push to the main branch.")
@@ -24,7 +26,8 @@ def test_the_rest_api_keeps_to_its_openapi_document(web, cli):
     }
     words = [word for option in options.items() for word in option]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{web.url}/openapi.json", *words]
-    run = subprocess.run(command, capture_output=True, text=True)
+    variables = os.environ | {"HYPOTHESIS_STORAGE_DIRECTORY": str(HYPOTHESIS_HOME)}
+    run = subprocess.run(command, capture_output=True, text=True, env=variables)
     print(run.stdout)
     assert run.returncode == 0, run.stderr
     assert "Tested: 9" in run.stdout

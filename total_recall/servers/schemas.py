@@ -1,5 +1,6 @@
 """A tool's arguments as the plain JSON Schema that every host accepts."""
 
+from functools import cache
 from typing import Any
 
 from total_recall.servers.tools.arguments import Arguments
@@ -8,6 +9,7 @@ from total_recall.servers.tools.arguments import Arguments
 _UNSAID = ("$defs", "title", "default", "maxLength", "minLength", "maxItems")
 
 
+@cache
 def schema_of(arguments: type[Arguments]) -> dict[str, Any]:
     schema = arguments.model_json_schema()
     return _plain(schema, schema.get("$defs", {}))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,10 +59,16 @@ def _expand(path: str) -> str:
 
 def _read_yaml(file: Path) -> Any:
     try:
-        return load_yaml(read_text(file), max_kilobytes=MAX_YAML_KILOBYTES) or {}
+        return _parse(read_text(file))
     except BadYaml as error:
         place = f"{file}, line {error.line}" if error.line else file
         raise BadSetting(f"{place}: {error}") from None
+
+
+@lru_cache(maxsize=2)
+def _parse(text: str) -> Any:
+    """A command that writes reads the same text twice, and a server for each request."""
+    return load_yaml(text, max_kilobytes=MAX_YAML_KILOBYTES) or {}
 
 
 def _read_dotenv(path: Path) -> tuple[dict[str, str], list[str]]:

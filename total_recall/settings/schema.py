@@ -1,6 +1,7 @@
 """How settings are declared: classes whose annotations are the types that the file may hold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, ClassVar, NamedTuple, cast
 
 
@@ -30,7 +31,8 @@ class Section:
     shorthand: ClassVar[str] = ""
 
     @classmethod
-    def declared(cls) -> dict[str, tuple[Any, Declared]]:
+    @cache
+    def declared(cls) -> Mapping[str, tuple[Any, Declared]]:
         """Each key with its type."""
         nested = Declared({}, "", "", None)
         return {
