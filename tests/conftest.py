@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -43,6 +44,11 @@ def _is_roomy_and_runs_programs(folder):
 
 def pytest_collection_finish():
     gc.freeze()  # what is loaded by now stays, so no later collection need go through it
+
+
+def pytest_sessionfinish():
+    gc.collect()
+    gc.freeze()  # or pytest goes through litellm's objects five times more, and Python again
 
 
 class Home:
@@ -143,8 +149,13 @@ def cli():
 
 
 @pytest.fixture
-def home(scratch_environment, cli):
-    cli.ok("init")
+def home(scratch_environment, cli, tmp_path_factory):
+    """Copying what `init` made is far quicker than running it again."""
+    new = tmp_path_factory.getbasetemp() / "new-workspace"
+    if not new.exists():
+        cli.ok("init", "--workspace", new)
+    place = scratch_environment / ".total-recall"
+    shutil.copytree(new, place, copy_function=shutil.copy, dirs_exist_ok=True)
     return Home(scratch_environment)
 
 

@@ -195,11 +195,17 @@ def test_a_git_tree_with_dots_for_a_name_is_refused(cli, shop):
 
 
 @pytest.mark.parametrize(
-    "source", ["", "no-such-folder", "--upload-pack=touch ran", "ext::touch ran", "ssh://-oX=y/a"]
+    "source", ["no-such-folder", "--upload-pack=touch ran", "ext::touch ran", "ssh://-oX=y/a"]
 )
 def test_a_source_cannot_become_an_option_or_a_program(cli, home, source):
     result = cli("plugin", "plan", "--", source)
     assert (result.exit_code, "neither a folder nor a git URL" in result.stderr) == (2, True)
+
+
+def test_an_empty_source_is_not_the_current_folder(cli, shop, monkeypatch):
+    monkeypatch.chdir(shop)
+    result = cli("plugin", "plan", "")
+    assert (result.exit_code, "it is empty" in result.stderr) == (2, True)
 
 
 def test_a_ref_cannot_become_an_option(cli, shop):

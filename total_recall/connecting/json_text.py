@@ -1,9 +1,11 @@
 """Edits JSON, JSONC and JSON5 by splicing text, so that comments, order and layout survive."""
 
 import contextlib
+import copy
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from total_recall.connecting.document import Keys, unreadable
@@ -174,7 +176,13 @@ def _parse(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
-        import json5  # hundreds of times slower, and some of these files hold megabytes
+        return copy.deepcopy(_parse_json5(text))
+
+
+@lru_cache(maxsize=16)
+def _parse_json5(text: str) -> Any:
+    """Hundreds of times slower, and one command reads a file several times."""
+    import json5
 
     try:
         return json5.loads(text)

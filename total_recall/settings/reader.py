@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, NoReturn, TypeVar, get_args, get_origin
+from typing import Any, NoReturn, TypeVar, get_args, get_origin
 
 from total_recall.errors import BadSetting, Failure
 from total_recall.settings.schema import Command, Declared, Secret, Section
@@ -17,6 +17,7 @@ from total_recall.text.values import FALSE_WORDS, TRUE_WORDS
 S = TypeVar("S", bound=Section)
 
 _SECRET_COMMAND_SECONDS = 30
+_SCALARS = (str, bool, int, float)
 _SHAPES: dict[type, str] = {list: "a list", dict: "a mapping"}
 
 
@@ -52,6 +53,8 @@ class Reader:
 
     def _mapping(self, kind: type[Section], raw: object, key: str) -> dict[str, Any]:
         if isinstance(raw, dict):
+            if raw.keys() <= kind.declared().keys():  # as `init` spells them
+                return dict(raw)
             return as_mapping((normal_key(name), value) for name, value in raw.items())
         if kind.shorthand:
             return {kind.shorthand: raw}
@@ -60,6 +63,8 @@ class Reader:
         return {"enabled": raw}
 
     def _value(self, kind: Any, raw: Any, key: str, setting: Declared, active: bool) -> Any:
+        if kind in _SCALARS:
+            return self._scalar(kind, raw, key, setting, active)
         origin, arguments = get_origin(kind), get_args(kind)
         if type(None) in arguments:
             is_unset = raw is None or not self.expand(str(raw), key, active).strip()
@@ -73,21 +78,24 @@ class Reader:
             return self._command(raw, key, active)
         if origin is None and issubclass(kind, Section):
             return self.section(kind, raw, key, active=active)
-        if isinstance(raw, dict | list):
+        return self._scalar(kind, raw, key, setting, active)
+
+    def _scalar(self, kind: Any, raw: Any, key: str, setting: Declared, active: bool) -> Any:
+        if type(raw) in _SHAPES:
             self._refuse(key, raw, "a single value, in quotes if it starts with { or [")
         text = self.expand(str(raw), key, active)
         if kind is str:
             return text
         word = text.strip().lower() or str(setting.default).lower()
-        if origin is Literal:
-            if word not in arguments:
-                self._refuse(key, raw, f"one of {', '.join(arguments)}")
-            return word
         if kind is bool:
             if word not in TRUE_WORDS + FALSE_WORDS:
                 self._refuse(key, raw, "true or false")
             return word in TRUE_WORDS
-        return self._number(kind, word, key, setting.within or (0, math.inf))
+        if kind in (int, float):
+            return self._number(kind, word, key, setting.within or (0, math.inf))
+        if word not in get_args(kind):  # a Literal
+            self._refuse(key, raw, f"one of {', '.join(get_args(kind))}")
+        return word
 
     def _table(self, kind: Any, raw: Any, key: str, setting: Declared, active: bool) -> Any:
         if not isinstance(raw, dict):
