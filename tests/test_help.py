@@ -33,7 +33,8 @@ def parse(words):
     while isinstance(command, click.Group) and words and not words[0].startswith("-"):
         command, words = command.get_command(context, words[0]), words[1:]
         assert command, "no such subcommand"
-    return command.make_parser(click.Context(command, **command.context_settings)).parse_args(words)
+    settings = root.context_settings | command.context_settings  # click keeps the help option
+    return command.make_parser(click.Context(command, **settings)).parse_args(words)
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from hooking import PAYLOADS, Agent, run_hook, settle
+from hooking import PAYLOADS, Agent, run_hook, settle, wait_for_helper_to_leave
 
 from total_recall.text.display import count_tokens
 
@@ -136,6 +136,7 @@ def test_edits_by_hand_and_a_new_day_are_noticed(cli, home):
     cli.ok("remember", PORT)
     home.write("memory/favorites.md", "- Tea without milk\n")
     assert "Tea without milk" in Agent(home).begin()
+    wait_for_helper_to_leave(home)  # it keeps the clock that it was started with
     home.set_clock("2031-04-09T00:01:00Z")
     assert "Wednesday 2031-04-09" in Agent(home, session="two").begin()
 
