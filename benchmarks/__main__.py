@@ -1,11 +1,28 @@
-import importlib
-import pkgutil
+"""Runs every benchmark, each in a process of its own."""
 
-import benchmarks
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
-for found in pkgutil.iter_modules(benchmarks.__path__):
-    if not found.name.startswith("_"):
-        module = importlib.import_module(f"benchmarks.{found.name}")
-        if hasattr(module, "main"):
-            print(f"\n== {found.name}", flush=True)
-            module.main()
+# These read the clock, so each needs the machine to itself.
+TIMED = ("scale", "hooks", "idle", "compile", "code_graph", "rumination")
+# These count results or CPU time, so two run at once. The longest come first.
+COUNTED = ("growth", "year", "recall", "retention", "conflicts")
+
+
+def run(name: str) -> bool:
+    started = time.monotonic()
+    command = [sys.executable, "-m", f"benchmarks.{name}"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    outcome = "failed after" if done.returncode else "took"
+    minutes = (time.monotonic() - started) / 60
+    print(f"\n== {name} ({outcome} {minutes:.1f} minutes)\n{done.stdout}", end="", flush=True)
+    return done.returncode == 0
+
+
+if __name__ == "__main__":
+    passed = [run(name) for name in TIMED]
+    with ThreadPoolExecutor(2) as pool:
+        passed += pool.map(run, COUNTED)
+    sys.exit(0 if all(passed) else 1)

@@ -68,10 +68,9 @@ def main() -> None:
             with scratch() as place:
                 if name == "embeddings":
                     use_models(place)
+                    place.run("index")  # downloads the model if it is missing
                 with mock.patch.dict(os.environ, place.variables, clear=True):
-                    if name == "embeddings" and load_embedder(open_workspace()) is None:
-                        print(f"{half}, {name}: skipped; run `total-recall index` to get the model")
-                        continue
+                    assert bool(load_embedder(open_workspace())) == (name == "embeddings")
                     figures = measure(half, place, show_misses=len(halves) == 1)
                 print(f"{half}, {name}: {figures}", flush=True)
 

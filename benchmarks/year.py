@@ -3,8 +3,6 @@
 import json
 import random
 import re
-import statistics
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -45,7 +43,6 @@ class Year:
     names: list[str] = field(default_factory=list)
     peak_tokens: int = 0
     nights_with_a_rule_or_goal_missing: int = 0
-    dream_seconds: list[float] = field(default_factory=list)
     archived: int = 0
     recalled: int = 0
     in_no_note: int = 0
@@ -71,7 +68,6 @@ def main() -> None:
         f"| Rules and goals in the last context | {year.rules_and_goals_in_context} of {lasting} |"
     )
     print(f"| Archived notes that recall finds | {year.recalled:,} of {year.archived:,} |")
-    print(f"| A night of the last month | {statistics.median(year.dream_seconds[-30:]):.1f} s |")
 
 
 def simulate(run: Run, workspace: Path, *, days: int, per_day: int, step: int = 1) -> Year:
@@ -86,9 +82,7 @@ def simulate(run: Run, workspace: Path, *, days: int, per_day: int, step: int = 
                 said = {"role": "user", "timestamp": f"{morning + timedelta(minutes=minute)}"}
                 file.write(json.dumps(said | _statement(year, chance, names)) + "\n")
         run(morning + timedelta(hours=9), ["observer", str(chat)], "")
-        started = time.perf_counter()
         run(morning + timedelta(hours=18), ["dream"], "")
-        year.dream_seconds.append(time.perf_counter() - started)
         _check_night(year, working.read_text(encoding="utf-8"))
     _check_end(year, run, workspace / "memory", morning + timedelta(days=1))
     return year
