@@ -9,7 +9,7 @@ from total_recall.events.event import Event
 from total_recall.sensors.calendars.client import fetch_window
 from total_recall.sensors.calendars.occurrence import UNTITLED, Occurrence
 from total_recall.sensors.connector import Poll, Source
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from total_recall.errors import explain
 from total_recall.events.event import Event
 from total_recall.sensors.connector import Poll, Source
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record

@@ -6,7 +6,7 @@ from total_recall.clock import parse_time, stamp
 from total_recall.events.event import Event
 from total_recall.sensors.connector import Poll, Source
 from total_recall.sensors.todoist import Task, query_tasks
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.values import strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record

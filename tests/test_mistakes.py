@@ -146,6 +146,7 @@ def in_shell(line):
     ("line", "status", "shown"),
     [
         ("tr interrupt - <&-", 2, "error: TEXT is empty; say what the agent should hear\n"),
+        ("tr hook codex <&-", 0, "total-recall hook codex: expected a JSON object on stdin"),
         ("tr token list --json >/dev/full", 1, "error: No space left on device; free some space"),
         ("PYTHONIOENCODING=latin-1 tr token revoke ✓ --json", 2, '{"ok": false'),
     ],

@@ -13,7 +13,8 @@ from total_recall.errors import BadUsage, ChangedMeanwhile, Failure
 from total_recall.observations.note import Note, parse_day, parse_note, split_speaker
 from total_recall.observations.notebook import read_entries, read_notes
 from total_recall.search.document import Document
-from total_recall.text.display import digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.redact import REDACTED
 from total_recall.vault.front_matter import split

@@ -7,7 +7,8 @@ from total_recall.admission.admit import admitting, desk_for, reconsider
 from total_recall.admission.desk import Desk
 from total_recall.errors import BadUsage, ChangedMeanwhile, Failure
 from total_recall.sessions.origin import Origin
-from total_recall.text.display import counted, digest
+from total_recall.text.digest import digest
+from total_recall.text.display import counted
 from total_recall.vault.inbox import BOTH_HOLD, Case, Inbox
 from total_recall.vault.node import Node, summary
 from total_recall.vault.store import Vault, find_node

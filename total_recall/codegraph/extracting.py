@@ -22,7 +22,8 @@ from total_recall.codegraph import parsing
 from total_recall.codegraph.languages import KINDS, LANGUAGES, TYPES, language_of
 from total_recall.codegraph.parsing import Match, Node, declared, dotted, text_of
 from total_recall.codegraph.tables import UNKNOWN, Call, Import, Symbol, join, last, outer
-from total_recall.text.display import digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line
 from total_recall.text.redact import redact
 from total_recall.trees.walking import key
 

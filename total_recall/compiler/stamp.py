@@ -7,7 +7,7 @@ from pathlib import Path
 from total_recall import __version__
 from total_recall.compiler.state import state_path
 from total_recall.compiler.targets import Target
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.vault.files import fingerprint
 from total_recall.verbs.scopes import watched_files
 from total_recall.workspace.home import Workspace

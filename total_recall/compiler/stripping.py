@@ -11,7 +11,7 @@ from total_recall.compiler.state import Written, note_written, read_state
 from total_recall.compiler.views import strip_views
 from total_recall.compiler.writing import read_exactly, rewritten
 from total_recall.errors import Failure, explain
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.vault.store import Vault
 from total_recall.workspace.committer import require_writable
 from total_recall.workspace.home import Workspace

@@ -20,7 +20,8 @@ from total_recall.compiler.writing import (
     with_lines,
 )
 from total_recall.errors import Failure
-from total_recall.text.display import counted, digest
+from total_recall.text.digest import digest
+from total_recall.text.display import counted
 from total_recall.vault.node import Node
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from total_recall.compiler import block
 from total_recall.compiler.state import Written
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import decode, read_bytes
 
 

@@ -12,7 +12,8 @@ from total_recall.observations.size import HEADER_TOKENS, by_project, line_token
 from total_recall.observations.worth import is_expired, worth
 from total_recall.reflector.consolidation import Consolidation
 from total_recall.sessions.origin import lowest
-from total_recall.text.display import digest, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import shorten
 
 _MOST_PER_PROJECT = 12
 _SHARE_OF_TARGET = 0.1

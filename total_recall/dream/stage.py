@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from total_recall.dream import places
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.vault.files import fingerprint
 from total_recall.workspace.home import Workspace

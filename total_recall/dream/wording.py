@@ -7,7 +7,8 @@ from functools import cache, lru_cache
 from total_recall.observations.builtin.vocabulary import EVERYDAY, PLEASANTRIES, UNSPACED_GRAMMAR
 from total_recall.observations.note import Note, split_speaker
 from total_recall.observations.notebook import REFERENCE
-from total_recall.text.display import digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 from total_recall.text.sameness import gist

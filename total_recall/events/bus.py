@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from total_recall.clock import parse_time, stamp
 from total_recall.events.event import BadEvent, Event
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import decode, read_bytes, read_text
 from total_recall.text.redact import redact_json
 from total_recall.workspace.home import Workspace

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
 from total_recall.clock import parse_time, stamp
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.text.redact import redact_json
 from total_recall.text.values import flag, number
 from total_recall.workspace.records import Record

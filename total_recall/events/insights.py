@@ -6,7 +6,8 @@ from pathlib import Path
 
 from total_recall.clock import parse_time, stamp
 from total_recall.sessions.origin import Origin, as_origin
-from total_recall.text.display import digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line
 from total_recall.text.values import flag, number, strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, read_records

@@ -8,7 +8,7 @@ from total_recall.clock import stamp
 from total_recall.forgetting.inventory import Item
 from total_recall.forgetting.reach import Reach, spread, statement_of
 from total_recall.forgetting.wording import LONGEST_PHRASE_WORDS, Wording, phrase_words
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.sentences import sentences
 from total_recall.text.values import strings
 from total_recall.vault.store import Vault

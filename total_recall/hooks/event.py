@@ -72,6 +72,8 @@ def _from_openclaw(event: dict[str, object]) -> dict[str, object]:
 
 def read_payload() -> dict[str, object]:
     """Returns as soon as the object is whole, since not every caller closes stdin."""
+    if sys.stdin is None:
+        raise BadUsage("expected a JSON object on stdin, which is closed")
     stdin, data = sys.stdin.fileno(), bytearray()
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while _is_ready(stdin, deadline - time.monotonic()) and (chunk := os.read(stdin, 2**20)):

@@ -7,7 +7,7 @@ from total_recall.hosts.folders import JSONL, files_below
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Kind, Turn, text_at, text_of
 from total_recall.hosts.wake_ups import is_silence, is_wake_up
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 

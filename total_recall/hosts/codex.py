@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from total_recall.hosts.folders import JSONL, files_below, home_folder
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Kind, Turn, is_unique, text_at, text_of, text_parts
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.values import at
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record

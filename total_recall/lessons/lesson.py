@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from total_recall.lessons.runs import Run
 from total_recall.lessons.signatures import command_keys, error_key
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.text.markers import as_outside
 from total_recall.text.values import strings
 from total_recall.vault.node import Node, freshness

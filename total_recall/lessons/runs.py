@@ -11,7 +11,8 @@ from total_recall.lessons.signatures import (
     is_routine,
     shown_error,
 )
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 
 _READ_CHARACTERS = 4000
 _ERROR_CHARACTERS = 200

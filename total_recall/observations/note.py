@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from total_recall.clock import parse_time
 from total_recall.sessions.origin import Origin, as_origin
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.redact import redact
 from total_recall.text.values import number
 

@@ -11,7 +11,8 @@ from total_recall.observations.succession import find_replaced
 from total_recall.observations.worth import is_expired
 from total_recall.sessions.message import Message
 from total_recall.sessions.origin import lowest
-from total_recall.text.display import digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line
 from total_recall.text.redact import redact
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace

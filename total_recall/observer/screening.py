@@ -12,7 +12,7 @@ from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
 from total_recall.lessons.runs import Run
 from total_recall.sessions.message import Message
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.markers import OWN_CALL, without_context
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact, redact_id

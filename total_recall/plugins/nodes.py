@@ -8,7 +8,7 @@ from total_recall.admission.admit import Outcome, admit, desk_for, reconsider
 from total_recall.errors import Failure
 from total_recall.plugins.manifest import MANIFEST
 from total_recall.plugins.names import BadPlugin
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.vault.node import Node
 from total_recall.vault.writing import front_matter_of
 from total_recall.workspace.home import Workspace

@@ -11,7 +11,7 @@ from total_recall.observations.notebook import Entry, read_entries, replace_entr
 from total_recall.observations.succession import may_succeed
 from total_recall.observations.worth import must_stay
 from total_recall.sessions.origin import lowest
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.workspace.layout import Layout
 from total_recall.workspace.plan import Plan
 

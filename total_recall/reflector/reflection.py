@@ -9,7 +9,7 @@ from total_recall.models.strikes import Strikes
 from total_recall.reflector import rules
 from total_recall.reflector.consolidation import Consolidation
 from total_recall.reflector.proposals import Proposals
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 from total_recall.clock import stamp
 from total_recall.errors import BadUsage
 from total_recall.models.strikes import Strikes
-from total_recall.text.display import digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.markers import FORGOTTEN
 from total_recall.text.private import without_private

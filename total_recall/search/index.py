@@ -77,7 +77,7 @@ def read(
 
 
 def index_file(workspace: Workspace) -> Path:
-    return workspace.paths.derived / "index.sqlite"
+    return workspace.paths.database("index")
 
 
 def writer_lock(workspace: Workspace, *, wait: bool = True) -> AbstractContextManager[bool]:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from total_recall.errors import Failure
 from total_recall.search.embedder import POOLING
 from total_recall.search.model_files import TOKENIZER
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.workspace.records import read_json
 
 if TYPE_CHECKING:

@@ -13,7 +13,8 @@ from total_recall.models.ledger import Ledger
 from total_recall.models.rooms import in_room
 from total_recall.models.routes import Route
 from total_recall.models.routing import provider_of
-from total_recall.text.display import clip_tokens, count_tokens, digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import clip_tokens, count_tokens, one_line, shorten
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 

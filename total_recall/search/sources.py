@@ -10,7 +10,7 @@ from total_recall.observations.notebook import read_notes, unclear_days
 from total_recall.search.document import Document
 from total_recall.search.places import Source
 from total_recall.sessions.message import Message
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact

@@ -10,7 +10,7 @@ from total_recall.clock import parse_time, stamp
 from total_recall.outside.programs import ProgramFailed, run_program
 from total_recall.sensors.connector import Poll, Source
 from total_recall.sensors.lines import read_events
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 

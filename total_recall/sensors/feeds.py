@@ -9,7 +9,7 @@ from urllib.parse import urljoin, urlsplit
 from total_recall.errors import BadSetting
 from total_recall.sensors.connector import Source
 from total_recall.sensors.reading import clean, read_document, strip_html, unexpected
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.workspace.home import Workspace
 
 _NOT_MODIFIED = 304

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from total_recall.clock import parse_time, stamp
 from total_recall.events.event import Event
 from total_recall.sensors.sources import enabled_sources
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.text.redact import redact
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace

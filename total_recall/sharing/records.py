@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from total_recall.errors import BadUsage
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.values import number
 from total_recall.workspace.records import Record, parse_record

@@ -18,7 +18,7 @@ from total_recall.sessions.archive import Archive
 from total_recall.sessions.message import Message
 from total_recall.sessions.origin import Origin
 from total_recall.sharing.records import MAX_BYTES, read_lines, text_in
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.redact import redact_id
 from total_recall.text.values import strings

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from total_recall.errors import Failure
 from total_recall.sharing.pickup import pick_up_synced
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.vault.files import list_files
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

@@ -7,7 +7,7 @@ from pathlib import Path
 from total_recall.errors import BadUsage, Failure
 from total_recall.forgetting.team_copies import withdrawal
 from total_recall.sharing.records import HEADER, has_content, read_lines, text_in
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.values import number, strings
 from total_recall.vault.node import Node, title_of

@@ -19,7 +19,8 @@ from total_recall.hosts import stores, usage
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.usage import Tokens
 from total_recall.observer.sources import DATABASES, Cursors
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

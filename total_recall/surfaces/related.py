@@ -28,11 +28,11 @@ def find_related(
     A project of None means all. Paths are shown as from `folder`.
     """
     # Most people index neither, and their recall should not load that code.
-    derived, related = workspace.paths.derived, list[Related]()
+    related: list[Related] = []
     try:
-        if (derived / "code.sqlite").exists():
+        if workspace.paths.database("code").exists():
             related += _symbols(workspace, f"{topic}\n{details}", project, folder)
-        if (derived / "wiki.sqlite").exists():
+        if workspace.paths.database("wiki").exists():
             related += _pages(workspace, topic, project, folder)
     except OSError as error:  # what was asked for is memory, and that is still there
         workspace.warn(f"related code and pages were left out ({explain(error)})")

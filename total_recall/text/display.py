@@ -50,10 +50,3 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
-
-
-def digest(*parts: str, length: int = 12) -> str:
-    """A short id that is the same whenever its parts are."""
-    import hashlib  # loads OpenSSL, which hooks cannot afford
-
-    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:length]

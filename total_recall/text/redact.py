@@ -5,7 +5,8 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from total_recall.text import secret_patterns as patterns
-from total_recall.text.display import digest, without_invisible
+from total_recall.text.digest import digest
+from total_recall.text.display import without_invisible
 
 REDACTED = "[redacted]"
 MAX_DEPTH = 30

@@ -31,7 +31,7 @@ _FILES = """
 
 class Database:
     def __init__(self, workspace: Workspace, name: str, tables: str, version: int) -> None:
-        self.path = workspace.paths.derived / f"{name}.sqlite"
+        self.path = workspace.paths.database(name)
         self._workspace = workspace
         self._lock = workspace.paths.state / "locks" / f"{name}-writer.lock"
         self._tables = _FILES + tables

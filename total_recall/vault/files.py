@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 
 # Size in bytes, and time of the last change in nanoseconds.
 Stat = tuple[int, int]

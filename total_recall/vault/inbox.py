@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from total_recall.clock import stamp
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.plain_yaml import BadYaml
 from total_recall.vault.front_matter import render, split, with_values

@@ -11,7 +11,8 @@ from typing import Any
 from total_recall.clock import parse_time
 from total_recall.errors import Failure
 from total_recall.sessions.origin import as_origin
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.text.encoding import to_text
 from total_recall.text.plain_yaml import BadYaml
 from total_recall.text.private import without_private

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Container
 from itertools import count
 
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 
 _MAX_WORDS = 7
 _MAX_BYTES = 60

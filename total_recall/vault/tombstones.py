@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from total_recall.clock import stamp
 from total_recall.sessions.origin import Origin, as_origin, trust
-from total_recall.text.display import count_tokens, digest
+from total_recall.text.digest import digest
+from total_recall.text.display import count_tokens
 from total_recall.text.markers import FORGOTTEN
 from total_recall.text.sameness import gist
 from total_recall.text.values import strings

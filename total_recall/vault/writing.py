@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from total_recall.clock import stamp
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.plain_yaml import BadYaml
 from total_recall.vault.front_matter import render, split, with_values
 from total_recall.vault.node import Node, title_of

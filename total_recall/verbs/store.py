@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from total_recall.clock import stamp
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import decode, read_text
 from total_recall.verbs.scopes import Scope, commands_folder, trust_path
 from total_recall.verbs.script import BadScript, as_bytes, read_header, sha256

@@ -9,7 +9,8 @@ from urllib.parse import unquote
 
 from total_recall.search.database import TERMS_TOKENIZER, storable
 from total_recall.search.terms import index_terms
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.text.values import strings
 from total_recall.trees.tree import Kind, Tree
 from total_recall.trees.walking import File, key

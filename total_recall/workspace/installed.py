@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, cast, get_origin
 
 from total_recall.errors import Failure
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record

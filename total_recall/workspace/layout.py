@@ -43,6 +43,9 @@ class Layout:
     def daily_note(self, day: date) -> Path:
         return self.memory / f"{day}.md"
 
+    def database(self, name: str) -> Path:
+        return self.derived / f"{name}.sqlite"
+
     def resolve(self, written: str) -> Path:
         """A path as the settings write it. Braces that name nothing are ordinary characters."""
         if "$" in written:

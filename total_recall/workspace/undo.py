@@ -6,7 +6,7 @@ from pathlib import Path
 
 from total_recall.clock import parse_time, stamp
 from total_recall.errors import ChangedMeanwhile
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import decode, read_text
 from total_recall.text.merge import merge_lines
 from total_recall.workspace.home import Workspace

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from total_recall.clock import stamp
 from total_recall.events.insights import Insight
 from total_recall.sessions.origin import Origin, as_origin
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

@@ -8,7 +8,8 @@ from total_recall.clock import parse_time, stamp
 from total_recall.errors import Failure
 from total_recall.events.insights import Insight
 from total_recall.sessions.origin import Origin
-from total_recall.text.display import digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line
 from total_recall.text.values import strings
 from total_recall.vault.facts_file import FactsFile, fact_of
 from total_recall.vault.files import fingerprint

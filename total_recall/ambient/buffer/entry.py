@@ -9,7 +9,8 @@ from total_recall.ambient.buffer.selection import hours_since, score
 from total_recall.ambient.reminders.store import QUESTION, REMINDER, Reminder
 from total_recall.events.insights import Insight, insight_id
 from total_recall.sessions.origin import Origin
-from total_recall.text.display import digest, one_line, shorten
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line, shorten
 from total_recall.text.markers import as_outside
 from total_recall.text.redact import redact
 

@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from total_recall.clock import parse_time, stamp
-from total_recall.text.display import digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

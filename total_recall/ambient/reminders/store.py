@@ -8,7 +8,8 @@ from typing import NamedTuple
 from total_recall.ambient.reminders.times import parse_when
 from total_recall.clock import parse_time, stamp
 from total_recall.sessions.origin import Origin, as_origin
-from total_recall.text.display import digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import one_line
 from total_recall.text.redact import redact
 from total_recall.text.values import number, strings
 from total_recall.workspace.home import Workspace

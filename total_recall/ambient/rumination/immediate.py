@@ -12,7 +12,7 @@ from total_recall.events.bus import Bus
 from total_recall.events.event import Event
 from total_recall.events.insights import Insight
 from total_recall.observations.store import working_notes
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 

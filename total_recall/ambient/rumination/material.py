@@ -12,7 +12,8 @@ from total_recall.events.event import Event
 from total_recall.events.insights import Insight
 from total_recall.observations.store import working_notes
 from total_recall.sessions.origin import Origin
-from total_recall.text.display import clip_tokens, count_tokens, digest, one_line
+from total_recall.text.digest import digest
+from total_recall.text.display import clip_tokens, count_tokens, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact

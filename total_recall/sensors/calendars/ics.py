@@ -11,7 +11,7 @@ import recurring_ical_events
 from total_recall.errors import Failure
 from total_recall.sensors.calendars.occurrence import UNTITLED, Occurrence, Window, people
 from total_recall.sensors.reading import clean, unexpected
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import is_plain_utf8, to_text
 from total_recall.text.redact import redact, redact_id
 

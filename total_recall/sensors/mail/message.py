@@ -11,7 +11,7 @@ from typing import Literal
 
 from total_recall.clock import parse_time
 from total_recall.sensors.reading import clean, strip_html
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 
 TEXT_CHARACTERS = 3000
 NO_SUBJECT = "(no subject)"

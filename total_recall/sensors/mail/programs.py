@@ -26,7 +26,7 @@ from total_recall.sensors.reading import (
     run_for_json,
     strip_html,
 )
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.values import strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record

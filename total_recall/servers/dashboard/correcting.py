@@ -17,7 +17,8 @@ from total_recall.servers.dashboard.memory import node_of
 from total_recall.servers.dashboard.pages import ThisVisit, Visit, naming
 from total_recall.servers.dashboard.trail import find_memory
 from total_recall.servers.web.refusals import Refusal
-from total_recall.text.display import counted, digest
+from total_recall.text.digest import digest
+from total_recall.text.display import counted
 from total_recall.vault.node import title_of
 from total_recall.vault.tombstones import BY_USER
 from total_recall.workspace.records import Record

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from total_recall.servers.tools.arguments import Turn
 from total_recall.servers.tools.caller import Caller
 from total_recall.sessions.message import Message
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.markers import without_context
 from total_recall.text.private import without_private
 from total_recall.text.redact import redact

@@ -12,7 +12,7 @@ from total_recall.errors import Failure
 from total_recall.servers.tools.caller import Caller, Visible
 from total_recall.servers.web.refusals import Refusal
 from total_recall.servers.web.shapes import NodeIn
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.markers import without_context
 from total_recall.text.plain_yaml import BadYaml
 from total_recall.text.values import flag, number

@@ -9,7 +9,7 @@ from total_recall.forgetting.inventory import Item
 from total_recall.observations.notebook import read_notes
 from total_recall.sharing.kinds.kind import Arrival, Change, edit_visible
 from total_recall.sharing.records import text_in
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.merge import merge_lines
 from total_recall.vault.reading import storable

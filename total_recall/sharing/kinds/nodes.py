@@ -13,7 +13,7 @@ from total_recall.forgetting.inventory import Item
 from total_recall.sharing.kinds.kind import Arrival, Change
 from total_recall.sharing.kinds.settlements import reconcile
 from total_recall.sharing.records import text_in
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.vault.front_matter import MAX_KILOBYTES, plain_key
 from total_recall.vault.node import Node
 from total_recall.vault.reading import MAX_BYTES, node_from, storable_values

@@ -25,7 +25,7 @@ from total_recall.observations.notebook import (
 from total_recall.observations.store import archive_file
 from total_recall.sharing.kinds.kind import Arrival, Change, edit_visible
 from total_recall.sharing.records import text_in
-from total_recall.text.display import digest
+from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.vault.reading import storable
 from total_recall.workspace.home import Workspace
