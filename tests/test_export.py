@@ -1,10 +1,12 @@
 import json
+import os
 import tempfile
 from pathlib import Path
 
 import pytest
 from ambient_home import emit, event, think
 from ambient_home import note as insight
+from faults import Forked, SmallDisk
 from hypothesis import given
 from hypothesis import strategies as st
 from machines import Machine
@@ -228,3 +230,30 @@ def test_whatever_was_exported_is_exported_the_same_after_an_import(tmp_path, sa
     for _ in range(2):
         new("import", old.folder / "all.jsonl")
         assert new.exported() == old.exported()
+
+
+def test_an_export_to_a_full_disk_blocks_nothing_and_keeps_the_last_one(cli, home):
+    cli.ok("remember", "The kiln is fired on Fridays. " * 40)
+    backup = home.write("../backup/all.jsonl", "the last one\n")
+    with SmallDisk(backup.parent) as disk:
+        backup.write_text("the last one\n")
+
+        def export():
+            disk.fill(0)
+            return cli("export", backup).exit_code
+
+        assert Forked(export).result() == 1
+        cli.ok("remember", "Shelf 3 holds glaze.")
+        assert backup.read_text() == "the last one\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("memory/observations.md", "memory itself"), ("pipe", "no ordinary file")]
+)
+def test_an_export_replaces_neither_memory_nor_a_pipe(cli, home, name, cause):
+    write_notes(home, note("Shelf 3 holds glaze."))
+    os.mkfifo(home.root / "pipe")
+    result = cli("export", home.root / name)
+    assert (result.exit_code, cause in result.stderr) == (2, True)
+    assert (home.root / "pipe").is_fifo()
+    assert home.observations.read_text().startswith("# Observations")

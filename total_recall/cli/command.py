@@ -30,7 +30,7 @@ class GivenPath(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value == "":
-            self.fail("it is empty; name a path, or leave it out", param, ctx)
+            self.fail("it is empty; name a path", param, ctx)
         return super().convert(value, param, ctx)
 
 

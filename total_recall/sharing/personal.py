@@ -13,7 +13,7 @@ from total_recall.sharing.base import Base
 from total_recall.sharing.exchange import check_all
 from total_recall.sharing.merge import differ_in_erasures, differences, merge
 from total_recall.sharing.remote import Remote
-from total_recall.sharing.transfer import count, describe, first_of
+from total_recall.sharing.telling import count, describe, first_of
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 from total_recall.workspace.report import Report
@@ -42,7 +42,7 @@ class _Sync:
             head = self._with_retries()
         finally:
             self._remote.drop_unkept_clone()
-        received, sent = describe(self._received), describe(self._sent)
+        received, sent = describe(count(self._received)), describe(count(self._sent))
         text = f"Received {received}. Sent {sent}."
         if self._workspace.dry_run:
             text = f"Would receive {received}, and send {sent}."

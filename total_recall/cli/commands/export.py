@@ -1,10 +1,11 @@
 import os
+import sys
 from pathlib import Path
 
 import click
 
-from total_recall.cli.command import Purpose, command
-from total_recall.sharing.transfer import export
+from total_recall.cli.command import Purpose, command, wants_json
+from total_recall.sharing.exporting import export_as_list, export_to_file, export_to_stream
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
 
@@ -13,6 +14,9 @@ from total_recall.workspace.report import Report
 @click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True))
 def main(workspace: Workspace, file: str | None) -> Report:
     """Write all memory as JSONL, to a file or to stdout. Secrets and settings are left out."""
-    if not file or file == "-":
-        return export(workspace, None)
-    return export(workspace, Path(os.path.expanduser(file)).absolute())
+    if file and file != "-":
+        return export_to_file(workspace, Path(os.path.expanduser(file)).absolute())
+    if wants_json():
+        return Report("", export_as_list(workspace))
+    export_to_stream(workspace, sys.stdout.buffer)
+    return Report("", None)

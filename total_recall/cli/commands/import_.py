@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from total_recall.cli.command import FOLDER, Purpose, command
-from total_recall.sharing.transfer import import_file
+from total_recall.sharing.importing import import_file
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import project_at
 from total_recall.workspace.report import Report

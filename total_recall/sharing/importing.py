@@ -1,7 +1,5 @@
-"""export and import."""
+"""import: merges an export into the workspace, and deletes nothing."""
 
-from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 
 from total_recall.errors import BadUsage
@@ -12,34 +10,13 @@ from total_recall.sharing.erased import reach_in, without_erased
 from total_recall.sharing.exchange import apply, at_rest, check_all, only_in, snapshot
 from total_recall.sharing.kinds import KINDS
 from total_recall.sharing.kinds.kind import Change
-from total_recall.sharing.records import HEADER, Records, key_of, read_lines
+from total_recall.sharing.records import Records, key_of, read_lines
+from total_recall.sharing.telling import count, describe, first_of
 from total_recall.text.display import counted
-from total_recall.vault.reading import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, to_jsonl
+from total_recall.workspace.records import Record
 from total_recall.workspace.report import Report
-
-_SHOWN_PROBLEMS = 20
-_NOUNS = {"insights": "rumination run", "forgotten": "forgotten id", "topic": "research topic"}
-
-
-def export(workspace: Workspace, path: Path | None) -> Report:
-    with at_rest(workspace):
-        records = list(snapshot(workspace).values())
-        waiting = {id for ids in Archive(workspace).queued().values() for id in ids}
-    for message in (record for record in records if record["kind"] == "message"):
-        message["text"] = storable(message["text"])  # the archive may be edited by hand
-        if message["id"] in waiting:
-            message["observed"] = False
-    if path is None:
-        return Report(to_jsonl([HEADER, *records]).rstrip("\n"), [HEADER, *records])
-    plan = Plan()
-    plan.write(path, to_jsonl([HEADER, *records]))
-    workspace.commit(plan)
-    verb = "Would export" if workspace.dry_run else "Exported"
-    data = {"path": str(path), "records": count(records)}
-    return Report(f"{verb} {describe(records)} to {path}.", data)
 
 
 def import_file(workspace: Workspace, path: Path, project: str | None) -> Report:
@@ -52,22 +29,8 @@ def import_file(workspace: Workspace, path: Path, project: str | None) -> Report
         else:
             new = _take_in(workspace, path, problems)
     verb = "Would import" if workspace.dry_run else "Imported"
-    text = f"{verb} {describe(new)}." if new else "Nothing in it is new."
+    text = f"{verb} {describe(count(new))}." if new else "Nothing in it is new."
     return Report(text, {"records": count(new), "skipped": len(problems)}, first_of(problems))
-
-
-def count(records: Iterable[Record]) -> dict[str, int]:
-    return dict(Counter(record["kind"] for record in records))
-
-
-def describe(records: Iterable[Record]) -> str:
-    parts = (counted(number, _NOUNS.get(kind, kind)) for kind, number in count(records).items())
-    return ", ".join(parts) or "nothing"
-
-
-def first_of(problems: list[str]) -> list[str]:
-    more = len(problems) - _SHOWN_PROBLEMS
-    return [*problems[:_SHOWN_PROBLEMS], f"and {more:,} more"] if more > 0 else problems
 
 
 def _take_in(workspace: Workspace, path: Path, problems: list[str]) -> list[Record]:
