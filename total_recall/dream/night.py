@@ -49,7 +49,7 @@ class Night:
     def run(self) -> Report:
         started, account = time.monotonic(), self._account
         self._tidy()
-        memory = Memory(self._paths, self.text, account.moved)
+        memory = Memory(self._paths, self._today, self.text, account.moved)
         self._chunk(memory)
         self._leave_hooks()
         account.persona = refresh_persona(self._plan, self._paths, memory, account.archived)
@@ -97,7 +97,7 @@ class Night:
             and not (note.is_protected(self._today) or is_doubtful(note))
         ]
         names = f"{profile.primary_user_name} {profile.assistant_name}"
-        topics = find_topics(candidates, memory.everything, names)
+        topics = find_topics(candidates, memory.recent, names)
         findings = Findings(self._workspace)
         account.chunks = files.add(self._plan, topics, findings.of(topics))
         account.model, account.errors = findings.engine_name, findings.errors

@@ -52,7 +52,7 @@ def _preferences(notes: list[Note]) -> dict[str, Note]:
 def _outdated(lines: list[Note], memory: Memory) -> set[str]:
     """A line outlives its note's time in working memory, and can still be replaced."""
     ours = {line.sources[0]: line.tags["key"] for line in lines if _is_as_written(line)}
-    archived = [note for note in memory.everything if note.id in ours and "archived" in note.tags]
+    archived = [note for note in memory.with_history if note.id in ours and "archived" in note.tags]
     replaced = {*memory.successors, *find_replaced([*archived, *memory.current])}
     return {name for id, name in ours.items() if id in replaced}
 

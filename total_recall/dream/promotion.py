@@ -39,7 +39,7 @@ class Promotion:
         notes = [note for note in reversed(self._memory.current) if self._may_last(note)]
         if not notes:
             return []
-        sightings = Sightings(self._workspace, self._memory.everything)
+        sightings = Sightings(self._workspace, notes, self._memory)
         paths = self._workspace.paths
         # Ids of proposals and of notes. An approval covers only what had been said by then.
         dealt_with = {

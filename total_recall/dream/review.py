@@ -78,7 +78,7 @@ def reject(workspace: Workspace, names: Sequence[str], seen: str | None = None) 
 
 def _promotion(workspace: Workspace) -> Promotion:
     paths = workspace.paths
-    return Promotion(workspace, Memory(paths, read_text(paths.observations)))
+    return Promotion(workspace, Memory(paths, workspace.today(), read_text(paths.observations)))
 
 
 def _chosen(

@@ -1,10 +1,11 @@
 """Where else a note's statement was made. The observer drops repeats, so messages count too."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from total_recall.dream.memory import Memory
 from total_recall.dream.wording import keywords, statement
 from total_recall.observations.builtin.prose import prose_sentences
 from total_recall.observations.grounding import numbers
@@ -17,7 +18,6 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import GLOBAL
 from total_recall.workspace.records import parse_record
 
-_WINDOW = timedelta(days=90)
 _MESSAGE_TOKENS = 500
 # Two statements are one theme if they share this much of the shorter and of the longer one.
 _OF_SHORTER, _OF_LONGER = 0.75, 0.5
@@ -31,12 +31,12 @@ class Sighting(NamedTuple):
 
 
 class Sightings:
-    def __init__(self, workspace: Workspace, notes: Iterable[Note]) -> None:
-        since = workspace.today() - _WINDOW
+    """Recent messages and notes pass by once, and only those that repeat a wanted note stay."""
+
+    def __init__(self, workspace: Workspace, wanted: Sequence[Note], memory: Memory) -> None:
         self._name = content_words(workspace.settings.profile.primary_user_name)
-        recent = (note for note in notes if note.said[0] >= since and is_firsthand(note))
-        self._all = [*_said(workspace, since), *map(sighting_of, recent)]
-        self._named = [self._keywords(sighting) for sighting in self._all]
+        owns = list(map(sighting_of, wanted))
+        self._named = list(map(self._keywords, owns))
         self._holders: dict[str, list[int]] = defaultdict(list)
         for place, named in enumerate(self._named):
             for word in named:
@@ -44,13 +44,18 @@ class Sightings:
         self._by_rarest: dict[str, list[int]] = defaultdict(list)
         for place, named in enumerate(self._named):
             self._by_rarest[self._rarest(named)].append(place)
+        self._found = {own: {own} for own in owns}
+        contents = list(map(self._content, owns))
+        for other in _recent(workspace, memory):
+            if places := self._nested(self._keywords(other)):
+                content = self._content(other)
+                for own in (owns[n] for n in places if _share_enough(contents[n], content)):
+                    if own.project in (GLOBAL, other.project) and _agree(own.text, other.text):
+                        self._found[own].add(other)
 
     def of(self, note: Note) -> list[Sighting]:
         """Oldest first, the note itself among them."""
-        own = sighting_of(note)
-        others = (self._all[place] for place in self._nested(self._keywords(own)))
-        near = (other for other in others if note.project in (GLOBAL, other.project))
-        return sorted({own, *(other for other in near if self._agree(own.text, other.text))})
+        return sorted(self._found[sighting_of(note)])
 
     def _nested(self, named: set[str]) -> set[int]:
         """One may say more than another. If each names a thing of its own, they differ."""
@@ -61,14 +66,8 @@ class Sightings:
             *(place for place in less if self._named[place] <= named),
         }
 
-    def _agree(self, one: str, other: str) -> bool:
-        ours, theirs = (content_words(text) - self._name for text in (one, other))
-        shorter, longer = sorted((len(ours), len(theirs)))
-        return (
-            len(ours & theirs) >= max(2, _OF_SHORTER * shorter, _OF_LONGER * longer)
-            and NEGATIONS.isdisjoint(words(one)) == NEGATIONS.isdisjoint(words(other))
-            and numbers(one) == numbers(other)
-        )
+    def _content(self, sighting: Sighting) -> frozenset[str]:
+        return content_words(sighting.text) - self._name
 
     def _keywords(self, sighting: Sighting) -> set[str]:
         return keywords(sighting.text).keys() - self._name
@@ -103,6 +102,26 @@ def cited_by(workspace: Workspace, note: Note) -> list[Sighting]:
         for message in messages
         if message.origin == "user"
     ]
+
+
+def _share_enough(ours: frozenset[str], theirs: frozenset[str]) -> bool:
+    if (shared := len(ours & theirs)) < 2:
+        return False
+    shorter, longer = sorted((len(ours), len(theirs)))
+    return shared >= max(_OF_SHORTER * shorter, _OF_LONGER * longer)
+
+
+def _agree(one: str, other: str) -> bool:
+    denies_alike = NEGATIONS.isdisjoint(words(one)) == NEGATIONS.isdisjoint(words(other))
+    return denies_alike and numbers(one) == numbers(other)
+
+
+def _recent(workspace: Workspace, memory: Memory) -> Iterator[Sighting]:
+    since = memory.recent_since
+    yield from _said(workspace, since)
+    for note in memory.recent:
+        if note.said[0] >= since and is_firsthand(note):
+            yield sighting_of(note)
 
 
 def _said(workspace: Workspace, since: date) -> Iterator[Sighting]:

@@ -37,8 +37,8 @@ def scope(note: Note) -> tuple[str, bool]:
     return note.project, note.origin == "external"
 
 
-def find_topics(candidates: Sequence[Note], everything: Sequence[Note], names: str) -> list[Topic]:
-    """`everything` tells which words are common. `names` are those of the user and the agent."""
+def find_topics(candidates: Sequence[Note], recent: Sequence[Note], names: str) -> list[Topic]:
+    """`recent` tells which words are common. `names` are those of the user and the agent."""
     groups = defaultdict(list)
     distinct = {note.id: note for note in candidates}  # a line may have been pasted twice
     for note in sorted(distinct.values(), key=lambda note: note.said):
@@ -46,7 +46,7 @@ def find_topics(candidates: Sequence[Note], everything: Sequence[Note], names: s
     topics: list[Topic] = []
     for (project, _), notes in groups.items():
         if len(notes) >= _FEWEST_NOTES:
-            common = _common_words([note for note in everything if note.project == project])
+            common = _common_words([note for note in recent if note.project == project])
             topics += _topics(notes, common | set(map(stem, [*words(names), *_ANY_SUBJECT])))
     return topics
 
