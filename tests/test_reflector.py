@@ -144,6 +144,26 @@ def test_undo_restores_what_changed_and_keeps_what_came_since(cli, full):
     assert "Nothing to undo" in cli.ok("undo")
 
 
+@pytest.mark.parametrize("saved", ["utf-8", "crlf", "utf-16", "utf-16-be"])
+def test_undo_takes_only_its_own_lines_out_of_an_archive_file(cli, full, saved):
+    write_notes(full, *SHELVES)
+    cli.ok("reflector")
+    (file,) = full.memory.glob("archive/observations/*.md")
+    earlier = file.read_text()
+    mark, encoding = ("\ufeff" * (saved == "utf-16-be"), saved.replace("crlf", "utf-8"))
+    file.write_text(mark + earlier, encoding, newline="\r\n" if saved == "crlf" else "\n")
+    write_notes(full, *(line.replace("Shelf", "Rack") for line in SHELVES))
+    cli.ok("reflector")
+    grown = file.read_text(encoding).replace("# Archived", "# My archived")
+    assert "Rack" in grown
+    file.write_text(f"{grown}- By hand\n", encoding)
+    record = max(full.memory.glob("state/undo/*.json")).read_text()
+    assert saved.startswith("utf-16") or "Shelf" not in record
+    cli.ok("undo")
+    wanted = earlier.replace("# Archived", "# My archived") + "- By hand\n"
+    assert file.read_text(encoding) == mark + wanted
+
+
 def test_scheduled_run_does_not_repeat_what_was_just_undone(cli, full):
     write_notes(full, *SHELVES)
     cli.ok("reflector")

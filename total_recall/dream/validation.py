@@ -10,7 +10,7 @@ from total_recall.text.display import counted
 from total_recall.text.encoding import to_text
 from total_recall.workspace.layout import Layout
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.steps import Replace, work_out
+from total_recall.workspace.steps import Append, Replace, work_out
 
 _NAMED = 5
 
@@ -21,16 +21,16 @@ class WouldLose(Failure):
 
 def validate(plan: Plan, paths: Layout, today: date) -> None:
     """Raise unless every note is still somewhere, and every protected one in force or replaced."""
-    steps = {step.path: step for step in work_out(plan) if isinstance(step, Replace)}
+    steps = {step.path: step for step in work_out(plan)}
     step = steps.pop(paths.observations, None)
-    if step is None:
+    if not isinstance(step, Replace):
         return
     working = _notes(step.after)
     archived = [
         note
         for path, written in steps.items()
         if path.parent == paths.archive / "observations"
-        for note in _notes(written.after)
+        for note in _notes(written.data if isinstance(written, Append) else written.after)
     ]
     before = [note for note in _notes(step.before) if not note.is_hook]
     anywhere = {(note.project, note.text) for note in (*working, *archived)}

@@ -45,7 +45,6 @@ def add_to_archive(plan: Plan, paths: Layout, lines: Iterable[tuple[date, str]])
     for day, line in lines:
         by_day[day].append((day, line))
     for day, additions in by_day.items():
-        plan.edit(
-            archive_file(paths, day),
-            partial(add_lines, additions=additions, title=f"Archived Observations — {day}"),
-        )
+        path, title = archive_file(paths, day), f"Archived Observations — {day}"
+        plan.edit(path, partial(add_lines, additions=additions, title=title))
+        plan.growing.add(path)

@@ -81,7 +81,14 @@ class Committer:
         return paths
 
     def _undo_steps(self, label: str, steps: list[Step]) -> list[Step]:
-        reversible = [_without_secrets(step) for step in steps if step.path.suffix == ".md"]
+        reversible = [
+            # To `undo`, the lines before an append then look like hand edits, which it keeps.
+            Replace(step.path, b"", step.data)
+            if isinstance(step, Append)
+            else _without_secrets(step)
+            for step in steps
+            if step.path.suffix == ".md"
+        ]
         if not reversible:
             return []
         records = self.undo_records()
@@ -93,9 +100,9 @@ class Committer:
         ]
 
 
-def _without_secrets(step: Step) -> Step:
+def _without_secrets(step: Replace) -> Replace:
     """Redact the lines that the step leaves alone. To `undo`, theirs then look like hand edits."""
-    if not isinstance(step, Replace) or not step.before or not step.after:
+    if not step.before or not step.after:
         return step
     before, after = to_text(step.before), to_text(step.after)
     if (shown := redact(before, keep_lines=True)) == before:

@@ -2,13 +2,14 @@
 
 import codecs
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from total_recall.errors import Failure
 from total_recall.workspace.steps import Append, Replace, Step
 
 
-def dump(root: Path, label: str, steps: list[Step]) -> bytes:
+def dump(root: Path, label: str, steps: Sequence[Step]) -> bytes:
     saved = b", ".join(_dump_step(root, step) for step in steps)
     return b'{"label": %b, "steps": [%b]}' % (_json(label), saved)
 

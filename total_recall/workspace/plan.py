@@ -29,6 +29,8 @@ class Plan:
         self.changes: dict[Path, list[Change]] = {}
         # Files that are not private: if new, they and their folders get ordinary modes.
         self.shared: set[Path] = set()
+        # Files of which `undo` needs only the lines that are added at the end.
+        self.growing: set[Path] = set()
         self.checks: list[Callable[[], None]] = []
 
     def append(self, path: Path, text: str) -> None:

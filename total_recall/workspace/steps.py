@@ -108,7 +108,7 @@ def work_out(plan: Plan) -> list[Step]:
     for check in plan.checks:
         check()
     steps = (
-        _step(path, changes, bool(plan.undo_label), path in plan.shared)
+        _step(path, changes, _is_kept_whole(plan, path), path in plan.shared)
         for path, changes in plan.changes.items()
     )
     return [step for step in steps if step is not None]
@@ -121,6 +121,13 @@ def changed_lines(step: Step) -> tuple[list[str], list[str]]:
     return [line for line in (old - new).elements() if line], [
         line for line in (new - old).elements() if line
     ]
+
+
+def _is_kept_whole(plan: Plan, path: Path) -> bool:
+    """Whether `undo` will need all of a file. Added lines alone would not tell their encoding."""
+    if plan.undo_label and path in plan.growing:
+        return not is_plain_utf8(_read(path, 0, 4) or b"")
+    return bool(plan.undo_label)
 
 
 def _step(path: Path, changes: list[Change], keep_whole: bool, shared: bool) -> Step | None:
