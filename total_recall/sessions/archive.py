@@ -73,9 +73,13 @@ class Archive:
         wanted = set(ids)
         if not wanted or not path.exists():
             return
+        start = 0
+        if len(wanted) <= _FEW:  # they are usually near the end of a long file, or not in it
+            positions = _positions(path, wanted)
+            wanted, start = set(positions), min(positions.values(), default=0)
         with path.open("rb") as file:
-            file.seek(_start_of(path, wanted))
-            for line in file:
+            file.seek(start)
+            while wanted and (line := file.readline()):
                 record = parse_record(line)
                 if (
                     record
@@ -117,12 +121,6 @@ def by_day(messages: Iterable[Message]) -> dict[str, list[Message]]:
     for message in messages:
         days[day_of(message)].append(message)
     return days
-
-
-def _start_of(path: Path, ids: set[str]) -> int:
-    """Where the first of a few ids stands. They are usually near the end of a long file."""
-    positions = _positions(path, ids) if len(ids) <= _FEW else {}
-    return min(positions.values()) if len(positions) == len(ids) else 0
 
 
 def _positions(path: Path, ids: set[str]) -> dict[str, int]:
