@@ -221,6 +221,13 @@ def test_query_reaches_accents_identifiers_and_every_corner_of_the_vault(cli, ho
     assert "Elm Street" in cli.ok("vault", "list")
 
 
+@pytest.mark.parametrize("name", ["ＦＡＮＣＩＥＳ", "Fancy", "FANCİES", "fancıes", "fan\u0345cies"])
+def test_query_reaches_other_forms_of_its_letters_and_endings(cli, home, name):
+    home.write("memory/favorites.md", f"- 🍰 I like {name} with tea.\n- {OTHER}\n")
+    cli.ok("forget", "--query", "fancies", "--yes")
+    assert home.read("memory/favorites.md") == f"- {OTHER}\n"
+
+
 def test_node_that_other_sessions_back_outlives_one_of_them(cli, home):
     for day in (1, 2, 3):
         home.set_clock(f"2031-04-0{day}T09:00:00Z")

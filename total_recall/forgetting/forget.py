@@ -28,20 +28,20 @@ def forget(
     request: Request,
     *,
     reject: Rejection | None,
-    confirm: Callable[[str], None],
+    confirm: Callable[[str], None] | None,
     check: Callable[[Reach], None] = lambda reach: None,
 ) -> Report:
     """`confirm` is shown what will go, and raises to stop.
 
-    So does `check`, which is asked first, and again once nothing else can change the reach.
+    So does `check`, which is asked before it, and again once nothing else can change the reach.
     """
     if not workspace.dry_run:
         finish_purge(workspace, wait=True)  # what it was for may have no id any longer
         capture(workspace)  # what was said a minute ago must not arrive afterwards
-    reach = find_reach(inventory(workspace), request)
-    check(reach)
-    if not workspace.dry_run and (listing := _listing(workspace, reach)):
-        confirm(f"This will be erased for good:\n{listing}\n{_NOT_OURS}")
+    if confirm and not workspace.dry_run:
+        check(reach := find_reach(inventory(workspace), request))
+        if listing := _listing(workspace, reach):
+            confirm(f"This will be erased for good:\n{listing}\n{_NOT_OURS}")
     with workspace.lock("sync"), standstill(workspace):
         reach = find_reach(inventory(workspace), request)
         check(reach)

@@ -1,5 +1,6 @@
 """Everything that has an id, read from the files themselves: an index may be behind."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -59,8 +60,8 @@ def _item(found: Document) -> Item:
         found.kind,
         found.text,
         found.sources,
-        found.project,
-        found.session,
+        sys.intern(found.project),
+        sys.intern(found.session),
         merged_into,
         found.origin,
     )

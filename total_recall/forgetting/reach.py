@@ -119,7 +119,8 @@ class _Relations:
         self._merged_into = defaultdict(list)
         for item in items:
             self._by_id[item.id].append(item)
-            self._merged_into[item.merged_into].append(item)
+            if item.merged_into:
+                self._merged_into[item.merged_into].append(item)
             for source in item.sources:
                 self._citing[source].append(item)
 

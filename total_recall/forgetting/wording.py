@@ -11,6 +11,7 @@ from total_recall.text.words import content_words
 LONGEST_PHRASE_WORDS = 300
 # Not inside an ASCII word, unless at a capital as in AcmeClient. Chinese has no spaces to go by.
 _EDGE = r"(?-i:(?<![A-Za-z0-9])|(?![A-Za-z0-9])|(?<=[a-z])(?=[A-Z]))"
+_ACCENT = "[\u0300-\u036f]"
 _BETWEEN_SENTENCES = r"((?<=[.!?])\s+|(?<=[。！？])\s*|\n+)"
 
 
@@ -32,7 +33,7 @@ class Wording:
     def matches_query(self, text: str) -> bool:
         if self._query is None:
             return False
-        if text.isascii() and not all(map(text.lower().__contains__, self._needed)):
+        if not all(map(_folded(text).__contains__, self._needed)):
             return False  # many times quicker, and every text in memory is asked
         text = _without_accents(text)
         has_all_words = bool(self._query_words) and self._query_words <= content_words(text)
@@ -75,10 +76,15 @@ def _pattern(phrase: str) -> str:
     return _EDGE + r"[\W_]+".join(words) + _EDGE
 
 
+def _folded(text: str) -> str:
+    """Every letter that any match could take for an ASCII one is that letter, in small type."""
+    if text.isascii():
+        return text.lower()
+    return re.sub(_ACCENT, "", unicodedata.normalize("NFKD", text)).casefold().replace("ı", "i")
+
+
 def _without_accents(text: str) -> str:
     """As recall matches: what it finds for some words, they must be able to erase."""
     if text.isascii():
         return text
-    return unicodedata.normalize(
-        "NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
-    )
+    return unicodedata.normalize("NFC", re.sub(_ACCENT, "", unicodedata.normalize("NFD", text)))

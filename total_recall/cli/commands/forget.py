@@ -33,7 +33,7 @@ def main(
     if sum(map(bool, request)) != 1:
         raise BadUsage("say what to forget with one of: ids, --query, --session or --project")
     rejection = BY_USER if reject else None
-    return forget(workspace, request, reject=rejection, confirm=(lambda _: None) if yes else _ask)
+    return forget(workspace, request, reject=rejection, confirm=None if yes else _ask)
 
 
 def _ask(listing: str) -> None:

@@ -92,7 +92,7 @@ def forget_memory(
                 visit.workspace,
                 Request([id]),
                 reject=BY_USER if reject else None,
-                confirm=lambda listing: None,
+                confirm=None,
                 check=check,
             )
     except ChangedMeanwhile as error:
