@@ -34,6 +34,7 @@ def main(size: int = 1_000_000) -> None:
 
 def jobs(installation: Scratch, size: int) -> Iterator[tuple[str, Run]]:
     run, chat = installation.run, installation.home / "chat.jsonl"
+    export = installation.home / "export.jsonl"
     # In another process, because a command's peak memory starts at that of its parent.
     with ProcessPoolExecutor(1) as pool:
         pool.submit(write_chat, chat, size).result()
@@ -52,8 +53,11 @@ def jobs(installation: Scratch, size: int) -> Iterator[tuple[str, Run]]:
     prompt = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": QUESTION}
     yield "prompt hook", run("hook", "claude-code", input=json.dumps(prompt))
     yield "remember", run("remember", "The kiln is fired on Fridays.")
-    yield "export", run("export", installation.home / "export.jsonl")
     yield "forget", run("forget", "--query", "shelf 104 cellar", "--yes")
+    yield "export", run("export", export)
+    with scratch() as new:
+        new.variables["TOTAL_RECALL_NOW"] = NOW.isoformat()
+        yield "import", new.run("import", export)
 
 
 def write_chat(path: Path, size: int) -> None:
