@@ -170,6 +170,27 @@ def test_nodes_by_status_and_audience(cli, home):
         assert ("hers" in [hit.document.id for hit in hits]) == sees
 
 
+def test_a_text_is_found_by_common_words_though_the_query_has_a_rare_one(cli, home):
+    counts = {"The kiln and its glaze": 1, "Cobalt": 20, "A kiln": 1600, "A glaze": 1700}
+    notes = [f"- 🟡 {text} {n}\n" for text, count in counts.items() for n in range(count)]
+    home.write("memory/archive/observations/2030-01-05.md", "".join(notes))
+    home.write("memory/vault/facts/gone.md", "---\nstatus: deprecated\n---\nKiln glaze.\n")
+    found = texts(cli, "cobalt kiln glaze", "--limit", "21")
+    assert [text for text in found if "Cobalt" not in text] == ["The kiln and its glaze 0"]
+
+
+def test_a_message_counts_more_while_a_rule_cites_it(cli, home):
+    archive(cli, home, "Kiln door.")
+
+    def score(type):
+        (message,) = recall(cli, "kiln", "--kind", "message")
+        note = f"- 🟡 Oven <!-- dc:id=o-1 dc:type={type} dc:sources={message['id']} -->\n"
+        home.write("memory/observations.md", note)
+        return recall(cli, "kiln", "--kind", "message")[0]["score"]
+
+    assert score("rule") > score("fact") == score("event")
+
+
 def test_a_project_sees_itself_and_global_memory(cli, home, monkeypatch):
     for name in ("one/api", "two/api"):
         (home.folder / name / ".git").mkdir(parents=True)

@@ -18,8 +18,7 @@ _LATEST_OF_A_PERIOD = 200
 
 # The user's rule or preference, or a message in which the observer found one.
 _STATES_A_RULE = """origin = 'user' AND (type IN ('rule', 'preference') OR EXISTS (
-    SELECT 1 FROM links CROSS JOIN documents AS note ON note.number = links.number
-    WHERE relation = 'cites' AND target = documents.id AND note.type IN ('rule', 'preference')
+    SELECT 1 FROM links WHERE relation = 'rule from' AND target = documents.id
 ))"""
 
 

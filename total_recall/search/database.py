@@ -10,13 +10,16 @@ from total_recall.search.document import Document, Filters
 from total_recall.workspace.home import Workspace
 
 # Raise this whenever the tables change, or what is worked out for them. The index then rebuilds.
-_VERSION = 1
+_VERSION = 2
 
 FIELDS = tuple(field for field in Document._fields if field != "text")
 # Where a document has the fields that are stored as JSON.
 LIST_PLACES = tuple(map(Document._fields.index, ("tags", "sources", "audience")))
 
 TERMS_TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
+
+# The few documents that a search without filters may have to leave out.
+RESTRICTED = "(status = 'deprecated' OR audience IS NOT NULL)"
 
 # Texts have a table of their own, so that ranking reads few pages. Numbers are never used twice.
 _TABLES = f"""
@@ -34,8 +37,9 @@ _TABLES = f"""
     CREATE INDEX by_file ON documents (file);
     CREATE INDEX by_time ON documents (time);
     CREATE INDEX by_text ON documents (text_key);
-    CREATE INDEX by_turn ON documents (session, time, line);
+    CREATE INDEX by_turn ON documents (session, time, line, host, project);
     CREATE INDEX by_voice ON documents (voice) WHERE speaker != '';
+    CREATE INDEX restricted ON documents (number) WHERE {RESTRICTED};
 """
 
 
@@ -44,6 +48,7 @@ class Condition(NamedTuple):
 
     sql: str = "1"
     values: Sequence[object] = ()
+    bars_only_restricted: bool = False
 
     def __and__(self, other: "Condition") -> "Condition":
         return Condition(f"({self.sql}) AND ({other.sql})", (*self.values, *other.values))
@@ -67,7 +72,7 @@ def among(column: str, values: Iterable[object]) -> Condition:
 
 
 def linked(relation: str, targets: Iterable[str]) -> Condition:
-    """`relation` is "cites", "tagged" or "replaced by"."""
+    """`relation` is "cites", "rule from", "tagged" or "replaced by"."""
     target = among("target", targets)
     return Condition(
         f"documents.number IN (SELECT number FROM links WHERE relation = ? AND {target.sql})",
@@ -77,6 +82,9 @@ def linked(relation: str, targets: Iterable[str]) -> Condition:
 
 def allowed_by(filters: Filters) -> Condition:
     condition = Condition("status != 'deprecated'")
+    if filters.audience is not None:
+        condition &= meant_for(filters.audience)
+    condition = condition._replace(bars_only_restricted=True)  # until more is joined to it
     if filters.kinds:
         condition &= among("kind", filters.kinds)
     if filters.project is not None:
@@ -96,8 +104,6 @@ def allowed_by(filters: Filters) -> Condition:
         condition &= Condition("+time >= ?", [filters.since.timestamp()])
     if filters.until:
         condition &= Condition("+time < ?", [filters.until.timestamp()])
-    if filters.audience is not None:
-        condition &= meant_for(filters.audience)
     return condition
 
 

@@ -1,14 +1,14 @@
 """Recall: match words and meaning, rank, and keep as many results as the evidence warrants."""
 
 import sqlite3
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from total_recall.search import index
 from total_recall.search.database import Condition, allowed_by, among, select
 from total_recall.search.document import Filters, Hit, Mode
 from total_recall.search.kept_open import KeptOpen
-from total_recall.search.matching import Matcher
+from total_recall.search.matching import Matcher, Matches
 from total_recall.search.question import Question, parse_question, require_fitting
 from total_recall.search.ranking import Ranking
 from total_recall.search.replacements import Scored, settle
@@ -17,7 +17,7 @@ from total_recall.search.snippets import snippet
 from total_recall.workspace.home import Workspace
 
 if TYPE_CHECKING:
-    from total_recall.search.meaning import Meaning
+    from total_recall.search.meaning import Comparison, Meaning
     from total_recall.search.reranking import Reranker
 
 EVERYTHING = Filters()
@@ -28,6 +28,12 @@ _LEAST_SHARE_OF_BEST = 0.1
 _FEW = 3
 _FAIR_COVERAGE, _GOOD_COVERAGE = 0.3, 0.5
 _FAIR_COSINE, _GOOD_COSINE = 0.3, 0.35
+
+
+class _Begun(NamedTuple):
+    question: Question
+    # Of its topic with every text. It runs in another thread.
+    comparison: "Comparison | None"
 
 
 class Finder:
@@ -43,17 +49,24 @@ class Finder:
 
     def search(self, query: str, filters: Filters = EVERYTHING, limit: int = 10) -> list[Hit]:
         require_fitting(query)
-        work = partial(self._search, query=query, filters=filters, limit=limit)
-        return self._kept.read(work) if self._kept else index.read(self._workspace, work)
+        compare = cache(self._compare)  # so that the work finds what the head start began
+
+        def begin(db: sqlite3.Connection) -> _Begun:
+            question = parse_question(db, self._workspace, query)
+            return _Begun(question, compare(question.topic()) if question.terms else None)
+
+        def work(db: sqlite3.Connection) -> list[Hit]:
+            return self._search(db, begin(db), allowed_by(filters), limit)
+
+        return self._kept.read(work, begin) if self._kept else index.read(self._workspace, work)
 
     def _search(
-        self, db: sqlite3.Connection, query: str, filters: Filters, limit: int
+        self, db: sqlite3.Connection, begun: _Begun, allowed: Condition, limit: int
     ) -> list[Hit]:
-        question, allowed = parse_question(db, self._workspace, query), allowed_by(filters)
-        reranker = self._reranker
+        question, reranker = begun.question, self._reranker
         if not question.terms:
             return []
-        scores, limit = self._score(db, question, allowed, limit)
+        scores, limit = self._score(db, begun, allowed, limit)
         least = _LEAST_SHARE_OF_BEST * max(scores.values(), default=0)
         scores = {n: scores[n] for n in best(scores, limit and limit + _POOL) if scores[n] > least}
         documents = select(db, among("number", scores))
@@ -63,29 +76,28 @@ class Finder:
         results = [Scored(scores[n], documents[n]) for n in best(scores, len(scores))]
         return [
             Hit(document, score, *snippet(document.text, question.terms))
-            for score, document in settle(db, question, allowed, results)[:limit]
+            for score, document in settle(db, question, allowed, results, limit)
         ]
 
     def _score(
-        self, db: sqlite3.Connection, question: Question, allowed: Condition, limit: int
+        self, db: sqlite3.Connection, begun: _Begun, allowed: Condition, limit: int
     ) -> tuple[Scores, int]:
         """The scores, and how many results they warrant."""
-        meaning, topic = self._find_meaning(), question.topic()
-        comparison = meaning.compare(topic) if meaning and topic else None
-        by_term, coverage = Matcher(db, allowed).match(question)
-        ranking = Ranking(db, question, allowed, by_term)
+        (question, comparison), meaning = begun, self._meaning
+        matches = Matcher(db, allowed).match(question)
+        ranking = Ranking(db, question, allowed, matches.by_term)
         similar = meaning.similar(db, comparison, allowed) if meaning and comparison else None
         by_meaning, cosine, unembedded = similar or ({}, None, ())
         scores = ranking.scores(by_meaning, unembedded, self._workspace.now().timestamp())
-        return scores, _warranted(limit, question, coverage, cosine)
+        return scores, _warranted(limit, question, matches, cosine)
 
-    def _find_meaning(self) -> "Meaning | None":
-        """Looks again each time, since a model may be downloaded while a server runs."""
+    def _compare(self, topic: str) -> "Comparison | None":
+        """Looks for the model again each time, since it may be downloaded while a server runs."""
         if self._meaning is None and self._mode != "keyword":
             from total_recall.search.meaning import load_meaning
 
             self._meaning = load_meaning(self._workspace)
-        return self._meaning
+        return self._meaning.compare(topic) if self._meaning and topic else None
 
     @cached_property
     def _reranker(self) -> "Reranker | None":
@@ -108,12 +120,13 @@ def search(
     return Finder(workspace, mode).search(query, filters, limit)
 
 
-def _warranted(limit: int, question: Question, coverage: float, cosine: float | None) -> int:
+def _warranted(limit: int, question: Question, matches: Matches, cosine: float | None) -> int:
     """An unrelated question gets few results or none. Words alone cannot rule out a paraphrase."""
-    if question.speakers or question.periods:
+    if question.speakers or question.periods or (cosine or 0) >= _GOOD_COSINE:
         return limit
+    coverage = matches.coverage()
     if cosine is None:
         return limit if coverage >= _FAIR_COVERAGE else min(limit, _FEW)
-    if coverage >= _GOOD_COVERAGE or cosine >= _GOOD_COSINE:
+    if coverage >= _GOOD_COVERAGE:
         return limit
     return min(limit, _FEW) if coverage >= _FAIR_COVERAGE or cosine >= _FAIR_COSINE else 0

@@ -179,9 +179,13 @@ def _discard(workspace: Workspace) -> None:
 def _changed(db: sqlite3.Connection, workspace: Workspace) -> dict[str, File | None]:
     """By name. None stands for a file that is gone."""
     files = {storable(name): file for name, file in indexed_files(workspace.paths).items()}
-    found = {(name, file.size, file.modified) for name, file in files.items()}
-    known = db.execute("SELECT name, size, modified FROM files")
-    return {name: files.get(name) for name, _, _ in found.symmetric_difference(known)}
+    gone: dict[str, File | None] = {}
+    for name, size, modified in db.execute("SELECT name, size, modified FROM files"):
+        if (file := files.get(name)) is None:
+            gone[name] = None
+        elif file.size == size and file.modified == modified:
+            del files[name]
+    return gone | files
 
 
 def _update(db: sqlite3.Connection, workspace: Workspace) -> sqlite3.Connection:

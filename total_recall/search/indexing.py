@@ -154,8 +154,9 @@ def _columns(document: Document) -> Iterable[object]:
 
 
 def _links(number: int, document: Document) -> list[tuple[str, str, int]]:
+    relations = ("cites", "rule from") if document.type in ("rule", "preference") else ("cites",)
     return [
-        *(("cites", storable(source), number) for source in document.sources),
+        *((how, storable(source), number) for source in document.sources for how in relations),
         *(("tagged", storable(as_tag(tag)), number) for tag in document.tags),
         *([("replaced by", document.replaced_by, number)] if document.replaced_by else []),
     ]

@@ -24,12 +24,21 @@ class KeptOpen:
     def __del__(self) -> None:
         self._close()
 
-    def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """As `index.read`, which it leaves a second thread, an update and any fault to."""
+    def read(
+        self,
+        work: Callable[[sqlite3.Connection], T],
+        head_start: Callable[[sqlite3.Connection], object],
+    ) -> T:
+        """As `index.read`, which it leaves a second thread, an update and any fault to.
+
+        `head_start` runs before the files are checked for changes, so it may see an old index.
+        """
         if self._in_use.acquire(blocking=False):
             try:
-                if (db := self._connection()) and index.is_current(db, self._workspace):
-                    return index.in_one_state(db, work)
+                if db := self._connection():
+                    head_start(db)
+                    if index.is_current(db, self._workspace):
+                        return index.in_one_state(db, work)
             except (OSError, sqlite3.DatabaseError):
                 self._close()
             finally:

@@ -6,7 +6,7 @@ import sqlite3
 from itertools import pairwise
 from typing import NamedTuple
 
-from total_recall.search.database import Condition
+from total_recall.search.database import RESTRICTED, Condition
 from total_recall.search.question import Question
 from total_recall.search.scores import Scores, summed
 from total_recall.search.terms import is_unspaced, query_terms
@@ -15,17 +15,30 @@ from total_recall.search.terms import is_unspaced, query_terms
 _COUNTED_WORDS = 256
 _RAREST_WORDS = 16
 _POSTINGS = 5_000
+# For so many of the postings, the length of the text and the repeats of the term count too.
+_WEIGHED_POSTINGS = 1_500
 # Up to here, listing all of a term's documents is quicker than having SQLite narrow them.
 _LISTED = 10_000
 
 _PHRASE_WEIGHT = 0.5
 _NAME_WEIGHT = 0.25
 
+# Reading a row costs more than finding it, so only those are read that may be barred.
+_ALL_ROWS = "CROSS JOIN documents ON number = terms.rowid"
+_RESTRICTED_ROWS = (
+    f"LEFT JOIN documents INDEXED BY restricted ON number = terms.rowid AND {RESTRICTED}"
+)
+
 
 class Matches(NamedTuple):
     by_term: list[Scores]
-    # The largest share of the question, by the rarity of its words, that one document holds.
-    coverage: float
+    # For each of the question's words: its share of their rarity, and the documents that hold it.
+    words: list[tuple[float, Scores]]
+
+    def coverage(self) -> float:
+        """The largest share of the question that one document holds."""
+        covered = summed(dict.fromkeys(holders, share) for share, holders in self.words)
+        return max(covered.values(), default=0)
 
 
 class _Term(NamedTuple):
@@ -38,6 +51,10 @@ class Matcher:
     def __init__(self, db: sqlite3.Connection, allowed: Condition) -> None:
         self._db = db
         self._allowed = allowed
+        rows = _RESTRICTED_ROWS if allowed.bars_only_restricted else _ALL_ROWS
+        self._allowed_matches = (
+            f"terms {rows} WHERE terms MATCH ? AND (number IS NULL OR ({allowed.sql}))"
+        )
         self._holders: dict[str, int] = {}
         (self._size,) = db.execute("SELECT count(*) FROM terms_docsize").fetchone()
 
@@ -50,9 +67,9 @@ class Matcher:
                 break
         words = sorted(present)[:_RAREST_WORDS]
         scores = self._score(sorted({*words, *self._extras(question, words)}))
-        covered = summed(dict.fromkeys(scores[word], self._rarity(word)) for word in words)
         whole = sum(map(self._rarity, (words + absent)[:_RAREST_WORDS]))
-        return Matches(list(scores.values()), max(covered.values(), default=0) / (whole or 1))
+        shares = [(self._rarity(word) / whole, scores[word]) for word in words]
+        return Matches(list(scores.values()), shares)
 
     def _extras(self, question: Question, words: list[_Term]) -> list[_Term]:
         """Words that stand side by side, and the speakers' names."""
@@ -69,30 +86,24 @@ class Matcher:
         return [term for term in extras if term.holders]
 
     def _score(self, terms: list[_Term]) -> dict[_Term, Scores]:
-        """Rarest first. Once enough is found, a common term only adds to what rarer ones found."""
+        """Rarest first. A commoner term is worth less, and gets less work."""
         scores: dict[_Term, Scores] = {}
         rarer: list[str] = []
         found: set[int] = set()
-        left = _POSTINGS
+        postings = 0
         for term in terms:
-            if term.holders <= left or len(found) < _RAREST_WORDS:
+            postings += term.holders
+            worth = term.weight * self._rarity(term)
+            if postings <= _WEIGHED_POSTINGS or len(found) < _RAREST_WORDS:
                 scores[term] = self._bm25(term)
-                found.update(scores[term])
-                rarer.append(term.expression)
-                left -= term.holders
-            else:
-                holders = found.intersection(self._holding(term, rarer))
-                scores[term] = dict.fromkeys(holders, term.weight * self._rarity(term))
+            elif postings <= _POSTINGS:
+                scores[term] = dict.fromkeys(self._allowed_holding(term), worth)
+            else:  # it only adds to what rarer ones found
+                scores[term] = dict.fromkeys(found.intersection(self._holding(term, rarer)), worth)
+                continue
+            found.update(scores[term])
+            rarer.append(term.expression)
         return scores
-
-    def _holding(self, term: _Term, rarer: list[str]) -> list[int]:
-        """The documents with this term, or at least those of them that have a rarer one."""
-        expression = term.expression
-        if term.holders > _LISTED:
-            expression += f" AND ({' OR '.join(rarer)})"
-        query = "SELECT json_group_array(rowid) FROM terms WHERE terms MATCH ?"
-        numbers: list[int] = json.loads(self._db.execute(query, [expression]).fetchone()[0])
-        return numbers
 
     def _bm25(self, term: _Term) -> Scores:
         # FTS5 rates a word in half the documents at nothing, which ruins a small memory.
@@ -100,12 +111,21 @@ class Matcher:
         factor = term.weight * self._rarity(term) / its_rarity
         # Reading backwards is slower, so it is done only where the oldest must be left out.
         newest = f"ORDER BY terms.rowid DESC LIMIT {_POSTINGS}" if term.holders > _POSTINGS else ""
-        rows = self._db.execute(
-            "SELECT number, -bm25(terms) * ? FROM terms CROSS JOIN documents "
-            f"ON number = terms.rowid WHERE terms MATCH ? AND ({self._allowed.sql}) {newest}",
-            [factor, term.expression, *self._allowed.values],
-        )
-        return dict(rows)
+        query = f"SELECT terms.rowid, -bm25(terms) * ? FROM {self._allowed_matches} {newest}"
+        return dict(self._db.execute(query, [factor, term.expression, *self._allowed.values]))
+
+    def _allowed_holding(self, term: _Term) -> list[int]:
+        return self._numbers(self._allowed_matches, term.expression, *self._allowed.values)
+
+    def _holding(self, term: _Term, rarer: list[str]) -> list[int]:
+        """The documents with this term, or at least those of them that have a rarer one."""
+        narrowing = f" AND ({' OR '.join(rarer)})" if term.holders > _LISTED else ""
+        return self._numbers("terms WHERE terms MATCH ?", term.expression + narrowing)
+
+    def _numbers(self, matches: str, *values: object) -> list[int]:
+        query = f"SELECT json_group_array(terms.rowid) FROM {matches}"
+        numbers: list[int] = json.loads(self._db.execute(query, values).fetchone()[0])
+        return numbers
 
     def _term(self, words: str, weight: float) -> _Term:
         expression = _expression(words)

@@ -41,6 +41,11 @@ class _Closeness(NamedTuple):
     similarity: "NDArray[Any]"
     # The cosine of its nearest chunk.
     peaks: "NDArray[Any]"
+    # The places of the texts that are tried first.
+    nearest: "NDArray[Any]"
+
+
+Comparison = Future[_Closeness | None]
 
 
 class _Stored:
@@ -53,7 +58,8 @@ class _Stored:
         keys = self.rows["key"].copy()
         is_first = numpy.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]
         self._starts = numpy.flatnonzero(is_first)
-        self._keys, self._chunks = keys[self._starts], numpy.diff(self._starts, append=len(keys))
+        self._keys = keys[self._starts]
+        self._chunks = numpy.diff(self._starts, append=len(keys)).astype(numpy.float32)
 
     def closeness(self, vector: "NDArray[Any]") -> _Closeness:
         import numpy
@@ -62,7 +68,8 @@ class _Stored:
         peaks = numpy.maximum.reduceat(cosines, self._starts)
         means = numpy.add.reduceat(cosines, self._starts) / self._chunks
         # A text that is about the subject beats one that mentions it.
-        return _Closeness(self._keys, (peaks + means) / 2, peaks)
+        similarity = (peaks + means) / 2
+        return _Closeness(self._keys, similarity, peaks, _highest(similarity, _TRIED))
 
 
 class Meaning:
@@ -74,7 +81,7 @@ class Meaning:
         self._rests_until = 0.0
         self._failure = ""
 
-    def compare(self, text: str) -> "Future[_Closeness | None]":
+    def compare(self, text: str) -> Comparison:
         """Works in a thread, so that the caller can match words meanwhile."""
         pool = ThreadPoolExecutor(1)
         comparison = pool.submit(self._compare, text)
@@ -82,7 +89,7 @@ class Meaning:
         return comparison
 
     def similar(
-        self, db: sqlite3.Connection, comparison: "Future[_Closeness | None]", allowed: Condition
+        self, db: sqlite3.Connection, comparison: Comparison, allowed: Condition
     ) -> Similar | None:
         """None if there are no vectors to compare, or the model fails."""
         closeness = comparison.result()
@@ -124,12 +131,7 @@ def load_meaning(workspace: Workspace) -> Meaning | None:
 def _nearest(db: sqlite3.Connection, closeness: _Closeness, allowed: Condition) -> Similar:
     import numpy
 
-    keys, similarity, peaks = closeness
-
-    def nearest(places: "NDArray[Any]", count: int) -> "NDArray[Any]":
-        if len(places) <= count:
-            return places
-        return places[numpy.argpartition(similarity[places], -count)[-count:]]
+    keys, similarity, peaks, tried = closeness
 
     def allowed_among(places: "NDArray[Any]") -> list[tuple[float, float, int]]:
         figures = zip(similarity[places].tolist(), peaks[places].tolist(), strict=True)
@@ -140,15 +142,20 @@ def _nearest(db: sqlite3.Connection, closeness: _Closeness, allowed: Condition) 
         )
         return [(*figures_of[key], number) for key, number in rows]
 
-    tried = nearest(numpy.arange(len(keys)), _TRIED)
-    found = allowed_among(nearest(tried, _TRIED_FIRST))
+    found = allowed_among(tried[_highest(similarity[tried], _TRIED_FIRST)])
     if len(found) <= 2 * _NEAREST or len({level for level, _, _ in found}) <= _NEAREST:
         found = allowed_among(tried)
     if len(found) <= _NEAREST and len(keys) > _TRIED:
         rows = db.execute(f"SELECT text_key FROM documents WHERE {allowed.sql}", allowed.values)
         permitted = numpy.fromiter((key for (key,) in rows), numpy.int64)
-        found = allowed_among(nearest(numpy.flatnonzero(numpy.isin(keys, permitted)), _TRIED))
+        places = numpy.flatnonzero(numpy.isin(keys, permitted))
+        found = allowed_among(places[_highest(similarity[places], _TRIED)])
     return _standing_out(sorted(found, reverse=True))
+
+
+def _highest(values: "NDArray[Any]", count: int) -> "NDArray[Any]":
+    """Their places, in no order."""
+    return values.argpartition(-count)[-count:] if len(values) > count else values.argsort()
 
 
 def _standing_out(found: list[tuple[float, float, int]]) -> Similar:

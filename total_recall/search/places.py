@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -34,25 +33,24 @@ def indexed_files(paths: Layout) -> dict[str, File]:
     base = os.path.join(paths.base, "")
     vault = os.path.join(paths.vault, "")
     files = [File("node", vault + name, *stat) for name, stat in list_files(paths.vault).items()]
-    files += [
-        File(source, path, stat.st_size, stat.st_mtime_ns)
-        for source, folder, pattern, depth in places
-        for path, stat in _files(str(folder), re.compile(pattern), depth)
-    ]
+    for source, folder, pattern, depth in places:
+        files += _files(source, str(folder), re.compile(pattern), depth)
     return {file.path.removeprefix(base): file for file in files}
 
 
-def _files(folder: str, name: re.Pattern[str], depth: int) -> Iterator[tuple[str, os.stat_result]]:
+def _files(source: Source, folder: str, name: re.Pattern[str], depth: int) -> list[File]:
     try:
-        with os.scandir(folder) as found:
-            entries = [entry for entry in found if not entry.name.startswith(".")]
+        entries = [entry for entry in os.scandir(folder) if entry.name[0] != "."]
     except (FileNotFoundError, NotADirectoryError, PermissionError):
-        return
+        return []
+    files = []
     for entry in entries:
         if name.fullmatch(entry.name) and entry.is_file():
             try:
-                yield entry.path, entry.stat()
+                stat = entry.stat()
             except FileNotFoundError:
                 continue
+            files.append(File(source, entry.path, stat.st_size, stat.st_mtime_ns))
         elif depth and entry.is_dir(follow_symlinks=False):
-            yield from _files(entry.path, name, depth - 1)
+            files += _files(source, entry.path, name, depth - 1)
+    return files

@@ -19,16 +19,23 @@ class Scored(NamedTuple):
 
 
 def settle(
-    db: sqlite3.Connection, question: Question, allowed: Condition, results: list[Scored]
+    db: sqlite3.Connection,
+    question: Question,
+    allowed: Condition,
+    results: list[Scored],
+    limit: int,
 ) -> list[Scored]:
-    """One result for each id, the best first."""
+    """At most one result for each id, the best first."""
     scores: dict[str, float] = {}
     documents: dict[str, Document] = {}
     for score, document in results:
         scores.setdefault(document.id, score)
         documents.setdefault(document.id, document)
     _add_successors(db, allowed, documents)
-    reworded = replaced_by_wording(question, documents.values())
+    # Whatever replaced these would not be lifted far enough to be shown.
+    bar = _BELOW * min(list(scores.values())[:limit], default=0)
+    trailing = {id for id, score in scores.items() if score < bar}
+    reworded = replaced_by_wording(question, documents.values(), trailing)
     for old, new in [*reworded, *_sources_of_superseded(documents)]:
         if not documents[old].replaced_by:
             documents[old] = documents[old]._replace(status="superseded", replaced_by=new)
@@ -36,7 +43,7 @@ def settle(
         for newer, older in _chain(id, documents):
             scores[newer] = max(scores.get(newer, 0), scores[older] / _BELOW)
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-    return [Scored(scores[id], documents[id]) for id in ranked]
+    return [Scored(scores[id], documents[id]) for id in ranked[:limit]]
 
 
 def _add_successors(

@@ -1,7 +1,6 @@
 """Tells from their wording which results replace which, where no link records it."""
 
-from collections.abc import Iterable, Iterator
-from itertools import combinations
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from total_recall.search.document import Document
@@ -24,15 +23,25 @@ class _Statement(NamedTuple):
 
 
 def replaced_by_wording(
-    question: Question, documents: Iterable[Document]
+    question: Question, documents: Iterable[Document], trailing: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    """The ids of old and new, where a sentence on the question's subject was replaced."""
+    """The ids of old and new, where a sentence on the question's subject was replaced.
+
+    The documents whose ids are `trailing` count only where they resemble one of the others.
+    """
     asked = content_words(question.text)
     statements = [
         one for document in documents for one in _statements(document) if one.words & asked
     ]
-    statements = statements[:_MOST_STATEMENTS]
-    rivals = [one for pair in combinations(statements, 2) if _are_alike(*pair) for one in pair]
+    statements = sorted(statements, key=lambda one: one.document.id in trailing)[:_MOST_STATEMENTS]
+    rivals = [
+        rival
+        for place, one in enumerate(statements)
+        if one.document.id not in trailing
+        for other in statements[place + 1 :]
+        if _are_alike(one, other)
+        for rival in (one, other)
+    ]
     if not rivals:
         return
     from total_recall.observations.succession import find_replaced  # slow, and seldom needed

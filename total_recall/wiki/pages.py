@@ -137,7 +137,8 @@ def _resolve(db: sqlite3.Connection, source: Page, kind: str, target: str) -> Pa
         return min(_named(db, target, source.top), key=distance, default=None)
     stems = [target, *(f"{target}/{name}" for name in _FRONT_PAGES)] if kind == "path" else []
     paths = among("path", [stem + case for stem in stems for case in _endings()])
-    return min(select_pages(db, *paths), key=lambda page: page.path.count("/"), default=None)
+    pages = select_pages(db, paths.sql, paths.values)
+    return min(pages, key=lambda page: page.path.count("/"), default=None)
 
 
 def _endings() -> list[str]:
