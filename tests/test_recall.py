@@ -170,13 +170,21 @@ def test_nodes_by_status_and_audience(cli, home):
         assert ("hers" in [hit.document.id for hit in hits]) == sees
 
 
-def test_a_text_is_found_by_common_words_though_the_query_has_a_rare_one(cli, home):
-    counts = {"The kiln and its glaze": 1, "Cobalt": 20, "A kiln": 1600, "A glaze": 1700}
+def test_common_words_still_find_and_the_commonest_still_rank(cli, home):
+    counts = {"A shelf": 900, "Cobalt by a shelf": 1, "No shelf": 900, "Cobalt by a door": 19}
+    counts |= {"The kiln and its glaze": 1, "A kiln": 1600, "A glaze": 1700}
     notes = [f"- 🟡 {text} {n}\n" for text, count in counts.items() for n in range(count)]
     home.write("memory/archive/observations/2030-01-05.md", "".join(notes))
     home.write("memory/vault/facts/gone.md", "---\nstatus: deprecated\n---\nKiln glaze.\n")
-    found = texts(cli, "cobalt kiln glaze", "--limit", "21")
+    found = texts(cli, "cobalt kiln glaze shelf", "--limit", "21")
+    assert found[0] == "Cobalt by a shelf 0"
     assert [text for text in found if "Cobalt" not in text] == ["The kiln and its glaze 0"]
+
+
+def test_a_message_counts_more_if_it_opens_its_session(cli, home):
+    archive(cli, home, "The kiln is hot.", session="first")
+    archive(cli, home, "Good morning.", "The kiln is new.", session="second")
+    assert said(cli, "kiln") == ["The kiln is hot.", "The kiln is new."]
 
 
 def test_a_message_counts_more_while_a_rule_cites_it(cli, home):

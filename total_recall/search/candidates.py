@@ -20,6 +20,7 @@ _LATEST_OF_A_PERIOD = 200
 _STATES_A_RULE = """origin = 'user' AND (type IN ('rule', 'preference') OR EXISTS (
     SELECT 1 FROM links WHERE relation = 'rule from' AND target = documents.id
 ))"""
+_OPENS_SESSION = Condition(f"kind = 'message' AND {turn_beside(-1)} IS NULL")
 
 
 class Candidate(NamedTuple):
@@ -34,14 +35,12 @@ class Candidate(NamedTuple):
     # A message's session. Anything else stands alone.
     conversation: str | int
     shortness: float
-    opens_session: bool
     states_a_rule: bool
 
 
 _WORKED_OUT = {
     "conversation": "CASE kind WHEN 'message' THEN session ELSE number END",
     "shortness": f"min(1, {_SHORT}.0 / (words + 1))",
-    "opens_session": f"kind = 'message' AND {turn_beside(-1)} IS NULL",
     "states_a_rule": _STATES_A_RULE,
 }
 _COLUMNS = ", ".join(_WORKED_OUT.get(field, field) for field in Candidate._fields)
@@ -58,6 +57,7 @@ class Candidates:
         self.matches: set[int] = set()
         # For each match: the turns near it, with the share of its score that each borrows.
         self.loans: dict[int, list[tuple[int, float]]] = {}
+        self.opens_session: set[int] = set()
         # So that "what did we do yesterday?" finds something, though no word of it matches.
         self._add(number for period in question.periods for number in self._latest_in(period))
 
@@ -65,7 +65,13 @@ class Candidates:
         new = set(numbers) - self.matches
         self.matches |= new
         near = self._turns_near(new) if self._lends else {}
-        self._add(new.union(*near.values()))
+        follow_a_turn = {
+            turn if steps > 0 else match
+            for match, turns in near.items()
+            for turn, steps in zip(turns, _LENT, strict=True)
+            if turn
+        }
+        self._add(new.union(*near.values()), follow_a_turn)
         for match, turns in near.items():
             self.loans[match] = [
                 (turn, share * self.found[turn].shortness)
@@ -73,11 +79,15 @@ class Candidates:
                 if turn in self.found
             ]
 
-    def _add(self, numbers: Iterable[int]) -> None:
-        chosen = among("number", set(numbers) - self.found.keys()) & self._allowed
+    def _add(self, numbers: Iterable[int], follow_a_turn: Iterable[int] = ()) -> None:
+        new = {number for number in numbers if number not in self.found}
+        chosen = among("number", new) & self._allowed
         query = f"SELECT {_COLUMNS} FROM documents WHERE {chosen.sql}"
         for row in self._db.execute(query, chosen.values):
             self.found[row[0]] = Candidate._make(row)
+        chosen = among("number", new.difference(follow_a_turn)) & _OPENS_SESSION
+        rows = self._db.execute(f"SELECT number FROM documents WHERE {chosen.sql}", chosen.values)
+        self.opens_session.update(number for (number,) in rows)
 
     def _turns_near(self, numbers: Iterable[int]) -> dict[int, list[int]]:
         """In the order of `_LENT`, with 0 where there is no such turn."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from total_recall.search import index
+from total_recall.search.places import File, indexed_files
 from total_recall.workspace import disk
 from total_recall.workspace.home import Workspace
 
@@ -20,6 +21,8 @@ class KeptOpen:
         self._in_use = threading.Lock()
         self._db: sqlite3.Connection | None = None
         self._version: object = None
+        # The files as they were when the index last agreed with them.
+        self._agreed: dict[str, File] | None = None
 
     def __del__(self) -> None:
         self._close()
@@ -37,13 +40,19 @@ class KeptOpen:
             try:
                 if db := self._connection():
                     head_start(db)
-                    if index.is_current(db, self._workspace):
+                    if self._is_current(db):
                         return index.in_one_state(db, work)
             except (OSError, sqlite3.DatabaseError):
                 self._close()
             finally:
                 self._in_use.release()
         return index.read(self._workspace, work)
+
+    def _is_current(self, db: sqlite3.Connection) -> bool:
+        files = indexed_files(self._workspace.paths)
+        if files != self._agreed:
+            self._agreed = files if index.is_current(db, self._workspace) else None
+        return self._agreed is not None
 
     def _connection(self) -> sqlite3.Connection | None:
         """A new one after a change, since reading the map of a shortened file kills a process."""
@@ -56,4 +65,4 @@ class KeptOpen:
     def _close(self) -> None:
         if self._db:
             self._db.close()
-        self._db = None
+        self._db = self._agreed = None

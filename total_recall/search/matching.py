@@ -17,8 +17,8 @@ _RAREST_WORDS = 16
 _POSTINGS = 5_000
 # For so many of the postings, the length of the text and the repeats of the term count too.
 _WEIGHED_POSTINGS = 1_500
-# Up to here, listing all of a term's documents is quicker than having SQLite narrow them.
-_LISTED = 10_000
+# Up to here, walking all of a term's documents is quicker than having FTS5 narrow them.
+_WALKED = 20_000
 
 _PHRASE_WEIGHT = 0.5
 _NAME_WEIGHT = 0.25
@@ -88,27 +88,27 @@ class Matcher:
     def _score(self, terms: list[_Term]) -> dict[_Term, Scores]:
         """Rarest first. A commoner term is worth less, and gets less work."""
         scores: dict[_Term, Scores] = {}
-        rarer: list[str] = []
         found: set[int] = set()
         postings = 0
         for term in terms:
             postings += term.holders
-            worth = term.weight * self._rarity(term)
             if postings <= _WEIGHED_POSTINGS or len(found) < _RAREST_WORDS:
                 scores[term] = self._bm25(term)
             elif postings <= _POSTINGS:
-                scores[term] = dict.fromkeys(self._allowed_holding(term), worth)
-            else:  # it only adds to what rarer ones found
-                scores[term] = dict.fromkeys(found.intersection(self._holding(term, rarer)), worth)
-                continue
+                scores[term] = dict.fromkeys(self._allowed_holding(term), self._worth(term))
+            else:
+                break
             found.update(scores[term])
-            rarer.append(term.expression)
+        # The rest only add to what the rarer ones found.
+        rarer, marks = list(scores), _marked(found)
+        for term in terms[len(rarer) :]:
+            scores[term] = dict.fromkeys(self._holding(term, rarer, marks), self._worth(term))
         return scores
 
     def _bm25(self, term: _Term) -> Scores:
         # FTS5 rates a word in half the documents at nothing, which ruins a small memory.
         its_rarity = max(1e-6, math.log(self._odds(term.holders)))
-        factor = term.weight * self._rarity(term) / its_rarity
+        factor = self._worth(term) / its_rarity
         # Reading backwards is slower, so it is done only where the oldest must be left out.
         newest = f"ORDER BY terms.rowid DESC LIMIT {_POSTINGS}" if term.holders > _POSTINGS else ""
         query = f"SELECT terms.rowid, -bm25(terms) * ? FROM {self._allowed_matches} {newest}"
@@ -117,10 +117,13 @@ class Matcher:
     def _allowed_holding(self, term: _Term) -> list[int]:
         return self._numbers(self._allowed_matches, term.expression, *self._allowed.values)
 
-    def _holding(self, term: _Term, rarer: list[str]) -> list[int]:
-        """The documents with this term, or at least those of them that have a rarer one."""
-        narrowing = f" AND ({' OR '.join(rarer)})" if term.holders > _LISTED else ""
-        return self._numbers("terms WHERE terms MATCH ?", term.expression + narrowing)
+    def _holding(self, term: _Term, rarer: list[_Term], marks: bytearray) -> list[int]:
+        """The marked documents with this term. Each marked one has a rarer term."""
+        expression = term.expression
+        if term.holders > _WALKED:
+            expression += f" AND ({' OR '.join(other.expression for other in rarer)})"
+        matches = "terms WHERE terms MATCH ? AND substr(?, rowid, 1) = x'01'"
+        return self._numbers(matches, expression, marks)
 
     def _numbers(self, matches: str, *values: object) -> list[int]:
         query = f"SELECT json_group_array(terms.rowid) FROM {matches}"
@@ -134,11 +137,22 @@ class Matcher:
             (self._holders[expression],) = self._db.execute(query, [expression]).fetchone()
         return _Term(self._holders[expression], expression, weight)
 
+    def _worth(self, term: _Term) -> float:
+        return term.weight * self._rarity(term)
+
     def _rarity(self, term: _Term) -> float:
         return math.log(1 + self._odds(max(term.holders, 1)))
 
     def _odds(self, count: int) -> float:
         return (max(self._size - count, 0) + 0.5) / (count + 0.5)
+
+
+def _marked(numbers: set[int]) -> bytearray:
+    """A byte for each document, counted from 1. SQLite looks there faster than in any list."""
+    marks = bytearray(max(numbers, default=0))
+    for number in numbers:
+        marks[number - 1] = 1
+    return marks
 
 
 def _expression(words: str) -> str:

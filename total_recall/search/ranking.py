@@ -53,12 +53,13 @@ class Ranking:
         # What has no vector yet is usually the newest. Its words stand in for its meaning.
         meaning |= {number: match[number] for number in unembedded if number in match}
         match = _with_sessions(scaled(summed([match, meaning])), candidates.found)
-        return self._with_bystanders_behind(
-            {
-                number: _weighed(match[number], candidate, self._question, now)
-                for number, candidate in candidates.found.items()
-            }
-        )
+        scores = {
+            number: _weighed(match[number], candidate, self._question, now)
+            for number, candidate in candidates.found.items()
+        }
+        for number in candidates.opens_session & scores.keys():
+            scores[number] *= _OPENS_SESSION
+        return self._with_bystanders_behind(scores)
 
     def _with_bystanders_behind(self, scores: Scores) -> Scores:
         """A turn that only stands near a match never comes first, unless it was asked about."""
@@ -110,8 +111,6 @@ def _standing(candidate: Candidate, now: float) -> float:
         factor *= 1 + _NAMES_A_TIME * candidate.shortness
     if candidate.time is not None:
         factor *= 1 + _FRESH * 0.5 ** (max(now - candidate.time, 0) / _FRESH_HALF_LIFE)
-    if candidate.opens_session:
-        factor *= _OPENS_SESSION
     return factor if candidate.status == "active" else factor * _NOT_ACTIVE
 
 
