@@ -16,6 +16,9 @@ from benchmarks.harness import Run, Scratch, scratch
 
 QUESTION = "When did we go camping with the kids at the beach?"
 NEWS = "We decided that shelf 104 in the cellar holds the spare cables."
+LATER_NEWS = "We decided that the van is parked behind the bakery."
+# In about one message of 400, and so in nearly every day's file of the larger memory.
+COMMON_WORD = "camping"
 
 
 def main(size: int = 1_000_000) -> None:
@@ -41,9 +44,7 @@ def jobs(installation: Scratch, size: int) -> Iterator[tuple[str, Run]]:
     installation.variables["TOTAL_RECALL_NOW"] = NOW.isoformat()
     yield "backfill", run("observer", chat)
     yield "first dream", run("dream")
-    with chat.open("a", encoding="utf-8") as file:
-        message = {"session": "new", "timestamp": NOW.isoformat(), "role": "user", "content": NEWS}
-        file.write(json.dumps(message) + "\n")
+    add_message(chat, NEWS)
     yield "one more message", run("observer", chat)
     yield "idle observer", run("observer", chat)
     yield "later dream", run("dream")
@@ -54,10 +55,28 @@ def jobs(installation: Scratch, size: int) -> Iterator[tuple[str, Run]]:
     yield "prompt hook", run("hook", "claude-code", input=json.dumps(prompt))
     yield "remember", run("remember", "The kiln is fired on Fridays.")
     yield "forget", run("forget", "--query", "shelf 104 cellar", "--yes")
+    yield "forget a common word", run("forget", "--query", COMMON_WORD, "--yes")
     yield "export", run("export", export)
     with scratch() as new:
         new.variables["TOTAL_RECALL_NOW"] = NOW.isoformat()
         yield "import", new.run("import", export)
+    export.unlink()
+    remote = installation.home / "remote.git"
+    installation.execute(["git", "init", "--quiet", "--bare", str(remote)])
+    yield "first sync", run("sync", "--remote", remote)
+    with scratch() as new:
+        new.variables["TOTAL_RECALL_NOW"] = NOW.isoformat()
+        yield "first sync of a second machine", new.run("sync", "--remote", remote)
+        add_message(chat, LATER_NEWS)
+        run("observer", chat)
+        yield "sync that sends a message", run("sync")
+        yield "sync that receives it", new.run("sync")
+
+
+def add_message(chat: Path, text: str) -> None:
+    with chat.open("a", encoding="utf-8") as file:
+        message = {"session": "new", "timestamp": NOW.isoformat(), "role": "user", "content": text}
+        file.write(json.dumps(message) + "\n")
 
 
 def write_chat(path: Path, size: int) -> None:

@@ -431,6 +431,7 @@ def forget(world):
 
 @scenario("forget: by words")
 def forget_words(world):
+    world.monkeypatch.setattr("total_recall.workspace.steps._HELD_BYTES", 500)  # the rest on disk
     _secret_everywhere(world)
     return world.command("forget", "--query", "Zanzibar", "--yes")
 
@@ -588,6 +589,15 @@ def import_file(world):
     return world.command("import", "memory.jsonl")
 
 
+@scenario("import: in several commits")
+def import_in_parts(world):
+    world.monkeypatch.setattr("total_recall.sharing.exchange._RECORDS_PER_COMMIT", 1)
+    laptop = _laptop(world)
+    laptop.tell("We decided to buy a wheel.", "We decided to sell the van.")
+    laptop("export", "memory.jsonl")
+    return world.command("import", "memory.jsonl")
+
+
 def _synced(world):
     remote, laptop = world.home.folder / "remote.git", _laptop(world)
     git(world.home.folder, "init", "--bare", "--template=", remote)
@@ -602,6 +612,15 @@ def _synced(world):
 def sync(world):
     _synced(world)
     world.remember("The kiln is new.")
+    return world.command("sync")
+
+
+@scenario("sync: an old day changes")
+def sync_old_day(world):
+    laptop = _synced(world)
+    laptop.tell("We decided to buy a wheel.", timestamp="2030-01-02T09:00:00Z")
+    laptop("sync")
+    world.cli.ok("observer", world.home.say(INVOICES, timestamp="2030-01-02T10:00:00Z"))
     return world.command("sync")
 
 

@@ -149,7 +149,7 @@ def test_eight_writers_lose_nothing_when_one_is_killed(cli, home):
     command = [sys.executable, "-c", WRITER]
     writers = [subprocess.Popen([*command, str(n)], stdout=subprocess.PIPE) for n in range(8)]
     lines = [writers[0].stdout.readline()]
-    journal = home.memory / "state" / "journal.json"
+    journal = home.memory / "state" / "journal.jsonl"
     while not journal.exists() and writers[0].poll() is None:
         pass
     writers[0].kill()

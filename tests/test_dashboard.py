@@ -230,7 +230,7 @@ def test_odd_text_and_damaged_files_break_no_page(home, cli, serve, visit):
     home.write("memory/archive/observations/undated.md", "- A note from no day\n")
     home.write("memory/vault/facts/broken.md", "---\ntitle: [\n---\nText\n")
     home.write("memory/state/outbox.json", "{")
-    home.write("memory/state/undo/00000002.json", "{")
+    home.write("memory/state/undo/00000002.jsonl", "{")
     home.write("logs/ledger/2031-04-07.jsonl", '{"usd": "NaN", "seconds": 1e-320}\nnot JSON\n')
     home.write("memory/preconscious-buffer.md", f"By hand: ghp_{'a1B2' * 9}\n")
     pages = every_page(visit)

@@ -109,7 +109,7 @@ def test_memory_that_others_can_read(home, doctor):
 
 
 def test_a_pending_journal_is_reported_and_left(cli, home, doctor):
-    journal = home.write("memory/state/journal.json", '{"label": "", "steps": []}')
+    journal = home.write("memory/state/journal.jsonl", '{"label": ""}')
     assert "cut short" in doctor()[0]
     assert journal.exists()
     journal.write_text("{")

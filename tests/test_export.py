@@ -257,3 +257,20 @@ def test_an_export_replaces_neither_memory_nor_a_pipe(cli, home, name, cause):
     assert (result.exit_code, cause in result.stderr) == (2, True)
     assert (home.root / "pipe").is_fifo()
     assert home.observations.read_text().startswith("# Observations")
+
+
+def test_an_import_in_many_commits_gives_the_same(old, new, file, monkeypatch):
+    monkeypatch.setattr("total_recall.sharing.exchange._RECORDS_PER_COMMIT", 1)
+    new("import", file)
+    assert new.exported() == old.exported()
+    assert new.observations.read_text() == old.observations.read_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_export_can_come_through_a_pipe(new, file, encoding):
+    reading, writing = os.pipe()
+    os.write(writing, file.read_text().replace("\n", "\r\n").encode(encoding))
+    os.close(writing)
+    new("import", f"/dev/fd/{reading}")
+    os.close(reading)
+    assert new.exported() == sorted(file.read_text().splitlines())

@@ -25,7 +25,7 @@ AIDER = "# aider chat started at 2031-04-07 09:00:00\n"
 WORKSPACE = ".total-recall"
 
 
-def capped(args, stdin=os.devnull):
+def capped(args, stdin=os.devnull, largest_file=None):
     """The exit status and output of a command in a child, which may grow by `ROOM` at most."""
     output = Path("output").absolute()
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about threads
@@ -34,6 +34,8 @@ def capped(args, stdin=os.devnull):
         status = 99
         try:
             _enter_child(stdin, output)
+            if largest_file:
+                resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
             root.main(args.split() if isinstance(args, str) else args)
         except SystemExit as end:
             status = end.code
@@ -70,9 +72,9 @@ def memory_of(home):
     return {path: path.stat().st_size for path in files if "state" not in path.parts}
 
 
-def assert_refused(home, args, words, stdin=os.devnull, statuses=(1, 2)):
+def assert_refused(home, args, words, stdin=os.devnull, statuses=(1, 2), largest_file=None):
     before = memory_of(home)
-    status, output = capped(args, stdin)
+    status, output = capped(args, stdin, largest_file)
     assert status in statuses, output
     assert words in output
     assert "Traceback" not in output
@@ -120,7 +122,7 @@ FILES = [
     (f"{WORKSPACE}/memory/vault/facts/big.md", "", "vault check", 1),
     ("chat.jsonl", CHAT.encode("utf-16"), "observer chat.jsonl", 256),
     ("aider.md", AIDER + "\n" * 200, "observer aider.md", 256),
-    ("export.jsonl", "", "import export.jsonl", 2048),
+    ("export.jsonl", "", "import export.jsonl", 256),
     ("CLAUDE.md", "", "compile --project . --agent claude-code", 256),
 ]
 
@@ -288,6 +290,14 @@ def test_skill_is_left_out(home):
     assert Agent(home.folder / "shop").ok("skill_list") == "short: Go"
 
 
+def test_no_room_for_a_temporary_file_is_said_plainly(home, monkeypatch):
+    message = {"kind": "message", "timestamp": "2031-04-07T09:00:00Z", "text": "Clay. " * 100}
+    lines = (json.dumps(message | {"id": f"m-{number}"}) for number in range(500))
+    Path("export.jsonl").write_text("\n".join(lines))
+    monkeypatch.setattr("total_recall.workspace.scratch._CACHE_KILOBYTES", 1)
+    assert_refused(home, "import export.jsonl", "set TMPDIR", largest_file=50_000)
+
+
 def test_running_out_of_memory_within_the_limits_is_said_plainly(home):
-    path = grown("export.jsonl", 2 * ROOM)
+    path = grown("export.jsonl", ROOM // 3, "🏺")  # so that Python needs four bytes a character
     assert_refused(home, f"import {path}", "there is not enough memory")

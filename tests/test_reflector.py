@@ -157,7 +157,7 @@ def test_undo_takes_only_its_own_lines_out_of_an_archive_file(cli, full, saved):
     grown = file.read_text(encoding).replace("# Archived", "# My archived")
     assert "Rack" in grown
     file.write_text(f"{grown}- By hand\n", encoding)
-    record = max(full.memory.glob("state/undo/*.json")).read_text()
+    record = max(full.memory.glob("state/undo/*.jsonl")).read_text()
     assert saved.startswith("utf-16") or "Shelf" not in record
     cli.ok("undo")
     wanted = earlier.replace("# Archived", "# My archived") + "- By hand\n"

@@ -120,7 +120,7 @@ class Trial:
         elif self._world.acknowledges:
             state = self._state()
             # One may wait for a view. Any other step that is undone shows in its own file.
-            state.pop(str(self._world.home.memory / "state/journal.json"), None)
+            state.pop(str(self._world.home.memory / "state/journal.jsonl"), None)
             lasting = _differences(self._once, state)
             assert not lasting, f"it said that all went well:\n{outcome.said}\n{lasting}"
 

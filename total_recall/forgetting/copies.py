@@ -19,7 +19,7 @@ from total_recall.workspace.steps import Replace
 # In memory/state, these hold ids, paths, names and counts, but nothing that was said.
 _BOOKKEEPING = """
     locks cursors strikes unobserved format forgotten.txt transcripts.json compiled.json
-    schedule.json erasures.jsonl sync-remote.json sync-base.json team-files.json
+    schedule.json erasures.jsonl sync-remote.json sync-base sync-base.json team-files.json
     hooks connections.json tokens.json trusted-commands.json research-pace.json
     code-roots.json wiki-roots.json
 """

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from total_recall.clock import stamp
-from total_recall.forgetting.inventory import Item
+from total_recall.forgetting.inventory import Inventory, Item
 from total_recall.forgetting.reach import Reach, spread, statement_of
 from total_recall.forgetting.wording import LONGEST_PHRASE_WORDS, Wording, phrase_words
 from total_recall.text.digest import digest
@@ -48,14 +48,14 @@ def record_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> None:
     plan.append_records(erasures_file(workspace), [record])
 
 
-def reach_again(items: Sequence[Item], births: Births, erasures: Sequence[Record]) -> Reach:
+def reach_again(given: Iterable[Item], births: Births, erasures: Sequence[Record]) -> Reach:
     """What erasures that were made elsewhere reach among these items."""
     removed, cut, signs = (
         {mark for erasure in erasures for mark in strings(erasure.get(key))}
         for key in ("removed", "cut", "phrases")
     )
     lengths = {int(count) for sign in signs if (count := sign.partition(":")[0]).isdecimal()}
-    told, phrases = [], set()
+    items, told, phrases = Inventory(given), [], set()
     for item in items:
         marks = _marks(item, births)
         if not removed.isdisjoint([*marks, *map(_mark, item.sources)]):

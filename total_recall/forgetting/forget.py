@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from total_recall.forgetting.erase import clone_folder, plan_erasure, standstill
 from total_recall.forgetting.erasures import record_erasure
-from total_recall.forgetting.inventory import Item, inventory
+from total_recall.forgetting.inventory import Item
 from total_recall.forgetting.reach import Reach, Request, find_reach
 from total_recall.forgetting.traces import finish_purge, plan_purge, purge_traces
 from total_recall.observer.capture import capture
@@ -39,11 +39,11 @@ def forget(
         finish_purge(workspace, wait=True)  # what it was for may have no id any longer
         capture(workspace)  # what was said a minute ago must not arrive afterwards
     if confirm and not workspace.dry_run:
-        check(reach := find_reach(inventory(workspace), request))
+        check(reach := find_reach(workspace, request))
         if listing := _listing(workspace, reach):
             confirm(f"This will be erased for good:\n{listing}\n{_NOT_OURS}")
     with workspace.lock("sync"), standstill(workspace):
-        reach = find_reach(inventory(workspace), request)
+        reach = find_reach(workspace, request)
         check(reach)
         plan = Plan()
         problems = plan_erasure(workspace, plan, reach)

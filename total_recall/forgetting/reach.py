@@ -1,16 +1,16 @@
 """Works out all that must go with what the user named."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from typing import NamedTuple
 
 from total_recall.errors import BadUsage
-from total_recall.forgetting.inventory import Item
+from total_recall.forgetting.inventory import Inventory, Item, items_in
 from total_recall.forgetting.wording import Wording, is_spent
 from total_recall.observations.note import split_speaker
 from total_recall.text.markers import FORGOTTEN
 from total_recall.text.sentences import sentences
 from total_recall.text.words import content_words
+from total_recall.workspace.home import Workspace
 
 # A sentence is behind a note if it has this share of the note's words, or the note of its words.
 _SHARED = 0.6
@@ -35,59 +35,60 @@ class Reach(NamedTuple):
         return {item.id for item in self.removed if not kinds or item.kind in kinds}
 
 
-def find_reach(items: Sequence[Item], request: Request) -> Reach:
-    related = _Relations(items)
+def find_reach(workspace: Workspace, request: Request) -> Reach:
+    items = Inventory(items_in(workspace))
     if request.query:
-        return _reach_of_query(items, related, Wording(query=request.query))
+        return _reach_of_query(items, Wording(query=request.query))
     named = _named(items, request)
     # A session or a project is forgotten as a place: the same words said elsewhere stay.
-    told = related.with_originals(named) if request.ids else named
-    phrases = [phrase for item in told if request.ids for phrase in related.phrases_of(item)]
+    told = _with_originals(items, named) if request.ids else named
+    phrases = [phrase for item in told if request.ids for phrase in _phrases_of(items, item)]
     statements = [
         text for item in told for text in (statement_of(item), *sentences(statement_of(item)))
     ]
-    if not request.ids:
-        items = _without_backed_nodes(items, told)
-    reach = spread(items, told, Wording(phrases))
+    spared = set() if request.ids else _backed_nodes(items, set(told))
+    reach = spread(items, told, Wording(phrases), spared)
     return reach._replace(statements=[*statements, *phrases])
 
 
-def spread(items: Sequence[Item], told: list[Item], wording: Wording) -> Reach:
+def spread(
+    items: Inventory, told: list[Item], wording: Wording, spared: Container[Item] = ()
+) -> Reach:
     """From some items and some words to all that holds the words or was made from either."""
+
+    def derived(item: Item) -> Iterator[Item]:
+        made = (*items.citing(item), *items.named(item.merged_into))
+        return (each for each in made if each not in spared)
+
     touched = [item for item in items if wording.cut_from(item.text) != item.text]
     whole = [item for item in touched if _goes_whole(item, wording)]
-    removed = _Relations(items).with_derived([*told, *whole])
+    removed = _closure([*told, *whole], derived)
     gone = set(removed)
     return Reach(removed, [item for item in touched if item not in gone], wording, [])
 
 
-def _reach_of_query(items: Sequence[Item], related: "_Relations", query: Wording) -> Reach:
+def _reach_of_query(items: Inventory, query: Wording) -> Reach:
     """A long message keeps its other sentences, and so do the notes that were made from those."""
     asked = {item: found for item in items if (found := query.asked_for(item.text))}
     paraphrases = [
         note
         for message in asked
         if message.kind == "message"
-        for note in related.citing(message)
+        for note in items.citing(message)
         if any(map(query.matches_query, _sentences_behind(note, message)))
     ]
     statements = [split_speaker(text)[1] for found in asked.values() for text in found]
     return spread(items, paraphrases, query)._replace(statements=statements)
 
 
-def _without_backed_nodes(items: Sequence[Item], place: list[Item]) -> list[Item]:
+def _backed_nodes(items: Inventory, place: set[Item]) -> set[Item]:
     """A node that also rests on what was said elsewhere outlives one of its sessions."""
-    named = set(place)
-    elsewhere = {item.id for item in items if item.kind == "message" and item not in named}
-    return [
-        item
-        for item in items
-        if item.kind != "node" or item in named or elsewhere.isdisjoint(item.sources)
-    ]
+    nodes = (item for item in items if item.kind == "node" and item not in place)
+    return {node for node in nodes if not place.issuperset(_sources(items, node, "message"))}
 
 
-def _named(items: Sequence[Item], request: Request) -> list[Item]:
-    if unknown := set(request.ids) - {item.id for item in items}:
+def _named(items: Inventory, request: Request) -> list[Item]:
+    if unknown := [id for id in request.ids if not items.named(id)]:
         raise BadUsage(
             f"nothing has the id {min(unknown)!r}; "
             "`recall` shows ids, and `forget --query` takes words"
@@ -112,53 +113,31 @@ def statement_of(item: Item) -> str:
     return split_speaker(item.text)[1] if item.kind in ("observation", "daily-note") else item.text
 
 
-class _Relations:
-    def __init__(self, items: Sequence[Item]) -> None:
-        self._by_id = defaultdict(list)
-        self._citing = defaultdict(list)
-        self._merged_into = defaultdict(list)
-        for item in items:
-            self._by_id[item.id].append(item)
-            if item.merged_into:
-                self._merged_into[item.merged_into].append(item)
-            for source in item.sources:
-                self._citing[source].append(item)
+def _with_originals(items: Inventory, named: list[Item]) -> list[Item]:
+    """Add what the items only restate, or the words would still be there."""
 
-    def citing(self, item: Item) -> list[Item]:
-        return self._citing[item.id]
-
-    def with_originals(self, named: list[Item]) -> list[Item]:
-        """Add what the items only restate, or the words would still be there."""
-        return _closure(named, self._originals)
-
-    def with_derived(self, items: list[Item]) -> list[Item]:
-        """Add whatever cites the items, and what they were merged into."""
-        return _closure(
-            items, lambda item: [*self._citing[item.id], *self._by_id[item.merged_into]]
-        )
-
-    def phrases_of(self, item: Item) -> list[str]:
-        if item.kind == "message":
-            return [item.text, *(statement_of(note) for note in self._citing[item.id])]
-        behind = (
-            text
-            for source in self._sources(item, "message")
-            for text in _sentences_behind(item, source)
-        )
-        return [statement_of(item), *sentences(statement_of(item)), *behind]
-
-    def _originals(self, item: Item) -> Iterator[Item]:
-        yield from self._merged_into[item.id]
-        yield from self._sources(item, "event")
+    def originals(item: Item) -> Iterator[Item]:
+        yield from items.merged_into(item)
+        yield from _sources(items, item, "event")
         if item.kind == "node":
-            yield from self._sources(item, "observation")
+            yield from _sources(items, item, "observation")
         # Where no sentence of a message can be told to be the one, the whole message goes.
-        yield from (
-            each for each in self._sources(item, "message") if not _sentences_behind(item, each)
-        )
+        messages = _sources(items, item, "message")
+        yield from (message for message in messages if not _sentences_behind(item, message))
 
-    def _sources(self, item: Item, kind: str) -> list[Item]:
-        return [source for id in item.sources for source in self._by_id[id] if source.kind == kind]
+    return _closure(named, originals)
+
+
+def _phrases_of(items: Inventory, item: Item) -> list[str]:
+    if item.kind == "message":
+        return [item.text, *map(statement_of, items.citing(item))]
+    messages = _sources(items, item, "message")
+    behind = (text for message in messages for text in _sentences_behind(item, message))
+    return [statement_of(item), *sentences(statement_of(item)), *behind]
+
+
+def _sources(items: Inventory, item: Item, kind: str) -> list[Item]:
+    return [source for id in item.sources for source in items.named(id) if source.kind == kind]
 
 
 def _closure(start: list[Item], neighbours: Callable[[Item], Iterable[Item]]) -> list[Item]:

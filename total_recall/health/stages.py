@@ -88,9 +88,9 @@ def _failed_start(
 
 
 def _for_observer(workspace: Workspace) -> dict[str, int]:
-    queued = {id for ids in Archive(workspace).queued().values() for id in ids}
-    aside = Strikes(workspace, "observer").set_aside()
-    return {"transcripts": unread_files(workspace), "messages": len(queued - aside)}
+    archive, aside = Archive(workspace), Strikes(workspace, "observer").set_aside()
+    waiting = sum(len(set(archive.queued(day)) - aside) for day in archive.queued_days())
+    return {"transcripts": unread_files(workspace), "messages": waiting}
 
 
 def _for_rumination(workspace: Workspace) -> dict[str, int]:

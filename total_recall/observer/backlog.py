@@ -1,11 +1,11 @@
 """The archived messages that wait to be observed."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from total_recall.models.strikes import Strikes
 from total_recall.sessions.archive import Archive, by_day
 from total_recall.sessions.message import Message
+from total_recall.text.values import batches
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 
@@ -25,19 +25,16 @@ class Backlog:
             plan = Plan()
             self.strikes.clear(plan, self.strikes.set_aside())
             workspace.commit(plan)
-        aside = self.strikes.set_aside()
-        self._queued = {
-            day: [id for id in ids if id not in aside]
-            for day, ids in self._archive.queued().items()
-        }
-        self.size = len(unsaved) + sum(map(len, self._queued.values()))
+        self._aside = self.strikes.set_aside()
+        # What a hook queues meanwhile is added at the end, and waits for the next run.
+        self._sizes = {day: len(self._queued(day)) for day in self._archive.queued_days()}
+        self.size = len(unsaved) + sum(self._sizes.values())
 
     def chunks(self) -> Iterator[list[Message]]:
         """The newest day first, so that history never starves today. A day is in its own order."""
-        for day in sorted({*self._queued, *self._unsaved}, reverse=True):
-            missing = set(self._queued.get(day, ()))
-            messages = self._archive.read(day, missing)
-            while chunk := list(islice(messages, _CHUNK)):
+        for day in sorted({*self._sizes, *self._unsaved}, reverse=True):
+            missing = set(self._queued(day)[: self._sizes.get(day, 0)])
+            for chunk in batches(self._archive.read(day, missing), _CHUNK):
                 missing = missing - {message.id for message in chunk}
                 yield chunk
             if day in self._unsaved:
@@ -59,3 +56,6 @@ class Backlog:
         for day, group in by_day(messages).items():
             self._archive.dequeue(plan, day, [message.id for message in group])
         self.strikes.clear(plan, (message.id for message in messages))
+
+    def _queued(self, day: str) -> list[str]:
+        return [id for id in self._archive.queued(day) if id not in self._aside]

@@ -31,10 +31,11 @@ class Filing:
         self._today = workspace.today()
         self._horizon = self._today - timedelta(days=workspace.settings.observer.history_days)
         self._tombstones = Tombstones(workspace)
-        self._archive_days_read: set[date] = set()
         self._known = store.working_notes(workspace.paths)
-        self._filed: deque[Note] = deque(maxlen=_LATEST_FILED)
-        self._ids = {note.id for note in self._known}
+        self._working_ids = {note.id for note in self._known}
+        # The latest notes that this run has filed, with their meanings. Of the others, only that.
+        self._filed: deque[tuple[str, Note]] = deque()
+        self._earlier_meanings: set[str] = set()
 
     def file(
         self, plan: Plan, drafts: Iterable[Draft], messages: Mapping[str, Message]
@@ -44,6 +45,7 @@ class Filing:
         made.sort(key=lambda pair: pair[1].said)
         new = self._new_among(made)
         history = {note.id for day, note in new if self._is_history(day, note)}
+        self._working_ids.update(note.id for _, note in new if note.id not in history)
         paths = self._workspace.paths
         store.add_to_archive(
             plan, paths, [(day, note.line()) for day, note in new if note.id in history]
@@ -84,7 +86,7 @@ class Filing:
 
         @cache  # slow in a large memory, and needed only when something is said again
         def replaced() -> Mapping[str, Note]:
-            notes = [*self._known, *self._filed, *(note for _, note in made)]
+            notes = [*self._known, *(note for _, note in (*self._filed, *made))]
             return find_replaced(notes, or_in_doubt=True)
 
         def repeats(note: Note, copy: Note) -> bool:
@@ -92,40 +94,42 @@ class Filing:
             successor = None if copy.said > note.said else replaced().get(copy.id)
             return successor is None or successor.id in later or successor.said > note.said
 
+        archived_ids, filed = cache(self._archived_ids), _by_meaning(self._filed)
         new: dict[str, tuple[date, Note]] = {}
         later: set[str] = set()
         for day, note in reversed(made):
             meaning = note.meaning()
-            is_repeat = any(repeats(note, copy) for copy in self._copies.get(meaning, ()))
+            copies = (*self._copies.get(meaning, ()), *filed.get(meaning, ()))
+            is_repeat = meaning in self._earlier_meanings or any(repeats(note, c) for c in copies)
+            is_filed = note.id in self._working_ids or note.id in archived_ids(day)
             is_rejected = self._tombstones.blocks(split_speaker(note.text)[1])
-            if not (meaning in new or is_repeat or is_rejected or self._is_filed(day, note)):
+            if not (meaning in new or is_repeat or is_rejected or is_filed):
                 new[meaning] = day, note
             later.add(note.id)
-        for meaning, (_, note) in reversed(new.items()):
-            self._copies[meaning].append(note)
-            self._filed.append(note)
-            self._ids.add(note.id)
+        self._filed += ((meaning, note) for meaning, (_, note) in reversed(new.items()))
+        while len(self._filed) > _LATEST_FILED:
+            self._earlier_meanings.add(self._filed.popleft()[0])
         return list(reversed(new.values()))
 
-    def _is_filed(self, day: date, note: Note) -> bool:
-        if day not in self._archive_days_read:
-            self._archive_days_read.add(day)
-            archived = store.archived_notes(store.archive_file(self._workspace.paths, day))
-            self._ids.update(old.id for old in archived)
-        return note.id in self._ids
+    def _archived_ids(self, day: date) -> set[str]:
+        path = store.archive_file(self._workspace.paths, day)
+        return {note.id for note in store.archived_notes(path)}
 
     @cached_property
     def _copies(self) -> dict[str, list[Note]]:
-        """The known notes by their meaning."""
-        copies = defaultdict(list)
-        for note in self._known:
-            copies[note.meaning()].append(note)
-        return copies
+        return _by_meaning((note.meaning(), note) for note in self._known)
 
     def _is_history(self, day: date, note: Note) -> bool:
         if day >= self._horizon or note.type == "preference" or note.is_protected(self._today):
             return False
         return note.type != "habit" or is_expired(note, self._today)
+
+
+def _by_meaning(notes: Iterable[tuple[str, Note]]) -> dict[str, list[Note]]:
+    copies = defaultdict(list)
+    for meaning, note in notes:
+        copies[meaning].append(note)
+    return copies
 
 
 def _is_lasting(draft: Draft) -> bool:

@@ -37,8 +37,8 @@ def last_session(unobserved: list[Message], projects: Collection[str]) -> list[M
 
 def _queued(workspace: Workspace) -> Iterator[Message]:
     archive = Archive(workspace)
-    for day, ids in list(archive.queued().items())[:2]:
-        yield from archive.read(day, ids[-_LATEST_QUEUED:])
+    for day in archive.queued_days()[:2]:
+        yield from archive.read(day, archive.queued(day)[-_LATEST_QUEUED:])
 
 
 def _unread(workspace: Workspace) -> Iterator[Message]:

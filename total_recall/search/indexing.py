@@ -5,7 +5,6 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +15,7 @@ from total_recall.search.database import FIELDS, LIST_PLACES, Condition, as_tag,
 from total_recall.search.document import Document
 from total_recall.search.places import File
 from total_recall.search.terms import index_terms
+from total_recall.text.values import batches
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.progress import progress
 from total_recall.workspace.records import Cursor, RecordReader
@@ -111,7 +111,7 @@ def _replace(db: sqlite3.Connection, name: str, documents: Iterable[Document]) -
 def _insert(db: sqlite3.Connection, documents: Iterator[Document]) -> None:
     number = _last_number(db)
     blanks = ", ".join("?" * (1 + len(FIELDS) + len(Cues._fields)))
-    while batch := list(islice(documents, _DOCUMENTS_PER_INSERT)):
+    for batch in batches(documents, _DOCUMENTS_PER_INSERT):
         rows, texts, terms, links = [], [], [], []
         for document in batch:
             number += 1

@@ -5,19 +5,21 @@ import mmap
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, date
+from functools import partial
 from pathlib import Path
 
 from total_recall.sessions.message import Message
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import parse_record
+from total_recall.workspace.records import Record, parse_record
 
 # Up to this many ids are searched for one by one.
 _FEW = 8
+_ID = rb'"id": ?"(m-\w+)"'
 
 
 class Archive:
@@ -28,6 +30,7 @@ class Archive:
         # The queue lists ids, not offsets, so no edit of the archive can put it out of step.
         self._queue = workspace.paths.state / "unobserved"
         self._forgotten = workspace.paths.state / "forgotten.txt"
+        self._has_scanned = False
         self._ids: set[str] | None = None
 
     def add(self, plan: Plan, messages: Iterable[Message]) -> list[Message]:
@@ -40,9 +43,20 @@ class Archive:
             if message.id not in known:
                 known.add(message.id)
                 new.append(message)
-        for day, group in by_day(new).items():
-            plan.append_records(self._folder / f"{day}.jsonl", map(Message.to_record, group))
+        self._append(plan, new)
         return new
+
+    def revise(self, plan: Plan, versions: Iterable[tuple[Message, Message]]) -> None:
+        """Plan to put the second of each pair in the place of the first."""
+        revised: dict[str, dict[str, Record | None]] = defaultdict(dict)
+        moved = []
+        for old, new in versions:
+            stays = day_of(old) == day_of(new)
+            revised[day_of(old)][old.id] = new.to_record() if stays else None
+            moved += [] if stays else [new]
+        for day, by_id in revised.items():
+            plan.revise_records(self._folder / f"{day}.jsonl", partial(_revised, by_id))
+        self._append(plan, moved)
 
     def keep_out(self, plan: Plan, ids: Iterable[str]) -> None:
         """Never add these messages again, although their transcripts still hold them."""
@@ -62,10 +76,12 @@ class Archive:
             lambda text: "".join(f"{id}\n" for id in text.split() if id not in done) or None,
         )
 
-    def queued(self) -> dict[str, list[str]]:
-        """The ids that wait for the observer, by day, the newest day first."""
-        paths = sorted(self._queue.glob("*.txt"), reverse=True)
-        return {path.stem: read_text(path).split() for path in paths}
+    def queued_days(self) -> list[str]:
+        """The days of which messages wait for the observer, the newest first."""
+        return sorted((path.stem for path in self._queue.glob("*.txt")), reverse=True)
+
+    def queued(self, day: str) -> list[str]:
+        return read_text(self._queue / f"{day}.txt").split()
 
     def read(self, day: str, ids: Collection[str]) -> Iterator[Message]:
         """The messages of a day that have these ids, in the order in which they were archived."""
@@ -98,17 +114,21 @@ class Archive:
                 return found
         return None
 
+    def _append(self, plan: Plan, messages: Iterable[Message]) -> None:
+        for day, group in by_day(messages).items():
+            plan.append_records(self._folder / f"{day}.jsonl", map(Message.to_record, group))
+
     def _known_among(self, ids: set[str]) -> set[str]:
         """At least those of `ids` that are archived. Looking for a few beats listing them all."""
         paths = self._folder.glob("*.jsonl") if ids else ()
         if self._ids is None and len(ids) <= _FEW:
             return {id for path in paths for id in _positions(path, ids)}
+        archived = (id.decode() for path in paths for id in re.findall(_ID, path.read_bytes()))
+        if not self._has_scanned:  # holding every id pays only if there is a second batch
+            self._has_scanned = True
+            return ids.intersection(archived)
         if self._ids is None:
-            self._ids = {
-                id.decode()
-                for path in paths
-                for id in re.findall(rb'"id": ?"(m-\w+)"', path.read_bytes())
-            }
+            self._ids = set(archived)
         return self._ids
 
 
@@ -121,6 +141,11 @@ def by_day(messages: Iterable[Message]) -> dict[str, list[Message]]:
     for message in messages:
         days[day_of(message)].append(message)
     return days
+
+
+def _revised(by_id: Mapping[str, Record | None], record: Record) -> Record | None:
+    new = by_id.get(str(record.get("id")), record)
+    return new and record | new
 
 
 def _positions(path: Path, ids: set[str]) -> dict[str, int]:

@@ -1,16 +1,18 @@
 """Applies an erasure to the side that has not heard of it: to records, or to this workspace."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from total_recall.forgetting.erase import plan_erasure
 from total_recall.forgetting.erasures import births_in, erasures_file, reach_again
-from total_recall.forgetting.inventory import Item, inventory
+from total_recall.forgetting.inventory import Item, items_in
 from total_recall.forgetting.reach import Reach
 from total_recall.forgetting.scrubber import Scrubber
 from total_recall.forgetting.traces import plan_purge, purge_traces
 from total_recall.sharing.kinds import KINDS, REFUSALS
 from total_recall.sharing.kinds.files import CONFLICTS, DRAFTS
-from total_recall.sharing.records import Records, key_of
+from total_recall.sharing.kinds.notes import first_id
+from total_recall.sharing.table import Records
 from total_recall.vault.erasing import without_wikilinks
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -23,8 +25,8 @@ def erase_here(workspace: Workspace, erasures: Sequence[Record]) -> list[str]:
     """Call it at a `standstill`. Returns a message for each file that cannot be reached."""
     entries = [erasure["entry"] for erasure in erasures]
     # A daily note is one item to `recall`, but its lines are what was hashed.
-    lines = [item for file in KINDS["file"].read(workspace) for item in _items(workspace, file)]
-    reach = reach_again([*inventory(workspace), *lines], births_in(workspace), entries)
+    lines = (item for file in KINDS["file"].read(workspace) for item in _items(workspace, file))
+    reach = reach_again(chain(items_in(workspace), lines), births_in(workspace), entries)
     plan = Plan()
     problems = plan_erasure(workspace, plan, reach)
     plan.append_records(erasures_file(workspace), entries)
@@ -35,9 +37,8 @@ def erase_here(workspace: Workspace, erasures: Sequence[Record]) -> list[str]:
 
 
 def reach_in(workspace: Workspace, records: Records, erasures: Sequence[Record]) -> Reach:
-    items = [item for record in records.values() for item in _items(workspace, record)]
-    nodes = (record for record in records.values() if record["kind"] == "node")
-    births = {node["id"]: node["front_matter"]["created"] for node in nodes}
+    items = (item for record in records for item in _items(workspace, record))
+    births = {node["id"]: node["front_matter"]["created"] for node in records.of_kind("node")}
     return reach_again(items, births, [erasure["entry"] for erasure in erasures])
 
 
@@ -45,7 +46,7 @@ def without_erased(workspace: Workspace, records: Records, erasures: Sequence[Re
     if not erasures:
         return records
     sieve = _Sieve(workspace, reach_in(workspace, records, erasures))
-    return {key_of(rest): rest for record in records.values() if (rest := sieve.rest_of(record))}
+    return Records(filter(None, map(sieve.rest_of, records)))
 
 
 def _items(workspace: Workspace, record: Record) -> list[Item]:
@@ -87,7 +88,7 @@ class _Sieve:
         id, text = record["id"], record["text"]
         rest = self._scrubber.lines(text)
         if record["kind"] == "note":
-            is_gone = id.partition("~")[0] in self._ids or self._scrubber.mentions(
+            is_gone = first_id(record) in self._ids or self._scrubber.mentions(
                 text.partition("\n")[0]
             )
         elif id.startswith(CONFLICTS):

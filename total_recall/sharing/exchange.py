@@ -1,17 +1,25 @@
 """A workspace as records, and records into a workspace."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 
-from total_recall.sharing.kinds import CONTENTS, KINDS, REFUSALS
+from total_recall.sessions.archive import Archive
+from total_recall.sharing.kinds import CONTENTS, DATED, KINDS, REFUSALS
 from total_recall.sharing.kinds.kind import Arrival, Change
-from total_recall.sharing.records import Records, fingerprint, key_of, text_in
+from total_recall.sharing.records import fingerprint, key_of, text_in
+from total_recall.sharing.table import Records
 from total_recall.text.display import shorten
 from total_recall.text.redact import redact_id
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record
+
+_RECORDS_PER_COMMIT = 10_000
+_CHARACTERS_PER_COMMIT = 8_000_000
+
+# Gives the changes of one kind.
+Changes = Callable[[str], Iterable[Change]]
 
 
 @contextmanager
@@ -21,22 +29,19 @@ def at_rest(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-def snapshot(workspace: Workspace) -> Records:
-    return {key: one for kind in KINDS for key, one in records_of(workspace, kind).items()}
+def records_in(workspace: Workspace, skipped: Container[str] = ()) -> Iterator[Record]:
+    """The files of the `skipped` days are not read."""
+    for name, kind in KINDS.items():
+        yield from DATED[name].read(workspace, skipped) if name in DATED else kind.read(workspace)
 
 
-def records_of(workspace: Workspace, kind: str) -> Records:
-    return {key_of(record): record for record in KINDS[kind].read(workspace)}
-
-
-def check_all(
+def checked(
     workspace: Workspace,
     lines: Iterable[tuple[str, Record]],
     problems: list[str],
-    known: Mapping[str, str] | None = None,
-) -> Records:
-    """`known` has the fingerprints of records that were checked before."""
-    records = {}
+    known: Callable[[str], str] | None = None,
+) -> Iterator[Record]:
+    """`known` gives, by key, the fingerprint of a record that was checked before."""
     for place, record in lines:
         try:
             if text_in(record, "kind") == "format":
@@ -45,36 +50,50 @@ def check_all(
                 raise ValueError(f"its kind, {shorten(record['kind'], 40)!r}, is unknown")
             if not text_in(record, "id"):
                 raise ValueError('its "id" is empty')
-            if not known or known.get(key_of(record)) != fingerprint(record):
+            if not known or known(key_of(record)) != fingerprint(record):
                 named = record | {"id": redact_id(record["id"])}
                 record = KINDS[record["kind"]].checked(named, workspace)
-            records[key_of(record)] = record
         except (ValueError, RecursionError) as error:
             problems.append(f"{place} was skipped: {error}")
-    return records
-
-
-def only_in(records: Records, others: Records, kind: str) -> list[Record]:
-    return [one for key, one in records.items() if one["kind"] == kind and key not in others]
+        else:
+            yield record
 
 
 def apply(
     workspace: Workspace,
-    plan: Plan,
-    changes: Sequence[Change],
+    changes: Changes,
     ours: Records,
     theirs: Records,
+    unobserved: Container[str] = (),
 ) -> None:
-    """Commits `plan` with the contents. Call it `at_rest`."""
-    refusals = Arrival(workspace, Plan(), theirs, None)
-    _write(refusals, REFUSALS, changes)
-    workspace.commit(refusals.plan)
-    tombstones = Tombstones(workspace) if only_in(ours, theirs, "tombstone") else None
-    _write(Arrival(workspace, plan, theirs, tombstones), CONTENTS, changes)
-    workspace.commit(plan)
+    """Call it `at_rest`. A change is made whole or not at all, so a second run does the rest."""
+    arrival = Arrival(workspace, Plan(), Archive(workspace), theirs, unobserved, None)
+    _write(arrival, REFUSALS, changes)
+    tombstones = Tombstones(workspace) if ours.missing_from(theirs, "tombstone") else None
+    _write(arrival._replace(plan=Plan(), tombstones=tombstones), CONTENTS, changes)
 
 
-def _write(arrival: Arrival, kinds: Iterable[str], changes: Sequence[Change]) -> None:
+def _write(arrival: Arrival, kinds: Iterable[str], changes: Changes) -> None:
+    """Only messages and notes are split over commits. A node needs its rivals and its conflict."""
+    workspace = arrival.workspace
     for kind in kinds:
-        if mine := [one for one in changes if (one.ours or one.theirs or {})["kind"] == kind]:
-            KINDS[kind].write(arrival, mine)
+        may_split = kind in DATED and not workspace.dry_run
+        portions = _portions(changes(kind)) if may_split else [list(changes(kind))]
+        for number, portion in enumerate(filter(None, portions)):
+            if number:
+                workspace.commit(arrival.plan)
+                arrival = arrival._replace(plan=Plan())
+            KINDS[kind].write(arrival, portion)
+    workspace.commit(arrival.plan)
+
+
+def _portions(changes: Iterable[Change]) -> Iterator[list[Change]]:
+    portion: list[Change] = []
+    characters = 0
+    for change in changes:
+        portion.append(change)
+        characters += len(change.theirs["text"]) if change.theirs else 0
+        if len(portion) >= _RECORDS_PER_COMMIT or characters >= _CHARACTERS_PER_COMMIT:
+            yield portion
+            portion, characters = [], 0
+    yield portion

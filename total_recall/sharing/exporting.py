@@ -4,16 +4,16 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
 from total_recall.errors import BadUsage
 from total_recall.sessions.archive import Archive
-from total_recall.sharing.exchange import at_rest
-from total_recall.sharing.kinds import KINDS
+from total_recall.sharing.exchange import at_rest, records_in
 from total_recall.sharing.records import HEADER
 from total_recall.sharing.telling import describe
+from total_recall.text.values import batches
 from total_recall.vault.reading import storable
 from total_recall.workspace import disk
 from total_recall.workspace.committer import require_writable
@@ -58,17 +58,19 @@ def export_as_list(workspace: Workspace) -> list[Record]:
 
 def _lines(workspace: Workspace, counts: Counter[str]) -> Iterator[bytes]:
     yield to_jsonl([HEADER]).encode()
-    records = _records(workspace)
-    while batch := list(islice(records, _RECORDS_PER_WRITE)):
+    for batch in batches(_records(workspace), _RECORDS_PER_WRITE):
         counts.update(record["kind"] for record in batch)
         yield to_jsonl(batch).encode(errors="replace")
 
 
 def _records(workspace: Workspace) -> Iterator[Record]:
-    waiting = {id for ids in Archive(workspace).queued().values() for id in ids}
-    for record in (record for kind in KINDS.values() for record in kind.read(workspace)):
+    @lru_cache(maxsize=1)
+    def waiting(day: str) -> set[str]:
+        return set(Archive(workspace).queued(day))
+
+    for record in records_in(workspace):
         if record["kind"] == "message":
             record["text"] = storable(record["text"])  # the archive may be edited by hand
-            if record["id"] in waiting:
+            if record["id"] in waiting(record["timestamp"][:10]):
                 record["observed"] = False
         yield record

@@ -1,70 +1,86 @@
 """import: merges an export into the workspace, and deletes nothing."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from total_recall.errors import BadUsage
-from total_recall.sessions.archive import Archive
-from total_recall.sessions.message import Message
 from total_recall.sharing import remem
 from total_recall.sharing.erased import reach_in, without_erased
-from total_recall.sharing.exchange import apply, at_rest, check_all, only_in, snapshot
+from total_recall.sharing.exchange import apply, at_rest, checked, records_in
 from total_recall.sharing.kinds import KINDS
 from total_recall.sharing.kinds.kind import Change
-from total_recall.sharing.records import Records, key_of, read_lines
-from total_recall.sharing.telling import count, describe, first_of
+from total_recall.sharing.records import fingerprint, key_of, read_lines
+from total_recall.sharing.table import Records
+from total_recall.sharing.telling import describe, first_of
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record
 from total_recall.workspace.report import Report
+
+Lines = Iterable[tuple[str, Record]]
 
 
 def import_file(workspace: Workspace, path: Path, project: str | None) -> Report:
     problems: list[str] = []
+    lines = read_lines(path, problems)
+    first = list(islice(lines, 1))
+    is_ours = any("kind" in record for _, record in first)
+    export = None if is_ours else remem.read_export(path)
     with workspace.lock("sync"), at_rest(workspace):
-        if export := remem.read_export(path, problems):
+        if export:
+            problems = list(export.problems)
             new = remem.take_in(workspace, export, project, problems)
         elif project is not None:
             raise BadUsage("--project is only for remem-mcp's exports; ours name their projects")
         else:
-            new = _take_in(workspace, path, problems)
+            new = _take_in(workspace, path, chain(first, lines), problems)
     verb = "Would import" if workspace.dry_run else "Imported"
-    text = f"{verb} {describe(count(new))}." if new else "Nothing in it is new."
-    return Report(text, {"records": count(new), "skipped": len(problems)}, first_of(problems))
+    text = f"{verb} {describe(new)}." if new else "Nothing in it is new."
+    return Report(text, {"records": dict(new), "skipped": len(problems)}, first_of(problems))
 
 
-def _take_in(workspace: Workspace, path: Path, problems: list[str]) -> list[Record]:
-    lines = list(read_lines(path, problems))
-    if not any(str(record.get("kind")) in ("format", *KINDS) for _, record in lines):
-        raise BadUsage(f"{path} is no export of total-recall or remem-mcp; nothing was changed")
-    if any("revision" in record and record.get("kind") == "node" for _, record in lines):
-        raise BadUsage(f"{path} is a team file; read it with `total-recall sync --project DIR`")
-    ours, theirs = snapshot(workspace), check_all(workspace, lines, problems)
-    theirs = without_erased(workspace, theirs, only_in(ours, theirs, "erasure"))
+def _take_in(workspace: Workspace, path: Path, lines: Lines, problems: list[str]) -> Counter[str]:
+    """Returns how many records of each kind are new or changed."""
+    unobserved: set[str] = set()
+    theirs = Records(checked(workspace, _of_export(path, lines, unobserved), problems))
+    ours = Records(records_in(workspace))
+    theirs = without_erased(workspace, theirs, ours.missing_from(theirs, "erasure"))
     _hold_back_erasures(workspace, ours, theirs)
-    changes = [
-        Change(ours.get(key), record, is_contested=key in ours)
-        for key, record in theirs.items()
-        if ours.get(key) != record
-    ]
-    plan = Plan()
-    waiting = {str(record.get("id")) for _, record in lines if record.get("observed") is False}
-    unobserved = (one for one in only_in(theirs, ours, "message") if one["id"] in waiting)
-    Archive(workspace).enqueue(plan, filter(None, map(Message.from_record, unobserved)))
-    apply(workspace, plan, changes, ours, theirs)
+
+    def changes(kind: str) -> Iterator[Change]:
+        for key in theirs.unlike(ours, kind):
+            yield Change(mine := ours.get(key), theirs.get(key), is_contested=mine is not None)
+
+    apply(workspace, changes, ours, theirs, unobserved)
     if workspace.dry_run:
-        return [change.theirs for change in changes if change.theirs]
-    return [record for key, record in snapshot(workspace).items() if ours.get(key) != record]
+        return Counter(kind for kind in KINDS for _ in theirs.unlike(ours, kind))
+    held = records_in(workspace)
+    return Counter(r["kind"] for r in held if ours.fingerprint(key_of(r)) != fingerprint(r))
+
+
+def _of_export(path: Path, lines: Lines, unobserved: set[str]) -> Lines:
+    """Refuses another kind of file, and gathers the ids of the messages that have no notes yet."""
+    is_export = False
+    for place, record in lines:
+        if "revision" in record and record.get("kind") == "node":
+            raise BadUsage(f"{path} is a team file; read it with `total-recall sync --project DIR`")
+        if record.get("observed") is False:
+            unobserved.add(str(record.get("id")))
+        is_export = is_export or str(record.get("kind")) in ("format", *KINDS)
+        yield place, record
+    if not is_export:
+        raise BadUsage(f"{path} is no export of total-recall or remem-mcp; nothing was changed")
 
 
 def _hold_back_erasures(workspace: Workspace, ours: Records, theirs: Records) -> None:
     """An import deletes nothing, so it must not make `sync` believe that it has."""
-    erasures = only_in(theirs, ours, "erasure")
+    erasures = theirs.missing_from(ours, "erasure")
     reach = reach_in(workspace, ours, erasures) if erasures else None
     if reach and (found := len(reach.removed) + len(reach.cut)):
         workspace.warn(
             f"this workspace holds {counted(found, 'memory', 'memories')} that the exported one "
             "has forgotten; an import erases nothing, so use `forget` or `sync`"
         )
-        for erasure in erasures:
-            del theirs[key_of(erasure)]
+        theirs.remove(map(key_of, erasures))

@@ -1,87 +1,118 @@
 """Merges what the remote holds into the workspace, record by record."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from total_recall.forgetting.erase import standstill
-from total_recall.sharing.base import Base
 from total_recall.sharing.erased import erase_here, without_erased
-from total_recall.sharing.exchange import apply, at_rest, only_in, records_of, snapshot
-from total_recall.sharing.kinds import REMOVABLE
+from total_recall.sharing.exchange import apply, at_rest
+from total_recall.sharing.kinds import KINDS, REMOVABLE
 from total_recall.sharing.kinds.kind import Change
-from total_recall.sharing.records import Records, key_of
+from total_recall.sharing.records import key_of
+from total_recall.sharing.sides import Sides
+from total_recall.sharing.table import Records
 from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record
 
 
 class Merged(NamedTuple):
     # What the remote should hold now, and the part of it that this workspace holds.
     wanted: Records
     held: Records
-    received: list[Record]
+    received: Counter[str]
     problems: list[str]
 
 
 def differ_in_erasures(workspace: Workspace, fetched: Records) -> bool:
-    theirs = {key for key, record in fetched.items() if record["kind"] == "erasure"}
-    return theirs != records_of(workspace, "erasure").keys()
+    return any(_erasures(workspace).differing(fetched, "erasure"))
 
 
-def merge(workspace: Workspace, base: Base, fetched: Records, *, is_damaged: bool) -> Merged:
-    """Hold the "sync" lock. What a damaged remote lacks does not count as deleted."""
-    unheard = only_in(fetched, records_of(workspace, "erasure"), "erasure")
+def merge(workspace: Workspace, sides: Sides) -> Merged:
+    """Hold the "sync" lock."""
+    fetched, erasures = sides.fetched, _erasures(workspace)
+    unheard = fetched.missing_from(erasures, "erasure")
+    untold = erasures.missing_from(fetched, "erasure")
     with standstill(workspace) if unheard else at_rest(workspace):
-        before = snapshot(workspace)
-        # Each side is judged by what it did itself, before the other's erasures reach it.
-        we_changed, they_changed = base.changed_in(before), base.changed_in(fetched)
-        theirs = without_erased(workspace, fetched, only_in(before, fetched, "erasure"))
+        before = sides.read(whole=bool(unheard or untold))
+        theirs = without_erased(workspace, fetched, untold)
         problems = erase_here(workspace, unheard) if unheard else []
-        ours = snapshot(workspace) if unheard else before
-        may_delete = _deletable(workspace)
-        removed_here = we_changed - before.keys() - ours.keys()
-        missing = (removed_here - they_changed) & theirs.keys()
-        deleted = {key for key in missing if may_delete(theirs[key])}
-        offered = {key: record for key, record in theirs.items() if key not in deleted}
-        changes = list(_changes(ours, offered, we_changed, they_changed, base))
-        changes = [change for change in changes if change.theirs or not is_damaged]
-        apply(workspace, Plan(), changes, ours, theirs)
-        held = _after(workspace, ours, changes)
-        base.save(fetched, held.keys() | deleted)
-    return Merged(offered | held, held, [*unheard, *differences(ours, held)], problems)
+        ours = sides.snapshot() if unheard else before
+        comparison = _Comparison(workspace, sides, before, ours, theirs)
+        apply(workspace, comparison.changes, ours, theirs)
+        held, deleted = comparison.result(), comparison.deleted
+        sides.save_base(fetched, held, lambda key: key in deleted or key in held, has_pushed=False)
+    wanted = Records()
+    wanted.include(theirs)
+    wanted.remove(deleted)
+    wanted.include(held)
+    return Merged(wanted, held, Counter(erasure=len(unheard)) + differences(ours, held), problems)
 
 
-def differences(before: Records, after: Records) -> list[Record]:
-    return [one for key, one in (before | after).items() if before.get(key) != after.get(key)]
+def differences(before: Records, after: Records) -> Counter[str]:
+    """By kind."""
+    return Counter(kind for kind in KINDS for _ in before.differing(after, kind))
 
 
-def _changes(
-    ours: Records, theirs: Records, we_changed: set[str], they_changed: set[str], base: Base
-) -> Iterator[Change]:
-    """An edit beats a deletion."""
-    for key, record in (ours | theirs).items():
-        mine, other = ours.get(key), theirs.get(key)
-        if mine is None:
-            yield Change(None, other)
-        elif mine == other or key not in they_changed:
-            continue
-        elif other is not None:
-            yield Change(mine, other, key in we_changed, base.lines.get(key))
-        elif key not in we_changed and record["kind"] in REMOVABLE:
-            yield Change(mine, None)
+class _Comparison:
+    """Each side is judged by what it did itself, before the other's erasures reached it."""
+
+    def __init__(
+        self, workspace: Workspace, sides: Sides, before: Records, ours: Records, theirs: Records
+    ) -> None:
+        self._workspace = workspace
+        self._sides = sides
+        self._before, self._ours, self._theirs = before, ours, theirs
+        removable = REMOVABLE if _is_vault_whole(workspace) else REMOVABLE - {"node"}
+        # The keys of what was deleted here, and has not been edited there.
+        self.deleted = {
+            key
+            for kind in removable
+            for key in theirs.unlike(ours, kind)
+            if key not in ours and key not in before
+            if self._we_changed(key) and not self._they_changed(key)
+        }
+
+    def changes(self, kind: str) -> Iterator[Change]:
+        """An edit beats a deletion. What a damaged remote lacks does not count as deleted."""
+        for key in self._ours.differing(self._theirs, kind):
+            mine, other = self._ours.get(key), self._theirs.get(key)
+            if key in self.deleted or (mine and not self._they_changed(key)):
+                continue
+            if mine is None:
+                yield Change(None, other)
+            elif other is not None:
+                yield Change(mine, other, self._we_changed(key), self._sides.base.lines.get(key))
+            elif kind in REMOVABLE and not self._we_changed(key) and not self._sides.problems:
+                yield Change(mine, None)
+
+    def result(self) -> Records:
+        """What the workspace holds once the changes are made."""
+        if not any(self._all_changes()):
+            return self._ours
+        if not self._workspace.dry_run:
+            return self._sides.snapshot()
+        result = Records()
+        result.include(self._ours)
+        result.remove(key_of(one.ours) for one in self._all_changes() if one.ours)
+        result.add(one.theirs for one in self._all_changes() if one.theirs)
+        return result
+
+    def _all_changes(self) -> Iterator[Change]:
+        return (change for kind in KINDS for change in self.changes(kind))
+
+    def _we_changed(self, key: str) -> bool:
+        return self._before.fingerprint(key) != self._sides.base.fingerprint(key)
+
+    def _they_changed(self, key: str) -> bool:
+        return self._sides.fetched.fingerprint(key) != self._sides.base.fingerprint(key)
 
 
-def _after(workspace: Workspace, ours: Records, changes: list[Change]) -> Records:
-    if not workspace.dry_run:
-        return snapshot(workspace) if changes else ours
-    gone = {key_of(one.ours) for one in changes if one.ours and not one.theirs}
-    kept = {key: record for key, record in ours.items() if key not in gone}
-    return kept | {key_of(one.theirs): one.theirs for one in changes if one.theirs}
+def _erasures(workspace: Workspace) -> Records:
+    return Records(KINDS["erasure"].read(workspace))
 
 
-def _deletable(workspace: Workspace) -> Callable[[Record], bool]:
+def _is_vault_whole(workspace: Workspace) -> bool:
     """A node is not deleted because its file is broken, or its disk is not mounted."""
     vault = Vault(workspace)
-    is_whole = vault.folder.is_dir() and not vault.contents().problems
-    return lambda record: record["kind"] in REMOVABLE and (is_whole or record["kind"] != "node")
+    return vault.folder.is_dir() and not vault.contents().problems

@@ -4,18 +4,17 @@ Git merges nothing. It only refuses a push that is not on top of the latest one.
 """
 
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from total_recall.errors import Failure
 from total_recall.forgetting.erase import clone_folder
 from total_recall.outside.programs import ProgramFailed
-from total_recall.sharing.base import Base
-from total_recall.sharing.exchange import check_all
 from total_recall.sharing.merge import differ_in_erasures, differences, merge
 from total_recall.sharing.remote import Remote
-from total_recall.sharing.telling import count, describe, first_of
+from total_recall.sharing.sides import Sides
+from total_recall.sharing.telling import describe, first_of
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
 from total_recall.workspace.report import Report
 
 _ATTEMPTS = 5
@@ -33,8 +32,8 @@ class _Sync:
     def __init__(self, workspace: Workspace, remote: Remote) -> None:
         self._workspace = workspace
         self._remote = remote
-        self._received: list[Record] = []
-        self._sent: list[Record] = []
+        self._received: Counter[str] = Counter()
+        self._sent: Counter[str] = Counter()
         self._problems: list[str] = []
 
     def run(self) -> Report:
@@ -42,11 +41,11 @@ class _Sync:
             head = self._with_retries()
         finally:
             self._remote.drop_unkept_clone()
-        received, sent = describe(count(self._received)), describe(count(self._sent))
+        received, sent = describe(self._received), describe(self._sent)
         text = f"Received {received}. Sent {sent}."
         if self._workspace.dry_run:
             text = f"Would receive {received}, and send {sent}."
-        data = {"received": count(self._received), "sent": count(self._sent), "commit": head}
+        data = {"received": dict(self._received), "sent": dict(self._sent), "commit": head}
         return Report(text, data, first_of(list(dict.fromkeys(self._problems))))
 
     def _with_retries(self) -> str:
@@ -62,20 +61,17 @@ class _Sync:
 
     def _exchange(self, head: str) -> str:
         """Returns the remote's latest commit."""
-        workspace, base = self._workspace, Base(self._workspace)
-        problems: list[str] = []
-        self._remote.fetch(head)
-        lines = list(self._remote.lines(problems))
-        base.follow(next((line for _, line in lines if line.get("kind") == "format"), {}))
-        fetched = check_all(workspace, lines, problems, base.fingerprints)
-        if not differ_in_erasures(workspace, fetched):
-            self._remote.keep_clone()
-        merged = merge(workspace, base, fetched, is_damaged=bool(problems))
-        self._received += merged.received
-        self._problems += [*problems, *merged.problems]
-        self._sent = differences(fetched, merged.wanted)
+        workspace, remote = self._workspace, self._remote
+        remote.fetch(head)
+        sides = Sides(workspace, remote)
+        if not differ_in_erasures(workspace, sides.fetched):
+            remote.keep_clone()
+        wanted, held, received, problems = merge(workspace, sides)
+        self._received += received
+        self._problems += [*sides.problems, *problems]
+        self._sent = differences(sides.fetched, wanted)
         if not self._sent or workspace.dry_run:
             return head
-        head = self._remote.push(base.next_header(), merged.wanted)
-        base.save(merged.wanted, merged.held.keys(), has_pushed=True)
+        head = remote.push(sides.base.next_header(), wanted, sides.skipped)
+        sides.save_base(wanted, held, lambda key: key in held, has_pushed=True)
         return head

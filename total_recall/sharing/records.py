@@ -8,18 +8,17 @@ from pathlib import Path
 
 from total_recall.errors import BadUsage
 from total_recall.text.digest import digest
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import lines_of
 from total_recall.text.values import number
 from total_recall.workspace.records import Record, parse_record
 
 VERSION = 1
-# Some five million messages.
-MAX_BYTES = 2 * 2**30
 HEADER = {"kind": "format", "name": "total-recall", "version": VERSION}
+# The day of a record that has none.
+UNDATED = "undated"
+DAY = r"\d{4}-\d\d-\d\d"
 
-# By `key_of`.
-Records = dict[str, Record]
-
+_DAY_FIELDS = {"message": "timestamp", "note": "place"}
 _CONFLICT_MARKER = r"(?:<{7}|={7}|>{7}|\|{7})(?: .*)?"
 
 
@@ -28,13 +27,20 @@ def key_of(record: Record) -> str:
     return digest(record["kind"], record["id"], length=16)
 
 
-def fingerprint(record: Record | None) -> str:
-    return "" if record is None else digest(json.dumps(record, sort_keys=True), length=16)
+def fingerprint(record: Record) -> str:
+    return digest(json.dumps(record, sort_keys=True), length=16)
+
+
+def day_in(record: Record) -> str:
+    """The day of the file in which a message or an archived note is kept."""
+    field = _DAY_FIELDS.get(str(record.get("kind")))
+    day = re.match(DAY, str(record.get(field)), re.ASCII) if field else None
+    return day[0] if day else UNDATED
 
 
 def read_lines(path: Path, problems: list[str]) -> Iterator[tuple[str, Record]]:
     """Each object with its place. Both sides of a git conflict are read."""
-    for position, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
+    for position, line in enumerate(lines_of(path), 1):
         place = f"{path}, line {position}"
         if (record := parse_record(line)) is not None:
             if record.get("kind") == "format":

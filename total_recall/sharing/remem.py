@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from total_recall.forgetting.inventory import Item
 from total_recall.sessions.archive import Archive
 from total_recall.sessions.message import Message
 from total_recall.sessions.origin import Origin
-from total_recall.sharing.records import MAX_BYTES, read_lines, text_in
+from total_recall.sharing.records import read_lines, text_in
 from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.redact import redact_id
@@ -43,11 +44,12 @@ class Export(NamedTuple):
     captures: Rows
     messages: Rows
     origin: Origin
+    problems: Sequence[str] = ()
 
 
-def read_export(path: Path, problems: list[str]) -> Export | None:
+def read_export(path: Path) -> Export | None:
     """None for a file in another format."""
-    text = read_text(path, MAX_BYTES)
+    text = read_text(path)
     document = parse_record(text) or {}
     if isinstance(document.get("captures"), list):
         if str(document.get("version", 1)) not in ("1", "2"):
@@ -58,13 +60,14 @@ def read_export(path: Path, problems: list[str]) -> Export | None:
     first = next(filter(None, map(parse_record, text.split("\n", 20)[:20])), {})
     if "kind" in first or "content" not in first or "role" in first:
         return None
-    return Export(path, list(read_lines(path, problems)), [], "external")
+    problems: list[str] = []
+    return Export(path, list(read_lines(path, problems)), [], "external", problems)
 
 
 def take_in(
     workspace: Workspace, export: Export, project: str | None, problems: list[str]
-) -> list[Record]:
-    """Hold the "archive" and "vault" locks. Returns the kind of each thing that is new."""
+) -> Counter[str]:
+    """Hold the "archive" and "vault" locks. Returns how many things of each kind are new."""
     if project is None:
         is_in_project = export.origin == "external" and export.path.parent.name == _FOLDER
         project = project_of(export.path.parent.parent) if is_in_project else GLOBAL
@@ -91,7 +94,7 @@ def take_in(
     archived = Archive(workspace).add(plan, said)
     workspace.commit(plan)
     added = len(desk.shelf.nodes) - before
-    return [{"kind": kind} for kind in ["node"] * added + ["message"] * len(archived)]
+    return +Counter(node=added, message=len(archived))
 
 
 def _reject(desk: Desk, plan: Plan, export: Export) -> None:
@@ -193,7 +196,7 @@ def _unforgotten(workspace: Workspace, nodes: dict[str, Node]) -> dict[str, Node
         id: Item(new_slug(title_of(node.body), ()), "node", node.text, project=node.project)
         for id, node in nodes.items()
     }
-    reach = reach_again(list(items.values()), {}, erasures)
+    reach = reach_again(items.values(), {}, erasures)
     gone = {*reach.removed, *reach.cut}
     return {id: node for id, node in nodes.items() if items[id] not in gone}
 

@@ -1,14 +1,16 @@
 """The private git remote, through a shallow clone that is ours alone."""
 
 import os
+import re
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from total_recall.errors import BadUsage
 from total_recall.outside.programs import run_program
-from total_recall.sharing.records import Records, read_lines
+from total_recall.sharing.records import DAY, UNDATED, day_in, read_lines
+from total_recall.sharing.table import Records
 from total_recall.text.redact import redact
 from total_recall.workspace import disk
 from total_recall.workspace.home import Workspace
@@ -25,6 +27,8 @@ _OPTIONS = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
     "gc.autoDetach": "false",
+    # A file resembles only its own last version. Trying others doubles the time of a large push.
+    "pack.window": "1",
 }
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -60,6 +64,7 @@ class Remote:
         self._address = address
         self._clone = clone
         self._unkept = clone / ".git" / "unkept"
+        self._header = clone / "format.jsonl"
         self._seconds = workspace.settings.sharing.timeout_seconds
 
     def head(self) -> str:
@@ -80,21 +85,40 @@ class Remote:
             self._git("fetch", "--quiet", "--depth=1", "--no-tags", "--", self._address, BRANCH)
             self._git("checkout", "--quiet", "--force", "--detach", "FETCH_HEAD")
 
-    def lines(self, problems: list[str]) -> Iterator[tuple[str, Record]]:
-        for path in self._files():
-            yield from read_lines(path, problems)
+    def header(self) -> Record:
+        lines = read_lines(self._header, []) if self._header.is_file() else ()
+        return next((line for _, line in lines if line.get("kind") == "format"), {})
 
-    def push(self, header: Record, records: Records) -> str:
+    def versions(self) -> dict[str, str]:
+        """For each day, a text that changes whenever one of its files does."""
+        versions: dict[str, str] = defaultdict(str)
+        for entry in filter(None, self._git("ls-files", "--stage", "-z").split("\0")):
+            versions[_day_of_file(entry.partition("\t")[2])] += entry
+        return versions
+
+    def lines(self, days: Container[str], problems: list[str]) -> Iterator[tuple[str, Record]]:
+        for path in self._files():
+            day = _day_of_file(path.name)
+            for place, record in read_lines(path, problems) if day in days else ():
+                if day in (UNDATED, day_in(record)):
+                    yield place, record
+                else:
+                    problems.append(f"{place} was skipped: it is not of that day")
+
+    def push(self, header: Record, records: Records, kept_days: Container[str]) -> str:
         """On top of what was fetched, so it fails if another machine has pushed since."""
-        files = defaultdict(list, {"format": [header]})
-        for record in records.values():
-            files[_file_name(record)].append(record)
         was_kept = not self._unkept.exists()
         self._unkept.touch()  # files that were never pushed must not pass for the remote's
         for path in self._files():
-            path.unlink()
-        for name, lines in files.items():
-            (self._clone / f"{name}.jsonl").write_text(to_jsonl(lines), "utf-8", "replace")
+            if _day_of_file(path.name) not in kept_days:
+                path.unlink()
+        self._header.write_text(to_jsonl([header]), "utf-8", "replace")
+        for day in records.days():
+            files = defaultdict(list)
+            for record in records.of_day(day):
+                files[_file_name(record["kind"], day)].append(record)
+            for name, lines in files.items():
+                (self._clone / name).write_text(to_jsonl(lines), "utf-8", "replace")
         self._git("add", "--all", "--force")
         self._git("commit", "--quiet", "--message", f"Revision {header['revision']}")
         self._git("push", "--quiet", "--no-signed", "--", self._address, f"HEAD:{BRANCH}")
@@ -121,7 +145,11 @@ class Remote:
         return run_git(*arguments, folder=folder, seconds=self._seconds)
 
 
-def _file_name(record: Record) -> str:
-    """Messages go by day, so that no file grows without end."""
-    kind: str = record["kind"]
-    return f"message-{record['timestamp'][:10]}" if kind == "message" else kind
+def _file_name(kind: str, day: str) -> str:
+    """By day where there is one, so that no file grows without end."""
+    return f"{kind}.jsonl" if day == UNDATED else f"{kind}-{day}.jsonl"
+
+
+def _day_of_file(name: str) -> str:
+    dated = re.fullmatch(rf"[a-z]+-({DAY})\.jsonl", name, re.ASCII)
+    return dated[1] if dated else UNDATED

@@ -32,7 +32,7 @@ def sync(workspace: Workspace, remote: str = "") -> Report:
 
 
 def _sync_remote(workspace: Workspace, typed: str) -> Report:
-    from total_recall.outside.programs import ProgramFailed
+    from total_recall.outside.programs import ProgramFailed, ProgramTimedOut
     from total_recall.sharing.remote import Remote, as_address
 
     saved, files = read_json(_file(workspace)), _files(workspace)
@@ -45,10 +45,10 @@ def _sync_remote(workspace: Workspace, typed: str) -> Report:
 
         report = sync_with(workspace, address)
     except ProgramFailed as error:
-        raise Failure(
-            f"cannot sync with {address}: {error}\n"
-            "Nothing is lost. Check that `git ls-remote` reaches it without asking for a password"
-        ) from None
+        fix = "Check that `git ls-remote` reaches it without asking for a password"
+        if isinstance(error, ProgramTimedOut):
+            fix += ". If it does, raise sharing.timeout_seconds"
+        raise Failure(f"cannot sync with {address}: {error}\nNothing is lost. {fix}") from None
     _save(workspace, {"address": address, "commit": report.data["commit"], "files": files})
     return report
 

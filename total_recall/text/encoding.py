@@ -1,7 +1,9 @@
 """Text files as people save them: with a byte-order mark, in UTF-16, or with CRLF."""
 
 import codecs
+import io
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -67,6 +69,18 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         return to_text(read_bytes(path, limit))
     except FileNotFoundError:
         return ""
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    """The lines of a file or a pipe of any size."""
+    with path.open("rb") as file:
+        encoding, mark, _ = _encoding_of(file.peek(4)[:4])
+        file.read(len(mark))
+        text = io.TextIOWrapper(file, encoding, "replace")
+        while line := text.readline(MAX_FILE_BYTES + 1):
+            if len(line) > MAX_FILE_BYTES:
+                raise _too_large(f"a line of {path}", MAX_FILE_BYTES)
+            yield line
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:

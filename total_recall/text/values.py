@@ -1,7 +1,11 @@
 """Values as a model, a script or a person wrote them."""
 
 import math
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 TRUE_WORDS = ("true", "yes", "on", "y", "1")
 FALSE_WORDS = ("false", "no", "off", "n", "0")
@@ -31,3 +35,9 @@ def strings(value: object) -> list[str]:
 
 def flag(value: object) -> bool:
     return str(value).strip().lower() in TRUE_WORDS
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch

@@ -1,6 +1,7 @@
 """The one committer: lock, finish any pending journal, write the new journal, apply it."""
 
 import os
+from itertools import islice
 from pathlib import Path
 
 from total_recall.errors import Failure
@@ -9,7 +10,7 @@ from total_recall.text.redact import redact
 from total_recall.workspace import disk, journal
 from total_recall.workspace.locks import locked
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.steps import Append, Replace, Step, work_out
+from total_recall.workspace.steps import Append, Replace, Step, Steps, work_out
 
 _UNDO_DEPTH = 10
 
@@ -20,7 +21,7 @@ class Committer:
         self._derived = derived
         self._lock = state / "locks" / "write.lock"
         self._undo = state / "undo"
-        self.journal = state / "journal.json"
+        self.journal = state / "journal.jsonl"
 
     def commit(self, plan: Plan) -> list[Path]:
         """Returns the files that really changed."""
@@ -28,7 +29,7 @@ class Committer:
             recovered = self._finish_journal()
             steps = work_out(plan)
             if plan.undo_label:
-                steps += self._undo_steps(plan.undo_label, steps)
+                steps.extend(self._undo_steps(plan.undo_label, steps))
             for step in steps:
                 require_writable(_written_to(step))
             if needs_journal := self._needs_journal(steps):
@@ -38,7 +39,7 @@ class Committer:
             disk.sync([step.path for step in steps if isinstance(step, Append)])
             if needs_journal:
                 disk.remove(self.journal)
-        return [*recovered, *(step.path for step in steps)]
+        return [*recovered, *steps.paths]
 
     def recover(self) -> list[Path]:
         """Finish a commit that was cut short, so that cursors and effects agree."""
@@ -49,17 +50,17 @@ class Committer:
 
     def undo_records(self) -> list[Path]:
         """Oldest first."""
-        return sorted(self._undo.glob("*.json"))
+        return sorted(self._undo.glob("*.jsonl"))
 
-    def load(self, record: Path) -> tuple[str, list[Step]]:
+    def load(self, record: Path) -> tuple[str, Steps]:
         """The label and the steps of a journal or an undo record."""
         return journal.load(self._root, record)
 
-    def _needs_journal(self, steps: list[Step]) -> bool:
+    def _needs_journal(self, steps: Steps) -> bool:
         """One rename is atomic by itself, but a crash can leave its staged copy behind. That is
         harmless only beside our own views and bookkeeping, whose next write clears it.
         """
-        match steps:
+        match list(islice(steps, 2)):
             case []:
                 return False
             case [Replace(path)] if path.is_relative_to(self._derived):
@@ -75,12 +76,11 @@ class Committer:
         steps = self.load(self.journal)[1]
         for step in steps:
             step.resume()
-        paths = [step.path for step in steps]
-        disk.sync(paths)  # also those that were written before the crash
+        disk.sync(steps.paths)  # also those that were written before the crash
         disk.remove(self.journal)
-        return paths
+        return steps.paths
 
-    def _undo_steps(self, label: str, steps: list[Step]) -> list[Step]:
+    def _undo_steps(self, label: str, steps: Steps) -> list[Step]:
         reversible = [
             # To `undo`, the lines before an append then look like hand edits, which it keeps.
             Replace(step.path, b"", step.data)
@@ -93,9 +93,9 @@ class Committer:
             return []
         records = self.undo_records()
         number = int(records[-1].stem) + 1 if records else 1
-        record = journal.dump(self._root, label, reversible)
+        record = b"".join(journal.dump(self._root, label, reversible))
         return [
-            Replace(self._undo / f"{number:08}.json", None, record),
+            Replace(self._undo / f"{number:08}.jsonl", None, record),
             *(Replace(old, None, None) for old in records[: 1 - _UNDO_DEPTH]),
         ]
 

@@ -1,30 +1,35 @@
-"""Steps as a JSON file: the journal of a commit, or the record from which `undo` reverses one."""
+"""The journal of a commit, or the record from which `undo` reverses one.
+
+Both are JSONL: a label, then a step a line.
+"""
 
 import codecs
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from total_recall.errors import Failure
-from total_recall.workspace.steps import Append, Replace, Step
+from total_recall.workspace.steps import Append, Replace, Step, Steps
 
 
-def dump(root: Path, label: str, steps: Sequence[Step]) -> bytes:
-    saved = b", ".join(_dump_step(root, step) for step in steps)
-    return b'{"label": %b, "steps": [%b]}' % (_json(label), saved)
+def dump(root: Path, label: str, steps: Iterable[Step]) -> Iterator[bytes]:
+    yield b'{"label": %b}\n' % _json(label)
+    for step in steps:
+        yield _dump_step(root, step)
 
 
-def load(root: Path, file: Path) -> tuple[str, list[Step]]:
+def load(root: Path, file: Path) -> tuple[str, Steps]:
     try:
-        saved = json.loads(file.read_bytes())
-        return saved["label"], [_load_step(root, **step) for step in saved["steps"]]
+        with file.open("rb") as lines:
+            label = json.loads(lines.readline())["label"]
+            return label, Steps(_load_step(root, **json.loads(line)) for line in lines)
     except (ValueError, KeyError, TypeError) as error:
         raise Failure(f"{file} is damaged ({error}); move it away to go on without it") from None
 
 
 def _dump_step(root: Path, step: Step) -> bytes:
     fields = step._asdict().items()
-    return b"{%b}" % b", ".join(
+    return b"{%b}\n" % b", ".join(
         b"%b: %b" % (_json(key), _dump_field(root, value)) for key, value in fields
     )
 

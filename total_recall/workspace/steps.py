@@ -2,16 +2,21 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from total_recall.text.encoding import decode, is_plain_utf8
 from total_recall.workspace import disk
 from total_recall.workspace.original import Original
 from total_recall.workspace.plan import Change, Content, Plan
 
+if TYPE_CHECKING:
+    from total_recall.workspace.scratch import Scratch
+
 # A program that saves a file without pause must not hold up every commit.
 _ATTEMPTS = 20
+_HELD_BYTES = 32 * 2**20
 
 
 class Append(NamedTuple):
@@ -104,14 +109,45 @@ class Replace(NamedTuple):
 Step = Append | Replace
 
 
-def work_out(plan: Plan) -> list[Step]:
+class Steps:
+    """In order. Erasing a common word rewrites every file, so most of them may wait on disk."""
+
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self.paths: list[Path] = []
+        self._held: list[Step] = []
+        self._size = 0
+        self._rest: Scratch | None = None
+        self.extend(steps)
+
+    def extend(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            self.paths.append(step.path)
+            self._size += sum(len(field) for field in step if isinstance(field, bytes))
+            if self._size <= _HELD_BYTES:
+                self._held.append(step)
+            else:
+                self._put_aside(step)
+
+    def __iter__(self) -> Iterator[Step]:
+        yield from self._held
+        if self._rest:
+            yield from self._rest.unpacked("SELECT step FROM steps ORDER BY rowid")
+
+    def _put_aside(self, step: Step) -> None:
+        from total_recall.workspace.scratch import Scratch, packed  # few commits get this far
+
+        self._rest = self._rest or Scratch("CREATE TABLE steps (step)")
+        self._rest.write("INSERT INTO steps VALUES (?)", [[packed(step)]])
+
+
+def work_out(plan: Plan) -> Steps:
     for check in plan.checks:
         check()
     steps = (
         _step(path, changes, _is_kept_whole(plan, path), path in plan.shared)
         for path, changes in plan.changes.items()
     )
-    return [step for step in steps if step is not None]
+    return Steps(step for step in steps if step is not None)
 
 
 def changed_lines(step: Step) -> tuple[list[str], list[str]]:

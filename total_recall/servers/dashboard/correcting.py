@@ -9,7 +9,6 @@ from total_recall.admission import corrections
 from total_recall.admission.review import verify
 from total_recall.errors import ChangedMeanwhile, Failure
 from total_recall.forgetting.forget import forget
-from total_recall.forgetting.inventory import inventory
 from total_recall.forgetting.reach import Reach, Request, find_reach
 from total_recall.search.document import Document
 from total_recall.search.lookup import documents
@@ -105,7 +104,7 @@ def forget_memory(
 def _what_will_go(
     visit: Visit, id: str, refused: Failure | None = None, reject: bool = False
 ) -> Response:
-    reach = find_reach(inventory(visit.workspace), Request([id]))
+    reach = find_reach(visit.workspace, Request([id]))
     rows = [(item, "") for item in reach.removed]
     rows += [(item, reach.wording.cut_from(item.text)) for item in reach.cut]
     page, seen = visit.paged(rows, _ROWS), _version(reach)

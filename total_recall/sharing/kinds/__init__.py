@@ -1,7 +1,7 @@
 """Each kind of record: where it lives in a workspace, and how two versions become one."""
 
 from total_recall.sharing.kinds import files, logs, messages, nodes, notes
-from total_recall.sharing.kinds.kind import Kind
+from total_recall.sharing.kinds.kind import DatedKind, Kind
 
 # What says "no" is stored first, so that it holds for the rest.
 REFUSALS: dict[str, Kind] = {
@@ -9,9 +9,9 @@ REFUSALS: dict[str, Kind] = {
     "forgotten": logs.Forgotten(),
     "tombstone": logs.Rejections(),
 }
+DATED: dict[str, DatedKind] = {"message": messages, "note": notes}
 CONTENTS: dict[str, Kind] = {
-    "message": messages,
-    "note": notes,
+    **DATED,
     "file": files,
     "node": nodes,
     "event": logs.Events(),

@@ -1,11 +1,12 @@
 """What a kind of record must be able to do."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from total_recall.forgetting.inventory import Item
-from total_recall.sharing.records import Records
+from total_recall.sessions.archive import Archive
+from total_recall.sharing.table import Records
 from total_recall.text.merge import merge_lines
 from total_recall.vault.reading import storable
 from total_recall.vault.tombstones import Tombstones
@@ -28,8 +29,11 @@ class Change(NamedTuple):
 class Arrival(NamedTuple):
     workspace: Workspace
     plan: Plan
-    # All that the other side holds.
+    archive: Archive
+    # What the other side holds.
     theirs: Records
+    # The ids of its messages that have no notes yet.
+    unobserved: Container[str]
     # None if the other side knows every one of them, and has kept to them.
     tombstones: Tombstones | None
 
@@ -48,6 +52,14 @@ class Kind(Protocol):
         """What `forget` sees in it."""
 
     def write(self, arrival: Arrival, changes: Sequence[Change]) -> None: ...
+
+
+class DatedKind(Kind, Protocol):
+    """A kind that has a file for each day."""
+
+    def day_files(self, workspace: Workspace) -> dict[str, Path]: ...
+
+    def read(self, workspace: Workspace, skipped: Container[str] = ()) -> Iterable[Record]: ...
 
 
 def edit_visible(plan: Plan, path: Path, edit: Callable[[str], str]) -> None:

@@ -178,7 +178,7 @@ class Forgotten:
 
     def write(self, arrival: Arrival, changes: Sequence[Change]) -> None:
         ids = (change.theirs["id"] for change in changes if change.theirs)
-        Archive(arrival.workspace).keep_out(arrival.plan, ids)
+        arrival.archive.keep_out(arrival.plan, ids)
 
 
 def _event(record: Record, workspace: Workspace) -> Event:

@@ -1,13 +1,11 @@
-"""Archived messages. They arrive as observed: their notes travel with them."""
+"""Archived messages. Their notes travel with them, so they arrive as observed unless marked."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from pathlib import Path
 
 from total_recall.forgetting.inventory import Item
-from total_recall.sessions.archive import Archive, day_of
 from total_recall.sessions.message import Message
 from total_recall.sharing.kinds.kind import Arrival, Change
 from total_recall.text.redact import redact, redact_id
@@ -16,9 +14,14 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, read_records
 
 
-def read(workspace: Workspace) -> Iterator[Record]:
-    for path in sorted(workspace.paths.sessions.glob("*.jsonl")):
-        for message in filter(None, map(Message.from_record, read_records(path, workspace.warn))):
+def day_files(workspace: Workspace) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(workspace.paths.sessions.glob("*.jsonl"))}
+
+
+def read(workspace: Workspace, skipped: Container[str] = ()) -> Iterator[Record]:
+    for day, path in day_files(workspace).items():
+        records = () if day in skipped else read_records(path, workspace.warn)
+        for message in filter(None, map(Message.from_record, records)):
             yield {"kind": "message"} | message.to_record()
 
 
@@ -43,24 +46,19 @@ def items(record: Record, workspace: Workspace) -> list[Item]:
 
 
 def write(arrival: Arrival, changes: Sequence[Change]) -> None:
-    new = []
-    texts: dict[str, dict[str, str]] = defaultdict(dict)
+    new, revised = [], []
     for ours, theirs, is_contested, _ in changes:
         assert theirs is not None
         text = arrival.tombstones.cut_from(theirs["text"]) if arrival.tombstones else theirs["text"]
+        message = replace(_message(theirs), text=text)
         if ours is None:
-            new += [replace(_message(theirs), text=text)] if text else []
+            new += [message] if text else []
         elif not is_contested:
-            texts[day_of(_message(ours))][ours["id"]] = text
-    Archive(arrival.workspace).add(arrival.plan, new)
-    for day, by_id in texts.items():
-        path = arrival.workspace.paths.sessions / f"{day}.jsonl"
-        arrival.plan.revise_records(path, partial(_reworded, by_id))
-
-
-def _reworded(texts: dict[str, str], record: Record) -> Record:
-    id = str(record.get("id"))
-    return record | {"text": texts[id]} if id in texts else record
+            # All of it, or two machines that read one transcript differently would never agree.
+            revised.append((_message(ours), message))
+    added = arrival.archive.add(arrival.plan, new)
+    arrival.archive.enqueue(arrival.plan, (one for one in added if one.id in arrival.unobserved))
+    arrival.archive.revise(arrival.plan, revised)
 
 
 def _message(record: Record) -> Message:

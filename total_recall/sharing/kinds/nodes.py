@@ -72,9 +72,8 @@ def _their_versions(arrival: Arrival, ours: Mapping[str, Node]) -> dict[str, Nod
     """Of the nodes to which the other side gives another status."""
     return {
         record["id"]: _node(record, arrival.workspace)
-        for record in arrival.theirs.values()
-        if record["kind"] == "node"
-        and record["id"] in ours
+        for record in arrival.theirs.of_kind("node")
+        if record["id"] in ours
         and record["front_matter"].get("status") != ours[record["id"]].status
     }
 
@@ -112,8 +111,8 @@ def _check_conflicts(arrival: Arrival, desk: Desk, arrived: list[Node]) -> None:
     """Nodes that were in force together on the other side have been judged there."""
     theirs = {
         (record["id"], record["body"])
-        for record in arrival.theirs.values()
-        if record["kind"] == "node" and record["front_matter"].get("status") == "active"
+        for record in arrival.theirs.of_kind("node")
+        if record["front_matter"].get("status") == "active"
     }
     unmet = Shelf(node for node in desk.shelf.nodes.values() if (node.id, node.body) not in theirs)
     accepted = desk.inbox.accepted()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -35,10 +35,14 @@ from total_recall.workspace.records import Record
 _WORKING = "working"
 
 
-def read(workspace: Workspace) -> Iterator[Record]:
+def day_files(workspace: Workspace) -> dict[str, Path]:
     archived = sorted((workspace.paths.archive / "observations").glob("????-??-??.md"))
+    return {path.stem: path for path in archived if parse_day(path.stem)}
+
+
+def read(workspace: Workspace, skipped: Container[str] = ()) -> Iterator[Record]:
     seen: Counter[str] = Counter()
-    for place in (*(path.stem for path in archived if parse_day(path.stem)), _WORKING):
+    for place in (*(day for day in day_files(workspace) if day not in skipped), _WORKING):
         for entry in _entries(storable(read_text(_file(workspace, place))), place):
             id, day = entry.note.id, entry.note.day
             seen[id] += 1
@@ -49,6 +53,16 @@ def read(workspace: Workspace) -> Iterator[Record]:
                 "day": day and str(day),
                 "text": _text(entry),
             }
+
+
+def is_repeat(record: Record) -> bool:
+    """Whether an earlier note has its id, so that it got a number."""
+    return "~" in record["id"]
+
+
+def first_id(record: Record) -> str:
+    """The id without the number of a repeat."""
+    return str(record["id"]).partition("~")[0]
 
 
 def checked(record: Record, workspace: Workspace) -> Record:
@@ -121,7 +135,7 @@ def _changed(
     text = replace_entries(text, replacements) if replacements else text
     # A second version has no key of its own until it is stored, so it can be offered twice.
     present = {(entry.note.day, _text(entry)) for entry in _entries(text, place)}
-    new = [one for one in added if "~" in one["id"] or (_day(one), one["text"]) not in present]
+    new = [one for one in added if is_repeat(one) or (_day(one), one["text"]) not in present]
     title = "Observations Log" if place == _WORKING else f"Archived Observations — {place}"
     dated = [(day, note["text"]) for note in new if (day := _day(note))]
     undated = "".join(f"{note['text']}\n" for note in new if not _day(note))

@@ -1,0 +1,100 @@
+"""Reads both sides of a sync, but for the days on which they are known to agree.
+
+Messages and archived notes are nearly all of memory, and both sides keep them by day. So a sync
+takes about as long as what has changed, however much there is.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import chain
+
+from total_recall.sharing.base import Base
+from total_recall.sharing.exchange import checked, records_in
+from total_recall.sharing.kinds import DATED
+from total_recall.sharing.kinds.notes import first_id, is_repeat
+from total_recall.sharing.records import UNDATED, day_in, key_of
+from total_recall.sharing.remote import Remote
+from total_recall.sharing.table import Records
+from total_recall.text.digest import digest
+from total_recall.text.values import batches
+from total_recall.workspace import disk
+from total_recall.workspace.home import Workspace
+
+_KEYS_PER_SEARCH = 200_000
+
+
+class Sides:
+    def __init__(self, workspace: Workspace, remote: Remote) -> None:
+        """`fetched` begins with the remote's undated records. `read` adds the others."""
+        self._workspace = workspace
+        self._remote = remote
+        self.base = Base(workspace, remote.header())
+        self.fetched = Records()
+        self.problems: list[str] = []
+        self.skipped: set[str] = set()
+        self._fetched_days: set[str] = set()
+        self._there = remote.versions()
+        self._here: dict[str, str] = {}
+        self._fetch([UNDATED])
+
+    def read(self, *, whole: bool) -> Records:
+        """Returns the workspace's side. Call it `at_rest`."""
+        self._here = _versions_in(self._workspace)
+        settled = {} if whole else self.base.settled
+        self.skipped = {day for day, stamp in settled.items() if stamp == self._stamp(day)}
+        while True:
+            self._fetch((self._there.keys() | self.base.days()) - self.skipped)
+            ours = self.snapshot()
+            if not (involved := self._skipped_but_involved(ours)):
+                return ours
+            self.skipped -= involved
+
+    def snapshot(self) -> Records:
+        # First, so that an edit by hand during the reading shows the next time.
+        self._here = _versions_in(self._workspace)
+        return Records(records_in(self._workspace, self.skipped))
+
+    def save_base(
+        self, remote: Records, held: Records, is_agreed: Callable[[str], bool], *, has_pushed: bool
+    ) -> None:
+        """`held` is the latest snapshot."""
+        if has_pushed:
+            self._there = self._remote.versions()
+        # A bad line is reported until it is gone. A repeat's id depends on the other days.
+        days = remote.days() if has_pushed or not self.problems else set()
+        days -= {UNDATED, *map(day_in, filter(is_repeat, held.of_kind("note")))}
+        agreed = (day for day in sorted(days) if remote.fingerprints(day) == held.fingerprints(day))
+        settled = {day: self._stamp(day) for day in agreed}
+        self.base.save(remote, is_agreed, self.skipped, settled, has_pushed=has_pushed)
+
+    def _fetch(self, wanted: Iterable[str]) -> None:
+        days = set(wanted) - self._fetched_days
+        self._fetched_days |= days
+        self.base.load(days)
+        lines = self._remote.lines(days, self.problems)
+        self.fetched.add(checked(self._workspace, lines, self.problems, self.base.fingerprint))
+
+    def _skipped_but_involved(self, ours: Records) -> set[str]:
+        """Days that a record belongs to, or that already have the id of a new one."""
+        if not self.skipped:
+            return set()
+        involved = self.skipped & (ours.days() | self.fetched.days())
+        repeats = filter(is_repeat, self.fetched.of_kind("note"))
+        repeated = (key_of(note | {"id": first_id(note)}) for note in repeats)
+        keys = chain(ours.all_keys(), self.fetched.all_keys(), repeated)
+        new_keys = (key for key in keys if not self.base.fingerprint(key))
+        for new in map(set, batches(new_keys, _KEYS_PER_SEARCH)):
+            involved |= {day for day in self.skipped if not new.isdisjoint(self.base.of_day(day))}
+        return involved
+
+    def _stamp(self, day: str) -> str:
+        return digest(self._here.get(day, ""), self._there.get(day, ""), length=16)
+
+
+def _versions_in(workspace: Workspace) -> dict[str, str]:
+    """For each day, a text that changes whenever one of its files does."""
+    versions: dict[str, str] = defaultdict(str)
+    for kind in DATED.values():
+        for day, path in kind.day_files(workspace).items():
+            versions[day] += str(disk.version(path))
+    return versions
