@@ -9,6 +9,7 @@ import shutil
 
 import pytest
 from conftest import Home
+from machines import Machine, git
 from promises import FORMAT_1, WHEN_FROZEN
 from test_help import calls_in
 
@@ -53,6 +54,34 @@ def test_its_export_imports_whole(home, cli):
     assert len(missing_from(cli.ok("export"))) > 30
     cli.ok("import", FORMAT_1 / "export.jsonl")
     assert missing_from(cli.ok("export")) == []
+
+
+@pytest.fixture
+def its_remote(tmp_path):
+    folder = shutil.copytree(FORMAT_1 / "sync/remote", tmp_path / "remote")
+    git(folder, "init", "--initial-branch=total-recall")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--message=Revision 1")
+    git(folder, "checkout", "--detach")
+    return folder
+
+
+def test_its_remote_syncs_whole(its_remote, tmp_path):
+    new = Machine(tmp_path / "new")
+    new.set_clock(WHEN_FROZEN)
+    new.configure(profile={"timezone": "Europe/Lisbon"})
+    new("sync", "--remote", its_remote)
+    assert missing_from(new("export")) == []
+
+
+def test_what_it_had_synced_stays_deleted(old, cli, its_remote):
+    shutil.copytree(FORMAT_1 / "sync/state", old.memory / "state", dirs_exist_ok=True)
+    cli.ok("observer")
+    deleted = [old.memory / name for name in ("favorites.md", "archive/observations/2031-03-20.md")]
+    for path in deleted:
+        path.unlink()
+    assert cli.data("sync", "--remote", its_remote)["remote"]["received"] == {}
+    assert not any(path.exists() for path in deleted)
 
 
 def test_what_was_done_is_not_done_again_and_what_waited_is(old, cli, serve):
