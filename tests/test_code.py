@@ -162,6 +162,12 @@ def test_bad_files_give_what_they_can(shop, cli):
     assert len(cli.ok("code", "search", "odd").splitlines()) == 2
 
 
+def test_a_file_that_takes_too_long_to_parse_is_skipped(shop, cli, monkeypatch):
+    monkeypatch.setattr("total_recall.codegraph.parsing._MAX_SECONDS", 0)
+    write({"slow.py": "def slow(): ...\n"})
+    assert "Skipped 1 unparsable." in cli.ok("code", "index")
+
+
 def test_secrets_are_not_stored(shop, cli, home):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     write({"keys.py": f"def login({'a' * 175}='{token}'):\n    use('{token}')"})

@@ -4,8 +4,10 @@ from datetime import timedelta
 
 import dovecot
 import pytest
+from credentials import leaked
 from looking_up import found as looked_up
 from looking_up import look_up
+from planting import BATCHES
 from sensing import everything_written, failed_sweep, source, sweep, values
 
 from total_recall.clock import now
@@ -52,6 +54,15 @@ def account(home, server):
     yield make
     for each in made:
         each.client.logout()
+
+
+def test_no_secret_in_a_mail_is_written_anywhere(cli, home, account):
+    work = account()
+    sweep(cli)
+    for number, text in enumerate(BATCHES):
+        work.receive(f"Keys {number}: {' '.join(text.split())}"[:900], text.encode())
+    assert len(sweep(cli)) == len(BATCHES)
+    assert leaked(everything_written(home)) == set()
 
 
 def test_new_mail_is_announced_once_and_stays_unread(cli, home, account):
