@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TypeVar
@@ -96,8 +96,8 @@ def existing(workspace: Workspace, options: str = "mode=rw") -> sqlite3.Connecti
     return None
 
 
-def is_current(db: sqlite3.Connection, workspace: Workspace) -> bool:
-    return not _changed(db, workspace)
+def is_current(db: sqlite3.Connection, files: Mapping[str, File]) -> bool:
+    return not _changed(db, files)
 
 
 def in_one_state(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
@@ -114,7 +114,7 @@ def _run(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
 
 def _current(workspace: Workspace, quiet: bool, *, anew: bool = False) -> sqlite3.Connection:
     if not anew and (db := existing(workspace)):
-        if is_current(db, workspace):
+        if is_current(db, indexed_files(workspace.paths)):
             return db
         db.close()
     with writer_lock(workspace, wait=False) as held:
@@ -135,7 +135,7 @@ def _without_writing(workspace: Workspace) -> sqlite3.Connection:
     """For dry runs and read-only workspaces. What has changed is indexed in a copy in memory."""
     has_log = os.path.exists(f"{index_file(workspace)}-wal")
     db = existing(workspace, "mode=ro&readonly_shm=1" if has_log else "immutable=1")
-    if db and is_current(db, workspace):
+    if db and is_current(db, indexed_files(workspace.paths)):
         return db
     copy = _empty(workspace)
     if db:
@@ -176,9 +176,9 @@ def _discard(workspace: Workspace) -> None:
         Path(f"{index_file(workspace)}{ending}").unlink(missing_ok=True)
 
 
-def _changed(db: sqlite3.Connection, workspace: Workspace) -> dict[str, File | None]:
+def _changed(db: sqlite3.Connection, listed: Mapping[str, File]) -> dict[str, File | None]:
     """By name. None stands for a file that is gone."""
-    files = {storable(name): file for name, file in indexed_files(workspace.paths).items()}
+    files = {storable(name): file for name, file in listed.items()}
     gone: dict[str, File | None] = {}
     for name, size, modified in db.execute("SELECT name, size, modified FROM files"):
         if (file := files.get(name)) is None:
@@ -189,7 +189,7 @@ def _changed(db: sqlite3.Connection, workspace: Workspace) -> dict[str, File | N
 
 
 def _update(db: sqlite3.Connection, workspace: Workspace) -> sqlite3.Connection:
-    if changed := _changed(db, workspace):
+    if changed := _changed(db, indexed_files(workspace.paths)):
         from total_recall.search.indexing import update  # loads every parser
 
         update(db, workspace, changed)

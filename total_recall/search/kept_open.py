@@ -51,7 +51,7 @@ class KeptOpen:
     def _is_current(self, db: sqlite3.Connection) -> bool:
         files = indexed_files(self._workspace.paths)
         if files != self._agreed:
-            self._agreed = files if index.is_current(db, self._workspace) else None
+            self._agreed = files if index.is_current(db, files) else None
         return self._agreed is not None
 
     def _connection(self) -> sqlite3.Connection | None:
