@@ -12,6 +12,7 @@ from total_recall.observations.succession import may_succeed
 from total_recall.observations.worth import must_stay
 from total_recall.sessions.origin import lowest
 from total_recall.text.digest import digest
+from total_recall.text.display import count_words
 from total_recall.workspace.layout import Layout
 from total_recall.workspace.plan import Plan
 
@@ -31,7 +32,7 @@ class Consolidation:
         self._successors: set[int] = set()
         # The notes that leave, with the tags that say why.
         self.moved: list[Note] = []
-        self.words = len(text.split())
+        self.words = count_words(text)
         self.counts = {"merged": 0, "superseded": 0, "archived": 0}
 
     def untouched(self) -> list[Entry]:
@@ -126,7 +127,7 @@ class Consolidation:
         for entry in reversed(self._managed):
             planned[entry.note.day, *entry.lines].append(self._replacements.get(entry.start))
         replacements = {}
-        for entry in read_entries(current):
+        for entry in self.entries if current == self._text else read_entries(current):
             waiting = planned[entry.note.day, *entry.lines]
             if waiting and (lines := waiting.pop()) is not None:
                 replacements[entry.start] = entry, lines
@@ -149,4 +150,4 @@ def _merged(notes: list[Note], text: str | None, today: date) -> Note:
 
 
 def _words(lines: Iterable[str]) -> int:
-    return sum(len(line.split()) for line in lines)
+    return sum(map(count_words, lines))

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 from total_recall.text.digest import digest
+from total_recall.text.display import count_words
 from total_recall.text.encoding import read_text
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
@@ -21,7 +22,7 @@ _REGROWTH_SHARE = 0.1
 def reflect(workspace: Workspace, *, force: bool = False, unattended: bool = False) -> Report:
     with workspace.lock("consolidation"):
         text = read_text(workspace.paths.observations)
-        words, threshold = len(text.split()), workspace.settings.reflector.word_threshold
+        words, threshold = count_words(text), workspace.settings.reflector.word_threshold
         state_file = _state_file(workspace)
         if words < threshold and not force:
             reason = f"{words:,} of {threshold:,} words"
@@ -40,7 +41,7 @@ def reflect(workspace: Workspace, *, force: bool = False, unattended: bool = Fal
 
 def reflect_after(workspace: Workspace, observed: Report) -> Report:
     """Follow an observer run that took the file past the threshold, and report on both."""
-    words = len(read_text(workspace.paths.observations).split())
+    words = count_words(read_text(workspace.paths.observations))
     threshold = workspace.settings.reflector.word_threshold
     left = number(read_json(_state_file(workspace)).get("words_left"), 0, math.inf, 0)
     if words < threshold or threshold <= left <= words < left + threshold * _REGROWTH_SHARE:

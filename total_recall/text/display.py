@@ -8,6 +8,11 @@ _BYTES_PER_TOKEN = 4
 _INVISIBLE = "[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
 
 
+def count_words(text: str) -> int:
+    """Line by line, since a list of all the words takes twelve times the room of the text."""
+    return sum(len(line.split()) for line in text.split("\n"))
+
+
 def count_tokens(text: str) -> int:
     """An estimate that needs no tokenizer. Counting bytes keeps it fair to other scripts."""
     return -(-len(text.encode(errors="replace")) // _BYTES_PER_TOKEN)

@@ -15,6 +15,9 @@ _LONG_WORD = r"(?<!\S)\S{16,}"
 _HINTS = patterns.NAME_HINTS.union(patterns.CARD_HINTS, *(hints for hints, _ in patterns.LABELLED))
 _ASCII_HINTS = tuple(filter(str.isascii, _HINTS))
 
+# Splitting a text, or putting it into small type, can take twelve bytes a character.
+_PIECE = 2**20
+
 _revealed: set[str] = set()
 
 
@@ -76,18 +79,25 @@ def _judged_key(key: str, revealed: int) -> tuple[str, bool]:
 def _redacted(text: str, keep_lines: bool) -> str:
     for secret in sorted(_revealed, key=len, reverse=True):
         text = text.replace(secret, _in_place_of(secret, keep_lines))
-    lowered = text.lower()
-    present = set(filter(lowered.__contains__, _ASCII_HINTS if text.isascii() else _HINTS))
+    present = _hints_in(text)
     for hints, pattern in patterns.LABELLED if present else ():
         if not present.isdisjoint(hints):
             text = re.sub(pattern, partial(_hide_last_group, keep_lines), text)
-    if len(text) >= 16 and max(map(len, text.split()), default=0) >= 16:
+    if len(text) > _PIECE or (len(text) >= 16 and max(map(len, text.split()), default=0) >= 16):
         text = _hide_tokens(text)
     if not present.isdisjoint(patterns.CARD_HINTS):
         text = re.sub(patterns.CARD_NUMBER, _hide_card_number, text)
     if not present.isdisjoint(patterns.NAME_HINTS):
         text = _hide_named_values(text)
     return text
+
+
+def _hints_in(text: str) -> set[str]:
+    hints = _ASCII_HINTS if text.isascii() else _HINTS
+    if len(text) <= _PIECE:
+        return set(filter(text.lower().__contains__, hints))
+    step = _PIECE - max(map(len, hints))  # the pieces overlap, so that no hint is cut in two
+    return set().union(*(_hints_in(text[at : at + _PIECE]) for at in range(0, len(text), step)))
 
 
 def _in_place_of(secret: str, keep_lines: bool) -> str:
