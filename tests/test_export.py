@@ -266,11 +266,22 @@ def test_an_import_in_many_commits_gives_the_same(old, new, file, monkeypatch):
     assert new.observations.read_text() == old.observations.read_text()
 
 
+def import_from_pipe(machine, data):
+    reading, writing = os.pipe()
+    os.write(writing, data)
+    os.close(writing)
+    machine("import", f"/dev/fd/{reading}")
+    os.close(reading)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_export_can_come_through_a_pipe(new, file, encoding):
-    reading, writing = os.pipe()
-    os.write(writing, file.read_text().replace("\n", "\r\n").encode(encoding))
-    os.close(writing)
-    new("import", f"/dev/fd/{reading}")
-    os.close(reading)
+    import_from_pipe(new, file.read_text().replace("\n", "\r\n").encode(encoding))
     assert new.exported() == sorted(file.read_text().splitlines())
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_so_can_one_of_remem(new, indent):
+    captures = [{"id": "c1", "content": "The kiln is blue.", "type": "decision"}]
+    import_from_pipe(new, json.dumps({"captures": captures}, indent=indent).encode())
+    assert new.in_force() == ["The kiln is blue."]

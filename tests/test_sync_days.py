@@ -1,5 +1,6 @@
 """Sync leaves out the days on which both sides agree, and must not miss anything for that."""
 
+import json
 import random
 
 import pytest
@@ -86,6 +87,43 @@ def test_a_message_that_each_machine_dated_itself_comes_to_rest(pair, remote):  
     assert len(set(heads[1:])) == 1
     here, there = (machine.records("memory/sessions/*.jsonl") for machine in pair)
     assert (len(here), here) == (1, there)
+
+
+def test_a_message_that_is_dated_anew_stays_one_message(both):
+    desk, laptop = both
+    edit(desk, messages_of(DAYS[1]), f"{DAYS[1]}T", f"{DAYS[2]}T")
+    settle(*both)
+    edit(laptop, messages_of(DAYS[2]), "cart 2", "cart 7")
+    settle(laptop, desk)
+    assert "cart 7" in desk.read(messages_of(DAYS[2]))
+    edit(laptop, messages_of(DAYS[2]), f"{DAYS[2]}T", f"{DAYS[0]}T")
+    settle(laptop, desk)
+    assert len(desk.records(messages_of(DAYS[0]))) == len(desk.records("memory/sessions/*")) == 3
+
+
+def test_a_message_that_moves_to_another_day_is_still_observed(pair, tmp_path):  # noqa: F811
+    desk, laptop = pair
+    message = {"kind": "message", "id": "m-1", "role": "user", "observed": False}
+    message |= {"timestamp": f"{DAYS[1]}T09:00:00Z", "text": "We decided to sell the van."}
+    (tmp_path / "one.jsonl").write_text(json.dumps(message))
+    desk("import", tmp_path / "one.jsonl")
+    desk("sync")
+    laptop("sync")
+    edit(laptop, messages_of(DAYS[1]), DAYS[1], DAYS[0])
+    laptop("sync")
+    desk("sync")
+    observed = desk.data("observer")
+    assert (observed["notes"], observed["waiting"]) == (1, 0)
+
+
+def test_an_edit_after_the_remote_was_set_back_leaves_each_version_once(both, remote):  # noqa: F811
+    desk, laptop = both
+    desk.remember("Glaze is in the shed.")
+    settle(*both)
+    git(remote, "update-ref", "refs/heads/total-recall", "total-recall~")
+    edit(desk, notes_of(DAYS[0]), "was late", "was lost")
+    settle(*both)
+    assert [archived(laptop).count(words) for words in ("was late", "was lost")] == [1, 1]
 
 
 def test_a_line_in_the_wrong_file_of_the_remote_is_named_and_deletes_nothing(both, tmp_path):

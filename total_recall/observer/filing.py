@@ -33,7 +33,7 @@ class Filing:
         self._tombstones = Tombstones(workspace)
         self._known = store.working_notes(workspace.paths)
         self._working_ids = {note.id for note in self._known}
-        # The latest notes that this run has filed, with their meanings. Of the others, only that.
+        # The notes that this run has filed: the latest whole, and of the others only the meaning.
         self._filed: deque[tuple[str, Note]] = deque()
         self._earlier_meanings: set[str] = set()
 

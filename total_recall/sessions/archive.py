@@ -34,7 +34,7 @@ class Archive:
         self._ids: set[str] | None = None
 
     def add(self, plan: Plan, messages: Iterable[Message]) -> list[Message]:
-        """Plan to store those messages that are new, and return them."""
+        """Plan to store those messages that are new, and return them. Commit before adding more."""
         given = list(messages)
         known = self._known_among({message.id for message in given})
         known.update(self.kept_out())
@@ -46,17 +46,25 @@ class Archive:
         self._append(plan, new)
         return new
 
-    def revise(self, plan: Plan, versions: Iterable[tuple[Message, Message]]) -> None:
-        """Plan to put the second of each pair in the place of the first."""
-        revised: dict[str, dict[str, Record | None]] = defaultdict(dict)
-        moved = []
-        for old, new in versions:
-            stays = day_of(old) == day_of(new)
-            revised[day_of(old)][old.id] = new.to_record() if stays else None
-            moved += [] if stays else [new]
-        for day, by_id in revised.items():
-            plan.revise_records(self._folder / f"{day}.jsonl", partial(_revised, by_id))
-        self._append(plan, moved)
+    def revise(self, plan: Plan, messages: Iterable[Message]) -> None:
+        """Plan to replace archived messages. One whose day has changed moves to that day's file."""
+        by_id = {message.id: message for message in messages}
+        for day in self._days() if by_id else ():
+            found = [by_id[id] for id in dict.fromkeys(self.ids_on(day)) if id in by_id]
+            if not found:
+                continue
+            plan.revise_records(self._file(day), partial(_revised, day, by_id))
+            moved = [message for message in found if day_of(message) != day]
+            self._append(plan, moved)
+            queued = set(self.queued(day))
+            if waiting := [message for message in moved if message.id in queued]:
+                self.dequeue(plan, day, [message.id for message in waiting])
+                self.enqueue(plan, waiting)
+
+    def ids_on(self, day: str) -> list[str]:
+        """Many times quicker than reading the day's messages."""
+        path = self._file(day)
+        return [id.decode() for id in re.findall(_ID, path.read_bytes())] if path.exists() else []
 
     def keep_out(self, plan: Plan, ids: Iterable[str]) -> None:
         """Never add these messages again, although their transcripts still hold them."""
@@ -85,7 +93,7 @@ class Archive:
 
     def read(self, day: str, ids: Collection[str]) -> Iterator[Message]:
         """The messages of a day that have these ids, in the order in which they were archived."""
-        path = self._folder / f"{day}.jsonl"
+        path = self._file(day)
         wanted = set(ids)
         if not wanted or not path.exists():
             return
@@ -109,27 +117,33 @@ class Archive:
         """The previous message of its session, if that is from the same day or the day before."""
         today = message.timestamp.astimezone(UTC).toordinal()
         for day in (today, max(today - 1, 1)):
-            path = self._folder / f"{date.fromordinal(day)}.jsonl"
+            path = self._file(str(date.fromordinal(day)))
             if path.exists() and (found := _last_of_session(path, message)):
                 return found
         return None
 
     def _append(self, plan: Plan, messages: Iterable[Message]) -> None:
         for day, group in by_day(messages).items():
-            plan.append_records(self._folder / f"{day}.jsonl", map(Message.to_record, group))
+            plan.append_records(self._file(day), map(Message.to_record, group))
 
     def _known_among(self, ids: set[str]) -> set[str]:
         """At least those of `ids` that are archived. Looking for a few beats listing them all."""
-        paths = self._folder.glob("*.jsonl") if ids else ()
+        days = self._days() if ids else ()
         if self._ids is None and len(ids) <= _FEW:
-            return {id for path in paths for id in _positions(path, ids)}
-        archived = (id.decode() for path in paths for id in re.findall(_ID, path.read_bytes()))
+            return {id for day in days for id in _positions(self._file(day), ids)}
+        archived = (id for day in days for id in self.ids_on(day))
         if not self._has_scanned:  # holding every id pays only if there is a second batch
             self._has_scanned = True
             return ids.intersection(archived)
         if self._ids is None:
             self._ids = set(archived)
         return self._ids
+
+    def _days(self) -> list[str]:
+        return [path.stem for path in self._folder.glob("*.jsonl")]
+
+    def _file(self, day: str) -> Path:
+        return self._folder / f"{day}.jsonl"
 
 
 def day_of(message: Message) -> str:
@@ -143,9 +157,10 @@ def by_day(messages: Iterable[Message]) -> dict[str, list[Message]]:
     return days
 
 
-def _revised(by_id: Mapping[str, Record | None], record: Record) -> Record | None:
-    new = by_id.get(str(record.get("id")), record)
-    return new and record | new
+def _revised(day: str, by_id: Mapping[str, Message], record: Record) -> Record | None:
+    if (message := by_id.get(str(record.get("id")))) is None:
+        return record
+    return record | message.to_record() if day_of(message) == day else None
 
 
 def _positions(path: Path, ids: set[str]) -> dict[str, int]:

@@ -59,7 +59,7 @@ class Base:
 
     def save(
         self,
-        remote: Records,
+        theirs: Records,
         is_agreed: Callable[[str], bool],
         skipped: Collection[str],
         settled: Mapping[str, str],
@@ -70,16 +70,17 @@ class Base:
 
         The `skipped` days stay as they are.
         """
-        files = (record for record in remote.of_kind("file") if is_agreed(key_of(record)))
+        files = (record for record in theirs.of_kind("file") if is_agreed(key_of(record)))
+        kept = {day: self.settled[day] for day in skipped}
         saved = {
             "history": self._history,
             "revision": self._revision + has_pushed,
             "lines": {key_of(record): line_hashes(record["text"]) for record in files},
-            "settled": {day: self.settled[day] for day in sorted(skipped)} | dict(settled),
+            "settled": dict(sorted((kept | dict(settled)).items())),
         }
         plan = Plan()
-        for day in sorted((remote.days() | self.days()).difference(skipped)):
-            plan.edit(self._file(day), partial(_agreed_on, remote, is_agreed, day))
+        for day in sorted((theirs.days() | self.days()).difference(skipped)):
+            plan.edit(self._file(day), partial(_agreed_on, theirs, is_agreed, day))
         plan.write_json(self._path, saved)
         self._workspace.commit(plan)
 
@@ -87,7 +88,7 @@ class Base:
         return self._folder / f"{day}.json"
 
 
-def _agreed_on(remote: Records, is_agreed: Callable[[str], bool], day: str, _: str) -> str | None:
+def _agreed_on(theirs: Records, is_agreed: Callable[[str], bool], day: str, _: str) -> str | None:
     """An edit, so that the days are not all in memory at once."""
-    agreed = {key: version for key, version in remote.fingerprints(day).items() if is_agreed(key)}
+    agreed = {key: version for key, version in theirs.fingerprints(day).items() if is_agreed(key)}
     return json.dumps(agreed, sort_keys=True) + "\n" if agreed else None

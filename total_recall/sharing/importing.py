@@ -11,34 +11,43 @@ from total_recall.sharing.erased import reach_in, without_erased
 from total_recall.sharing.exchange import apply, at_rest, checked, records_in
 from total_recall.sharing.kinds import KINDS
 from total_recall.sharing.kinds.kind import Change
-from total_recall.sharing.records import fingerprint, key_of, read_lines
+from total_recall.sharing.records import fingerprint, key_of, parse_lines
 from total_recall.sharing.table import Records
 from total_recall.sharing.telling import describe, first_of
 from total_recall.text.display import counted
+from total_recall.text.encoding import join_lines, lines_of
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
+from total_recall.workspace.records import Record, parse_record
 from total_recall.workspace.report import Report
+
+_HEAD_LINES = 20
 
 Lines = Iterable[tuple[str, Record]]
 
 
 def import_file(workspace: Workspace, path: Path, project: str | None) -> Report:
     problems: list[str] = []
-    lines = read_lines(path, problems)
-    first = list(islice(lines, 1))
-    is_ours = any("kind" in record for _, record in first)
-    export = None if is_ours else remem.read_export(path)
+    export, lines = _opened(path, problems)
     with workspace.lock("sync"), at_rest(workspace):
         if export:
-            problems = list(export.problems)
             new = remem.take_in(workspace, export, project, problems)
         elif project is not None:
             raise BadUsage("--project is only for remem-mcp's exports; ours name their projects")
         else:
-            new = _take_in(workspace, path, chain(first, lines), problems)
+            new = _take_in(workspace, path, parse_lines(path, lines, problems), problems)
     verb = "Would import" if workspace.dry_run else "Imported"
     text = f"{verb} {describe(new)}." if new else "Nothing in it is new."
     return Report(text, {"records": dict(new), "skipped": len(problems)}, first_of(problems))
+
+
+def _opened(path: Path, problems: list[str]) -> tuple[remem.Export | None, Iterable[str]]:
+    """It may be a pipe, so it is read once. It is held whole unless it begins as ours do."""
+    lines = lines_of(path)
+    head = list(islice(lines, _HEAD_LINES))
+    if "kind" in next(filter(None, map(parse_record, head)), {}):
+        return None, chain(head, lines)
+    text = join_lines(chain(head, lines), str(path))
+    return remem.read_export(path, text, problems), text.split("\n")
 
 
 def _take_in(workspace: Workspace, path: Path, lines: Lines, problems: list[str]) -> Counter[str]:

@@ -37,7 +37,7 @@ def merge(workspace: Workspace, sides: Sides) -> Merged:
         before = sides.read(whole=bool(unheard or untold))
         theirs = without_erased(workspace, fetched, untold)
         problems = erase_here(workspace, unheard) if unheard else []
-        ours = sides.snapshot() if unheard else before
+        ours = sides.read_ours_again() if unheard else before
         comparison = _Comparison(workspace, sides, before, ours, theirs)
         apply(workspace, comparison.changes, ours, theirs)
         held, deleted = comparison.result(), comparison.deleted
@@ -91,7 +91,7 @@ class _Comparison:
         if not any(self._all_changes()):
             return self._ours
         if not self._workspace.dry_run:
-            return self._sides.snapshot()
+            return self._sides.read_ours_again()
         result = Records()
         result.include(self._ours)
         result.remove(key_of(one.ours) for one in self._all_changes() if one.ours)

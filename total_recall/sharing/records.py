@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from total_recall.errors import BadUsage
@@ -39,8 +39,14 @@ def day_in(record: Record) -> str:
 
 
 def read_lines(path: Path, problems: list[str]) -> Iterator[tuple[str, Record]]:
+    return parse_lines(path, lines_of(path), problems)
+
+
+def parse_lines(
+    path: Path, lines: Iterable[str], problems: list[str]
+) -> Iterator[tuple[str, Record]]:
     """Each object with its place. Both sides of a git conflict are read."""
-    for position, line in enumerate(lines_of(path), 1):
+    for position, line in enumerate(lines, 1):
         place = f"{path}, line {position}"
         if (record := parse_record(line)) is not None:
             if record.get("kind") == "format":

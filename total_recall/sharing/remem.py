@@ -3,7 +3,6 @@
 import contextlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,9 +17,8 @@ from total_recall.forgetting.inventory import Item
 from total_recall.sessions.archive import Archive
 from total_recall.sessions.message import Message
 from total_recall.sessions.origin import Origin
-from total_recall.sharing.records import read_lines, text_in
+from total_recall.sharing.records import parse_lines, text_in
 from total_recall.text.digest import digest
-from total_recall.text.encoding import read_text
 from total_recall.text.redact import redact_id
 from total_recall.text.values import strings
 from total_recall.vault.node import UNDATED, Node, title_of
@@ -44,12 +42,10 @@ class Export(NamedTuple):
     captures: Rows
     messages: Rows
     origin: Origin
-    problems: Sequence[str] = ()
 
 
-def read_export(path: Path) -> Export | None:
+def read_export(path: Path, text: str, problems: list[str]) -> Export | None:
     """None for a file in another format."""
-    text = read_text(path)
     document = parse_record(text) or {}
     if isinstance(document.get("captures"), list):
         if str(document.get("version", 1)) not in ("1", "2"):
@@ -60,8 +56,7 @@ def read_export(path: Path) -> Export | None:
     first = next(filter(None, map(parse_record, text.split("\n", 20)[:20])), {})
     if "kind" in first or "content" not in first or "role" in first:
         return None
-    problems: list[str] = []
-    return Export(path, list(read_lines(path, problems)), [], "external", problems)
+    return Export(path, list(parse_lines(path, text.split("\n"), problems)), [], "external")
 
 
 def take_in(

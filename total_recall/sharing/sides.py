@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import chain
 
+from total_recall.sessions.archive import Archive
 from total_recall.sharing.base import Base
 from total_recall.sharing.exchange import checked, records_in
 from total_recall.sharing.kinds import DATED
@@ -44,28 +45,34 @@ class Sides:
         self.skipped = {day for day, stamp in settled.items() if stamp == self._stamp(day)}
         while True:
             self._fetch((self._there.keys() | self.base.days()) - self.skipped)
-            ours = self.snapshot()
+            ours = self.read_ours_again()
             if not (involved := self._skipped_but_involved(ours)):
                 return ours
             self.skipped -= involved
 
-    def snapshot(self) -> Records:
-        # First, so that an edit by hand during the reading shows the next time.
+    def read_ours_again(self) -> Records:
+        # The stamps come first, so that an edit by hand during the reading shows the next time.
         self._here = _versions_in(self._workspace)
         return Records(records_in(self._workspace, self.skipped))
 
     def save_base(
-        self, remote: Records, held: Records, is_agreed: Callable[[str], bool], *, has_pushed: bool
+        self, theirs: Records, ours: Records, is_agreed: Callable[[str], bool], *, has_pushed: bool
     ) -> None:
-        """`held` is the latest snapshot."""
+        """`theirs` is what the remote holds now, and `ours` is from the latest reading."""
         if has_pushed:
             self._there = self._remote.versions()
-        # A bad line is reported until it is gone. A repeat's id depends on the other days.
-        days = remote.days() if has_pushed or not self.problems else set()
-        days -= {UNDATED, *map(day_in, filter(is_repeat, held.of_kind("note")))}
-        agreed = (day for day in sorted(days) if remote.fingerprints(day) == held.fingerprints(day))
-        settled = {day: self._stamp(day) for day in agreed}
-        self.base.save(remote, is_agreed, self.skipped, settled, has_pushed=has_pushed)
+        # A bad line of the remote is reported until it is gone.
+        days = theirs.days() - {UNDATED} if has_pushed or not self.problems else set()
+        # The number of a repeat depends on the other days.
+        days -= set(map(day_in, filter(is_repeat, ours.of_kind("note"))))
+        settled = {day: self._stamp(day) for day in days if self._agree_on(day, theirs, ours)}
+        self.base.save(theirs, is_agreed, self.skipped, settled, has_pushed=has_pushed)
+
+    def _agree_on(self, day: str, theirs: Records, ours: Records) -> bool:
+        """A file into which somebody has put another day's message must always be read."""
+        held = ours.fingerprints(day)
+        filed = ({"kind": "message", "id": id} for id in Archive(self._workspace).ids_on(day))
+        return held == theirs.fingerprints(day) and all(key_of(one) in held for one in filed)
 
     def _fetch(self, wanted: Iterable[str]) -> None:
         days = set(wanted) - self._fetched_days
@@ -75,7 +82,7 @@ class Sides:
         self.fetched.add(checked(self._workspace, lines, self.problems, self.base.fingerprint))
 
     def _skipped_but_involved(self, ours: Records) -> set[str]:
-        """Days that a record belongs to, or that already have the id of a new one."""
+        """Days that a record belongs to, or that hold the id of a new record or of a repeat."""
         if not self.skipped:
             return set()
         involved = self.skipped & (ours.days() | self.fetched.days())

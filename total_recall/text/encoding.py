@@ -3,7 +3,7 @@
 import codecs
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -81,6 +81,15 @@ def lines_of(path: Path) -> Iterator[str]:
             if len(line) > MAX_FILE_BYTES:
                 raise _too_large(f"a line of {path}", MAX_FILE_BYTES)
             yield line
+
+
+def join_lines(lines: Iterable[str], name: str) -> str:
+    text = io.StringIO()
+    for line in lines:
+        if text.tell() + len(line) > MAX_FILE_BYTES:
+            raise _too_large(name, MAX_FILE_BYTES)
+        text.write(line)
+    return text.getvalue()
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:

@@ -55,7 +55,7 @@ def write(arrival: Arrival, changes: Sequence[Change]) -> None:
             new += [message] if text else []
         elif not is_contested:
             # All of it, or two machines that read one transcript differently would never agree.
-            revised.append((_message(ours), message))
+            revised.append(message)
     added = arrival.archive.add(arrival.plan, new)
     arrival.archive.enqueue(arrival.plan, (one for one in added if one.id in arrival.unobserved))
     arrival.archive.revise(arrival.plan, revised)

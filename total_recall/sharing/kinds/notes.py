@@ -24,7 +24,7 @@ from total_recall.observations.notebook import (
 )
 from total_recall.observations.store import archive_file
 from total_recall.sharing.kinds.kind import Arrival, Change, edit_visible
-from total_recall.sharing.records import text_in
+from total_recall.sharing.records import key_of, text_in
 from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.vault.reading import storable
@@ -87,7 +87,7 @@ def write(arrival: Arrival, changes: Sequence[Change]) -> None:
     replaced: dict[str, dict[tuple[date | None, str], list[str]]] = defaultdict(dict)
     added: dict[str, list[Record]] = defaultdict(list)
     for ours, theirs, is_contested, _ in changes:
-        wanted = _settled(ours, theirs) if ours and theirs and is_contested else [theirs]
+        wanted = _settled(arrival, ours, theirs) if ours and theirs and is_contested else [theirs]
         kept = [note for note in wanted if note and (ours or not _is_blocked(arrival, note))]
         if ours:
             stays = bool(kept) and all(kept[0][key] == ours[key] for key in ("place", "day"))
@@ -100,8 +100,10 @@ def write(arrival: Arrival, changes: Sequence[Change]) -> None:
         edit_visible(arrival.plan, _file(arrival.workspace, place), edit)
 
 
-def _settled(ours: Record, theirs: Record) -> list[Record]:
+def _settled(arrival: Arrival, ours: Record, theirs: Record) -> list[Record]:
     """What was archived stays archived. Other words under the same id become a second note."""
+    if key_of(ours | {"id": _second_id(ours)}) in arrival.theirs:  # it was settled there
+        return [theirs]
     is_archived_there = ours["place"] == _WORKING and theirs["place"] != _WORKING
     kept, other = (theirs, ours) if is_archived_there else (ours, theirs)
     if _words(other) <= _words(kept):
@@ -110,8 +112,12 @@ def _settled(ours: Record, theirs: Record) -> list[Record]:
         return [other]
     first, newline, rest = other["text"].partition("\n")
     visible, tags = split_tags(first)
-    comment = tag_comment(tags | {"id": f"o-{digest(other['id'], *sorted(_words(other)))}"})
+    comment = tag_comment(tags | {"id": _second_id(other)})
     return [kept, other | {"text": f"{visible.rstrip()} {comment}{newline}{rest}"}]
+
+
+def _second_id(record: Record) -> str:
+    return f"o-{digest(record['id'], *sorted(_words(record)))}"
 
 
 def _words(record: Record) -> set[str]:
