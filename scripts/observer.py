@@ -29,10 +29,17 @@ def main(
     Reads every agent that is installed, or just the files and folders in PATHS.
     """
     is_flush = flush or recover is not None
+    again = [recover] if recover else []
+
+    def make_room() -> None:
+        from total_recall.reflector import reflect  # an idle run needs none of it
+
+        reflect.make_room(workspace)
+
     report = run_stage(
         workspace,
         "observer",
-        lambda: observe(workspace, paths, reread=[recover] if recover else [], retry=retry),
+        lambda: observe(workspace, paths, reread=again, retry=retry, between_batches=make_room),
         wait=is_flush or bool(paths),  # no other run would read these paths
     )
     if report.data.get("notes") and not workspace.dry_run:

@@ -164,6 +164,8 @@ def test_near_misses_do_not_keep_it_from_the_secret_after_them():
     for start in NEAR_MISSES:
         text = f"{start * (20_000 // len(start))} {TOKENS['GitHub']}"
         assert leaked(redact(text)) == set()
+
+
 def test_a_secret_is_found_wherever_a_long_text_is_cut_into_pieces(monkeypatch):
     monkeypatch.setattr("total_recall.text.redact._PIECE", 100)
     for start in range(200):

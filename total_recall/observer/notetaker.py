@@ -1,6 +1,6 @@
 """Works through the backlog. Each commit holds a batch's notes and takes it off the queue."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from total_recall.models.calls import Spend
@@ -40,11 +40,13 @@ class Notetaker:
     def engine_name(self) -> str:
         return self._model.name
 
-    def work(self) -> None:
+    def work(self, between_batches: Callable[[], None]) -> None:
         with progress("Observing", self._backlog.size) as advance:
             try:
                 for done in self._with_model() if self._model else self._built_in():
                     advance(done)
+                    if self.observed < self._backlog.size and not self._workspace.dry_run:
+                        between_batches()
             except OverBudget as error:
                 self._workspace.warn(str(error))
             except ModelDown as error:

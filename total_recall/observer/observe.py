@@ -1,7 +1,7 @@
 """The observer: archive what is new, then make notes of whatever waits."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from total_recall.lessons import WAITING
@@ -19,6 +19,7 @@ def observe(
     *,
     reread: Sequence[Path] = (),
     retry: bool = False,
+    between_batches: Callable[[], None] = lambda: None,
 ) -> Report:
     captured = capture(workspace, paths, reread=reread)
     learn_from_commands(workspace)
@@ -47,7 +48,7 @@ def observe(
             f"about {estimate.tokens:,} tokens and ${estimate.usd:.2f}, within the daily caps."
         )
         return Report(text, data | {"estimate": estimate._asdict()}, captured.errors)
-    taker.work()
+    taker.work(between_batches)
     waiting = backlog.size - taker.observed
     data |= {
         "observed": taker.observed,

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from total_recall.errors import Failure
@@ -34,12 +35,20 @@ def capture_now(workspace: Workspace, paths: Sequence[Path]) -> None:
     for error in capture(workspace, paths).errors if paths else ():
         workspace.log(f"error: {error}")
     if workspace.committed and not routes_for(workspace, "observer"):
-        report = run_stage(workspace, "observer", lambda: observe(workspace, paths))
-        if report.data.get("notes") and not routes_for(workspace, "reflector"):
-            from total_recall.reflector.reflect import reflect_after
-
-            reflect_after(workspace, report)
+        _observe(workspace, paths)
     learn_from_commands(workspace)
+
+
+def _observe(workspace: Workspace, paths: Sequence[Path]) -> None:
+    """And reflect, unless that would call a model."""
+    if routes_for(workspace, "reflector"):
+        run_stage(workspace, "observer", partial(observe, workspace, paths))
+        return
+    from total_recall.reflector.reflect import make_room, reflect_after
+
+    work = partial(observe, workspace, paths, between_batches=partial(make_room, workspace))
+    if (report := run_stage(workspace, "observer", work)).data.get("notes"):
+        reflect_after(workspace, report)
 
 
 def _wait_for_writers(workspace: Workspace) -> None:

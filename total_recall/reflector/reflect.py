@@ -17,6 +17,8 @@ _NOTHING_DONE = {"merged": 0, "superseded": 0, "archived": 0}
 # Where the notes that must stay are over the threshold by themselves, the observer lets the file
 # grow by this share of the threshold before it starts the reflector again.
 _REGROWTH_SHARE = 0.1
+# High, since a note is marked as replaced only by one that is weighed together with it.
+_MOST_THRESHOLDS = 50
 
 
 def reflect(workspace: Workspace, *, force: bool = False, unattended: bool = False) -> Report:
@@ -41,15 +43,31 @@ def reflect(workspace: Workspace, *, force: bool = False, unattended: bool = Fal
 
 def reflect_after(workspace: Workspace, observed: Report) -> Report:
     """Follow an observer run that took the file past the threshold, and report on both."""
-    words = count_words(read_text(workspace.paths.observations))
+    words, left = _sizes(workspace)
     threshold = workspace.settings.reflector.word_threshold
-    left = number(read_json(_state_file(workspace)).get("words_left"), 0, math.inf, 0)
     if words < threshold or threshold <= left <= words < left + threshold * _REGROWTH_SHARE:
         return observed
-    reflected = run_stage(workspace, "reflector", lambda: reflect(workspace, unattended=True))
+    reflected = _as_stage(workspace)
     return Report(
         f"{observed.text}\n{reflected.text}", observed.data, [*observed.errors, *reflected.errors]
     )
+
+
+def make_room(workspace: Workspace) -> None:
+    """During a backfill, which would otherwise pile up more notes than can be weighed at once."""
+    words, left = _sizes(workspace)
+    if words >= left + workspace.settings.reflector.word_threshold * _MOST_THRESHOLDS:
+        _as_stage(workspace)
+
+
+def _as_stage(workspace: Workspace) -> Report:
+    return run_stage(workspace, "reflector", lambda: reflect(workspace, unattended=True))
+
+
+def _sizes(workspace: Workspace) -> tuple[int, float]:
+    """The words in working memory: now, and after the last reflection."""
+    left = number(read_json(_state_file(workspace)).get("words_left"), 0, math.inf, 0)
+    return count_words(read_text(workspace.paths.observations)), left
 
 
 def _state_file(workspace: Workspace) -> Path:
