@@ -238,6 +238,6 @@ def test_odd_text_and_damaged_files_break_no_page(home, cli, serve, visit):
     assert {page.status for page in pages.values()} == {200}
     assert "Undated" in pages["/memory"].text
     assert "outbox.json is damaged" in pages["/"].text
-    assert "00000002.json is damaged" in pages["/review"].text
+    assert "00000002.jsonl is damaged" in pages["/review"].text
     for query in ('q="', "q=%00", "q=*+OR+(", "project=%00%ff", "q=%ed%a0%bd"):
         assert visit(f"/memory?{query}").status == 200

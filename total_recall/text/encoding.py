@@ -72,7 +72,9 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def lines_of(path: Path) -> Iterator[str]:
-    """The lines of a file or a pipe of any size."""
+    """The lines of a file or a pipe of any size, or none if there is no such file."""
+    if not path.exists():
+        return
     with path.open("rb") as file:
         encoding, mark, _ = _encoding_of(file.peek(4)[:4])
         file.read(len(mark))
