@@ -63,10 +63,10 @@ def to_text(data: bytes) -> str:
     return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+def read_text(path: Path) -> str:
     """A file's text, or nothing if there is no such file."""
     try:
-        return to_text(read_bytes(path, limit))
+        return to_text(read_bytes(path))
     except FileNotFoundError:
         return ""
 
@@ -94,18 +94,18 @@ def join_lines(lines: Iterable[str], name: str) -> str:
     return text.getvalue()
 
 
-def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+def read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        return read_whole(file, str(path), limit)
+        return read_whole(file, str(path))
 
 
-def read_whole(file: IO[bytes], name: str, limit: int = MAX_FILE_BYTES) -> bytes:
+def read_whole(file: IO[bytes], name: str) -> bytes:
     """From its start. What is too large is refused before it fills the memory."""
     size = file.seek(0, os.SEEK_END) if file.seekable() else 0
-    if size > limit:
-        raise _too_large(name, limit)
+    if size > MAX_FILE_BYTES:
+        raise _too_large(name, MAX_FILE_BYTES)
     if not size:
-        return read_stream(file, name, min(limit, MAX_STREAM_BYTES))
+        return read_stream(file, name)
     file.seek(0)
     return file.read()
 
