@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -28,13 +29,17 @@ Lines = Iterable[tuple[str, Record]]
 def import_file(workspace: Workspace, path: Path, project: str | None) -> Report:
     problems: list[str] = []
     export, lines = _opened(path, problems)
+    if export:
+        take_in = partial(remem.take_in, workspace, export, project, problems)
+    elif project is not None:
+        raise BadUsage("--project is only for remem-mcp's exports; ours name their projects")
+    else:  # before the locks, so that a slow pipe holds up no stage
+        unobserved: set[str] = set()
+        records = _of_export(path, parse_lines(path, lines, problems), unobserved)
+        theirs = Records(checked(workspace, records, problems))
+        take_in = partial(_take_in, workspace, theirs, unobserved)
     with workspace.lock("sync"), at_rest(workspace):
-        if export:
-            new = remem.take_in(workspace, export, project, problems)
-        elif project is not None:
-            raise BadUsage("--project is only for remem-mcp's exports; ours name their projects")
-        else:
-            new = _take_in(workspace, path, parse_lines(path, lines, problems), problems)
+        new = take_in()
     verb = "Would import" if workspace.dry_run else "Imported"
     text = f"{verb} {describe(new)}." if new else "Nothing in it is new."
     return Report(text, {"records": dict(new), "skipped": len(problems)}, first_of(problems))
@@ -50,10 +55,8 @@ def _opened(path: Path, problems: list[str]) -> tuple[remem.Export | None, Itera
     return remem.read_export(path, text, problems), text.split("\n")
 
 
-def _take_in(workspace: Workspace, path: Path, lines: Lines, problems: list[str]) -> Counter[str]:
+def _take_in(workspace: Workspace, theirs: Records, unobserved: set[str]) -> Counter[str]:
     """Returns how many records of each kind are new or changed."""
-    unobserved: set[str] = set()
-    theirs = Records(checked(workspace, _of_export(path, lines, unobserved), problems))
     ours = Records(records_in(workspace))
     theirs = without_erased(workspace, theirs, ours.missing_from(theirs, "erasure"))
     _hold_back_erasures(workspace, ours, theirs)

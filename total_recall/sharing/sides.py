@@ -1,7 +1,7 @@
 """Reads both sides of a sync, but for the days on which they are known to agree.
 
-Messages and archived notes are nearly all of memory, and both sides keep them by day. So a sync
-takes about as long as what has changed, however much there is.
+Messages and archived notes are nearly all of memory, and both sides keep them by day. The rest
+is read every time.
 """
 
 from collections import defaultdict
