@@ -16,6 +16,7 @@ from total_recall.models.routing import provider_of
 from total_recall.text.digest import digest
 from total_recall.text.display import clip_tokens, count_tokens, one_line, shorten
 from total_recall.text.redact import redact
+from total_recall.text.values import batches
 from total_recall.workspace.home import Workspace
 
 if TYPE_CHECKING:
@@ -48,9 +49,7 @@ class ProviderEmbedder:
         texts = [clip_tokens(redact(text), _MOST_TOKENS) or " " for text in texts]
         with in_room(self._workspace) as run:
             rows = [
-                row
-                for start in range(0, len(texts), _TEXTS_PER_CALL)
-                for row in self._call(run, texts[start : start + _TEXTS_PER_CALL])
+                row for batch in batches(texts, _TEXTS_PER_CALL) for row in self._call(run, batch)
             ]
         vectors = numpy.array(rows, dtype=numpy.float32)
         vectors /= numpy.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)

@@ -20,6 +20,7 @@ from total_recall.search.model_files import LocalModel
 from total_recall.search.reranking import has_deep_extra, reranker_model
 from total_recall.search.vectors import VectorFile, vector_file, vector_folder
 from total_recall.text.display import counted
+from total_recall.text.values import batches
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.progress import progress
 from total_recall.workspace.report import Report
@@ -89,8 +90,7 @@ class _Embedding:
         """Returns what went wrong."""
         try:
             with progress("Embedding", self.pending) as advance:
-                for start in range(0, len(self._numbers), _TEXTS_PER_COMMIT):
-                    batch = self._numbers[start : start + _TEXTS_PER_COMMIT]
+                for batch in batches(self._numbers, _TEXTS_PER_COMMIT):
                     self._embed(batch)
                     self.done += len(batch)
                     self.pending -= len(batch)

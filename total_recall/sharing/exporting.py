@@ -11,7 +11,7 @@ from typing import BinaryIO
 from total_recall.errors import BadUsage
 from total_recall.sessions.archive import Archive
 from total_recall.sharing.exchange import at_rest, records_in
-from total_recall.sharing.records import HEADER
+from total_recall.sharing.records import HEADER, day_in
 from total_recall.sharing.telling import describe
 from total_recall.text.values import batches
 from total_recall.vault.reading import storable
@@ -71,6 +71,6 @@ def _records(workspace: Workspace) -> Iterator[Record]:
     for record in records_in(workspace):
         if record["kind"] == "message":
             record["text"] = storable(record["text"])  # the archive may be edited by hand
-            if record["id"] in waiting(record["timestamp"][:10]):
+            if record["id"] in waiting(day_in(record)):
                 record["observed"] = False
         yield record

@@ -49,10 +49,11 @@ def _opened(path: Path, problems: list[str]) -> tuple[remem.Export | None, Itera
     """It may be a pipe, so it is read once. It is held whole unless it begins as ours do."""
     lines = lines_of(path)
     head = list(islice(lines, _HEAD_LINES))
-    if "kind" in next(filter(None, map(parse_record, head)), {}):
+    first = next(filter(None, map(parse_record, head)), {})
+    if "kind" in first:
         return None, chain(head, lines)
     text = join_lines(chain(head, lines), str(path))
-    return remem.read_export(path, text, problems), text.split("\n")
+    return remem.read_export(path, text, first, problems), text.split("\n")
 
 
 def _take_in(workspace: Workspace, theirs: Records, unobserved: set[str]) -> Counter[str]:

@@ -44,8 +44,8 @@ class Export(NamedTuple):
     origin: Origin
 
 
-def read_export(path: Path, text: str, problems: list[str]) -> Export | None:
-    """None for a file in another format."""
+def read_export(path: Path, text: str, first: Record, problems: list[str]) -> Export | None:
+    """None for a file in another format. `first` is its first line that is an object."""
     document = parse_record(text) or {}
     if isinstance(document.get("captures"), list):
         if str(document.get("version", 1)) not in ("1", "2"):
@@ -53,8 +53,7 @@ def read_export(path: Path, text: str, problems: list[str]) -> Export | None:
         is_shared = path.parent.name == _FOLDER or path.name.startswith("memory-export")
         captures, messages = (_rows(path, document, key) for key in ("captures", "messages"))
         return Export(path, captures, messages, "external" if is_shared else "agent")
-    first = next(filter(None, map(parse_record, text.split("\n", 20)[:20])), {})
-    if "kind" in first or "content" not in first or "role" in first:
+    if "content" not in first or "role" in first:
         return None
     return Export(path, list(parse_lines(path, text.split("\n"), problems)), [], "external")
 
