@@ -263,7 +263,7 @@ def secrets(data, workspace):
     "<total-recall-context>\nd</total-recall-context>",
 )
 def spans(data, workspace):
-    one_line(without_context(without_private(to_text(data))[0]))
+    one_line(without_context(without_private(to_text(data)).public))
 
 
 @parser("files", "# c\n*.py[co]\n!/a/**/b/\n\\#d\\ \n[[:alpha:]]?\n[^e-g]\n")

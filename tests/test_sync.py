@@ -118,7 +118,7 @@ def test_a_forget_travels_and_leaves_the_words_nowhere(pair, remote, way):
 
 def test_a_forget_reaches_into_a_message_from_a_node_that_never_travelled(pair):
     desk, laptop = pair
-    desk.tell(f"Invoices go out on Fridays, and by the way, {SECRET} Thanks for the help.")
+    desk.tell(f"Invoices go out on Fridays. By the way, {SECRET} Thanks for the help.")
     settle(*pair)
     desk("forget", desk.remember(SECRET), "--yes")
     settle(*pair)

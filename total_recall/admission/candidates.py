@@ -11,8 +11,9 @@ from total_recall.errors import BadUsage
 from total_recall.sessions.origin import trust
 from total_recall.text.claims import is_negative
 from total_recall.text.display import one_line, shorten
+from total_recall.text.storable import storable, storable_values
 from total_recall.vault.node import CATEGORIES, PRIORITIES, STATUSES, UNDATED, Node, Scope, title_of
-from total_recall.vault.reading import as_category, storable, storable_values
+from total_recall.vault.reading import as_category
 from total_recall.vault.slugs import as_slug
 
 MAX_CHARACTERS = 100_000

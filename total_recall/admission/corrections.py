@@ -17,9 +17,9 @@ from total_recall.text.digest import digest
 from total_recall.text.display import one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.redact import REDACTED
+from total_recall.text.storable import storable
 from total_recall.vault.front_matter import split
 from total_recall.vault.node import Node
-from total_recall.vault.reading import storable
 from total_recall.vault.store import Vault, find_node
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

@@ -7,6 +7,7 @@ from total_recall.clock import parse_time
 from total_recall.errors import BadUsage
 from total_recall.hosts import chat
 from total_recall.hosts.transcript import Transcript
+from total_recall.observer.privacy import STATE_KEYS
 from total_recall.observer.screening import messages_of
 from total_recall.sessions.archive import Archive
 from total_recall.workspace.home import Workspace
@@ -43,11 +44,11 @@ def add_messages(workspace: Workspace, records: list[Record]) -> list[str]:
         plan, archive = Plan(), Archive(workspace)
         new = archive.add(plan, messages_of(given, chat, Projects(workspace)))
         archive.enqueue(plan, new)
-        # A <private> span may be closed by a later call, even in another process.
+        # A <private> span may be closed or repeated in a later call, even in another process.
         open_spans = {
-            name: {"private": session["private"]}
+            name: kept
             for name, session in given.state["sessions"].items()
-            if session.get("private")
+            if (kept := {key: session[key] for key in STATE_KEYS if session.get(key)})
         }
         if open_spans != earlier:
             plan.write_json(state_file, open_spans)

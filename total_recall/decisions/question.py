@@ -7,7 +7,7 @@ from typing import Literal
 
 from total_recall.errors import BadUsage
 from total_recall.text.display import one_line
-from total_recall.vault.reading import storable
+from total_recall.text.storable import storable
 
 Kind = Literal["yes-no", "choice", "score"]
 

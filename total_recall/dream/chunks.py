@@ -42,7 +42,8 @@ class ChunkFiles:
         self._chunks = {path: store.archived_notes(path) for path in self._file.parent.glob("*.md")}
 
     def cited(self) -> set[str]:
-        return {id for chunks in self._chunks.values() for chunk in chunks for id in chunk.sources}
+        cited = {id for chunks in self._chunks.values() for chunk in chunks for id in chunk.sources}
+        return cited.union(read_text(places.summarised(self._paths)).split())
 
     def add(self, plan: Plan, topics: Sequence[Topic], findings: Sequence[str]) -> list[Chunk]:
         text = read_text(self._file)

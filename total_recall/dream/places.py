@@ -36,3 +36,8 @@ def pending_files(paths: Layout) -> list[Path]:
 
 def rejections(paths: Layout) -> Path:
     return paths.state / "rejected-proposals.txt"
+
+
+def summarised(paths: Layout) -> Path:
+    """The ids of the notes whose summary was forgotten."""
+    return paths.state / "summarised.txt"

@@ -9,9 +9,8 @@ from total_recall.observations.note import Note, split_speaker
 from total_recall.observations.notebook import REFERENCE
 from total_recall.text.digest import digest
 from total_recall.text.display import one_line
-from total_recall.text.private import without_private
-from total_recall.text.redact import redact
 from total_recall.text.sameness import gist
+from total_recall.text.storable import storable
 from total_recall.text.words import STOPWORDS, UNSPACED, stem, words
 
 _PUNCTUATION = ".,;:!?()[]{}<>\"'“”‘’«»*`…"
@@ -24,7 +23,7 @@ def statement(note: Note) -> str:
 
 def copyable(text: str) -> str:
     """Fit to go into another file. A note that was typed by hand may hold a secret."""
-    return one_line(redact(without_private(re.sub(REFERENCE, "", text), 0)[0]))
+    return one_line(storable(re.sub(REFERENCE, "", text)))
 
 
 def key(project: str, text: str) -> str:

@@ -15,7 +15,7 @@ from total_recall.clock import parse_time, stamp
 from total_recall.events.event import BadEvent, Event
 from total_recall.text.digest import digest
 from total_recall.text.encoding import decode, read_bytes, read_text
-from total_recall.text.redact import redact_json
+from total_recall.text.storable import storable_values
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import (
@@ -70,7 +70,7 @@ class Bus:
         return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
 
     def append(self, plan: Plan, events: Iterable[Event]) -> None:
-        plan.append_records(self.path, (redact_json(event.to_record()) for event in events))
+        plan.append_records(self.path, (storable_values(event.to_record()) for event in events))
 
     def unread(self) -> Unread:
         unread, version = Unread({}, {}), self.version()
@@ -103,6 +103,11 @@ class Bus:
     def all_events(self) -> Iterator[Event]:
         """Read or not, and also those that were pruned while cited."""
         return self._events(_lines(f"{self._text()}\n{read_text(self.cited_path)}"))
+
+    def each_line(self, text: str) -> Iterator[tuple[str, Event | None]]:
+        """The lines of a file of events as they are written, each with its event."""
+        for line in _lines(text):
+            yield line.text + "\n" * line.finished, next(self._events([line]), None)
 
     def prunable(self, age: timedelta) -> set[str]:
         """The lines that were read longer ago than `age`."""

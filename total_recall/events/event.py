@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from total_recall.clock import parse_time, stamp
 from total_recall.text.digest import digest
 from total_recall.text.display import one_line, shorten
-from total_recall.text.redact import redact_json
+from total_recall.text.storable import storable_values
 from total_recall.text.values import flag, number
 from total_recall.workspace.records import Record
 
@@ -37,7 +37,7 @@ class Event:
         fields = {
             key.strip().lower(): value for key, value in record.items() if key not in _SHELL_FIELDS
         }
-        fields = redact_json(fields)
+        fields = storable_values(fields)
         payload = fields.pop("payload", None)
         if not isinstance(payload, dict):
             payload = {"text": payload} if payload else {}

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from total_recall.compiler.stripping import strip_nodes
-from total_recall.forgetting.copies import scrub_files
+from total_recall.dream.places import summarised
+from total_recall.forgetting.inventory import Inventory
+from total_recall.forgetting.places import items_in, plan_edits
 from total_recall.forgetting.reach import Reach
-from total_recall.forgetting.team_copies import withdraw_from_teams
-from total_recall.research.agenda import agenda_path, line_id
+from total_recall.forgetting.team_copies import team_items, withdraw_from_teams
+from total_recall.forgetting.wiki_copies import keep_out_of_wiki, wiki_items
 from total_recall.scheduling.table import STAGES
 from total_recall.sessions.archive import Archive
-from total_recall.vault.erasing import erase_nodes
+from total_recall.vault.erasing import erase_mentions
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 
@@ -31,23 +34,24 @@ def standstill(workspace: Workspace) -> Iterator[None]:
         yield
 
 
+def everything_in(workspace: Workspace) -> Inventory:
+    return Inventory(chain(items_in(workspace), team_items(workspace), wiki_items(workspace)))
+
+
 def plan_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> list[str]:
     """Returns a message for each file outside the workspace that cannot be reached."""
-    nodes = {item.id for item in (*reach.removed, *reach.cut) if item.kind == "node"}
+    touched = [item for item in (*reach.removed, *reach.cut) if not item.is_copy]
+    nodes = {item.id for item in touched if item.kind == "node"}
+    plan_edits(workspace, plan, reach)
     problems = strip_nodes(workspace, plan, nodes)
-    problems += withdraw_from_teams(workspace, plan, nodes, reach.wording)
-    _drop_topics(workspace, plan, reach.ids("topic"))
-    scrub_files(workspace, plan, reach)
-    erase_nodes(workspace, plan, reach.ids("node"))
+    problems += withdraw_from_teams(workspace, plan, nodes, reach.ids("shared node"))
+    erase_mentions(workspace, plan, reach.ids("node") | reach.renamed())
+    keep_out_of_wiki(workspace, plan, {p.id: reach.lost(p) for p in touched if p.kind == "page"})
     Archive(workspace).keep_out(plan, reach.ids("message"))
+    # Or the next night would sum the same notes up again.
+    summed = (id for item in touched if item.type == "chunk" for id in item.sources)
+    plan.append(summarised(workspace.paths), "".join(f"{id}\n" for id in summed))
     return problems
-
-
-def _drop_topics(workspace: Workspace, plan: Plan, ids: set[str]) -> None:
-    """Their lines hold no id by which the scrubber could know them."""
-    if ids:
-        path = agenda_path(workspace)
-        plan.revise_records(path, lambda line: None if line_id(line) in ids else line)
 
 
 def clone_folder(workspace: Workspace) -> Path:

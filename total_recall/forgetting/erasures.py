@@ -1,85 +1,150 @@
 """What each `forget` erased, as hashes by which another machine finds the same in its own files."""
 
+import math
+import re
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
-from total_recall.clock import stamp
-from total_recall.forgetting.inventory import Inventory, Item
-from total_recall.forgetting.reach import Reach, spread, statement_of
-from total_recall.forgetting.wording import LONGEST_PHRASE_WORDS, Wording, phrase_words
+from total_recall.clock import parse_time, stamp
+from total_recall.forgetting.inventory import TRACE, Inventory, Item
+from total_recall.forgetting.reach import Reach
+from total_recall.search.stems import stems_in
 from total_recall.text.digest import digest
-from total_recall.text.sentences import sentences
+from total_recall.text.sentences import written_sentences
+from total_recall.text.storable import storable
 from total_recall.text.values import strings
-from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record
-
-# When each node was created. Its id alone may name another node on another machine.
-Births = Mapping[str, str]
+from total_recall.workspace.records import Record, read_json
 
 
 def erasures_file(workspace: Workspace) -> Path:
     return workspace.paths.state / "erasures.jsonl"
 
 
-def births_in(workspace: Workspace) -> Births:
-    return {node.id: stamp(node.created) for node in Vault(workspace).contents().nodes}
-
-
 def record_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> None:
-    if not reach.removed and not reach.cut:
+    # The hash of one word can be guessed, so it is kept only where another machine needs it.
+    is_synced = "address" in read_json(workspace.paths.state / "sync-remote.json")
+    query = reach.query.stems if is_synced else set()
+    if not (reach.removed or reach.cut or query):
         return
-    births, wording = births_in(workspace), reach.wording
-    # A query is often one short word, whose hash would give it away.
-    items = (*reach.removed, *reach.cut)
-    matched = (text for item in items for text in wording.asked_for(statement_of(item)))
-    phrases = map(phrase_words, {*wording.phrases, *Wording(matched).phrases})
+    id, renamed = secrets.token_hex(8), reach.renamed()
+    cut = [item for item in reach.cut if item.id not in renamed]
+    removed = [*reach.removed, *(item for item in reach.cut if item.id in renamed)]
     record = {
-        "id": secrets.token_hex(8),
+        "id": id,
         "at": stamp(workspace.now()),
-        "removed": sorted({mark for item in reach.removed for mark in _marks(item, births)}),
-        "cut": sorted({mark for item in reach.cut for mark in _marks(item, births)}),
-        "phrases": sorted(
-            {_sign(words) for words in phrases if len(words) <= LONGEST_PHRASE_WORDS}
-        ),
+        "removed": _all_marks(removed),
+        "cut": _all_marks(cut),
+        # Statements that go wherever they stand, and sentences that go only from what was cut.
+        "phrases": sorted({_sign(_words(storable(one))) for one in reach.copied}),
+        "sentences": sorted({_sign(_words(storable(s))) for item in cut for s in reach.lost(item)}),
+        "query": sorted(_query_mark(id, stem) for stem in query),
     }
     plan.append_records(erasures_file(workspace), [record])
 
 
-def reach_again(given: Iterable[Item], births: Births, erasures: Sequence[Record]) -> Reach:
+def reach_again(items: Inventory, entries: Sequence[Record]) -> Reach:
     """What erasures that were made elsewhere reach among these items."""
-    removed, cut, signs = (
-        {mark for erasure in erasures for mark in strings(erasure.get(key))}
-        for key in ("removed", "cut", "phrases")
-    )
-    lengths = {int(count) for sign in signs if (count := sign.partition(":")[0]).isdecimal()}
-    items, told, phrases = Inventory(given), [], set()
+    erasures = _Erasures(entries)
+
+    def said_at(item: Item) -> float:
+        """A note's own time has no seconds."""
+        messages = items.sources_of(item, "message") if item.kind == "observation" else []
+        return max((message.time for message in messages), default=item.time)
+
+    reach = Reach(items, lambda item: said_at(item) > erasures.latest)
+    said = {}
     for item in items:
-        marks = _marks(item, births)
-        if not removed.isdisjoint([*marks, *map(_mark, item.sources)]):
-            told.append(item)
-        is_marked = any(mark in removed or mark in cut for mark in marks)
-        pieces = _pieces(item, is_marked, () if cut.isdisjoint(marks) else lengths) if signs else ()
-        phrases |= {" ".join(words) for words in pieces if _sign(words) in signs}
-    return spread(items, told, Wording(phrases))
+        if erasures.removes(item):
+            reach.remove([item])
+        elif erasures.has_cut(item):
+            reach.erase(item, erasures.cut_from(item))
+        if until := erasures.statements_in(item.text):
+            time = said_at(item)
+            said[item] = [sentence for sentence in until if time <= until[sentence]]
+    return reach.spread(said)
 
 
-def _pieces(item: Item, is_marked: bool, lengths: Iterable[int]) -> Iterator[list[str]]:
-    """The parts of a text that may be a phrase. Only a text that was cut is searched throughout."""
-    whole = {item.text, statement_of(item)}
-    yield from map(phrase_words, whole)
-    if is_marked or item.kind != "message":
-        yield from (phrase_words(sentence) for text in whole for sentence in sentences(text))
-    for length in lengths:
-        words = phrase_words(item.text)
-        yield from (words[start : start + length] for start in range(len(words) - length + 1))
+class _Erasures:
+    """Each hash, with the time up to which it holds."""
+
+    def __init__(self, entries: Sequence[Record]) -> None:
+        self._until: dict[str, dict[str, float]] = defaultdict(dict)
+        self._queries: list[tuple[str, set[str], float]] = []
+        self.latest = 0.0
+        for entry in entries:
+            moment = parse_time(entry.get("at"))
+            until = moment.timestamp() if moment else math.inf
+            self.latest = max(self.latest, until)
+            for key in ("removed", "cut", "phrases", "sentences"):
+                known = self._until[key]
+                known |= {one: max(until, known.get(one, 0)) for one in strings(entry.get(key))}
+            if query := set(strings(entry.get("query"))):
+                self._queries.append((str(entry.get("id")), query, until))
+        self._cut_signs = self._until["phrases"].keys() | self._until["sentences"].keys()
+
+    def removes(self, item: Item) -> bool:
+        """Also where this side has only what was made from something erased."""
+        removed = self._until["removed"]
+        if any(mark in removed for mark in _marks(item)):
+            # The same words give a node the same id, also when they are said again.
+            return item.kind != "node" or any(item.time <= removed.get(m, -1) for m in _marks(item))
+        messages = [id for id in item.sources if id.startswith("m-")]
+        is_gone = [_mark(id) in removed for id in messages or item.sources]
+        return all(is_gone) if messages else any(is_gone)
+
+    def has_cut(self, item: Item) -> bool:
+        return any(mark in self._until["cut"] for mark in _marks(item))
+
+    def cut_from(self, item: Item) -> list[str]:
+        """Whole sentences. Failing that, those that hold the words, as another wording may."""
+        found = {one: _words(storable(one)) for one in written_sentences(item.text)}
+        whole = [one for one in found if _sign(found[one]) in self._cut_signs]
+        return whole or [
+            one for one in found if not self._cut_signs.isdisjoint(self._runs(found[one]))
+        ]
+
+    def statements_in(self, text: str) -> dict[str, float]:
+        """The sentences that were asked for, each with the time up to which it goes."""
+        phrases = self._until["phrases"]
+        found: dict[str, float] = {}
+        queries = [query for query in self._queries if _has_query(text, *query[:2])]
+        for sentence in written_sentences(text) if phrases or queries else ():
+            times = [until for id, query, until in queries if _has_query(sentence, id, query)]
+            times += filter(None, [phrases.get(_sign(_words(sentence)))])
+            found |= {sentence: max(times)} if times else {}
+        return found
+
+    def _runs(self, words: list[str]) -> Iterator[str]:
+        counts = {sign.partition(":")[0] for sign in self._until["phrases"]}
+        for length in map(int, filter(str.isdecimal, counts)):
+            yield from (_sign(words[at : at + length]) for at in range(len(words) - length + 1))
 
 
-def _marks(item: Item, births: Births) -> list[str]:
-    if item.kind == "node":
-        return [_mark(item.id, item.project, part) for part in (item.text, births.get(item.id, ""))]
+def _has_query(text: str, id: str, query: set[str]) -> bool:
+    return query <= {_query_mark(id, stem) for stem in stems_in(text)}
+
+
+@lru_cache(maxsize=200_000)
+def _query_mark(erasure: str, stem: str) -> str:
+    return digest(erasure, stem, length=10)
+
+
+def _all_marks(items: Iterable[Item]) -> list[str]:
+    return sorted({mark for item in items if not item.is_copy for mark in _marks(item)})
+
+
+def _marks(item: Item) -> list[str]:
+    if item.kind in (TRACE, "heading"):  # they have only the name of their file
+        return []
+    if item.kind == "node":  # its id alone may name another node on another machine
+        born = [stamp(datetime.fromtimestamp(item.time, UTC))] if item.time else []
+        return [_mark(item.id, item.project, part) for part in (storable(item.text), *born)]
     # Each machine numbers its own chunks.
     return [_mark(item.id, item.text) if item.id.startswith("CHUNK-") else _mark(item.id)]
 
@@ -88,5 +153,9 @@ def _mark(*parts: str) -> str:
     return digest("erased", *parts, length=20)
 
 
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.lower())
+
+
 def _sign(words: list[str]) -> str:
-    return f"{len(words)}:{digest(*map(str.lower, words), length=20)}"
+    return f"{len(words)}:{digest(*words, length=20)}"

@@ -2,21 +2,23 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from total_recall.forgetting.erase import clone_folder, plan_erasure, standstill
+from total_recall.errors import ChangedMeanwhile
+from total_recall.forgetting.erase import clone_folder, everything_in, plan_erasure, standstill
 from total_recall.forgetting.erasures import record_erasure
-from total_recall.forgetting.inventory import Item
+from total_recall.forgetting.inventory import TRACE, Item
 from total_recall.forgetting.reach import Reach, Request, find_reach
 from total_recall.forgetting.traces import finish_purge, plan_purge, purge_traces
 from total_recall.observer.capture import capture
 from total_recall.text.display import counted, one_line, shorten
+from total_recall.text.redact import redact
 from total_recall.vault.tombstones import Rejection, Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.report import Report
 
-_SHOWN = 30
+_SHOWN_CHARACTERS = 160
 _NOT_OURS = (
     "Your agents' own transcripts, git history, backups made by other programs and alerts already "
     "sent are not ours to erase."
@@ -38,56 +40,81 @@ def forget(
     if not workspace.dry_run:
         finish_purge(workspace, wait=True)  # what it was for may have no id any longer
         capture(workspace)  # what was said a minute ago must not arrive afterwards
+    shown = None
     if confirm and not workspace.dry_run:
-        check(reach := find_reach(workspace, request))
-        if listing := _listing(workspace, reach):
-            confirm(f"This will be erased for good:\n{listing}\n{_NOT_OURS}")
+        check(reach := reach_of(workspace, request))
+        if shown := _listing(reach):
+            confirm("\n".join(["This will be erased for good:", *shown, _NOT_OURS]))
     with workspace.lock("sync"), standstill(workspace):
-        reach = find_reach(workspace, request)
+        reach = reach_of(workspace, request)
         check(reach)
+        if shown is not None and not set(shown).issuperset(_listing(reach, traces=False)):
+            raise ChangedMeanwhile("more would go by now, so nothing was erased; run it again")
         plan = Plan()
         problems = plan_erasure(workspace, plan, reach)
+        is_erasing = bool(plan.changes)
         record_erasure(workspace, plan, reach)
         if reject:
-            reason = reach.wording.cut_from(reject.reason)
+            reason = "" if reach.mentions(reject.reason) else reject.reason
             Tombstones(workspace).reject(plan, reach.statements, reject._replace(reason=reason))
-        report = _report(workspace, reach, plan)._replace(errors=problems)
+        report = _report(workspace, reach, len(plan.changes) * is_erasing)
         if plan.changes and not workspace.dry_run:
             shutil.rmtree(clone_folder(workspace), ignore_errors=True)
             plan_purge(workspace, plan)
         workspace.commit(plan)
         purge_traces(workspace)
-    return report
+    return report._replace(errors=problems)
 
 
-def _listing(workspace: Workspace, reach: Reach) -> str:
-    lines = [_line(item) for item in reach.removed] + [
-        _line(item, "part of ") for item in reach.cut
-    ]
-    if not lines:  # the words may still be in what has no id, such as a reminder or a log
-        plan = Plan()
-        plan_erasure(workspace, plan, reach)
-        lines = [f"  the words in {workspace.paths.show(path)}" for path in plan.changes]
-    more = [f"  and {len(lines) - _SHOWN:,} more"] if len(lines) > _SHOWN else []
-    return "\n".join(lines[:_SHOWN] + more)
+def reach_of(workspace: Workspace, request: Request) -> Reach:
+    return find_reach(everything_in(workspace), request)
 
 
-def _line(item: Item, prefix: str = "") -> str:
-    return f"  {prefix}{item.kind} {item.id}: {shorten(one_line(item.text[:500]), 100)}"
+def listed(items: Iterable[Item]) -> list[Item]:
+    """Each once, since a backup's copy goes with its original. Traces come last."""
+    ordered = sorted(items, key=lambda item: (item.kind == TRACE, item.is_copy))
+    first = {item.key: item for item in reversed(ordered)}
+    return [item for item in ordered if first[item.key] is item]
 
 
-def _report(workspace: Workspace, reach: Reach, plan: Plan) -> Report:
+def _listing(reach: Reach, *, traces: bool = True) -> list[str]:
+    """A line for each item that goes, and for each sentence that one loses."""
+    lines = [(item, "", item.text) for item in listed(reach.removed)]
+    lines += [(item, "part of ", lost) for item in listed(reach.cut) for lost in reach.lost(item)]
+    said = (
+        f"  {part}{'a copy of ' * item.is_copy}{item.kind} {item.id}: {_brief(text)}"
+        for item, part, text in lines
+        if item.kind != TRACE
+    )
+    left = (
+        f"  in {item.id}: {_brief(text) or 'a reference'}"
+        for item, _, text in lines
+        if item.kind == TRACE and traces
+    )
+    return list(dict.fromkeys([*said, *left]))
+
+
+def _brief(text: str) -> str:
+    return shorten(one_line(redact(text[:1000])), _SHOWN_CHARACTERS)
+
+
+def _report(workspace: Workspace, reach: Reach, files: int) -> Report:
+    removed, cut = (
+        [item for item in listed(items) if item.kind != TRACE and not item.is_copy]
+        for items in (reach.removed, reach.cut)
+    )
+    others = (item for item in (*reach.removed, *reach.cut) if item.kind == TRACE)
     data = {
-        "removed": [{"id": item.id, "kind": item.kind} for item in reach.removed],
-        "cut": [{"id": item.id, "kind": item.kind} for item in reach.cut],
-        "files": len(plan.changes),
+        "removed": [{"id": item.id, "kind": item.kind} for item in removed],
+        "cut": [{"id": item.id, "kind": item.kind} for item in cut],
+        "traces": sorted({item.id for item in others}),
+        "files": files,
     }
-    if not plan.changes:
+    if not files:
         return Report("Nothing matches, so nothing was erased.", data)
-    kinds = Counter(item.kind for item in reach.removed)
-    parts = [counted(number, kind) for kind, number in kinds.items()]
-    parts += [f"parts of {counted(len(reach.cut), 'other')}"] if reach.cut else []
-    what = f"{', '.join(parts) or 'the words'}, in {counted(len(plan.changes), 'file')}"
+    parts = [counted(number, kind) for kind, number in Counter(i.kind for i in removed).items()]
+    parts += [f"parts of {counted(len(cut), 'other')}"] if cut else []
+    what = f"{', '.join(parts) or 'the words'}, in {counted(files, 'file')}"
     if workspace.dry_run:
-        return Report(f"Would erase {what}:\n{_listing(workspace, reach)}", data)
+        return Report("\n".join([f"Would erase {what}:", *_listing(reach)]), data)
     return Report(f"Erased {what}.\n{_NOT_OURS}", data)

@@ -1,161 +1,348 @@
-"""Works out all that must go with what the user named."""
+"""Works out all that must go with what the user named. Nothing else is erased."""
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from total_recall.errors import BadUsage
-from total_recall.forgetting.inventory import Inventory, Item, items_in
-from total_recall.forgetting.wording import Wording, is_spent
-from total_recall.observations.note import split_speaker
+from total_recall.forgetting.inventory import TRACE, Inventory, Item
+from total_recall.forgetting.matching import (
+    Copies,
+    Query,
+    Statement,
+    as_run,
+    says_nothing,
+)
+from total_recall.observations.echoes import keys_in
+from total_recall.observations.note import HOOK
+from total_recall.text.digest import digest
 from total_recall.text.markers import FORGOTTEN
-from total_recall.text.sentences import sentences
+from total_recall.text.sentences import without_sentences, written_sentences
 from total_recall.text.words import content_words
-from total_recall.workspace.home import Workspace
+from total_recall.vault.slugs import as_slug
 
 # A sentence is behind a note if it has this share of the note's words, or the note of its words.
 _SHARED = 0.6
+# These are one thing each, and mean nothing without one of their sentences.
+_INDIVISIBLE = ("event", "insight", "topic", "proposal", "draft", "shared node")
+# These rest on single sentences of their sources. Any other kind rests on all of each.
+_SAID = ("observation", "node", "proposal")
+_FEW_SENTENCES = 3
+_SUMMARIES = ("chunk", HOOK)
 
 
 class Request(NamedTuple):
     ids: Collection[str] = ()
     query: str = ""
     session: str = ""
-    project: str = ""
+    projects: Collection[str] = ()
 
 
-class Reach(NamedTuple):
-    removed: list[Item]
-    # These hold other things too, and only lose the words.
-    cut: list[Item]
-    wording: Wording
-    # What was named, in the words by which it could come again.
-    statements: list[str]
+class Reach:
+    """What goes whole, and what loses some of its sentences."""
+
+    def __init__(
+        self, items: Inventory, is_later: Callable[[Item], bool] = lambda _: False
+    ) -> None:
+        """What `is_later` than the `forget` goes only if it was made from something that goes."""
+        self._items = items
+        self._is_later = is_later
+        self._whole: dict[Item, None] = {}
+        self._named: set[str] = set()  # the ids of those that go whatever they say
+        self._lost: dict[Item, set[str]] = defaultdict(set)
+        self._unfollowed: list[Item] = []
+        self._rest: dict[tuple[str, str], str | None] = {}
+        self._copies = Copies(())
+        self.query = Query("")
+        self.removed: list[Item] = []
+        self.cut: list[Item] = []
+        # The sentences that were asked for, by which they could come again.
+        self.statements: list[str] = []
+
+    @property
+    def copied(self) -> list[str]:
+        """The statements that go wherever they stand."""
+        return self._copies.sentences
 
     def ids(self, *kinds: str) -> set[str]:
-        return {item.id for item in self.removed if not kinds or item.kind in kinds}
+        return {item.id for item in self.removed if item.kind in kinds and not item.is_copy}
+
+    def lost(self, item: Item) -> list[str]:
+        """The sentences that an item loses."""
+        found = written_sentences(item.text)
+        return found if item in self._whole else [one for one in found if one in self._lost[item]]
+
+    def rest_of(self, item: Item) -> str | None:
+        """An item's text afterwards, or None if it goes."""
+        if item.kind == TRACE and item.sources:
+            return None if item in self._whole else self._rest.get(item.key, item.text)
+        return self._rest.get(item.key, item.text)
+
+    def renamed(self) -> set[str]:
+        """The nodes that stay, but whose ids were made of words that go."""
+        return {
+            node.id
+            for node in self.cut
+            if node.kind == "node" and not node.is_copy
+            if f"{as_slug(node.text)}-".startswith(node.id.rstrip("-0123456789"))
+            if content_words(node.id)
+            & (content_words(node.text) - content_words(self.rest_of(node) or ""))
+        }
+
+    def mentions(self, text: str) -> bool:
+        """For a view, which is made again if it holds anything that goes."""
+        is_quoted = self._copies.is_quoted_in(text) or bool(self.query.sentences_in(text))
+        return is_quoted or any(id in text for id in self.ids("node"))
+
+    def remove(self, items: Iterable[Item]) -> None:
+        for item in items:
+            if not item.is_copy:
+                self._named.add(item.id)
+            self._take_whole(item)
+
+    def erase(self, item: Item, sentences: Iterable[str]) -> None:
+        if item in self._whole or not (new := set(sentences) - self._lost.get(item, set())):
+            return
+        self._lost[item] |= new
+        is_one_thing = item.kind in _INDIVISIBLE or item.type in _SUMMARIES
+        if is_one_thing or says_nothing(without_sentences(item.text, self._lost[item])):
+            self._take_whole(item)
+        else:
+            self._unfollowed.append(item)
+
+    def spread(self, said: dict[Item, list[str]], asked: str = "") -> "Reach":
+        """From these sentences to their echoes and copies, and to all that was made from any."""
+        for item, sentences in said.items():
+            self.erase(item, sentences)
+        spoken = {item: found for item, found in said.items() if item.kind != TRACE}
+        self.statements = list(dict.fromkeys(one for found in spoken.values() for one in found))
+        self._erase_echoes(spoken, asked)
+        self._follow()
+        self._copies = Copies(self.statements)
+        self._erase_copies()
+        self._follow()
+        return self._settled()
+
+    def _take_whole(self, item: Item) -> None:
+        if item not in self._whole:
+            self._whole[item] = None
+            self._unfollowed.append(item)
+
+    def _erase_echoes(self, said: dict[Item, list[str]], asked: str) -> None:
+        for session in {item.session for item in said if item.session and not item.is_copy}:
+            earlier: set[Statement] = set()
+            answered: set[Statement] = set()  # those that the agent's turn replies to
+            for message in self._items.session(session):
+                if self._is_later(message):
+                    break
+                if message.type == "user":
+                    answered = set()
+                for sentence in written_sentences(message.text) if earlier else ():
+                    keys, asks = keys_in(sentence), sentence.endswith(("?", "？"))
+                    if any(one.is_echoed(keys, is_reply=one in answered) for one in earlier):
+                        self.erase(message, [sentence])
+                    elif asks and message.type == "user" and keys:  # the answer will repeat it
+                        answered |= {one for one in earlier if keys <= one.keys}
+                own = {Statement.of(sentence, asked) for sentence in said.get(message, ())}
+                if own and message.type == "user":
+                    answered |= own | {
+                        one for one in earlier if any(o.keys <= one.keys for o in own)
+                    }
+                earlier |= own
+
+    def _erase_copies(self) -> None:
+        """A trace only quotes, so there it is enough that it holds the words."""
+        copies, traces, spared = self._copies, [], set()
+        for item in self._items if copies.sentences else ():
+            if not copies.may_be_in(item.text):
+                continue
+            if item.kind == TRACE:
+                traces.append(item)
+                continue
+            sentences = written_sentences(item.text)
+            if not self._is_later(item):
+                self.erase(item, filter(copies.is_copy, sentences))
+            kept = (one for one in sentences if not self._has_lost(item, one))
+            spared |= set(map(as_run, filter(copies.is_quoted_in, kept)))
+        for trace in traces:
+            quoting = (
+                s
+                for s in written_sentences(trace.text)
+                if copies.is_quoted_in(s) or copies.is_copy(s)
+            )
+            self.erase(trace, [s for s in quoting if not any(run in as_run(s) for run in spared)])
+
+    def _follow(self) -> None:
+        while self._unfollowed:
+            item = self._unfollowed.pop()
+            if item.is_copy or item.kind == TRACE:
+                continue
+            if item in self._whole:
+                for version in self._items.named(item.id):
+                    if version.is_copy:
+                        self._take_whole(version)
+            for made in self._items.citing(item):
+                if made not in self._whole:
+                    self._erase_made_from(item, made)
+
+    def _erase_made_from(self, source: Item, made: Item) -> None:
+        messages = self._items.sources_of(made, "message")
+        if made.kind not in _SAID or made.type in _SUMMARIES or not messages:
+            # A note's other sentences still back what was made from them.
+            if source in self._whole or made.kind not in ("node", "persona line"):
+                self._take_whole(made)
+        elif all(message.id in self._named for message in messages):
+            self._take_whole(made)
+        else:
+            behind = sentences_behind(self._items, made)
+            for sentence, (is_verbatim, places) in behind.items():
+                lost = [self._has_lost(*place) for place in places]
+                if places and (all(lost) if is_verbatim else any(lost)):
+                    self.erase(made, [sentence])
+            is_traced = any(places for _, places in behind.values())
+            if (
+                not is_traced
+                and _is_as_made(self._items, made)
+                and self._whole.keys() >= set(messages)
+            ):
+                self._take_whole(made)
+
+    def _has_lost(self, item: Item, sentence: str) -> bool:
+        return item in self._whole or sentence in self._lost.get(item, ())
+
+    def _settled(self) -> "Reach":
+        self.removed = list(self._whole)
+        self.cut = [item for item, lost in self._lost.items() if lost and item not in self._whole]
+        self._rest = {item.key: without_sentences(item.text, self._lost[item]) for item in self.cut}
+        # Equal lines of a log may cite different things.
+        self._rest |= {
+            item.key: None for item in self.removed if not (item.kind == TRACE and item.sources)
+        }
+        return self
 
 
-def find_reach(workspace: Workspace, request: Request) -> Reach:
-    items = Inventory(items_in(workspace))
+def find_reach(items: Inventory, request: Request) -> Reach:
+    reach = Reach(items)
     if request.query:
-        return _reach_of_query(items, Wording(query=request.query))
-    named = _named(items, request)
-    # A session or a project is forgotten as a place: the same words said elsewhere stay.
-    told = _with_originals(items, named) if request.ids else named
-    phrases = [phrase for item in told if request.ids for phrase in _phrases_of(items, item)]
-    statements = [
-        text for item in told for text in (statement_of(item), *sentences(statement_of(item)))
-    ]
-    spared = set() if request.ids else _backed_nodes(items, set(told))
-    reach = spread(items, told, Wording(phrases), spared)
-    return reach._replace(statements=[*statements, *phrases])
+        reach.query = query = Query(request.query)
+        said = {item: found for item in items if (found := _asked_for(items, query, item))}
+        return reach.spread(said, request.query)
+    if not request.ids:  # forgotten as a place: the same words said elsewhere stay
+        there = [item for item in items if _is_in(request, item)]
+        reach.remove(there)
+        reach.spread({}).statements = [
+            one for item in there for one in written_sentences(item.text)
+        ]
+        return reach
+    named, said = _named(items, request.ids), defaultdict(list)
+    reach.remove(named)
+    for item in named:
+        for holder, sentence in _statements_of(items, item):
+            said[holder].append(sentence)
+    reach.spread(said)
+    messages = (item.text for item in named if item.kind == "message")
+    reach.statements += [one for text in messages for one in (text, *written_sentences(text))]
+    return reach
 
 
-def spread(
-    items: Inventory, told: list[Item], wording: Wording, spared: Container[Item] = ()
-) -> Reach:
-    """From some items and some words to all that holds the words or was made from either."""
-
-    def derived(item: Item) -> Iterator[Item]:
-        made = (*items.citing(item), *items.named(item.merged_into))
-        return (each for each in made if each not in spared)
-
-    touched = [item for item in items if wording.cut_from(item.text) != item.text]
-    whole = [item for item in touched if _goes_whole(item, wording)]
-    removed = _closure([*told, *whole], derived)
-    gone = set(removed)
-    return Reach(removed, [item for item in touched if item not in gone], wording, [])
-
-
-def _reach_of_query(items: Inventory, query: Wording) -> Reach:
-    """A long message keeps its other sentences, and so do the notes that were made from those."""
-    asked = {item: found for item in items if (found := query.asked_for(item.text))}
-    paraphrases = [
-        note
-        for message in asked
-        if message.kind == "message"
-        for note in items.citing(message)
-        if any(map(query.matches_query, _sentences_behind(note, message)))
-    ]
-    statements = [split_speaker(text)[1] for found in asked.values() for text in found]
-    return spread(items, paraphrases, query)._replace(statements=statements)
+def sentences_behind(
+    items: Inventory, made: Item
+) -> dict[str, tuple[bool, list[tuple[Item, str]]]]:
+    """For each sentence: whether a source has it word for word, and the sentences it rests on."""
+    sources = items.sources_of(made, "message", "observation")
+    places = [(source, one) for source in sources for one in written_sentences(source.text)]
+    behind = {}
+    for sentence in written_sentences(made.text):
+        run = as_run(sentence)
+        verbatim = [place for place in places if _run(place[1]) == run] or [
+            place for place in places if run in _run(place[1])
+        ]
+        behind[sentence] = bool(verbatim), verbatim or _reworded_from(sentence, places)
+    return behind
 
 
-def _backed_nodes(items: Inventory, place: set[Item]) -> set[Item]:
-    """A node that also rests on what was said elsewhere outlives one of its sessions."""
-    nodes = (item for item in items if item.kind == "node" and item not in place)
-    return {node for node in nodes if not place.issuperset(_sources(items, node, "message"))}
+_run = lru_cache(maxsize=10_000)(as_run)
 
 
-def _named(items: Inventory, request: Request) -> list[Item]:
-    if unknown := [id for id in request.ids if not items.named(id)]:
+def _reworded_from(sentence: str, places: list[tuple[Item, str]]) -> list[tuple[Item, str]]:
+    """The closest sentence of each source, and others as far as they explain more of it."""
+    said, found = content_words(sentence), []
+    explained: dict[Item, set[str]] = defaultdict(set)
+    for source, other in sorted(places, key=lambda place: -len(said & content_words(place[1]))):
+        own = content_words(other)
+        is_close = len(own & said) >= max(2, _SHARED * min(len(own), len(said)))
+        if (is_close or Statement.of(other).codes & said) and (own & said) - explained[source]:
+            found.append((source, other))
+            explained[source] |= own & said
+    return found
+
+
+def _asked_for(items: Inventory, query: Query, item: Item) -> list[str]:
+    found = query.sentences_in(item.text)
+    if found or item.kind != "observation" or not item.speaker:
+        return found
+    # In a model's note, what stands before a colon is its subject.
+    first = written_sentences(item.text)[:1]
+    if query.matches(" ".join([item.speaker, *first])):
+        speakers = {message.speaker for message in items.sources_of(item, "message")}
+        return first if speakers and item.speaker not in speakers else []
+    return []
+
+
+def _is_in(request: Request, item: Item) -> bool:
+    return item.session == request.session if request.session else item.project in request.projects
+
+
+def _named(items: Inventory, ids: Collection[str]) -> list[Item]:
+    """With what they only restate, or the words would still be there."""
+    if unknown := [id for id in ids if not items.named(id)]:
         raise BadUsage(
             f"nothing has the id {min(unknown)!r}; "
             "`recall` shows ids, and `forget --query` takes words"
         )
-    return [
-        item
-        for item in items
-        if item.id in request.ids
-        or (request.session and item.session == request.session)
-        or (request.project and item.project == request.project)
-    ]
-
-
-def _goes_whole(item: Item, wording: Wording) -> bool:
-    rest = wording.cut_from(item.text)
-    if item.kind == "node":  # its id and file name are made of its first words
-        return FORGOTTEN in rest.partition("\n")[0]
-    return item.kind not in ("message", "daily-note") or is_spent(rest)
-
-
-def statement_of(item: Item) -> str:
-    return split_speaker(item.text)[1] if item.kind in ("observation", "daily-note") else item.text
-
-
-def _with_originals(items: Inventory, named: list[Item]) -> list[Item]:
-    """Add what the items only restate, or the words would still be there."""
-
-    def originals(item: Item) -> Iterator[Item]:
-        yield from items.merged_into(item)
-        yield from _sources(items, item, "event")
-        if item.kind == "node":
-            yield from _sources(items, item, "observation")
-        # Where no sentence of a message can be told to be the one, the whole message goes.
-        messages = _sources(items, item, "message")
-        yield from (message for message in messages if not _sentences_behind(item, message))
-
-    return _closure(named, originals)
-
-
-def _phrases_of(items: Inventory, item: Item) -> list[str]:
-    if item.kind == "message":
-        return [item.text, *map(statement_of, items.citing(item))]
-    messages = _sources(items, item, "message")
-    behind = (text for message in messages for text in _sentences_behind(item, message))
-    return [statement_of(item), *sentences(statement_of(item)), *behind]
-
-
-def _sources(items: Inventory, item: Item, kind: str) -> list[Item]:
-    return [source for id in item.sources for source in items.named(id) if source.kind == kind]
-
-
-def _closure(start: list[Item], neighbours: Callable[[Item], Iterable[Item]]) -> list[Item]:
-    found = dict.fromkeys(start)
+    found = dict.fromkeys(item for id in ids for item in items.named(id))
     waiting = list(found)
     while waiting:
-        for item in neighbours(waiting.pop()):
-            if item not in found:
-                found[item] = None
-                waiting.append(item)
+        item = waiting.pop()
+        originals = [*items.merged_into(item), *items.sources_of(item, "event")]
+        originals += items.sources_of(item, "node") if item.kind == "topic" else []
+        waiting += [original for original in originals if original not in found]
+        found |= dict.fromkeys(originals)
     return list(found)
 
 
-def _sentences_behind(item: Item, message: Item) -> list[str]:
-    said = content_words(item.text)
-    pairs = ((sentence, content_words(sentence)) for sentence in sentences(message.text))
-    return [
-        sentence
-        for sentence, words in pairs
-        if len(words & said) >= max(2, _SHARED * min(len(words), len(said)))
-    ]
+def _statements_of(items: Inventory, item: Item) -> Iterator[tuple[Item, str]]:
+    """What is meant by naming an item: sentences, each with an item that holds it."""
+    own = written_sentences(item.text)
+    if item.type in _SUMMARIES or item.is_copy:
+        return
+    if item.kind == "message":  # of a long one, only what was worth a note can come again
+        notes = (note for note in items.citing(item) if note.kind == "observation")
+        places = (place for note in notes for place in _places_behind(items, note))
+        noted = [sentence for source, sentence in places if source == item]
+        yield from ((item, one) for one in (own if len(own) <= _FEW_SENTENCES else noted))
+        return
+    yield from ((item, sentence) for sentence in own)
+    if item.kind in _SAID and _is_as_made(items, item):
+        yield from _places_behind(items, item)
+
+
+def _places_behind(items: Inventory, item: Item) -> Iterator[tuple[Item, str]]:
+    found = [place for _, places in sentences_behind(items, item).values() for place in places]
+    if found:
+        yield from found
+        return
+    for message in items.sources_of(item, "message"):  # put in other words altogether
+        said, sentences = content_words(item.text), written_sentences(message.text)
+        closest = max(sentences, key=lambda one: len(said & content_words(one)), default="")
+        if len(sentences) == 1 or said & content_words(closest):
+            yield message, closest
+
+
+def _is_as_made(items: Inventory, item: Item) -> bool:
+    """False for a note that somebody has edited. Its id is a hash of its first words."""
+    if item.kind != "observation" or items.merged_into(item):
+        return True
+    text = f"{item.speaker}: {item.text}" if item.speaker else item.text
+    return FORGOTTEN in text or item.id == f"o-{digest(text, *item.sources)}"

@@ -1,11 +1,12 @@
 """The copies of nodes in the team files of repositories."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from total_recall.errors import Failure
-from total_recall.forgetting.wording import Wording
+from total_recall.forgetting.inventory import Item
 from total_recall.hooks.team import KNOWN_TEAM_FILES
 from total_recall.sessions.archive import Archive
 from total_recall.text.encoding import read_text
@@ -29,18 +30,27 @@ def withdrawal(id: str) -> Record:
     return {"kind": "withdrawn", "id": id}
 
 
+def team_items(workspace: Workspace) -> Iterator[Item]:
+    """The rows that no node here stands for. The others go with their nodes."""
+    known = set(map(shared_id, Vault(workspace).contents().nodes))
+    for path in _team_files(workspace):
+        with suppress(OSError, Failure):  # `withdraw_from_teams` names it
+            for row in _nodes_in(path):
+                if str(row.get("id")) not in known:
+                    text = "\n".join(strings([row.get("title"), row.get("body")]))
+                    yield Item(str(row.get("id")), "shared node", text, origin="external")
+
+
 def withdraw_from_teams(
-    workspace: Workspace, plan: Plan, nodes: Collection[str], wording: Wording
+    workspace: Workspace, plan: Plan, nodes: Collection[str], rows: Collection[str]
 ) -> list[str]:
     """Returns a message for each file that cannot be changed."""
     stored = Vault(workspace).contents().nodes
-    gone = {shared_id(node) for node in stored if node.id in nodes} - {""}
+    gone = {*rows, *(shared_id(node) for node in stored if node.id in nodes)} - {""}
     problems = []
-    for path in map(Path, read_json(workspace.paths.state / KNOWN_TEAM_FILES)):
+    for path in _team_files(workspace):
         try:
-            rows = list(filter(None, map(parse_record, read_text(path).split("\n"))))
-            gone |= {str(row.get("id")) for row in rows if _holds(row, wording)}
-            if any(row.get("kind") == "node" and str(row.get("id")) in gone for row in rows):
+            if any(str(row.get("id")) in gone for row in _nodes_in(path)):
                 require_writable(path)
                 plan.edit(path, partial(_withdrawn, gone))
         except (OSError, Failure) as error:
@@ -50,9 +60,13 @@ def withdraw_from_teams(
     return problems
 
 
-def _holds(row: Record, wording: Wording) -> bool:
-    texts = strings([row.get("title"), row.get("body")])
-    return any(wording.cut_from(text) != text for text in texts)
+def _team_files(workspace: Workspace) -> list[Path]:
+    return list(map(Path, read_json(workspace.paths.state / KNOWN_TEAM_FILES)))
+
+
+def _nodes_in(path: Path) -> list[Record]:
+    rows = filter(None, map(parse_record, read_text(path).split("\n")))
+    return [row for row in rows if row.get("kind") == "node"]
 
 
 def _withdrawn(ids: Collection[str], text: str) -> str:

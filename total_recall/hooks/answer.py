@@ -1,6 +1,5 @@
 """What is done at each moment of a session."""
 
-import re
 import time
 
 from total_recall.errors import Failure
@@ -65,9 +64,12 @@ def _follow(event: Event, session: Session) -> None:
         session.marks.add(_OWED)
     if event.moment == "start" or (event.host == "gemini" and _BRIEFED not in session.marks):
         session.marks.add(_OWED)
-    if "private>" in (prompt := event.text("prompt").lower()):
-        for tag in re.findall(r"(?m)^<private>|</private>", prompt):
-            session.flag(_PRIVATE, tag == "<private>")
+    if "private" in event.text("prompt").lower():
+        from total_recall.text.private import without_private
+
+        was_open = _PRIVATE in session.marks
+        screened = without_private(event.text("prompt"), was_open)
+        session.flag(_PRIVATE, bool(screened.depth) and (was_open or screened.opens_a_line))
 
 
 def _has_lost_context(event: Event, session: Session) -> bool:

@@ -13,8 +13,7 @@ from total_recall.lessons.signatures import (
 )
 from total_recall.text.digest import digest
 from total_recall.text.display import one_line, shorten
-from total_recall.text.private import without_private
-from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 
 _COMMAND_CHARACTERS = 500
 _UNIQUE_CHARACTERS = 24
@@ -73,4 +72,4 @@ def new_file_name() -> str:
 
 
 def _public(text: str) -> str:
-    return redact(without_private(text)[0])
+    return storable(text)

@@ -9,10 +9,12 @@ from functools import lru_cache
 from total_recall.clock import parse_time
 from total_recall.sessions.origin import Origin, as_origin
 from total_recall.text.digest import digest
-from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 from total_recall.text.values import number
 
 TYPES = ("fact", "preference", "goal", "habit", "event", "rule", "context", "decision")
+# These bind later sessions and outlast other notes, so only the user's own words may make them.
+ORDERS = ("rule", "goal", "preference")
 # The type of a line that only hints at archived notes. Its sources are their ids.
 HOOK = "hook"
 
@@ -126,7 +128,7 @@ def parse_note(line: str, day: date | None, defaults: Mapping[str, str]) -> Note
         id=tags.get("id") or f"o-{digest(str(day), text)}",
         day=day,
         time=time or "",
-        text=redact(text),
+        text=storable(text),
         type=tags.get("type") or ("rule" if re.search(_RULE_WORDS, text) else "fact"),
         importance=number(tags.get("importance"), 0, 10, ICONS.get(icon, 5.0)),
         about=written_day(tags.get("date", "")),
@@ -135,6 +137,13 @@ def parse_note(line: str, day: date | None, defaults: Mapping[str, str]) -> Note
         sources=tuple(filter(None, tags.get("sources", "").split(","))),
         tags=tags,
     )
+
+
+def note_words(line: str) -> str:
+    """What a line says, as it is written: without its bullet, icon, time and tags."""
+    visible = split_tags(line)[0]
+    bullet = _BULLET.match(visible)
+    return (bullet[4] if bullet else visible).strip()
 
 
 def split_tags(line: str) -> tuple[str, dict[str, str]]:

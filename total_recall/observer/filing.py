@@ -6,9 +6,10 @@ from datetime import date, timedelta
 from functools import cache, cached_property
 
 from total_recall.observations import store
-from total_recall.observations.note import Draft, Note, split_speaker
+from total_recall.observations.note import ORDERS, Draft, Note, split_speaker
 from total_recall.observations.succession import find_replaced
 from total_recall.observations.worth import is_expired
+from total_recall.observer.scope import holds_everywhere
 from total_recall.sessions.message import Message
 from total_recall.sessions.origin import lowest
 from total_recall.text.digest import digest
@@ -30,6 +31,7 @@ class Filing:
         self._workspace = workspace
         self._today = workspace.today()
         self._horizon = self._today - timedelta(days=workspace.settings.observer.history_days)
+        self._user = workspace.settings.profile.primary_user_name
         self._tombstones = Tombstones(workspace)
         self._known = store.working_notes(workspace.paths)
         self._working_ids = {note.id for note in self._known}
@@ -60,19 +62,20 @@ class Filing:
         said = last.timestamp.astimezone(self._workspace.zone)
         origin = lowest(message.origin for message in sources)
         is_outside = origin == "external"
-        is_personal = (
-            draft.personal and not is_outside and any(message.role == "user" for message in sources)
-        )
         text = one_line(redact(draft.text))
+        is_personal = (
+            draft.personal
+            and not is_outside
+            and any(message.role == "user" for message in sources)
+            and holds_everywhere(split_speaker(text)[1], last.project, last.speaker(self._user))
+        )
         return said.date(), Note(
             id=f"o-{digest(text, *draft.sources)}",
             day=said.date(),
             time=f"{said:%H:%M}",
             text=text,
             # Somebody else's words never become the user's rule or goal.
-            type="fact"
-            if is_outside and draft.type in ("rule", "goal", "preference")
-            else draft.type,
+            type="fact" if is_outside and draft.type in ORDERS else draft.type,
             importance=round(min(draft.importance, 6) if is_outside else draft.importance, 1),
             about=draft.about,
             origin=origin,

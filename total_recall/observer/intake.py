@@ -48,13 +48,13 @@ class Intake:
 
     def read(self, path: str, version: str, host: Host | None) -> None:
         for message in self._messages(path, version, host):
+            is_full = len(self._batch) >= _BATCH_MESSAGES or self._characters >= _BATCH_CHARACTERS
+            if is_full and not message.is_pasted and not self._workspace.dry_run:
+                self._commit()  # never between a turn and its paste
             if self._shell_version_observed(message, path):
                 self._observed.add(message.id)
             self._batch.append(message)
             self._characters += len(message.text)
-            is_full = len(self._batch) >= _BATCH_MESSAGES or self._characters >= _BATCH_CHARACTERS
-            if is_full and not self._workspace.dry_run:
-                self._commit()
 
     def finish(self) -> None:
         self._commit()

@@ -1,8 +1,8 @@
 """Decides which turns of a transcript become messages, and what of their text is kept."""
 
 import os
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 
@@ -11,10 +11,12 @@ from total_recall.hosts import Host
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
 from total_recall.lessons.runs import Run
-from total_recall.sessions.message import Message
+from total_recall.observer.privacy import public_text
+from total_recall.sessions.message import PASTE_ENDING, PASTE_NAME, Message
 from total_recall.text.digest import digest
 from total_recall.text.markers import OWN_CALL, without_context
-from total_recall.text.private import without_private
+from total_recall.text.pasted import split_pasted
+from total_recall.text.private import LEFT_OPEN
 from total_recall.text.redact import redact, redact_id
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
@@ -46,11 +48,17 @@ def messages_of(
         if not _is_dialogue(turn, session):
             continue
         id = _identify(host.NAME, turn, session)
-        text = tombstones.cut_from(_public_text(turn, session))
+        by_user = turn.kind == "user" and turn.origin != "external"
+        text = tombstones.cut_from(public_text(turn.text, session, by_user=by_user))
         timestamp = _time_of(turn, transcript)
         project = projects.of(turn.cwd)
         if text and project is not None:
-            yield Message(
+            if LEFT_OPEN in text and not session.get("private"):
+                workspace.warn(
+                    f"{transcript.path}: a <private> span is not closed, so the rest of its "
+                    "message is left out"
+                )
+            message = Message(
                 id=id,
                 host=host.NAME,
                 session=shown_session(turn.session),
@@ -62,12 +70,22 @@ def messages_of(
                 project="" if host.NAME in GLOBAL_HOSTS else shown_project(project, turn.cwd),
                 text=redact(text),
             )
+            yield from _with_paste_apart(message)
     transcript.redact_state()
     if any(session.get("private") for session in state.get("sessions", {}).values()):
         workspace.warn(
             f"{transcript.path}: a <private> span is open; "
             "its session is left out until you write </private>"
         )
+
+
+def _with_paste_apart(message: Message) -> Iterator[Message]:
+    typed, pasted = split_pasted(message.text) if message.origin == "user" else (message.text, "")
+    if typed:
+        yield replace(message, text=typed) if pasted else message
+    if pasted:
+        id = message.id + PASTE_ENDING * bool(typed)
+        yield replace(message, id=id, name=PASTE_NAME, origin="external", text=pasted)
 
 
 def _shown_project(project: str, cwd: str) -> str:
@@ -129,16 +147,3 @@ def _identify(host: str, turn: Turn, session: Record) -> str:
         times = session["said"][id] = session["said"].get(id, 0) + 1
         id = id if times == 1 else digest(id, str(times), length=14)
     return f"m-{id}"
-
-
-def _public_text(turn: Turn, session: Record) -> str:
-    """Only the user's own span outlasts its message: nobody else can switch memory off or on."""
-    depth = session.get("private", 0)
-    by_user = turn.kind == "user" and turn.origin != "external"
-    if depth and not by_user:
-        return ""
-    text, left_open = without_private(without_context(turn.text), depth)
-    # In the middle of a line the tag may only be mentioned, which must not silence a session.
-    if by_user and left_open != depth and (depth or re.search(r"(?im)^<private>", turn.text)):
-        session["private"] = left_open
-    return text.strip()

@@ -12,9 +12,9 @@ from total_recall.text.digest import digest
 from total_recall.text.display import one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.markers import FORGOTTEN
-from total_recall.text.private import without_private
 from total_recall.text.redact import REDACTED, redact
 from total_recall.text.spelling import normal_key
+from total_recall.text.storable import storable
 from total_recall.text.values import number, strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -192,7 +192,7 @@ def line_id(record: Record) -> str:
 def _text(fields: Mapping[str, Any], key: str) -> str:
     """Redacted here, so that a line typed by hand sends no secret either."""
     text = " ".join(strings(fields.get(key))).encode(errors="replace").decode()
-    return redact(one_line(redact(without_private(text)[0])))
+    return redact(one_line(storable(text)))
 
 
 def _choice(name: str, value: object, choices: tuple[Choice, ...]) -> Choice:

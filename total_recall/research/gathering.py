@@ -16,7 +16,7 @@ from total_recall.research.pages import SECONDS, fetch_page
 from total_recall.research.sources.source import Client, Page, Source
 from total_recall.sensors.reading import clean
 from total_recall.text.redact import redact
-from total_recall.vault.reading import storable
+from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 
 _LINKS = 5

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, tzinfo
 from pathlib import Path
+from typing import NamedTuple
 
 from total_recall.observations.note import Note, parse_day
 from total_recall.observations.notebook import read_notes, unclear_days
@@ -13,7 +14,7 @@ from total_recall.sessions.message import Message
 from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private
-from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import RecordReader, read_records
 
@@ -75,22 +76,40 @@ def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
 def daily_note(workspace: Workspace, path: Path) -> Iterator[Document]:
     """Agents write these files too, so their origin is the agent's."""
     file, day = workspace.paths.show(path), parse_day(path.stem)
-    heading = ""
-    for block in map(str.strip, re.split(_BLOCK_START, redact(_public_text(path)))):
-        if title := re.match(r"(#{1,6}) +(.*)", block):
-            heading = "" if title[1] == "#" and parse_day(title[2]) else title[2].strip()
-            block = block[title.end() :].strip()
-        if block != _SHELL_STUB and re.search(r"\w", block):
-            text = re.sub(r"^[-*+] +", "", block)
-            text = f"{heading}: {text}" if heading else text
+    for block in daily_blocks(storable(read_text(path)), path.name):
+        if block.id:
             yield Document(
-                id=f"d-{digest(path.name, text)}",
+                id=block.id,
                 kind="daily-note",
-                text=text,
+                text=block.shown,
                 file=file,
                 time=_epoch(day, time(), workspace.zone) if day else None,
-                tags=_hashtags(text),
+                tags=_hashtags(block.shown),
             )
+
+
+class Block(NamedTuple):
+    """A paragraph or a list item. The blocks of a file, joined, are the file."""
+
+    id: str  # empty if it says nothing
+    shown: str  # as `recall` shows it, after its heading
+    heading: str  # the line that opens it, if any
+    body: str
+    gap: str
+
+
+def daily_blocks(text: str, name: str) -> Iterator[Block]:
+    parts, heading = [*re.split(f"({_BLOCK_START})", text), ""], ""
+    for block, gap in zip(parts[::2], parts[1::2], strict=True):
+        if title := re.match(r"\s*(#{1,6}) +(.*)", block):
+            heading = "" if title[1] == "#" and parse_day(title[2]) else title[2].strip()
+        line = title[0] if title else ""
+        body = block[len(line) :]
+        shown = re.sub(r"^[-*+] +", "", body.strip())
+        says_something = shown != _SHELL_STUB and re.search(r"\w", shown)
+        shown = f"{heading}: {shown}" if heading else shown
+        id = f"d-{digest(name, storable(shown))}" if says_something else ""
+        yield Block(id, shown, line, body, gap)
 
 
 def insights(workspace: Workspace, path: Path) -> Iterator[Document]:
@@ -102,7 +121,7 @@ def insights(workspace: Workspace, path: Path) -> Iterator[Document]:
             yield Document(
                 id=insight.id,
                 kind="insight",
-                text=redact(insight.content),
+                text=storable(insight.content),
                 file=workspace.paths.show(path),
                 time=int(insight.timestamp.timestamp()),
                 origin=insight.origin,
@@ -153,7 +172,7 @@ WHOLE: dict[Source, Callable[[Workspace, Path], Iterator[Document]]] = {
 
 
 def _public_text(path: Path) -> str:
-    return without_private(read_text(path))[0]
+    return without_private(read_text(path)).public
 
 
 def _hashtags(text: str) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from total_recall.outside.programs import ProgramFailed, run_program
 from total_recall.sensors.connector import Source
 from total_recall.settings.connectors import Calendar, Gmail
 from total_recall.text.display import one_line, shorten
-from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
@@ -91,7 +91,7 @@ def gog_page(
 
 def clean(value: object, characters: int = 200) -> str:
     """Outside text as one redacted line. It is cut last, so that no half of a secret is left."""
-    return shorten(one_line(redact(str(value or "")[: characters + 5000])), characters)
+    return shorten(one_line(storable(str(value or "")[: characters + 5000])), characters)
 
 
 def strip_html(markup: str) -> str:

@@ -16,7 +16,7 @@ from total_recall.sensors.outages import Outages
 from total_recall.sensors.publish import describe, publish
 from total_recall.sensors.sources import choose, enabled_sources
 from total_recall.text.display import counted, one_line
-from total_recall.text.redact import redact_json
+from total_recall.text.storable import storable_values
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record, read_json
@@ -41,7 +41,7 @@ def sweep(workspace: Workspace, only: str | None = None) -> Report:
     ]
     data = {
         "connectors": polls.polled,
-        "events": [redact_json(event.to_record()) for event in events],
+        "events": [storable_values(event.to_record()) for event in events],
         "paused": polls.paused,
         "pruned": pruned,
     }

@@ -11,7 +11,7 @@ from datetime import UTC, date
 from functools import partial
 from pathlib import Path
 
-from total_recall.sessions.message import Message
+from total_recall.sessions.message import PASTE_ENDING, Message
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -38,6 +38,8 @@ class Archive:
         given = list(messages)
         known = self._known_among({message.id for message in given})
         known.update(self.kept_out())
+        # A turn that was archived or forgotten whole does not come again in parts.
+        known.update([message.id + PASTE_ENDING for message in given if message.id in known])
         new = []
         for message in given:
             if message.id not in known:

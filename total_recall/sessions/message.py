@@ -9,6 +9,10 @@ from total_recall.sessions.origin import Origin, as_origin
 from total_recall.workspace.records import Record
 
 Role = Literal["user", "assistant"]
+# What a user pasted into a turn is a message of its own, by this speaker.
+PASTE_NAME = "Pasted text"
+# Its id is that of the turn, with this at the end.
+PASTE_ENDING = "p"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +50,10 @@ class Message:
             project=str(record.get("project") or ""),
             text=record["text"],
         )
+
+    @property
+    def is_pasted(self) -> bool:
+        return self.origin == "external" and self.name == PASTE_NAME
 
     def speaker(self, user_name: str) -> str:
         return self.name or (user_name if self.role == "user" else "Assistant")

@@ -13,8 +13,8 @@ from total_recall.sessions.archive import Archive
 from total_recall.sharing.exchange import at_rest, records_in
 from total_recall.sharing.records import HEADER, day_in
 from total_recall.sharing.telling import describe
+from total_recall.text.storable import storable
 from total_recall.text.values import batches
-from total_recall.vault.reading import storable
 from total_recall.workspace import disk
 from total_recall.workspace.committer import require_writable
 from total_recall.workspace.home import Workspace

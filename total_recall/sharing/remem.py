@@ -13,16 +13,16 @@ from total_recall.admission.desk import Desk
 from total_recall.clock import parse_time
 from total_recall.errors import BadUsage
 from total_recall.forgetting.erasures import erasures_file, reach_again
-from total_recall.forgetting.inventory import Item
+from total_recall.forgetting.inventory import Inventory, Item
 from total_recall.sessions.archive import Archive
 from total_recall.sessions.message import Message
 from total_recall.sessions.origin import Origin
 from total_recall.sharing.records import parse_lines, text_in
 from total_recall.text.digest import digest
 from total_recall.text.redact import redact_id
+from total_recall.text.storable import storable
 from total_recall.text.values import strings
 from total_recall.vault.node import UNDATED, Node, title_of
-from total_recall.vault.reading import storable
 from total_recall.vault.slugs import new_slug
 from total_recall.vault.tombstones import Rejection
 from total_recall.workspace.home import Workspace
@@ -190,7 +190,7 @@ def _unforgotten(workspace: Workspace, nodes: dict[str, Node]) -> dict[str, Node
         id: Item(new_slug(title_of(node.body), ()), "node", node.text, project=node.project)
         for id, node in nodes.items()
     }
-    reach = reach_again(items.values(), {}, erasures)
+    reach = reach_again(Inventory(items.values()), erasures)
     gone = {*reach.removed, *reach.cut}
     return {id: node for id, node in nodes.items() if items[id] not in gone}
 

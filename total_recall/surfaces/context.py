@@ -19,8 +19,8 @@ from total_recall.text.display import clip_tokens, count_tokens, one_line
 from total_recall.text.encoding import read_text
 from total_recall.text.private import without_private
 from total_recall.text.sameness import normal_form
+from total_recall.text.storable import storable
 from total_recall.vault.node import Node
-from total_recall.vault.reading import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import GLOBAL
 from total_recall.workspace.report import Report
@@ -71,7 +71,7 @@ def sections(
 def _persona(workspace: Workspace, knowledge: Knowledge) -> Section:
     """A line takes the place of the note that it was made from."""
     lines, keys = [], []
-    for note in read_notes(without_private(read_text(persona(workspace.paths)))[0]):
+    for note in read_notes(without_private(read_text(persona(workspace.paths))).public):
         key = normal_form(note.text)
         if note.sources:
             key = knowledge.keys_by_source.setdefault(note.sources[0], key)

@@ -3,11 +3,11 @@
 from total_recall.sessions.origin import Origin
 from total_recall.text.display import clip_tokens, one_line
 from total_recall.text.markers import as_outside
-from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 
 LINE_TOKENS = 120
 
 
 def said(text: str, origin: Origin, tokens: int = LINE_TOKENS) -> str:
-    text = clip_tokens(one_line(redact(text)), tokens)
+    text = clip_tokens(one_line(storable(text)), tokens)
     return as_outside(text) if origin == "external" else text

@@ -1,8 +1,9 @@
 """Split chat text, which is usually Markdown, into sentences."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
+from total_recall.text.markers import FORGOTTEN
 from total_recall.text.words import word_set
 
 _ABBREVIATIONS = word_set("""
@@ -27,6 +28,39 @@ _WRAPPED_WIDTH = 60
 def sentences(text: str) -> list[str]:
     """The sentences of a text, without fenced code, list markers and line breaks."""
     return [sentence for block in blocks(text) for sentence in split_block(block)]
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each sentence starts and ends. Unlike `sentences`, it also gives the lines of code."""
+    text = text.replace(FORGOTTEN, "\n" * len(FORGOTTEN))
+    lines = text.split("\n")
+    start = end = 0
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        end += len(line) + 1
+        if _continues(line.strip(), following.strip()):
+            continue
+        block = text[start : end - 1].replace("\n", " ")
+        marker = _MARKER.match(block, len(block) - len(block.lstrip()))
+        position = marker.end() if marker else 0
+        for sentence in filter(None, split_block(block[position:])):
+            position = block.index(sentence, position) + len(sentence)
+            yield start + position - len(sentence), start + position
+        start = end
+
+
+def written_sentences(text: str) -> list[str]:
+    """As they stand in the text. A mark that `forget` has left is no part of one."""
+    return [text[start:end] for start, end in _spans(text)]
+
+
+def without_sentences(text: str, erased: Container[str]) -> str:
+    """Put a mark in the place of each of these `written_sentences`."""
+    kept, position = [], 0
+    for start, end in _spans(text):
+        if text[start:end] in erased:
+            kept += [text[position:start], FORGOTTEN]
+            position = end
+    return "".join(kept) + text[position:]
 
 
 def blocks(text: str) -> Iterator[str]:

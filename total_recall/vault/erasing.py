@@ -30,14 +30,21 @@ def erase_nodes(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
         return
     vault = Vault(workspace)
     nodes = vault.contents().nodes  # a warning would put file names into the log
-    _drop_facts(workspace, plan, [node for node in nodes if node.id in gone])
     for node in [*nodes, *_copies(vault, nodes)]:
         if node.id in gone:
             plan.delete(node.path)
         else:
             _unlink(plan, node, gone)
+    erase_mentions(workspace, plan, gone)
+
+
+def erase_mentions(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
+    """Delete the conflict files, learned facts and cached copies of nodes that are erased."""
+    if not ids:
+        return
+    _drop_facts(workspace, plan, [n for n in Vault(workspace).contents().nodes if n.id in ids])
     for case in Inbox(workspace).cases.values():
-        if case.pair & gone:
+        if not case.pair.isdisjoint(ids):
             plan.delete(case.path)
     plan.delete(index_path(workspace))
 

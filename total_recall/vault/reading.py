@@ -15,8 +15,8 @@ from total_recall.text.digest import digest
 from total_recall.text.display import one_line, shorten
 from total_recall.text.encoding import to_text
 from total_recall.text.plain_yaml import BadYaml
-from total_recall.text.private import without_private
-from total_recall.text.redact import redact, redact_json
+from total_recall.text.redact import redact
+from total_recall.text.storable import storable, storable_values
 from total_recall.text.values import FALSE_WORDS, TRUE_WORDS, flag, number, strings
 from total_recall.vault.front_matter import plain_key, split
 from total_recall.vault.node import CATEGORIES, PRIORITIES, STATUSES, Node, Scope, title_of
@@ -79,21 +79,6 @@ def unclear_values(node: Node) -> list[str]:
         for key in advice
         if written[key]
     ]
-
-
-def storable(text: str) -> str:
-    return redact(without_private(text)[0])
-
-
-def storable_values(values: Mapping[str, Any]) -> dict[str, Any]:
-    def public(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: public(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [public(item) for item in value]
-        return without_private(value)[0] if isinstance(value, str) else value
-
-    return dict(redact_json(public(dict(values))))
 
 
 def as_category(name: str) -> str:

@@ -19,6 +19,7 @@ from total_recall.workspace.records import Record, read_records
 # A hash can only be compared whole, so a sentence is tried in parts that end at these.
 _CLAUSE_END = r"(?i)[,;:]\s+|\s[-–]\s|\s*[—()，；：]\s*|\b(?:and|but|because|so|that)\s+"
 _MOST_CLAUSES = 3
+_LEAD_IN_WORDS = 3
 # Shorter parts, such as "Sounds good" or "Next steps", recur in texts that have nothing in common.
 _LEAST_WORDS = 3
 
@@ -101,14 +102,18 @@ class Tombstones:
 
 
 def clauses(sentence: str) -> Iterator[str]:
-    """Each run of a few clauses that is less than the sentence, the longest first."""
+    """Each run of a few clauses, the longest first."""
     ends = list(re.finditer(_CLAUSE_END, sentence))
     starts = [0, *(end.end() for end in ends)]
     stops = [*(end.start() for end in ends), len(sentence)]
-    for length in range(min(len(ends), _MOST_CLAUSES), 0, -1):
+    for length in range(min(len(ends) + 1, _MOST_CLAUSES), 0, -1):
         for start, stop in zip(starts, stops[length - 1 :], strict=False):
-            if is_distinctive(run := sentence[start:stop].strip()):
-                yield run
+            yield from filter(is_distinctive, _without_lead_in(sentence[start:stop].strip()))
+
+
+def _without_lead_in(run: str) -> list[str]:
+    """Also without its first few words, such as "I think", which nothing sets apart."""
+    return [run.split(None, count)[-1] for count in range(_LEAD_IN_WORDS + 1) if run]
 
 
 def is_distinctive(passage: str) -> bool:

@@ -12,7 +12,8 @@ from collections.abc import Sequence
 
 from total_recall.clock import stamp
 from total_recall.errors import Failure, explain
-from total_recall.text.redact import hide_everywhere, redact
+from total_recall.text.redact import hide_everywhere
+from total_recall.text.storable import storable
 from total_recall.verbs.process import ending, execute
 from total_recall.verbs.reports import lock_path, plan_pruning, report_path
 from total_recall.verbs.running import Checked, environment, lay_out
@@ -83,7 +84,7 @@ class _Keeper:
         self._save(self._output)
 
     def _save(self, output: bytearray) -> None:
-        text = redact(output.decode(errors="replace"))
+        text = storable(output.decode(errors="replace"))
         if self._is_cut or len(text) > REPORTED_CHARACTERS:
             text = f"[earlier output was dropped]\n{text[-REPORTED_CHARACTERS:]}"
         plan = Plan()

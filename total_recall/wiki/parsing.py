@@ -12,8 +12,8 @@ from markdown_it.token import Token
 
 from total_recall.text.display import one_line, shorten
 from total_recall.text.plain_yaml import BadYaml
+from total_recall.text.storable import storable, storable_values
 from total_recall.vault.front_matter import split
-from total_recall.vault.reading import storable, storable_values
 
 _WIKILINK = re.compile(r"\[\[([^\[\]\n]{1,300})\]\]")
 # `get` prints a page, and these would steer the terminal.

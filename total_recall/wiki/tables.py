@@ -5,16 +5,25 @@ import os
 import re
 import sqlite3
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Container, Mapping
+from functools import cache, partial
+from pathlib import Path
 from urllib.parse import unquote
 
 from total_recall.search.database import TERMS_TOKENIZER, storable
 from total_recall.search.terms import index_terms
 from total_recall.text.digest import digest
 from total_recall.text.display import one_line, shorten
+from total_recall.text.encoding import read_text
+from total_recall.text.sentences import without_sentences, written_sentences
 from total_recall.text.values import strings
 from total_recall.trees.tree import Kind, Tree
 from total_recall.trees.walking import File, key
 from total_recall.workspace.home import Workspace
+
+# The hashes of sentences, by the id of their page.
+Forgotten = Mapping[str, set[str]]
 
 MAX_BYTES = 2**20
 ENDINGS = (".md", ".markdown", ".mdx")
@@ -42,7 +51,25 @@ _TABLES = f"""
 
 
 def wiki_tree(workspace: Workspace) -> Tree:
-    return Tree(workspace, Kind("wiki", _TABLES, 1, ENDINGS, MAX_BYTES, _add))
+    add = partial(_add, cache(partial(forgotten_sentences, workspace)))
+    return Tree(workspace, Kind("wiki", _TABLES, 1, ENDINGS, MAX_BYTES, add))
+
+
+def forgotten_file(workspace: Workspace) -> Path:
+    """A line for each sentence that the wiki's copy of a page leaves out: its id, and a hash."""
+    return workspace.paths.state / "wiki-forgotten.txt"
+
+
+def forgotten_sentences(workspace: Workspace) -> Forgotten:
+    found = defaultdict(set)
+    for line in read_text(forgotten_file(workspace)).splitlines():
+        id, _, hash = line.partition(" ")
+        found[id].add(hash)
+    return found
+
+
+def forgotten_in(body: str, hashes: Container[str]) -> set[str]:
+    return {sentence for sentence in written_sentences(body) if digest(sentence) in hashes}
 
 
 def as_name(written: str) -> str:
@@ -56,17 +83,22 @@ def without_ending(path: str) -> str:
     return stem if ending.lower() in ENDINGS else path
 
 
-def _add(db: sqlite3.Connection, number: int, file: File, text: str) -> None:
+def _add(
+    forgotten: Callable[[], Forgotten], db: sqlite3.Connection, number: int, file: File, text: str
+) -> None:
     from total_recall.wiki.parsing import parse  # slow to load, and a query never needs it
 
-    page = parse(text)
+    page, id = parse(text), f"w-{digest(key(file.path))}"
+    if id in forgotten():
+        rest = without_sentences(page.body, forgotten_in(page.body, forgotten()[id]))
+        page = parse(rest)._replace(front_matter=page.front_matter)
     path = without_ending(os.path.relpath(key(file.path), key(file.top)))
     titles = [
         *strings(page.front_matter.get("title")),
         *(section.heading for section in page.sections if section.level == 1),
     ]
     title = storable(shorten(one_line(next(filter(None, titles), os.path.basename(path))), 200))
-    row = (number, f"w-{digest(key(file.path))}", title, json.dumps(page.front_matter), page.body)
+    row = (number, id, title, json.dumps(page.front_matter), page.body)
     db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", row)
 
     aliases = list(map(storable, strings(page.front_matter.get("aliases"))))

@@ -38,6 +38,10 @@ class Layout:
         # Cursors, queues and locks. Unlike `derived`, this cannot be rebuilt.
         self.state = self.memory / "state"
         self.derived = self.memory / "derived"
+        # What `sync` has deleted, as exports.
+        self.trash = self.memory / "trash"
+        # Working memory as we last saw it, by which a note that has vanished is known.
+        self.seen_notes = self.state / "seen-notes.txt"
         self.format = self.state / "format"
 
     def daily_note(self, day: date) -> Path:

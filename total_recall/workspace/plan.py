@@ -31,6 +31,8 @@ class Plan:
         self.shared: set[Path] = set()
         # Files of which `undo` needs only the lines that are added at the end.
         self.growing: set[Path] = set()
+        # Files that only lose lines, and that another program may hold open to add more.
+        self.in_place: set[Path] = set()
         self.checks: list[Callable[[], None]] = []
 
     def append(self, path: Path, text: str) -> None:

@@ -6,10 +6,10 @@ from total_recall.admission.admit import admit, desk_for
 from total_recall.clock import parse_time, stamp
 from total_recall.errors import BadUsage
 from total_recall.text.sameness import normal_form
+from total_recall.text.storable import storable_values
 from total_recall.text.values import number, strings
 from total_recall.vault.facts_file import fact_of
 from total_recall.vault.node import UNDATED, Node
-from total_recall.vault.reading import storable_values
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record

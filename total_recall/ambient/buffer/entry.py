@@ -13,6 +13,7 @@ from total_recall.text.digest import digest
 from total_recall.text.display import one_line, shorten
 from total_recall.text.markers import as_outside
 from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 
 ICONS = {"observation": "👁️", "reasoning": "🧠", "memory": "📝", "planning": "📋"}
 
@@ -96,7 +97,7 @@ class Entry(NamedTuple):
         return re.sub(r"[^\w.-]", "_", self.id)[:40]
 
     def _shown_text(self) -> str:
-        return shorten(one_line(redact(self.text)), _MAX_CHARACTERS)
+        return shorten(one_line(storable(self.text)), _MAX_CHARACTERS)
 
 
 def _age(moment: datetime, now: datetime) -> str:

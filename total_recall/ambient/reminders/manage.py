@@ -18,6 +18,7 @@ from total_recall.errors import BadUsage
 from total_recall.text.display import one_line, shorten
 from total_recall.text.markers import as_outside
 from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record
@@ -34,7 +35,7 @@ def list_reminders(workspace: Workspace) -> Report:
 
 
 def add_reminder(workspace: Workspace, text: str, when: str) -> Report:
-    text, due = one_line(redact(text)), future_time(workspace, when)
+    text, due = one_line(storable(text)), future_time(workspace, when)
     if not text:
         raise BadUsage("the reminder has no text; say what to remind you of")
     id = reminder_id(text, stamp(due))

@@ -10,7 +10,7 @@ from total_recall.clock import parse_time, stamp
 from total_recall.sessions.origin import Origin, as_origin
 from total_recall.text.digest import digest
 from total_recall.text.display import one_line
-from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 from total_recall.text.values import number, strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -91,7 +91,7 @@ def update_reminders(plan: Plan, workspace: Workspace, changes: Mapping[str, Rec
     """`changes` holds new fields by id."""
     if changes:
         plan.revise_records(
-            reminders_file(workspace), lambda old: old | changes.get(_id_of(old), {})
+            reminders_file(workspace), lambda old: old | changes.get(id_of_reminder(old), {})
         )
 
 
@@ -99,7 +99,7 @@ def reminders_file(workspace: Workspace) -> Path:
     return workspace.paths.rumination / "reminders.jsonl"
 
 
-def _id_of(record: Record) -> str:
+def id_of_reminder(record: Record) -> str:
     written = reminder_id(str(record.get("reminder")), str(record.get("created_at")))
     return str(record.get("id") or written)
 
@@ -115,13 +115,13 @@ def _parse(workspace: Workspace, record: Record) -> Reminder:
     due = _trigger(record)
     if due is None and status == "pending":
         workspace.warn(
-            f"{reminders_file(workspace)}: reminder {_id_of(record)} has the time "
+            f"{reminders_file(workspace)}: reminder {id_of_reminder(record)} has the time "
             f"{record.get('trigger_at')!r}, so it is shown now; move it with `reminders snooze`"
         )
     return Reminder(
-        id=_id_of(record),
+        id=id_of_reminder(record),
         kind=QUESTION if record.get("kind") == QUESTION else REMINDER,
-        text=one_line(redact(str(record["reminder"]))),
+        text=one_line(storable(str(record["reminder"]))),
         due=due or parse_time(record.get("delivered_at")) or workspace.now(),
         importance=number(record.get("importance"), 0, 1, 0.5),
         tags=tuple(strings(record.get("tags"))),

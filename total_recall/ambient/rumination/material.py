@@ -15,8 +15,7 @@ from total_recall.sessions.origin import Origin
 from total_recall.text.digest import digest
 from total_recall.text.display import clip_tokens, count_tokens, one_line
 from total_recall.text.encoding import read_text
-from total_recall.text.private import without_private
-from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 
 _ITEM_TOKENS = 180
@@ -118,7 +117,7 @@ def _notes(workspace: Workspace) -> list[Item]:
 
 def _daily_note(workspace: Workspace) -> list[Item]:
     path = workspace.paths.daily_note(workspace.today())
-    text = redact(without_private(read_text(path), 0)[0])
+    text = storable(read_text(path))
     lines = [line for line in text.splitlines() if line.strip()][::-1][:_DAILY_LINES]
     return [
         Item(f"{path.name}#{digest(line, length=6)}", _clipped(line), "agent") for line in lines

@@ -29,7 +29,7 @@ def main(
     yes: bool,
 ) -> Report:
     """Erase a memory from every file, with all that was made from it. There is no undo."""
-    request = Request(ids, query.strip(), session, project_at(project) if project else "")
+    request = Request(ids, query.strip(), session, [project_at(project)] if project else ())
     if sum(map(bool, request)) != 1:
         raise BadUsage("say what to forget with one of: ids, --query, --session or --project")
     rejection = BY_USER if reject else None

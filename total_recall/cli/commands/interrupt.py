@@ -7,8 +7,7 @@ from total_recall.errors import BadUsage
 from total_recall.hooks import interrupts
 from total_recall.text.display import one_line
 from total_recall.text.encoding import read_stream, to_text
-from total_recall.text.private import without_private
-from total_recall.text.redact import redact
+from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.projects import GLOBAL, existing_project_at
@@ -33,7 +32,7 @@ def main(workspace: Workspace, text: tuple[str, ...], project: str | None) -> Re
         if text == ("-",)
         else " ".join(text)
     )
-    line = one_line(redact(without_private(given)[0]))
+    line = one_line(storable(given))
     if not line:
         raise BadUsage("TEXT is empty; say what the agent should hear")
     if len(line) > interrupts.MOST_CHARACTERS:

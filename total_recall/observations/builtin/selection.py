@@ -18,8 +18,14 @@ from total_recall.observations.builtin.situation import (
 )
 from total_recall.observations.builtin.thinning import Kept, thin
 from total_recall.observations.builtin.trimming import statement_in
-from total_recall.observations.builtin.verdicts import TRAIT, Verdict, judge_assistant, judge_person
-from total_recall.observations.note import Draft
+from total_recall.observations.builtin.verdicts import (
+    TRAIT,
+    Verdict,
+    judge_assistant,
+    judge_person,
+    unquoted,
+)
+from total_recall.observations.note import ORDERS, Draft
 from total_recall.sessions.message import Message
 from total_recall.text.dates import Prefer, find_periods
 from total_recall.text.words import word_set, words
@@ -66,6 +72,8 @@ def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Dr
         if previous and _accepts(message, previous):
             text = f'{speaker}: accepted "{previous.recommendation}"'
             drafts.append(Draft(text, "decision", 6.0, (previous.message_id, message.id)))
+        if message.is_pasted:  # nobody's turn
+            continue
         is_person = message.role == "user"
         last_turns[message.host, message.session] = _Turn(
             speaker,
@@ -100,15 +108,16 @@ def _kept(message: Message, statements: list[Reading], situation: Situation) -> 
         told += bool(reading.specifics)
         if not verdict:
             continue
-        if verdict.type in ("rule", "goal", "preference") and message.origin != "user":
-            # These outlast other notes, so only the user may set them.
+        if verdict.type in ORDERS and message.is_pasted:
+            continue
+        if verdict.type in ORDERS and message.origin != "user":
             verdict = Verdict("fact", 5)
         kept.append(Kept(place, reading, verdict, _is_personal(message, reading)))
     return thin(kept, _MOST_FROM_A_PERSON if message.role == "user" else _MOST_FROM_AN_ASSISTANT)
 
 
 def _is_personal(message: Message, reading: Reading) -> bool:
-    cues = reading.cues
+    cues = unquoted(reading).cues
     if message.role != "user" or message.origin != "user" or "self" not in cues:
         return False
     if "work" in cues or "in_progress" in cues:

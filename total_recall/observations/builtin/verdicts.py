@@ -14,6 +14,7 @@ from total_recall.observations.builtin.noise import says_nothing
 from total_recall.observations.builtin.reading import Reading, read
 from total_recall.observations.builtin.scoring import is_telling
 from total_recall.observations.builtin.situation import Situation
+from total_recall.observations.note import ORDERS
 
 
 class Verdict(NamedTuple):
@@ -57,14 +58,14 @@ _REPORT = re.compile(
 def judge_person(reading: Reading, position: int, situation: Situation) -> Verdict | None:
     plain_talk = not situation.among_friends
     verb = command_verb(reading) if plain_talk else ""
-    if plain_talk and (instruction := _instruction(_unquoted(reading), verb, situation)):
+    if plain_talk and (instruction := _instruction(unquoted(reading), verb, situation)):
         return instruction
     if says_nothing(reading, position, situation):
         return None
     cues = reading.cues
     if ("request" in cues or verb) and not cues & _MORE_THAN_AN_ORDER:
         return None if situation.briefing else _lasting_order(reading, verb)
-    if plain_talk and _is_trait(reading):
+    if plain_talk and _is_trait(unquoted(reading)):
         return TRAIT
     cued = plain_talk and not cues.isdisjoint(_ALWAYS_TELLING) and reading.length > 2
     if not (cued or is_telling(reading, position, situation)):
@@ -72,7 +73,7 @@ def judge_person(reading: Reading, position: int, situation: Situation) -> Verdi
     if "hedge" in cues and "deadline" not in cues:
         return Verdict("context", 3)
     for cue, verdict in _BY_CUE.items():
-        if cue in cues:
+        if cue in (unquoted(reading).cues if verdict.type in ORDERS else cues):
             return verdict
     return Verdict("fact", 5 if situation.sober else 4)
 
@@ -99,7 +100,7 @@ def _instruction(reading: Reading, verb: str, situation: Situation) -> Verdict |
     return None
 
 
-def _unquoted(reading: Reading) -> Reading:
+def unquoted(reading: Reading) -> Reading:
     """Words that a person quotes are not their instruction."""
     text = reading.text
     if text.isascii() and '"' not in text:

@@ -8,8 +8,9 @@ from starlette.responses import Response
 from total_recall.admission import corrections
 from total_recall.admission.review import verify
 from total_recall.errors import ChangedMeanwhile, Failure
-from total_recall.forgetting.forget import forget
-from total_recall.forgetting.reach import Reach, Request, find_reach
+from total_recall.forgetting.forget import forget, listed, reach_of
+from total_recall.forgetting.inventory import TRACE
+from total_recall.forgetting.reach import Reach, Request
 from total_recall.search.document import Document
 from total_recall.search.lookup import documents
 from total_recall.servers.dashboard.memory import node_of
@@ -104,15 +105,17 @@ def forget_memory(
 def _what_will_go(
     visit: Visit, id: str, refused: Failure | None = None, reject: bool = False
 ) -> Response:
-    reach = find_reach(visit.workspace, Request([id]))
-    rows = [(item, "") for item in reach.removed]
-    rows += [(item, reach.wording.cut_from(item.text)) for item in reach.cut]
+    reach = reach_of(visit.workspace, Request([id]))
+    rows = [
+        (item, reach.rest_of(item)) for item in listed([*reach.removed, *reach.cut]) if item.text
+    ]
     page, seen = visit.paged(rows, _ROWS), _version(reach)
-    return visit.show("forget", refused, id=id, reach=reach, page=page, seen=seen, reject=reject)
+    return visit.show("forget", refused, id=id, rows=rows, page=page, seen=seen, reject=reject)
 
 
 def _version(reach: Reach) -> str:
-    return digest(*sorted(f"{item.id} {item.text}" for item in (*reach.removed, *reach.cut)))
+    said = (item for item in (*reach.removed, *reach.cut) if item.kind != TRACE)
+    return digest(*sorted({f"{item.id} {item.text}" for item in said}))
 
 
 def _correctable(found: Document) -> Document:

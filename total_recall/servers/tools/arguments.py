@@ -10,8 +10,8 @@ from total_recall.errors import BadUsage
 from total_recall.search.document import Mode
 from total_recall.text.display import one_line
 from total_recall.text.spelling import suggestion
+from total_recall.text.storable import storable
 from total_recall.vault.node import Scope
-from total_recall.vault.reading import storable
 
 CaptureType = Literal["decision", "learning", "task", "error", "conversation", "atom"]
 CAPTURE_TYPES: tuple[CaptureType, ...] = get_args(CaptureType)

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from total_recall.observer.privacy import public_text
 from total_recall.servers.tools.arguments import Turn
 from total_recall.servers.tools.caller import Caller
 from total_recall.sessions.message import Message
 from total_recall.text.digest import digest
-from total_recall.text.markers import without_context
-from total_recall.text.private import without_private
 from total_recall.text.redact import redact
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
 
 
 def as_messages(caller: Caller, turns: Sequence[Turn], project: str) -> list[Message]:
@@ -40,8 +40,6 @@ def as_line(message: Message) -> str:
 
 
 def _public_texts(workspace: Workspace, turns: Sequence[Turn]) -> list[str]:
-    tombstones, depth, texts = Tombstones(workspace), 0, []
-    for turn in turns:
-        text, depth = without_private(without_context(turn.content), depth)
-        texts.append(redact(tombstones.cut_from(text.strip())))
-    return texts
+    tombstones, session = Tombstones(workspace), Record()
+    texts = (public_text(turn.content, session, by_user=turn.role == "user") for turn in turns)
+    return [redact(tombstones.cut_from(text)) for text in texts]

@@ -13,8 +13,8 @@ from total_recall.servers.tools.candidates import category_of, cited, new_node, 
 from total_recall.servers.tools.storing import store
 from total_recall.servers.tools.wording import CLAIM, report
 from total_recall.text.markers import without_context
+from total_recall.text.storable import storable
 from total_recall.vault.node import Node
-from total_recall.vault.reading import storable
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.report import Report
 

@@ -3,16 +3,16 @@
 import shlex
 from functools import partial
 
-from total_recall.ambient.reminders.store import read_reminders
 from total_recall.errors import BadUsage, Failure
 from total_recall.forgetting import forget as forgetting
+from total_recall.forgetting.inventory import TRACE
 from total_recall.forgetting.reach import Reach, Request
 from total_recall.search.lookup import documents
 from total_recall.servers.tools.arguments import Forget
 from total_recall.servers.tools.caller import Caller, Visible, audience
+from total_recall.text.storable import storable
 from total_recall.vault.erasing import without_wikilinks
 from total_recall.vault.node import Node
-from total_recall.vault.reading import storable
 from total_recall.vault.store import Vault
 from total_recall.vault.tombstones import Rejection
 from total_recall.workspace.home import Workspace
@@ -49,7 +49,7 @@ def _require_confirmation(given: Forget, listing: str) -> None:
 
 
 def _require_agents_own(workspace: Workspace, ids: list[str], given: Forget, reach: Reach) -> None:
-    if _reaches_the_user(workspace, reach) or _reaches_other_nodes(workspace, given, reach):
+    if _reaches_the_user(reach) or _reaches_other_nodes(workspace, given, reach):
         command = f"total-recall forget {shlex.join(ids)}{' --reject' * given.reject}"
         raise Failure(
             "nothing was erased, because this would reach the user's own words or something else "
@@ -57,13 +57,10 @@ def _require_agents_own(workspace: Workspace, ids: list[str], given: Forget, rea
         )
 
 
-def _reaches_the_user(workspace: Workspace, reach: Reach) -> bool:
+def _reaches_the_user(reach: Reach) -> bool:
     """People write in daily notes too, and nothing says which line is whose."""
-    items = (*reach.removed, *reach.cut)
-    reminders = (reminder.text for reminder in read_reminders(workspace))
-    return any(item.origin != "agent" or item.kind == "daily-note" for item in items) or any(
-        reach.wording.cut_from(text) != text for text in reminders
-    )
+    items = (item for item in (*reach.removed, *reach.cut) if item.kind != TRACE)
+    return any(item.origin != "agent" or item.kind == "daily-note" for item in items)
 
 
 def _reaches_other_nodes(workspace: Workspace, given: Forget, reach: Reach) -> bool:

@@ -16,11 +16,11 @@ from total_recall.servers.tools.wording import as_said, trust_state
 from total_recall.text.display import one_line, shorten
 from total_recall.text.plain_yaml import BadYaml
 from total_recall.text.spelling import suggestion
+from total_recall.text.storable import storable
 from total_recall.text.words import content_words
 from total_recall.trees.walking import Skipped, read_file
 from total_recall.vault.front_matter import split
 from total_recall.vault.node import title_of
-from total_recall.vault.reading import storable
 from total_recall.vault.slugs import as_slug, unique
 from total_recall.vault.store import Vault
 from total_recall.vault.views import gloss

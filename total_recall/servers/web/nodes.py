@@ -15,10 +15,11 @@ from total_recall.servers.web.shapes import NodeIn
 from total_recall.text.digest import digest
 from total_recall.text.markers import without_context
 from total_recall.text.plain_yaml import BadYaml
+from total_recall.text.storable import storable, storable_values
 from total_recall.text.values import flag, number
 from total_recall.vault.front_matter import render, split
 from total_recall.vault.node import Node, Scope
-from total_recall.vault.reading import node_from, storable, storable_values
+from total_recall.vault.reading import node_from
 from total_recall.vault.slugs import as_slug
 from total_recall.vault.writing import front_matter_of
 from total_recall.workspace.home import Workspace

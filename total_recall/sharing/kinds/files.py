@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from total_recall.forgetting.inventory import Item
-from total_recall.observations.notebook import read_notes
 from total_recall.sharing.kinds.kind import Arrival, Change, edit_visible
 from total_recall.sharing.records import text_in
 from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
 from total_recall.text.merge import merge_lines
-from total_recall.vault.reading import storable
+from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
@@ -43,12 +41,6 @@ def checked(record: Record, workspace: Workspace) -> Record:
     if not re.fullmatch(_NAME, record["id"]) or len(Path(record["id"]).name.encode()) > 200:
         raise ValueError('its "id" names no file of notes, as 2031-04-08.md does')
     return {"kind": "file", "id": record["id"], "text": _visible(text_in(record, "text"))}
-
-
-def items(record: Record, workspace: Workspace) -> Iterator[Item]:
-    kind = "observation" if record["id"].startswith("archive") else "daily-note"
-    for note in read_notes(record["text"]):
-        yield Item(note.id, kind, note.text, note.sources, note.project)
 
 
 def write(arrival: Arrival, changes: Sequence[Change]) -> None:

@@ -4,11 +4,10 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from total_recall.forgetting.inventory import Item
 from total_recall.sessions.archive import Archive
 from total_recall.sharing.table import Records
 from total_recall.text.merge import merge_lines
-from total_recall.vault.reading import storable
+from total_recall.text.storable import storable
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -47,9 +46,6 @@ class Kind(Protocol):
 
     def checked(self, record: Record, workspace: Workspace) -> Record:
         """A record from outside as `read` would give it. Raises `ValueError`."""
-
-    def items(self, record: Record, workspace: Workspace) -> Iterable[Item]:
-        """What `forget` sees in it."""
 
     def write(self, arrival: Arrival, changes: Sequence[Change]) -> None: ...
 

@@ -2,22 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from total_recall.ambient.reminders.store import reminder_id, reminders_file
+from total_recall.ambient.reminders.store import id_of_reminder, reminders_file
 from total_recall.clock import parse_time
 from total_recall.events.bus import Bus
 from total_recall.events.event import Event
-from total_recall.events.insights import cited_event_ids, parse_insights, rumination_files
+from total_recall.events.insights import cited_event_ids, rumination_files
 from total_recall.forgetting.erasures import erasures_file
-from total_recall.forgetting.inventory import Item, topic_item
 from total_recall.research.agenda import agenda_path, line_id
 from total_recall.sessions.archive import Archive
 from total_recall.sharing.kinds.kind import Arrival, Change
 from total_recall.sharing.records import fingerprint
-from total_recall.vault.reading import storable_values
+from total_recall.text.storable import storable_values
 from total_recall.vault.store import Vault
 from total_recall.vault.tombstones import tombstones_file
 from total_recall.workspace.home import Workspace
@@ -35,9 +34,6 @@ class _Log:
         if not isinstance(record.get("entry"), dict):
             raise ValueError('its "entry" is not an object')
         return self._record(record["entry"])
-
-    def items(self, record: Record, workspace: Workspace) -> Iterable[Item]:
-        return ()
 
     def write(self, arrival: Arrival, changes: Sequence[Change]) -> None:
         revised: dict[str, Record | None] = {}
@@ -94,10 +90,6 @@ class Insights(_Log):
 
     KIND = "insights"
 
-    def items(self, record: Record, workspace: Workspace) -> Iterator[Item]:
-        for insight in parse_insights(record["entry"], workspace.now()):
-            yield Item(insight.id, "insight", insight.content, insight.sources)
-
     def _paths(self, workspace: Workspace) -> list[Path]:
         return rumination_files(workspace)
 
@@ -109,12 +101,8 @@ class Insights(_Log):
 class Reminders(_Log):
     KIND = "reminder"
 
-    def items(self, record: Record, workspace: Workspace) -> list[Item]:
-        return [Item(record["id"], "reminder", str(record["entry"].get("reminder")))]
-
     def _id_of(self, entry: Record) -> str:
-        written = reminder_id(str(entry.get("reminder")), str(entry.get("created_at")))
-        return str(entry.get("id") or written)
+        return id_of_reminder(entry)
 
     def _gives_way(self, entry: Record) -> bool:
         """Delivery happens by itself on each machine. Anything else was the user's doing."""
@@ -128,9 +116,6 @@ class Topics(_Log):
     """The research agenda."""
 
     KIND = "topic"
-
-    def items(self, record: Record, workspace: Workspace) -> list[Item]:
-        return [topic_item(record["entry"])]
 
     def _id_of(self, entry: Record) -> str:
         return line_id(entry)
@@ -155,9 +140,6 @@ class Events(_Log):
     def checked(self, record: Record, workspace: Workspace) -> Record:
         return self._record(_event(super().checked(record, workspace), workspace).to_record())
 
-    def items(self, record: Record, workspace: Workspace) -> list[Item]:
-        return [Item(record["id"], "event", _event(record, workspace).title)]
-
     def _path(self, workspace: Workspace, entry: Record) -> Path:
         return Bus(workspace).cited_path
 
@@ -172,9 +154,6 @@ class Forgotten:
         if not re.fullmatch(r"\S{1,200}", record["id"]):
             raise ValueError('its "id" is not one word')
         return {"kind": "forgotten", "id": record["id"]}
-
-    def items(self, record: Record, workspace: Workspace) -> Iterable[Item]:
-        return ()
 
     def write(self, arrival: Arrival, changes: Sequence[Change]) -> None:
         ids = (change.theirs["id"] for change in changes if change.theirs)

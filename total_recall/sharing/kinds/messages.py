@@ -5,11 +5,10 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from total_recall.forgetting.inventory import Item
 from total_recall.sessions.message import Message
 from total_recall.sharing.kinds.kind import Arrival, Change
 from total_recall.text.redact import redact, redact_id
-from total_recall.vault.reading import storable
+from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, read_records
 
@@ -39,10 +38,6 @@ def checked(record: Record, workspace: Workspace) -> Record:
         project=redact(message.project),
     )
     return {"kind": "message"} | safe.to_record()
-
-
-def items(record: Record, workspace: Workspace) -> list[Item]:
-    return [Item(record["id"], "message", record["text"], project=record["project"])]
 
 
 def write(arrival: Arrival, changes: Sequence[Change]) -> None:

@@ -9,14 +9,14 @@ from total_recall.admission.admit import desk_for, reconsider
 from total_recall.admission.conflicts import conflicts_of
 from total_recall.admission.desk import Desk, united
 from total_recall.admission.shelf import Shelf
-from total_recall.forgetting.inventory import Item
 from total_recall.sharing.kinds.kind import Arrival, Change
 from total_recall.sharing.kinds.settlements import reconcile
 from total_recall.sharing.records import text_in
 from total_recall.text.digest import digest
+from total_recall.text.storable import storable_values
 from total_recall.vault.front_matter import MAX_KILOBYTES, plain_key
 from total_recall.vault.node import Node
-from total_recall.vault.reading import MAX_BYTES, node_from, storable_values
+from total_recall.vault.reading import MAX_BYTES, node_from
 from total_recall.vault.store import Vault
 from total_recall.vault.writing import front_matter_of
 from total_recall.workspace.home import Workspace
@@ -40,11 +40,6 @@ def checked(record: Record, workspace: Workspace) -> Record:
     if len(str(values)) > MAX_KILOBYTES * 1000 or len(node.body.encode()) > MAX_BYTES:
         raise ValueError("it is too large for a node")
     return _record(node)
-
-
-def items(record: Record, workspace: Workspace) -> list[Item]:
-    node = _node(record, workspace)
-    return [Item(node.id, "node", node.text, node.sources, node.project)]
 
 
 def write(arrival: Arrival, changes: Sequence[Change]) -> None:

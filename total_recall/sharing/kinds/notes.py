@@ -7,7 +7,6 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from total_recall.forgetting.inventory import Item
 from total_recall.observations.note import (
     parse_day,
     parse_note,
@@ -27,7 +26,7 @@ from total_recall.sharing.kinds.kind import Arrival, Change, edit_visible
 from total_recall.sharing.records import key_of, text_in
 from total_recall.text.digest import digest
 from total_recall.text.encoding import read_text
-from total_recall.vault.reading import storable
+from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record
 
@@ -73,13 +72,6 @@ def checked(record: Record, workspace: Workspace) -> Record:
         raise ValueError('its "text" is empty')
     fields = {"place": place, "day": day and str(day), "text": text}
     return {"kind": "note", "id": record["id"], **fields}
-
-
-def items(record: Record, workspace: Workspace) -> Iterator[Item]:
-    for line in record["text"].split("\n"):
-        note = parse_note(line, _day(record), {})
-        merged_into = note.tags.get("merged_into", "")
-        yield Item(note.id, "observation", note.text, note.sources, note.project, "", merged_into)
 
 
 def write(arrival: Arrival, changes: Sequence[Change]) -> None:

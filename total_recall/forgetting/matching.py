@@ -1,0 +1,116 @@
+"""Which sentences a `forget` is about: those that a query names, their copies and their echoes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from total_recall.observations.echoes import keys_in, keywords_in
+from total_recall.search.stems import stem_of, stems_in
+from total_recall.search.terms import index_terms, query_terms
+from total_recall.text.markers import FORGOTTEN
+from total_recall.text.sameness import gist
+from total_recall.text.sentences import written_sentences
+from total_recall.text.words import NEGATIONS, content_words, stem, words
+
+# A sentence with more codes than this is a line of a log or a table, and none is its point.
+_MOST_CODES = 2
+# A code like this means the same in every session: it is no port, year or price.
+_UNIQUE_CODE = r"(?=.{6})(?:[a-z]+\d{4}[a-z\d]*|\d{4,}[a-z]{2}[a-z\d]*)"
+
+
+def says_nothing(text: str) -> bool:
+    return not content_words(text.replace(FORGOTTEN, ""))
+
+
+class Query:
+    """Matches a sentence that holds all of its words, by `recall`'s idea of a word."""
+
+    def __init__(self, text: str) -> None:
+        # `recall` passes over "never", but a rule and its opposite are not both to be erased.
+        terms = {*query_terms(text), *NEGATIONS.intersection(index_terms(text))}
+        self.stems = set(filter(None, map(stem_of, terms)))
+
+    def matches(self, text: str) -> bool:
+        return bool(self.stems) and self.stems <= stems_in(text.replace(FORGOTTEN, " "))
+
+    def sentences_in(self, text: str) -> list[str]:
+        return list(filter(self.matches, written_sentences(text))) if self.matches(text) else []
+
+
+class Statement(NamedTuple):
+    """An erased sentence, by the words that a later turn would repeat."""
+
+    keys: frozenset[str]
+    codes: frozenset[str]
+    # What it tells: its codes, else its names, else its last word.
+    values: frozenset[str]
+
+    @classmethod
+    def of(cls, sentence: str, asked: str = "") -> "Statement":
+        """The words of the query, `asked`, name its subject, so they are not its value."""
+        found, subject = list(keywords_in(sentence)), keys_in(asked)
+        told = [word for word in found if word.key not in subject]
+        codes = {word.key for word in found if word.is_code}
+        codes = codes if len(codes) <= _MOST_CODES else set()
+        values = codes or {word.key for word in told if word.is_name} or {w.key for w in told[-1:]}
+        return cls(frozenset(word.key for word in found), frozenset(codes), frozenset(values))
+
+    def is_echoed(self, keys: set[str], *, is_reply: bool) -> bool:
+        """Whether a later sentence of its session, which has these keys, repeats it."""
+        has_value, adds_nothing = not keys.isdisjoint(self.values), bool(keys) and keys <= self.keys
+        if is_reply:
+            return has_value or adds_nothing
+        return not keys.isdisjoint(self.codes) or (has_value and adds_nothing)
+
+    def is_repeated(self, keys: set[str]) -> bool:
+        """Whether a sentence from anywhere else does. The same number may mean another thing."""
+        shared = self.codes & keys
+        is_unique = any(re.fullmatch(_UNIQUE_CODE, code) for code in shared)
+        return is_unique or (bool(shared) and len(self.keys) > 1 and self.keys <= keys)
+
+
+class Copies:
+    """Finds erased statements again, wherever else they stand."""
+
+    def __init__(self, sentences: Iterable[str]) -> None:
+        self.sentences = [one for one in dict.fromkeys(sentences) if is_distinctive(one)]
+        self._gists = set(map(gist, self.sentences))
+        self._by_code: dict[str, list[Statement]] = defaultdict(list)
+        # Each under its longest word, which spares nearly every text a closer look.
+        self._runs: dict[str, list[str]] = defaultdict(list)
+        for sentence in self.sentences:
+            self._runs[stem(max(words(sentence), key=len))].append(as_run(sentence))
+            for code in (statement := Statement.of(sentence)).codes:
+                self._by_code[code].append(statement)
+        self._digits = {max(re.findall(r"\d+|$", code), key=len)[:3] for code in self._by_code}
+
+    def may_be_in(self, text: str) -> bool:
+        has_code = any(digits in text for digits in self._digits)
+        return has_code or (bool(self._runs) and not self._runs.keys().isdisjoint(_stems(text)))
+
+    def is_copy(self, sentence: str) -> bool:
+        """Whether it is one of the statements. A longer one that holds its words is not."""
+        if gist(sentence) in self._gists:
+            return True
+        keys = keys_in(sentence) if self._by_code else set()
+        return any(one.is_repeated(keys) for key in keys for one in self._by_code.get(key, ()))
+
+    def is_quoted_in(self, text: str) -> bool:
+        runs: Sequence[str] = [run for key in _stems(text) for run in self._runs.get(key, ())]
+        return bool(runs) and any(map(as_run(text).__contains__, runs))
+
+
+def as_run(text: str) -> str:
+    """Its words alone, so that `in` finds one run of words in another."""
+    return f" {' '.join(words(text))} "
+
+
+def is_distinctive(sentence: str) -> bool:
+    """Forgetting one "Thanks!" must not take the word out of everything else."""
+    found = content_words(sentence)
+    return len(found) > 1 or any(len(word) > 7 or not word.isalpha() for word in found)
+
+
+def _stems(text: str) -> set[str]:
+    return set(map(stem, set(words(text))))
