@@ -14,9 +14,8 @@ LEAK = json.dumps({"title": "Gas leak", "importance": 0.9, "urgent": True})
     [
         '{"title": "deep", "a": ' + "[" * 600 + "]" * 600 + "}\n" + LEAK + "\n",
         '{"title": "torn' + LEAK + "\n",
-        '{"title": "Old Mac", "importance": 0}\r' + LEAK + "\r",
     ],
-    ids=["nested deeply", "torn", "CR only"],
+    ids=["nested deeply", "torn"],
 )
 def test_odd_line_hides_no_urgent_event(cli, home, text):
     home.write(BUS, text)

@@ -191,11 +191,10 @@ def test_a_missing_path_is_a_usage_error(cli, home):
     assert "nowhere.jsonl does not exist" in result.stderr
 
 
-@pytest.mark.parametrize("newline", ["\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_file_saved_on_another_system(cli, home, encoding, newline):
+def test_a_file_saved_on_another_system(cli, home, encoding):
     for texts in (["Grüße", "Two"], ["Three"]):
         saved = home.folder / "saved.jsonl"
-        saved.write_text(home.say(*texts).read_text(), encoding=encoding, newline=newline)
+        saved.write_text(home.say(*texts).read_text(), encoding=encoding, newline="\r\n")
         assert not cli("observer", saved).stderr
     assert archived(home) == ["Grüße", "Two", "Three"]

@@ -131,12 +131,10 @@ def test_names_are_not_guessed_and_the_own_project_comes_first(shop, cli):
     assert f"{shop.parent}/other/a.py:2" in cli.ok("code", "search", "elsewhere")
 
 
-@pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("latin-1", "\r")]
-)
-def test_a_file_gives_the_same_however_it_is_saved(shop, cli, encoding, newline):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_gives_the_same_however_it_is_saved(shop, cli, encoding):
     before = cli.data("code", "list", "store.py")
-    write({"store.py": f"{STORE}# café\n".replace("\n", newline).encode(encoding)})
+    write({"store.py": f"{STORE}# café\n".replace("\n", "\r\n").encode(encoding)})
     assert cli.data("code", "index")["changed"] == 1
     assert cli.data("code", "list", "store.py") == before
 

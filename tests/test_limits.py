@@ -208,7 +208,7 @@ def test_connector_goes_on_past_a_huge_file_and_an_endless_program(home):
     ],
 )
 def test_file_of_a_plugin(home, name, size, words):
-    grown(make_plugin(Path("shop")) / name, size)
+    grown(make_plugin(Path("shop")) / name, size, "#" * 100_001)
     assert_refused(home, "plugin plan shop", words)
 
 

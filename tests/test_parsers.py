@@ -81,16 +81,6 @@ def test_a_deleted_line_stays_deleted_where_the_other_side_seems_to_have_moved_i
     assert merge_lines("a\n\nb\nc\n", "a\n\nc\n", "b\na\n\nc\nd\n") == "a\n\nc\nd\n"
 
 
-def test_a_node_in_another_encoding_can_be_changed(cli, home):
-    path = home.write("memory/vault/kiln.md", "")
-    path.write_bytes(
-        "---\ntitle: à la carte\nx_origin: agent\n---\nFire slowly.\n".encode("cp1252")
-    )
-    cli.ok("vault", "verify", "kiln")
-    assert "title: à la carte\n" in path.read_text("cp1252")
-    assert "x_verified: true\n" in path.read_text("cp1252")
-
-
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -116,7 +106,7 @@ def test_a_section_that_is_written_again_in_another_case_adds_to_the_first(home)
     ("file", "text", "message"),
     [
         (".env", "A=a\n" + "A=${A}${A}\n" * 60, "over the limit of 100 KB"),
-        (".env", "# mine\nA=\0\n", "not a text file"),
+        (".env", "# mine\nA=\0\n", "line 2 is not UTF-8 text"),
         (".env", "A=1\n\n\nB\n", "line 4: skipped"),
         (".env", "llm_model=x\n", "llm_model has no effect; write it as LLM_MODEL"),
         (".env", "Max_Actions=1\n", "Max_Actions has no effect; write it as MAX_ACTIONS"),

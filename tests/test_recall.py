@@ -79,7 +79,7 @@ def test_batch_keeps_answers_in_step_with_lines(cli, home):
     lines = b"\xef\xbb\xbfinvoices\r\n\n" + b"x" * 70_000 + b"\n\xff\nfriday"
     result = cli("recall", "--batch", "--kind", "message", input=lines)
     answers = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [len(each["data"]) if each["ok"] else None for each in answers] == [1, 0, None, 0, 1]
+    assert [len(each["data"]) if each["ok"] else None for each in answers] == [1, 0, None, None, 1]
     assert result.exit_code == 1
     assert result.stderr.count("searched by keyword only") == 1
 

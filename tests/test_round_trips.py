@@ -154,6 +154,7 @@ ways_of_saving = st.sampled_from(
         for encoding in ("utf-8", "utf-16-le", "utf-16-be")
         for mark in (b"", "\ufeff".encode(encoding))
         for newline in ("\n", "\r\n")
+        if mark or encoding == "utf-8"
     ]
 )
 

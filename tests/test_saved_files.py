@@ -4,10 +4,15 @@ import codecs
 import contextlib
 import json
 import re
+import subprocess
 from typing import NamedTuple
 
 import pytest
-from machines import Machine
+from hypothesis import given
+from hypothesis import strategies as st
+from machines import Machine, git
+
+from total_recall.text.encoding import decode
 
 DAY, YES = "2031-04-07", "true"
 
@@ -22,7 +27,7 @@ class Listener(Machine):
 
     def __call__(self, *args):
         result = self.run(*args)
-        self.heard += result.stderr
+        self.heard += result.output if result.exit_code else result.stderr
         assert result.exit_code == 0, result.output
         return result.stdout
 
@@ -174,8 +179,6 @@ WAYS = {
     "CRLF": Way(newline="\r\n"),
     "UTF-16 LE": Way(encoding="utf-16-le", mark=codecs.BOM_UTF16_LE, newline="\r\n"),
     "UTF-16 BE": Way(encoding="utf-16-be", mark=codecs.BOM_UTF16_BE),
-    "UTF-16 LE without a mark": Way(encoding="utf-16-le"),
-    "UTF-16 BE without a mark": Way(encoding="utf-16-be"),
     "upper case": Way(case=str.upper, yes="TRUE"),
     "lower case": Way(case=str.lower),
     "title case": Way(case=str.title, yes="True"),
@@ -226,3 +229,208 @@ def test_the_result_is_that_of_the_clean_file(tmp_path, name, way):
     text = written.removeprefix(saving.mark).decode(saving.encoding)
     assert set(saving.text(kind).splitlines()) - {""} <= set(text.splitlines())
     assert text.count("\r\n") == (text.count("\n") if saving.newline == "\r\n" else 0)
+
+
+NOT_TEXT = {
+    "Windows-1252": Way(encoding="cp1252", newline="\r\n"),
+    "UTF-16 LE without a mark": Way(encoding="utf-16-le"),
+    "UTF-16 BE without a mark": Way(encoding="utf-16-be"),
+    "UTF-32": Way(encoding="utf-32"),
+    "CR alone": Way(newline="\r"),
+}
+
+
+def names(output, file, line=r"\d+"):
+    return re.search(rf"{re.escape(file)}: .*line {line} .*; save it as UTF-8", output)
+
+
+def save(home, name, text, encoding="cp1252"):
+    path = home.write(name, "")
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def repair(path):
+    path.write_bytes(path.read_bytes().decode("cp1252").encode())
+
+
+def said(home):
+    return sorted(each["text"] for each in home.records("memory/sessions/*.jsonl"))
+
+
+@pytest.mark.parametrize("way", NOT_TEXT)
+@pytest.mark.parametrize("name", KINDS)
+def test_a_refused_file_is_named_and_left_alone(tmp_path, name, way):
+    kind, machine = KINDS[name], Listener(tmp_path)
+    text = kind.text.replace("🔴 ", "")
+    kind = kind._replace(text=text.replace('"activity": {', '"by": "Zoë", "activity": {'))
+    path = NOT_TEXT[way].save(kind, machine)
+    with contextlib.suppress(AssertionError):
+        kind.read(machine)
+    assert names(machine.heard, path.name)
+    assert path.read_bytes().startswith(NOT_TEXT[way].data(kind))
+    assert not [file for file, data in machine.snapshot().items() if "\ufffd".encode() in data]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "observations.md",
+        "favorites.md",
+        "persona.md",
+        "2031-04-08.md",
+        "preconscious-buffer.md",
+        "rumination/drafts/mine.md",
+        "vault/invariants/cafe.md",
+    ],
+)
+def test_context_and_hooks_name_a_refused_file_and_give_the_rest(cli, home, name):
+    cli.ok("remember", "--rule", "Never deploy on Fridays.")
+    save(home, f"memory/{name}", "# Mine\n- 会議は東京で\n", "shift_jis")
+    result = cli("context")
+    assert (result.exit_code, "Fridays" in result.stdout) == (0, True)
+    assert names(result.stderr, name, 2)
+    event = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(home.folder)}
+    hook = cli.start("hook", "claude-code", stdin=subprocess.PIPE)
+    assert "Fridays" in hook.communicate(json.dumps(event))[0]
+    assert hook.returncode == 0
+
+
+def test_recall_and_forget_go_on_past_a_refused_file(cli, home):
+    path = save(home, "memory/2031-04-07.md", "- Zoë stays.\n- The glaze is secret.\n")
+    home.write("memory/2031-04-08.md", "- The glaze is blue.\n")
+    result = cli("recall", "glaze", "--mode=keyword")
+    assert "blue" in result.stdout
+    assert names(result.stderr, path.name, 1)
+    cli.ok("forget", "--query", "glaze", "--yes")
+    assert b"glaze" not in path.read_bytes()
+    assert b"Zo\xeb stays." in path.read_bytes()
+
+
+def test_messages_wait_for_refused_notes(cli, home):
+    path = save(home, NOTES, "Date: 2031-04-07\n- Zoë mixes the glaze.\n")
+    before, chat = path.read_bytes(), home.say("We chose Postgres for billing.")
+    for command in (["observer", chat], ["reflector", "--force"], ["dream"], ["export"]):
+        result = cli(*command)
+        assert (result.exit_code, bool(names(result.stderr, path.name, 2))) == (1, True)
+    assert path.read_bytes() == before
+    repair(path)
+    cli.ok("observer")
+    assert re.search("(?s)Zoë.*Postgres", home.read(NOTES))
+
+
+@pytest.mark.parametrize("place", [0, 20, 40])
+@pytest.mark.parametrize("repaired", ["Zoë", "Zoe"])
+def test_a_refused_line_of_a_chat_is_read_once_it_is_repaired(cli, home, place, repaired):
+    texts = [f"Message {number}." for number in range(40)]
+    texts.insert(place, "Zoë")
+    chat = "\n".join(f'{{"role": "user", "content": "{text}"}}' for text in texts)
+    path = save(home, "chat.jsonl", chat)
+    assert names(cli("observer", path).stderr, path.name, place + 1)
+    assert len(said(home)) == 40
+    save(home, "chat.jsonl", chat.replace("Zoë", repaired), "utf-8")
+    assert cli("observer", path).stderr == ""
+    assert said(home) == sorted(text.replace("Zoë", repaired) for text in texts)
+
+
+def test_a_transcript_that_is_read_whole_is_refused_whole(cli, home):
+    path = save(home, "chat.txt", "user:\nAsk Zoë.\n")
+    assert names(cli("observer", path).stderr, path.name, 2)
+    repair(path)
+    cli.ok("observer", path)
+    assert said(home) == ["Ask Zoë."]
+
+
+def test_a_refused_event_is_read_once_it_is_repaired(cli, home):
+    event = '{"source": "s", "type": "t", "title": "%s", "importance": 0.9}\n'
+    bus = save(home, "memory/events/bus.jsonl", event % "Zoë called" + event % "Ana wrote")
+    result = cli("emit", input=(event % "Noël came" + event % "Bo left").encode("cp1252"))
+    assert "line 1 was skipped: it is not UTF-8; save it as UTF-8" in result.stderr
+    assert "bus.jsonl, line 1 was skipped" in cli("rumination").stderr
+    told = str(home.records("memory/rumination/2*.jsonl"))
+    assert re.findall("called|came", told) == []
+    assert ("Ana wrote" in told, "Bo left" in told) == (True, True)
+    repair(bus)
+    home.set_clock("2031-04-08T12:00:00Z")
+    cli.ok("rumination")
+    assert "Zoë called" in str(home.records("memory/rumination/2*.jsonl"))
+
+
+@pytest.mark.parametrize("command", ["remember", "interrupt"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-32"])
+def test_stdin_is_refused(cli, home, command, encoding):
+    result = cli(command, "-", input="Ask Zoë.\n".encode(encoding))
+    assert (result.exit_code, bool(names(result.stderr, "stdin", 1))) == (1, True)
+    assert not any(b"Ask Zo" in data for data in home.snapshot().values())
+
+
+def test_an_argument_is_refused(cli, home):
+    assert names(cli("remember", "Ask Zo\udceb.").stderr, "TEXT", 1)
+
+
+def test_a_new_node_does_not_take_the_place_of_a_refused_one(cli, home):
+    id = cli.data("remember", "The kiln is hot.")["id"]
+    path = save(home, f"memory/vault/facts/{id}.md", "Zoë says that the kiln is hot.\n")
+    cli.ok("remember", "The kiln is hot.")
+    assert path.read_text("cp1252") == "Zoë says that the kiln is hot.\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (NOTES, "Date: 2031-04-07\n- Zoë mixes the glaze.\n"),
+        ("memory/favorites.md", "- Zoë\n"),
+        ("memory/vault/facts/kiln.md", "Zoë fires the kiln.\n"),
+        ("memory/rumination/reminders.jsonl", '{"id": "r-1", "reminder": "Call Zoë"}\n'),
+    ],
+)
+def test_sync_does_not_take_a_refused_file_for_a_deleted_one(tmp_path, name, text):
+    git(tmp_path, "init", "--bare", "remote.git")
+    here, there = Machine(tmp_path / "here"), Machine(tmp_path / "there")
+    here.write(name, text)
+    for machine in (here, there):
+        machine("sync", "--remote", tmp_path / "remote.git")
+    path = save(here, name, text)
+    assert names(here.run("sync").stderr, path.name)
+    there("sync")
+    assert "Zoë" in there.read(name)
+    assert path.read_text("cp1252") == text
+
+
+def test_an_export_is_refused_whole(tmp_path):
+    here, there = Machine(tmp_path / "here"), Machine(tmp_path / "there")
+    here.remember("Zoë fires the kiln.")
+    path = save(there, "export.jsonl", here("export"))
+    assert names(there.run("import", path).stderr, path.name, 2)
+    assert there.in_force() == []
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+def test_compile_leaves_a_refused_instruction_file_alone(cli, home, encoding):
+    cli.ok("remember", "--rule", "Never call Noël.")
+    path = save(home, "shop/CLAUDE.md", "Ask Zoë.\n", encoding)
+    result = cli("compile", "--project", path.parent)
+    assert (result.exit_code, bool(names(result.stderr, path.name, 1))) == (1, True)
+    assert path.read_text(encoding) == "Ask Zoë.\n"
+
+
+def test_a_refused_wiki_page_is_named_and_the_rest_is_read(cli, home):
+    path = save(home, "wiki/glaze.md", "# Glaze\nZoë mixes it.\n")
+    home.write("wiki/kiln.md", "# Kiln\nIt is hot.\n")
+    result = cli("wiki", "ingest", path.parent)
+    assert "Indexed 1 file" in result.stdout
+    assert names(result.stderr, path.name, 2)
+    repair(path)
+    cli.ok("wiki", "ingest", path.parent)
+    assert "Zoë" in cli.ok("wiki", "search", "mixes", "--all-projects")
+
+
+def test_a_refused_manifest_is_named(cli, home):
+    path = save(home, "shop/plugin.yaml", "name: shop\ndescription: By Zoë\n")
+    assert names(cli("plugin", "plan", path.parent).stderr, path.name, 2)
+
+
+@given(st.sampled_from([b"", codecs.BOM_UTF8, b"\xff\xfe", b"\xfe\xff"]), st.binary())
+def test_any_bytes_survive_an_edit(mark, data):
+    text, saved = decode(mark + data)
+    assert saved.encode(text) == mark + data

@@ -131,7 +131,7 @@ def test_a_slug_cannot_leave_the_vault(cli, home):
 
 def test_a_rewrite_keeps_comments_unknown_keys_and_every_byte_of_the_body(cli, home):
     head = b"---\r\nStatus: draft\r\n# why\r\npin: 0042\r\nx_mine: {a: [1, 2]}\r\n---\r\n"
-    body = b"\r\nCaf\xe9  \r\n\r\n---\r\nno end of line"
+    body = b"\r\nCaf\xc3\xa9  \r\n\r\n---\r\nno end of line"
     path = drop(home, "facts/cafe.md", "")
     path.write_bytes(head + body)
     cli.ok("vault", "verify", "cafe")

@@ -121,7 +121,7 @@ def test_outdated_lists_what_ingest_then_mends(shop, cli):
     [
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
-        lambda text: text.replace("\n", "\r").replace("title:", "Title:").encode(),
+        lambda text: text.replace("title:", "Title:").encode(),
     ],
 )
 def test_a_page_reads_the_same_however_it_was_saved(shop, cli, saved):

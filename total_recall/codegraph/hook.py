@@ -7,7 +7,7 @@ from pathlib import Path
 
 from total_recall.errors import BadUsage, Failure
 from total_recall.outside.programs import run_program
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_leniently
 from total_recall.trees.walking import real_path
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -50,7 +50,7 @@ def remove_hook(workspace: Workspace, folder: str) -> Report:
         return None if rest == _NEW_HOOK and not path.is_symlink() else rest
 
     path = _hook_file(workspace, folder)
-    if is_there := _ending(workspace) in read_text(path):
+    if is_there := _ending(workspace) in read_leniently(path):
         plan = Plan()
         plan.edit(path, without_line)
         workspace.commit(plan)
@@ -84,7 +84,7 @@ def _hook_file(workspace: Workspace, folder: str) -> Path:
 def _require_shell_script(path: Path, line: str) -> None:
     if not os.access(path, os.X_OK):
         raise Failure(f"{path} is not executable, so git ignores it; `chmod +x` or delete it first")
-    text = read_text(path)
+    text = read_leniently(path)
     is_other = text.startswith("#!") and not re.match(r"#!.*\b(?:ba|da|k|z)?sh\b", text)
     if is_other or "\0" in text:
         raise Failure(f"{path} is no shell script, so it was left alone; have it run: {line}")

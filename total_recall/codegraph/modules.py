@@ -9,7 +9,7 @@ from os.path import basename, dirname, normpath
 from pathlib import Path
 
 from total_recall.codegraph.languages import BY_ENDING, Language
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_leniently
 from total_recall.trees.walking import is_within
 
 
@@ -131,7 +131,7 @@ class Modules:
     def _read_go_module(self, folder: str) -> str:
         """The path under which a folder is imported."""
         if os.path.isfile(file := f"{folder}/go.mod") and os.access(file, os.R_OK):
-            named = re.search(r'(?m)^module\s+"?([^\s"]+)', read_text(Path(file)))
+            named = re.search(r'(?m)^module\s+"?([^\s"]+)', read_leniently(Path(file)))
             return named[1] if named else ""
         if folder == dirname(folder):
             return ""

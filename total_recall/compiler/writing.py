@@ -8,7 +8,7 @@ from pathlib import Path
 from total_recall.compiler import block
 from total_recall.compiler.state import Written
 from total_recall.text.digest import digest
-from total_recall.text.encoding import decode, read_bytes
+from total_recall.text.encoding import decode, read_bytes, require_text
 
 
 def read_exactly(path: Path) -> str | None:
@@ -29,10 +29,11 @@ def rewritten(text: str, heading: str, items: list[str], written: Written) -> st
 
 
 def record_for(path: Path, text: str | None, preamble: str, known: Written | None) -> Written:
-    """Whether a file is ours is decided when it gets its block."""
+    """Whether a file is ours is decided when it gets its block. Raises `NotText`."""
     if text is None:
         missing = takewhile(lambda part: not os.path.exists(part), (path, *path.parents))
         return Written({}, len(list(missing)), preamble)
+    require_text(text, path)  # with our block in it, a refused file would have two encodings
     if not block.split(text).block:
         return known if known and text and text == known.preamble else Written({})
     # A block that we have no record of came with a clone or from another workspace.

@@ -10,7 +10,7 @@ from total_recall.clock import stamp
 from total_recall.dream import places
 from total_recall.dream.wording import key
 from total_recall.observations.note import split_tags, tag_comment
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import NotText, read_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.layout import Layout
 from total_recall.workspace.plan import Plan
@@ -44,7 +44,12 @@ def pending(workspace: Workspace) -> list[Proposal]:
     """Oldest first. Warns of files that it skips."""
     proposals = []
     for path in places.pending_files(workspace.paths):
-        if proposal := _read(path):
+        try:
+            proposal = _read(path)
+        except NotText as error:
+            workspace.warn(f"skipped {error}")
+            continue
+        if proposal:
             proposals.append(proposal)
         else:
             workspace.warn(

@@ -9,7 +9,7 @@ from total_recall.hosts.turn import Kind, Turn, text_at, text_of
 from total_recall.hosts.wake_ups import is_silence, is_wake_up
 from total_recall.text.digest import digest
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
+from total_recall.workspace.records import Cursor, Record
 
 NAME = "chat"
 
@@ -83,9 +83,12 @@ def _file_identity(text: str, state: Record, earlier: Record) -> str:
     """A file without sessions and times is known by its first message, since its name may change.
 
     One that now starts with a later message was pruned, and keeps the identity that it had.
+    So does one with a refused line, which may have been its first.
     """
     words = digest(text, length=8)
     if "identity" not in state:
-        state["identity"] = earlier["identity"] if words in earlier.get("heard", ()) else words
+        was_refused = "identity" in earlier and not Cursor(*earlier.get("cursor", ())).check
+        is_same = was_refused or words in earlier.get("heard", ())
+        state["identity"] = earlier["identity"] if is_same else words
     state.setdefault("heard", []).append(words)
     return str(state["identity"])

@@ -9,7 +9,13 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
 from total_recall.hosts.compressed import ZSTD_MAGIC, decompressed
-from total_recall.text.encoding import is_utf16, read_whole, to_text
+from total_recall.text.encoding import (
+    NotText,
+    is_utf16,
+    parse_text,
+    read_whole,
+    to_text,
+)
 from total_recall.text.redact import redact_id
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import (
@@ -18,6 +24,7 @@ from total_recall.workspace.records import (
     Record,
     RecordReader,
     as_utf8,
+    find_line_fault,
     parse_record,
 )
 
@@ -29,8 +36,6 @@ TOO_LONG = f"is over the limit of {MAX_LINE_BYTES >> 20} MB"
 _HEAD_BYTES = 4096
 _SAMPLE_LINES = 200
 _SAMPLE_RECORDS = 10
-# JSON holds no bare CR inside a string, so one with more text after it ends a line.
-_ENDED_BY_CR = rb"(?:\xef\xbb\xbf)?\s*\{[^\r]*+\r\s*\S"
 
 
 class Transcript(ExitStack):
@@ -69,14 +74,20 @@ class Transcript(ExitStack):
         records: list[Record] = []
         lines = 0 if self.is_document or self.database else _SAMPLE_LINES
         self._file.seek(0)
-        for _ in range(lines):
+        fault = ""
+        for number in range(1, lines + 1):
             line = self._file.readline(MAX_LINE_BYTES + 1)
             if not line or len(records) == _SAMPLE_RECORDS:
                 break
             if len(line) > MAX_LINE_BYTES:
                 self.has_overlong_line = True
-            elif record := parse_record(line):
+            # Leniently, since only the keys count here. `records` refuses such a line.
+            elif record := parse_record(line.decode(errors="replace")):
                 records.append(record)
+            elif not fault and (found := find_line_fault(line)):
+                fault = f"line {number} {found}"
+        if fault and not records:
+            raise ValueError(fault)
         return records
 
     @cached_property
@@ -107,7 +118,10 @@ class Transcript(ExitStack):
         for number, line in enumerate(io.BytesIO(data) if len(data) > MAX_LINE_BYTES else (), 1):
             if len(line) > MAX_LINE_BYTES:
                 raise ValueError(f"line {number} {TOO_LONG}")
-        return to_text(data)
+        try:
+            return parse_text(data, self.path)
+        except NotText as error:
+            raise ValueError(error.strerror) from None
 
     def document(self) -> Record:
         """For a file that is one JSON object."""
@@ -132,9 +146,4 @@ class Transcript(ExitStack):
         start = file.peek(4)
         if start.startswith(ZSTD_MAGIC):
             return self.enter_context(decompressed(file))
-        if is_utf16(start):
-            return as_utf8(file)
-        if re.match(_ENDED_BY_CR, file.readline(MAX_LINE_BYTES)):
-            file.seek(0)
-            return io.BytesIO(re.sub(rb"\r(?!\n)", b"\n", file.read()))
-        return file
+        return as_utf8(file) if is_utf16(start) else file

@@ -155,4 +155,5 @@ class Ledger:
 @lru_cache(maxsize=2 * _RECENT_DAYS)
 def _read(path: Path, day_began: datetime, version: object) -> tuple[Call, ...]:
     """A new `version` voids the cache, so a long run reads only today's file again."""
-    return tuple(parse_call(line, day_began) for line in read_records(path))
+    lines = read_records(path, lambda _: None)  # `usage` names the bad ones
+    return tuple(parse_call(line, day_began) for line in lines)

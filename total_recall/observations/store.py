@@ -8,13 +8,16 @@ from pathlib import Path
 
 from total_recall.observations.note import Note, parse_day
 from total_recall.observations.notebook import add_lines, read_notes
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_or_skip, read_text
 from total_recall.workspace.layout import Layout
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.records import Warn
 
 
-def working_notes(paths: Layout) -> list[Note]:
-    return read_notes(read_text(paths.observations))
+def working_notes(paths: Layout, warn: Warn | None = None) -> list[Note]:
+    """With `warn`, a refused file is named and has none."""
+    path = paths.observations
+    return read_notes(read_or_skip(path, warn) if warn else read_text(path))
 
 
 def archive_file(paths: Layout, day: date) -> Path:
@@ -46,5 +49,6 @@ def add_to_archive(plan: Plan, paths: Layout, lines: Iterable[tuple[date, str]])
         by_day[day].append((day, line))
     for day, additions in by_day.items():
         path, title = archive_file(paths, day), f"Archived Observations — {day}"
+        read_text(path)  # with our lines in it, a refused file would have two encodings
         plan.edit(path, partial(add_lines, additions=additions, title=title))
         plan.growing.add(path)

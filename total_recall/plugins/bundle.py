@@ -9,7 +9,7 @@ from total_recall.errors import Failure
 from total_recall.plugins.manifest import MANIFEST, Manifest, read_manifest
 from total_recall.plugins.names import BadPlugin, fault_in, folded, protection_of
 from total_recall.plugins.source import Entry, Source, open_source
-from total_recall.text.encoding import decode, to_text
+from total_recall.text.encoding import decode, parse_text
 from total_recall.vault.node import UNDATED, Node
 from total_recall.vault.reading import parse_node
 from total_recall.verbs.script import interpreter, sha256
@@ -116,7 +116,7 @@ def _skills(reader: _Reader, manifest: Manifest) -> Iterator[tuple[str, Content]
             raise _wrong("skills", folder, "has the name of another skill; rename it")
         names.add(folded(name))
         try:
-            if block.split(to_text(files[f"{folder}/{SKILL}"].data)).block:
+            if block.split(parse_text(files[f"{folder}/{SKILL}"].data, SKILL)).block:
                 raise Failure("it holds a block that `compile` wrote; delete the block")
         except Failure as error:
             raise _wrong("skills", f"{folder}/{SKILL}", f"cannot be used: {error}") from None
@@ -131,7 +131,7 @@ def _nodes(reader: _Reader, manifest: Manifest) -> Iterator[tuple[str, Node]]:
             raise _wrong("nodes", named, "holds no .md file; a node is a Markdown file")
         for path in markdown:
             try:
-                node = parse_node(to_text(files[path].data), Path(), path, UNDATED)
+                node = parse_node(parse_text(files[path].data, path), Path(), path, UNDATED)
             except Failure as error:
                 raise BadPlugin(f"{MANIFEST}: nodes: {error}") from None
             if not node.body:

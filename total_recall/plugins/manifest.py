@@ -9,7 +9,7 @@ from total_recall.plugins.names import BadPlugin, fault_in, protection_of, tidy
 from total_recall.settings.reader import Reader
 from total_recall.settings.schema import Command, Section, setting
 from total_recall.text.display import one_line
-from total_recall.text.encoding import to_text
+from total_recall.text.encoding import NotText, parse_text
 from total_recall.text.plain_yaml import BadYaml, load_yaml
 from total_recall.text.spelling import suggestion
 from total_recall.verbs.scopes import NAME_RULE, is_name
@@ -75,11 +75,11 @@ def read_manifest(data: bytes) -> tuple[Manifest, list[str]]:
     """With a warning for each key that is not known."""
     reader = _Reader(Path(MANIFEST), {})
     try:
-        raw = load_yaml(to_text(data), max_kilobytes=_MAX_KILOBYTES) or {}
+        raw = load_yaml(parse_text(data, MANIFEST), max_kilobytes=_MAX_KILOBYTES) or {}
         manifest = reader.section(Manifest, raw)
     except BadYaml as error:
         raise BadPlugin(f"{MANIFEST}{f', line {error.line}' * bool(error.line)}: {error}") from None
-    except BadSetting as error:
+    except (BadSetting, NotText) as error:
         raise BadPlugin(one_line(str(error))) from None
     _tidy(manifest)
     unknown = sorted(one_line(text).replace("a setting", "a field") for text in reader.unknown)

@@ -23,7 +23,7 @@ def _move(workspace: Workspace, former: str, current: str) -> None:
     from total_recall.observations.note import tag_comment
     from total_recall.observations.store import archive_files
     from total_recall.sharing.exchange import at_rest
-    from total_recall.text.encoding import read_text
+    from total_recall.text.encoding import read_leniently
     from total_recall.vault.store import Vault
     from total_recall.vault.writing import change_node
 
@@ -42,7 +42,7 @@ def _move(workspace: Workspace, former: str, current: str) -> None:
         ]
         for files, (old, new) in ((paths.sessions.glob("*.jsonl"), in_messages), (notes, in_notes)):
             for path in files:
-                if old in read_text(path):
+                if old in read_leniently(path):
                     plan.edit(path, partial(_replaced, old, new))
         for node in Vault(workspace).nodes():
             if node.project == former:

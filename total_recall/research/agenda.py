@@ -10,7 +10,7 @@ from total_recall.errors import BadUsage
 from total_recall.models.strikes import Strikes
 from total_recall.text.digest import digest
 from total_recall.text.display import one_line
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import decode, read_bytes
 from total_recall.text.markers import FORGOTTEN
 from total_recall.text.redact import REDACTED, redact
 from total_recall.text.spelling import normal_key
@@ -18,7 +18,7 @@ from total_recall.text.storable import storable
 from total_recall.text.values import number, strings
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, parse_record
+from total_recall.workspace.records import Record, find_line_fault, parse_record
 
 Priority = Literal["high", "normal", "low"]
 Status = Literal["pending", "paused", "done"]
@@ -67,8 +67,11 @@ def agenda_path(workspace: Workspace) -> Path:
 def list_topics(workspace: Workspace) -> list[Item]:
     """Those that are pending first, in the order in which they will be looked up."""
     path, items = agenda_path(workspace), dict[str, Item]()
-    for place, line in enumerate(read_text(path).split("\n"), 1):
+    text = decode(read_bytes(path))[0] if path.exists() else ""
+    for place, line in enumerate(text.split("\n"), 1):
         try:
+            if fault := find_line_fault(line):
+                raise BadUsage(f"it {fault}")
             if line.strip() and FORGOTTEN not in (item := _read(parse_record(line))).topic:
                 items.setdefault(item.id, item)
         except BadUsage as error:

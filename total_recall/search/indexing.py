@@ -78,6 +78,8 @@ def _read_messages(db: sqlite3.Connection, workspace: Workspace, name: str, path
             _insert(db, map(_storable, documents))
         else:
             _replace(db, name, documents)
+        if reader.refused:
+            reader.report(path, workspace.warn)
         cursor = reader.cursor()
         return json.dumps([*cursor, _checksum(file, cursor.offset)])
 

@@ -12,7 +12,7 @@ from total_recall.search.document import Document
 from total_recall.search.places import Source
 from total_recall.sessions.message import Message
 from total_recall.text.digest import digest
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_or_skip
 from total_recall.text.private import without_private
 from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
@@ -48,7 +48,7 @@ def messages(workspace: Workspace, path: Path, reader: RecordReader) -> Iterator
 
 def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
     file = workspace.paths.show(path)
-    written = _public_text(path)
+    written = _public_text(workspace, path)
     for doubt in unclear_days(written)[:1]:
         workspace.warn(f"{path}, {doubt}")
     for note in read_notes(written, parse_day(path.stem)):
@@ -76,7 +76,7 @@ def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
 def daily_note(workspace: Workspace, path: Path) -> Iterator[Document]:
     """Agents write these files too, so their origin is the agent's."""
     file, day = workspace.paths.show(path), parse_day(path.stem)
-    for block in daily_blocks(storable(read_text(path)), path.name):
+    for block in daily_blocks(storable(read_or_skip(path, workspace.warn)), path.name):
         if block.id:
             yield Document(
                 id=block.id,
@@ -115,7 +115,7 @@ def daily_blocks(text: str, name: str) -> Iterator[Block]:
 def insights(workspace: Workspace, path: Path) -> Iterator[Document]:
     from total_recall.events.insights import parse_insights
 
-    for record in read_records(path):
+    for record in read_records(path, workspace.warn):
         dated = record | {"timestamp": record.get("timestamp") or path.stem}
         for insight in parse_insights(dated, workspace.now(), workspace.zone):
             yield Document(
@@ -171,8 +171,8 @@ WHOLE: dict[Source, Callable[[Workspace, Path], Iterator[Document]]] = {
 }
 
 
-def _public_text(path: Path) -> str:
-    return without_private(read_text(path)).public
+def _public_text(workspace: Workspace, path: Path) -> str:
+    return without_private(read_or_skip(path, workspace.warn)).public
 
 
 def _hashtags(text: str) -> tuple[str, ...]:

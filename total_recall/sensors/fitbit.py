@@ -5,7 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from total_recall.errors import Failure
-from total_recall.text.encoding import read_bytes, to_text
+from total_recall.text.encoding import parse_text, read_bytes
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import Record, parse_record
@@ -38,7 +38,7 @@ def read_health_day(workspace: Workspace, day: date) -> HealthDay | None:
         data = read_bytes(path)
     except FileNotFoundError:
         return None
-    record = parse_record(to_text(data))
+    record = parse_record(parse_text(data, path))
     if record is None:
         raise Failure(f"{path} was skipped: it is not a JSON object; check the job that writes it")
     measured = {name: _measure(record, *name.split(".")) for name in _MEASURES}

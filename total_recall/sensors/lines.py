@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from total_recall.events.event import BadEvent, Event
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import MAX_LINE_BYTES, Record, parse_record
+from total_recall.workspace.records import MAX_LINE_BYTES, Record, find_line_fault, parse_record
 
 _NAMED_FAULTS = 10
 
@@ -37,5 +37,6 @@ def _record(line: str) -> Record:
         raise BadEvent(f"it is over the limit of {MAX_LINE_BYTES >> 20} MB")
     record = parse_record(line)
     if record is None:
-        raise BadEvent("it is not a JSON object; write one a line, as `jq -c` does")
+        fault = find_line_fault(line) or "is not a JSON object; write one a line, as `jq -c` does"
+        raise BadEvent(f"it {fault}")
     return record

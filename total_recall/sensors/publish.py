@@ -42,7 +42,8 @@ def describe(event: Event) -> str:
 
 
 def _not_on(bus: Bus, events: Sequence[Event]) -> list[Event]:
-    owners = {str(record.get("id")): record.get("source") for record in read_records(bus.path)}
+    records = read_records(bus.path, lambda _: None)  # rumination names the bad lines
+    owners = {str(record.get("id")): record.get("source") for record in records}
     new = []
     for event in events:
         # Two programs may both count from 1, and insights cite events by id alone.

@@ -26,12 +26,16 @@ def call_seconds(source: Source) -> float:
     return min(_LONGEST_CALL_SECONDS, source.deadline.left())
 
 
+def is_file(address: str) -> bool:
+    return "://" not in address.strip().removeprefix("file://")
+
+
 def read_document(
     workspace: Workspace, source: Source, address: str, headers: Mapping[str, str] | None = None
 ) -> Response:
     """From the web or from a file. No error repeats the address, which may be a secret."""
     address = re.sub("(?i)^webcals?://", "https://", address.strip()).removeprefix("file://")
-    if "://" in address:
+    if not is_file(address):
         return request("the server", "GET", address, seconds=call_seconds(source), headers=headers)
     try:
         with workspace.paths.resolve(address).open("rb") as file:

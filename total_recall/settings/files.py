@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from total_recall.errors import BadSetting
 from total_recall.settings.reader import Reader
 from total_recall.settings.root import Paths, Settings
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import NotText, read_text
 from total_recall.text.plain_yaml import BadYaml, as_mapping, load_yaml
 from total_recall.text.spelling import normal_key
 
@@ -30,9 +30,12 @@ class Loaded(NamedTuple):
 
 def load_settings(root: Path) -> Loaded:
     file = Path(os.path.expanduser(os.environ.get("AIE_CONFIG_FILE") or root / "config/aie.yaml"))
-    raw = _read_yaml(file)
-    dotenv_file = _dotenv_path(root, file, raw)
-    dotenv, warnings = _read_dotenv(dotenv_file)
+    try:
+        raw = _read_yaml(file)
+        dotenv_file = _dotenv_path(root, file, raw)
+        dotenv, warnings = _read_dotenv(dotenv_file)
+    except NotText as error:
+        raise BadSetting(str(error)) from None
     reader = Reader(file, {**os.environ, **dotenv})
     settings = reader.section(Settings, raw)
     warnings += [
@@ -76,8 +79,6 @@ def _read_dotenv(path: Path) -> tuple[dict[str, str], list[str]]:
     text = read_text(path)
     if all(line.lstrip()[:1] in ("", "#") for line in text.splitlines()):
         return {}, []
-    if "\0" in text:
-        raise BadSetting(f"{path}: not a text file; save it as UTF-8")
     _check_size(path, len(text))
     from dotenv.parser import parse_stream
 

@@ -16,7 +16,7 @@ from total_recall.surfaces.knowledge import Knowledge
 from total_recall.surfaces.lines import LINE_TOKENS, said
 from total_recall.surfaces.material import Material
 from total_recall.text.display import clip_tokens, count_tokens, one_line
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_or_skip
 from total_recall.text.private import without_private
 from total_recall.text.sameness import normal_form
 from total_recall.text.storable import storable
@@ -59,7 +59,7 @@ def sections(
         knowledge.lasting(),
         _persona(workspace, knowledge),
         _notes(material, project, today, knowledge),
-        Section("Favorites", 0.1, _file_lines(workspace.paths.favorites)),
+        Section("Favorites", 0.1, _file_lines(workspace, workspace.paths.favorites)),
         _daily_note(workspace, "Today's note", today),
         _daily_note(workspace, "Yesterday's note", today - timedelta(days=1)),
         _learned_facts(workspace, nodes),
@@ -71,7 +71,9 @@ def sections(
 def _persona(workspace: Workspace, knowledge: Knowledge) -> Section:
     """A line takes the place of the note that it was made from."""
     lines, keys = [], []
-    for note in read_notes(without_private(read_text(persona(workspace.paths))).public):
+    for note in read_notes(
+        without_private(read_or_skip(persona(workspace.paths), workspace.warn)).public
+    ):
         key = normal_form(note.text)
         if note.sources:
             key = knowledge.keys_by_source.setdefault(note.sources[0], key)
@@ -135,12 +137,12 @@ def _tail(material: Material, project: str) -> Section:
 
 def _daily_note(workspace: Workspace, title: str, day: date) -> Section:
     """People and agents add at the end, so the end is kept first."""
-    lines = _file_lines(workspace.paths.daily_note(day))
+    lines = _file_lines(workspace, workspace.paths.daily_note(day))
     return Section(title, 0.05, lines[::-1], lambda position: -position)
 
 
-def _file_lines(path: Path) -> list[str]:
-    lines = storable(read_text(path)).splitlines()
+def _file_lines(workspace: Workspace, path: Path) -> list[str]:
+    lines = storable(read_or_skip(path, workspace.warn)).splitlines()
     kept = (
         line.rstrip()
         for line in lines

@@ -29,7 +29,7 @@ class Material:
 
     @cached_property
     def notes(self) -> list[Note]:
-        return working_notes(self.workspace.paths)
+        return working_notes(self.workspace.paths, self.workspace.warn)
 
     @cached_property
     def buffer(self) -> Contents:

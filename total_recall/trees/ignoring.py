@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase, translate
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_leniently
 from total_recall.workspace.projects import common_git_folder
 
 _CLASSES = {
@@ -77,7 +77,7 @@ def rules_above(folder: str, top: str) -> Rules:
 
 def _read(folder: str, path: str) -> Rules:
     try:
-        return (IgnoreFile(folder, read_text(Path(path))),) if _is_plain(path) else ()
+        return (IgnoreFile(folder, read_leniently(Path(path))),) if _is_plain(path) else ()
     except OSError:
         return ()
 

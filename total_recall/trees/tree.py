@@ -164,6 +164,8 @@ class Tree:
             digest = _digest(text)
         except Skipped as reason:
             skipped = str(reason)
+            if reason.__cause__:
+                self.workspace.warn(f"skipped {reason.__cause__}")
         db.execute(
             "UPDATE files SET digest = ?, skipped = ? WHERE number = ?", (digest, skipped, number)
         )

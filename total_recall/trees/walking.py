@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from total_recall.text.display import one_line
-from total_recall.text.encoding import to_text
+from total_recall.text.encoding import NotText, parse_text
 from total_recall.trees.ignoring import Rules, is_ignored, rules_above, rules_within
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.privacy import excluded_patterns, is_excluded
@@ -101,10 +101,10 @@ def read_file(path: str, max_bytes: int) -> str:
         raise Skipped("unreadable") from None
     if len(data) > max_bytes:
         raise Skipped("oversized")
-    text = to_text(data)
-    if "\0" in text:
-        raise Skipped("binary")
-    return text
+    try:
+        return parse_text(data, path)
+    except NotText as error:
+        raise Skipped("binary" if b"\0" in data else "misencoded") from error
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from total_recall.clock import stamp
 from total_recall.text.digest import digest
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import NotText, read_text
 from total_recall.text.plain_yaml import BadYaml
 from total_recall.vault.front_matter import render, split, with_values
 from total_recall.vault.slugs import as_slug
@@ -82,6 +82,9 @@ class Inbox:
             values = split(read_text(path)).values()
         except BadYaml as error:
             self._workspace.warn(f"skipped {path}, line {error.line}: {error}")
+            return None
+        except NotText as error:
+            self._workspace.warn(f"skipped {error}")
             return None
         new, existing, reason, status, resolution = (
             str(values.get(key) or "")

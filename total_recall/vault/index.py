@@ -13,7 +13,7 @@ from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 
 # Raise it when files come to be read differently.
-_VERSION = 1
+_VERSION = 2
 
 
 class Entry(NamedTuple):

@@ -13,7 +13,7 @@ from total_recall.errors import Failure
 from total_recall.sessions.origin import as_origin
 from total_recall.text.digest import digest
 from total_recall.text.display import one_line, shorten
-from total_recall.text.encoding import to_text
+from total_recall.text.encoding import NotText, parse_text
 from total_recall.text.plain_yaml import BadYaml
 from total_recall.text.redact import redact
 from total_recall.text.storable import storable, storable_values
@@ -50,14 +50,16 @@ def read_node(vault: Path, name: str) -> Node:
         raise InvalidNode(f"{path}: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise InvalidNode(f"{path}: over 1 MB, too large for a node; split it")
-    return parse_node(to_text(data), vault, name, datetime.fromtimestamp(int(changed), UTC))
+    try:
+        text = parse_text(data, path)
+    except NotText as error:
+        raise InvalidNode(str(error)) from None
+    return parse_node(text, vault, name, datetime.fromtimestamp(int(changed), UTC))
 
 
 def parse_node(text: str, vault: Path, name: str, changed: datetime) -> Node:
     """`changed` stands in for dates that the file lacks."""
     path = vault / name
-    if "\0" in text:
-        raise InvalidNode(f"{path}: not a text file; save it as UTF-8")
     try:
         document = split(text)
         return node_from(storable_values(document.values()), document.body, vault, name, changed)

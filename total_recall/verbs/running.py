@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from total_recall.errors import Failure
 from total_recall.outside.programs import MAX_OUTPUT_BYTES
-from total_recall.text.encoding import read_text, to_text
+from total_recall.text.encoding import read_leniently, to_text
 from total_recall.verbs.catalogue import Untrusted, Verb, current_folder, how_to_trust
 from total_recall.verbs.process import ending, execute
 from total_recall.verbs.scopes import project_scope
@@ -139,7 +139,7 @@ def _program_folder(workspace: Workspace) -> Path:
     """Holds `total-recall` alone. Our Python's own folder would also change what `python3` is."""
     program = workspace.paths.derived / "bin" / "total-recall"
     text = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m total_recall "$@"\n'
-    if read_text(program) != text or not os.access(program, os.X_OK):
+    if read_leniently(program) != text or not os.access(program, os.X_OK):
         plan = Plan()
         plan.put(program, text.encode(), executable=True)
         workspace.commit(plan)

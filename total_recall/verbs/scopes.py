@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from total_recall.errors import BadUsage
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_leniently
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import project_of
 
@@ -73,7 +73,7 @@ def all_groups(workspace: Workspace) -> list[Scope]:
 
 
 def members(group: Scope) -> list[str]:
-    lines = read_text(members_path(group)).splitlines()
+    lines = read_leniently(members_path(group)).splitlines()
     return [member for line in lines if (member := member_on(line))]
 
 

@@ -9,7 +9,7 @@ from total_recall.events.insights import Insight
 from total_recall.sessions.origin import Origin, as_origin
 from total_recall.text.digest import digest
 from total_recall.text.display import one_line, shorten
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_or_skip
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 
@@ -23,7 +23,9 @@ class Draft(NamedTuple):
 
 def waiting_drafts(workspace: Workspace) -> list[Draft]:
     """Newest first."""
-    return [_read(path) for path in sorted(_folder(workspace).glob("*.md"), reverse=True)]
+    return [
+        _read(workspace, path) for path in sorted(_folder(workspace).glob("*.md"), reverse=True)
+    ]
 
 
 def write_draft(plan: Plan, workspace: Workspace, insight: Insight, text: str) -> Path:
@@ -46,8 +48,8 @@ def _folder(workspace: Workspace) -> Path:
     return workspace.paths.rumination / "drafts"
 
 
-def _read(path: Path) -> Draft:
-    head, rule, text = read_text(path).partition("\n---")
+def _read(workspace: Workspace, path: Path) -> Draft:
+    head, rule, text = read_or_skip(path, workspace.warn).partition("\n---")
     title = re.search("(?m)^# Draft: (.*)", head)
     origin = re.search(r"(?m)^_Origin: (\w+?)_$", head)
     return Draft(

@@ -37,7 +37,7 @@ class Handled:
         """The shell version kept no ids, but logged when it last chose actions."""
         runs = [
             parse_time(record.get("timestamp"))
-            for record in read_records(self._log_path)
+            for record in read_records(self._log_path, self._workspace.warn)
             if record.get("stage") == "classification_complete"
         ]
         last = max(filter(None, runs), default=None)

@@ -10,7 +10,7 @@ from total_recall.ambient.history import History
 from total_recall.clock import parse_time, stamp
 from total_recall.errors import Failure
 from total_recall.events.insights import Insight, parse_insight
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_leniently
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record, parse_record
@@ -149,7 +149,7 @@ class Outbox:
             self._workspace.commit(plan)
 
     def _read(self) -> Record:
-        saved = parse_record(read_text(self._path) or "{}")
+        saved = parse_record(read_leniently(self._path) or "{}")
         if saved is None:
             raise Failure(f"{self._path} is damaged; delete it, and recent alerts may come again")
         return saved

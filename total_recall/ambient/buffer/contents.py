@@ -17,7 +17,7 @@ from total_recall.ambient.reminders.store import (
 )
 from total_recall.clock import stamp
 from total_recall.text.display import one_line
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_or_skip
 from total_recall.text.values import number
 from total_recall.workspace.home import Workspace
 
@@ -55,7 +55,7 @@ def current_entries(workspace: Workspace) -> list[str]:
 
 def gather(workspace: Workspace) -> Contents:
     now, history = workspace.now(), History(workspace)
-    found = parse_buffer(read_text(workspace.paths.buffer))
+    found = parse_buffer(read_or_skip(workspace.paths.buffer, workspace.warn))
     filed = {reminder.id: reminder for reminder in read_reminders(workspace)}
     replaced, adopted = _take_over(workspace, found, list(filed.values()))
     waiting = [reminder for reminder in (filed | adopted).values() if reminder.is_open(now)]

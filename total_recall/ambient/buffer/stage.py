@@ -6,6 +6,7 @@ from total_recall.ambient.buffer.contents import gather, lines_to_keep
 from total_recall.ambient.buffer.markdown import parse_buffer, render_buffer, without_figures
 from total_recall.ambient.reminders.store import add_reminders, update_reminders
 from total_recall.text.display import counted
+from total_recall.text.encoding import NotText, require_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.report import Report
@@ -21,7 +22,10 @@ def write_buffer(workspace: Workspace) -> Report:
     now, contents = workspace.now(), gather(workspace)
 
     def rewrite(text: str) -> str:
-        found = parse_buffer(text)
+        try:
+            found = parse_buffer(require_text(text, workspace.paths.buffer))
+        except NotText:
+            return text  # `gather` has named it
         added = lines_to_keep(found, contents.replaced)
         new = render_buffer(contents.entries, added, workspace.settings.profile.assistant_name, now)
         is_recent = found.updated is not None and timedelta() <= now - found.updated < _SCORES_LAST

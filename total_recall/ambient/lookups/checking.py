@@ -102,7 +102,7 @@ class Checker:
         """Beside the cited events, where `why` finds them long after the cache has let go."""
         path = Bus(self._workspace).cited_path
         cited = {id for insight in insights for id in insight.sources}
-        cited -= {str(record.get("id")) for record in read_records(path)}
+        cited -= {str(record.get("id")) for record in read_records(path, self._workspace.warn)}
         for result in results:
             if result.id in cited:
                 payload = {"text": result.text, "query": result.query}

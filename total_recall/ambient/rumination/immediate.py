@@ -82,7 +82,7 @@ def _findings(workspace: Workspace, agenda: Agenda) -> list[Insight]:
     found = [
         *meeting_findings(agenda.of_kind(MEETING), mails, now, zone),
         *(task_finding(task, now, zone) for task in agenda.of_kind(TASK)),
-        *commitments(working_notes(workspace.paths), now, zone),
+        *commitments(working_notes(workspace.paths, workspace.warn), now, zone),
     ]
     return [insight for insight in found if not insight.has_expired(now)]
 

@@ -14,7 +14,7 @@ from total_recall.observations.store import working_notes
 from total_recall.sessions.origin import Origin
 from total_recall.text.digest import digest
 from total_recall.text.display import clip_tokens, count_tokens, one_line
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_or_skip
 from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 
@@ -108,7 +108,9 @@ def _related(workspace: Workspace, events: Sequence[Event]) -> list[Item]:
 
 
 def _notes(workspace: Workspace) -> list[Item]:
-    notes = [note for note in working_notes(workspace.paths) if not note.replaced_by]
+    notes = [
+        note for note in working_notes(workspace.paths, workspace.warn) if not note.replaced_by
+    ]
     newest = sorted(notes, key=lambda note: note.said)[::-1][:_NOTES]
     return [
         Item(note.id, _clipped(f"{note.day or ''} {note.text}"), note.origin) for note in newest
@@ -117,7 +119,7 @@ def _notes(workspace: Workspace) -> list[Item]:
 
 def _daily_note(workspace: Workspace) -> list[Item]:
     path = workspace.paths.daily_note(workspace.today())
-    text = storable(read_text(path))
+    text = storable(read_or_skip(path, workspace.warn))
     lines = [line for line in text.splitlines() if line.strip()][::-1][:_DAILY_LINES]
     return [
         Item(f"{path.name}#{digest(line, length=6)}", _clipped(line), "agent") for line in lines

@@ -9,7 +9,7 @@ from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.decisions.question import MAX_CHARACTERS, pose
 from total_recall.decisions.recording import decide
 from total_recall.errors import BadUsage
-from total_recall.text.encoding import to_text
+from total_recall.text.encoding import NotText, parse_text
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import GLOBAL, existing_project_at
 from total_recall.workspace.report import Report
@@ -67,9 +67,10 @@ def _read(file: BinaryIO | None) -> str:
     data = file.read(_MAX_BYTES + 1) if file else b""
     if len(data) > _MAX_BYTES:
         raise BadUsage(f"--input has over {MAX_CHARACTERS:,} characters; give only what matters")
-    text = to_text(data)
+    try:
+        text = parse_text(data, "--input")
+    except NotText as error:
+        raise BadUsage(str(error)) from None
     if file and not text.strip():
         raise BadUsage("--input is empty, so there is nothing to judge")
-    if "\0" in text:
-        raise BadUsage("--input is not text; save it as UTF-8")
     return text

@@ -6,7 +6,7 @@ from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.errors import BadUsage
 from total_recall.hooks import interrupts
 from total_recall.text.display import one_line
-from total_recall.text.encoding import read_stream, to_text
+from total_recall.text.encoding import parse_text, read_stream
 from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
@@ -28,7 +28,7 @@ def main(workspace: Workspace, text: tuple[str, ...], project: str | None) -> Re
     With - as TEXT, the text is read from stdin.
     """
     given = (
-        to_text(read_stream(sys.stdin.buffer, "stdin", _MAX_BYTES))
+        parse_text(read_stream(sys.stdin.buffer, "stdin", _MAX_BYTES), "stdin")
         if text == ("-",)
         else " ".join(text)
     )

@@ -14,6 +14,7 @@ from total_recall.search.document import KINDS, MODES, Filters, Kind, Mode
 from total_recall.search.finder import Finder
 from total_recall.search.question import parse_bounds
 from total_recall.surfaces.related import find_related, with_related
+from total_recall.text.encoding import find_fault
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import project_at
 from total_recall.workspace.records import MAX_LINE_BYTES
@@ -114,7 +115,10 @@ def _answer_lines(recall: Callable[[str], Report]) -> NoReturn:
         if len(line) > MAX_LINE_BYTES:  # it may never end
             raise BadUsage(f"a line of stdin is over the limit of {MAX_LINE_BYTES >> 20} MB")
         try:
-            report = recall(line.decode("utf-8-sig", errors="replace").strip())
+            query = line.decode("utf-8-sig", errors="surrogateescape").strip()
+            if fault := find_fault(query):
+                raise BadUsage(f"this line of stdin {fault}")
+            report = recall(query)
             click.echo(envelope(ok=True, data=report.data, **report.beside))
         except BadUsage as error:
             click.echo(envelope(ok=False, error={"code": error.code, "message": str(error)}))

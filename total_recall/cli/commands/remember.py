@@ -4,7 +4,7 @@ import click
 
 from total_recall.admission.remember import remember
 from total_recall.cli.command import FOLDER, Purpose, command
-from total_recall.text.encoding import read_stream, to_text
+from total_recall.text.encoding import parse_text, read_stream, require_text
 from total_recall.vault.node import CATEGORIES, Node
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import existing_project_at
@@ -38,8 +38,12 @@ def main(
     If it plainly contradicts something that you said before, it replaces that. With - as TEXT, the
     text is read from stdin.
     """
+    if text == ("-",):
+        body = parse_text(read_stream(sys.stdin.buffer, "stdin"), "stdin")
+    else:
+        body = require_text(" ".join(text), "TEXT")
     candidate = Node(
-        body=to_text(read_stream(sys.stdin.buffer, "stdin")) if text == ("-",) else " ".join(text),
+        body=body,
         origin="user",
         category=category or ("invariants" if rule else "facts"),
         priority="absolute" if rule else "normal",

@@ -1,12 +1,13 @@
 """Fetches a stretch of a calendar, whichever kind it is."""
 
+import os
 from datetime import datetime
 
 from total_recall.errors import BadSetting
 from total_recall.sensors.calendars import google
 from total_recall.sensors.calendars.occurrence import Window
 from total_recall.sensors.connector import Source
-from total_recall.sensors.reading import read_document
+from total_recall.sensors.reading import is_file, read_document
 from total_recall.sensors.sources import mailboxes
 from total_recall.settings.schema import Secret
 from total_recall.workspace.home import Workspace
@@ -20,6 +21,8 @@ def fetch_window(workspace: Workspace, source: Source, start: datetime, end: dat
         settings = workspace.settings.connectors
         own = [settings.calendar.account, *(each.account for each in mailboxes(settings).values())]
         feed = read_document(workspace, source, address.reveal()).body
+        if is_file(address.reveal()):
+            ics.check_saved(feed, os.path.basename(address.reveal()))
         window = ics.read_window(feed, start, end, workspace.zone, own)
     else:
         window = google.read_window(workspace, source, start, end)

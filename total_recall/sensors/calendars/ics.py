@@ -12,7 +12,7 @@ from total_recall.errors import Failure
 from total_recall.sensors.calendars.occurrence import UNTITLED, Occurrence, Window, people
 from total_recall.sensors.reading import clean, unexpected
 from total_recall.text.digest import digest
-from total_recall.text.encoding import is_plain_utf8, to_text
+from total_recall.text.encoding import is_plain_utf8, is_utf16, parse_text, to_text
 from total_recall.text.redact import redact, redact_id
 
 # An entry that lacks its last line ends where the next one begins.
@@ -51,6 +51,12 @@ def read_window(
         else:
             window.occurrences += [each for each in found if each.overlaps(start, end)]
     return window
+
+
+def check_saved(feed: bytes, name: str) -> None:
+    """Raises `NotText`. A fold may fall inside a character."""
+    joined = re.sub(rb"\r?\n[ \t](?=[\x80-\xbf])", b"", feed)
+    parse_text(feed if is_utf16(feed) else joined, name)
 
 
 def _unfolded(feed: bytes) -> str:
