@@ -1,5 +1,5 @@
 from total_recall.cli.command import Purpose, command
-from total_recall.preparation.remotes import follow_remotes
+from total_recall.preparation.moves import follow_moves
 from total_recall.search.upkeep import bring_up_to_date
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
@@ -11,7 +11,7 @@ def main(workspace: Workspace) -> Report:
 
     Run by hand, it first downloads the models that are missing. It can be interrupted at any time.
     """
-    follow_remotes(workspace)
+    follow_moves(workspace)
     return bring_up_to_date(workspace)
 
 

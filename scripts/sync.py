@@ -17,6 +17,11 @@ from total_recall.workspace.report import Report
     help=f"A private git repository for all your memory. Give it once; `{NO_REMOTE}` stops it.",
 )
 @click.option(
+    "--missing",
+    type=click.Choice(["restore", "delete"]),
+    help="What to do with memory that has vanished here since the last sync.",
+)
+@click.option(
     "--project",
     metavar="DIR",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -27,6 +32,7 @@ from total_recall.workspace.report import Report
 def main(
     workspace: Workspace,
     remote: str,
+    missing: str | None,
     project: Path | None,
     share: tuple[str, ...],
     withdraw: tuple[str, ...],
@@ -35,7 +41,7 @@ def main(
     if project is None:
         if share or withdraw:
             raise BadUsage("say whose team file is meant, with --project DIR")
-        return sync(workspace, remote.strip())
+        return sync(workspace, remote.strip(), missing or "")
     if remote:
         raise BadUsage("--remote is for your machines and --project for your team; give one")
     from total_recall.sharing.team import sync_team

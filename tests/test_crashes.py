@@ -35,7 +35,7 @@ WITHOUT_A_ROW = {
 LOCK_ORDER = """
     connect tokens sync observer reflector dream research index compile sensor-sweep rumination
     ambient-actions buffer-inject emergency-surface preconscious-select publish archive
-    consolidation vault prepare code-writer wiki-writer index-writer panel lock write
+    consolidation vault checkouts prepare code-writer wiki-writer index-writer panel lock write
 """.split()  # noqa: SIM905
 ALWAYS = ("observer: with a model", "reflector", "forget: by id", "disconnect", "emergency-surface")
 KILLS_PER_ROW = -(-1000 // len(SCENARIOS)) if TORTURE else 2

@@ -434,3 +434,21 @@ def test_a_refused_manifest_is_named(cli, home):
 def test_any_bytes_survive_an_edit(mark, data):
     text, saved = decode(mark + data)
     assert saved.encode(text) == mark + data
+
+
+@pytest.mark.parametrize("way", NOT_TEXT.values(), ids=NOT_TEXT)
+def test_the_bus_names_the_cause_of_a_refused_line(cli, home, way):
+    text = f'{{"title": "Zoë"}}{way.newline}{{"title": "Noël"}}'
+    save(home, "memory/events/bus.jsonl", text, way.encoding)
+    assert re.search("line 1 was skipped: .*; save it as UTF-8", cli("rumination").stderr)
+
+
+def test_compile_and_export_stop_at_a_refused_node(cli, home):
+    text, rules = "Never call Zoë.\n", home.write("shop/CLAUDE.md", "Mine\n")
+    home.write("memory/vault/invariants/call.md", text)
+    cli.ok("compile", "--project", rules.parent)
+    path = save(home, "memory/vault/invariants/call.md", text)
+    for command in (["compile", "--project", rules.parent], ["export"]):
+        result = cli(*command)
+        assert (result.exit_code, bool(names(result.stderr, path.name, 1))) == (1, True)
+    assert "Zoë" in rules.read_text()

@@ -18,7 +18,6 @@ from total_recall.sessions.origin import Origin
 from total_recall.surfaces.context import build_context
 from total_recall.workspace.create import create
 from total_recall.workspace.home import Workspace, find_root, open_workspace
-from total_recall.workspace.projects import project_at
 from total_recall.workspace.records import Record
 
 Folder = str | os.PathLike[str]
@@ -96,7 +95,7 @@ class Memory:
         _require(limit >= 1, f"limit is {limit}; use 1 or more")
         filters = Filters(
             kinds=[kind] if kind else [],
-            project=None if all_projects else project_at(project),
+            project=None if all_projects else self._workspace.project_at(project),
             since=parse_bounds(workspace, str(since))[0] if since else None,
             until=parse_bounds(workspace, str(until))[1] if until else None,
         )
@@ -107,7 +106,7 @@ class Memory:
         """What an agent should know at the start of a session, within `budget` tokens."""
         if budget is None:
             budget = self._workspace.settings.context.budget_tokens
-        return build_context(self._workspace, project_at(project), budget).text
+        return build_context(self._workspace, self._workspace.project_at(project), budget).text
 
     @cached_property
     def _workspace(self) -> Workspace:

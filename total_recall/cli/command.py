@@ -15,6 +15,7 @@ import click
 from total_recall.cli.streams import drop_unwritable_output, open_streams
 from total_recall.errors import Failure, explain
 from total_recall.models.rooms import close_abandoned_rooms
+from total_recall.preparation.clock_watch import watch_clock
 from total_recall.preparation.following import catch_up, follow_commits
 from total_recall.text.redact import redact
 from total_recall.workspace.home import Workspace, find_root, open_workspace
@@ -159,6 +160,8 @@ def command(
             workspace = open_workspace(given.get("workspace"), name=name, dry_run=is_dry_run())
             workspace.warn_of_settings()
             close_abandoned_rooms(workspace)
+            if writes or stage:
+                watch_clock(workspace)
             if writes and not stage:  # a stage does so once it has its lock
                 catch_up(workspace)
             work = functools.partial(function, workspace, **options)

@@ -27,6 +27,11 @@ total-recall token revoke laptop
 
 total-recall observer
 total-recall observer ~/exports/chat.jsonl --dry-run
+total-recall drop o-4fa7d21bed70
+total-recall drop --restore o-4fa7d21bed70
+total-recall projects list
+total-recall projects join ~/old-shop ~/shop
+total-recall projects split ~/shop
 total-recall reflector --force --dry-run
 total-recall dream --dry-run
 total-recall undo --dry-run

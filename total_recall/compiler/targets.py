@@ -10,7 +10,7 @@ from total_recall.compiler.state import read_state
 from total_recall.errors import BadSetting, BadUsage
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.installed import usable_plugins
-from total_recall.workspace.projects import GLOBAL, checkout_of, project_of
+from total_recall.workspace.projects import GLOBAL, checkout_of, name_of
 
 # What becomes of global nodes: all go in, those that are in the file stay, or none goes in.
 Personal = Literal["add", "keep", "omit"]
@@ -124,7 +124,7 @@ def _global(workspace: Workspace, agents: Sequence[str]) -> Iterator[Target]:
 
 
 def _in_project(folder: Path, wanted: Sequence[str], personal: Personal) -> Iterator[Target]:
-    project, top = project_of(folder), Path(checkout_of(folder) or folder)
+    project, top = name_of(folder), Path(checkout_of(folder) or folder)
     agents_md = folder / "AGENTS.md"
     for name, agent in AGENTS.items():
         if name in wanted and not agent.project_files:
@@ -157,7 +157,7 @@ def _files_of(
 def _skills(workspace: Workspace, folder: Path) -> Iterator[Target]:
     is_own = folder.is_relative_to(_real(workspace.paths.base))
     top = "" if is_own else checkout_of(folder)
-    project = project_of(top)
+    project = name_of(top)
     personal: Personal = "keep" if top and workspace.is_scheduled else "add"
     for name in skill_files(folder):
         refusal = _refusal(_real(name), Path(top)) if top else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 
 from total_recall.dream import places
 from total_recall.dream.memory import Memory
@@ -26,8 +27,7 @@ What you have said that you prefer. Add, change or delete lines: `dream` keeps w
 
 def refresh_persona(plan: Plan, paths: Layout, memory: Memory, leaving: list[Note]) -> int:
     """Add each preference once, and take back those that were replaced. Returns how many."""
-    # Markdown, so that `undo` takes a night's keys back together with its lines.
-    record = paths.state / "persona-keys.md"
+    record = _record(paths)
     offered = set(read_text(record).split())
     lines = read_notes(read_text(places.persona(paths)))
     preferences = _preferences([*leaving, *memory.current])
@@ -39,6 +39,20 @@ def refresh_persona(plan: Plan, paths: Layout, memory: Memory, leaving: list[Not
         plan.edit(places.persona(paths), partial(_changed, outdated, added))
         plan.write(record, "".join(f"{name}\n" for name in sorted(offered - outdated | set(new))))
     return len(new) + len(outdated)
+
+
+def withdraw_from_persona(plan: Plan, paths: Layout, notes: Collection[str]) -> None:
+    """Take back the lines that were made from these notes, so that they can be offered again."""
+    lines = filter(_is_as_written, read_notes(read_text(places.persona(paths))))
+    if keys := {line.tags["key"] for line in lines if line.sources[0] in notes}:
+        plan.edit(places.persona(paths), partial(_changed, keys, ""))
+        offered = set(read_text(_record(paths)).split())
+        plan.write(_record(paths), "".join(f"{name}\n" for name in sorted(offered - keys)))
+
+
+def _record(paths: Layout) -> Path:
+    """Markdown, so that `undo` takes a night's keys back together with its lines."""
+    return paths.state / "persona-keys.md"
 
 
 def _preferences(notes: list[Note]) -> dict[str, Note]:

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.clock import parse_time, stamp
@@ -21,6 +22,7 @@ from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import (
     MAX_LINE_BYTES,
     Record,
+    find_line_fault,
     parse_record,
     read_records,
     record_after_tear,
@@ -102,7 +104,7 @@ class Bus:
 
     def all_events(self) -> Iterator[Event]:
         """Read or not, and also those that were pruned while cited."""
-        return self._events(_lines(f"{self._text()}\n{read_text(self.cited_path)}"))
+        return self._events(_lines(f"{self._text()}\n{self._text(self.cited_path)}"))
 
     def each_line(self, text: str) -> Iterator[tuple[str, Event | None]]:
         """The lines of a file of events as they are written, each with its event."""
@@ -123,6 +125,7 @@ class Bus:
         dropped = self._events(line for line in lines if line.key in keys)
         plan.append_records(self.cited_path, (e.to_record() for e in dropped if e.id in cited))
         plan.edit(self.path, lambda text: _without(keys, text))
+        plan.in_place.add(self.path)
         # Repeated lines are numbered, so dropping one renumbers the others.
         copies: Counter[str] = Counter()
         new_keys = {
@@ -139,6 +142,8 @@ class Bus:
         if len(line.text) > MAX_LINE_BYTES:
             raise BadEvent(f"it is over the limit of {MAX_LINE_BYTES >> 20} MB")
         record = parse_record(line.text)
+        if record is None and (fault := find_line_fault(line.text)):
+            raise BadEvent(f"it {fault}")
         if record is None and line.finished:
             if (record := record_after_tear(line.text)) is None:
                 raise BadEvent("it is not a JSON object")
@@ -155,8 +160,9 @@ class Bus:
                 record = parse_record(line.text) or record_after_tear(line.text)
                 yield self._event(line, record or {})
 
-    def _text(self) -> str:
-        return decode(read_bytes(self.path))[0] if self.path.exists() else ""
+    def _text(self, path: Path | None = None) -> str:
+        path = path or self.path
+        return decode(read_bytes(path))[0] if path.exists() else ""
 
     def _read_times(self) -> dict[str, datetime]:
         """When each line was read, by fingerprint."""

@@ -31,7 +31,7 @@ _BOOKKEEPING = """
     schedule.json erasures.jsonl sync-remote.json sync-base sync-base.json team-files.json
     hooks connections.json tokens.json trusted-commands.json research-pace.json
     code-roots.json wiki-roots.json wiki-forgotten.txt persona-keys.md rejected-proposals.txt
-    checkouts.json projects.jsonl moves.jsonl clock.json summarised.txt
+    checkouts.json moves.jsonl clock.json summarised.txt
 """
 # A database, or git's objects. These are purged in ways of their own.
 _PURGED = r"vectors|sync-clone|.*\.sqlite(?:-\w+)?"

@@ -16,7 +16,7 @@ from total_recall.scheduling.lines import trace_path
 from total_recall.scheduling.table import JOBS, STAGES
 from total_recall.sessions.archive import Archive
 from total_recall.text.display import one_line, shorten
-from total_recall.text.encoding import read_text
+from total_recall.text.encoding import read_leniently
 from total_recall.text.redact import redact
 from total_recall.text.values import strings
 from total_recall.workspace.home import Workspace
@@ -78,7 +78,9 @@ def _failed_start(
 ) -> tuple[datetime, str] | None:
     """A run by cron that died before it could keep a record, as one without its Python does."""
     for path in (trace_path(workspace.paths.logs, job) for job in JOBS if job.stage == stage):
-        lines = [line for line in read_text(path).splitlines() if not line.startswith("warning:")]
+        lines = [
+            line for line in read_leniently(path).splitlines() if not line.startswith("warning:")
+        ]
         if any(lines):
             when = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
             is_newer = recorded is None or when > recorded + _SAME_RUN

@@ -7,7 +7,7 @@ import sys
 import time
 
 from total_recall.errors import BadUsage
-from total_recall.workspace.projects import GLOBAL, project_of
+from total_recall.workspace.projects import GLOBAL, KnownProjects
 
 _MOST_BYTES = 8 * 2**20
 _PATIENCE_SECONDS = 0.5
@@ -24,7 +24,7 @@ _MOMENTS = {
 
 
 class Event:
-    def __init__(self, host: str, payload: dict[str, object]) -> None:
+    def __init__(self, host: str, payload: dict[str, object], known: KnownProjects) -> None:
         if host == "openclaw" and "hook_event_name" not in payload:
             payload = _from_openclaw(payload)
         self.payload = payload
@@ -38,7 +38,7 @@ class Event:
         roots = payload.get("workspace_roots")
         folder = str(roots[0]) if isinstance(roots, list) and roots else self.text("cwd")
         self.folder = "" if "\0" in folder else folder  # no file system would take it
-        self.project = GLOBAL if self.host == "openclaw" else project_of(self.folder)
+        self.project = GLOBAL if self.host == "openclaw" else known.project_of(self.folder)
         self.seat = (self.project, self.host, self.folder if os.path.isabs(self.folder) else "")
 
     @property

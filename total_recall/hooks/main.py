@@ -41,10 +41,11 @@ def run(arguments: Sequence[str]) -> None:
 def _serve(words: list[str], root: str) -> dict[str, object] | None:
     from total_recall.hooks.answer import answer
     from total_recall.hooks.event import Event, read_payload
+    from total_recall.hooks.prepared import known_projects
 
     if len(words) != 1 or words[0] not in EVENTS:
         raise BadUsage(f"expected one of {', '.join(EVENTS)}, and got {' '.join(words)!r}")
-    event = Event(words[0], read_payload())
+    event = Event(words[0], read_payload(), known_projects(root))
     if not os.path.isdir(root):
         raise BadUsage(f"there is no workspace at {root}; create it with `total-recall init`")
     # If the settings move this file, the helper refuses instead.

@@ -2,7 +2,7 @@
 
 from total_recall import __version__
 from total_recall.hooks import files
-from total_recall.workspace.projects import GLOBAL
+from total_recall.workspace.projects import GLOBAL, KnownProjects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,6 +62,10 @@ class Prepared:
         from total_recall.workspace.privacy import is_excluded
 
         return is_excluded(folder, project, set(self.head["excluded"]))
+
+
+def known_projects(root: str) -> KnownProjects:
+    return KnownProjects(files.load(head_file(root)).get("known", {}))
 
 
 def head_file(root: str) -> str:

@@ -18,6 +18,8 @@ ORDERS = ("rule", "goal", "preference")
 # The type of a line that only hints at archived notes. Its sources are their ids.
 HOOK = "hook"
 
+# The reason for which a note is in the archive, and is neither told nor found.
+DROPPED = "dropped"
 _GLOBAL = "global"
 # Each icon with the importance that it stands for on a line without tags.
 ICONS = {"🔴": 7.0, "🟡": 4.5, "🟢": 2.0}

@@ -37,6 +37,7 @@ def archived_notes(path: Path) -> list[Note]:
 def add_to_working_memory(plan: Plan, paths: Layout, lines: list[tuple[date, str]]) -> None:
     if lines:
         plan.edit(paths.observations, partial(with_lines, lines=lines))
+        plan.append(paths.seen_notes, "".join(f"Date: {day}\n{line}\n" for day, line in lines))
 
 
 def with_lines(text: str, lines: list[tuple[date, str]]) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from total_recall.lessons import WAITING
 from total_recall.models.routes import routes_for
+from total_recall.observations.vanished import archive_vanished
 from total_recall.observer.backlog import Backlog
 from total_recall.observer.capture import capture
 from total_recall.text.display import counted
@@ -21,6 +22,7 @@ def observe(
     retry: bool = False,
     between_batches: Callable[[], None] = lambda: None,
 ) -> Report:
+    archive_vanished(workspace)
     captured = capture(workspace, paths, reread=reread)
     learn_from_commands(workspace)
     backlog = Backlog(workspace, captured.unsaved, retry=retry)

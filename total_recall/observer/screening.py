@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from total_recall.clock import parse_time
@@ -21,11 +21,12 @@ from total_recall.text.redact import redact, redact_id
 from total_recall.vault.tombstones import Tombstones
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.privacy import Projects
-from total_recall.workspace.records import Record
+from total_recall.workspace.records import Record, read_json
 
 # OpenClaw is one assistant for all of a person's life, whatever folder it runs in.
 GLOBAL_HOSTS = ("openclaw",)
 _LESSON_DAYS = 60
+_FUTURE = timedelta(days=30)
 
 
 def messages_of(
@@ -97,6 +98,8 @@ def _time_of(turn: Turn, transcript: Transcript) -> datetime | None:
     """Its own, or else that of the message before it."""
     workspace, state = transcript.workspace, transcript.state
     if timestamp := parse_time(turn.time, workspace.zone):
+        if timestamp > workspace.now() + _FUTURE and timestamp > _last_seen(workspace) + _FUTURE:
+            return parse_time(state.get("time"), workspace.zone)  # its writer's clock was wrong
         state["time"] = turn.time
         return timestamp
     if turn.time:
@@ -106,6 +109,11 @@ def _time_of(turn: Turn, transcript: Transcript) -> datetime | None:
         )
     previous = parse_time(state.get("time"), workspace.zone)
     return previous and min(previous, workspace.now())
+
+
+def _last_seen(workspace: Workspace) -> datetime:
+    """Later than now if it is our own clock that is wrong."""
+    return parse_time(read_json(workspace.paths.clock).get("seen")) or workspace.now()
 
 
 def _run_of(workspace: Workspace, host: str, turn: Turn, projects: Projects) -> Run | None:

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterator
 
+from total_recall.errors import Failure
 from total_recall.hosts.transcript import Transcript
 from total_recall.observer.screening import messages_of
 from total_recall.observer.sources import Cursors, stored_files
@@ -46,7 +47,7 @@ def _unread(workspace: Workspace) -> Iterator[Message]:
     for path in sorted(cursors.unread(hosts), key=_modified)[-_LATEST_FILES:]:
         # The observer reports a transcript that cannot be read.
         with (
-            contextlib.suppress(OSError, ValueError, sqlite3.Error),
+            contextlib.suppress(OSError, ValueError, Failure, sqlite3.Error),
             Transcript(workspace, path, cursors.state(path)) as transcript,
         ):
             if host := hosts[path]:

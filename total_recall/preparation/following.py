@@ -23,6 +23,8 @@ def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
     A command that `prepares` renews what hooks read at once, also after a new day or a hand edit.
     """
     _finish_purge(workspace)
+    if workspace.committed:
+        _take_note(workspace)
     is_changed = has_changed_memory(workspace)
     following.follow_commits(workspace)
     prepares = prepares and not workspace.dry_run
@@ -37,6 +39,22 @@ def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
             prepare(workspace)
     except Exception as error:  # the work itself is safe in the files
         workspace.warn(f"nothing was prepared for hooks ({explain(error)}); they try again")
+
+
+def _take_note(workspace: Workspace) -> None:
+    """Of the repositories that a command worked for, and of the notes that it left."""
+    try:
+        if visited := workspace.visited - {""}:
+            from total_recall.preparation.checkouts import remember_checkouts
+
+            workspace.visited.clear()
+            remember_checkouts(workspace, visited)
+        if workspace.paths.observations in workspace.committed:
+            from total_recall.observations.vanished import archive_vanished
+
+            archive_vanished(workspace)
+    except (Failure, OSError) as error:  # the work itself is safe in the files
+        workspace.warn(explain(error))
 
 
 def _finish_purge(workspace: Workspace) -> None:
@@ -64,7 +82,7 @@ def _may_be_told(workspace: Workspace, path: Path) -> bool:
     paths = workspace.paths
     return (
         following.may_be_indexed(paths, path)
-        or path in (paths.buffer, workspace.settings_file, paths.dotenv)
+        or path in (paths.buffer, paths.checkouts, workspace.settings_file, paths.dotenv)
         or not {paths.rumination, paths.derived / "hooks"}.isdisjoint(path.parents)
     )
 

@@ -15,8 +15,8 @@ from total_recall.hooks.log import log
 from total_recall.hooks.session import drop_old_sessions
 from total_recall.observer.sources import DATABASES
 from total_recall.preparation.following import has_changed_memory
+from total_recall.preparation.moves import follow_moves
 from total_recall.preparation.prepare import prepare
-from total_recall.preparation.remotes import follow_remotes
 from total_recall.sharing.pickup import pick_up
 from total_recall.workspace.home import Workspace
 
@@ -74,8 +74,13 @@ class Helper:
             try:
                 self._capture(workspace, [errand for errand in errands if "capture" in errand])
                 for folder in {errand.get("folder", "") for errand in errands} - {""}:
+                    workspace.visited.add(folder)
                     pick_up(workspace, Path(folder))
-                follow_remotes(workspace)
+                follow_moves(workspace)
+                asked = [
+                    (workspace.project_of(seat[2]) if seat[0] and seat[2] else seat[0], *seat[1:])
+                    for seat in asked
+                ]
             finally:
                 if asked or has_changed_memory(workspace):
                     prepare(workspace, asked)  # updates the index too, unless it is being written

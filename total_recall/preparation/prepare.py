@@ -78,6 +78,7 @@ def _head(workspace: Workspace) -> Record:
         "lessons_off": _switched_off(settings.hosts) if settings.hooks.lessons else list(EVENTS),
         "pick_up": settings.sharing.pick_up,
         "excluded": sorted(excluded_patterns(workspace)),
+        "known": vars(workspace.known_projects()),
         "utc_offset": int((start.utcoffset() or timedelta()).total_seconds()),
         # It holds for this day, and while these files stay as they are.
         "from": start.timestamp(),

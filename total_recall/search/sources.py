@@ -6,7 +6,7 @@ from datetime import date, datetime, time, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.observations.note import Note, parse_day
+from total_recall.observations.note import DROPPED, Note, parse_day
 from total_recall.observations.notebook import read_notes, unclear_days
 from total_recall.search.document import Document
 from total_recall.search.places import Source
@@ -55,6 +55,7 @@ def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
         if note.is_hook:  # it only repeats words of the archived notes that it points to
             continue
         merged_into = note.tags.get("merged_into", "")
+        status = "superseded" if note.replaced_by else "merged" if merged_into else "active"
         text = note.text
         yield Document(
             id=note.id,
@@ -68,7 +69,7 @@ def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
             type=note.type,
             tags=_hashtags(text),
             sources=note.sources,
-            status="superseded" if note.replaced_by else "merged" if merged_into else "active",
+            status="deprecated" if note.tags.get("reason") == DROPPED else status,
             replaced_by=note.replaced_by or merged_into,
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from total_recall.forgetting.erase import standstill
+from total_recall.sharing.deletions import keep_in_trash, require_few
 from total_recall.sharing.erased import erase_here, without_erased
 from total_recall.sharing.exchange import apply, at_rest
 from total_recall.sharing.kinds import KINDS, REMOVABLE
@@ -14,6 +15,7 @@ from total_recall.sharing.sides import Sides
 from total_recall.sharing.table import Records
 from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.records import Record
 
 
 class Merged(NamedTuple):
@@ -28,8 +30,8 @@ def differ_in_erasures(workspace: Workspace, fetched: Records) -> bool:
     return any(_erasures(workspace).differing(fetched, "erasure"))
 
 
-def merge(workspace: Workspace, sides: Sides) -> Merged:
-    """Hold the "sync" lock."""
+def merge(workspace: Workspace, sides: Sides, missing: str) -> Merged:
+    """Hold the "sync" lock. `missing` is the user's word on what has vanished here, if any."""
     fetched, erasures = sides.fetched, _erasures(workspace)
     unheard = fetched.missing_from(erasures, "erasure")
     untold = erasures.missing_from(fetched, "erasure")
@@ -39,6 +41,12 @@ def merge(workspace: Workspace, sides: Sides) -> Merged:
         problems = erase_here(workspace, unheard) if unheard else []
         ours = sides.read_ours_again() if unheard else before
         comparison = _Comparison(workspace, sides, before, ours, theirs)
+        if missing == "restore":
+            comparison.deleted.clear()
+        vanished = list(filter(None, map(theirs.get, sorted(comparison.deleted))))
+        if vanished and missing != "delete":
+            require_few(workspace, vanished, Counter(record["kind"] for record in ours))
+        keep_in_trash(workspace, [*vanished, *comparison.deleted_there()])
         apply(workspace, comparison.changes, ours, theirs)
         held, deleted = comparison.result(), comparison.deleted
         sides.save_base(fetched, held, lambda key: key in deleted or key in held, has_pushed=False)
@@ -82,9 +90,19 @@ class _Comparison:
             if mine is None:
                 yield Change(None, other)
             elif other is not None:
-                yield Change(mine, other, self._we_changed(key), self._sides.base.lines.get(key))
+                yield Change(
+                    mine,
+                    other,
+                    self._we_changed(key),
+                    self._sides.base.lines.get(key),
+                    in_sync=True,
+                )
             elif kind in REMOVABLE and not self._we_changed(key) and not self._sides.problems:
                 yield Change(mine, None)
+
+    def deleted_there(self) -> Iterator[Record]:
+        changes = (change for kind in sorted(REMOVABLE) for change in self.changes(kind))
+        return (change.ours for change in changes if change.ours and change.theirs is None)
 
     def result(self) -> Records:
         """What the workspace holds once the changes are made."""
@@ -113,6 +131,5 @@ def _erasures(workspace: Workspace) -> Records:
 
 
 def _is_vault_whole(workspace: Workspace) -> bool:
-    """A node is not deleted because its file is broken, or its disk is not mounted."""
-    vault = Vault(workspace)
-    return vault.folder.is_dir() and not vault.contents().problems
+    """A node is not deleted because its file is broken."""
+    return not Vault(workspace).contents().problems

@@ -20,16 +20,17 @@ from total_recall.workspace.report import Report
 _ATTEMPTS = 5
 
 
-def sync_with(workspace: Workspace, address: str) -> Report:
+def sync_with(workspace: Workspace, address: str, missing: str) -> Report:
     """Hold the "sync" lock."""
     if not workspace.dry_run:
-        return _Sync(workspace, Remote(workspace, address, clone_folder(workspace))).run()
+        return _Sync(workspace, Remote(workspace, address, clone_folder(workspace)), missing).run()
     with tempfile.TemporaryDirectory() as folder:
-        return _Sync(workspace, Remote(workspace, address, Path(folder, "clone"))).run()
+        return _Sync(workspace, Remote(workspace, address, Path(folder, "clone")), missing).run()
 
 
 class _Sync:
-    def __init__(self, workspace: Workspace, remote: Remote) -> None:
+    def __init__(self, workspace: Workspace, remote: Remote, missing: str) -> None:
+        self._missing = missing
         self._workspace = workspace
         self._remote = remote
         self._received: Counter[str] = Counter()
@@ -66,7 +67,7 @@ class _Sync:
         sides = Sides(workspace, remote)
         if not differ_in_erasures(workspace, sides.fetched):
             remote.keep_clone()
-        wanted, held, received, problems = merge(workspace, sides)
+        wanted, held, received, problems = merge(workspace, sides, self._missing)
         self._received += received
         self._problems += [*sides.problems, *problems]
         self._sent = differences(sides.fetched, wanted)

@@ -17,24 +17,26 @@ NO_REMOTE = "none"
 _NOT_SET_UP = "Sync is not set up; see `sync --remote` and `sync --project`."
 
 
-def sync(workspace: Workspace, remote: str = "") -> Report:
+def sync(workspace: Workspace, remote: str = "", missing: str = "") -> Report:
     """A `remote` is remembered once it has worked."""
     reports = {"team": pick_up_synced(workspace)}
     if remote == NO_REMOTE:
         _save(workspace, {})
         reports["remote"] = Report("This workspace no longer syncs with a remote.", None)
     elif remote or "address" in read_json(_file(workspace)):
-        reports["remote"] = _sync_remote(workspace, remote)
+        reports["remote"] = _sync_remote(workspace, remote, missing)
     text = "\n".join(report.text for report in reversed(reports.values()) if report.text)
     errors = [error for report in reports.values() for error in report.errors]
     data = {"remote": None} | {name: report.data for name, report in reports.items()}
     return Report(text or _NOT_SET_UP, data, errors)
 
 
-def _sync_remote(workspace: Workspace, typed: str) -> Report:
+def _sync_remote(workspace: Workspace, typed: str, missing: str) -> Report:
+    from total_recall.observations.vanished import archive_vanished
     from total_recall.outside.programs import ProgramFailed, ProgramTimedOut
     from total_recall.sharing.remote import Remote, as_address
 
+    archive_vanished(workspace)
     saved, files = read_json(_file(workspace)), _files(workspace)
     address = as_address(typed) if typed else str(saved["address"])
     try:
@@ -43,7 +45,7 @@ def _sync_remote(workspace: Workspace, typed: str) -> Report:
             return Report("In step with the remote.", {"received": {}, "sent": {}, "commit": head})
         from total_recall.sharing.personal import sync_with
 
-        report = sync_with(workspace, address)
+        report = sync_with(workspace, address, missing)
     except ProgramFailed as error:
         fix = "Check that `git ls-remote` reaches it without asking for a password"
         if isinstance(error, ProgramTimedOut):
@@ -56,10 +58,15 @@ def _sync_remote(workspace: Workspace, typed: str) -> Report:
 def _files(workspace: Workspace) -> str:
     """Changes whenever a file that may hold records does."""
     paths = workspace.paths
-    found = [paths.observations, paths.state / "erasures.jsonl", paths.state / "forgotten.txt"]
+    found = [
+        paths.observations,
+        paths.moves,
+        paths.state / "erasures.jsonl",
+        paths.state / "forgotten.txt",
+    ]
     for top in (paths.memory, paths.rumination):
         for folder, inner, names in os.walk(top):
-            skipped = (paths.state, paths.derived, paths.sensor_state, paths.vault)
+            skipped = (paths.state, paths.derived, paths.sensor_state, paths.vault, paths.trash)
             inner[:] = [name for name in inner if Path(folder, name) not in skipped]
             found += [Path(folder, name) for name in names]
     stats = ((path, path.stat()) for path in sorted(found) if path.exists())

@@ -4,7 +4,7 @@ import os
 import sqlite3
 
 from total_recall.trees.walking import is_within, key, real_path
-from total_recall.workspace.projects import checkout_of, project_of
+from total_recall.workspace.projects import checkout_of, name_of
 
 
 def tops_near(db: sqlite3.Connection, folder: str) -> list[str]:
@@ -16,7 +16,7 @@ def tops_near(db: sqlite3.Connection, folder: str) -> list[str]:
     tops = [top for (top,) in db.execute("SELECT DISTINCT top FROM files ORDER BY top")]
     around = [top for top in tops if is_within(key(here), top) and not checkout_of(here)][-1:]
     inside = [top for top in tops if is_within(top, key(here))]
-    return sorted({*around, *inside}) or tops_of(db, project_of(here))
+    return sorted({*around, *inside}) or tops_of(db, name_of(here))
 
 
 def tops_of(db: sqlite3.Connection, project: str) -> list[str]:

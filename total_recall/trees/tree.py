@@ -23,7 +23,7 @@ from total_recall.trees.walking import (
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.progress import progress
-from total_recall.workspace.projects import checkout_of, project_of
+from total_recall.workspace.projects import checkout_of
 from total_recall.workspace.records import parse_record, read_json
 from total_recall.workspace.report import Report
 
@@ -180,7 +180,9 @@ class Tree:
             raise BadUsage(
                 f"{typed} is not read: its name must end in {' '.join(self.kind.endings)}"
             )
-        if Walker(self.workspace, self.kind.wants).is_private(folder, project_of(folder)):
+        if Walker(self.workspace, self.kind.wants).is_private(
+            folder, self.workspace.project_of(folder)
+        ):
             raise BadUsage(f"nothing was indexed: privacy.exclude_projects covers {folder}")
         return root
 

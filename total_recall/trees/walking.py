@@ -11,7 +11,7 @@ from total_recall.text.encoding import NotText, parse_text
 from total_recall.trees.ignoring import Rules, is_ignored, rules_above, rules_within
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.privacy import excluded_patterns, is_excluded
-from total_recall.workspace.projects import checkout_of, project_of
+from total_recall.workspace.projects import checkout_of
 
 _NEVER_ENTERED = frozenset((".git", ".hg", ".svn", "node_modules"))
 
@@ -33,6 +33,7 @@ class Walker:
 
     def __init__(self, workspace: Workspace, wants: Callable[[str], object]) -> None:
         self._excluded = excluded_patterns(workspace)
+        self._known = workspace.known_projects()
         self._wants = wants
         self.skipped: Counter[str] = Counter()
 
@@ -40,7 +41,7 @@ class Walker:
         return is_excluded(folder, project, self._excluded)
 
     def files(self, root: str, top: str) -> list[File]:
-        project = project_of(top)
+        project = self._known.project_of(top)
         if not os.path.isdir(root):
             is_hidden = self.is_private(os.path.dirname(root), project)
             return [] if is_hidden else list(self._file(root, top, project))
@@ -55,7 +56,7 @@ class Walker:
             folder, top, project, rules = waiting.pop()
             entries = self._entries(folder)
             if folder != root and ".git" in entries:
-                outer, top, project = project, folder, project_of(folder)
+                outer, top, project = project, folder, self._known.project_of(folder)
                 if project == outer:  # a worktree would double everything
                     continue
             if (folder != root and "pyvenv.cfg" in entries) or self.is_private(folder, project):

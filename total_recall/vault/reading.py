@@ -21,7 +21,7 @@ from total_recall.text.values import FALSE_WORDS, TRUE_WORDS, flag, number, stri
 from total_recall.vault.front_matter import plain_key, split
 from total_recall.vault.node import CATEGORIES, PRIORITIES, STATUSES, Node, Scope, title_of
 from total_recall.vault.slugs import as_slug
-from total_recall.workspace.projects import project_of
+from total_recall.workspace.projects import name_of
 
 MAX_BYTES = 1_000_000
 
@@ -53,7 +53,7 @@ def read_node(vault: Path, name: str) -> Node:
     try:
         text = parse_text(data, path)
     except NotText as error:
-        raise InvalidNode(str(error)) from None
+        raise InvalidNode(str(error)) from error
     return parse_node(text, vault, name, datetime.fromtimestamp(int(changed), UTC))
 
 
@@ -164,7 +164,7 @@ def _links(value: object) -> tuple[str, ...]:
 def _scope(values: Mapping[str, Any]) -> dict[str, Any]:
     scope = {part: _line(values, f"x_{part}") for part in Scope._fields}
     if scope["project"].startswith(("/", "~")):
-        scope["project"] = project_of(os.path.expanduser(scope["project"]))
+        scope["project"] = name_of(os.path.expanduser(scope["project"]))
     return scope
 
 

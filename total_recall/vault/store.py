@@ -49,9 +49,9 @@ class Vault:
         """One of `files`. Raises `InvalidNode`."""
         return read_node(self.folder, name)
 
-    def nodes(self) -> list[Node]:
+    def nodes(self, *, whole: bool = False) -> list[Node]:
         """Nodes of every status, in the order of their paths. Warns of files that it skips."""
-        nodes, problems = self.contents()
+        nodes, problems = self.contents(whole=whole)
         for problem in problems[:_WARNED_FILES]:
             self._workspace.warn(f"skipped {problem}")
         if problems[_WARNED_FILES:]:
@@ -63,7 +63,8 @@ class Vault:
         return find_node(self.nodes(), id)
 
     @_without_collection()
-    def contents(self) -> Contents:
+    def contents(self, *, whole: bool = False) -> Contents:
+        """With `whole`, a file that is refused as text raises, or it would pass for deleted."""
         files = self.files()
         indexed, lines = load_index(self._workspace)
         # New entries go last, so that saving them is an append.
@@ -73,6 +74,8 @@ class Vault:
             try:
                 entries[name] = make_entry(name, files[name], self.read(name))
             except InvalidNode as error:
+                if whole and error.__cause__:
+                    raise
                 problems.append(str(error))
         if len(entries) != current or current != lines:
             save_index(self._workspace, entries, files)

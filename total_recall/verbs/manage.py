@@ -15,7 +15,7 @@ from total_recall.verbs.scopes import Scope, all_groups, member_on, members, mem
 from total_recall.verbs.script import BadScript, read_header, sha256, visible, with_pins
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.projects import project_at
+from total_recall.workspace.projects import as_folder, name_of
 from total_recall.workspace.records import Record
 from total_recall.workspace.report import Report
 
@@ -142,7 +142,7 @@ def change_group(
 ) -> Report:
     present = members(group)
     # A project that is gone can still leave, under the name that the list gives it.
-    projects = [typed if typed in present else project_at(typed) for typed in folders]
+    projects = [typed if typed in present else name_of(as_folder(typed)) for typed in folders]
     for typed, project in zip(folders, projects, strict=True):
         if leave and project not in present:
             raise BadUsage(f"{typed} is not in the {group.label}")

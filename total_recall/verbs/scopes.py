@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from total_recall.errors import BadUsage
 from total_recall.text.encoding import read_leniently
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_of
+from total_recall.workspace.projects import name_of
 
 _IN_PROJECT = Path(".total-recall-team", "commands")
 _NAME = r"[a-z][a-z0-9_-]{0,39}"
@@ -53,7 +53,7 @@ def project_scope(folder: Path) -> Scope:
     above = (folder, *folder.parents)
     tops = (top for mark in (".git", _IN_PROJECT) for top in above if os.path.exists(top / mark))
     top = next(tops, folder)
-    return Scope("project", project_of(top), top, top / _IN_PROJECT)
+    return Scope("project", name_of(top), top, top / _IN_PROJECT)
 
 
 def scopes_at(workspace: Workspace, folder: Path | None) -> list[Scope]:

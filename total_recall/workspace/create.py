@@ -1,5 +1,8 @@
 """Creates a workspace, or completes one that exists."""
 
+import json
+
+from total_recall.clock import stamp
 from total_recall.settings.sample import render_sample
 from total_recall.workspace import disk
 from total_recall.workspace.home import Workspace
@@ -21,6 +24,7 @@ def create(workspace: Workspace) -> list[str]:
     files = {
         workspace.settings_file: render_sample(),
         workspace.paths.dotenv: _DOTENV,
+        workspace.paths.clock: json.dumps({"seen": stamp(workspace.now())}) + "\n",
         workspace.paths.format: f"{FORMAT}\n",
     }
     plan = Plan()

@@ -17,6 +17,8 @@ from total_recall.workspace.layout import Layout
 from total_recall.workspace.locks import locked
 from total_recall.workspace.log import write_log
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.projects import KnownProjects, as_folder
+from total_recall.workspace.records import read_json
 from total_recall.workspace.root import FORMAT, check_format, root_folder
 from total_recall.workspace.run import Run
 from total_recall.workspace.steps import Step, work_out
@@ -52,6 +54,8 @@ class Workspace:
         self.unapplied: list[Step] = []
         # The files that commits have changed, so that the index can follow.
         self.committed: set[Path] = set()
+        # The folders that were asked about, so that their repositories can be remembered.
+        self.visited: set[str] = set()
         self._has_format = check_format(root, self.paths.format)
 
     def now(self) -> datetime:
@@ -59,6 +63,17 @@ class Workspace:
 
     def today(self) -> date:
         return self.now().astimezone(self.zone).date()
+
+    def known_projects(self) -> KnownProjects:
+        return KnownProjects(read_json(self.paths.checkouts))
+
+    def project_of(self, folder: str | Path) -> str:
+        self.visited.add(str(folder))
+        return self.known_projects().project_of(folder)
+
+    def project_at(self, typed: str | os.PathLike[str]) -> str:
+        """For a folder as a user types it."""
+        return self.project_of(as_folder(typed))
 
     def commit(self, plan: Plan) -> None:
         if self.dry_run:

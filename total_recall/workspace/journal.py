@@ -54,13 +54,14 @@ def _load_step(
     after: str | None = None,
     shared: bool = False,
     executable: bool | None = None,
+    in_place: bool = False,
 ) -> Step:
     if data:
         return Append(root / path, offset, data.encode(errors="surrogateescape"))
     old, new = (
         None if text is None else text.encode(errors="surrogateescape") for text in (before, after)
     )
-    return Replace(root / path, old, new, shared, executable)
+    return Replace(root / path, old, new, shared, executable, in_place)
 
 
 def _json(value: object) -> bytes:

@@ -42,6 +42,9 @@ class Layout:
         self.trash = self.memory / "trash"
         # Working memory as we last saw it, by which a note that has vanished is known.
         self.seen_notes = self.state / "seen-notes.txt"
+        self.checkouts = self.state / "checkouts.json"
+        self.moves = self.state / "moves.jsonl"
+        self.clock = self.state / "clock.json"
         self.format = self.state / "format"
 
     def daily_note(self, day: date) -> Path:

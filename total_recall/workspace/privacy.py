@@ -5,28 +5,74 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from total_recall.errors import Failure, explain
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import common_git_folder, project_of
+from total_recall.workspace.projects import (
+    KnownProjects,
+    common_git_folder,
+    name_of,
+    without_ssh_alias,
+)
+from total_recall.workspace.records import read_records
 
 
 class Projects:
     """Each folder's project, and whether it is excluded. Either is worked out once."""
 
     def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._patterns = excluded_patterns(workspace)
+        self._seen = workspace.known_projects()
         self._known: dict[str, str | None] = {"": ""}
 
     def of(self, cwd: str) -> str | None:
-        """None if the folder is excluded."""
+        """None if the folder is excluded. Raises `Failure` if that cannot be known yet."""
         if cwd not in self._known:
-            project = project_of(cwd)
-            self._known[cwd] = None if is_excluded(cwd, project, self._patterns) else project
+            self._workspace.visited.add(cwd)
+            project = self._seen.project_of(cwd)
+            if is_excluded(cwd, project, self._patterns):
+                self._known[cwd] = None
+            else:
+                self._require_readable(cwd)
+                self._known[cwd] = project
         return self._known[cwd]
+
+    def _require_readable(self, cwd: str) -> None:
+        if not any(map(_repository_name, self._patterns)) or not os.path.isabs(cwd) or "\0" in cwd:
+            return
+        path = os.path.realpath(cwd)
+        try:
+            self._seen.checkout_at(path)
+            os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            if self._seen.repository_at(path) not in self._seen.checkouts:
+                raise Failure(
+                    f"it waits, since {cwd} may be in privacy.exclude_projects and its remote "
+                    f"cannot be read ({explain(error)}); on macOS, give cron Full Disk Access"
+                ) from None
 
 
 def excluded_patterns(workspace: Workspace) -> set[str]:
+    """Those of the settings, and whatever their projects have been called since."""
     written = [text.strip() for text in workspace.settings.privacy.exclude_projects]
-    return {pattern for text in written if text for pattern in _spellings(workspace, text)}
+    if not any(written):
+        return set()
+    known = workspace.known_projects()
+    patterns = {one for text in written if text for one in _spellings(workspace, known, text)}
+
+    def is_covered(*places: str) -> bool:
+        return any(_is_within(place, pattern) for place in places for pattern in patterns)
+
+    for move in read_records(workspace.paths.moves, workspace.warn):
+        if not move.get("by_hand") and is_covered(str(move.get("from"))):
+            patterns.add(str(move.get("to")))
+    stamps = {one["stamp"] for folder, one in known.checkouts.items() if is_covered(folder)} - {""}
+    for folder, one in known.checkouts.items():
+        if one["stamp"] in stamps or (is_covered(one["name"]) and not is_covered(one["project"])):
+            patterns.add(folder)
+    return patterns | {tree for tree, folder in known.worktrees.items() if is_covered(folder)}
 
 
 def is_excluded(cwd: str, project: str, patterns: set[str]) -> bool:
@@ -34,19 +80,34 @@ def is_excluded(cwd: str, project: str, patterns: set[str]) -> bool:
         return False
     places = {os.path.normpath(cwd), project}
     if os.path.isdir(cwd):
-        places |= _same_folders(Path(cwd).resolve())
+        name = name_of(cwd)
+        places |= {name, without_ssh_alias(name), *_same_folders(Path(cwd).resolve())}
     else:  # Cursor writes every symbol of a path as "-", and for a lost folder we guess "/"
+        if project.startswith("/"):  # a clone that was never seen is usually named after its remote
+            patterns = patterns | {f"*/{name}" for name in map(_repository_name, patterns) if name}
         patterns = patterns | {re.sub(r"[^A-Za-z0-9*]+", "/", text) for text in patterns}
     return any(_is_within(place, pattern) for place in places for pattern in patterns)
 
 
-def _spellings(workspace: Workspace, written: str) -> set[str]:
+def _repository_name(pattern: str) -> str:
+    """The last part of a pattern that names a remote, or nothing. A wildcard there fits no name."""
+    remote = re.fullmatch(r"[\w-]+(?:\.[\w-]+)+/(?:.*/)?([^/]+)", pattern)
+    return remote[1].replace("*", "\0") if remote else ""
+
+
+def _spellings(workspace: Workspace, known: KnownProjects, written: str) -> set[str]:
     """A bare name stands for any folder of that name, and a repository for all its checkouts."""
     if not written.startswith(("/", "~", "$", "{", "./", "../")):
         return {written.rstrip("/"), f"*/{written.rstrip('/')}"}
     folder = str(workspace.paths.resolve(written))
-    repository = {project_of(folder)} if os.path.exists(f"{folder}/.git") else set()
-    return {folder, os.path.realpath(folder)} | repository
+    real = os.path.realpath(folder)
+    names = {name_of(folder)} if os.path.exists(f"{folder}/.git") else set()
+    return {
+        folder,
+        real,
+        *names,
+        *([known.checkouts[real]["name"]] if real in known.checkouts else ()),
+    }
 
 
 def _same_folders(folder: Path) -> set[str]:

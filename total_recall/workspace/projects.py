@@ -9,33 +9,114 @@ import re
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
+    from typing import Any
 
 GLOBAL = ""
 
 
-def project_of(folder: "str | Path") -> str:
-    """A repository's remote, else the repository's folder, else the folder itself."""
-    if not str(folder):
-        return GLOBAL
+class Checkout:
+    """A repository as it is found on disk. Raises `OSError` if its `.git` cannot be read."""
+
+    def __init__(self, top: str) -> None:
+        git = _git_folder(top)
+        if git is None:
+            raise FileNotFoundError(2, "it leads nowhere", f"{top}/.git")
+        parent, name = os.path.split(git)
+        self.git = git
+        # The same for all of its worktrees.
+        self.folder = parent if name == ".git" else git
+        self.name = _remote(_read(git, "config")) or self.folder
+        # Follows the repository through a move or a new remote, and differs in any other clone.
+        try:
+            self.stamp = f"{os.stat(git).st_ino}-{os.stat(f'{git}/description').st_mtime_ns}"
+        except OSError:
+            self.stamp = ""
+
+
+class KnownProjects:
+    """Says which project a folder belongs to, given the repositories that were seen before."""
+
+    def __init__(self, saved: "dict[str, Any]") -> None:
+        # By folder: its `project`, and its `name`, `stamp` and `root` commit when last seen.
+        self.checkouts: dict[str, dict[str, str]] = saved.get("checkouts", {})
+        # The folder of each worktree's repository.
+        self.worktrees: dict[str, str] = saved.get("worktrees", {})
+        # The names that the user has joined to another project.
+        self.joined: dict[str, str] = saved.get("joined", {})
+
+    def project_of(self, folder: "str | Path") -> str:
+        """A repository's remote, else the repository's folder, else the folder itself."""
+        if not os.path.isabs(folder) or "\0" in str(folder):
+            return str(folder)
+        path = os.path.realpath(folder)
+        try:
+            if found := self.checkout_at(path):
+                return self._project_of(found)
+        except OSError:
+            pass
+        known = self.checkouts.get(self.repository_at(path))
+        return known["project"] if known else self.joined.get(path, path)
+
+    def checkout_at(self, path: str) -> Checkout | None:
+        """The repository that holds a folder, or held it until the folder was removed."""
+        top = self._top_of(path)
+        if not top or not os.path.lexists(f"{top}/.git"):
+            return None
+        # A home that is a repository holds everybody's deleted clones.
+        if top == os.path.realpath(os.path.expanduser("~")) and not os.path.isdir(path):
+            return None
+        return Checkout(top)
+
+    def repository_at(self, path: str) -> str:
+        """The folder of the repository that holds or held a path, or nothing."""
+        top = self._top_of(path)
+        return self.worktrees.get(top, top)
+
+    def _top_of(self, path: str) -> str:
+        if path in self.checkouts or path in self.worktrees or os.path.lexists(f"{path}/.git"):
+            return path
+        parent = os.path.dirname(path)
+        return "" if parent == path else self._top_of(parent)
+
+    def _project_of(self, found: Checkout) -> str:
+        here = self.checkouts.get(found.folder)
+        if here and here["name"] == found.name:
+            return here["project"]
+        for known in self.checkouts.values():  # it was moved, or has another remote
+            if found.stamp and known["stamp"] == found.stamp:
+                return known["project"]
+        real = without_ssh_alias(found.name)
+        name = (
+            real if any(one["project"] == real for one in self.checkouts.values()) else found.name
+        )
+        return self.joined.get(name, name)
+
+
+def name_of(folder: "str | Path") -> str:
+    """What a folder's project would be called if it had never been seen."""
+    return KnownProjects({}).project_of(folder)
+
+
+def without_ssh_alias(name: str) -> str:
+    """`github-work/ana/shop` is `github.com/ana/shop`, if the user's SSH settings say so."""
+    host, slash, path = name.partition("/")
     try:
-        path = os.path.realpath(folder) if os.path.isabs(folder) else ""
-        git_folder = _git_folder(path) if os.path.isdir(path) else None
-        if git_folder is None:
-            return path or str(folder)
-        remote = _remote(_read(git_folder, "config"))
-    except (OSError, ValueError):
-        return str(folder)
-    parent, name = os.path.split(git_folder)
-    return remote or (parent if name == ".git" else git_folder)
+        settings = _read(os.path.expanduser("~/.ssh"), "config").lower() if host else ""
+    except OSError:
+        return name
+    if host not in settings:
+        return name
+    for section in re.split(r"(?m)^\s*host[\s=]+", settings)[1:]:
+        real = re.search(r"(?m)^\s*hostname[\s=]+([\w.-]+)\s*$", section)
+        if real and host in section.partition("\n")[0].split():
+            # A real host may be reached under another name too, and HTTPS would not follow that.
+            is_alias = not re.search(r"\.[a-z]+$", host) or host.endswith(f".{real[1]}")
+            return real[1].removeprefix("ssh.") + slash + path if is_alias else name
+    return name
 
 
-def project_at(typed: str | os.PathLike[str]) -> str:
-    """For a folder as a user types it."""
-    return project_of(os.path.abspath(os.path.expanduser(typed)))
-
-
-def existing_project_at(typed: str) -> str:
-    return project_at(project_folder(typed))
+def as_folder(typed: str | os.PathLike[str]) -> str:
+    return os.path.abspath(os.path.expanduser(typed))
 
 
 def project_folder(typed: str) -> str:
@@ -66,6 +147,8 @@ def _git_folder(folder: str) -> str | None:
     git = os.path.join(folder, ".git")
     if os.path.isfile(git):
         git = os.path.join(folder, _read(folder, ".git").removeprefix("gitdir:").strip())
+        if not os.path.isdir(git):
+            return None
     if os.path.isdir(git):
         return os.path.realpath(os.path.join(git, _read(git, "commondir").strip()))
     parent = os.path.dirname(folder)

@@ -52,6 +52,8 @@ class Replace(NamedTuple):
     shared: bool = False
     # None leaves the mode as it is.
     executable: bool | None = None
+    # It only loses lines, and a program that holds it open must be able to go on adding to it.
+    in_place: bool = False
 
     def apply(self) -> None:
         for attempts_left in reversed(range(_ATTEMPTS)):
@@ -70,6 +72,8 @@ class Replace(NamedTuple):
         executable = self.executable if wanted == self.after else None
         if wanted is None:
             disk.remove(self.path)
+        elif self.in_place and original.shrink(wanted):
+            pass
         elif wanted != original.data or executable is not None:
             if not disk.replace(
                 self.path,
@@ -147,7 +151,13 @@ def work_out(plan: Plan) -> Steps:
         _step(path, changes, _is_kept_whole(plan, path), path in plan.shared)
         for path, changes in plan.changes.items()
     )
-    return Steps(step for step in steps if step is not None)
+    return Steps(
+        step._replace(in_place=True)
+        if isinstance(step, Replace) and step.path in plan.in_place
+        else step
+        for step in steps
+        if step is not None
+    )
 
 
 def changed_lines(step: Step) -> tuple[list[str], list[str]]:

@@ -5,7 +5,6 @@ from total_recall.search.answering import EVIDENCE_LIMIT, answer
 from total_recall.search.document import Filters
 from total_recall.search.finder import search
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_at
 from total_recall.workspace.report import Report
 
 
@@ -18,6 +17,6 @@ from total_recall.workspace.report import Report
 def main(workspace: Workspace, words: tuple[str, ...], project: str, all_projects: bool) -> Report:
     """Have a model answer a question from memory, with citations."""
     question, mode = " ".join(words), workspace.settings.recall.mode
-    filters = Filters(project=None if all_projects else project_at(project))
+    filters = Filters(project=None if all_projects else workspace.project_at(project))
     evidence = search(workspace, question, filters, limit=EVIDENCE_LIMIT, mode=mode)
     return answer(workspace, question, evidence)

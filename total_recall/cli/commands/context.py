@@ -7,7 +7,6 @@ from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.compiler.agents import AGENTS
 from total_recall.surfaces.context import build_context
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_of
 from total_recall.workspace.report import Report
 
 
@@ -28,7 +27,7 @@ def main(workspace: Workspace, project: str, budget: int | None, host: str | Non
     folder = os.path.abspath(os.path.expanduser(project))
     tokens = budget or workspace.settings.context.budget_tokens
     report = build_context(
-        workspace, project_of(folder), tokens, host=host or "", folder=Path(folder)
+        workspace, workspace.project_of(folder), tokens, host=host or "", folder=Path(folder)
     )
     if not report.text:
         click.echo(f"Nothing is known that fits {tokens} tokens and holds in {folder}.", err=True)

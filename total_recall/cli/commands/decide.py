@@ -11,7 +11,7 @@ from total_recall.decisions.recording import decide
 from total_recall.errors import BadUsage
 from total_recall.text.encoding import NotText, parse_text
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import GLOBAL, existing_project_at
+from total_recall.workspace.projects import GLOBAL, project_folder
 from total_recall.workspace.report import Report
 
 _MAX_BYTES = 4 * MAX_CHARACTERS
@@ -53,7 +53,11 @@ def main(
     if not file and _is_piped():  # it is not read unasked: it may feed a loop around this command
         workspace.warn("stdin is not read; to have it judged, add `--input -`")
     question = pose(" ".join(words), choices, scale, fallback, threshold, _read(file))
-    return decide(workspace, question, GLOBAL if project is None else existing_project_at(project))
+    return decide(
+        workspace,
+        question,
+        GLOBAL if project is None else workspace.project_at(project_folder(project)),
+    )
 
 
 def _is_piped() -> bool:

@@ -8,15 +8,18 @@ from total_recall.forgetting.forget import forget
 from total_recall.forgetting.reach import Request
 from total_recall.vault.tombstones import BY_USER
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_at
 from total_recall.workspace.report import Report
 
 
 @command("forget", Purpose.MEMORY, writes=True)
 @click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--query", default="", metavar="WORDS", help="Whatever holds all of these words.")
+@click.option(
+    "--query", default="", metavar="WORDS", help="Each sentence that holds all of these words."
+)
 @click.option("--session", default="", metavar="ID", help="One conversation, as `why` names it.")
-@click.option("--project", metavar="DIR", type=FOLDER, help="All that belongs to a project.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, help="All that belongs to the projects in it."
+)
 @click.option("--reject", is_flag=True, help="Also keep the same words out in future.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def main(
@@ -29,7 +32,10 @@ def main(
     yes: bool,
 ) -> Report:
     """Erase a memory from every file, with all that was made from it. There is no undo."""
-    request = Request(ids, query.strip(), session, [project_at(project)] if project else ())
+    from total_recall.preparation.projects import projects_within  # `--help` loads every command
+
+    projects = projects_within(workspace, project) if project else ()
+    request = Request(ids, query.strip(), session, projects)
     if sum(map(bool, request)) != 1:
         raise BadUsage("say what to forget with one of: ids, --query, --session or --project")
     rejection = BY_USER if reject else None

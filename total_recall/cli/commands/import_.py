@@ -5,7 +5,6 @@ import click
 from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.sharing.importing import import_file
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_at
 from total_recall.workspace.report import Report
 
 
@@ -16,4 +15,6 @@ from total_recall.workspace.report import Report
 )
 def main(workspace: Workspace, file: Path, project: str | None) -> Report:
     """Merge an export of total-recall or of remem-mcp into this workspace. Nothing is deleted."""
-    return import_file(workspace, file.absolute(), project_at(project) if project else None)
+    return import_file(
+        workspace, file.absolute(), workspace.project_at(project) if project else None
+    )

@@ -10,7 +10,7 @@ from total_recall.text.encoding import parse_text, read_stream
 from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.projects import GLOBAL, existing_project_at
+from total_recall.workspace.projects import GLOBAL, project_folder
 from total_recall.workspace.report import Report
 
 # Far more than fits, since private spans and secrets do not count.
@@ -41,7 +41,7 @@ def main(workspace: Workspace, text: tuple[str, ...], project: str | None) -> Re
             "save it to a file, and name the file instead"
         )
     name, record = interrupts.draft(
-        line, GLOBAL if project is None else existing_project_at(project)
+        line, GLOBAL if project is None else workspace.project_at(project_folder(project))
     )
     plan = Plan()
     plan.write_json(workspace.paths.state / interrupts.FOLDER / name, record)

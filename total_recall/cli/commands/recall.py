@@ -16,7 +16,6 @@ from total_recall.search.question import parse_bounds
 from total_recall.surfaces.related import find_related, with_related
 from total_recall.text.encoding import find_fault
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_at
 from total_recall.workspace.records import MAX_LINE_BYTES
 from total_recall.workspace.report import Report
 
@@ -100,7 +99,7 @@ def _filters(
 ) -> Filters:
     return Filters(
         kinds=kinds,
-        project=None if all_projects else project_at(project),
+        project=None if all_projects else workspace.project_at(project),
         host=host.strip().lower(),
         tags=tags,
         since=parse_bounds(workspace, since)[0] if since else None,

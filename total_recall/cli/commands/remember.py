@@ -7,7 +7,7 @@ from total_recall.cli.command import FOLDER, Purpose, command
 from total_recall.text.encoding import parse_text, read_stream, require_text
 from total_recall.vault.node import CATEGORIES, Node
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import existing_project_at
+from total_recall.workspace.projects import project_folder
 from total_recall.workspace.report import Report
 
 
@@ -49,7 +49,7 @@ def main(
         priority="absolute" if rule else "normal",
         importance=5 if rule else 3,
         immutable=immutable,
-        project="" if project is None else existing_project_at(project),
+        project="" if project is None else workspace.project_at(project_folder(project)),
         tags=tuple(tag for given in tags for tag in given.split(",")),
         front_matter={"source": {"type": "remember-cli"}},
     )

@@ -12,7 +12,7 @@ from total_recall.trees.walking import is_within, real_path
 from total_recall.vault.node import Node, Scope
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.privacy import Projects
-from total_recall.workspace.projects import GLOBAL, checkout_of, project_of
+from total_recall.workspace.projects import GLOBAL, checkout_of
 
 
 class Caller(NamedTuple):
@@ -30,7 +30,7 @@ class Caller(NamedTuple):
             raise BadUsage(
                 f"the project {self.folder} is no folder; correct the server's --project"
             )
-        return project_of(self.folder)
+        return self.workspace.project_of(self.folder)
 
     def project_for(self, session_key: str) -> str:
         return GLOBAL if session_key == "global" else self.project

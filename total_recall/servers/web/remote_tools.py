@@ -11,7 +11,6 @@ from total_recall.servers.tools.tool import Tool
 from total_recall.servers.web.refusals import Refusal
 from total_recall.servers.web.site import Site
 from total_recall.servers.web.tokens import NAME, Token
-from total_recall.workspace.projects import project_of
 
 _LONGEST_PROJECT = 1000
 
@@ -20,7 +19,7 @@ class RemoteCaller(Caller):
     @property
     def project(self) -> str:
         """Its folder may be on another machine, and is then a project of its own."""
-        return project_of(self.folder)
+        return self.workspace.project_of(self.folder)
 
 
 class RemoteTools:

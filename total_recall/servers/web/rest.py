@@ -23,7 +23,6 @@ from total_recall.vault.node import CATEGORIES, title_of
 from total_recall.vault.reading import InvalidNode
 from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace
-from total_recall.workspace.projects import project_of
 from total_recall.workspace.records import Record
 
 Item = TypeVar("Item")
@@ -125,7 +124,7 @@ def archive_node(workspace: Opened, slug: Slug) -> Answer:
 @router.post("/api/search", response_model=shapes.Results)
 def search(site: ThisSite, given: shapes.Search) -> Answer:
     """Search nodes, notes and messages, by words and by meaning. A read-only token may."""
-    project = None if given.project is None else project_of(given.project)
+    project = None if given.project is None else visit.workspace.project_of(given.project)
     filters = Filters(kinds=given.kinds, project=project, audience=())
     results = [_result(site.latest, hit) for hit in site.search(given.query, filters, given.top_k)]
     return Answer({"query": given.query, "top_k": given.top_k, "results": results})

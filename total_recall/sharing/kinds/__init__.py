@@ -18,6 +18,7 @@ CONTENTS: dict[str, Kind] = {
     "insights": logs.Insights(),
     "reminder": logs.Reminders(),
     "topic": logs.Topics(),
+    "move": logs.Moves(),
 }
 KINDS = REFUSALS | CONTENTS
 # Deleting one of these by hand deletes it on the other machines too.

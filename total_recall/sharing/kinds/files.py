@@ -44,7 +44,7 @@ def checked(record: Record, workspace: Workspace) -> Record:
 
 
 def write(arrival: Arrival, changes: Sequence[Change]) -> None:
-    for ours, theirs, is_contested, base in changes:
+    for ours, theirs, is_contested, base, _ in changes:
         name = (ours or theirs or {})["id"]
         before, after = (record["text"] if record else "" for record in (ours, theirs))
         if is_contested and name.startswith(CONFLICTS):  # a decision on either side stands

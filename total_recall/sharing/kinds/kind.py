@@ -23,6 +23,8 @@ class Change(NamedTuple):
     is_contested: bool = False
     # For a file, the hashes of the lines that both sides began with, if they are known.
     base: Sequence[str] | None = None
+    # False in an import, where the other version may simply be an older one.
+    in_sync: bool = False
 
 
 class Arrival(NamedTuple):

@@ -6,17 +6,18 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from total_recall.ambient.reminders.store import id_of_reminder, reminders_file
+from total_recall.ambient.reminders.store import id_of_reminder, reminder_id, reminders_file
 from total_recall.clock import parse_time
 from total_recall.events.bus import Bus
 from total_recall.events.event import Event
 from total_recall.events.insights import cited_event_ids, rumination_files
 from total_recall.forgetting.erasures import erasures_file
-from total_recall.research.agenda import agenda_path, line_id
+from total_recall.research.agenda import MAX_NOTES, agenda_path, line_id
 from total_recall.sessions.archive import Archive
 from total_recall.sharing.kinds.kind import Arrival, Change
 from total_recall.sharing.records import fingerprint
 from total_recall.text.storable import storable_values
+from total_recall.text.values import strings
 from total_recall.vault.store import Vault
 from total_recall.vault.tombstones import tombstones_file
 from total_recall.workspace.home import Workspace
@@ -38,10 +39,14 @@ class _Log:
     def write(self, arrival: Arrival, changes: Sequence[Change]) -> None:
         revised: dict[str, Record | None] = {}
         added = defaultdict(list)
-        for ours, theirs, is_contested, _ in changes:
+        for ours, theirs, is_contested, _, in_sync in changes:
             if ours is None and theirs:
                 added[self._path(arrival.workspace, theirs["entry"])].append(theirs["entry"])
-            elif ours and (not is_contested or self._gives_way(ours["entry"])):
+            elif ours and theirs and is_contested:
+                entry, *more = self._settled(ours["entry"], theirs["entry"], in_sync)
+                revised |= {ours["id"]: entry} if entry != ours["entry"] else {}
+                added[self._path(arrival.workspace, entry)] += more
+            elif ours:
                 revised[ours["id"]] = theirs and theirs["entry"]
         for path in self._paths(arrival.workspace) if revised else ():
             arrival.plan.revise_records(path, lambda old: revised.get(self._id_of(old), old))
@@ -54,8 +59,9 @@ class _Log:
     def _id_of(self, entry: Record) -> str:
         return str(entry.get("id") or fingerprint(storable_values(entry)))
 
-    def _gives_way(self, entry: Record) -> bool:
-        return False
+    def _settled(self, ours: Record, theirs: Record, in_sync: bool) -> list[Record]:
+        """What takes the place of an entry that both sides have changed."""
+        return [ours]
 
     def _paths(self, workspace: Workspace) -> list[Path]:
         return [self._path(workspace, {})]
@@ -69,6 +75,18 @@ class Erasures(_Log):
 
     def _path(self, workspace: Workspace, entry: Record) -> Path:
         return erasures_file(workspace)
+
+
+class Moves(_Log):
+    """Those that have been made."""
+
+    KIND = "move"
+
+    def read(self, workspace: Workspace) -> Iterable[Record]:
+        return [record for record in super().read(workspace) if "moved" in record["entry"]]
+
+    def _path(self, workspace: Workspace, entry: Record) -> Path:
+        return workspace.paths.moves
 
 
 class Rejections(_Log):
@@ -104,9 +122,18 @@ class Reminders(_Log):
     def _id_of(self, entry: Record) -> str:
         return id_of_reminder(entry)
 
-    def _gives_way(self, entry: Record) -> bool:
-        """Delivery happens by itself on each machine. Anything else was the user's doing."""
-        return entry.get("status") == "delivered"
+    def _settled(self, ours: Record, theirs: Record, in_sync: bool) -> list[Record]:
+        """Two edits become two reminders. Delivery is no edit: each machine does it by itself."""
+        mine, other = _as_edited(ours), _as_edited(theirs)
+        if not in_sync or mine == other:
+            return [theirs if ours.get("status") == "delivered" else ours]
+        is_only_delivered = [
+            one.get("status") == "delivered" and self._id_of(one) in _ids_as_added(one)
+            for one in (ours, theirs)
+        ]
+        if any(is_only_delivered):
+            return [theirs if is_only_delivered[0] else ours]
+        return [ours, theirs | {"id": reminder_id(self._id_of(theirs), repr(other))}]
 
     def _path(self, workspace: Workspace, entry: Record) -> Path:
         return reminders_file(workspace)
@@ -119,6 +146,17 @@ class Topics(_Log):
 
     def _id_of(self, entry: Record) -> str:
         return line_id(entry)
+
+    def _settled(self, ours: Record, theirs: Record, in_sync: bool) -> list[Record]:
+        """The notes and results of both are kept."""
+        if not in_sync:
+            return [ours]
+        notes = strings([ours.get("notes") or None, theirs.get("notes") or None])
+        notes = [one for one in notes if not any(one != other and one in other for other in notes)]
+        nodes = strings([*strings(ours.get("nodes")), *strings(theirs.get("nodes"))])
+        both = {"notes": " ".join(notes)[:MAX_NOTES], "nodes": nodes}
+        further = theirs if theirs.get("nodes") and not ours.get("nodes") else ours
+        return [further | {key: value for key, value in both.items() if value}]
 
     def _path(self, workspace: Workspace, entry: Record) -> Path:
         return agenda_path(workspace)
@@ -158,6 +196,21 @@ class Forgotten:
     def write(self, arrival: Arrival, changes: Sequence[Change]) -> None:
         ids = (change.theirs["id"] for change in changes if change.theirs)
         arrival.archive.keep_out(arrival.plan, ids)
+
+
+def _as_edited(reminder: Record) -> tuple[object, ...]:
+    return (
+        reminder.get("reminder"),
+        reminder.get("trigger_at"),
+        reminder.get("status") == "dismissed",
+    )
+
+
+def _ids_as_added(reminder: Record) -> list[str]:
+    """A reminder's id is made of its first words and time, so an edit of either shows."""
+    is_users = reminder.get("origin") == "user"
+    made = reminder_id(str(reminder.get("reminder")), str(reminder.get("trigger_at")))
+    return [made] if is_users else [made, id_of_reminder(reminder)]
 
 
 def _event(record: Record, workspace: Workspace) -> Event:

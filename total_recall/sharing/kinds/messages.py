@@ -42,7 +42,7 @@ def checked(record: Record, workspace: Workspace) -> Record:
 
 def write(arrival: Arrival, changes: Sequence[Change]) -> None:
     new, revised = [], []
-    for ours, theirs, is_contested, _ in changes:
+    for ours, theirs, is_contested, *_ in changes:
         assert theirs is not None
         text = arrival.tombstones.cut_from(theirs["text"]) if arrival.tombstones else theirs["text"]
         message = replace(_message(theirs), text=text)

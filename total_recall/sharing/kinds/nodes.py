@@ -27,7 +27,7 @@ _LONGEST_ID_BYTES = 200
 
 
 def read(workspace: Workspace) -> Iterator[Record]:
-    return map(_record, Vault(workspace).nodes())
+    return map(_record, Vault(workspace).nodes(whole=True))
 
 
 def checked(record: Record, workspace: Workspace) -> Record:
@@ -47,7 +47,7 @@ def write(arrival: Arrival, changes: Sequence[Change]) -> None:
     desk = desk_for(workspace, plan)
     arrived = []
     before = dict(desk.shelf.nodes)
-    for ours, theirs, is_contested, _ in changes:
+    for ours, theirs, is_contested, *_ in changes:
         old = desk.shelf.nodes.get(ours["id"]) if ours else None
         new = _node(theirs, workspace) if theirs else None
         if old and new and is_contested:

@@ -78,7 +78,7 @@ def write(arrival: Arrival, changes: Sequence[Change]) -> None:
     # By place: what becomes of the notes that are there, and those that join them.
     replaced: dict[str, dict[tuple[date | None, str], list[str]]] = defaultdict(dict)
     added: dict[str, list[Record]] = defaultdict(list)
-    for ours, theirs, is_contested, _ in changes:
+    for ours, theirs, is_contested, *_ in changes:
         wanted = _settled(arrival, ours, theirs) if ours and theirs and is_contested else [theirs]
         kept = [note for note in wanted if note and (ours or not _is_blocked(arrival, note))]
         if ours:

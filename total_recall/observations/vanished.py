@@ -1,0 +1,68 @@
+"""A note that leaves working memory by hand, or by a stale editor's save, goes to the archive."""
+
+import zlib
+
+from total_recall.text.encoding import read_leniently
+from total_recall.workspace.home import Workspace
+
+
+def archive_vanished(workspace: Workspace) -> None:
+    """Every run of the observer asks, so this is quick while the file is as we last saw it."""
+    paths = workspace.paths
+    # A file that is missing may be on a disk that is not mounted.
+    if workspace.dry_run or not paths.observations.exists():
+        return
+    if read_leniently(paths.seen_notes).endswith(_seal(read_leniently(paths.observations))):
+        return
+    with workspace.lock("consolidation", wait=False) as held:
+        if held:
+            _compare(workspace)
+
+
+def _compare(workspace: Workspace) -> None:
+    from dataclasses import replace
+    from difflib import get_close_matches
+    from functools import cache, partial
+
+    from total_recall.observations import store
+    from total_recall.observations.notebook import read_notes
+    from total_recall.text.display import counted
+    from total_recall.text.encoding import read_text
+    from total_recall.text.storable import storable
+    from total_recall.workspace.plan import Plan
+
+    paths, today = workspace.paths, workspace.today()
+    # In this order, since a note that is added meanwhile enters both files.
+    seen, text = read_leniently(paths.seen_notes), read_text(paths.observations)
+    shown = storable(text)
+    before, now = ({note.id: note for note in read_notes(one)} for one in (seen, shown))
+    new = [note.text for id, note in now.items() if id not in before and "id" not in note.tags]
+    archived = cache(
+        lambda day: {n.id for n in store.archived_notes(store.archive_file(paths, day))}
+    )
+    lines = []
+    for note in (note for id, note in before.items() if id not in now and not note.is_hook):
+        day = note.day or note.about or today
+        # A line without tags has another id after any edit.
+        is_edited = "id" not in note.tags and get_close_matches(note.text, new)
+        if not is_edited and note.id not in archived(day):
+            tags = {**note.tags, "archived": str(today), "reason": "removed"}
+            lines.append((day, replace(note, tags=tags).line()))
+    plan = Plan()
+    store.add_to_archive(plan, paths, lines)
+    plan.edit(paths.seen_notes, partial(_renewed, seen, f"{shown.rstrip()}\n{_seal(text)}"))
+    workspace.commit(plan)
+    if lines:
+        workspace.warn(
+            f"{counted(len(lines), 'note')} left {paths.show(paths.observations)} and went to the "
+            "archive; `total-recall drop --list` shows what `drop --restore` can bring back"
+        )
+
+
+def _renewed(seen: str, shown: str, current: str) -> str:
+    """Keeps what the observer has added since the file was read."""
+    return shown + current.removeprefix(seen) if current.startswith(seen) else current
+
+
+def _seal(text: str) -> str:
+    return f"<!-- dc:seen={zlib.crc32(text.encode(errors='replace'))} -->\n"
