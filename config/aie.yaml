@@ -43,7 +43,7 @@ models:
   research: []  # Sums up the pages that `research` fetched
   decide: []  # Argues and weighs options for `decide`
   base_url: ""  # An OpenAI-compatible server for all roles (or LLM_BASE_URL)
-  api_key: ""  # Its key (or LLM_API_KEY)
+  api_key: ""  # Its key, or that of the one provider named (or LLM_API_KEY)
   context_tokens: 0  # The context window. 0: what litellm knows, else 8192
   timeout_seconds: 120  # For one call
   agents: {}  # Programs that a role can name as agent/NAME

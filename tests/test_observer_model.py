@@ -314,6 +314,59 @@ def test_openrouter_key_in_the_workspace_turns_the_model_on(cli, home):
     assert cli.data("observer")["engine"] == "built-in engine"
 
 
+@pytest.fixture
+def providers(home, serve):
+    """Stand-ins, which litellm finds by these variables."""
+    servers = {name: serve(ModelServer) for name in ("openrouter", "deepseek", "openai")}
+    for name, server in servers.items():
+        server.script({"notes": []})
+        home.set_variables(**{f"{name.upper()}_API_BASE": server.url})
+    return lambda: {
+        name: server.requests[0].headers["authorization"].removeprefix("Bearer ")
+        for name, server in servers.items()
+        if server.requests
+    }
+
+
+@pytest.mark.parametrize(
+    ("variables", "received"),
+    [
+        ({}, {"deepseek": "general"}),
+        ({"DEEPSEEK_API_KEY": "own"}, {"deepseek": "own"}),
+        ({"OPENROUTER_API_KEY": "own"}, {"openrouter": "own"}),
+    ],
+)
+def test_a_key_goes_only_to_the_provider_that_is_named(cli, home, providers, variables, received):
+    home.set_variables(LLM_API_KEY="general", **variables)
+    home.configure(models={"default": "deepseek/deepseek-chat"})
+    cli.ok("observer", home.say(DECISION))
+    assert providers() == received
+
+
+@pytest.mark.parametrize(
+    ("key", "models"),
+    [
+        ("general", {"default": "gpt-4o-mini"}),
+        ("general", {"default": "deepseek/deepseek-chat", "ask": "openai/gpt-4o-mini"}),
+        ("sk-or-made-up", {"default": "openai/gpt-4o-mini"}),
+    ],
+)
+def test_a_key_that_may_be_anothers_is_not_sent(cli, home, providers, key, models):
+    home.set_variables(LLM_API_KEY=key)
+    home.configure(models=models)
+    result = cli("observer", home.say(DECISION))
+    assert (result.exit_code, providers()) == (2, {})
+    assert "set LLM_BASE_URL, or rename it" in result.stderr
+
+
+def test_a_key_without_a_provider_sends_nothing_and_says_what_to_set(cli, home, providers):
+    home.set_variables(LLM_API_KEY="general", LLM_MODEL="deepseek/deepseek-chat")
+    result = cli("observer", home.say(DECISION))
+    assert (result.exit_code, providers()) == (0, {})
+    assert "no provider is named for it; set LLM_BASE_URL" in result.stderr
+    assert re.search("FAULT +models +LLM_API_KEY is not used", cli("doctor").stdout)
+
+
 def test_key_comes_from_a_command_and_no_other_key_reaches_the_server(cli, home, model):
     os.environ["OPENAI_API_KEY"] = "for-openai-only"
     model.script({"notes": []})

@@ -142,6 +142,13 @@ def test_a_provider_is_on_the_ledger_and_may_be_down(cli, home, provider):
     assert (ALLERGY in result.stdout, "keyword only" in result.stderr) == (True, True)
 
 
+def test_the_language_models_key_is_not_sent_for_embeddings(cli, home, provider):
+    home.set_variables(LLM_API_KEY="general")
+    archive(cli, home, ALLERGY)
+    cli.ok("index")
+    assert {request.headers["authorization"] for request in provider.requests} == {"Bearer none"}
+
+
 def test_a_provider_stops_at_the_cap(cli, home, provider):
     home.configure(models={"budget": {"daily_usd": 0}})
     archive(cli, home, ALLERGY)

@@ -6,7 +6,7 @@ from total_recall.errors import Failure
 from total_recall.health.finding import Findings, advice, fault, fault_from, ok
 from total_recall.models.agents.calling import AgentProgram
 from total_recall.models.provider import load_litellm, price_usd
-from total_recall.models.routes import OUTSIDE_ROLES, ROLES, Route, named_routes
+from total_recall.models.routes import OUTSIDE_ROLES, ROLES, Route, named_routes, unclaimed_key
 from total_recall.spending import overview
 from total_recall.spending.wording import cap_line
 from total_recall.text.spelling import suggestion
@@ -30,7 +30,9 @@ def models(workspace: Workspace) -> Findings:
     yield from _outside_text(by_role)
     if routes:
         return
-    if (name := workspace.dotenv.get("LLM_MODEL")) and not workspace.settings.models.base_url:
+    if problem := unclaimed_key(workspace):
+        yield fault_from(problem, "")
+    elif (name := workspace.dotenv.get("LLM_MODEL")) and not workspace.settings.models.base_url:
         yield fault(
             f"LLM_MODEL names {name} but no server is set, so the built-in engine does the work",
             f"set LLM_BASE_URL too, or name it as models.default in {workspace.settings_file}",

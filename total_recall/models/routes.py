@@ -89,8 +89,22 @@ def named_routes(workspace: Workspace, role: str) -> list[Route]:
             f"a model server is set but no model is named for the {role}; "
             f"set LLM_MODEL in .env, or models.default in {workspace.settings_file}"
         )
+    if not choices and (problem := unclaimed_key(workspace)):
+        workspace.warn(problem)
     routes = [_route(workspace, choice) for choice in choices if choice.name.lower() != BUILT_IN]
     return list({(route.litellm_name, route.base_url): route for route in routes}.values())
+
+
+def unclaimed_key(workspace: Workspace) -> str:
+    """What to tell a user who has put a key into .env, and not said whose it is."""
+    has_server = workspace.settings.models.base_url or _uses_openrouter(workspace)
+    if has_server or not workspace.dotenv.get("LLM_API_KEY") or _named_providers(workspace):
+        return ""
+    return (
+        "LLM_API_KEY is not used, since no provider is named for it; set LLM_BASE_URL and "
+        "LLM_MODEL, or set models.default to PROVIDER/MODEL, or rename it to OPENROUTER_API_KEY "
+        "if it is OpenRouter's"
+    )
 
 
 def fit_for(routes: list[Route], *, external: bool) -> list[Route]:
@@ -133,7 +147,46 @@ def _uses_openrouter(workspace: Workspace) -> bool:
     base_url = workspace.settings.models.base_url
     if base_url:
         return base_url.startswith("https://openrouter.ai/")
-    return bool(workspace.dotenv.get("OPENROUTER_API_KEY") or workspace.dotenv.get("LLM_API_KEY"))
+    return bool(workspace.dotenv.get("OPENROUTER_API_KEY"))
+
+
+def _named_providers(workspace: Workspace) -> set[str]:
+    """Of the listed models that need a key and have none of their own. A bare name gives ""."""
+    listed = [(role, _listed(workspace, role)) for role in ("default", *ROLES)]
+    return {
+        _provider_in(choice.name)
+        for role, choices in listed
+        for choice in choices
+        if not (choice.base_url or choice.api_key or choice.name.lower() == BUILT_IN)
+        and not choice.name.startswith((_AGENT_PREFIX, *_LOCAL_PREFIXES))
+        and choice.name not in _SHELL_DEFAULTS.get(role, [_SHELL_DEFAULT])
+    }
+
+
+def _provider_in(name: str) -> str:
+    return name.partition("/")[0] if "/" in name else ""
+
+
+def _key_without_server(workspace: Workspace, name: str) -> Secret:
+    """models.api_key, if it can be meant for nobody but this model's provider."""
+    key, provider = workspace.settings.models.api_key, _provider_in(name)
+    variable = f"{provider.upper() or 'PROVIDER'}_API_KEY"
+    if not key or workspace.variables.get(variable):
+        return Secret()
+    owners = _named_providers(workspace)
+    # The shell version took it for OpenRouter's, whose models are named like anthropic/… too.
+    if workspace.variables.get("LLM_API_KEY", "").startswith("sk-or-"):
+        owners.add("openrouter")
+
+    def refuse() -> str:
+        """Only at a call, so that messages are still archived."""
+        raise BadSetting(
+            f"LLM_API_KEY or models.api_key may not be meant for {name}, so nothing is sent; "
+            f"set LLM_BASE_URL, or rename it after its provider, as in {variable} or "
+            "OPENROUTER_API_KEY"
+        )
+
+    return key if provider and owners == {provider} else Secret(refuse)
 
 
 def _route(workspace: Workspace, choice: ModelChoice) -> Route:
@@ -151,10 +204,13 @@ def _route(workspace: Workspace, choice: ModelChoice) -> Route:
     elif _uses_openrouter(workspace):
         already_prefixed = name.startswith("openrouter/") and name.count("/") > 1
         litellm_name = name if already_prefixed else f"openrouter/{name}"
-        key = models.api_key or Secret(lambda: workspace.variables.get("OPENROUTER_API_KEY", ""))
+        key = Secret(lambda: workspace.variables.get("OPENROUTER_API_KEY", ""))
+        if models.base_url and models.api_key:
+            key = models.api_key
+    elif models.base_url:
+        litellm_name, base_url, key = f"openai/{name}", models.base_url, models.api_key
     else:
-        base_url, key = models.base_url, models.api_key
-        litellm_name = f"openai/{name}" if base_url else name
+        litellm_name, key = name, _key_without_server(workspace, name)
     prices = choice.input_usd_per_million, choice.output_usd_per_million
     context = choice.context_tokens or models.context_tokens
     return Route(name, litellm_name, base_url, key, context, prices, agent, takes_external)
