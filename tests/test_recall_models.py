@@ -9,6 +9,7 @@ import pytest
 from loopback import DOWN
 from recalling import EMBEDDER, SMALL_TALK, archive, recall, said, use_real_models
 
+from total_recall import Memory
 from total_recall.search.embedder import load_embedder
 from total_recall.search.upkeep import purge
 from total_recall.workspace.home import open_workspace
@@ -147,6 +148,17 @@ def test_the_language_models_key_is_not_sent_for_embeddings(cli, home, provider)
     archive(cli, home, ALLERGY)
     cli.ok("index")
     assert {request.headers["authorization"] for request in provider.requests} == {"Bearer none"}
+
+
+def test_calls_leave_no_secret_in_the_calling_program(cli, home, provider, model, monkeypatch):
+    monkeypatch.setenv("SHARED", "the program's")
+    home.set_variables(MAIL_PASSWORD="made-up", SHARED="the workspace's")
+    model.script({"notes": []})
+    archive(cli, home, ALLERGY)
+    cli.ok("index")
+    assert Memory(home.root).recall(PARAPHRASE, mode="hybrid")[0].text == ALLERGY
+    assert model.requests
+    assert (os.environ.get("MAIL_PASSWORD"), os.environ["SHARED"]) == (None, "the program's")
 
 
 def test_a_provider_stops_at_the_cap(cli, home, provider):

@@ -1,12 +1,11 @@
 """Whether each model could be called. Nothing is sent, so nothing is spent."""
 
-import os
-
 from total_recall.errors import Failure
 from total_recall.health.finding import Findings, advice, fault, fault_from, ok
 from total_recall.models.agents.calling import AgentProgram
 from total_recall.models.provider import load_litellm, price_usd
 from total_recall.models.routes import OUTSIDE_ROLES, ROLES, Route, named_routes, unclaimed_key
+from total_recall.outside.environment import lend_variables
 from total_recall.spending import overview
 from total_recall.spending.wording import cap_line
 from total_recall.text.spelling import suggestion
@@ -115,16 +114,16 @@ def _provider(workspace: Workspace, route: Route) -> Findings:
     name, litellm = route.litellm_name, load_litellm()
     if name.partition("/")[0] in _SIGN_IN_PROVIDERS:
         return
-    os.environ.update(workspace.dotenv)  # where litellm looks for keys, as it does for a call
     try:
-        litellm.get_llm_provider(name)
+        with lend_variables(workspace.dotenv):  # as for a call
+            litellm.get_llm_provider(name)
+            missing = litellm.validate_environment(name)["missing_keys"]
     except litellm.BadRequestError:
         yield fault(
             f"no provider is known for {route.name}{suggestion(name, litellm.model_cost)}",
             "write it as provider/model, such as anthropic/claude-haiku-4-5, or give it a base_url",
         )
         return
-    missing = litellm.validate_environment(name)["missing_keys"]
     keys = [key for key in missing if key.endswith("API_KEY")]
     if keys and not route.api_key.reveal():
         yield fault(f"{route.name} has no key", f"add {keys[-1]} to {workspace.paths.dotenv}")

@@ -13,6 +13,7 @@ from total_recall.models.errors import ModelDown, ModelTimedOut, RateLimited, Un
 from total_recall.models.prices import listing
 from total_recall.models.prompts import Completion, Prompt
 from total_recall.models.routes import Route
+from total_recall.outside.environment import lend_variables
 from total_recall.text.display import one_line, shorten
 from total_recall.text.redact import redact
 from total_recall.text.values import number
@@ -31,8 +32,6 @@ def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int
 
         return AgentProgram(workspace, route.agent).complete(prompt, route.agent_model)
     litellm = load_litellm()
-    # litellm finds a provider's key, region and so on in the environment.
-    os.environ.update(workspace.dotenv)
     referer = workspace.settings.api.http_referer
     request = {
         "model": route.litellm_name,
@@ -51,12 +50,13 @@ def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int
     }
     niceties = {"temperature": 0.2, "response_format": {"type": "json_object"}}
     try:
-        try:
-            return _read(litellm.completion(**request, **niceties))
-        except litellm.BadRequestError as error:
-            if not any(name in str(error) for name in niceties):
-                raise
-            return _read(litellm.completion(**request))
+        with lend_variables(workspace.dotenv):  # a provider's key, region and so on
+            try:
+                return _read(litellm.completion(**request, **niceties))
+            except litellm.BadRequestError as error:
+                if not any(name in str(error) for name in niceties):
+                    raise
+                return _read(litellm.completion(**request))
     except Exception as error:  # each provider's client has errors of its own
         raise _explained(error) from None
 

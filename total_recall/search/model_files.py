@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.errors import BadSetting, Failure
+from total_recall.outside.environment import lend_variables
 from total_recall.text.display import one_line, shorten
 from total_recall.text.encoding import read_text
 from total_recall.workspace.home import Workspace
@@ -40,13 +41,13 @@ class LocalModel(NamedTuple):
     def download(self, workspace: Workspace) -> None:
         if self._own_folder(workspace):
             raise BadSetting(self.why_missing(workspace))
-        os.environ.update(workspace.dotenv)  # huggingface_hub reads its variables when imported
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         try:
-            for name in self.optional:
-                self._fetch(workspace, name)
-            has_weights = any(self._fetch(workspace, name) for name in self.weights)
-            is_whole = has_weights and all(self._fetch(workspace, name) for name in self.needs)
+            # huggingface_hub reads its variables when imported.
+            with lend_variables(workspace.dotenv | {"HF_HUB_DISABLE_TELEMETRY": "1"}):
+                for name in self.optional:
+                    self._fetch(workspace, name)
+                has_weights = any(self._fetch(workspace, name) for name in self.weights)
+                is_whole = has_weights and all(self._fetch(workspace, name) for name in self.needs)
         except Exception as error:  # the hub's client passes on those of its own dependencies
             raise Failure(
                 f"could not download {self.name} ({shorten(one_line(str(error)), 200)}). "

@@ -1,6 +1,5 @@
 """Embeds through litellm, within the caps and on the ledger."""
 
-import os
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ from total_recall.models.ledger import Ledger
 from total_recall.models.rooms import in_room
 from total_recall.models.routes import Route
 from total_recall.models.routing import provider_of
+from total_recall.outside.environment import lend_variables
 from total_recall.text.digest import digest
 from total_recall.text.display import clip_tokens, count_tokens, one_line, shorten
 from total_recall.text.redact import redact
@@ -84,17 +84,17 @@ class ProviderEmbedder:
 
     def _request(self, texts: Sequence[str]) -> tuple[list[list[float]], int]:
         route = self._route
-        os.environ.update(self._workspace.dotenv)  # litellm finds a provider's key there
         try:
-            response: Any = provider.load_litellm().embedding(
-                model=route.litellm_name,
-                input=list(texts),
-                api_base=route.base_url or None,
-                # Without a stand-in, litellm would hand OPENAI_API_KEY to whichever server this is.
-                api_key=route.api_key.reveal() or ("none" if route.base_url else None),
-                timeout=self._workspace.settings.models.timeout_seconds,
-                max_retries=0,
-            )
+            with lend_variables(self._workspace.dotenv):  # litellm finds a provider's key there
+                response: Any = provider.load_litellm().embedding(
+                    model=route.litellm_name,
+                    input=list(texts),
+                    api_base=route.base_url or None,
+                    # Without a stand-in, litellm would hand OPENAI_API_KEY to this server.
+                    api_key=route.api_key.reveal() or ("none" if route.base_url else None),
+                    timeout=self._workspace.settings.models.timeout_seconds,
+                    max_retries=0,
+                )
             items = sorted(response.data, key=lambda item: item["index"])
             rows = [[float(value) for value in item["embedding"]] for item in items]
         except Exception as error:  # each provider's client has errors of its own

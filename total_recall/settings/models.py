@@ -52,7 +52,9 @@ class Models(Section):
     base_url: str = setting(
         "", "An OpenAI-compatible server for all roles", variable="LLM_BASE_URL"
     )
-    api_key: Secret = setting("", "Its key, or that of the one provider named", variable="LLM_API_KEY")
+    api_key: Secret = setting(
+        "", "Its key, or that of the one provider named", variable="LLM_API_KEY"
+    )
     context_tokens: int = setting(0, "The context window. 0: what litellm knows, else 8192")
     timeout_seconds: float = setting(120, "For one call", within=(0.1, 3600))
     agents: dict[str, AgentSettings] = setting({}, "Programs that a role can name as agent/NAME")
