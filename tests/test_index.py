@@ -112,6 +112,25 @@ def test_a_bad_index_rebuilds_itself(cli, home, harm):
     assert {"The kiln fires at dawn.", "The wheel wobbles."} <= indexed(home).keys()
 
 
+@pytest.mark.parametrize("harm", [damage_the_middle, drop_a_table])
+def test_damage_is_told(cli, home, harm):
+    archive(cli, home, "The kiln fires at dawn.")
+    harm(home.root / INDEX)
+    assert "index.sqlite is damaged" in cli("recall", "kiln").stderr
+    assert "damaged" not in cli("recall", "kiln").stderr
+
+
+def test_an_error_that_is_no_damage_is_told_and_leaves_the_index(cli, home):
+    archive(cli, home, "The kiln fires at dawn.")
+    before = indexed(home)
+    with closing(sqlite3.connect(home.root / INDEX)) as db:
+        db.execute("CREATE TRIGGER slip AFTER INSERT ON texts BEGIN SELECT no_such(); END")
+    assert "no such function" in cli("remember", "The glaze is celadon.").stderr
+    found = cli("recall", "glaze")
+    assert ("celadon" in found.stdout, "no such function" in found.stderr) == (True, True)
+    assert indexed(home) == before
+
+
 def test_recall_does_not_wait_for_a_writer(cli, home):
     archive(cli, home, "The kiln fires at dawn.")
     home.write("memory/favorites.md", "A kiln of my own")

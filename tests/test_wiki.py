@@ -1,4 +1,6 @@
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -75,6 +77,19 @@ def test_a_typo_and_a_lost_index_are_explained(shop, cli, home):
     for question in ("search", "get"):
         refused = cli("wiki", question, "token")
         assert (refused.exit_code, "wiki ingest" in refused.stderr) == (1, True)
+
+
+def test_only_damage_costs_the_index_and_both_are_told(shop, cli, home):
+    path = home.memory / "derived/wiki.sqlite"
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("CREATE TRIGGER slip AFTER INSERT ON pages BEGIN SELECT no_such(); END")
+    write({"docs/kiln.md": "# Kiln\n"})
+    refused = cli("wiki", "ingest", "docs")
+    assert (refused.exit_code, "no such function" in refused.stderr) == (1, True)
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript("DROP TRIGGER slip; DROP TABLE pages")
+    assert "wiki.sqlite is damaged" in cli("wiki", "ingest", "docs").stderr
+    assert "Kiln" in cli.ok("wiki", "get", "kiln")
 
 
 def test_a_link_comes_alive_when_its_page_is_written(shop, cli):

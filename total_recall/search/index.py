@@ -1,4 +1,4 @@
-"""Opens the index and keeps it current. It is only a view, so a bad one is thrown away."""
+"""Opens the index and keeps it current. It is only a view, so a damaged one is thrown away."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TypeVar
 
+from total_recall.outside.databases import BUSY, UNWRITABLE, error_code, is_damaged
 from total_recall.search.database import create_tables, storable, stored_version, version
 from total_recall.search.places import File, indexed_files
 from total_recall.workspace.disk import open_private
@@ -22,14 +23,6 @@ _READER_PATIENCE_SECONDS = 0.2
 _MAPPED_BYTES = 2**30
 # The write-ahead log stays while a server has the index open.
 _KEPT_LOG_BYTES = 4 * 2**20
-_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
-_UNWRITABLE = (
-    sqlite3.SQLITE_READONLY,
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_PERM,
-)
 
 
 def refresh(workspace: Workspace) -> None:
@@ -46,7 +39,7 @@ def write(workspace: Workspace, work: Callable[[sqlite3.Connection], T]) -> T:
                 _update(db, workspace)
                 return work(db)
         except sqlite3.DatabaseError as error:
-            if _code(error) in (*_BUSY, *_UNWRITABLE):
+            if not _needs_rebuilding(workspace, error):
                 raise OSError(0, str(error), str(index_file(workspace))) from None
         _discard(workspace)
         with closing(_writable(workspace, _WRITER_PATIENCE_SECONDS)) as db:
@@ -65,9 +58,11 @@ def read(
         try:
             return _run(_current(workspace, quiet), work)
         except sqlite3.DatabaseError as error:
-            if _code(error) not in (*_BUSY, *_UNWRITABLE):
+            if _needs_rebuilding(workspace, error):
                 with contextlib.suppress(OSError, sqlite3.DatabaseError):
                     return _run(_current(workspace, quiet, anew=True), work)
+            elif error_code(error) not in (*BUSY, *UNWRITABLE):
+                workspace.warn(f"{index_file(workspace)}: {error}; if that lasts, delete the file")
         except OSError:
             pass
     try:
@@ -107,6 +102,12 @@ def in_one_state(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]
         return work(db)
 
 
+def _needs_rebuilding(workspace: Workspace, error: sqlite3.Error) -> bool:
+    if found := is_damaged(index_file(workspace), error, lambda: _empty(workspace)):
+        workspace.warn(f"{index_file(workspace)} is damaged ({error}), and is built again")
+    return found
+
+
 def _run(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
     with closing(db):
         return in_one_state(db, work)
@@ -124,7 +125,7 @@ def _current(workspace: Workspace, quiet: bool, *, anew: bool = False) -> sqlite
             try:
                 return _update(_writable(workspace, _READER_PATIENCE_SECONDS), workspace)
             except sqlite3.OperationalError as error:
-                if _code(error) not in _BUSY:
+                if error_code(error) not in BUSY:
                     raise
     if not quiet:
         workspace.warn("the index is being written, so the latest changes may be missing")
@@ -194,8 +195,3 @@ def _update(db: sqlite3.Connection, workspace: Workspace) -> sqlite3.Connection:
 
         update(db, workspace, changed)
     return db
-
-
-def _code(error: sqlite3.Error) -> int:
-    """The kind of an error, without its details."""
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF

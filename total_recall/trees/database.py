@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from total_recall.outside.databases import is_damaged
 from total_recall.workspace.disk import open_private
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.locks import locked
@@ -20,7 +21,6 @@ T = TypeVar("T")
 _PATIENCE_SECONDS = 30
 # Readers wait only once a writer's changes outgrow this, or while it commits.
 _CACHE_KB = 256_000
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _FILES = """
     CREATE TABLE files (
         number INTEGER PRIMARY KEY, path TEXT UNIQUE, top TEXT, project TEXT, stamp, digest, skipped
@@ -46,7 +46,7 @@ class Database:
         except sqlite3.DatabaseError as error:
             self._require_damage(error)
             # The next refresh may not come upon the same page, and would leave the damage.
-            if _code(error) == sqlite3.SQLITE_CORRUPT and not self._workspace.dry_run:
+            if not self._workspace.dry_run:
                 with suppress(OSError), locked(self._lock, wait=False) as held:
                     if held:
                         self._discard()
@@ -88,13 +88,9 @@ class Database:
         return db
 
     def _require_damage(self, error: sqlite3.DatabaseError) -> None:
-        if _code(error) not in _DAMAGED:
+        if not is_damaged(self.path, error, lambda: self._create(":memory:")):
             raise OSError(0, str(error), str(self.path)) from None
-
-
-def _code(error: sqlite3.Error) -> int:
-    """Text that cannot be decoded raises an error without one."""
-    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+        self._workspace.warn(f"{self.path} is damaged ({error}), and must be built again")
 
 
 def _connect(address: str) -> sqlite3.Connection:
