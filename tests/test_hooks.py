@@ -141,6 +141,47 @@ def test_edits_by_hand_and_a_new_day_are_noticed(cli, home):
     assert "Wednesday 2031-04-09" in Agent(home, session="two").begin()
 
 
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("persona.md", "- %s\n"),
+        ("rumination/drafts/one.md", "# Draft: %s\n"),
+        ("rumination/learned-facts.json", '{"facts": [{"fact": "%s"}]}'),
+        ("vault/facts/home/drinks/one.md", "%s\n"),
+    ],
+)
+def test_a_deleted_line_is_no_longer_told_and_a_new_one_is(cli, home, name, form):
+    path = home.write(f"memory/{name}", form % "Drinks oolong")
+    assert "oolong" in Agent(home).begin()
+    path.unlink()
+    path.write_text(form % "Drinks espresso")
+    Agent(home, session="two").start()  # on a busy machine it goes on with what was prepared
+    told = Agent(home, session="three").begin()
+    assert ("oolong" in told, "espresso" in told) == (False, True)
+
+
+_LISTS_WHAT_IT_OPENS = """
+import sys
+from total_recall.launcher import main
+sys.addaudithook(lambda event, args: event == "open" and print(args[0], file=sys.stderr))
+main()
+"""
+
+
+def test_hooks_watch_every_file_that_a_context_reads(cli, home):
+    home.write("memory/rumination/drafts/one.md", "# Draft: Thanks\n")
+    cli.ok("remember", PORT)
+    command = [sys.executable, "-c", _LISTS_WHAT_IT_OPENS, "context"]
+    opened = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split("\n")
+    # Commands write these, and renew what is prepared. Of the vault, the folders are watched.
+    left_out = tuple(f"{home.memory}/{name}/" for name in ("state", "derived", "sessions", "vault"))
+    read = {path for path in opened if path.startswith(str(home.root))}
+    head = json.loads(home.read("memory/derived/hooks.json"))
+    unwatched = read.difference(head["sources"], head["settings"])
+    assert str(home.observations) in read
+    assert [path for path in unwatched if not path.startswith(left_out)] == []
+
+
 def test_a_rule_that_the_host_loads_is_not_said_again(cli, home):
     agent = Agent(home)
     cli.ok("remember", "--rule", "--project", agent.folder, "Never edit generated files")

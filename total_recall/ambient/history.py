@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 from total_recall.events.insights import Insight, parse_insights
 from total_recall.text.values import strings
@@ -17,10 +18,7 @@ class History:
         self.insights: dict[str, Insight] = {}
         # The ids of insights, and the keys of meetings and tasks that moved or ended.
         self._withdrawn: set[str] = set()
-        last_day = last_day or workspace.today()
-        # Tomorrow has a file if the user has since moved to a zone further west.
-        for days_ago in range(DAYS - 1, -2, -1):
-            path = workspace.paths.rumination / f"{last_day - timedelta(days_ago)}.jsonl"
+        for path in history_files(workspace, last_day or workspace.today()):
             for record in read_records(path, workspace.warn):
                 self.add(record)
 
@@ -48,6 +46,12 @@ class History:
     def has_withdrawn(self, id: str, about: Iterable[str]) -> bool:
         """Also right for an insight that is older than the history."""
         return id not in self.insights and not self._withdrawn.isdisjoint((id, *about))
+
+
+def history_files(workspace: Workspace, last_day: date) -> list[Path]:
+    # Tomorrow has a file if the user has since moved to a zone further west.
+    days = (last_day - timedelta(days_ago) for days_ago in range(DAYS - 1, -2, -1))
+    return [workspace.paths.rumination / f"{day}.jsonl" for day in days]
 
 
 def _is_debris(insight: Insight) -> bool:

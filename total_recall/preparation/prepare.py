@@ -6,7 +6,11 @@ from collections.abc import Iterable
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
+from total_recall.ambient.actions.drafts import drafts_folder
+from total_recall.ambient.agenda import agenda_file
+from total_recall.ambient.history import history_files
 from total_recall.ambient.reminders.store import reminders_file
+from total_recall.dream.places import persona
 from total_recall.hooks import files
 from total_recall.hooks.expiry import briefs_folder, change_marker, preparing
 from total_recall.hooks.hosts import EVENTS
@@ -15,7 +19,8 @@ from total_recall.hosts import stores
 from total_recall.observer.sources import DATABASES
 from total_recall.preparation.briefs import Briefs
 from total_recall.search.index import index_file
-from total_recall.vault.files import fingerprint
+from total_recall.vault.facts_file import FactsFile
+from total_recall.vault.files import fingerprint, list_files
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.privacy import excluded_patterns
 from total_recall.workspace.projects import GLOBAL
@@ -94,12 +99,19 @@ def _switched_off(section: object) -> list[str]:
 
 
 def _sources(workspace: Workspace) -> list[Path]:
-    """What people edit by hand. Looking at every node would take a hook too long."""
-    paths, today = workspace.paths, workspace.today()
+    """What a context is made from. Looking at every node would take a hook too long.
+
+    A test compares this with the files that `context` opens.
+    """
+    paths, today, drafts = workspace.paths, workspace.today(), drafts_folder(workspace)
+    node_folders = {os.path.dirname(name) for name in list_files(paths.vault)}
     return [
         *(paths.observations, paths.favorites, paths.buffer, reminders_file(workspace)),
         *(paths.daily_note(today), paths.daily_note(today - timedelta(days=1))),
+        *(persona(paths), FactsFile(workspace).path, drafts, *drafts.glob("*.md")),
+        *(agenda_file(workspace), *history_files(workspace, today)),
         *(change_marker(workspace), paths.vault, *paths.vault.glob("[!.]*/")),
+        *(paths.vault / folder for folder in node_folders),
     ]
 
 

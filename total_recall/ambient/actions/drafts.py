@@ -24,7 +24,7 @@ class Draft(NamedTuple):
 def waiting_drafts(workspace: Workspace) -> list[Draft]:
     """Newest first."""
     return [
-        _read(workspace, path) for path in sorted(_folder(workspace).glob("*.md"), reverse=True)
+        _read(workspace, path) for path in sorted(drafts_folder(workspace).glob("*.md"), reverse=True)
     ]
 
 
@@ -32,7 +32,7 @@ def write_draft(plan: Plan, workspace: Workspace, insight: Insight, text: str) -
     now, title = workspace.now(), shorten(insight.content, 80)
     slug = re.sub("[^a-z0-9]+", "-", title.lower())[:30].strip("-") or "draft"
     name = f"{now.astimezone(workspace.zone):%Y-%m-%d-%H}-{slug}-{digest(text, length=6)}.md"
-    path = _folder(workspace) / name
+    path = drafts_folder(workspace) / name
     details = {
         "Created": stamp(now),
         "Importance": insight.importance,
@@ -44,7 +44,7 @@ def write_draft(plan: Plan, workspace: Workspace, insight: Insight, text: str) -
     return path
 
 
-def _folder(workspace: Workspace) -> Path:
+def drafts_folder(workspace: Workspace) -> Path:
     return workspace.paths.rumination / "drafts"
 
 

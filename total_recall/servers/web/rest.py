@@ -124,7 +124,7 @@ def archive_node(workspace: Opened, slug: Slug) -> Answer:
 @router.post("/api/search", response_model=shapes.Results)
 def search(site: ThisSite, given: shapes.Search) -> Answer:
     """Search nodes, notes and messages, by words and by meaning. A read-only token may."""
-    project = None if given.project is None else visit.workspace.project_of(given.project)
+    project = None if given.project is None else site.latest.project_of(given.project)
     filters = Filters(kinds=given.kinds, project=project, audience=())
     results = [_result(site.latest, hit) for hit in site.search(given.query, filters, given.top_k)]
     return Answer({"query": given.query, "top_k": given.top_k, "results": results})
