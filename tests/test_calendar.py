@@ -188,6 +188,22 @@ def test_a_meeting_in_two_calendars_is_announced_once(home, shows):
     assert values(shows(entry()), "title") == ["Dentist", "Retro"]
 
 
+def test_a_meeting_is_cancelled_when_it_has_left_every_calendar(cli, home, shows):
+    meetings = [entry(), entry("b", title="Retro"), entry("c", title="Lunch")]
+    team = home.write("team.ics", ics(*meetings[:2]))
+    home.configure(connectors={"calendar": {"urls": {"team": "team.ics"}}})
+    shows(*meetings)
+    team.write_text(ics(meetings[0], meetings[2]))
+    [left_both] = shows()
+    assert (left_both["type"], left_both["payload"]["title"]) == ("event_cancelled", "Retro")
+    team.write_text(ics(meetings[2]))
+    cancelled = [event for event in shows(meetings[2]) if event["type"] == "event_cancelled"]
+    assert values(cancelled, "title") == ["Dentist"]
+    team.unlink()
+    home.write("my.ics", ics())
+    assert "event_cancelled" not in types(failed_sweep(cli)[1])
+
+
 def test_no_address(cli, home):
     home.configure(connectors={"calendar": True})
     assert "set connectors.calendar.url" in failed_sweep(cli)[0]

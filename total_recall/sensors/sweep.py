@@ -11,6 +11,7 @@ from total_recall.errors import Failure, explain
 from total_recall.events.bus import READER, Bus
 from total_recall.events.event import Event
 from total_recall.outside.waiting import Job
+from total_recall.sensors.calendars.shared import without_false_cancellations
 from total_recall.sensors.connector import Connector, Poll, Source
 from total_recall.sensors.outages import Outages
 from total_recall.sensors.publish import describe, publish
@@ -32,7 +33,9 @@ def sweep(workspace: Workspace, only: str | None = None) -> Report:
     polls.outages.forget_all_but({source.name for source in sources})
     polls.poll(choose(sources, only) if only else sources)
     polls.outages.save(polls.plan)
-    events = publish(workspace, [*polls.events, *polls.outages.events], polls.plan)
+    calendars = (polls.state(source) for source in sources if source.kind == "calendar")
+    found = without_false_cancellations(polls.events, calendars)
+    events = publish(workspace, [*found, *polls.outages.events], polls.plan)
     pruned = _prune(workspace)
     summary = f"{counted(len(events), 'new event')} from {counted(len(polls.polled), 'connector')}"
     summary += f"; pruned {pruned:,}." if pruned else "."
@@ -53,6 +56,7 @@ class _Round:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._new_states: dict[str, Record] = {}
         self.outages = Outages(workspace)
         self.plan = Plan()
         self.events: list[Event] = []
@@ -66,7 +70,7 @@ class _Round:
             if until := self.outages.paused_until(source.name):
                 self.paused[source.name] = stamp(until)
             else:
-                jobs[source] = Job(partial(_poll, self._workspace, source, self._state(source)))
+                jobs[source] = Job(partial(_poll, self._workspace, source, self.state(source)))
         for source, job in jobs.items():
             self.polled.append(source.name)
             try:
@@ -74,8 +78,13 @@ class _Round:
             except Exception as error:  # whatever one connector does, the others go on
                 self._fail(source, explain(error), getattr(error, "retry_after", None))
 
+    def state(self, source: Source) -> Record:
+        """After its poll, or as saved if it has had none."""
+        return self._new_states.get(source.name) or read_json(self._state_path(source))
+
     def _keep(self, source: Source, poll: Poll) -> None:
-        if poll.state != self._state(source):
+        if poll.state != self.state(source):
+            self._new_states[source.name] = poll.state
             self.plan.write_json(self._state_path(source), poll.state)
         self.events += poll.events
         for path, edit in poll.edits:
@@ -90,9 +99,6 @@ class _Round:
     def _fail(self, source: Source, error: str, retry_after: float | None = None) -> None:
         self.errors.append(one_line(f"{source.name}: {error}"))
         self.outages.failed(source.name, error, retry_after)
-
-    def _state(self, source: Source) -> Record:
-        return read_json(self._state_path(source))
 
     def _state_path(self, source: Source) -> Path:
         return self._workspace.paths.sensor_state / f"{source.name.replace('/', '%2F')}.json"
