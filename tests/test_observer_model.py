@@ -188,6 +188,18 @@ def test_dollar_cap_is_on_by_default(cli, home, serve):
     assert server.requests == []
 
 
+def test_dollar_cap_holds_a_model_whose_cost_is_only_reported(cli, home, model):
+    def billed(request):
+        answer = model.wrap({"notes": []}, request)
+        answer.body["usage"]["cost"] = 0.4
+        return answer
+
+    model.script(billed)
+    results = [cli("observer", home.say(f"We chose tile {n} for the hall.")) for n in range(3)]
+    assert [call["usd"] for call in ledger(home)] == [0.4, 0.4]
+    assert "daily_usd" in results[-1].stderr
+
+
 def test_every_batch_fits_the_context_window(cli, home, model):
     home.configure(models={"context_tokens": 2048})
     model.script({"notes": []})

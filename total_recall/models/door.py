@@ -148,9 +148,8 @@ class Model:
                 self._ledger.settle(call_id, line)
 
     def _most_usd(self, route: Route, input_tokens: int, output_tokens: int) -> float:
-        """Only after a call does an agent say that it is billed, so today's last one stands in."""
-        usd = provider.price_usd(route, input_tokens, output_tokens)
-        if usd or not route.agent:
+        """Agents and some providers name a cost only after a call, so today's last stands in."""
+        if usd := provider.price_usd(route, input_tokens, output_tokens):
             return usd
         calls = routing.calls_to(route, self._ledger.calls(self._workspace.today()))
         return next((call.usd for call in reversed(calls) if call.usd), 0)
