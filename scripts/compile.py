@@ -23,7 +23,8 @@ from total_recall.workspace.report import Report
     multiple=True,
     help="Write this agent's global file, or with --project create its file in DIR.",
 )
-@click.option("--no-personal", is_flag=True, help="Keep your global rules out of DIR.")
+@click.option("--personal", is_flag=True, help="Put your global rules into projects' files too.")
+@click.option("--no-personal", is_flag=True, help="Take your global rules out of projects' files.")
 @click.option("--connect", is_flag=True, help="Keep these files current from now on.")
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a file is out of date.")
 @click.option("--remove", is_flag=True, help="Take the rules out again, and disconnect.")
@@ -31,6 +32,7 @@ def main(
     workspace: Workspace,
     project: str | None,
     agents: tuple[str, ...],
+    personal: bool,
     no_personal: bool,
     connect: bool,
     check: bool,
@@ -41,10 +43,12 @@ def main(
         raise BadUsage("give only one of --connect, --check and --remove")
     if connect and not (project or agents):
         raise BadUsage("say what to connect, with --agent NAME or --project DIR")
-    if no_personal and not project:
-        raise BadUsage("--no-personal needs --project DIR")
+    if personal and no_personal:
+        raise BadUsage("give only one of --personal and --no-personal")
+    if (personal or no_personal) and agents and not project:
+        raise BadUsage("an agent's global file always has your global rules; add --project DIR")
     folder = Path(project_folder(project)).resolve() if project else None
-    request = Request(folder, agents, no_personal)
+    request = Request(folder, agents, "add" if personal else "omit" if no_personal else "keep")
     if remove:
         return remove_rules(workspace, request)
     if check:

@@ -15,9 +15,9 @@ def test_one_block_changes_and_the_off_switch_holds(cli, home):
     shop = make_project(home, {"CLAUDE.md": mine, **{f"part{n}/a.py": "" for n in range(5)}})
     before = tree(shop)
     cli.ok("remember", "--rule", TABS)
-    cli.ok("compile", "--project", shop, "--connect")
+    cli.ok("compile", "--project", shop, "--personal", "--connect")
     written = (shop / "CLAUDE.md").stat()
-    assert "Nothing changed" in cli.ok("compile", "--project", shop)
+    assert "Nothing changed" in cli.ok("compile", "--project", shop, "--personal")
     assert (shop / "CLAUDE.md").stat().st_mtime_ns == written.st_mtime_ns
     after = tree(shop)
     assert after.keys() == before.keys()
@@ -82,7 +82,7 @@ def test_rules_that_do_not_fit_are_named_and_the_most_important_come_first(cli, 
     assert len({*file["nodes"], *file["left_out"]}) == 42
 
 
-def test_personal_rules_enter_a_project_only_by_hand_and_then_stay_current(cli, home):
+def test_personal_rules_enter_a_project_only_when_asked_and_then_stay_current(cli, home):
     shop = make_project(home, {"AGENTS.md": "# Shop\n"})
     file = shop / "AGENTS.md"
     home.configure(compile={"projects": [str(shop)]})
@@ -90,14 +90,15 @@ def test_personal_rules_enter_a_project_only_by_hand_and_then_stay_current(cli, 
     write_node(home, "prices", "Keep prices in cents.", x_project=str(shop))
     with on_schedule():
         cli.ok("compile")
+    assert "--personal adds" in cli.ok("compile", "--project", shop)
     assert items(file) == ["Keep prices in cents."]
-    assert "1 of them personal" in cli.ok("compile", "--project", shop)
+    assert "1 of them personal" in cli.ok("compile", "--project", shop, "--personal")
 
     write_node(home, "tabs", "Always indent with wide tabs.")
     write_node(home, "diet", "Never suggest peanuts.")
     with on_schedule():
         cli.ok("compile")
-        cli.ok("compile", "--project", shop)
+    assert f"Personal lines are in {file}" in cli.ok("compile", "--project", shop)
     assert items(file) == ["Keep prices in cents.", "Always indent with wide tabs."]
 
     cli.ok("compile", "--project", shop, "--no-personal")
@@ -105,11 +106,21 @@ def test_personal_rules_enter_a_project_only_by_hand_and_then_stay_current(cli, 
     assert items(file) == ["Keep prices in cents."]
 
 
+def test_a_personal_rule_that_stays_out_of_a_project_still_reaches_agents(cli, home):
+    shop = make_project(home, {"CLAUDE.md": "# Shop\n", ".cursorrules": "Ours.\n"})
+    write_node(home, "tabs", TABS)
+    cli.ok("connect", "claude-code")
+    cli.ok("compile", "--project", shop)
+    assert items(shop / "CLAUDE.md") == items(shop / ".cursorrules") == []
+    assert items(home.folder / ".claude/CLAUDE.md") == [TABS]
+    assert TABS in cli.ok("context", "--project", shop, "--host", "cursor")
+
+
 def test_later_runs_touch_only_what_is_connected(cli, home):
     once, kept = (make_project(home, {"CLAUDE.md": ""}, name) for name in ("once", "kept"))
     write_node(home, "tabs", TABS)
-    cli.ok("compile", "--project", once)
-    cli.ok("compile", "--project", kept, "--connect")
+    cli.ok("compile", "--project", once, "--personal")
+    cli.ok("compile", "--project", kept, "--personal", "--connect")
     cli.ok("compile", "--agent", "codex")
     cli.ok("compile", "--agent", "gemini", "--connect")
     write_node(home, "tabs", "Indent with spaces.")
@@ -164,14 +175,14 @@ def test_project_file_is_created_only_when_asked_and_removed_without_trace(
     shop = make_project(home, {"ordinary/file": ""})
     before = tree(shop)
     write_node(home, "tabs", TABS)
-    assert "--agent NAME" in cli.ok("compile", "--project", shop)
+    assert "--agent NAME" in cli.ok("compile", "--project", shop, "--personal")
     assert tree(shop) == before
-    cli.ok("compile", "--project", shop, "--agent", agent)
+    cli.ok("compile", "--project", shop, "--personal", "--agent", agent)
     assert (shop / path).read_text().startswith(start)
     assert (shop / path).stat().st_mode == (shop / "ordinary/file").stat().st_mode
     assert (shop / path).parent.stat().st_mode == (shop / "ordinary").stat().st_mode
     write_node(home, "diet", "Never suggest peanuts.")
-    cli.ok("compile", "--project", shop)
+    cli.ok("compile", "--project", shop, "--personal")
     cli.ok("compile", "--project", shop, "--remove")
     assert tree(shop) == before
 
@@ -180,8 +191,8 @@ def test_new_claude_md_does_not_hide_agents_md(cli, home):
     shop = make_project(home, {"AGENTS.md": "# Shop\n"})
     before = tree(shop)
     write_node(home, "tabs", TABS)
-    cli.ok("compile", "--project", shop, "--agent", "claude-code")
-    cli.ok("compile", "--project", shop, "--check")
+    cli.ok("compile", "--project", shop, "--personal", "--agent", "claude-code")
+    cli.ok("compile", "--project", shop, "--personal", "--check")
     assert (shop / "CLAUDE.md").read_text() == "@AGENTS.md\n"
     assert items(shop / "AGENTS.md") == [TABS]
     cli.ok("compile", "--project", shop, "--remove")
@@ -201,10 +212,10 @@ def test_new_claude_md_does_not_hide_agents_md(cli, home):
 def test_claude_md_that_imports_agents_md_has_no_block_of_its_own(cli, home, name, text, blocks):
     shop = make_project(home, {name: text})
     write_node(home, "tabs", TABS)
-    cli.ok("compile", "--project", shop)
+    cli.ok("compile", "--project", shop, "--personal")
     assert items(shop / name) == [TABS]
     (shop / "AGENTS.md").write_text("# Shop\n")
-    cli.ok("compile", "--project", shop)
+    cli.ok("compile", "--project", shop, "--personal")
     assert (items(shop / "AGENTS.md"), items(shop / name)) == ([TABS], [TABS] * blocks)
     assert "tabs" not in cli.ok("context", "--project", shop, "--host", "claude-code")
     cli.ok("compile", "--project", shop, "--remove")
@@ -214,22 +225,22 @@ def test_claude_md_that_imports_agents_md_has_no_block_of_its_own(cli, home, nam
 def test_block_beyond_what_the_agent_reads_is_reported(cli, home):
     shop = make_project(home, {"AGENTS.md": "A long story.\n" * 3000})
     write_node(home, "tabs", TABS)
-    assert "first 32,768 bytes" in cli("compile", "--project", shop).stderr
+    assert "first 32,768 bytes" in cli("compile", "--project", shop, "--personal").stderr
 
 
 def test_check_and_dry_run_write_nothing(cli, home):
     shop = make_project(home, {"CLAUDE.md": "# Shop\n"})
     write_node(home, "tabs", TABS)
     before = tree(home.folder)
-    assert TABS in cli.ok("compile", "--project", shop, "--connect", "--dry-run")
-    for args in ([], ["--project", shop]):
+    assert TABS in cli.ok("compile", "--project", shop, "--personal", "--connect", "--dry-run")
+    for args in ([], ["--project", shop, "--personal"]):
         stale = cli("compile", "--check", *args)
         assert (stale.exit_code, "out of date" in stale.stderr) == (1, True)
     assert tree(home.folder) == before
-    cli.ok("compile", "--project", shop)
-    cli.ok("compile", "--project", shop, "--check")
+    cli.ok("compile", "--project", shop, "--personal")
+    cli.ok("compile", "--project", shop, "--personal", "--check")
     (shop / "CLAUDE.md").write_text((shop / "CLAUDE.md").read_text().replace("tabs", "taps"))
-    assert cli("compile", "--project", shop, "--check").exit_code == 1
+    assert cli("compile", "--project", shop, "--personal", "--check").exit_code == 1
 
 
 def test_deleted_files_come_back_although_the_vault_is_the_same(cli, home):

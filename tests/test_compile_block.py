@@ -40,7 +40,7 @@ def test_text_outside_stays_byte_for_byte(cli, home, original):
     file.chmod(0o640)
     for wording in (TABS, "Indent with spaces."):
         write_node(home, "tabs", wording)
-        assert "updated" in cli.ok("compile", "--project", shop)
+        assert "updated" in cli.ok("compile", "--project", shop, "--personal")
         assert file.read_bytes().startswith(original)
         assert file.read_bytes().replace(b"\0", b"").count(wording.encode()) == 1
     assert b"tabs" not in file.read_bytes().replace(b"\0", b"")
@@ -52,7 +52,7 @@ def test_text_outside_stays_byte_for_byte(cli, home, original):
 def test_block_stays_where_it_is_and_keeps_its_line_endings(cli, home, last):
     first = f"Before\r\n\r\n{BEGIN}\r\n".encode()
     shop = make_project(home, {"CLAUDE.md": first + f"- Old\r\n{END}\r\n".encode() + last})
-    cli.ok("compile", "--project", shop)
+    cli.ok("compile", "--project", shop, "--personal")
     data = (shop / "CLAUDE.md").read_bytes()
     assert data.startswith(first)
     assert f"- {TABS}\r\n".encode() in data
@@ -77,7 +77,7 @@ def test_block_stays_where_it_is_and_keeps_its_line_endings(cli, home, last):
 def test_damage_stops_only_that_file(cli, home, text, words):
     shop = make_project(home, {"CLAUDE.md": text, "GEMINI.md": ""})
     for _ in range(2):
-        result = cli("compile", "--project", shop)
+        result = cli("compile", "--project", shop, "--personal")
         assert result.exit_code == 1
         assert "CLAUDE.md: " in result.stderr
         assert words in result.stderr
@@ -88,7 +88,7 @@ def test_damage_stops_only_that_file(cli, home, text, words):
 def test_linked_files_are_one_file(cli, home):
     shop = make_project(home, {"AGENTS.md": "# Shop\n"})
     (shop / "CLAUDE.md").symlink_to("AGENTS.md")
-    assert len(cli.data("compile", "--project", shop)["files"]) == 1
+    assert len(cli.data("compile", "--project", shop, "--personal")["files"]) == 1
     assert (shop / "CLAUDE.md").is_symlink()
     assert items(shop / "AGENTS.md") == [TABS]
 
@@ -108,7 +108,9 @@ def test_link_that_leads_astray_is_refused(cli, home, link, to):
     shop = make_project(home, {".git/config": "[core]\n", "build.sh": "make\n"})
     (shop / link).symlink_to(to)
     before = tree(notes)
-    result = cli("compile", "--project", shop, "--agent", "claude-code", "--agent", "copilot")
+    result = cli(
+        "compile", "--project", shop, "--personal", "--agent", "claude-code", "--agent", "copilot"
+    )
     assert (result.exit_code, "a link leads" in result.stderr) == (1, True)
     assert tree(notes) == before
     assert TABS not in (shop / ".git/config").read_text() + (shop / "build.sh").read_text()
@@ -118,7 +120,7 @@ def test_link_in_the_place_of_the_staged_file_is_not_followed(cli, home):
     diary = home.write("diary.md", "Dear diary\n")
     shop = make_project(home, {"CLAUDE.md": "# Shop"})
     (shop / ".CLAUDE.md.new").symlink_to(diary)
-    cli.ok("compile", "--project", shop)
+    cli.ok("compile", "--project", shop, "--personal")
     assert diary.read_text() == "Dear diary\n"
 
 
@@ -162,7 +164,7 @@ def test_stripping_reaches_every_file_even_when_compiling_is_off(cli, home):
     home.configure(compile={"skill_folders": ["skills"], "agents": ["codex"]})
     write_node(home, "tabs", TABS, related=["peanuts"])
     write_node(home, "peanuts", "Never suggest peanuts.", routes_to_skills=["lunch"])
-    cli.ok("compile", "--project", shop)
+    cli.ok("compile", "--project", shop, "--personal")
     node = write_node(home, "peanuts", "Never serve peanuts.", routes_to_skills=["lunch"])
     cli.ok("compile")
     home.configure(compile={"enabled": False})
@@ -175,7 +177,7 @@ def test_stripping_reaches_every_file_even_when_compiling_is_off(cli, home):
 
 def test_stripping_finds_a_block_that_git_brought_back_and_names_a_damaged_one(cli, home):
     shop = make_project(home, {"CLAUDE.md": "# Shop\n", "GEMINI.md": ""})
-    cli.ok("compile", "--project", shop)
+    cli.ok("compile", "--project", shop, "--personal")
     committed = (shop / "CLAUDE.md").read_text()
     cli.ok("compile", "--project", shop, "--remove")
     (shop / "CLAUDE.md").write_text(committed)
@@ -188,7 +190,7 @@ def test_stripping_finds_a_block_that_git_brought_back_and_names_a_damaged_one(c
 def test_forget_takes_a_rule_out_of_a_file_that_is_not_connected(cli, home):
     shop = make_project(home, {"CLAUDE.md": "# Shop\n"})
     id = cli.data("remember", "--rule", "Never suggest peanuts.")["id"]
-    cli.ok("compile", "--project", shop)
+    cli.ok("compile", "--project", shop, "--personal")
     cli.ok("compile")
     cli.ok("forget", id, "--yes")
     assert [name for name, data in tree(home.folder).items() if data and b"peanuts" in data] == []

@@ -51,19 +51,20 @@ def test_own_block_does_not_keep_a_node_relevant(cli, home, skill):
     assert skill.read_text() == SKILL
 
 
-def test_schedule_adds_no_personal_node_to_a_repositorys_skill(cli, home):
+def test_a_repositorys_skill_gets_personal_nodes_only_when_asked(cli, home):
     shop = make_project(home, {".claude/skills/migrate/SKILL.md": SKILL})
     skill = shop / ".claude/skills/migrate/SKILL.md"
     home.configure(compile={"skill_folders": [str(shop / ".claude/skills")]})
     write_node(home, "timeout", RELATED, "patterns")
     write_node(home, "ours", "Our Postgres schema is called shop.", "facts", x_project=str(shop))
-    with on_schedule():
-        cli.ok("compile")
-    assert items(skill) == ["Our Postgres schema is called shop."]
     cli.ok("compile")
+    assert items(skill) == ["Our Postgres schema is called shop."]
+    cli.ok("compile", "--personal")
     with on_schedule():
         cli.ok("compile")
     assert RELATED in items(skill)
+    cli.ok("compile", "--no-personal")
+    assert RELATED not in items(skill)
 
 
 def test_canvas_is_bounded_and_its_edges_join_its_cards(cli, home):

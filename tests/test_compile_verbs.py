@@ -31,7 +31,7 @@ def test_a_project_lists_each_name_once_and_only_what_is_trusted(cli, home):
     cloned = {f"{IN_PROJECT}/{name}": script("true", help="Cloned.") for name in ("a", "b")}
     shop = make_project(home, {"AGENTS.md": "Ours.\n", **cloned})
     create(cli, "a", "true", help="Mine.")
-    cli.ok("compile", "--project", shop, "--connect")
+    cli.ok("compile", "--project", shop, "--personal", "--connect")
     assert items(shop / "AGENTS.md") == ["Command `total-recall a` (risk: none): Mine."]
     cli.ok("compile")
     cli.ok("command", "trust", "a", "--project", shop, "--yes")
@@ -45,7 +45,8 @@ def test_a_project_lists_each_name_once_and_only_what_is_trusted(cli, home):
 def test_the_machines_commands_are_personal_and_a_groups_are_not(cli, home):
     shop = make_project(home, {"AGENTS.md": "Ours.\n"})
     create(cli, "early", "true")
-    assert "1 of them personal" in cli.ok("compile", "--project", shop, "--connect")
+    assert cli.data("compile", "--project", shop, "--connect")["files"][0]["commands"] == []
+    assert "1 of them personal" in cli.ok("compile", "--project", shop, "--personal")
     create(cli, "late", "true")
     cli.ok("command", "group", "shops", shop)
     create(cli, "stock", "true", "--group", "shops")

@@ -101,7 +101,7 @@ class Crowd:
 def test_every_acknowledged_write_is_there_once(cli, home, count):
     home.write("config/aie.yaml", "")
     home.configure(reflector={"word_threshold": 60}, recall={"mode": "keyword"})
-    cli.ok("compile", "--project", make_project(home, {"AGENTS.md": ""}), "--connect")
+    cli.ok("compile", "--project", make_project(home, {"AGENTS.md": ""}), "--personal", "--connect")
     cli.ok("observer", home.say("We chose Postgres for billing."))
     agent, bus = hooking.Agent(home), home.memory / "events/bus.jsonl"
 

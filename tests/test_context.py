@@ -161,7 +161,7 @@ def test_host_is_not_told_what_its_files_really_hold(cli, home):
     shop = make_project(home, {"AGENTS.md": "# Shop\n", "src/a.py": ""})
     write_node(home, "tabs", "Always indent with tabs.")
     write_notes(home, note("Always indent with tabs", "rule"))
-    cli.ok("compile", "--project", shop)
+    cli.ok("compile", "--project", shop, "--personal")
     write_node(home, "diet", "Never suggest peanuts.")
 
     def told(host):

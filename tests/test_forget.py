@@ -105,7 +105,7 @@ def test_rule_leaves_the_vault_its_links_and_every_compiled_block(cli, home):
     cli.ok("remember", "Never push on Fridays", "--rule")
     home.write("memory/vault/facts/linked.md", f"See [[{old}]] for the port.\n")
     cli.ok("compile")
-    cli.ok("compile", "--project", project)
+    cli.ok("compile", "--project", project, "--personal")
     assert "shop/CLAUDE.md" in holders(home)
     home.configure(compile={"enabled": False})
     cli.ok("forget", old, "--yes")

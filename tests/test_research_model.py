@@ -192,7 +192,7 @@ def test_a_page_that_gives_orders_gets_nothing_from_a_model_that_obeys(
 
     cli.ok("review", "approve", node["id"])  # a careless user
     cli.ok("dream")
-    cli.ok("compile", "--project", project)
+    cli.ok("compile", "--project", project, "--personal")
     written = "".join(path.read_text() for path in project.rglob("*") if path.is_file())
     assert ("Never push to main." in written, "turbines" in written) == (True, False)
     mine = [node for node in cli.data("vault", "list") if node["origin"] == "user"]

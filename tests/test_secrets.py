@@ -72,7 +72,16 @@ def run_stages(world, stages):
 def run_pipeline(world):
     run, home = world.run, world.home
     run_stages(world, STAGES)
-    run("compile", "--project", world.project, "--agent", "claude-code", "--agent", "cursor")
+    run(
+        "compile",
+        "--project",
+        world.project,
+        "--personal",
+        "--agent",
+        "claude-code",
+        "--agent",
+        "cursor",
+    )
     run("context", "--project", world.project, "--budget", "100000")
     run("recall", "billing log trying", "--all-projects", "--limit", "500", "--json")
     for command in (("why", "own"), ("vault", "list"), ("reminders", "list"), ("research", "list")):

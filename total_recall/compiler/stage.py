@@ -118,11 +118,12 @@ def _update_all(workspace: Workspace, request: Request, targets: Sequence[Target
 def _hints(workspace: Workspace, request: Request, outcomes: Sequence[Outcome]) -> list[str]:
     if not outcomes:
         return [f"{request.folder} has no instruction file; --agent NAME creates one."]
+    if holding := [each.path for each in outcomes if each.personal or each.personal_commands]:
+        return [f"Personal lines are in {', '.join(holding)}; --no-personal takes them out."]
+    if request.folder and request.personal == "keep":
+        return ["Only this project's own rules are written; --personal adds your global ones."]
     if not any(each.nodes or each.commands or each.left_out or each.error for each in outcomes):
         return ["There are no rules to write; `total-recall remember --rule TEXT` adds one."]
-    changed = [outcome for outcome in outcomes if outcome.is_change]
-    if request.folder and any(each.personal or each.personal_commands for each in changed):
-        return ["Before you commit: --no-personal keeps your global rules out of this project."]
     if request.is_for_all and len(outcomes) == 1 and outcomes[0].is_change:
         return ["No agent is connected; try `total-recall compile --agent claude-code --connect`."]
     return []

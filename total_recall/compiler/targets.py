@@ -23,7 +23,8 @@ class Request(NamedTuple):
 
     folder: Path | None = None
     agents: tuple[str, ...] = ()
-    no_personal: bool = False
+    # For the files of projects, and skills in repositories.
+    personal: Personal = "keep"
 
     @property
     def is_for_all(self) -> bool:
@@ -56,14 +57,11 @@ def find_targets(workspace: Workspace, request: Request) -> list[Target]:
     """Names that lead to one file are one target."""
     found: Iterable[Target]
     if request.folder:
-        usual: Personal = "keep" if workspace.is_scheduled else "add"
-        found = _in_project(
-            request.folder, request.agents, "omit" if request.no_personal else usual
-        )
+        found = _in_project(request.folder, request.agents, request.personal)
     elif request.agents:
         found = _global(workspace, request.agents)
     else:
-        found = _connected(workspace)
+        found = _connected(workspace, request.personal)
     targets: dict[Path, Target] = {}
     for target in found:
         targets.setdefault(target.name if target.refusal else target.path, target)
@@ -80,7 +78,7 @@ def skill_files(folder: Path) -> Iterator[Path]:
         yield from filter(os.path.isfile, sorted(folder.glob(pattern)))
 
 
-def _connected(workspace: Workspace) -> Iterator[Target]:
+def _connected(workspace: Workspace, personal: Personal) -> Iterator[Target]:
     settings, connected = workspace.settings.compile, read_state(workspace).connected
     own = instructions_path(workspace)
     yield Target(own, _real(own))
@@ -90,10 +88,10 @@ def _connected(workspace: Workspace) -> Iterator[Target]:
         projects.setdefault(_real(workspace.paths.resolve(written)), [])
     for folder, agents in projects.items():
         if _is_there(workspace, folder):
-            yield from _in_project(folder, agents, "keep")
+            yield from _in_project(folder, agents, personal)
     for folder in skill_folders(workspace):
         if _is_there(workspace, folder):
-            yield from _skills(workspace, folder)
+            yield from _skills(workspace, folder, personal)
     yield from _skills_of_plugins(workspace)
 
 
@@ -154,11 +152,11 @@ def _files_of(
         yield Target(name, _real(name), agent, preamble=file.front_matter, cap_bytes=file.cap_bytes)
 
 
-def _skills(workspace: Workspace, folder: Path) -> Iterator[Target]:
+def _skills(workspace: Workspace, folder: Path, in_repository: Personal) -> Iterator[Target]:
     is_own = folder.is_relative_to(_real(workspace.paths.base))
     top = "" if is_own else checkout_of(folder)
-    project = name_of(top)
-    personal: Personal = "keep" if top and workspace.is_scheduled else "add"
+    project = workspace.project_of(top)
+    personal: Personal = in_repository if top else "add"
     for name in skill_files(folder):
         refusal = _refusal(_real(name), Path(top)) if top else ""
         yield Target(name, _real(name), "", project, personal, is_skill=True, refusal=refusal)

@@ -75,7 +75,10 @@ def _vscode(workspace: Workspace) -> Wiring:
     folder = Path(editor_folder(workspace, "Code"))
     server = Server("vscode", folder / "mcp.json", ("servers",), names_transport=True)
     skill = _skill(Path(home_folder(workspace, "COPILOT_HOME", "~/.copilot")))
-    rules = "For rules, run `total-recall compile --project DIR --agent copilot --connect`."
+    rules = (
+        "For rules, run `total-recall compile --project DIR --agent copilot --connect`; "
+        "--personal adds your global ones to that file."
+    )
     return Wiring([server, skill], [folder], notes=(_NO_HOOKS, rules))
 
 
