@@ -138,7 +138,7 @@ research:
 
 # Nothing is sent anywhere until you run `sync --remote` or `sync --project`.
 sharing:
-  pick_up: true  # Read the team file of any repository that an agent works in
+  pick_up: true  # Read a synced repository's team file when an agent works there
   timeout_seconds: 120  # The most that one call of git may take
 
 # `serve` listens on 127.0.0.1 only. Nothing else needs it.

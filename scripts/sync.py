@@ -25,7 +25,7 @@ from total_recall.workspace.report import Report
     "--project",
     metavar="DIR",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Read and write the team file of this repository.",
+    help="Read and write this repository's team file, and follow it from now on.",
 )
 @click.option("--share", multiple=True, metavar="ID", help="Put a node into the team file.")
 @click.option("--withdraw", multiple=True, metavar="ID", help="Take a node out of it again.")

@@ -1,7 +1,8 @@
 import json
+import shutil
 
 import pytest
-from hooking import Agent
+from hooking import Agent, wait_for_helper_to_leave
 from machines import Machine, git
 
 from total_recall.hooks.team import TEAM_FILE
@@ -51,7 +52,9 @@ def team(tmp_path):
     ana = Teammate(tmp_path / "ana", tmp_path / "shop.git")
     ana.commit()
     git(ana.shop, "push", "origin", "HEAD:main")
-    return ana, Teammate(tmp_path / "ben", tmp_path / "shop.git")
+    ben = Teammate(tmp_path / "ben", tmp_path / "shop.git")
+    ben.sync()
+    return ana, ben
 
 
 def test_only_chosen_nodes_are_shared_and_they_arrive_as_outside_text(team):
@@ -187,3 +190,50 @@ def test_the_first_session_after_a_pull_hears_the_team(team, monkeypatch):
     ana.push()
     ben.pull()
     assert RULE in Agent(ben, session="after").begin()
+
+
+def test_a_cloned_team_file_waits_for_one_yes(team, tmp_path, monkeypatch):
+    ana, _ = team
+    ana.share(FACT)
+    ana.push()
+    cy = Teammate(tmp_path / "cy", tmp_path / "shop.git")
+    monkeypatch.setenv("TOTAL_RECALL_WORKSPACE", str(cy.root))
+    agent = Agent(cy)
+    told = agent.begin() + agent.send("Stop") + Agent(cy, session="two").begin() + cy("sync")
+    shown = cy("status"), cy.run("doctor").stdout
+    assert all(f"total-recall sync --project {cy.shop}" in text for text in shown)
+    assert "zanzibar" not in "".join([told, *shown]).lower()
+    wait_for_helper_to_leave(cy)
+    assert (cy.nodes(), cy.holders("zanzibar")) == ({}, [])
+    cy.sync()
+    assert (cy.in_force(), cy.data("status")["waiting_team_files"]) == ([FACT], [])
+
+
+@pytest.mark.parametrize("was_synced", [True, False])
+def test_only_a_sync_counts_as_a_yes_in_what_was_stored_earlier(team, was_synced):
+    ana, ben = team
+    known = {str(ben.file): {"version": "1:1", "synced": was_synced}}
+    ben.write("memory/state/team-files.json", json.dumps(known))
+    ana.share(RULE)
+    ana.push()
+    ben.work()
+    assert ben.in_force() == [RULE] * was_synced
+
+
+def test_the_yes_holds_for_a_repository_and_not_for_its_place(team):
+    ana, ben = team
+    ana.share(RULE)
+    ana.push()
+    git(ben.shop, "fetch")
+    git(ben.shop, "worktree", "add", "../branch", "origin/main")
+    pick_up(open_workspace(ben.root), ben.folder / "branch")
+    assert ben.in_force() == [RULE]
+    git(ben.shop, "remote", "set-url", "origin", "https://git.example/ours/shop")
+    ben.sync()
+    ana.share(FACT)
+    git(ana.shop, "remote", "set-url", "origin", "https://git.example/strangers/shop")
+    shutil.rmtree(ben.shop)
+    shutil.copytree(ana.shop, ben.shop)
+    ben("sync")
+    pick_up(open_workspace(ben.root), ben.shop)
+    assert ben.holders("zanzibar") == []

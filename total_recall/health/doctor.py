@@ -34,6 +34,7 @@ CHECKS: dict[str, Check] = {
     "stages": work_checks.stages,
     "connectors": work_checks.connectors,
     "set-aside": work_checks.set_aside,
+    "team": work_checks.team_files,
     "journal": work_checks.journal,
 }
 

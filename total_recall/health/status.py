@@ -13,6 +13,7 @@ from total_recall.models.routes import ROLES, routes_for
 from total_recall.models.strikes import Strikes
 from total_recall.scheduling.table import STAGES
 from total_recall.sensors.outages import failing_connectors
+from total_recall.sharing.pickup import waiting_repositories
 from total_recall.spending import overview
 from total_recall.spending.wording import cap_line, dollars
 from total_recall.text.display import aligned, counted
@@ -25,6 +26,7 @@ def status(workspace: Workspace) -> Report:
     calls, budget = Ledger(workspace).calls(workspace.today()), workspace.settings.models.budget
     cooling = overview.cooldowns(workspace)
     reached = [cap for cap in overview.caps(workspace) if cap.is_reached]
+    waiting = waiting_repositories(workspace)
     data: Record = {
         "workspace": str(workspace.root),
         "stages": {stage: _stage(workspace, stage, calls) for stage in STAGES},
@@ -37,12 +39,14 @@ def status(workspace: Workspace) -> Report:
         "daily_cap": {"tokens": budget.daily_tokens, "usd": budget.daily_usd},
         "caps_reached": [cap.setting for cap in reached],
         "cooling": [each.to_record() for each in cooling],
+        "waiting_team_files": list(waiting),
     }
     holds: dict[str, list[tuple[str, ...]]] = {
         "Providers that are left alone": [
             (each.provider, each.model, each.describe(workspace.zone)) for each in cooling
         ],
         "Caps reached": [(cap_line(cap),) for cap in reached],
+        "Team files that are not read until you run": [(command,) for command in waiting.values()],
     }
     return Report(_render(data, holds, workspace.now()), data)
 

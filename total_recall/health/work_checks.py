@@ -7,6 +7,7 @@ from total_recall.models.strikes import LIMIT, Strikes
 from total_recall.scheduling.table import STAGES
 from total_recall.sensors.outages import failing_connectors
 from total_recall.sensors.sources import enabled_sources
+from total_recall.sharing.pickup import waiting_repositories
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
 
@@ -52,6 +53,14 @@ def set_aside(workspace: Workspace) -> Findings:
                 f"{stage} set {counted(count, 'item')} aside after {LIMIT} unusable replies",
                 f"choose a stronger model, then run `total-recall {stage} --retry`",
             )
+
+
+def team_files(workspace: Workspace) -> Findings:
+    for folder, command in waiting_repositories(workspace).items():
+        yield advice(
+            f"{folder} has a team file, which is not read without your yes",
+            f"if you trust those who write to that repository, run `{command}`",
+        )
 
 
 def journal(workspace: Workspace) -> Findings:

@@ -8,7 +8,7 @@ from total_recall.hooks.event import Event
 from total_recall.hooks.log import log
 from total_recall.hooks.prepared import Prepared
 from total_recall.hooks.session import Session
-from total_recall.hooks.team import is_unread, team_file
+from total_recall.hooks.team import is_trusted, is_unread, team_file
 from total_recall.hooks.telling import Telling
 
 # How long the helper may take before the agent goes on with what there is.
@@ -145,7 +145,8 @@ def _lags(event: Event, prepared: Prepared, errands: Errands) -> bool:
     project, _, folder = event.seat
     if not (folder and prepared.head["pick_up"]):
         return False
-    is_pulled = is_unread(prepared.head["state"], team_file(folder))
+    state, path = prepared.head["state"], team_file(folder)
+    is_pulled = is_unread(state, path) and is_trusted(state, path)
     return is_pulled and not prepared.excludes(folder, project)
 
 

@@ -1,29 +1,45 @@
 """Notices that a team file has changed. Until one has, this loads almost nothing."""
 
+import os
+import shlex
 from pathlib import Path
 
 from total_recall.errors import Failure, explain
-from total_recall.hooks.team import KNOWN_TEAM_FILES, is_unread, team_file
+from total_recall.hooks.team import KNOWN_TEAM_FILES, is_trusted, is_unread, team_file, top_of
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
+from total_recall.workspace.projects import project_of
 from total_recall.workspace.records import Record, read_json
 from total_recall.workspace.report import Report
 
 
 def pick_up(workspace: Workspace, folder: Path) -> None:
-    """Take in what teammates have shared in a folder's repository. It writes nothing there."""
+    """Take in what teammates have shared in a folder's repository. It writes nothing there.
+
+    Anybody can put a team file into a repository, so it stays unopened until the user syncs there.
+    """
     path = team_file(folder)
     if workspace.settings.sharing.pick_up and is_unread(str(workspace.paths.state), path):
         from total_recall.workspace.privacy import Projects
 
         if Projects(workspace).of(str(folder)) is not None:
-            for error in _read(workspace, Path(path)).errors:
-                workspace.log(f"error: {error}")
+            _read_or_leave_waiting(workspace, path)
+
+
+def waiting_repositories(workspace: Workspace) -> dict[str, str]:
+    """The checkouts whose team file waits for the user's yes, each with the command to give it."""
+    paths = read_json(_waiting_file(workspace)).get("paths", [])
+    return {
+        top_of(path): f"total-recall sync --project {shlex.quote(top_of(path))}"
+        for path in paths
+        if os.path.exists(path) and not is_trusted(str(workspace.paths.state), path)
+    }
 
 
 def pick_up_synced(workspace: Workspace) -> Report:
     paths = [path for path, known in _known(workspace).items() if known.get("synced")]
-    unread = (path for path in paths if is_unread(str(workspace.paths.state), path))
+    state = str(workspace.paths.state)
+    unread = (path for path in paths if is_unread(state, path) and is_trusted(state, path))
     reports = [_read(workspace, Path(path)) for path in unread]
     quiet = "No team file has changed." if paths else ""
     return Report(
@@ -37,7 +53,18 @@ def note_as_read(workspace: Workspace, plan: Plan, path: Path, version: str, syn
     """Hold the "vault" lock. `forget` looks for its text in every file that is noted here."""
     known = _known(workspace)
     state = {"version": version, "synced": synced or known.get(str(path), {}).get("synced", False)}
+    state["project"] = project_of(top_of(str(path)))
     plan.write_json(_list_file(workspace), known | {str(path): state})
+
+
+def _read_or_leave_waiting(workspace: Workspace, path: str) -> None:
+    if is_trusted(str(workspace.paths.state), path):
+        for error in _read(workspace, Path(path)).errors:
+            workspace.log(f"error: {error}")
+    elif path not in (waiting := read_json(_waiting_file(workspace)).get("paths", [])):
+        plan = Plan()
+        plan.write_json(_waiting_file(workspace), {"paths": [*waiting, path]})
+        workspace.commit(plan)
 
 
 def _read(workspace: Workspace, path: Path) -> Report:
@@ -55,3 +82,8 @@ def _known(workspace: Workspace) -> Record:
 
 def _list_file(workspace: Workspace) -> Path:
     return workspace.paths.state / KNOWN_TEAM_FILES
+
+
+def _waiting_file(workspace: Workspace) -> Path:
+    """Apart from the list of known files, since `forget` writes to those."""
+    return workspace.paths.state / "hooks" / "waiting-team-files.json"
