@@ -210,3 +210,28 @@ def test_json_wraps_the_answer_and_a_failure_still_exits_0(cli, home):
     before = cli.start("--json", "hook", "codex", stdin=subprocess.PIPE)
     assert json.loads(before.communicate("[]")[0]) == failed
     settle(home)
+
+
+_WITHOUT_SETSID = """
+import os
+spawn = os.posix_spawn
+def as_on_conda(*args, **options):
+    if options.get("setsid"):
+        raise NotImplementedError("setsid unavailable on this platform")
+    return spawn(*args, **options)
+os.posix_spawn = as_on_conda
+"""
+
+
+def test_the_helper_starts_on_any_python_and_outlives_the_hooks_group(cli, home, monkeypatch):
+    monkeypatch.setenv(
+        "PYTHONPATH", str(home.write("site/sitecustomize.py", _WITHOUT_SETSID).parent)
+    )
+    agent = Agent(home)
+    agent.write("The kiln fires at dawn.")
+    with cli.start("hook", "claude-code", stdin=subprocess.PIPE, start_new_session=True) as hook:
+        assert hook.communicate(json.dumps(agent.event("Stop"))) == ("", "")
+    with pytest.raises(ProcessLookupError):  # nothing is left in it
+        os.killpg(hook.pid, 0)
+    settle(home)
+    assert "The kiln fires at dawn." in home.read("memory/sessions/2031-04-08.jsonl")

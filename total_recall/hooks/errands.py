@@ -74,7 +74,8 @@ class Errands:
                 (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
                 (os.POSIX_SPAWN_DUP2, 1, 2),
             ],
-            setsid=True,
+            # Out of reach of a host that ends the hook's group. Conda's Python lacks `setsid` here.
+            setpgroup=0,
         )
 
 
