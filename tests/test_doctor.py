@@ -5,7 +5,10 @@ import sys
 
 import pytest
 from cron import Cron
+from hooking import Agent, wait_for_helper_to_leave
 from loopback import Answer
+
+from total_recall.health import hook_checks
 
 
 @pytest.fixture(autouse=True)
@@ -163,3 +166,65 @@ def test_a_model_that_only_the_shell_knows_of(cli, home, doctor):
     assert doctor() == []
     cli.ok("schedule", "install")
     assert "cron runs without LLM_BASE_URL, LLM_MODEL" in doctor()[0]
+
+
+def test_the_trial_of_hooks_leaves_nothing_that_a_session_would_notice(cli, home, doctor):
+    hosts = ["openclaw", "claude-code", "codex", "gemini", "cursor"]
+    cli.ok("connect", *hosts)
+    cli.ok("remember", "The kiln fires at dawn.")
+    cli.ok("interrupt", "The tests are failing")
+    before = home.snapshot()
+    assert not [text for text in doctor("--dry-run", level="ok") if "s hook" in text]
+    assert home.snapshot() == before
+    assert [
+        text.partition("'s hook")[0] for text in doctor(level="ok") if "s hook" in text
+    ] == hosts
+    wait_for_helper_to_leave(home)
+    changed = {name for name, _ in home.snapshot().items() ^ before.items()}
+    assert {name for name in changed if "derived/" not in name and "lock" not in name} == set()
+    assert json.loads(home.read("memory/derived/hooks.json"))["seats"] == []
+    told = Agent(home).begin()
+    assert ("at dawn" in told, "tests are failing" in told) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("process", "harm", "cause"),
+    [
+        ("claude-code", "del os.posix_spawn", "no attribute 'posix_spawn'"),
+        ("claude-code", "sys.modules['total_recall'] = None", "ModuleNotFoundError"),
+        ("claude-code", "os._exit(0)", "it gave no answer"),
+        ("claude-code", "os._exit(3)", "exited with status 3"),
+        ("-m", "sys.modules['sqlite3'] = None", "sqlite3"),
+    ],
+)
+def test_a_hook_that_fails_is_a_fault_with_its_cause(cli, home, doctor, process, harm, cause):
+    break_process(cli, home, process, harm)
+    (found,) = doctor()
+    assert found.startswith("claude-code's hook fails")
+    assert cause in found
+
+
+@pytest.mark.parametrize(
+    ("process", "harm", "limit", "cause"),
+    [
+        ("claude-code", "signal.pause()", "HOOK_SECONDS", "did not answer within"),
+        ("-m", "os._exit(1)", "_HELPER_SECONDS", "its helper has died"),
+    ],
+)
+def test_silence_of_a_hook_is_a_fault(cli, home, doctor, monkeypatch, process, harm, limit, cause):
+    monkeypatch.setattr(hook_checks, limit, 0.3)
+    break_process(cli, home, process, harm)
+    assert cause in doctor()[0]
+
+
+def test_an_error_that_the_helper_logs_is_a_fault(cli, home, doctor):
+    cli.ok("connect", "claude-code")
+    (home.memory / "persona.md").mkdir()
+    assert "persona.md: Is a directory" in doctor()[0]
+
+
+def break_process(cli, home, argument, harm):
+    """In the hook, whose arguments name its agent, or in the helper, which is run with -m."""
+    cli.ok("connect", "claude-code")
+    code = f"import os, signal, sys\nif {argument!r} in sys.orig_argv:\n    {harm}\n"
+    os.environ["PYTHONPATH"] = str(home.write("site/sitecustomize.py", code).parent)

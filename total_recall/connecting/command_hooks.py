@@ -12,7 +12,7 @@ from total_recall.hooks.hosts import EVENTS
 from total_recall.text.values import at
 from total_recall.workspace.records import Record
 
-_SECONDS = 10
+HOOK_SECONDS = 10
 # Codex allows no more when a session ends.
 _SECONDS_AT_CODEX_END = 3
 
@@ -93,7 +93,7 @@ class CommandHooks:
 
     def _entry(self, event: str, matcher: str, command: str) -> Record:
         seconds = (
-            _SECONDS_AT_CODEX_END if (self.host, event) == ("codex", "SessionEnd") else _SECONDS
+            _SECONDS_AT_CODEX_END if (self.host, event) == ("codex", "SessionEnd") else HOOK_SECONDS
         )
         hook = {"command": command, "timeout": seconds * 1000 if self.host == "gemini" else seconds}
         entry = hook if self.host == "cursor" else {"hooks": [{"type": "command", **hook}]}

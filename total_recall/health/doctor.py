@@ -7,6 +7,7 @@ from total_recall.errors import Failure, explain
 from total_recall.health import (
     agent_checks,
     alert_checks,
+    hook_checks,
     model_checks,
     schedule_checks,
     setup_checks,
@@ -29,6 +30,7 @@ CHECKS: dict[str, Check] = {
     "usage": model_checks.usage,
     "transcripts": setup_checks.transcripts,
     "agents": agent_checks.agents,
+    "hooks": hook_checks.hooks,
     "alerts": alert_checks.alerts,
     "schedule": schedule_checks.schedule,
     "stages": work_checks.stages,
@@ -44,6 +46,8 @@ _GENERAL_FIX = "correct that, then run `total-recall doctor` again"
 
 def examine(root: Path, *, test_alert: bool, dry_run: bool) -> Report:
     checks = CHECKS | ({"test-alert": alert_checks.test_alert} if test_alert else {})
+    if dry_run:
+        del checks["hooks"]  # their helper renews what is prepared
     try:
         workspace = open_workspace(root, name="doctor", dry_run=dry_run or not test_alert)
     except (Failure, OSError) as error:

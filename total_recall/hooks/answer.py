@@ -4,7 +4,7 @@ import time
 
 from total_recall.errors import Failure
 from total_recall.hooks.errands import Errands
-from total_recall.hooks.event import Event
+from total_recall.hooks.event import TRIAL, Event
 from total_recall.hooks.log import log
 from total_recall.hooks.prepared import Prepared
 from total_recall.hooks.session import Session
@@ -22,6 +22,10 @@ _PRIVATE = "private"  # the user has opened a <private> span
 
 def answer(root: str, event: Event) -> str:
     """The text for the agent, often none."""
+    if event.name == TRIAL:
+        from total_recall.hooks.trial import answer_trial
+
+        return answer_trial(root, event)
     if event.moment in ("pause", "compaction"):
         _capture(root, event)
     if event.moment in ("", "pause"):

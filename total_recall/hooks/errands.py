@@ -17,8 +17,9 @@ _OVERDUE_SECONDS = 10
 
 
 class Errands:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, *, is_trial: bool = False) -> None:
         self._root = root
+        self._is_trial = is_trial
         self._folder = f"{root}/memory/state/hooks/errands"
 
     def send(self, **errand: str) -> None:
@@ -65,6 +66,8 @@ class Errands:
 
     def _start_helper(self, lock: int) -> None:
         """It inherits the lock as its stdin, so no second one can start while it loads."""
+        # A host would wait for the end of our stderr. `doctor` looks there for why a helper died.
+        silenced = [] if self._is_trial else [(os.POSIX_SPAWN_DUP2, 1, 2)]
         os.posix_spawn(
             sys.executable,
             [sys.executable, "-P", "-m", _HELPER, self._root],
@@ -72,7 +75,7 @@ class Errands:
             file_actions=[
                 (os.POSIX_SPAWN_DUP2, lock, 0),
                 (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
-                (os.POSIX_SPAWN_DUP2, 1, 2),
+                *silenced,
             ],
             # Out of reach of a host that ends the hook's group. Conda's Python lacks `setsid` here.
             setpgroup=0,

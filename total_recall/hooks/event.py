@@ -12,6 +12,9 @@ from total_recall.workspace.projects import GLOBAL, KnownProjects
 _MOST_BYTES = 8 * 2**20
 _PATIENCE_SECONDS = 0.5
 
+# A name of its own, which a version that does not know it ignores.
+TRIAL = "Trial"
+
 # Each host's names for the moments that we act on, in lower case.
 _MOMENTS = {
     "start": ("sessionstart",),

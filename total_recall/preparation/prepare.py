@@ -46,7 +46,8 @@ def prepare(workspace: Workspace, asked: Iterable[Seat] = ()) -> None:
             head, briefs = _head(workspace), Briefs(workspace)
             known = briefs.projects()
             earlier = map(tuple, files.load(head_path).get("seats", ()))
-            seats = list(dict.fromkeys([*asked, *earlier]))[:_LATEST_SEATS]
+            with_host = (seat for seat in (*asked, *earlier) if seat[1])  # a trial has none
+            seats = list(dict.fromkeys(with_host))[:_LATEST_SEATS]
             general = [(project, "", "") for project in (GLOBAL, *known[:_LATEST_PROJECTS])]
             _save_only(folder, {seat: briefs.of(*seat) for seat in (*general, *seats)})
         except Exception:

@@ -11,7 +11,8 @@ from total_recall.workspace.report import Report
 def main(root: Path, test_alert: bool) -> Report:
     """Find faults, and name the fix for each.
 
-    Exits 1 if there is a fault. Advice does not count, and no model is called.
+    Exits 1 if there is a fault. Advice does not count, and no model is called. Each connected
+    agent's hook is run, except in a dry run.
     """
     from total_recall.health.doctor import examine
 
