@@ -104,7 +104,14 @@ def _update_all(workspace: Workspace, request: Request, targets: Sequence[Target
     from total_recall.compiler.views import plan_views
     from total_recall.vault.store import Vault
 
-    nodes = [node for node in Vault(workspace).nodes() if node.may_instruct]
+    vault = Vault(workspace)
+    written = (id for file in read_state(workspace).files.values() for id in file.lines)
+    if vault.has_vanished and any(":" not in id for id in written):  # the others are commands
+        raise Failure(
+            f"nothing was compiled, because {vault.folder} is empty or gone. If its disk is not "
+            "mounted, mount it; to be rid of the rules, run `total-recall compile --remove`"
+        )
+    nodes = [node for node in vault.nodes(whole=True) if node.may_instruct]
     outcomes = update_files(workspace, targets, nodes, with_verbs=True)
     if request.is_for_all:
         results = zip(targets, outcomes, strict=True)

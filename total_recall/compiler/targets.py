@@ -10,7 +10,7 @@ from total_recall.compiler.state import read_state
 from total_recall.errors import BadSetting, BadUsage
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.installed import usable_plugins
-from total_recall.workspace.projects import GLOBAL, checkout_of, name_of
+from total_recall.workspace.projects import GLOBAL, checkout_of
 
 # What becomes of global nodes: all go in, those that are in the file stay, or none goes in.
 Personal = Literal["add", "keep", "omit"]
@@ -57,7 +57,7 @@ def find_targets(workspace: Workspace, request: Request) -> list[Target]:
     """Names that lead to one file are one target."""
     found: Iterable[Target]
     if request.folder:
-        found = _in_project(request.folder, request.agents, request.personal)
+        found = _in_project(workspace, request.folder, request.agents, request.personal)
     elif request.agents:
         found = _global(workspace, request.agents)
     else:
@@ -88,7 +88,7 @@ def _connected(workspace: Workspace, personal: Personal) -> Iterator[Target]:
         projects.setdefault(_real(workspace.paths.resolve(written)), [])
     for folder, agents in projects.items():
         if _is_there(workspace, folder):
-            yield from _in_project(folder, agents, personal)
+            yield from _in_project(workspace, folder, agents, personal)
     for folder in skill_folders(workspace):
         if _is_there(workspace, folder):
             yield from _skills(workspace, folder, personal)
@@ -121,8 +121,10 @@ def _global(workspace: Workspace, agents: Sequence[str]) -> Iterator[Target]:
         yield from _files_of(name, home, AGENTS[name].global_files, is_wanted=True)
 
 
-def _in_project(folder: Path, wanted: Sequence[str], personal: Personal) -> Iterator[Target]:
-    project, top = name_of(folder), Path(checkout_of(folder) or folder)
+def _in_project(
+    workspace: Workspace, folder: Path, wanted: Sequence[str], personal: Personal
+) -> Iterator[Target]:
+    project, top = workspace.project_of(folder), Path(checkout_of(folder) or folder)
     agents_md = folder / "AGENTS.md"
     for name, agent in AGENTS.items():
         if name in wanted and not agent.project_files:

@@ -3,7 +3,7 @@
 import os
 
 from total_recall.hooks import files
-from total_recall.workspace.projects import checkout_of, project_of
+from total_recall.workspace.projects import checkout_of, name_of
 
 TEAM_FILE = ".total-recall-team/memory.jsonl"
 # In memory/state. By the path of each team file: the `version` that was read, its `project`,
@@ -27,12 +27,12 @@ def is_unread(state: str, path: str) -> bool:
 def is_trusted(state: str, path: str) -> bool:
     """Whether the user has synced its repository, here or in another checkout."""
     synced = {
-        known.get("project") or project_of(top_of(other))
+        known.get("project") or name_of(top_of(other))
         for other, known in files.load(f"{state}/{KNOWN_TEAM_FILES}").items()
         if known.get("synced")
     }
     # Until a repository gets a remote, it is known by its folder.
-    return not synced.isdisjoint((project_of(top_of(path)), top_of(path)))
+    return not synced.isdisjoint((name_of(top_of(path)), top_of(path)))
 
 
 def top_of(path: str) -> str:

@@ -9,6 +9,7 @@ from total_recall.hosts.turn import Kind, Turn, is_unique, text_at, text_of, tex
 from total_recall.text.digest import digest
 from total_recall.text.values import at
 from total_recall.workspace.home import Workspace
+from total_recall.workspace.projects import remote_name
 from total_recall.workspace.records import Record
 
 NAME = "codex"
@@ -66,8 +67,11 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     for record in transcript.records():
         follow_thread(record, state)
         session, cwd = state.get("session") or transcript.name, state.get("cwd", "")
+        remote = state.get("remotes", {}).get(cwd, "")
         for action in actions.of(record):
-            yield action._replace(session=session, time=record.get("timestamp"), cwd=cwd)
+            yield action._replace(
+                session=session, time=record.get("timestamp"), cwd=cwd, remote=remote
+            )
         said = _event(record, state) or _model_copy(record, state)
         if not said or state.get("subagent"):
             continue
@@ -83,6 +87,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             message_id=id,
             time=record.get("timestamp"),
             cwd=cwd,
+            remote=remote,
             origin="agent" if state.get("headless") else "user",
         )
 
@@ -101,6 +106,8 @@ def follow_thread(record: Record, state: Record) -> None:
             state["events"] = {"user": True, "assistant": True}
     if type in ("session_meta", "turn_context") and (cwd := text_at(payload, "cwd")):
         state["cwd"] = cwd
+        if remote := remote_name(text_at(payload, "git", "repository_url")):
+            state["remotes"] = {cwd: remote}
     is_turn = at(payload, "type") == "task_started" or type == "turn_context"
     is_message = text_at(payload, "item", "type") in _EVENT_KINDS
     if (is_turn or is_message) and (turn_id := text_at(payload, "turn_id")):

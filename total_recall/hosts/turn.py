@@ -26,6 +26,7 @@ class Turn(NamedTuple):
     message_id: str = ""
     time: object = None  # as the host wrote it
     cwd: str = ""
+    remote: str = ""  # of the repository in that folder, if the host recorded it
     name: str = ""
     origin: Origin = "user"  # of a prompt; a reply is always the agent's
     # How a command went.

@@ -52,7 +52,7 @@ def messages_of(
         by_user = turn.kind == "user" and turn.origin != "external"
         text = tombstones.cut_from(public_text(turn.text, session, by_user=by_user))
         timestamp = _time_of(turn, transcript)
-        project = projects.of(turn.cwd)
+        project = projects.of(turn.cwd, turn.remote)
         if text and project is not None:
             if LEFT_OPEN in text and not session.get("private"):
                 workspace.warn(
@@ -118,7 +118,7 @@ def _last_seen(workspace: Workspace) -> datetime:
 
 def _run_of(workspace: Workspace, host: str, turn: Turn, projects: Projects) -> Run | None:
     """A lesson from long ago would have faded by now."""
-    moment, project = parse_time(turn.time, workspace.zone), projects.of(turn.cwd)
+    moment, project = parse_time(turn.time, workspace.zone), projects.of(turn.cwd, turn.remote)
     if moment is None or project is None or (workspace.now() - moment).days > _LESSON_DAYS:
         return None
     project = "" if host in GLOBAL_HOSTS else project

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from total_recall.errors import Failure
 from total_recall.sharing.records import HEADER, fingerprint
 from total_recall.sharing.telling import describe
+from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import Record, read_records
@@ -19,9 +20,7 @@ _SEVERAL = 2
 def require_few(workspace: Workspace, missing: list[Record], held: Counter[str]) -> None:
     """`held` counts the records that are still here, by kind."""
     counts = Counter(record["kind"] for record in missing if _is_the_users(record))
-    vault = workspace.paths.vault
-    # Deleting a node leaves its folder.
-    is_unmounted = counts["node"] and not any(vault.glob("[!.]*"))
+    is_unmounted = counts["node"] and Vault(workspace).has_vanished
     if is_unmounted or any(
         n >= _MANY or (n >= _SEVERAL and n > held[kind]) for kind, n in counts.items()
     ):

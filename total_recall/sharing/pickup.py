@@ -8,7 +8,7 @@ from total_recall.errors import Failure, explain
 from total_recall.hooks.team import KNOWN_TEAM_FILES, is_trusted, is_unread, team_file, top_of
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.projects import project_of
+from total_recall.workspace.projects import name_of
 from total_recall.workspace.records import Record, read_json
 from total_recall.workspace.report import Report
 
@@ -53,7 +53,7 @@ def note_as_read(workspace: Workspace, plan: Plan, path: Path, version: str, syn
     """Hold the "vault" lock. `forget` looks for its text in every file that is noted here."""
     known = _known(workspace)
     state = {"version": version, "synced": synced or known.get(str(path), {}).get("synced", False)}
-    state["project"] = project_of(top_of(str(path)))
+    state["project"] = name_of(top_of(str(path)))
     plan.write_json(_list_file(workspace), known | {str(path): state})
 
 

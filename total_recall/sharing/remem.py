@@ -27,7 +27,7 @@ from total_recall.vault.slugs import new_slug
 from total_recall.vault.tombstones import Rejection
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.projects import GLOBAL, name_of
+from total_recall.workspace.projects import GLOBAL
 from total_recall.workspace.records import Record, parse_record, read_records
 
 _FOLDER = ".remem-mcp"
@@ -64,7 +64,7 @@ def take_in(
     """Hold the "archive" and "vault" locks. Returns how many things of each kind are new."""
     if project is None:
         is_in_project = export.origin == "external" and export.path.parent.name == _FOLDER
-        project = name_of(export.path.parent.parent) if is_in_project else GLOBAL
+        project = workspace.project_of(export.path.parent.parent) if is_in_project else GLOBAL
     nodes, withdrawn = _nodes(workspace, export, project, problems)
     messages = _messages(export, nodes, problems)
     plan = Plan()

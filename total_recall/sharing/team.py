@@ -30,7 +30,6 @@ from total_recall.vault.node import Node
 from total_recall.vault.store import Vault, find_node
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
-from total_recall.workspace.projects import name_of
 from total_recall.workspace.report import Report
 
 
@@ -39,7 +38,7 @@ def sync_team(
 ) -> Report:
     """Only this and `forget` write into a repository, so nothing gets in the way of a pull."""
     path = Path(team_file(folder))
-    project = name_of(path.parent.parent)
+    project = workspace.project_of(path.parent.parent)
     with admitting(workspace) as plan:
         desk, team = desk_for(workspace, plan), _open(workspace, path)
         for id in withdraw:
@@ -59,7 +58,7 @@ def sync_team(
 
 
 def read_team(workspace: Workspace, path: Path) -> Report:
-    project, version = name_of(path.parent.parent), version_of(str(path))
+    project, version = workspace.project_of(path.parent.parent), version_of(str(path))
     with workspace.lock("vault"):
         team, plan = _open(workspace, path), Plan()
         erased, problems = _erase_withdrawn(workspace, team, project)

@@ -49,6 +49,11 @@ class Vault:
         """One of `files`. Raises `InvalidNode`."""
         return read_node(self.folder, name)
 
+    @property
+    def has_vanished(self) -> bool:
+        """Whether it looks like a disk that is not mounted. Deleting a node leaves its folder."""
+        return not any(self.folder.glob("[!.]*"))
+
     def nodes(self, *, whole: bool = False) -> list[Node]:
         """Nodes of every status, in the order of their paths. Warns of files that it skips."""
         nodes, problems = self.contents(whole=whole)

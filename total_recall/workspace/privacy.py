@@ -3,6 +3,7 @@
 import os
 import re
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 from total_recall.errors import Failure, explain
@@ -23,19 +24,24 @@ class Projects:
         self._workspace = workspace
         self._patterns = excluded_patterns(workspace)
         self._seen = workspace.known_projects()
-        self._known: dict[str, str | None] = {"": ""}
+        self.of = cache(self._of)
 
-    def of(self, cwd: str) -> str | None:
-        """None if the folder is excluded. Raises `Failure` if that cannot be known yet."""
-        if cwd not in self._known:
-            self._workspace.visited.add(cwd)
-            project = self._seen.project_of(cwd)
-            if is_excluded(cwd, project, self._patterns):
-                self._known[cwd] = None
-            else:
-                self._require_readable(cwd)
-                self._known[cwd] = project
-        return self._known[cwd]
+    def _of(self, cwd: str, remote: str = "") -> str | None:
+        """None if the folder is excluded. Raises `Failure` if that cannot be known yet.
+
+        `remote` is what a transcript says of it, and counts where nothing else is known.
+        """
+        if not cwd:
+            return ""
+        self._workspace.visited.add(cwd)
+        project = self._seen.project_of(cwd)
+        if remote and project.startswith("/") and not os.path.isdir(cwd):
+            remote = without_ssh_alias(remote)
+            project = self._seen.joined.get(remote, remote)
+        if is_excluded(cwd, project, self._patterns):
+            return None
+        self._require_readable(cwd)
+        return project
 
     def _require_readable(self, cwd: str) -> None:
         if not any(map(_repository_name, self._patterns)) or not os.path.isabs(cwd) or "\0" in cwd:

@@ -164,9 +164,12 @@ def _read(folder: str, name: str) -> str:
 
 
 def _remote(config: str) -> str:
-    """`host/owner/name`, the same over SSH and HTTPS, and without any password."""
     remotes = dict(re.findall(r'\[remote "([^"]+)"\][^\[]*?\burl\s*=\s*(\S+)', config))
-    url = remotes.get("origin") or next(iter(remotes.values()), "")
+    return remote_name(remotes.get("origin") or next(iter(remotes.values()), ""))
+
+
+def remote_name(url: str) -> str:
+    """`host/owner/name`, the same over SSH and HTTPS, and without any password."""
     match = re.fullmatch(
         r"(?:[\w+]+://)?(?:[^/]*@)?([\w-][\w.-]*)(?::\d+/|[:/])(?!/)(.+?)(?:\.git)?/?", url
     )

@@ -24,7 +24,8 @@ class Draft(NamedTuple):
 def waiting_drafts(workspace: Workspace) -> list[Draft]:
     """Newest first."""
     return [
-        _read(workspace, path) for path in sorted(drafts_folder(workspace).glob("*.md"), reverse=True)
+        _read(workspace, path)
+        for path in sorted(drafts_folder(workspace).glob("*.md"), reverse=True)
     ]
 
 
