@@ -6,6 +6,7 @@ from total_recall.compiler.outcome import Outcome, report
 from total_recall.compiler.stamp import sources_of, stamp_of, stamp_path
 from total_recall.compiler.state import plan_connect, plan_disconnect, read_state
 from total_recall.compiler.targets import Request, Target, find_targets
+from total_recall.errors import Failure
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import read_json
