@@ -47,7 +47,57 @@ SETTINGS = [
     "https://discord.com/api/webhooks/123/%s",
     f"{BEGIN}\n%s\n{BEGIN.replace('BEGIN', 'END')}",
 ]
+# A password that a person chose is found in these places too.
+CHOSEN = [
+    "**Password:** %s",
+    "<th>Password</th><td>%s</td>",
+    "Password - %s",
+    "os.environ['DB_PASSWORD'] = '%s'",
+    "define('DB_PASSWORD', '%s');",
+    'static PASSWORD: &str = "%s";',
+    "- name: DB_PASSWORD\n  value: %s",
+    "DB_PW=%s",
+    "pass: %s",
+    "| admin | password | %s |",
+    "| Host | Password |\n|---|---|\n| nas | %s |",
+    "host,password,port\nnas,%s,22",
+    "backup --db-password %s --all",
+    "client -u ana -p %s",
+    "echo %s | sudo -S apt update",
+    "use %s as the password",
+    "%s is the wifi password.",
+    "login with admin / %s",
+    "The password I use for the bank is %s.",
+]
+# And one that is only a word, in these.
+WORDS = [
+    "The wifi password is %s.",
+    "My password for the shop is %s, I think.",
+    "We changed the password to %s yesterday.",
+    "Try %s as the password.",
+    "Password: %s",
+    "SMTP_PASS=%s ./send",
+    "CREATE ROLE shop PASSWORD '%s';",
+]
+KEYS = [
+    "STRIPE_KEY=%s",
+    "Here's the key: %s",
+    "The key that Ana sent:\n\n```\n%s\n```",
+    "I made %s, a new token.",
+]
 HARMLESS = [
+    "The password is SHA256 hashed and the access token is base64 encoded.",
+    "The password is required. The password is too short. The password is case-sensitive.",
+    "The design token is color-primary-500, and the primary key is order_id2.",
+    "Use Bitwarden as the password manager, and send the password to Ana.",
+    "fetch(url, {credentials: 'include'})",
+    "connect(password=password, api_key=key2)",
+    "function seal(privateKey: Uint8Array, password: string) { return encryptAesGcm(key); }",
+    '{"password": "Password is too short", ACCESS_TOKEN: "access_token"}',
+    "postgres://app:${DB_PASSWORD}@db.test and API_KEY=your-key-here",
+    "| Field | Type |\n|---|---|\n| password | varchar(60) |",
+    f"The API key was dropped in {HEX}9f3b0a1c, see note o-e2d8c17e82fd on the password.",
+    "Renew the token <!-- dc:id=o-e2d8c17e82fd dc:session=ses_4fK9xQ2mZ7vB1n -->",
     "rotate the password monthly",
     "The password is stored in the vault, and the token is expired.",
     f"Fixed in commit {HEX}9f3b0a1c by 3f6b007b-2492-4d87-9f64-a24e9b136d44.",
@@ -72,6 +122,7 @@ NEAR_MISSES = [
     *("://a:", "https://1", "token", "password ", "password for a ", "pw=$", "<token>", "cookie:"),
     *("bearer a", "mysql -p", "curl -u ", "az login ", "redis-cli ", "card 4111", "auth'", "Q~"),
     *(BEGIN, "-----END \nA\n", "Private-Lines: 1", "identified by '"),
+    *("key,a\n", "password|", "use a as the password ", "login a/", "echo a | ", " -u a -p "),
 ]
 
 
@@ -112,6 +163,24 @@ def test_secret_is_known_by_its_setting():
         assert (text[:7], RANDOM in text, text[-6:]) == ("Before ", False, " after"), setting
 
 
+@pytest.mark.parametrize(
+    ("forms", "secret"),
+    [(CHOSEN + WORDS + KEYS, RANDOM), (CHOSEN + WORDS, "Otter1987!"), (WORDS, "sunflower")],
+)
+def test_only_the_value_goes_that_a_name_announces(cli, home, forms, secret):
+    said = "\n\nNext:\n\n".join(forms)
+    assert stored(cli, home, said.replace("%s", secret)) == said.replace("%s", "[redacted]")
+
+
+def test_spoken_passphrase_and_pin_go_whole(cli, home):
+    said = "The passphrase is amber otter violin cloud. My PIN is 4821."
+    assert stored(cli, home, said) == "The passphrase is [redacted]. My PIN is [redacted]."
+
+
+def test_what_comes_near_a_name_by_redaction_goes_at_once():
+    assert redact(f"A key, like {RANDOM * 9} or {RANDOM}") == "A key, like [redacted] or [redacted]"
+
+
 @pytest.mark.parametrize("quote", ["", '"'])
 def test_long_value_goes_whole(quote):
     text = f"AWS_SESSION_TOKEN={quote}{RANDOM * 80}{quote} is set"
@@ -142,7 +211,7 @@ def test_keys_and_ids_are_redacted_and_stay_apart():
 
 
 def test_redacting_twice_changes_nothing_more():
-    once = redact("\n".join(CREDENTIALS.values()))
+    once = redact("\n".join([*CREDENTIALS.values(), *(form % RANDOM for form in CHOSEN + KEYS)]))
     assert redact(once) == once
 
 
