@@ -90,6 +90,7 @@ HARMLESS = [
     "The password is required. The password is too short. The password is case-sensitive.",
     "The design token is color-primary-500, and the primary key is order_id2.",
     "Use Bitwarden as the password manager, and send the password to Ana.",
+    "To see where the key went, run git diff cb55ec6^ and look for labelIdx++.",
     "fetch(url, {credentials: 'include'})",
     "connect(password=password, api_key=key2)",
     "function seal(privateKey: Uint8Array, password: string) { return encryptAesGcm(key); }",

@@ -440,7 +440,8 @@ def _common_pairs() -> frozenset[str]:
 def _is_random(value: str) -> bool:
     """Many of its neighbouring signs would not stand together in words and numbers."""
     common, odd, count = _common_pairs(), [], 0
-    for piece in _compiled(r"[\w!@#$%^&*+]+").findall(value.replace("_", " ")):
+    # At the ends of a word, symbols are operators, as in `count++`.
+    for piece in _compiled(patterns.PIECE).findall(value.strip(patterns.SYMBOLS)):
         count += len(piece) - 1
         if not _is(patterns.ABBREVIATION, piece):
             # A capitalised word may follow anything.

@@ -146,16 +146,18 @@ OUR_ID = r"[a-z]{1,8}-[0-9a-f]{6,16}"
 # Commits, digests and ids. Hexadecimal of another length is more often a key.
 HASH = (
     r"(?i)(?:[a-z]{1,12}[:=_-])?(?:[0-9a-f]{7,19}(?:\.{2,3}[0-9a-f]{7,40})?|[0-9a-f]{40}"
-    r"|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    r"|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:[~^]\d?)?"
 )
 HEX = r"(?i)(?:[a-z]{1,12}[:=_-])?(?:0x)?[0-9a-f]{20,}"
+SYMBOLS = "!@#$%^&*+"
+PIECE = rf"[A-Za-z0-9{SYMBOLS}]+"
 # Abbreviations, such as `HKDF` or `ipv6`, have odd letters without being random.
 ABBREVIATION = r"(?:[a-z]{1,7}|[A-Z]{1,6})\d*"
 CAMEL_HUMP = r"(?=[A-Z](?:[a-z]?[aeiouy][a-z]{2}|[aeiouy][a-z]))"
 WORDS = r"[^\W\d_]+(?:[_-][^\W\d_]+)*!?"
 JOINED_WORDS = r"[a-z]+\d*(?:[_./:-][a-z\d]{1,10})+"
 # It has a symbol or a digit, and is neither a name-made-of-words-2 nor a standard, as HTTP/2 is.
-CHOSEN = rf".*[!@#$%^&*+].*|(?!(?:{JOINED_WORDS}|[A-Z]{{1,5}}[/-]?\d{{1,3}})\Z).*\d.*"
+CHOSEN = rf".*[{SYMBOLS}].*|(?!(?:{JOINED_WORDS}|[A-Z]{{1,5}}[/-]?\d{{1,3}})\Z).*\d.*"
 # What is said of a password, where the password could stand: an ending or a common word tells it.
 ADJECTIVE = (
     r"(?:per|non|un)-\w+|(?:\w+-)?[^\W\d]+(?:[^e]ed|ing|[ai]ble|ive|ous|less|ful|[^f]ly|ent|[ao]ry"
