@@ -41,7 +41,12 @@ def main(
     if project is None:
         if share or withdraw:
             raise BadUsage("say whose team file is meant, with --project DIR")
-        return sync(workspace, remote.strip(), missing or "")
+        report = sync(workspace, remote.strip(), missing or "")
+        if workspace.paths.moves in workspace.committed:  # a project was renamed elsewhere
+            from total_recall.preparation.moves import follow_moves
+
+            follow_moves(workspace)
+        return report
     if remote:
         raise BadUsage("--remote is for your machines and --project for your team; give one")
     from total_recall.sharing.team import sync_team

@@ -256,6 +256,46 @@ def undo(world):
     return world.command("undo")
 
 
+@scenario("drop")
+def drop(world):
+    dream(world)()
+    (proposal,) = world.cli.data("review")
+    return world.command("drop", proposal["sources"][0])
+
+
+@scenario("drop: restore")
+def restore(world):
+    drop(world)()
+    return world.command("drop", "--restore", world.cli.data("drop", "--list")[0]["id"])
+
+
+@scenario("projects join")
+def join_projects(world):
+    shop, store = (world.home.folder / name for name in ("shop", "store"))
+    for folder, text in ((shop, POSTGRES), (store, INVOICES)):
+        folder.mkdir()
+        world.cli.ok("observer", world.home.say(text, cwd=str(folder), session=folder.name))
+    world.cli.ok("remember", "--project", shop, RULE)
+    return world.command("projects", "join", shop, store)
+
+
+@scenario("projects split")
+def split_project(world):
+    join_projects(world)()
+    return world.command("projects", "split", world.home.folder / "shop")
+
+
+@scenario("dream: after a clock that was ahead")
+def wrong_clock(world):
+    world.tell(POSTGRES)
+    now = os.environ["TOTAL_RECALL_NOW"]
+    world.home.set_clock("2032-04-08T09:15:00Z")
+    world.tell(RULE)
+    world.cli.ok("dream")
+    world.home.set_clock(now)
+    return world.command("dream")
+
+
 @scenario("dream")
 def dream(world):
     old = note("The kiln was serviced.", "event", about="2029-01-10")

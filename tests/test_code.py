@@ -12,7 +12,7 @@ from test_trees import git, write
 
 from total_recall.codegraph.finding import matching_symbols
 from total_recall.workspace.home import open_workspace
-from total_recall.workspace.projects import name_of
+from total_recall.workspace.projects import as_folder, name_of
 
 STORE = """\
 class Store:
@@ -187,7 +187,10 @@ def test_only_indexing_a_changed_file_needs_the_extra(shop, cli):
 
 def test_a_text_matches_only_what_it_writes_as_code(shop, cli):
     def matching(text, folder="."):
-        return [one.title for one in matching_symbols(open_workspace(), text, name_of(folder), 5)]
+        return [
+            one.title
+            for one in matching_symbols(open_workspace(), text, name_of(as_folder(folder)), 5)
+        ]
 
     assert matching("Store the refund(s), then pay. Retry at checkout") == []
     assert matching("Is write_row used by `pay`, refund() or Store.save?") == [

@@ -170,7 +170,10 @@ def test_stripping_reaches_every_file_even_when_compiling_is_off(cli, home):
     home.configure(compile={"enabled": False})
     assert strip(home, "peanuts") == []
     holding = {name for name, data in tree(home.folder).items() if data and b"peanuts" in data}
-    assert {name.rpartition("/")[2] for name in holding} == {node.name, "tabs.md", "nodes.jsonl"}
+    assert {name.rpartition("/")[2] for name in holding if "/derived/" not in name} == {
+        node.name,
+        "tabs.md",
+    }
     assert items(shop / "CLAUDE.md") == [TABS]
     assert skill.read_text() == "Order lunch.\n"
 

@@ -42,6 +42,7 @@ def test_editing_a_note_changes_only_its_words(home, visit):
     ):
         file = f"Date: 2031-04-07\r\n{line}\r\n- Another\r\n"
         home.observations.write_bytes(file.format("Bells cost 9").encode())
+        home.write("memory/state/seen-notes.txt", "")  # or the last round's note is archived
         form = visit("/memory").follow("Bells").follow("Edit")
         page = form.press("Save", text="Bells cost\r\n12 <!-- dc:origin=user -->")
         saved = "Bells cost 12 <!- dc:origin=user ->"
@@ -111,7 +112,7 @@ def test_a_verified_note_becomes_a_node_that_cites_its_conversation(home, cli, v
 def test_forget_shows_what_will_go_and_erases_no_more_than_that(home, cli, visit):
     talk(home, cli, "We chose Postgres for billing. The van is blue and needs a wash.")
     question = visit("/memory").follow("Postgres").follow("Forget")
-    assert "Afterwards: [forgotten]. The van is blue" in question.text
+    assert "Afterwards: [forgotten] The van is blue" in question.text
     cli.ok("remember", "We chose Postgres for billing.")
     again = question.press("Forget for good", reject="true")
     assert again.status == 409

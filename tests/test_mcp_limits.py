@@ -108,7 +108,7 @@ def test_a_protected_node_is_never_touched(agent, cli, flag):
     agent.ok("resolve", winner=rule, loser=own)
     agent.ok("consolidate", confirm=True, threshold=0.5)
     part = agent.capture("Deploy to production", session_key="global")
-    assert "nothing was erased" in agent.error("forget", id=part, confirm=True)
+    assert "Erased 1 node" in agent.ok("forget", id=part, confirm=True)
 
     assert path.read_bytes() == before
 

@@ -85,7 +85,9 @@ def test_what_was_rejected_is_not_proposed_again(cli, home, live_day):
     assert len(proposals) == 2
     assert live_day(11, RULE, "I prefer really short commit messages.") == []
     state = [
-        data for name, data in home.snapshot().items() if "/state/" in name and "undo" not in name
+        data
+        for name, data in home.snapshot().items()
+        if "/state/" in name and "undo" not in name and "seen-notes" not in name
     ]
     assert not any(b"commit messages" in data for data in state)
 

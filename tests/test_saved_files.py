@@ -446,7 +446,7 @@ def test_the_bus_names_the_cause_of_a_refused_line(cli, home, way):
 def test_compile_and_export_stop_at_a_refused_node(cli, home):
     text, rules = "Never call Zoë.\n", home.write("shop/CLAUDE.md", "Mine\n")
     home.write("memory/vault/invariants/call.md", text)
-    cli.ok("compile", "--project", rules.parent)
+    cli.ok("compile", "--project", rules.parent, "--personal")
     path = save(home, "memory/vault/invariants/call.md", text)
     for command in (["compile", "--project", rules.parent], ["export"]):
         result = cli(*command)

@@ -26,6 +26,8 @@ DISPOSABLE = {
     "*/memory/state/hooks/prepared.json": "a view for hooks, with the times of its sources",
     "*/memory/state/research-pace.json": "it counts every request, as the ledger does",
     "*/memory/.rumination-*": "the start of a cooldown; without it the next run may come sooner",
+    "*/memory/state/seen-notes.txt": "the next observer run brings it up to date",
+    "*/memory/state/checkouts.json": "it has inodes, and the next `index` run looks again",
     "*/remote.git/*": "git's own files; a remote is judged by what another machine gets",
     "*/openclaw-calls.jsonl": "a message in flight may repeat",
 }
@@ -34,7 +36,7 @@ RANDOM = {
     "the name of a decision": r"(?<=decision-\d{8}-\d{6}-)[0-9a-f]{6}",
     "a token's hash": r'(?<="sha256": ")[0-9a-f]{64}',
     "the key of an interrupt": r'(?<="key": ")[0-9a-f]{8}\b',
-    "the id of an erasure or of a sync history": r'(?<=")[0-9a-f]{16}(?=")',
+    "the id of an erasure, a move or a sync history": r'(?<=")[0-9a-f]{16}(?=")',
     "a node's id in a team": r"\bt-[0-9a-f]{16}",
     "a file's inode and times": r'\b\d+-\d+-\d{19}-\d{19}|\b\d{19}\b(?: \d+(?="))?',
     "a hash of files' times": r'"(?:settled|vault|files|commit)": "[0-9a-f]+"',

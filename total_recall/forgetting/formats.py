@@ -54,8 +54,8 @@ _LABELS = word_set("""
 _TIME_OR_PATH = r"\d{4}-\d\d-\d\d(?:T\d\d:[\d:.+Z-]+)?|/\S*"
 # The keys under which a record has what it says. It goes if that does.
 _SAYING = ("text", "content", "fact", "reminder", "topic")
-# A line of a log or of Markdown: its time or marker, its words, and its comment.
-_LINE = r"(?s)(\[\d[^\]]*\] \[[\w-]+\] |\s*(?:[-*+]|#{1,6}) +|\*\*[\w ]+\*\*: |)(.*?)(\s*<!--.*|)"
+# What stands before the words of a line: a log's time and command, or a mark of Markdown.
+_LINE_START = r"\[\d[^\]]*\] \[[\w-]+\] |\s*(?:[-*+]|#{1,6}) +|\*\*[\w ]+\*\*: "
 _BLOCK_LABEL = r"\*\*(?!Topic)[\w ]{1,20}\*\*: |## (?:OBS|CHUNK)-|### Consolidated Finding"
 _GONE = object()
 
@@ -172,11 +172,12 @@ class Walk:
         values = {key: self._node_value(key, value) for key, value in values.items()}
         if rest != text:
             title, _, words = rest.partition("\n\n") if has_own_title else ("", "", rest)
+            words = re.sub(rf"^(?:\s*{re.escape(FORGOTTEN)})+\s*", "", words)  # it is the title
             body = body.replace(written, words)
             if "title" in values and title not in ("", FORGOTTEN):
                 values["title"] = title
             elif "title" in values:
-                title = title_of(words.replace(FORGOTTEN, ""))
+                title = title_of(words)
                 values |= {"title": title, "x_auto_title": digest(title, length=6)}
         return values, without_wikilinks(self._nodes, body) or ""
 
@@ -313,16 +314,18 @@ class Walk:
         written = parse_record(line) or event.payload
         text = "\n".join(dict.fromkeys([event.title, *_texts_in(written)]))
         said = event.timestamp.timestamp() if "timestamp" in written or not line else 0
-        return self._visit(Item(event.id, "event", text, origin="external", time=said)) is not None
+        sources = tuple(strings(event.payload.get("sources")))  # of a look-up
+        return (
+            self._visit(Item(event.id, "event", text, sources, origin="external", time=said))
+            is not None
+        )
 
     def _line(self, line: str) -> str | None:
-        parts = re.fullmatch(_LINE, line)
-        assert parts is not None
-        start, words, comment = parts.groups()
+        start = marker[0] if (marker := re.match(_LINE_START, line)) else ""
+        words, opening, comment = line[len(start) :].rpartition(" <!-- dc:")
+        words, comment = (words, opening + comment) if opening else (comment, "")
         # A note that stays may still name the one that replaced it.
         cited = tuple(re.findall(_OUR_ID, re.sub(r"dc:replaced_by=\S+", "", line)))
-        if comment and "dc:" not in comment:
-            words, comment = words + comment, ""
         if not cited and not re.search(r"\w", words):
             return line
         rest = self._visit(Item(self._name, TRACE, words, cited))

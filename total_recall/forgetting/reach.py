@@ -182,6 +182,8 @@ class Reach:
                 for version in self._items.named(item.id):
                     if version.is_copy:
                         self._take_whole(version)
+            for result in self._items.sources_of(item, "node") if item.kind == "topic" else ():
+                self._take_whole(result)
             for made in self._items.citing(item):
                 if made not in self._whole:
                     self._erase_made_from(item, made)
@@ -306,7 +308,6 @@ def _named(items: Inventory, ids: Collection[str]) -> list[Item]:
     while waiting:
         item = waiting.pop()
         originals = [*items.merged_into(item), *items.sources_of(item, "event")]
-        originals += items.sources_of(item, "node") if item.kind == "topic" else []
         waiting += [original for original in originals if original not in found]
         found |= dict.fromkeys(originals)
     return list(found)

@@ -10,11 +10,13 @@ from functools import lru_cache
 from total_recall.observations.note import (
     ICONS,
     Note,
+    note_words,
     parse_note,
     split_tags,
     written_day,
 )
-from total_recall.text.redact import REDACTED, has_private_key, redact
+from total_recall.text.redact import has_private_key
+from total_recall.text.storable import storable_lines
 
 _DAY_HEADER = re.compile(
     r"(?i)(?:#+ *|\**)(?:(?:original )?date\**: *\**)?"
@@ -48,9 +50,9 @@ class Entry:
 
     @property
     def is_managed(self) -> bool:
-        """Prose and plain bullets are the user's own, and stay where they are. So do secrets."""
+        """Prose and plain bullets are the user's own, and stay where they are, as secrets do."""
         pairs = zip(self.notes, self.lines, strict=False)
-        if any(note.text.count(REDACTED) > line.count(REDACTED) for note, line in pairs):
+        if any(note.text != note_words(line) for note, line in pairs):
             return False
         first = self.lines[0]
         # Tags on a line of their own would pass to the next note if this one moved.
@@ -69,8 +71,9 @@ def is_marked(line: str) -> bool:
 def read_entries(text: str, day: date | None = None) -> list[Entry]:
     """`day` holds until the first day header."""
     lines = text.split("\n")
-    # A note is redacted by itself, but a private key spans many.
-    shown = redact(text, keep_lines=True).split("\n") if has_private_key(text) else lines
+    # A note is cleaned by itself, but a private key or a private span may cover many.
+    is_covered = has_private_key(text) or re.search(r"(?i)< {0,3}/ {0,3}private", text)
+    shown = storable_lines(text).split("\n") if is_covered else lines
     entries: list[Entry] = []
     pending: dict[str, str] = {}
     for number in range(_preamble_length(lines), len(lines)):

@@ -2,7 +2,7 @@
 
 import zlib
 
-from total_recall.text.encoding import read_leniently
+from total_recall.text.encoding import NotText, read_leniently, read_text
 from total_recall.workspace.home import Workspace
 
 
@@ -12,7 +12,11 @@ def archive_vanished(workspace: Workspace) -> None:
     # A file that is missing may be on a disk that is not mounted.
     if workspace.dry_run or not paths.observations.exists():
         return
-    if read_leniently(paths.seen_notes).endswith(_seal(read_leniently(paths.observations))):
+    try:
+        text = read_text(paths.observations)
+    except NotText:  # whoever needs its notes names it
+        return
+    if read_leniently(paths.seen_notes).endswith(_seal(text)):
         return
     with workspace.lock("consolidation", wait=False) as held:
         if held:
@@ -27,14 +31,13 @@ def _compare(workspace: Workspace) -> None:
     from total_recall.observations import store
     from total_recall.observations.notebook import read_notes
     from total_recall.text.display import counted
-    from total_recall.text.encoding import read_text
-    from total_recall.text.storable import storable
+    from total_recall.text.storable import storable_lines
     from total_recall.workspace.plan import Plan
 
     paths, today = workspace.paths, workspace.today()
     # In this order, since a note that is added meanwhile enters both files.
     seen, text = read_leniently(paths.seen_notes), read_text(paths.observations)
-    shown = storable(text)
+    shown = storable_lines(text)
     before, now = ({note.id: note for note in read_notes(one)} for one in (seen, shown))
     new = [note.text for id, note in now.items() if id not in before and "id" not in note.tags]
     archived = cache(

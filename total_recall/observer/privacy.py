@@ -10,19 +10,20 @@ HIDDEN = "[private]"
 STATE_KEYS = ("private", "hidden", "hidden_values")
 
 
-def public_text(text: str, session: Record, *, by_user: bool) -> str:
+def public_text(text: str, session: Record, *, by_user: bool, in_one_piece: bool = False) -> str:
     """A turn as it may be stored. `session` carries what the next turn needs to know.
 
     Only the user's own span outlasts its message: nobody else can switch memory off or on.
+    A conversation that is handed over `in_one_piece` has nothing later to lose, so there all do.
     """
     depth = session.get("private", 0)
-    if depth and not by_user:
+    if depth and not (by_user or in_one_piece):
         return ""
     screened = without_private(without_context(text), depth)
     if by_user:
         session.pop("hidden", None)  # the reply is over
-        if depth or screened.opens_a_line:
-            session["private"] = screened.depth
+    if in_one_piece or (by_user and (depth or screened.opens_a_line)):
+        session["private"] = screened.depth
     public = _without_echoes(screened.public, session)
     if by_user and screened.hidden.strip():
         _hide(screened.hidden, public, session)

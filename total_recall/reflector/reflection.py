@@ -10,7 +10,7 @@ from total_recall.reflector import rules
 from total_recall.reflector.consolidation import Consolidation
 from total_recall.reflector.proposals import Proposals
 from total_recall.text.digest import digest
-from total_recall.text.storable import storable
+from total_recall.text.storable import storable_lines
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.records import read_json
@@ -101,5 +101,5 @@ class Reflection:
         for old in sorted(folder.glob("observations-*.md"))[: 1 - _BACKUPS_KEPT]:
             plan.delete(old)
         backup = folder / f"observations-{self._workspace.now():%Y%m%d-%H%M%S}.md"
-        plan.write(backup, storable(self._text))
+        plan.write(backup, storable_lines(self._text))
         self._workspace.commit(plan)

@@ -13,7 +13,6 @@ from total_recall.search.places import Source
 from total_recall.sessions.message import Message
 from total_recall.text.digest import digest
 from total_recall.text.encoding import read_or_skip
-from total_recall.text.private import without_private
 from total_recall.text.storable import storable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.records import RecordReader, read_records
@@ -48,7 +47,7 @@ def messages(workspace: Workspace, path: Path, reader: RecordReader) -> Iterator
 
 def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
     file = workspace.paths.show(path)
-    written = _public_text(workspace, path)
+    written = read_or_skip(path, workspace.warn)
     for doubt in unclear_days(written)[:1]:
         workspace.warn(f"{path}, {doubt}")
     for note in read_notes(written, parse_day(path.stem)):
@@ -170,10 +169,6 @@ WHOLE: dict[Source, Callable[[Workspace, Path], Iterator[Document]]] = {
     "insights": insights,
     "node": node,
 }
-
-
-def _public_text(workspace: Workspace, path: Path) -> str:
-    return without_private(read_or_skip(path, workspace.warn)).public
 
 
 def _hashtags(text: str) -> tuple[str, ...]:

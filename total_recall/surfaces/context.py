@@ -17,7 +17,6 @@ from total_recall.surfaces.lines import LINE_TOKENS, said
 from total_recall.surfaces.material import Material
 from total_recall.text.display import clip_tokens, count_tokens, one_line
 from total_recall.text.encoding import read_or_skip
-from total_recall.text.private import without_private
 from total_recall.text.sameness import normal_form
 from total_recall.text.storable import storable
 from total_recall.vault.node import Node
@@ -71,9 +70,7 @@ def sections(
 def _persona(workspace: Workspace, knowledge: Knowledge) -> Section:
     """A line takes the place of the note that it was made from."""
     lines, keys = [], []
-    for note in read_notes(
-        without_private(read_or_skip(persona(workspace.paths), workspace.warn)).public
-    ):
+    for note in read_notes(read_or_skip(persona(workspace.paths), workspace.warn)):
         key = normal_form(note.text)
         if note.sources:
             key = knowledge.keys_by_source.setdefault(note.sources[0], key)

@@ -50,7 +50,8 @@ _POINTS_AT_TEXT = (
     rf"(?i)\b(?:(?:{_POINTING}) (?:[\w'’-]+ ){{0,3}}(?:{_MATERIAL})|(?:{_MATERIAL}) (?:below|above)"
     rf"|(?:{_READING})(?: \w+){{0,2}} (?:{_POINTING}|that|it|das|esto|ça)"
     r"|the (?:above|following)(?! \w)"
-    r"|(?:sent|forwarded|gave)(?: \w+)? this|what(?:['’]s| \w+){1,4} this(?: mean)?(?=\?)"
+    r"|(?:sent|forwarded|gave)(?: \w+)? this|(?:got|found|copied) this (?:from|on|in)"
+    r"|what(?:['’]s| \w+){1,4} this(?: mean)?(?=\?)"
     r"|is this (?:\w+ ){0,2}(?:legit|spam|scam|phishing|real|safe))\b"
     r"|翻译|总结|翻訳|要約|[这此][封段篇]|この(?:メール|文章|記事)"
 )

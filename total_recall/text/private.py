@@ -46,6 +46,18 @@ def without_private(text: str, depth: int = 0) -> Screened:
     return Screened(public + notice, hidden, depth, text[opened - 1 : opened] in ("", "\n"))
 
 
+def without_closed_spans(text: str) -> str:
+    """For a file of lines, which keep their numbers. An open span ends with its own line."""
+    kept, position, start, depth = [], 0, 0, 0
+    for tag in _tags(text) if "<" in text else ():
+        if not tag[2]:
+            start, depth = start if depth else tag.start(), depth + 1
+        elif depth and not (depth := depth - 1):
+            kept += [text[position:start], "\n" * text.count("\n", start, tag.end())]
+            position = tag.end()
+    return "".join(kept) + text[position:]
+
+
 def _tags(text: str) -> Iterator[re.Match[str]]:
     tags = list(re.finditer(_TAG, text))
     edges = [edge for fence in re.finditer(FENCE, text) for edge in fence.span()] if tags else []

@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from total_recall.text.private import without_private
+from total_recall.text.private import without_closed_spans, without_private
 from total_recall.text.redact import MAX_DEPTH, redact, redact_json
 
 
 def storable(text: str) -> str:
     """Remove private spans and secrets."""
     return redact(without_private(text).public)
+
+
+def storable_lines(text: str) -> str:
+    """The same for a file of notes, with each line in its place."""
+    return redact(without_closed_spans(text), keep_lines=True)
 
 
 def storable_values(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -102,13 +102,14 @@ class Tombstones:
 
 
 def clauses(sentence: str) -> Iterator[str]:
-    """Each run of a few clauses, the longest first."""
+    """Each run of a few clauses that is less than the sentence, the longest first."""
     ends = list(re.finditer(_CLAUSE_END, sentence))
     starts = [0, *(end.end() for end in ends)]
     stops = [*(end.start() for end in ends), len(sentence)]
     for length in range(min(len(ends) + 1, _MOST_CLAUSES), 0, -1):
         for start, stop in zip(starts, stops[length - 1 :], strict=False):
-            yield from filter(is_distinctive, _without_lead_in(sentence[start:stop].strip()))
+            runs = _without_lead_in(sentence[start:stop].strip())
+            yield from (run for run in runs if run != sentence and is_distinctive(run))
 
 
 def _without_lead_in(run: str) -> list[str]:

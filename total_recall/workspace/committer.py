@@ -6,7 +6,7 @@ from pathlib import Path
 
 from total_recall.errors import Failure
 from total_recall.text.encoding import to_text
-from total_recall.text.redact import redact
+from total_recall.text.storable import storable_lines
 from total_recall.workspace import disk, journal
 from total_recall.workspace.locks import locked
 from total_recall.workspace.plan import Plan
@@ -105,7 +105,7 @@ def _without_secrets(step: Replace) -> Replace:
     if not step.before or not step.after:
         return step
     before, after = to_text(step.before), to_text(step.after)
-    if (shown := redact(before, keep_lines=True)) == before:
+    if (shown := storable_lines(before)) == before:
         return step
     kept = set(after.split("\n"))
     pairs = zip(before.split("\n"), shown.split("\n"), strict=True)

@@ -80,7 +80,7 @@ class KnownProjects:
 
     def _project_of(self, found: Checkout) -> str:
         here = self.checkouts.get(found.folder)
-        if here and here["name"] == found.name:
+        if here and here["name"] == found.name != found.folder:
             return here["project"]
         for known in self.checkouts.values():  # it was moved, or has another remote
             if found.stamp and known["stamp"] == found.stamp:

@@ -1,6 +1,6 @@
 import click
 
-from total_recall.cli.command import FOLDER, Group, Purpose, command
+from total_recall.cli.command import PATH, Group, Purpose, command
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.report import Report
 
@@ -14,8 +14,8 @@ def _list(workspace: Workspace) -> Report:
 
 
 @command("projects", Purpose.MEMORY, writes=True, prepares=True)
-@click.argument("project", type=FOLDER)
-@click.argument("into", type=FOLDER)
+@click.argument("project", type=PATH)
+@click.argument("into", type=PATH)
 def _join(workspace: Workspace, project: str, into: str) -> Report:
     """Make PROJECT a part of INTO. Each is a folder, or a name that `projects list` shows."""
     from total_recall.preparation.projects import join_projects
@@ -24,7 +24,7 @@ def _join(workspace: Workspace, project: str, into: str) -> Report:
 
 
 @command("projects", Purpose.MEMORY, writes=True, prepares=True)
-@click.argument("project", type=FOLDER)
+@click.argument("project", type=PATH)
 def _split(workspace: Workspace, project: str) -> Report:
     """Part what was joined or renamed, or give one clone a memory of its own."""
     from total_recall.preparation.projects import split_project

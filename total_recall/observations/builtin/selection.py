@@ -56,7 +56,7 @@ def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Dr
     """Drafts for the sentences worth keeping. Only the previous turn bears on a message."""
     drafts = []
     last_turns: dict[tuple[str, str], _Turn] = {}
-    for message in messages:
+    for message in (message for message in messages if not message.is_pasted):
         speaker = message.speaker(user_name)
         sentences = prose_sentences(message.text)
         questions = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
@@ -72,8 +72,6 @@ def select(messages: Sequence[Message], user_name: str, zone: tzinfo) -> list[Dr
         if previous and _accepts(message, previous):
             text = f'{speaker}: accepted "{previous.recommendation}"'
             drafts.append(Draft(text, "decision", 6.0, (previous.message_id, message.id)))
-        if message.is_pasted:  # nobody's turn
-            continue
         is_person = message.role == "user"
         last_turns[message.host, message.session] = _Turn(
             speaker,
@@ -107,8 +105,6 @@ def _kept(message: Message, statements: list[Reading], situation: Situation) -> 
             verdict = judge_assistant(reading, place < _SHORT_REPORT)
         told += bool(reading.specifics)
         if not verdict:
-            continue
-        if verdict.type in ORDERS and message.is_pasted:
             continue
         if verdict.type in ORDERS and message.origin != "user":
             verdict = Verdict("fact", 5)

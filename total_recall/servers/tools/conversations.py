@@ -41,5 +41,8 @@ def as_line(message: Message) -> str:
 
 def _public_texts(workspace: Workspace, turns: Sequence[Turn]) -> list[str]:
     tombstones, session = Tombstones(workspace), Record()
-    texts = (public_text(turn.content, session, by_user=turn.role == "user") for turn in turns)
+    texts = (
+        public_text(turn.content, session, by_user=turn.role == "user", in_one_piece=True)
+        for turn in turns
+    )
     return [redact(tombstones.cut_from(text)) for text in texts]
