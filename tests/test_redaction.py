@@ -1,6 +1,8 @@
 """The made-up credentials are assembled here, so that scanners do not flag the repository."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from credentials import CREDENTIALS, TOKENS, leaked
@@ -75,6 +77,9 @@ WORDS = [
     "My password for the shop is %s, I think.",
     "We changed the password to %s yesterday.",
     "Try %s as the password.",
+    "log in with the password %s",
+    "Connect as ana using password %s and wait.",
+    "my password's %s, don't share it",
     "Password: %s",
     "SMTP_PASS=%s ./send",
     "CREATE ROLE shop PASSWORD '%s';",
@@ -116,6 +121,11 @@ HARMLESS = [
     "Done <!-- dc:project=git.example/ana/secret dc:sources=m-e2d8c17e82fdce -->",
     "The password is encrypted, and its token is in /etc/shop/token.",
     "Sort by SORT_KEY=name, then mysql -port 3306.",
+    "Log in with the password you chose. I need help with the password form.",
+    "The password is in m-e2d8c17e82fdcep, the key in m-e2d8c17e82fdcep,m-4fa7d21bed70a1p.",
+    "KEY_SIGNS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-'",
+    "{showPassword: '#show-password', newPassword: 'accounts/password#new'}",
+    "url = 'db?password='+chosen+'&ssl=1'",
 ]
 # Each begins a pattern again and again without finishing it.
 NEAR_MISSES = [
@@ -124,6 +134,7 @@ NEAR_MISSES = [
     *("bearer a", "mysql -p", "curl -u ", "az login ", "redis-cli ", "card 4111", "auth'", "Q~"),
     *(BEGIN, "-----END \nA\n", "Private-Lines: 1", "identified by '"),
     *("key,a\n", "password|", "use a as the password ", "login a/", "echo a | ", " -u a -p "),
+    *("dc:key", "dc:a=\\", "login with password a"),
 ]
 
 
@@ -227,6 +238,32 @@ def test_passphrase_and_card_are_redacted(cli, home):
 @pytest.mark.parametrize("text", HARMLESS)
 def test_ordinary_text_survives(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "said", ["The password is", "Rotate the API key", "Send cookie: theme=midnight", "token ="]
+)
+def test_tags_of_a_note_stay(said):
+    tags = (
+        "<!-- dc:id=o-4fa7d21bed70 dc:project=github.com/ana/auth-token"
+        f" dc:sources=m-e2d8c17e82fdcep,m-4fa7d21bed70a1 dc:key={RANDOM} -->"
+    )
+    assert redact(f"{said} {tags}").endswith(f" {tags}")
+
+
+def test_tag_does_not_shelter_a_secret():
+    for form in ("dc:password=%s", "dc:project=https://ana:%s@git.test", "dc:id=o-1\\npassword=%s"):
+        assert redact(form % RANDOM) == form % "[redacted]"
+
+
+def test_rules_for_names_load_only_for_a_text_with_a_name():
+    code = (
+        "import sys; from total_recall.text.redact import redact_json\n"
+        "for text in sys.argv[1:]:\n"
+        "    redact_json({text: text}); print('total_recall.text.named_secrets' in sys.modules)"
+    )
+    command = [sys.executable, "-c", code, "We deploy on Tuesdays.", "Renew the token."]
+    assert subprocess.check_output(command, text=True).split() == ["False", "True"]
 
 
 def test_near_misses_do_not_keep_it_from_the_secret_after_them():

@@ -69,6 +69,11 @@ LINK = (
 )
 FLAG = r"--[\w-]*\Z"
 CHANGED = r"(?i)\b(?:(?:re)?set|chang|updat|rotat|switch)"
+# "Log in with the password x". After other verbs a noun follows: "help with the password form".
+LOGIN_WITH = (
+    r"(?i)\b(?:(?:log|sign)\w{0,4}[ -]?[io]n|connect|authenticat|unlock|join)[^.,;\n]{0,40}"
+    r" (?:with|using) (?:the )?\Z"
+)
 # "Use x as the password", "x is my password".
 VALUE_BEFORE = (
     rf"(?i)(?:(?P<verb>\b(?:use|using|try|enter|type|with) )|(?<!\S))(?P<quote>[\"'`*]{{0,2}})"
@@ -84,9 +89,7 @@ PAIR = (
 )
 # A word that may be random, and what shows that it has a name of its own.
 LONG_WORD = r"(?:\\n|(?<![\w.+/~!@#$%^&*\\-]))\*{0,2}+([\w.+/~!@#$%^&*-]{8,}+=*+)(?<![^=]=(?=\w))"
-OTHER_NAME = (
-    r"(?i)(?:(?:id|sha\d*|hash|commit|digest|version|name|sig|integrity)[\W_]{1,6}|dc:\w+=\S*)\Z"
-)
+OTHER_NAME = r"(?i)(?:id|sha\d*|hash|commit|digest|version|name|sig|integrity)[\W_]{1,6}\Z"
 # A lone word is the whole statement. In "is stored in", or "is bcrypt hashed", more follows.
 LINE_END = r"[ \t]*(?:[\r\n#]|\\n|\Z|<!--|--?\w)"
 CLAUSE_END = (
@@ -102,7 +105,8 @@ REFERENCE = (
     r"(?:~|\.*)/(?![A-Za-z0-9+/]{39}).*|\w+(?:://|%3A%2F).*|(?:[A-Z]:)?\\.*"  # paths
     r"|@?[a-z][a-z\d.-]*(?:/[a-z][a-z\d._-]*)+(?:@[\w.]+)?"
     r"|[\w./@-]+\.[a-z]{1,5}(?::\d+)*|[A-Za-z_]+(?:(?:[?!]?\.|::|->)[A-Za-z_]{1,30}\d{0,3})+!?"
-    r"|--?[a-z][a-z\d-]*|[A-Z_*]*_[A-Z\d_*]+|dc:\w+=.*"  # flags, variables and a note's tags
+    r"|--?[a-z][a-z\d-]*|[A-Z_*]*_[A-Z\d_*]+"  # flags and variables
+    r"| ?[.+] ?[$A-Za-z_][\w.$>()-]* ?[.+\[] ?"  # code between two strings that it joins
     r"|\d{1,5}|[v^~]?\d+(?:[.:/,_-]\d+)+(?:[T+-][\w:.]*)?|\d+(?:-\d+)?-?[a-z]{1,10}"
     # Algorithms and encodings, which have digits as passwords do.
     r"|(?i:(?:sha|md|base|utf|aes|rsa|[hre]s|argon|pbkdf|oauth|pkcs|ed|secp|u?int|uuidv?|chacha)"
@@ -110,13 +114,16 @@ REFERENCE = (
 )
 EXPRESSION = r"[&!*].*|.*[()\[\]<>{}\\].*"
 IDENTIFIER = r"[a-z]{2,}(?:[A-Z][a-z]{2,}|_[a-z]+)+"
-OUR_ID = r"[a-z]{1,8}-[0-9a-f]{6,16}"
+ADDRESS = r"(?=.*[#/])[A-Za-z_:#/.-]+"  # a route, a selector or a resource
+OUR_IDS = r"(?:[a-z]{1,8}-[0-9a-f]{6,16}p?(?:,|\Z))+"
+OUR_TAG = r"dc:(?<![\w\"']dc:)(\w{1,40})=(?:[^\s\"<>\\]|\\(?![n\"]))+"
 # Commits, digests and ids. Hexadecimal of another length is more often a key.
 HASH = (
     r"(?i)(?:[a-z]{1,12}[:=_-])?(?:[0-9a-f]{7,19}(?:\.{2,3}[0-9a-f]{7,40})?|[0-9a-f]{40}"
     r"|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:[~^]\d?)?"
 )
 HEX = r"(?i)(?:[a-z]{1,12}[:=_-])?(?:0x)?[0-9a-f]{20,}"
+ALPHABETS = r"(?:abcdefghijklmnopqrstuvwxyz|ABCDEFGHIJKLMNOPQRSTUVWXYZ|0123456789|[\W_])+"
 SYMBOLS = "!@#$%^&*+"
 PIECE = rf"[A-Za-z0-9{SYMBOLS}]+"
 # Abbreviations, such as `HKDF` or `ipv6`, have odd letters without being random.
@@ -189,6 +196,8 @@ _LEAST = {
 
 
 def find_named_values(text: str) -> Iterator[Span]:
+    if "dc:" in text:
+        text = compiled(OUR_TAG).sub(_blank_tag, text)
     value_end = table_end = 0
     for name, start, end in _find_names(text):
         if start < value_end:
@@ -254,12 +263,19 @@ def _judge_name(before: str, word: str, rest: str) -> Name | None:
     return Name.TOKEN if is_variable else Name.HINT
 
 
+def _blank_tag(tag: re.Match[str]) -> str:
+    """A note's tag holds neither a name nor a value. But `dc:password` is no tag of ours."""
+    return tag[0] if _has_name(tag[1]) else " " * len(tag[0])
+
+
 def _judge_linked_value(match: re.Match[str], name: Name, name_start: int) -> Span | None:
     """The value that follows a name directly, if it is a secret."""
     text, (start, end) = match.string, _locate_value(match)
     lead, word = text[max(0, name_start - 30) : name_start], text[name_start : match.start()]
     if (lead + word).lower().endswith(text[start:end].lower()):
         return None  # ACCESS_TOKEN = "access_token"
+    if word.lower() in text[start:end].lower() and _is(ADDRESS, text[start:end]):
+        return None  # addPassword = "#add-password"
     if _is_setting(match, name, word, text[start:end]):
         return start, _find_end(text, start, end)
     link = "assigned" if match["assigned"] else "stated" if match["stated"] else "beside"
@@ -268,6 +284,8 @@ def _judge_linked_value(match: re.Match[str], name: Name, name_start: int) -> Sp
         link = "near"  # the next clause, or the next argument
     elif match["to"] and not compiled(CHANGED).search(lead + text[name_start:start]):
         link = "near"
+    elif match["beside"] == " " and name == Name.PASSWORD and _is_login(text, name_start):
+        link = "stated"
     shape = _judge_shape(text[start:end])
     is_cited = match["beside"] == " " and match["quoted"] and match["quote"] != "`"
     is_as_good_as_assigned = is_flag or (is_cited and name == Name.PASSWORD)
@@ -284,10 +302,14 @@ def _judge_linked_value(match: re.Match[str], name: Name, name_start: int) -> Sp
     if "\n" in (match["beside"] or ""):
         ending = LINE_END
     elif shape == Shape.WORD:
-        ending = LINE_END if is_flag or "=" in match[link] else CLAUSE_END
+        ending = LINE_END if is_flag or "=" in (match["assigned"] or "") else CLAUSE_END
     else:
         ending = NO_METHOD
     return (start, end) if compiled(ending).match(text, end) else None
+
+
+def _is_login(text: str, name_start: int) -> bool:
+    return bool(compiled(LOGIN_WITH).search(text, max(0, name_start - _AFTER), name_start))
 
 
 def _is_setting(match: re.Match[str], name: Name, word: str, value: str) -> bool:
@@ -408,7 +430,7 @@ def _has_name(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _judge_shape(value: str) -> Shape:
-    if len(value) < 5 or " " in value or _refers_on(value) or _is(OUR_ID, value):
+    if len(value) < 5 or " " in value or _refers_on(value) or _is(OUR_IDS, value):
         return Shape.NONE
     if _is(HASH, value) and not value.isalpha() and not value.isdigit():
         return Shape.HASH
@@ -431,6 +453,8 @@ def _common_pairs() -> frozenset[str]:
 
 def _is_random(value: str) -> bool:
     """Many of its neighbouring signs would not stand together in words and numbers."""
+    if _is(ALPHABETS, value):
+        return False
     common, odd, count = _common_pairs(), [], 0
     # At the ends of a word, symbols are operators, as in `count++`.
     for piece in compiled(PIECE).findall(value.strip(SYMBOLS)):

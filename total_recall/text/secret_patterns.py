@@ -69,6 +69,8 @@ PLACEHOLDER = (
     r"|\\\$.*|(?i:.*xxxx.*|your[\W_a-z]*|redacted)|[\W_]+"
 )
 
+# A value with spaces in it ends at a quotation mark, or before the tags of its note.
+_IN_NOTE = r"(?:(?! ?<!--)[^\n\"'])"
 _KEY_END = r"-----END [A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----"
 _BASE64 = "[A-Za-z0-9+/=]"
 # What must occur in the lower-cased text for a pattern to be tried, and the pattern. Its last
@@ -98,7 +100,7 @@ LABELLED = [
     (("auth",), rf"auth{QUOTE}:\s{{0,9}}{QUOTE}({_BASE64}{{16,}})"),  # Docker's logins
     (
         ("cookie",),
-        rf"(?i)cookie(?:{QUOTE})?:\s{{0,9}}(?:{QUOTE})?([\w.-]{{1,99}}=[^\n\"']{{8,}})",
+        rf"(?i)cookie(?:{QUOTE})?:\s{{0,9}}(?:{QUOTE})?([\w.-]{{1,99}}={_IN_NOTE}{{8,}})",
     ),
     (("curl ", "smbclient "), r" (?:-[uU]|--user) +[\"']?[^\s:%]+[:%]([^\s\"']+)"),
     (("mysql",), r" -p[\"']?(?=\S*[\d!@#A-Z])([^\s\"']{4,})"),
@@ -107,7 +109,7 @@ LABELLED = [
         r"(?:(?:sshpass|(?:docker|podman|helm|az) (?>.{0,80}?login).{0,200}?) -p"
         r"|redis-cli.{0,200}? -a)\s?[\"']?([^\s\"']+)",
     ),
-    (("identified ",), rf"(?i)identified (?:with \w{{1,40}} )?by\s{QUOTE}([^'\"\n]{{4,500}})"),
+    (("identified ",), rf"(?i)identified (?:with \w{{1,40}} )?by\s{QUOTE}({_IN_NOTE}{{4,500}})"),
     (("</",), r"(?i)<[\w-]{0,30}(?:password|secret|token|api[_-]?key)>([^<$]{4,})</"),
     (
         ("sudo -", "chpasswd", "-stdin", "--with-token"),
