@@ -4,7 +4,7 @@ The forms are invented and model-labelled. One with a slot, such as `{p}`, holds
 without must stay as it is. They were split at random before any tuning, and so are the public
 rules. `--tune` shows the errors of the tuning halves only.
 
-TOTAL_RECALL_DATA may hold `secret-rules/kingfisher.json` and `sessions/`; see docs/benchmarks.md.
+TOTAL_RECALL_DATA may hold `secret-rules/` and `sessions/`; see docs/benchmarks.md.
 """
 
 import json
@@ -74,11 +74,15 @@ def measure_forms(half: str, messages: list[str]) -> None:
         report(f"{half}, secrets kept between real messages", kept, len(secret))
 
 
+def is_in_half(name: str, half: str) -> bool:
+    return (zlib.crc32(name.encode()) % 2 == 0) == (half == "tuning")
+
+
 def read_examples(path: Path, half: str) -> Iterator[tuple[str, str]]:
     """Each example with what its own rule captures. Hidden rules find ids and hosts."""
     for rule in json.loads(path.read_text(encoding="utf-8")):
         service = rule["id"].split(".")[1]
-        if not rule["visible"] or (zlib.crc32(service.encode()) % 2 == 0) != (half == "tuning"):
+        if not rule["visible"] or not is_in_half(service, half):
             continue
         if "[:" in re.sub(r"\[:[^a-z]", "", rule["pattern"]):
             continue  # POSIX classes, which Python would misread
@@ -95,6 +99,12 @@ def measure_rules(path: Path, half: str) -> None:
     examples = list(read_examples(path, half))
     kept = [example for example, secret in examples if secret in redact(example)]
     report(f"{half}, public examples kept", kept, len(examples))
+
+
+def measure_negatives(path: Path, half: str) -> None:
+    texts = [text for text in json.loads(path.read_bytes()) if is_in_half(text, half)]
+    changed = [shown for text in texts if (shown := redact(text)) != text]
+    report(f"{half}, public negative examples changed", changed, len(texts))
 
 
 def list_strings(value: object) -> Iterator[str]:
@@ -138,6 +148,8 @@ def main() -> None:
         measure_forms(half, [text for text in texts if len(text) < 2000])
         if folder and (rules := Path(folder, "secret-rules", "kingfisher.json")).exists():
             measure_rules(rules, half)
+        if folder and (negatives := Path(folder, "secret-rules", "negatives.json")).exists():
+            measure_negatives(negatives, half)
     if texts:
         measure_histories(texts)
 
