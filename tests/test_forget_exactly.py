@@ -198,6 +198,20 @@ def test_the_wikis_copy_loses_the_sentence_for_good(cli, home):
     assert holders(home) == []
 
 
+def test_a_forgotten_project_leaves_the_wiki_and_the_code_graph(cli, home):
+    folder = home.folder / "client" / "docs"
+    folder.mkdir(parents=True)
+    (folder / "chat.md").write_text("# Zanzibar\n\nIt is the codename.\n")
+    (folder / "chat.py").write_text("def zanzibar(): ...\n")
+    cli.ok("wiki", "ingest", folder)
+    cli.ok("code", "index", folder)
+    assert f"indexed folder {folder}" in cli("forget", "--project", folder.parent).stderr
+    cli.ok("forget", "--project", folder.parent, "--yes")
+    assert holders(home) == []
+    cli.ok("wiki", "ingest", folder)
+    assert "codename" in cli.ok("wiki", "get", folder / "chat.md")
+
+
 def test_a_secret_that_was_typed_into_a_file_can_be_forgotten(cli, home):
     home.write(
         "memory/observations.md", "- Kilns are hot.\n- <private>Zanzibar</private> is far.\n"

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from total_recall.compiler.stripping import strip_nodes
 from total_recall.dream.places import summarised
+from total_recall.forgetting.indexed_copies import indexed_items, keep_out_of_wiki
 from total_recall.forgetting.inventory import Inventory
 from total_recall.forgetting.places import items_in, plan_edits
 from total_recall.forgetting.reach import Reach
 from total_recall.forgetting.team_copies import team_items, withdraw_from_teams
-from total_recall.forgetting.wiki_copies import keep_out_of_wiki, wiki_items
 from total_recall.scheduling.table import STAGES
 from total_recall.sessions.archive import Archive
 from total_recall.vault.erasing import erase_mentions
@@ -35,7 +35,7 @@ def standstill(workspace: Workspace) -> Iterator[None]:
 
 
 def everything_in(workspace: Workspace) -> Inventory:
-    return Inventory(chain(items_in(workspace), team_items(workspace), wiki_items(workspace)))
+    return Inventory(chain(items_in(workspace), team_items(workspace), indexed_items(workspace)))
 
 
 def plan_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> list[str]:
@@ -49,7 +49,8 @@ def plan_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> list[str]:
     keep_out_of_wiki(workspace, plan, {p.id: reach.lost(p) for p in touched if p.kind == "page"})
     Archive(workspace).keep_out(plan, reach.ids("message"))
     # Or the next night would sum the same notes up again.
-    summed = (id for item in touched if item.type == "chunk" for id in item.sources)
+    summaries = (item for item in touched if item.type == "chunk" and item.id in reach.named)
+    summed = (id for item in summaries for id in item.sources)
     plan.append(summarised(workspace.paths), "".join(f"{id}\n" for id in summed))
     return problems
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from total_recall.clock import parse_time, stamp
-from total_recall.forgetting.inventory import TRACE, Inventory, Item
+from total_recall.forgetting.inventory import FOLDER, TRACE, Inventory, Item
 from total_recall.forgetting.reach import Reach
 from total_recall.search.stems import stems_in
 from total_recall.text.digest import digest
@@ -140,7 +140,7 @@ def _all_marks(items: Iterable[Item]) -> list[str]:
 
 
 def _marks(item: Item) -> list[str]:
-    if item.kind in (TRACE, "heading"):  # they have only the name of their file
+    if item.kind in (TRACE, FOLDER, "heading"):  # they have only a path
         return []
     if item.kind == "node":  # its id alone may name another node on another machine
         born = [stamp(datetime.fromtimestamp(item.time, UTC))] if item.time else []

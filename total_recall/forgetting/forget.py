@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable
 from total_recall.errors import ChangedMeanwhile
 from total_recall.forgetting.erase import clone_folder, everything_in, plan_erasure, standstill
 from total_recall.forgetting.erasures import record_erasure
-from total_recall.forgetting.inventory import TRACE, Item
+from total_recall.forgetting.indexed_copies import drop_folders
+from total_recall.forgetting.inventory import FOLDER, TRACE, Item
 from total_recall.forgetting.reach import Reach, Request, find_reach
 from total_recall.forgetting.traces import finish_purge, plan_purge, purge_traces
 from total_recall.observer.capture import capture
@@ -52,7 +53,7 @@ def forget(
             raise ChangedMeanwhile("more would go by now, so nothing was erased; run it again")
         plan = Plan()
         problems = plan_erasure(workspace, plan, reach)
-        is_erasing = bool(plan.changes)
+        is_erasing = bool(plan.changes or reach.removed)
         record_erasure(workspace, plan, reach)
         if reject:
             reason = "" if reach.mentions(reject.reason) else reject.reason
@@ -61,6 +62,7 @@ def forget(
         if plan.changes and not workspace.dry_run:
             shutil.rmtree(clone_folder(workspace), ignore_errors=True)
             plan_purge(workspace, plan)
+        drop_folders(workspace, reach.ids(FOLDER))
         workspace.commit(plan)
         purge_traces(workspace)
     return report._replace(errors=problems)
@@ -82,7 +84,9 @@ def _listing(reach: Reach, *, traces: bool = True) -> list[str]:
     lines = [(item, "", item.text) for item in listed(reach.removed)]
     lines += [(item, "part of ", lost) for item in listed(reach.cut) for lost in reach.lost(item)]
     said = (
-        f"  {part}{'a copy of ' * item.is_copy}{item.kind} {item.id}: {_brief(text)}"
+        f"  {part}{'a copy of ' * item.is_copy}{item.kind} {item.id}: {_brief(text)}".removesuffix(
+            ": "
+        )
         for item, part, text in lines
         if item.kind != TRACE
     )

@@ -9,6 +9,7 @@ from total_recall.workspace.scratch import Scratch, packed
 
 # The kind of what a stage left behind and nobody said: a line of a log, a value in a state file.
 TRACE = "trace"
+FOLDER = "indexed folder"
 
 _TABLES = """
     CREATE TABLE items (number INTEGER PRIMARY KEY, item);

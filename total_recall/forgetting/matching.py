@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from total_recall.forgetting.inventory import Item
 from total_recall.observations.echoes import keys_in, keywords_in
 from total_recall.search.stems import stem_of, stems_in
 from total_recall.search.terms import index_terms, query_terms
@@ -13,8 +14,12 @@ from total_recall.text.sameness import gist
 from total_recall.text.sentences import written_sentences
 from total_recall.text.words import NEGATIONS, content_words, stem, words
 
-# A sentence with more codes than this is a line of a log or a table, and none is its point.
+# A sentence with more codes or names than this is a log's line or a list, and none is its point.
 _MOST_CODES = 2
+# A sentence with more keywords than this tells several things, and ends in no one value.
+_MOST_KEYWORDS = 5
+# A word that a session goes on to use more often is its subject, and no value.
+_MOST_MENTIONS = 3
 # A code like this means the same in every session: it is no port, year or price.
 _UNIQUE_CODE = r"(?=.{6})(?:[a-z]+\d{4}[a-z\d]*|\d{4,}[a-z]{2}[a-z\d]*)"
 
@@ -50,24 +55,63 @@ class Statement(NamedTuple):
     def of(cls, sentence: str, asked: str = "") -> "Statement":
         """The words of the query, `asked`, name its subject, so they are not its value."""
         found, subject = list(keywords_in(sentence)), keys_in(asked)
-        told = [word for word in found if word.key not in subject]
+        keys, told = {word.key for word in found}, [w for w in found if w.key not in subject]
         codes = {word.key for word in found if word.is_code}
         codes = codes if len(codes) <= _MOST_CODES else set()
-        values = codes or {word.key for word in told if word.is_name} or {w.key for w in told[-1:]}
-        return cls(frozenset(word.key for word in found), frozenset(codes), frozenset(values))
+        names = {word.key for word in told if word.is_name}
+        last = {word.key for word in told[-1:] if len(keys) <= _MOST_KEYWORDS}
+        values = codes or (names if len(names) <= _MOST_CODES else set()) or last
+        return cls(frozenset(keys), frozenset(codes), frozenset(values))
 
-    def is_echoed(self, keys: set[str], *, is_reply: bool) -> bool:
-        """Whether a later sentence of its session, which has these keys, repeats it."""
-        has_value, adds_nothing = not keys.isdisjoint(self.values), bool(keys) and keys <= self.keys
-        if is_reply:
-            return has_value or adds_nothing
-        return not keys.isdisjoint(self.codes) or (has_value and adds_nothing)
+    def is_restated(self, keys: set[str]) -> bool:
+        """Whether a sentence with these keys says it again, or just its value, and adds nothing."""
+        has_value = not keys.isdisjoint(self.values)
+        return bool(keys) and keys <= self.keys and (has_value or 2 * len(keys) > len(self.keys))
 
     def is_repeated(self, keys: set[str]) -> bool:
         """Whether a sentence from anywhere else does. The same number may mean another thing."""
         shared = self.codes & keys
         is_unique = any(re.fullmatch(_UNIQUE_CODE, code) for code in shared)
         return is_unique or (bool(shared) and len(self.keys) > 1 and self.keys <= keys)
+
+
+def find_echoes(
+    session: Sequence[Item], said: Mapping[Item, Sequence[str]], asked: str
+) -> Iterator[tuple[Item, str]]:
+    """The sentences with which a session's later turns repeat those that were `said`.
+
+    A reply may repeat any value. Further on it takes a code, which is new to the session.
+    """
+    sentences = [
+        (turn, text, keys_in(text))
+        for turn, message in enumerate(session)
+        for text in written_sentences(message.text)
+    ]
+    places = defaultdict(list)
+    for place, (_, _, keys) in enumerate(sentences):
+        for key in keys:
+            places[key].append(place)
+    for start, (turn, text, _) in enumerate(sentences):
+        if text not in said.get(session[turn], ()):
+            continue
+        statement = Statement.of(text, asked)
+        new = {key for key in statement.values if sentences[places[key][0]][0] == turn}
+        codes = statement.codes & new
+        rare = statement.codes | {key for key in new if len(places[key]) <= 1 + _MOST_MENTIONS}
+        replies = {_reply_to(session, turn)} if session[turn].type == "user" else set()
+        for place in sorted({at for key in statement.keys for at in places[key] if at > start}):
+            later, echo, keys = sentences[place]
+            is_users = session[later].type == "user"
+            if is_users and echo.endswith(("?", "？")) and keys <= statement.keys:
+                replies.add(_reply_to(session, later))  # it is asked for
+            is_reply = later in replies
+            is_echo = is_reply and (keys & rare or statement.is_restated(keys))
+            if later > turn and (is_echo or keys & codes):
+                yield session[later], echo
+
+
+def _reply_to(session: Sequence[Item], turn: int) -> int:
+    return next((later for later in range(turn, len(session)) if session[later].type != "user"), -1)
 
 
 class Copies:

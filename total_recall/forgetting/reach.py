@@ -12,9 +12,9 @@ from total_recall.forgetting.matching import (
     Query,
     Statement,
     as_run,
+    find_echoes,
     says_nothing,
 )
-from total_recall.observations.echoes import keys_in
 from total_recall.observations.note import HOOK
 from total_recall.text.digest import digest
 from total_recall.text.markers import FORGOTTEN
@@ -49,7 +49,7 @@ class Reach:
         self._items = items
         self._is_later = is_later
         self._whole: dict[Item, None] = {}
-        self._named: set[str] = set()  # the ids of those that go whatever they say
+        self.named: set[str] = set()  # the ids of those that go whatever they say
         self._lost: dict[Item, set[str]] = defaultdict(set)
         self._unfollowed: list[Item] = []
         self._rest: dict[tuple[str, str], str | None] = {}
@@ -98,7 +98,7 @@ class Reach:
     def remove(self, items: Iterable[Item]) -> None:
         for item in items:
             if not item.is_copy:
-                self._named.add(item.id)
+                self.named.add(item.id)
             self._take_whole(item)
 
     def erase(self, item: Item, sentences: Iterable[str]) -> None:
@@ -131,25 +131,9 @@ class Reach:
 
     def _erase_echoes(self, said: dict[Item, list[str]], asked: str) -> None:
         for session in {item.session for item in said if item.session and not item.is_copy}:
-            earlier: set[Statement] = set()
-            answered: set[Statement] = set()  # those that the agent's turn replies to
-            for message in self._items.session(session):
-                if self._is_later(message):
-                    break
-                if message.type == "user":
-                    answered = set()
-                for sentence in written_sentences(message.text) if earlier else ():
-                    keys, asks = keys_in(sentence), sentence.endswith(("?", "？"))
-                    if any(one.is_echoed(keys, is_reply=one in answered) for one in earlier):
-                        self.erase(message, [sentence])
-                    elif asks and message.type == "user" and keys:  # the answer will repeat it
-                        answered |= {one for one in earlier if keys <= one.keys}
-                own = {Statement.of(sentence, asked) for sentence in said.get(message, ())}
-                if own and message.type == "user":
-                    answered |= own | {
-                        one for one in earlier if any(o.keys <= one.keys for o in own)
-                    }
-                earlier |= own
+            messages = [one for one in self._items.session(session) if not self._is_later(one)]
+            for message, sentence in find_echoes(messages, said, asked):
+                self.erase(message, [sentence])
 
     def _erase_copies(self) -> None:
         """A trace only quotes, so there it is enough that it holds the words."""
@@ -194,7 +178,7 @@ class Reach:
             # A note's other sentences still back what was made from them.
             if source in self._whole or made.kind not in ("node", "persona line"):
                 self._take_whole(made)
-        elif all(message.id in self._named for message in messages):
+        elif all(message.id in self.named for message in messages):
             self._take_whole(made)
         else:
             behind = sentences_behind(self._items, made)

@@ -12,7 +12,7 @@ def plan_purge(workspace: Workspace, plan: Plan) -> None:
 
 def purge_traces(workspace: Workspace) -> None:
     """After the commit, under the same "vault" lock."""
-    from total_recall.forgetting.wiki_copies import purge_wiki
+    from total_recall.forgetting.indexed_copies import purge_wiki
     from total_recall.hooks.expiry import discard_briefs
     from total_recall.search.upkeep import purge
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from total_recall.errors import BadUsage
+from total_recall.forgetting.indexed_copies import indexed_roots
 from total_recall.preparation.checkouts import new_move, remember_checkouts
 from total_recall.preparation.moves import follow_moves, make_move
 from total_recall.search import index
@@ -86,7 +87,7 @@ def projects_within(workspace: Workspace, typed: str) -> set[str]:
     if typed in sizes and not os.path.isabs(typed) and not os.path.exists(typed):
         return {typed}
     top, known = os.path.realpath(as_folder(typed)), workspace.known_projects()
-    folders = {top, *known.checkouts, *sizes, *_repositories_below(top)}
+    folders = {top, *known.checkouts, *sizes, *indexed_roots(workspace), *_repositories_below(top)}
     inside = [folder for folder in folders if Path(folder).is_relative_to(top)]
     former = (known.checkouts[folder]["project"] for folder in inside if folder in known.checkouts)
     return {*inside, *former, *map(known.project_of, inside)}

@@ -17,6 +17,11 @@ from total_recall.workspace.report import Report
 
 _HOSTS = ", ".join(WIRINGS)
 
+_SHARED_WITH_ALL = (
+    "What you say of how you work or live, your health too, is told to every connected agent, and "
+    "so reaches its provider. Put what must not between <private> and </private>."
+)
+
 
 @command("connect", Purpose.SETUP, writes=True, needs_workspace=False)
 @click.argument(
@@ -72,4 +77,5 @@ def _go_ahead(workspace: Workspace, hosts: Sequence[str], brain: Brain | None = 
     if is_new:
         create(workspace)
     done = connect_remotely(workspace, hosts, brain) if brain else connect(workspace, hosts)
-    return done._replace(text=f"New workspace: {workspace.root}\n\n{done.text}") if is_new else done
+    opening = f"New workspace: {workspace.root}\n{_SHARED_WITH_ALL}\n\n" if is_new else ""
+    return done._replace(text=opening + done.text)

@@ -1,11 +1,13 @@
-"""The wiki's copies of the user's pages. The pages themselves are not ours to change."""
+"""What the wiki and the code graph have copied. The user's files are not ours to change."""
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from total_recall.forgetting.inventory import Item
+from total_recall.codegraph.tables import code_tree
+from total_recall.forgetting.inventory import FOLDER, Item
 from total_recall.text.digest import digest
+from total_recall.trees.tree import Tree
 from total_recall.trees.walking import File
 from total_recall.vault.front_matter import render
 from total_recall.wiki.tables import forgotten_file, forgotten_in, forgotten_sentences, wiki_tree
@@ -18,9 +20,35 @@ _PAGES = """
 """
 
 
-def wiki_items(workspace: Workspace) -> list[Item]:
+def indexed_items(workspace: Workspace) -> Iterator[Item]:
+    """A page can lose sentences. A project's folders leave the wiki and the code graph whole."""
     rows = wiki_tree(workspace).database.read(lambda db: db.execute(_PAGES).fetchall())
-    return [Item(id, "page", body, project=rest[-3]) for id, body, *rest in rows if body]
+    yield from (Item(id, "page", body) for id, body, *_ in rows if body)
+    known = workspace.known_projects()
+    yield from (
+        Item(root, FOLDER, "", project=known.project_of(root)) for root in indexed_roots(workspace)
+    )
+
+
+def indexed_roots(workspace: Workspace) -> set[str]:
+    return {root for tree in _trees(workspace) for root in tree.roots()}
+
+
+def drop_folders(workspace: Workspace, roots: Collection[str]) -> None:
+    for tree in _trees(workspace):
+        for root in set(tree.roots()).intersection(roots):
+            tree.drop(root)
+            if tree.kind.name == "wiki":
+                tree.database.write(_merge_terms)
+
+
+def _trees(workspace: Workspace) -> list[Tree]:
+    return [wiki_tree(workspace), code_tree(workspace)]
+
+
+def _merge_terms(db: sqlite3.Connection) -> None:
+    """FTS5 only notes a deletion. Its terms go when its segments are merged."""
+    db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
 
 
 def keep_out_of_wiki(workspace: Workspace, plan: Plan, lost: Mapping[str, Iterable[str]]) -> None:
@@ -38,8 +66,7 @@ def purge_wiki(workspace: Workspace) -> None:
                 db.execute("DELETE FROM files WHERE number = ?", row[:1])
                 db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, '')", row)
                 tree.kind.add(db, row[0], File(*row[1:5]), render(json.loads(front_matter), body))
-        # FTS5 only notes a deletion. Its terms go when its segments are merged.
-        db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+        _merge_terms(db)
 
     if forgotten and tree.database.path.exists():
         tree.database.write(store_again)
