@@ -26,7 +26,9 @@ def test_a_dropped_note_is_told_nowhere_and_can_come_back(cli, home, text):
     assert id in cli.ok("drop", "--list")
     cli.ok("drop", "--restore", id)
     assert text in cli.ok("context")
-    assert (cli.data("review"), cli.data("drop", "--list")) == (proposals, [])
+    cli.ok("dream")
+    assert [one["id"] for one in cli.data("review")] == [one["id"] for one in proposals]
+    assert cli.data("drop", "--list") == []
 
 
 def test_a_dropped_proposal_leaves_its_note_and_can_come_back(cli, home):

@@ -1,6 +1,7 @@
 """`forget` erases what it lists with every copy, and keeps everything else."""
 
 import json
+import os
 import shutil
 from itertools import count
 
@@ -365,3 +366,70 @@ def test_the_listed_and_the_erased_are_the_same(tmp_path, turns, fact, data):
     machine("forget", *asked, "--yes")
     after = held(machine)
     assert {(id, one) for id in before for one in before[id] - after.get(id, set())} == listed
+
+
+@pytest.mark.parametrize(
+    ("query", "turns", "value"),
+    [
+        ("locker code", ["Here is my locker code:\n\n884412", "Saved."], "884412"),
+        ("locker code", ["What is my locker code?", "It is 884412."], "884412"),
+        ("salary", ["My salary is 85,000 euros.", "So 85000 it is."], "85000"),
+        ("phone", ["My phone is 170 555 0199.", "OK.", "Text 170 555 0199 then."], "0199"),
+        (
+            "therapist",
+            ["My therapist is Dr. Okonkwo.", "OK.", "Book it.", "I booked Okonkwo."],
+            "okonkwo",
+        ),
+    ],
+)
+def test_the_value_goes_however_the_session_gives_it(cli, home, query, turns, value):
+    talk(cli, home, *turns)
+    cli.ok("forget", "--query", query, "--yes")
+    assert holders(home, value) == []
+
+
+def test_a_year_or_a_standard_is_no_value(cli, home):
+    kept = ["We chose Postgres for the 2027 launch.", "Always keep logs because of ISO27001."]
+    talk(cli, home, "The budget for 2027 is tight.", "OK.", kept[0])
+    talk(cli, home, "My budget ends once the ISO27001 audit is done.")
+    talk(cli, home, kept[1])
+    cli.ok("forget", "--query", "budget", "--yes")
+    assert messages(home) == ["OK.", *kept]
+
+
+def test_a_compiled_rule_loses_only_the_sentence(cli, home):
+    cli.ok("remember", "--rule", "Never push to main or release on a Friday. Zanzibar said so.")
+    cli.ok("compile")
+    cli.ok("forget", "--query", "zanzibar", "--yes")
+    assert holders(home) == []
+    assert "Never push to main" in home.read("INSTRUCTIONS.md")
+
+
+def test_a_stale_editor_does_not_bring_a_forgotten_note_back(cli, home):
+    talk(cli, home, "We chose Zanzibar for billing.")
+    opened = home.observations.read_text()
+    cli.ok("forget", "--query", "zanzibar", "--yes")
+    home.observations.write_text(opened)
+    cli.ok("observer")
+    assert "Zanzibar" not in cli.ok("context") + home.observations.read_text()
+
+
+def test_a_forget_that_reaches_only_another_machine_asks_too(pair):
+    desk, laptop = pair
+    laptop.tell("We chose Zanzibar for billing.", cwd="/srv/shop")
+    refused = desk.run("forget", "--project", "/srv/shop")
+    assert (refused.exit_code, "other machines" in refused.stderr) == (2, True)
+    desk("forget", "--project", "/srv/shop", "--yes")
+    for machine in (desk, laptop, desk):
+        machine("sync")
+    assert messages(desk) == messages(laptop) == []
+
+
+def test_a_query_spares_a_file_that_another_machine_wrote_later(pair):
+    desk, laptop = pair
+    desk("forget", "--query", "locker", "--yes")
+    later = laptop.write("memory/favorites.md", "- The blue locker\n")
+    os.utime(later, (2e9, 2e9))
+    for machine in (laptop, desk, laptop):
+        machine("sync")
+        assert machine.read("memory/favorites.md") == "- The blue locker\n"

@@ -53,13 +53,13 @@ def names(cli):
 def test_memory_follows_a_renamed_remote_at_once_and_a_fresh_clone_after_it(cli, home, shop):
     older = repository(home, "older", SHOP, like=shop)
     tell(cli, home, older)
-    git(shop, "remote", "set-url", "origin", "https://github.com/acme/store")
+    git(shop, "remote", "set-url", "origin", "https://github.com/acme/shop")
     assert knows(cli, shop)
     cli.ok("index")
-    assert names(cli) == ["github.com/acme/store"]
+    assert names(cli) == ["github.com/acme/shop"]
     assert knows(cli, shop)
     assert knows(cli, older)
-    assert knows(cli, repository(home, "fresh", "git@github.com:acme/store.git"))
+    assert knows(cli, repository(home, "fresh", "git@github.com:acme/shop.git"))
 
 
 @pytest.mark.parametrize("shop", ["", SHOP], indirect=True)
@@ -122,6 +122,22 @@ def test_projects_from_one_template_stay_apart(cli, home):
         cli.ok("index")
     assert names(cli) == ["github.com/acme/app", "github.com/globex/app"]
     assert NOTE not in cli.ok("context", "--project", home.folder / "globex")
+
+
+def test_a_copy_that_gets_another_remote_starts_afresh(cli, home, shop):
+    copy = shutil.copytree(shop, home.folder / "copy")
+    tell(cli, home, copy)
+    git(copy, "remote", "set-url", "origin", "git@github.com:globex/shop.git")
+    tell(cli, home, copy, "We chose Eagle as the codename.")
+    cli.ok("index")
+    assert (knows(cli, shop), knows(cli, copy)) == (True, False)
+    assert "Eagle" not in cli.ok("context", "--project", shop)
+
+
+def test_a_plain_folder_where_a_clone_was_is_another_project(cli, home, shop):
+    shop.rename(home.folder / "old")
+    shop.mkdir()
+    assert not knows(cli, shop)
 
 
 def test_another_repository_in_the_same_folder_is_another_project(cli, home, shop):
@@ -191,7 +207,7 @@ def break_git(folder):
     (folder / ".git/config").mkdir()  # root may read any file
 
 
-@pytest.mark.parametrize("pattern", ["github.com/ana/shop", "github.com/ana/*", "~/deal"])
+@pytest.mark.parametrize("pattern", ["github.com/ana/shop", "github.com/ana/*", SHOP, "~/deal"])
 @pytest.mark.parametrize("change", ["deleted", "unreadable", "renamed", "moved", "worktree"])
 def test_an_exclusion_keeps_holding(cli, home, pattern, change):
     home.configure(privacy={"exclude_projects": [pattern]})
@@ -237,6 +253,9 @@ def test_a_transcript_waits_while_it_is_unknown_whether_its_project_is_excluded(
         ("I work as interim CTO for Initech.", False),
         ("I prefer acme invoices in blue.", False),
         ("My wife runs the Initech takeover.", False),
+        ("I hate lying to auditors about offshore losses.", False),
+        ("I prefer selling to initech over an ipo.", False),
+        ("I live in Berlin until the Initech takeover closes.", False),
         ("I prefer short answers.", True),
         ("I prefer tabs over spaces.", True),
         ("My name is Ana Lind.", True),

@@ -39,7 +39,7 @@ def drop(workspace: Workspace, ids: Sequence[str]) -> Report:
             found.add(entry.note.id)
         withdraw_from_persona(plan, paths, found)
         for proposal in staging.pending(workspace):
-            if proposal.id in ids or not found.isdisjoint(proposal.notes[:1]):
+            if proposal.id in ids:
                 plan.write(proposal.path.with_suffix(_ASIDE), read_text(proposal.path))
                 plan.delete(proposal.path)
                 plan.append(places.rejections(paths), f"{proposal.id}\n")
@@ -67,7 +67,7 @@ def restore(workspace: Workspace, ids: Sequence[str]) -> Report:
                 )
                 found.add(entry.note.id)
         for proposal in _dropped_proposals(workspace):
-            if proposal.id in ids or not found.isdisjoint(proposal.notes[:1]):
+            if proposal.id in ids:
                 plan.write(proposal.path.with_suffix(".md"), read_text(proposal.path))
                 plan.delete(proposal.path)
                 found.add(proposal.id)

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from total_recall.observations import store
-from total_recall.observations.note import Note, parse_day
+from total_recall.observations.note import DROPPED, Note, parse_day
 from total_recall.observations.notebook import read_notes
 from total_recall.observations.succession import find_replaced
 from total_recall.text.encoding import read_text
@@ -15,7 +15,7 @@ from total_recall.workspace.layout import Layout
 
 # So that a night takes no longer after ten years than after one.
 _RECENT = timedelta(days=90)
-_OF_LASTING_INTEREST = "replaced_by|merged_into|preference"
+_OF_LASTING_INTEREST = "replaced_by|merged_into|preference|reason=dropped"
 
 
 class Memory:
@@ -53,6 +53,10 @@ class Memory:
             if into in found:
                 found[id] = found[into]
         return found
+
+    @cached_property
+    def dropped(self) -> set[str]:
+        return {note.id for note in self.with_history if note.tags.get("reason") == DROPPED}
 
     @cached_property
     def current(self) -> list[Note]:

@@ -78,7 +78,10 @@ class Promotion:
         )
 
     def _is_moot(self, proposal: Proposal) -> bool:
-        is_replaced = any(id in self._memory.successors for id in proposal.notes[:1])
+        memory = self._memory
+        is_replaced = any(
+            id in memory.successors or id in memory.dropped for id in proposal.notes[:1]
+        )
         twins = self._nodes_saying(proposal.project, proposal.text)
         is_known = any(node.is_active for node in twins)
         return is_replaced or is_known or self._tombstones.blocks(proposal.text)

@@ -42,12 +42,17 @@ def plan_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> list[str]:
     """Returns a message for each file outside the workspace that cannot be reached."""
     touched = [item for item in (*reach.removed, *reach.cut) if not item.is_copy]
     nodes = {item.id for item in touched if item.kind == "node"}
+    rests = {
+        item.id: rest for item in touched if item.kind == "node" and (rest := reach.rest_of(item))
+    }
     plan_edits(workspace, plan, reach)
-    problems = strip_nodes(workspace, plan, nodes)
+    problems = strip_nodes(workspace, plan, nodes, rests)
     problems += withdraw_from_teams(workspace, plan, nodes, reach.ids("shared node"))
     erase_mentions(workspace, plan, reach.ids("node") | reach.renamed())
     keep_out_of_wiki(workspace, plan, {p.id: reach.lost(p) for p in touched if p.kind == "page"})
-    Archive(workspace).keep_out(plan, reach.ids("message"))
+    Archive(workspace).keep_out(
+        plan, reach.ids("message") | {id for id in reach.ids("observation") if id.startswith("o-")}
+    )
     # Or the next night would sum the same notes up again.
     summaries = (item for item in touched if item.type == "chunk" and item.id in reach.named)
     summed = (id for item in summaries for id in item.sources)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from total_recall.clock import parse_time, stamp
 from total_recall.forgetting.inventory import FOLDER, TRACE, Inventory, Item
-from total_recall.forgetting.reach import Reach
+from total_recall.forgetting.reach import Reach, Request
 from total_recall.search.stems import stems_in
 from total_recall.text.digest import digest
 from total_recall.text.sentences import written_sentences
@@ -26,11 +26,15 @@ def erasures_file(workspace: Workspace) -> Path:
     return workspace.paths.state / "erasures.jsonl"
 
 
-def record_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> None:
+def is_synced(workspace: Workspace) -> bool:
+    return "address" in read_json(workspace.paths.state / "sync-remote.json")
+
+
+def record_erasure(workspace: Workspace, plan: Plan, reach: Reach, request: Request) -> None:
     # The hash of one word can be guessed, so it is kept only where another machine needs it.
-    is_synced = "address" in read_json(workspace.paths.state / "sync-remote.json")
-    query = reach.query.stems if is_synced else set()
-    if not (reach.removed or reach.cut or query):
+    query = reach.query.stems if is_synced(workspace) else set()
+    places = {request.session, *request.projects} - {""} if is_synced(workspace) else set()
+    if not (reach.removed or reach.cut or query or places):
         return
     id, renamed = secrets.token_hex(8), reach.renamed()
     cut = [item for item in reach.cut if item.id not in renamed]
@@ -44,6 +48,7 @@ def record_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> None:
         "phrases": sorted({_sign(_words(storable(one))) for one in reach.copied}),
         "sentences": sorted({_sign(_words(storable(s))) for item in cut for s in reach.lost(item)}),
         "query": sorted(_query_mark(id, stem) for stem in query),
+        "places": sorted(map(_mark, places)),
     }
     plan.append_records(erasures_file(workspace), [record])
 
@@ -60,13 +65,18 @@ def reach_again(items: Inventory, entries: Sequence[Record]) -> Reach:
     reach = Reach(items, lambda item: said_at(item) > erasures.latest)
     said = {}
     for item in items:
-        if erasures.removes(item):
+        if erasures.removes(item) or (erasures.has_places and erasures.covers(item, said_at(item))):
             reach.remove([item])
         elif erasures.has_cut(item):
             reach.erase(item, erasures.cut_from(item))
-        if until := erasures.statements_in(item.text):
+        if found := erasures.statements_in(item.text):
             time = said_at(item)
-            said[item] = [sentence for sentence in until if time <= until[sentence]]
+            # Of a text with no date, a query takes only what is known to be from before.
+            said[item] = [
+                one
+                for one, until, is_query in found
+                if (time or (item.changed if is_query else 0)) <= until
+            ]
     return reach.spread(said)
 
 
@@ -81,11 +91,12 @@ class _Erasures:
             moment = parse_time(entry.get("at"))
             until = moment.timestamp() if moment else math.inf
             self.latest = max(self.latest, until)
-            for key in ("removed", "cut", "phrases", "sentences"):
+            for key in ("removed", "cut", "phrases", "sentences", "places"):
                 known = self._until[key]
                 known |= {one: max(until, known.get(one, 0)) for one in strings(entry.get(key))}
             if query := set(strings(entry.get("query"))):
                 self._queries.append((str(entry.get("id")), query, until))
+        self.has_places = bool(self._until["places"])
         self._cut_signs = self._until["phrases"].keys() | self._until["sentences"].keys()
 
     def removes(self, item: Item) -> bool:
@@ -98,6 +109,13 @@ class _Erasures:
         is_gone = [_mark(id) in removed for id in messages or item.sources]
         return all(is_gone) if messages else any(is_gone)
 
+    def covers(self, item: Item, time: float) -> bool:
+        """Whether it was in a session or a project when that was forgotten."""
+        ends = (
+            self._until["places"].get(_mark(place), -1) for place in (item.session, item.project)
+        )
+        return (time or item.changed) <= max(ends)
+
     def has_cut(self, item: Item) -> bool:
         return any(mark in self._until["cut"] for mark in _marks(item))
 
@@ -109,15 +127,16 @@ class _Erasures:
             one for one in found if not self._cut_signs.isdisjoint(self._runs(found[one]))
         ]
 
-    def statements_in(self, text: str) -> dict[str, float]:
-        """The sentences that were asked for, each with the time up to which it goes."""
-        phrases = self._until["phrases"]
-        found: dict[str, float] = {}
+    def statements_in(self, text: str) -> list[tuple[str, float, bool]]:
+        """Each sentence that was asked for, until when it goes, and whether by a query."""
+        phrases, found = self._until["phrases"], []
         queries = [query for query in self._queries if _has_query(text, *query[:2])]
-        for sentence in written_sentences(text) if phrases or queries else ():
-            times = [until for id, query, until in queries if _has_query(sentence, id, query)]
-            times += filter(None, [phrases.get(_sign(_words(sentence)))])
-            found |= {sentence: max(times)} if times else {}
+        for one in written_sentences(text) if phrases or queries else ():
+            found += [
+                (one, until, True) for id, query, until in queries if _has_query(one, id, query)
+            ]
+            if until := phrases.get(_sign(_words(one))):
+                found.append((one, until, False))
         return found
 
     def _runs(self, words: list[str]) -> Iterator[str]:

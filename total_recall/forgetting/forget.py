@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from total_recall.errors import ChangedMeanwhile
 from total_recall.forgetting.erase import clone_folder, everything_in, plan_erasure, standstill
-from total_recall.forgetting.erasures import record_erasure
+from total_recall.forgetting.erasures import is_synced, record_erasure
 from total_recall.forgetting.indexed_copies import drop_folders
 from total_recall.forgetting.inventory import FOLDER, TRACE, Item
 from total_recall.forgetting.reach import Reach, Request, find_reach
@@ -20,6 +20,7 @@ from total_recall.workspace.plan import Plan
 from total_recall.workspace.report import Report
 
 _SHOWN_CHARACTERS = 160
+_ELSEWHERE = "On your other machines, at their next sync: whatever matches of what they hold now."
 _NOT_OURS = (
     "Your agents' own transcripts, git history, backups made by other programs and alerts already "
     "sent are not ours to erase."
@@ -42,9 +43,10 @@ def forget(
         finish_purge(workspace, wait=True)  # what it was for may have no id any longer
         capture(workspace)  # what was said a minute ago must not arrive afterwards
     shown = None
+    elsewhere = [f"  {_ELSEWHERE}"] if not request.ids and is_synced(workspace) else []
     if confirm and not workspace.dry_run:
         check(reach := reach_of(workspace, request))
-        if shown := _listing(reach):
+        if shown := _listing(reach) + elsewhere:
             confirm("\n".join(["This will be erased for good:", *shown, _NOT_OURS]))
     with workspace.lock("sync"), standstill(workspace):
         reach = reach_of(workspace, request)
@@ -53,8 +55,8 @@ def forget(
             raise ChangedMeanwhile("more would go by now, so nothing was erased; run it again")
         plan = Plan()
         problems = plan_erasure(workspace, plan, reach)
-        is_erasing = bool(plan.changes or reach.removed)
-        record_erasure(workspace, plan, reach)
+        is_erasing = bool(reach.removed or reach.cut)
+        record_erasure(workspace, plan, reach, request)
         if reject:
             reason = "" if reach.mentions(reject.reason) else reject.reason
             Tombstones(workspace).reject(plan, reach.statements, reject._replace(reason=reason))
@@ -65,7 +67,8 @@ def forget(
         drop_folders(workspace, reach.ids(FOLDER))
         workspace.commit(plan)
         purge_traces(workspace)
-    return report._replace(errors=problems)
+    text = report.text.replace("was erased.", "was erased here.") if elsewhere else report.text
+    return report._replace(text="\n".join([text, *map(str.strip, elsewhere)]), errors=problems)
 
 
 def reach_of(workspace: Workspace, request: Request) -> Reach:

@@ -312,7 +312,10 @@ class Walk:
             return self._line(line) == line
         # From the line, which holds whatever redaction would hide.
         written = parse_record(line) or event.payload
-        text = "\n".join(dict.fromkeys([event.title, *_texts_in(written)]))
+        own = {
+            key: value for key, value in written.items() if not line or key not in Event.__slots__
+        }
+        text = "\n".join(dict.fromkeys([event.title, *_texts_in([own, written.get("payload")])]))
         said = event.timestamp.timestamp() if "timestamp" in written or not line else 0
         sources = tuple(strings(event.payload.get("sources")))  # of a look-up
         return (
@@ -415,7 +418,7 @@ def _with_its_block(entry: Entry, lines: list[str]) -> Entry:
 
 def _texts_in(value: Any) -> Iterable[str]:
     if isinstance(value, Mapping):
-        value = [each for key, each in value.items() if normal_key(key) not in _LABELS - {"title"}]
+        value = [each for key, each in value.items() if key not in ("key", "sources", "tags")]
     if isinstance(value, list):
         return [text for each in value for text in _texts_in(each)]
     return [value] if isinstance(value, str) and not re.fullmatch(_TIME_OR_PATH, value) else []

@@ -1,6 +1,7 @@
 """What the wiki and the code graph have copied. The user's files are not ours to change."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
@@ -10,7 +11,13 @@ from total_recall.text.digest import digest
 from total_recall.trees.tree import Tree
 from total_recall.trees.walking import File
 from total_recall.vault.front_matter import render
-from total_recall.wiki.tables import forgotten_file, forgotten_in, forgotten_sentences, wiki_tree
+from total_recall.wiki.tables import (
+    forgotten_file,
+    forgotten_in,
+    forgotten_sentences,
+    text_of,
+    wiki_tree,
+)
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 
@@ -23,7 +30,9 @@ _PAGES = """
 def indexed_items(workspace: Workspace) -> Iterator[Item]:
     """A page can lose sentences. A project's folders leave the wiki and the code graph whole."""
     rows = wiki_tree(workspace).database.read(lambda db: db.execute(_PAGES).fetchall())
-    yield from (Item(id, "page", body) for id, body, *_ in rows if body)
+    for id, body, front_matter, _, path, *_ in rows:
+        changed = os.path.getmtime(path) if os.path.exists(path) else 0
+        yield Item(id, "page", text_of(json.loads(front_matter), body), changed=changed)
     known = workspace.known_projects()
     yield from (
         Item(root, FOLDER, "", project=known.project_of(root)) for root in indexed_roots(workspace)
@@ -62,7 +71,9 @@ def purge_wiki(workspace: Workspace) -> None:
 
     def store_again(db: sqlite3.Connection) -> None:
         for id, body, front_matter, *row in db.execute(_PAGES).fetchall():
-            if id in forgotten and forgotten_in(body, forgotten[id]):
+            if id in forgotten and forgotten_in(
+                text_of(json.loads(front_matter), body), forgotten[id]
+            ):
                 db.execute("DELETE FROM files WHERE number = ?", row[:1])
                 db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, '')", row)
                 tree.kind.add(db, row[0], File(*row[1:5]), render(json.loads(front_matter), body))

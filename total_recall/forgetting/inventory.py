@@ -1,5 +1,6 @@
 """Every text that memory holds, read from the files themselves: an index may be behind."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ class Item(NamedTuple):
     type: str = ""
     # It is in a backup, in undo history or in the trash. Erasing it leaves the original alone.
     is_copy: bool = False
+    # When its file last changed, for an item without a time.
+    changed: float = math.inf
 
     @property
     def key(self) -> tuple[str, str]:

@@ -20,8 +20,11 @@ _MOST_CODES = 2
 _MOST_KEYWORDS = 5
 # A word that a session goes on to use more often is its subject, and no value.
 _MOST_MENTIONS = 3
-# A code like this means the same in every session: it is no port, year or price.
-_UNIQUE_CODE = r"(?=.{6})(?:[a-z]+\d{4}[a-z\d]*|\d{4,}[a-z]{2}[a-z\d]*)"
+# In words, as in "It is Ingrid."
+_LONGEST_ANSWER = 3
+# A code like this is no port, year or price, even where nothing beside it says what it is.
+_UNIQUE_CODE = r"(?=.{6})(?:[a-z]+\d{4}[a-z\d]*|\d{4,}[a-z]{2}[a-z\d]*|\d{6,})"
+_YEAR = r"(?:19|20)\d\d"
 
 
 def says_nothing(text: str) -> bool:
@@ -50,18 +53,20 @@ class Statement(NamedTuple):
     codes: frozenset[str]
     # What it tells: its codes, else its names, else its last word.
     values: frozenset[str]
+    names: frozenset[str]
 
     @classmethod
     def of(cls, sentence: str, asked: str = "") -> "Statement":
         """The words of the query, `asked`, name its subject, so they are not its value."""
         found, subject = list(keywords_in(sentence)), keys_in(asked)
         keys, told = {word.key for word in found}, [w for w in found if w.key not in subject]
-        codes = {word.key for word in found if word.is_code}
+        years = {word.key for word in found[:-1] if re.fullmatch(_YEAR, word.key)}
+        codes = {word.key for word in found if word.is_code} - years
         codes = codes if len(codes) <= _MOST_CODES else set()
         names = {word.key for word in told if word.is_name}
         last = {word.key for word in told[-1:] if len(keys) <= _MOST_KEYWORDS}
         values = codes or (names if len(names) <= _MOST_CODES else set()) or last
-        return cls(frozenset(keys), frozenset(codes), frozenset(values))
+        return cls(frozenset(keys), frozenset(codes), frozenset(values), frozenset(names))
 
     def is_restated(self, keys: set[str]) -> bool:
         """Whether a sentence with these keys says it again, or just its value, and adds nothing."""
@@ -71,8 +76,9 @@ class Statement(NamedTuple):
     def is_repeated(self, keys: set[str]) -> bool:
         """Whether a sentence from anywhere else does. The same number may mean another thing."""
         shared = self.codes & keys
-        is_unique = any(re.fullmatch(_UNIQUE_CODE, code) for code in shared)
-        return is_unique or (bool(shared) and len(self.keys) > 1 and self.keys <= keys)
+        if keys <= self.keys and any(re.fullmatch(_UNIQUE_CODE, code) for code in shared):
+            return True
+        return bool(shared) and 1 < len(self.keys) >= len(keys) - 1 and self.keys <= keys
 
 
 def find_echoes(
@@ -80,7 +86,8 @@ def find_echoes(
 ) -> Iterator[tuple[Item, str]]:
     """The sentences with which a session's later turns repeat those that were `said`.
 
-    A reply may repeat any value. Further on it takes a code, which is new to the session.
+    A reply may repeat any value. Further on it takes a code that is new to the session, or in
+    the agent's words such a name.
     """
     sentences = [
         (turn, text, keys_in(text))
@@ -91,13 +98,19 @@ def find_echoes(
     for place, (_, _, keys) in enumerate(sentences):
         for key in keys:
             places[key].append(place)
+    answers = set()
     for start, (turn, text, _) in enumerate(sentences):
-        if text not in said.get(session[turn], ()):
+        if start in answers:
+            yield session[turn], text
+        elif text not in said.get(session[turn], ()):
             continue
+        if start + 1 < len(sentences) and _is_answer(sentences[start], sentences[start + 1]):
+            answers.add(start + 1)
         statement = Statement.of(text, asked)
         new = {key for key in statement.values if sentences[places[key][0]][0] == turn}
         codes = statement.codes & new
         rare = statement.codes | {key for key in new if len(places[key]) <= 1 + _MOST_MENTIONS}
+        names = rare & new & statement.names
         replies = {_reply_to(session, turn)} if session[turn].type == "user" else set()
         for place in sorted({at for key in statement.keys for at in places[key] if at > start}):
             later, echo, keys = sentences[place]
@@ -106,8 +119,15 @@ def find_echoes(
                 replies.add(_reply_to(session, later))  # it is asked for
             is_reply = later in replies
             is_echo = is_reply and (keys & rare or statement.is_restated(keys))
-            if later > turn and (is_echo or keys & codes):
+            if later > turn and (is_echo or keys & (codes if is_users else codes | names)):
                 yield session[later], echo
+
+
+def _is_answer(before: tuple[int, str, set[str]], after: tuple[int, str, set[str]]) -> bool:
+    """Whether a sentence gives the value that a label or a question before it is about."""
+    is_open = before[1].endswith((":", "：") if before[0] == after[0] else ("?", "？", ":"))
+    is_value = len(after[2]) <= _MOST_KEYWORDS and any(w.is_code for w in keywords_in(after[1]))
+    return is_open and (is_value or len(words(after[1])) <= _LONGEST_ANSWER)
 
 
 def _reply_to(session: Sequence[Item], turn: int) -> int:
@@ -127,10 +147,9 @@ class Copies:
             self._runs[stem(max(words(sentence), key=len))].append(as_run(sentence))
             for code in (statement := Statement.of(sentence)).codes:
                 self._by_code[code].append(statement)
-        self._digits = {max(re.findall(r"\d+|$", code), key=len)[:3] for code in self._by_code}
 
     def may_be_in(self, text: str) -> bool:
-        has_code = any(digits in text for digits in self._digits)
+        has_code = bool(self._by_code) and bool(re.search(r"\d\W?\d\W?\d|@", text))
         return has_code or (bool(self._runs) and not self._runs.keys().isdisjoint(_stems(text)))
 
     def is_copy(self, sentence: str) -> bool:

@@ -1,6 +1,7 @@
 """Every file that may hold a memory, and the format in which it does."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -42,7 +43,10 @@ def items_in(workspace: Workspace) -> Iterator[Item]:
     for path in _stores(workspace):
         found: list[Item] = []
         _walk(workspace, path, partial(collect, found), (), _read(path))
-        yield from dict.fromkeys(found)
+        changed = os.path.getmtime(path) if found and path.exists() else math.inf
+        yield from (
+            one if one.time else one._replace(changed=changed) for one in dict.fromkeys(found)
+        )
 
 
 def collect(found: list[Item], item: Item) -> str:
@@ -68,7 +72,7 @@ def plan_edits(workspace: Workspace, plan: Plan, reach: Reach) -> None:
         else:
             plan.edit(path, partial(_or_no_file, edit, path != workspace.paths.bus))
     plan.in_place.add(workspace.paths.bus)
-    for path in _files(workspace) if plan.changes or reach.query.stems else ():
+    for path in _files(workspace) if plan.changes else ():
         is_view = path.is_relative_to(workspace.paths.derived)
         if re.fullmatch(_UNFINISHED_WRITE, path.name) or (is_view and reach.mentions(_read(path))):
             plan.delete(path)
@@ -92,7 +96,9 @@ def _walk(
     is_backup = (
         path.parent.name in ("observation-backups", ".dream-backups") or path == paths.seen_notes
     )
-    is_copy = is_copy or is_backup or path.parent == paths.trash
+    is_copy = (
+        is_copy or is_backup or path.parent == paths.trash or bool(re.search(r"\.md.", path.name))
+    )
     walk = Walk(workspace, visit, paths.show(path), nodes, is_copy=is_copy)
     if not text:
         return text
@@ -182,7 +188,7 @@ def _files(workspace: Workspace) -> list[Path]:
     found = {paths.observations, paths.buffer, paths.follow_ups, bus.path, bus.cited_path}
     # Also files that are no nodes: broken ones, and those in an editor's bin.
     found |= {
-        *paths.vault.rglob("*.md"),
+        *paths.vault.rglob("*.md*"),
         *(paths.vault / name for name in Vault(workspace).files()),
     }
     metrics = paths.base / "research/dream-cycle-metrics"

@@ -53,6 +53,7 @@ class Reach:
         self._lost: dict[Item, set[str]] = defaultdict(set)
         self._unfollowed: list[Item] = []
         self._rest: dict[tuple[str, str], str | None] = {}
+        self._citing_traces: set[tuple[tuple[str, str], tuple[str, ...]]] = set()
         self._copies = Copies(())
         self.query = Query("")
         self.removed: list[Item] = []
@@ -75,20 +76,21 @@ class Reach:
 
     def rest_of(self, item: Item) -> str | None:
         """An item's text afterwards, or None if it goes."""
-        if item.kind == TRACE and item.sources:
-            return None if item in self._whole else self._rest.get(item.key, item.text)
+        if item.kind == TRACE and (item.key, item.sources) in self._citing_traces:
+            return None
         return self._rest.get(item.key, item.text)
 
     def renamed(self) -> set[str]:
         """The nodes that stay, but whose ids were made of words that go."""
-        return {
-            node.id
-            for node in self.cut
-            if node.kind == "node" and not node.is_copy
-            if f"{as_slug(node.text)}-".startswith(node.id.rstrip("-0123456789"))
-            if content_words(node.id)
-            & (content_words(node.text) - content_words(self.rest_of(node) or ""))
-        }
+        found = set()
+        for node in (item for item in self.cut if item.kind == "node" and not item.is_copy):
+            lost = content_words(node.text) - content_words(self.rest_of(node) or "")
+            telling = content_words(node.id) & lost
+            is_ours = f"{as_slug(node.text)}-".startswith(node.id.rstrip("-0123456789"))
+            # In a name that the user gave it, one plain word is only its subject.
+            if len(telling) > (0 if is_ours or not "".join(telling).isalpha() else 1):
+                found.add(node.id)
+        return found
 
     def mentions(self, text: str) -> bool:
         """For a view, which is made again if it holds anything that goes."""
@@ -175,8 +177,7 @@ class Reach:
     def _erase_made_from(self, source: Item, made: Item) -> None:
         messages = self._items.sources_of(made, "message")
         if made.kind not in _SAID or made.type in _SUMMARIES or not messages:
-            # A note's other sentences still back what was made from them.
-            if source in self._whole or made.kind not in ("node", "persona line"):
+            if source in self._whole or self._may_quote(made, source):
                 self._take_whole(made)
         elif all(message.id in self.named for message in messages):
             self._take_whole(made)
@@ -194,6 +195,13 @@ class Reach:
             ):
                 self._take_whole(made)
 
+    def _may_quote(self, made: Item, source: Item) -> bool:
+        """Whether it holds some of what its source has lost. A quotation may be cut short."""
+        if made.kind in ("node", "persona line"):  # `_erase_copies` finds their sentences
+            return False
+        own, lost = content_words(made.text), map(content_words, self.lost(source))
+        return made.kind != TRACE or any(2 * len(own & one) >= len(one) for one in lost)
+
     def _has_lost(self, item: Item, sentence: str) -> bool:
         return item in self._whole or sentence in self._lost.get(item, ())
 
@@ -202,6 +210,7 @@ class Reach:
         self.cut = [item for item, lost in self._lost.items() if lost and item not in self._whole]
         self._rest = {item.key: without_sentences(item.text, self._lost[item]) for item in self.cut}
         # Equal lines of a log may cite different things.
+        self._citing_traces = {(one.key, one.sources) for one in self.removed if one.kind == TRACE}
         self._rest |= {
             item.key: None for item in self.removed if not (item.kind == TRACE and item.sources)
         }

@@ -17,7 +17,7 @@ _PATIENCE_SECONDS = 0.7
 # Marks in a session.
 _BRIEFED = "briefed"  # it has had the context
 _OWED = "owed"  # it has not, or only a stale one
-_PRIVATE = "private"  # the user has opened a <private> span
+_PRIVATE = "private"  # the user has written a <private> span, which any command may repeat
 
 
 def answer(root: str, event: Event) -> str:
@@ -71,9 +71,9 @@ def _follow(event: Event, session: Session) -> None:
     if "private" in event.text("prompt").lower():
         from total_recall.text.private import without_private
 
-        was_open = _PRIVATE in session.marks
-        screened = without_private(event.text("prompt"), was_open)
-        session.flag(_PRIVATE, bool(screened.depth) and (was_open or screened.opens_a_line))
+        screened = without_private(event.text("prompt"))
+        if screened.hidden or screened.depth:
+            session.marks.add(_PRIVATE)
 
 
 def _has_lost_context(event: Event, session: Session) -> bool:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from total_recall.observations.builtin.vocabulary import EVERYDAY, PLEASANTRIES
 from total_recall.text.words import STOPWORDS, stem, words
 
-# "4412", "WB-1204" and "ana@example.com" are each one word.
-_WORD = r"[^\W_]+(?:[-./:@'’_][^\W_]+)*"
+# "85,000", "555 0199", "WB-1204" and "ana@example.com" are each one word.
+_WORD = r"\d+(?:[ ,]\d{2,})+\b|[^\W_]+(?:[-./:@'’_][^\W_]+)*"
 _CODE_DIGITS = 3
 
 
@@ -31,7 +31,7 @@ def keywords_in(text: str) -> Iterator[Keyword]:
             yield Keyword(key, start, end, is_code=True, is_name=False)
             continue
         is_name = written[0].isupper() and bool(
-            re.search(r"[\w,] $", text[max(start - 2, 0) : start])
+            re.search(r"[\w,] $|\b[A-Z]\w{0,2}\. $", text[max(start - 6, 0) : start])
         )
         for word in words(written):
             if word not in STOPWORDS and (is_name or stem(word) not in _everyday_stems()):

@@ -30,6 +30,7 @@ def _compare(workspace: Workspace) -> None:
 
     from total_recall.observations import store
     from total_recall.observations.notebook import read_notes
+    from total_recall.sessions.archive import Archive
     from total_recall.text.display import counted
     from total_recall.text.storable import storable_lines
     from total_recall.workspace.plan import Plan
@@ -37,6 +38,12 @@ def _compare(workspace: Workspace) -> None:
     paths, today = workspace.paths, workspace.today()
     # In this order, since a note that is added meanwhile enters both files.
     seen, text = read_leniently(paths.seen_notes), read_text(paths.observations)
+    forgotten = set(Archive(workspace).kept_out())
+    if _without(forgotten, text) != text:  # the editor's copy was from before a `forget`
+        plan = Plan()
+        plan.edit(paths.observations, partial(_without, forgotten))
+        workspace.commit(plan)
+        text = read_text(paths.observations)
     shown = storable_lines(text)
     before, now = ({note.id: note for note in read_notes(one)} for one in (seen, shown))
     new = [note.text for id, note in now.items() if id not in before and "id" not in note.tags]
@@ -60,6 +67,13 @@ def _compare(workspace: Workspace) -> None:
             f"{counted(len(lines), 'note')} left {paths.show(paths.observations)} and went to the "
             "archive; `total-recall drop --list` shows what `drop --restore` can bring back"
         )
+
+
+def _without(ids: set[str], text: str) -> str:
+    from total_recall.observations.notebook import read_entries, replace_entries
+
+    gone = [entry for entry in read_entries(text) if entry.note.tags.get("id") in ids]
+    return replace_entries(text, {entry.start: (entry, []) for entry in gone}) if gone else text
 
 
 def _renewed(seen: str, shown: str, current: str) -> str:

@@ -6,6 +6,8 @@ from total_recall.text.private import without_private
 from total_recall.workspace.records import Record
 
 HIDDEN = "[private]"
+# In a span this short, each word is the value.
+_FEW_WORDS = 2
 # What a session's state holds: the number of open spans, and hashes of the words that it hides.
 STATE_KEYS = ("private", "hidden", "hidden_values")
 
@@ -24,21 +26,33 @@ def public_text(text: str, session: Record, *, by_user: bool, in_one_piece: bool
         session.pop("hidden", None)  # the reply is over
     if in_one_piece or (by_user and (depth or screened.opens_a_line)):
         session["private"] = screened.depth
+    if by_user and session.get("hidden_values"):
+        _reveal(screened.public, session)
     public = _without_echoes(screened.public, session)
     if by_user and screened.hidden.strip():
-        _hide(screened.hidden, public, session)
+        hide_words(screened.hidden, public, session)
     return public.strip()
 
 
-def _hide(hidden: str, public: str, session: Record) -> None:
-    """Codes and names stay hidden for the session. Other words are too common, after the reply."""
+def hide_words(hidden: str, public: str, session: Record) -> None:
+    """Values stay hidden for the session. Other words are too common, after the reply."""
     from total_recall.observations.echoes import keys_in, keywords_in  # few sessions need it
 
     shown = keys_in(public)
     found = [word for word in keywords_in(hidden) if word.key not in shown]
-    values = {word.key for word in found if word.is_code or word.is_name}
+    values = {
+        word.key for word in found if word.is_code or word.is_name or len(found) <= _FEW_WORDS
+    }
     session["hidden"] = sorted({_mark(word.key) for word in found})
     session["hidden_values"] = sorted({*session.get("hidden_values", ()), *map(_mark, values)})
+
+
+def _reveal(public: str, session: Record) -> None:
+    """A word that the user has since said openly is no longer hidden. A code still is."""
+    from total_recall.observations.echoes import keywords_in
+
+    said = {_mark(word.key) for word in keywords_in(public) if not word.is_code}
+    session["hidden_values"] = [mark for mark in session["hidden_values"] if mark not in said]
 
 
 def _without_echoes(text: str, session: Record) -> str:

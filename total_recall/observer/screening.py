@@ -11,7 +11,7 @@ from total_recall.hosts import Host
 from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
 from total_recall.lessons.runs import Run
-from total_recall.observer.privacy import public_text
+from total_recall.observer.privacy import STATE_KEYS, hide_words, public_text
 from total_recall.sessions.message import PASTE_ENDING, PASTE_NAME, Message
 from total_recall.text.digest import digest
 from total_recall.text.markers import OWN_CALL, without_context
@@ -43,14 +43,17 @@ def messages_of(
     for turn in host.read(transcript):
         session = state.setdefault("sessions", {}).setdefault(shown_session(turn.session), {})
         if turn.kind in ("command", "edit"):
-            if runs is not None and not session.get("private") and "own_call" not in session:
+            # A command may hold what a private span said.
+            if runs is not None and not any(map(session.get, (*STATE_KEYS, "own_call"))):
                 runs += filter(None, [_run_of(workspace, host.NAME, turn, projects)])
             continue
         if not _is_dialogue(turn, session):
             continue
         id = _identify(host.NAME, turn, session)
         by_user = turn.kind == "user" and turn.origin != "external"
-        text = tombstones.cut_from(public_text(turn.text, session, by_user=by_user))
+        public = public_text(turn.text, session, by_user=by_user)
+        if (text := tombstones.cut_from(public)) != public and by_user:
+            hide_words(public, text, session)  # or the reply would bring back what was rejected
         timestamp = _time_of(turn, transcript)
         project = projects.of(turn.cwd, turn.remote)
         if text and project is not None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from total_recall.clock import stamp
 from total_recall.errors import Failure
+from total_recall.text.digest import digest
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan
 from total_recall.workspace.projects import Checkout, KnownProjects, without_ssh_alias
@@ -27,7 +28,11 @@ def remember_checkouts(workspace: Workspace, folders: Iterable[str]) -> None:
         saved = read_json(workspace.paths.checkouts)
         before, known, plan = json.dumps(saved), KnownProjects(saved), Plan()
         for checkout in _checkouts(known, folders):
-            moves = [new_move(workspace, *names) for names in _see(known, checkout)]
+            by = digest(checkout.folder)
+            moves = [
+                new_move(workspace, former, current, by=by, stay=stay)
+                for former, current, stay in _see(known, checkout)
+            ]
             plan.append_records(workspace.paths.moves, moves)
             known.worktrees |= dict.fromkeys(_worktrees(checkout), checkout.folder)
         if known.checkouts and json.dumps(saved | vars(known)) != before:
@@ -53,15 +58,19 @@ def _checkouts(known: KnownProjects, folders: Iterable[str]) -> list[Checkout]:
     return list(found.values())
 
 
-def _see(known: KnownProjects, found: Checkout) -> Iterator[tuple[str, str]]:
-    """Record a checkout, and yield each move that it calls for."""
+def _see(known: KnownProjects, found: Checkout) -> Iterator[tuple[str, str, list[str]]]:
+    """Record a checkout. Yields each move that it calls for, with the clones that stay behind."""
     seen = known.checkouts.get(found.folder)
     if seen and (seen["name"], seen["stamp"]) == (found.name, found.stamp):
         if not seen["root"] and os.path.exists(f"{found.git}/logs/HEAD"):  # its first commit
             seen["root"] = _root_commit(found) or _UNKNOWN
         return
     root, filed_under = _root_commit(found), known.project_of(found.folder)
-    same = [one for folder, one in known.checkouts.items() if _is_same(found, root, folder, one)]
+    same = [
+        one
+        for folder, one in known.checkouts.items()
+        if _is_same(found, root, folder, one) and not known.has_left(folder, found)
+    ]
     former = seen if seen in same else next(iter(same), None)
     project = wanted = former["project"] if former else filed_under
     real = without_ssh_alias(found.name)
@@ -76,7 +85,12 @@ def _see(known: KnownProjects, found: Checkout) -> Iterator[tuple[str, str]]:
         "stamp": found.stamp,
         "root": root,
     }
-    yield from ((name, wanted) for name in dict.fromkeys((project, filed_under)) if name != wanted)
+    # With another owner and another name, it may be new work that began from a template.
+    is_renamed = not set(name.split("/")[1:]).isdisjoint(real.split("/")[1:])
+    stay = [] if is_renamed else [digest(folder) for folder in known.living_clones(name)]
+    yield from (
+        (one, wanted, stay) for one in dict.fromkeys((project, filed_under)) if one != wanted
+    )
 
 
 def _is_same(found: Checkout, root: str, folder: str, seen: dict[str, str]) -> bool:
@@ -86,8 +100,8 @@ def _is_same(found: Checkout, root: str, folder: str, seen: dict[str, str]) -> b
     if not root or root != seen["root"]:
         return False
     if seen["name"] == folder:  # it had no remote
-        return folder == found.folder or not os.path.exists(folder)
-    return folder == found.folder or seen["name"].partition("/")[2] == found.name.partition("/")[2]
+        return folder == found.folder or (found.name == found.folder and not os.path.exists(folder))
+    return seen["name"].partition("/")[2] == found.name.partition("/")[2]
 
 
 def _rank(name: str) -> int:

@@ -12,6 +12,7 @@ from total_recall.clock import parse_time, stamp
 from total_recall.dream.dropping import take_from_archive
 from total_recall.events.insights import rumination_files
 from total_recall.forgetting.erase import standstill
+from total_recall.forgetting.erasures import erasures_file
 from total_recall.observations import store
 from total_recall.observations.note import DROPPED, Note, parse_day
 from total_recall.observations.notebook import Entry, read_entries, replace_entries
@@ -138,7 +139,11 @@ class _Repair:
         paths = self._paths
         yield from (path for path in paths.state.glob("*.json") if path != paths.clock)
         yield from (*paths.sensor_state.glob("*.json"), *paths.logs.glob("runs/*.json"))
-        yield from (*paths.rumination.glob("*.json"), paths.follow_ups)
+        yield from (
+            *paths.rumination.glob("*.json"),
+            paths.follow_ups,
+            erasures_file(self._workspace),
+        )
         yield from (*paths.memory.glob(".*-last-run"), *paths.memory.glob(".*.json"))
 
     def _with_right_times(self, text: str) -> str:

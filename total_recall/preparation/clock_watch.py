@@ -12,7 +12,7 @@ from total_recall.workspace.records import read_json
 
 _JUMP = timedelta(days=30)
 # A clock that has kept its new time for this long was right.
-_SETTLED = timedelta(days=7)
+_SETTLED = timedelta(days=2)
 _NOTED_EVERY = timedelta(hours=1)
 
 
@@ -22,6 +22,11 @@ def watch_clock(workspace: Workspace) -> None:
     seen, left, landed = (parse_time(saved.get(key)) for key in ("seen", "left", "landed"))
     if workspace.dry_run or (seen and seen - _JUMP < now < seen + _NOTED_EVERY):
         return
+    if not seen:  # a workspace that has not noted the time yet
+        runs = (
+            read_json(path).get("last_run") for path in workspace.paths.logs.glob("runs/*.json")
+        )
+        seen = max((time for time in map(parse_time, runs) if time and time <= now), default=None)
     state, plan = {"seen": stamp(now)}, Plan()
     if seen and now < seen:
         if left and landed and left - _NOTED_EVERY <= now < landed:

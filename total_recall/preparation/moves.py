@@ -39,8 +39,8 @@ def follow_moves(workspace: Workspace) -> None:
     judged = {move.get("from") for move in read_records(workspace.paths.moves, workspace.warn)}
     # What was filed under a folder while its repository had no remote, or could not be seen.
     for folder in set(folders) - judged:
-        is_plain_folder = os.path.isdir(folder) and not os.path.exists(f"{folder}/.git")
-        if not is_plain_folder and (project := known.project_of(folder)) != folder:
+        is_checkout = folder in known.worktrees or os.path.exists(f"{folder}/.git")
+        if is_checkout and (project := known.project_of(folder)) != folder:
             make_move(workspace, new_move(workspace, folder, project))
 
 
@@ -82,6 +82,8 @@ def _move_checkouts(known: KnownProjects, move: Record) -> None:
     """A later clone under the old name is a project of its own, unless the user joined them."""
     former, current, is_undoing = str(move.get("from")), str(move.get("to")), "undoes" in move
     for folder, one in known.checkouts.items():
+        if digest(folder) in strings(move.get("stay")):
+            continue
         if one["project"] == former and (not is_undoing or current in (one["name"], folder)):
             one["project"] = current
     known.joined.pop(current, None)

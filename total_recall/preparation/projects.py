@@ -9,6 +9,7 @@ from total_recall.forgetting.indexed_copies import indexed_roots
 from total_recall.preparation.checkouts import new_move, remember_checkouts
 from total_recall.preparation.moves import follow_moves, make_move
 from total_recall.search import index
+from total_recall.text.digest import digest
 from total_recall.text.display import counted
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.projects import as_folder, name_of
@@ -62,7 +63,7 @@ def split_project(workspace: Workspace, typed: str) -> Report:
     undone = {move.get("undoes") for move in moves}
     moves = [move for move in moves if "undoes" not in move and move.get("id") not in undone]
     known = workspace.known_projects()
-    is_name = any(move.get("from") == typed for move in moves)
+    is_name = not os.path.isdir(folder) and any(move.get("from") == typed for move in moves)
     name = (
         typed
         if is_name
@@ -70,7 +71,8 @@ def split_project(workspace: Workspace, typed: str) -> Report:
     )
     project = known.joined.get(name) or ("" if is_name else _existing(workspace, typed))
     own = [move for move in moves if move.get("from") == name and name != project]
-    into = [move for move in moves if move.get("to") == project]
+    by = digest(known.repository_at(folder))
+    into = [one for one in moves if one.get("to") == project and one.get("by", by) == by]
     if last := next(reversed(own or into), None):
         apart, project = str(last["from"]), project or str(last["to"])
     elif (apart := known.repository_at(folder)) in ("", project):
@@ -90,7 +92,11 @@ def projects_within(workspace: Workspace, typed: str) -> set[str]:
     folders = {top, *known.checkouts, *sizes, *indexed_roots(workspace), *_repositories_below(top)}
     inside = [folder for folder in folders if Path(folder).is_relative_to(top)]
     former = (known.checkouts[folder]["project"] for folder in inside if folder in known.checkouts)
-    return {*inside, *former, *map(known.project_of, inside)}
+    found = {*inside, *former, *map(known.project_of, inside)}
+    # Inside a repository, a folder that holds others stands for those alone.
+    is_within_another = known.repository_at(top) not in ("", top) and top not in known.worktrees
+    around = {known.project_of(top)} if is_within_another else set()
+    return found - around if found - around - set(inside) else found
 
 
 def _repositories_below(top: str) -> list[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 # Stands where a span that was never closed has hidden the end of a text.
 LEFT_OPEN = "[the rest is hidden: a private tag was left open]"
 # A block of code that is closed again. What it holds is quoted, and means nothing to us.
-FENCE = r"(?s)(```|~~~)[^\n`]{0,100}\n.*?\1"
+FENCE = r"(?s)```(?:[^\n`]{1,300}|[^\n`]{0,100}\n.*?)```"
 
 # Attributes are allowed, but a placeholder like <private key> is no tag.
 _TAG = r"(?i)(`?)< {0,3}(/?) {0,3}private(?: [\w-]+=[^<>]{0,200})?\s*>(`?)"

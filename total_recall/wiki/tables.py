@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Mapping
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from total_recall.search.database import TERMS_TOKENIZER, storable
@@ -25,6 +26,7 @@ from total_recall.workspace.home import Workspace
 # The hashes of sentences, by the id of their page.
 Forgotten = Mapping[str, set[str]]
 
+_SAYING = ("title", "aliases", "description", "summary")
 MAX_BYTES = 2**20
 ENDINGS = (".md", ".markdown", ".mdx")
 
@@ -68,6 +70,13 @@ def forgotten_sentences(workspace: Workspace) -> Forgotten:
     return found
 
 
+def text_of(front_matter: Mapping[str, Any], body: str) -> str:
+    """All that a page says."""
+    return "\n\n".join(
+        [*(text for key in _SAYING for text in strings(front_matter.get(key))), body]
+    )
+
+
 def forgotten_in(body: str, hashes: Container[str]) -> set[str]:
     return {sentence for sentence in written_sentences(body) if digest(sentence) in hashes}
 
@@ -90,8 +99,13 @@ def _add(
 
     page, id = parse(text), f"w-{digest(key(file.path))}"
     if id in forgotten():
-        rest = without_sentences(page.body, forgotten_in(page.body, forgotten()[id]))
-        page = parse(rest)._replace(front_matter=page.front_matter)
+        gone = forgotten_in(text_of(page.front_matter, page.body), forgotten()[id])
+        said = {key: strings(page.front_matter[key]) for key in _SAYING if key in page.front_matter}
+        rest = {key: [without_sentences(text, gone) for text in said[key]] for key in said}
+        changes = {key: " ".join(rest[key]) for key in rest if rest[key] != said[key]}
+        page = parse(without_sentences(page.body, gone))._replace(
+            front_matter=page.front_matter | changes
+        )
     path = without_ending(os.path.relpath(key(file.path), key(file.top)))
     titles = [
         *strings(page.front_matter.get("title")),

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from total_recall.workspace.projects import (
     KnownProjects,
     common_git_folder,
     name_of,
+    remote_name,
     without_ssh_alias,
 )
 from total_recall.workspace.records import read_records
@@ -38,10 +40,18 @@ class Projects:
         if remote and project.startswith("/") and not os.path.isdir(cwd):
             remote = without_ssh_alias(remote)
             project = self._seen.joined.get(remote, remote)
-        if is_excluded(cwd, project, self._patterns):
+        if any(is_excluded(one, project, self._patterns) for one in (cwd, *self._former(cwd))):
             return None
         self._require_readable(cwd)
         return project
+
+    def _former(self, cwd: str) -> list[str]:
+        """Where its repository was before it moved."""
+        with suppress(OSError, ValueError):
+            if self._patterns and (found := self._seen.checkout_at(os.path.realpath(cwd))):
+                same = (f for f, one in self._seen.checkouts.items() if one["stamp"] == found.stamp)
+                return [folder for folder in same if found.stamp and folder != found.folder]
+        return []
 
     def _require_readable(self, cwd: str) -> None:
         if not any(map(_repository_name, self._patterns)) or not os.path.isabs(cwd) or "\0" in cwd:
@@ -76,7 +86,11 @@ def excluded_patterns(workspace: Workspace) -> set[str]:
             patterns.add(str(move.get("to")))
     stamps = {one["stamp"] for folder, one in known.checkouts.items() if is_covered(folder)} - {""}
     for folder, one in known.checkouts.items():
-        if one["stamp"] in stamps or (is_covered(one["name"]) and not is_covered(one["project"])):
+        is_found_by_name = is_covered(one["project"]) and os.path.isdir(f"{folder}/.git")
+        is_replaced = not is_found_by_name and name_of(folder) not in (folder, one["name"])
+        if one["stamp"] in stamps or (
+            is_covered(one["name"]) and not is_found_by_name and not is_replaced
+        ):
             patterns.add(folder)
     return patterns | {tree for tree, folder in known.worktrees.items() if is_covered(folder)}
 
@@ -86,8 +100,10 @@ def is_excluded(cwd: str, project: str, patterns: set[str]) -> bool:
         return False
     places = {os.path.normpath(cwd), project}
     if os.path.isdir(cwd):
-        name = name_of(cwd)
-        places |= {name, without_ssh_alias(name), *_same_folders(Path(cwd).resolve())}
+        path = Path(cwd).resolve()
+        # A submodule lies in its parent's project too.
+        names = {name_of(top) for top in (path, *path.parents) if os.path.exists(top / ".git")}
+        places |= {*names, *map(without_ssh_alias, names), *_same_folders(path)}
     else:  # Cursor writes every symbol of a path as "-", and for a lost folder we guess "/"
         if project.startswith("/"):  # a clone that was never seen is usually named after its remote
             patterns = patterns | {f"*/{name}" for name in map(_repository_name, patterns) if name}
@@ -104,7 +120,8 @@ def _repository_name(pattern: str) -> str:
 def _spellings(workspace: Workspace, known: KnownProjects, written: str) -> set[str]:
     """A bare name stands for any folder of that name, and a repository for all its checkouts."""
     if not written.startswith(("/", "~", "$", "{", "./", "../")):
-        return {written.rstrip("/"), f"*/{written.rstrip('/')}"}
+        name = remote_name(written) or written.rstrip("/")
+        return {name, f"*/{name}"}
     folder = str(workspace.paths.resolve(written))
     real = os.path.realpath(folder)
     names = {name_of(folder)} if os.path.exists(f"{folder}/.git") else set()

@@ -52,9 +52,11 @@ class KnownProjects:
         try:
             if found := self.checkout_at(path):
                 return self._project_of(found)
+            top = self._top_of(path)
+            is_lost = not os.path.isdir(top)  # or somebody has put something else there
         except OSError:
-            pass
-        known = self.checkouts.get(self.repository_at(path))
+            is_lost = True
+        known = self.checkouts.get(self.repository_at(path)) if is_lost else None
         return known["project"] if known else self.joined.get(path, path)
 
     def checkout_at(self, path: str) -> Checkout | None:
@@ -72,6 +74,17 @@ class KnownProjects:
         top = self._top_of(path)
         return self.worktrees.get(top, top)
 
+    def has_left(self, folder: str, found: Checkout) -> bool:
+        """Whether a later clone has got another remote, as a copy does that starts new work."""
+        name = self.checkouts[folder]["name"]
+        first = next(iter(self.living_clones(name, folder)), folder)
+        return first != folder and name.partition("/")[2] != found.name.partition("/")[2]
+
+    def living_clones(self, name: str, *more: str) -> list[str]:
+        """The folders last seen under a name, from the oldest. `more` count even if gone."""
+        named = (folder for folder, one in self.checkouts.items() if one["name"] == name)
+        return [folder for folder in named if folder in more or os.path.isdir(f"{folder}/.git")]
+
     def _top_of(self, path: str) -> str:
         if path in self.checkouts or path in self.worktrees or os.path.lexists(f"{path}/.git"):
             return path
@@ -82,8 +95,8 @@ class KnownProjects:
         here = self.checkouts.get(found.folder)
         if here and here["name"] == found.name != found.folder:
             return here["project"]
-        for known in self.checkouts.values():  # it was moved, or has another remote
-            if found.stamp and known["stamp"] == found.stamp:
+        for folder, known in self.checkouts.items():  # it was moved, or has another remote
+            if found.stamp and known["stamp"] == found.stamp and not self.has_left(folder, found):
                 return known["project"]
         real = without_ssh_alias(found.name)
         name = (
