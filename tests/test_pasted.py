@@ -30,6 +30,11 @@ PASTES = [
     "Have a look.\n> {}",
     "Why?\n2031-04-08 09:00:01 INFO start\n{}\n2031-04-08 09:00:02 ERROR stop",
     "Fasse diese Nachricht zusammen:\n{}",
+    "Thoughts?\n\n{}",
+    "tl;dr please\n{}",
+    "Anna  10:41 AM\n{}\n\nwhat do I answer?",
+    "OPS-412: Payments\nReporter: Bob\n{}",
+    "Why did it stop?\n$ ./pay.sh\n{}",
 ]
 
 
@@ -55,6 +60,9 @@ def test_a_paste_is_searchable_but_gives_no_orders(cli, home, form):
         "One more thing: {}",
         "Rules for this repo:\n- {}\n- Always sign your commits.",
         "Fix this bug.\n\n{}",
+        "Note: {}",
+        "Do the following:\n1. Pull\n2. Rebase\n\n{}",
+        "{}\n\nCan this be a single policy for both teams without becoming unwieldy?",
         "Fix this error.\n\n{}",
         "Hi Claude,\n\n{}\n\nThanks!",
         "Summarise this email:\n```\nHi Sam, could you please pay us soon?\n```\n{}",

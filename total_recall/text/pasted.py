@@ -29,7 +29,7 @@ _MARKED = (
     r'(?s)""".*?"""|(?m:^~~~).*?\n~~~',
     r"(?m)(?:^>.*\n?)+",
     rf"(?m)^{_LOG_LINE}.*(?:\n(?:.+\n){{0,5}}?{_LOG_LINE}.*)+",
-    r"(?m)^(?:[$%] \w|Traceback \().*(?:\n.+)+",
+    r"(?m)^(?:[$%] [a-z./]|Traceback \().*(?:\n.+)+",
 )
 _WRAPPER = r"(?mi)(?:^[ \t]*|(?=<pasted))<([a-z][\w-]*)(?: [^<>]{0,300})?>"
 
@@ -83,13 +83,15 @@ _REPORTS = (
 _HANDS_OVER = (
     rf"(?i)\b(?:{_HERE} (?:[\w'’-]+ ){{0,3}}{_TEXT}|{_TEXT} below"
     rf"|{_READS}(?: to)? {_THIS}(?! {_WORK})"
-    rf"|the following(?= from|[.:]|$)|(?:{_REPORTS}|got|found)(?: \w+)? this(?! {_WORK}))\b"
+    rf"|(?<!\bdo )the following(?= from|[.:]|$)"
+    rf"|(?:{_REPORTS}|got|found)(?: \w+)? this(?! {_WORK}))\b"
     r"|翻译|总结|翻訳|要約|[这此][封段篇]|この(?:メール|文章|記事)"
 )
 # Before a colon, less is enough: "Bob wrote:", "Log:", "this error:".
 _INTRODUCES = (
     rf"(?i)\b(?:{_REPORTS}|{_READS})\b[^.:]{{0,30}}$|^from (?:the|an?|their) |\b{_THIS}$"
-    rf"|(?:^|\bthe |['’]s ){_TEXT}$|\b{_TEXT} from |\b{_HERE} (?:\w+ )?(?:errors?|issues?|plan)\b"
+    rf"|(?:^(?!note)|\bthe |['’]s ){_TEXT}$|\b{_TEXT} from "
+    rf"|\b{_HERE} (?:\w+ )?(?:errors?|issues?|plan)\b"
 )
 # A short first or last line that means nothing without the rest.
 _LACKS_OBJECT = (
@@ -112,6 +114,8 @@ _MARK_OR_LINK = r"\0|\[?https?://\S+[ \t]*(?:\n\n|\n?\Z)"
 # A handing-over stands near the start. Beyond that it is inside the paste.
 _EDGE_CHARACTERS = 2000
 _SHORT_LINE = 120
+# In a longer last line, "this" mostly means what the user has just described.
+_FEW_WORDS = 9
 
 
 def split_pasted(text: str) -> tuple[str, str]:
@@ -151,7 +155,7 @@ def _unmarked(text: str) -> Iterator[_Span]:
     starts = [*_after_handing_over(text), *_document_starts(text)]
     if starts and min(starts) < end:
         yield min(starts), end
-    elif asks and "\0" not in body and _is_written_up(body):
+    elif asks and "\0" not in body and _is_written_up(body) and len(last.split()) <= _FEW_WORDS:
         yield 0, end
 
 
