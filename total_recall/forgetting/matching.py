@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from total_recall.forgetting.inventory import Item
-from total_recall.observations.echoes import keys_in, keywords_in
+from total_recall.observations.echoes import codes_in, keys_in, keywords_in
 from total_recall.search.stems import stem_of, stems_in
 from total_recall.search.terms import index_terms, query_terms
 from total_recall.text.markers import FORGOTTEN
 from total_recall.text.sameness import gist
 from total_recall.text.sentences import written_sentences
-from total_recall.text.words import NEGATIONS, content_words, stem, words
+from total_recall.text.words import NEGATIONS, STOPWORDS, content_words, stem, words
 
 # A sentence with more codes or names than this is a log's line or a list, and none is its point.
 _MOST_CODES = 2
@@ -24,6 +24,7 @@ _MOST_MENTIONS = 3
 _LONGEST_ANSWER = 3
 # A code like this is no port, year or price, even where nothing beside it says what it is.
 _UNIQUE_CODE = r"(?=.{6})(?:[a-z]+\d{4}[a-z\d]*|\d{4,}[a-z]{2}[a-z\d]*|\d{6,})"
+_TELLING_WORDS = 3
 _YEAR = r"(?:19|20)\d\d"
 
 
@@ -141,27 +142,36 @@ class Copies:
         self.sentences = [one for one in dict.fromkeys(sentences) if is_distinctive(one)]
         self._gists = set(map(gist, self.sentences))
         self._by_code: dict[str, list[Statement]] = defaultdict(list)
-        # Each under its longest word, which spares nearly every text a closer look.
-        self._runs: dict[str, list[str]] = defaultdict(list)
+        # Each under its longest word, with its next longest: few texts then need a closer look.
+        self._runs: dict[str, list[tuple[set[str], str]]] = defaultdict(list)
         for sentence in self.sentences:
-            self._runs[stem(max(words(sentence), key=len))].append(as_run(sentence))
+            longest = sorted(words(sentence), key=len, reverse=True)[:_TELLING_WORDS]
+            needed = {stem(word) for word in longest if word not in STOPWORDS}
+            self._runs[stem(longest[0])].append((needed, as_run(sentence)))
             for code in (statement := Statement.of(sentence)).codes:
                 self._by_code[code].append(statement)
 
     def may_be_in(self, text: str) -> bool:
-        has_code = bool(self._by_code) and bool(re.search(r"\d\W?\d\W?\d|@", text))
-        return has_code or (bool(self._runs) and not self._runs.keys().isdisjoint(_stems(text)))
+        return bool(self._runs_near(text) or self._sharing_a_code(text))
 
     def is_copy(self, sentence: str) -> bool:
         """Whether it is one of the statements. A longer one that holds its words is not."""
         if gist(sentence) in self._gists:
             return True
-        keys = keys_in(sentence) if self._by_code else set()
-        return any(one.is_repeated(keys) for key in keys for one in self._by_code.get(key, ()))
+        return any(one.is_repeated(keys_in(sentence)) for one in self._sharing_a_code(sentence))
 
     def is_quoted_in(self, text: str) -> bool:
-        runs: Sequence[str] = [run for key in _stems(text) for run in self._runs.get(key, ())]
+        runs = self._runs_near(text)
         return bool(runs) and any(map(as_run(text).__contains__, runs))
+
+    def _runs_near(self, text: str) -> list[str]:
+        stems = set(map(stem, set(words(text))))
+        filed = (one for key in stems & self._runs.keys() for one in self._runs[key])
+        return [run for needed, run in filed if needed <= stems]
+
+    def _sharing_a_code(self, text: str) -> list[Statement]:
+        codes = codes_in(text) if self._by_code else ()
+        return [one for code in codes for one in self._by_code.get(code, ())]
 
 
 def as_run(text: str) -> str:
@@ -173,7 +183,3 @@ def is_distinctive(sentence: str) -> bool:
     """Forgetting one "Thanks!" must not take the word out of everything else."""
     found = content_words(sentence)
     return len(found) > 1 or any(len(word) > 7 or not word.isalpha() for word in found)
-
-
-def _stems(text: str) -> set[str]:
-    return set(map(stem, set(words(text))))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from total_recall.observations.builtin.vocabulary import EVERYDAY, PLEASANTRIES
@@ -41,6 +42,14 @@ def keywords_in(text: str) -> Iterator[Keyword]:
 
 def keys_in(text: str) -> set[str]:
     return {word.key for word in keywords_in(text)}
+
+
+def codes_in(text: str) -> set[str]:
+    """The keys of its codes alone, which are much quicker to find."""
+    if not re.search(r"\d\W?\d|@", text):
+        return set()
+    mixed = " ; ".join(filter(_is_code, filterfalse(str.isalpha, re.findall(_WORD, text))))
+    return {word.key for word in keywords_in(mixed) if word.is_code}
 
 
 def _is_code(word: str) -> bool:
