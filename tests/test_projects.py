@@ -99,17 +99,41 @@ def test_a_worktree_that_is_removed_before_it_is_read(cli, home, shop, place):
     assert "Kafka" in cli.ok("context", "--project", shop)
 
 
-def test_codex_names_the_remote_of_a_worktree_that_was_never_seen(cli, home, shop):
-    head = {"id": "t", "cwd": str(home.folder / "gone"), "git": {"repository_url": SHOP}}
-    said = {"type": "user_message", "message": "We chose Kafka for events."}
+def tell_codex(cli, home, folder, remote, text):
+    id = f"s{next(sessions)}"
+    head = {"id": id, "cwd": str(folder), "git": {"repository_url": remote}}
+    said = {"type": "user_message", "message": text}
     lines = (
         {"type": "session_meta", "payload": head},
         {"type": "event_msg", "payload": said, "timestamp": NOW},
     )
-    cli.ok(
-        "observer", home.write("rollout.jsonl", "".join(f"{json.dumps(one)}\n" for one in lines))
-    )
+    cli.ok("observer", home.write(f"{id}.jsonl", "".join(f"{json.dumps(one)}\n" for one in lines)))
+
+
+def test_codex_names_the_remote_of_a_worktree_that_was_never_seen(cli, home, shop):
+    tell_codex(cli, home, home.folder / "gone", SHOP, "We chose Kafka for events.")
     assert "Kafka" in cli.ok("context", "--project", shop)
+
+
+def test_a_folder_that_was_never_seen_still_names_what_every_agent_said_there(cli, home):
+    gone = home.folder / "clients/gone"
+    tell(cli, home, gone, NOTE)
+    tell_codex(cli, home, gone, SHOP, "We chose Kafka for events.")
+    cli.ok("index")
+    context = cli.ok("context", "--project", gone)
+    assert "Kafka" in context
+    assert NOTE in context
+    cli.ok("forget", "--project", gone.parent, "--yes")
+    assert names(cli) == []
+
+
+def test_two_remotes_that_used_one_lost_folder_stay_apart(cli, home, shop):
+    tell_codex(cli, home, home.folder / "gone", SHOP, "We chose Kafka for events.")
+    tell_codex(cli, home, home.folder / "gone", "git@github.com:bob/bank.git", "We chose Redis.")
+    cli.ok("index")
+    context = cli.ok("context", "--project", shop)
+    assert "Kafka" in context
+    assert "Redis" not in context
 
 
 def test_projects_from_one_template_stay_apart(cli, home):

@@ -27,6 +27,10 @@ def remember_checkouts(workspace: Workspace, folders: Iterable[str]) -> None:
     with workspace.lock("checkouts"):
         saved = read_json(workspace.paths.checkouts)
         before, known, plan = json.dumps(saved), KnownProjects(saved), Plan()
+        while workspace.lost_remotes:
+            folder, name = workspace.lost_remotes.popitem()
+            project = known.project_named(name)
+            known.checkouts[folder] = {"project": project, "name": name, "stamp": "", "root": ""}
         for checkout in _checkouts(known, folders):
             by = digest(checkout.folder)
             moves = [

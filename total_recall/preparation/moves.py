@@ -39,7 +39,8 @@ def follow_moves(workspace: Workspace) -> None:
     judged = {move.get("from") for move in read_records(workspace.paths.moves, workspace.warn)}
     # What was filed under a folder while its repository had no remote, or could not be seen.
     for folder in set(folders) - judged:
-        is_checkout = folder in known.worktrees or os.path.exists(f"{folder}/.git")
+        is_lost = folder in known.checkouts and not os.path.exists(folder)
+        is_checkout = is_lost or folder in known.worktrees or os.path.exists(f"{folder}/.git")
         if is_checkout and (project := known.project_of(folder)) != folder:
             make_move(workspace, new_move(workspace, folder, project))
 

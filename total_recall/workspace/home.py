@@ -56,6 +56,8 @@ class Workspace:
         self.committed: set[Path] = set()
         # The folders that were asked about, so that their repositories can be remembered.
         self.visited: set[str] = set()
+        # For those that are gone and were never seen, the remote that a transcript gives.
+        self.lost_remotes: dict[str, str] = {}
         self._has_format = check_format(root, self.paths.format)
 
     def now(self) -> datetime:

@@ -37,13 +37,20 @@ class Projects:
             return ""
         self._workspace.visited.add(cwd)
         project = self._seen.project_of(cwd)
-        if remote and project.startswith("/") and not os.path.isdir(cwd):
-            remote = without_ssh_alias(remote)
-            project = self._seen.joined.get(remote, remote)
+        if remote and not os.path.isdir(cwd) and self._is_news(cwd, project, remote):
+            self._workspace.lost_remotes[os.path.realpath(cwd)] = remote
+            project = self._seen.project_named(remote)
         if any(is_excluded(one, project, self._patterns) for one in (cwd, *self._former(cwd))):
             return None
         self._require_readable(cwd)
         return project
+
+    def _is_news(self, cwd: str, project: str, remote: str) -> bool:
+        """Whether no repository was ever seen there, and no transcript has named this one."""
+        known = self._seen.checkouts.get(os.path.realpath(cwd))
+        if known and not (known["stamp"] or known["root"]):
+            return known["name"] != remote
+        return project == os.path.realpath(cwd)
 
     def _former(self, cwd: str) -> list[str]:
         """Where its repository was before it moved."""

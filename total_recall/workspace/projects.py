@@ -74,6 +74,10 @@ class KnownProjects:
         top = self._top_of(path)
         return self.worktrees.get(top, top)
 
+    def project_named(self, remote: str) -> str:
+        real = without_ssh_alias(remote)
+        return self.joined.get(real, real)
+
     def has_left(self, folder: str, found: Checkout) -> bool:
         """Whether a later clone has got another remote, as a copy does that starts new work."""
         name = self.checkouts[folder]["name"]
