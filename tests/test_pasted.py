@@ -81,6 +81,15 @@ def test_what_the_user_typed_stays_theirs(cli, home, form):
     )
 
 
+def test_a_paste_is_found_before_the_words_that_hand_it_over(cli, home):
+    plan = (
+        "Implement the following plan:\n\n# Styles\n\nThen we regenerate the Tailwind stylesheet."
+    )
+    cli.ok("observer", home.say(plan))
+    hits = cli.data("recall", "how do I regenerate the stylesheet?", "--mode=keyword")
+    assert [hit["speaker"] for hit in hits] == ["Pasted text"]
+
+
 def test_words_in_quotation_marks_are_no_preference(cli, home):
     cli.ok("observer", home.say('Bob keeps telling everyone "I prefer packages from Zanzibar".'))
     cli.ok("dream")

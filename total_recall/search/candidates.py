@@ -8,6 +8,7 @@ from total_recall.search.database import Condition, among
 from total_recall.search.document import Kind
 from total_recall.search.lookup import turn_beside
 from total_recall.search.question import Period, Question
+from total_recall.sessions.message import PASTE_NAME
 from total_recall.sessions.origin import Origin
 
 # An answer rarely repeats the question's words, so a match lends a share to the turns near it.
@@ -36,12 +37,14 @@ class Candidate(NamedTuple):
     conversation: str | int
     shortness: float
     states_a_rule: bool
+    is_pasted: bool
 
 
 _WORKED_OUT = {
     "conversation": "CASE kind WHEN 'message' THEN session ELSE number END",
     "shortness": f"min(1, {_SHORT}.0 / (words + 1))",
     "states_a_rule": _STATES_A_RULE,
+    "is_pasted": f"speaker = '{PASTE_NAME}'",
 }
 _COLUMNS = ", ".join(_WORKED_OUT.get(field, field) for field in Candidate._fields)
 
@@ -73,10 +76,12 @@ class Candidates:
         }
         self._add(new.union(*near.values()), follow_a_turn)
         for match, turns in near.items():
+            # Before a paste stand only the words that hand it over.
+            is_pasted = match in self.found and self.found[match].is_pasted
             self.loans[match] = [
                 (turn, share * self.found[turn].shortness)
-                for turn, share in zip(turns, _LENT.values(), strict=True)
-                if turn in self.found
+                for turn, (steps, share) in zip(turns, _LENT.items(), strict=True)
+                if turn in self.found and (steps > 0 or not is_pasted)
             ]
 
     def _add(self, numbers: Iterable[int], follow_a_turn: Iterable[int] = ()) -> None:

@@ -98,8 +98,10 @@ def _weighed(match: float, candidate: Candidate, question: Question, now: float)
     score = (match + _IN_PERIOD * (timeliness > 1)) * timeliness * _standing(candidate, now)
     if candidate.voice in question.speakers:
         score *= _NAMED_SPEAKER
-    if not question.is_about_agent or candidate.origin == "external":
-        score *= _TRUST[candidate.origin] * (_RULE if candidate.states_a_rule else 1)
+    # A paste gives no orders, but the user chose it, so it bears on their work as their words do.
+    origin = "user" if candidate.is_pasted else candidate.origin
+    if not question.is_about_agent or origin == "external":
+        score *= _TRUST[origin] * (_RULE if candidate.states_a_rule else 1)
     return score
 
 
