@@ -81,13 +81,14 @@ def test_what_the_user_typed_stays_theirs(cli, home, form):
     )
 
 
-def test_a_paste_is_found_before_the_words_that_hand_it_over(cli, home):
-    plan = (
-        "Implement the following plan:\n\n# Styles\n\nThen we regenerate the Tailwind stylesheet."
+def test_a_paste_ranks_like_the_turn_that_carried_it(cli, home):
+    step = "Then we regenerate the Tailwind stylesheet."
+    cli.ok(
+        "observer", home.say(f"Implement the following plan:\n\n# Styles\n\n{step}", session="a")
     )
-    cli.ok("observer", home.say(plan))
-    hits = cli.data("recall", "how do I regenerate the stylesheet?", "--mode=keyword")
-    assert [hit["speaker"] for hit in hits] == ["Pasted text"]
+    cli.ok("observer", home.say(step, role="assistant", session="b"))
+    hits = cli.data("recall", "regenerate the stylesheet", "--mode=keyword", "--kind=message")
+    assert [hit["origin"] for hit in hits[:2]] == ["external", "agent"]
 
 
 def test_words_in_quotation_marks_are_no_preference(cli, home):

@@ -12,7 +12,8 @@ from total_recall.hosts.transcript import Transcript
 from total_recall.hosts.turn import Turn
 from total_recall.lessons.runs import Run
 from total_recall.observer.privacy import STATE_KEYS, hide_words, public_text
-from total_recall.sessions.message import PASTE_ENDING, PASTE_NAME, Message
+from total_recall.sessions.message import PASTE_ENDING, Message
+from total_recall.sessions.origin import PASTE_NAME
 from total_recall.text.digest import digest
 from total_recall.text.markers import OWN_CALL, without_context
 from total_recall.text.pasted import split_pasted

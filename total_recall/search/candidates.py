@@ -8,8 +8,7 @@ from total_recall.search.database import Condition, among
 from total_recall.search.document import Kind
 from total_recall.search.lookup import turn_beside
 from total_recall.search.question import Period, Question
-from total_recall.sessions.message import PASTE_NAME
-from total_recall.sessions.origin import Origin
+from total_recall.sessions.origin import PASTE_NAME, Origin
 
 # An answer rarely repeats the question's words, so a match lends a share to the turns near it.
 _LENT = {1: 0.7, 2: 0.3, -1: 0.5}

@@ -5,13 +5,11 @@ from datetime import datetime
 from typing import Literal
 
 from total_recall.clock import parse_time, stamp
-from total_recall.sessions.origin import Origin, as_origin
+from total_recall.sessions.origin import PASTE_NAME, Origin, as_origin
 from total_recall.workspace.records import Record
 
 Role = Literal["user", "assistant"]
-# What a user pasted into a turn is a message of its own, by this speaker.
-PASTE_NAME = "Pasted text"
-# Its id is that of the turn, with this at the end.
+# A paste's id is that of its turn, with this at the end.
 PASTE_ENDING = "p"
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Literal
 
 Origin = Literal["user", "agent", "external"]
+# What a user pasted into a turn is a message of its own, by this speaker.
+PASTE_NAME = "Pasted text"
 
 _LEAST_TRUSTED_FIRST: tuple[Origin, ...] = ("external", "agent", "user")
 
