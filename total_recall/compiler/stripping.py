@@ -10,9 +10,10 @@ from total_recall.compiler.skills import skill_line
 from total_recall.compiler.stamp import stamp_path
 from total_recall.compiler.state import Written, note_written, read_state
 from total_recall.compiler.views import strip_views
-from total_recall.compiler.writing import read_exactly, rewritten
+from total_recall.compiler.writing import rewritten
 from total_recall.errors import Failure, explain
 from total_recall.text.digest import digest
+from total_recall.text.encoding import read_exactly
 from total_recall.text.storable import storable
 from total_recall.vault.store import Vault
 from total_recall.workspace.committer import require_writable

@@ -49,10 +49,6 @@ class Target(NamedTuple):
     imports_block: bool = False
 
 
-def instructions_path(workspace: Workspace) -> Path:
-    return workspace.paths.base / "INSTRUCTIONS.md"
-
-
 def find_targets(workspace: Workspace, request: Request) -> list[Target]:
     """Names that lead to one file are one target."""
     found: Iterable[Target]
@@ -80,7 +76,7 @@ def skill_files(folder: Path) -> Iterator[Path]:
 
 def _connected(workspace: Workspace, personal: Personal) -> Iterator[Target]:
     settings, connected = workspace.settings.compile, read_state(workspace).connected
-    own = instructions_path(workspace)
+    own = workspace.paths.instructions
     yield Target(own, _real(own))
     yield from _global(workspace, [*_agents_in_settings(workspace), *connected.pop("", ())])
     projects = {Path(folder): agents for folder, agents in connected.items()}

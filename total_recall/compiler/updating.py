@@ -12,16 +12,11 @@ from total_recall.compiler.skills import Router, Skill, read_skill, skill_line
 from total_recall.compiler.state import Written, note_written, read_state
 from total_recall.compiler.targets import Target
 from total_recall.compiler.verbs import Listed, fit_verbs, verbs_at
-from total_recall.compiler.writing import (
-    read_exactly,
-    record_for,
-    remove_empty_folders,
-    rewritten,
-    with_lines,
-)
+from total_recall.compiler.writing import record_for, remove_empty_folders, rewritten, with_lines
 from total_recall.errors import Failure
 from total_recall.text.digest import digest
 from total_recall.text.display import counted
+from total_recall.text.encoding import read_exactly
 from total_recall.vault.node import Node
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

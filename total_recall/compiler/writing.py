@@ -8,15 +8,7 @@ from pathlib import Path
 from total_recall.compiler import block
 from total_recall.compiler.state import Written
 from total_recall.text.digest import digest
-from total_recall.text.encoding import decode, read_bytes, require_text
-
-
-def read_exactly(path: Path) -> str | None:
-    """The text that an edit would get, or None if there is no file."""
-    try:
-        return decode(read_bytes(path))[0]
-    except FileNotFoundError:
-        return None
+from total_recall.text.encoding import require_text
 
 
 def rewritten(text: str, heading: str, items: list[str], written: Written) -> str | None:

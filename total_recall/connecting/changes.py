@@ -7,13 +7,13 @@ from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
 
-from total_recall.compiler.writing import read_exactly
 from total_recall.connecting.editor import Trace
 from total_recall.connecting.launcher import Launcher
 from total_recall.connecting.outcome import Outcome
 from total_recall.connecting.parts import Part
 from total_recall.connecting.state import read_connections, save_connections
 from total_recall.errors import Failure
+from total_recall.text.encoding import read_exactly
 from total_recall.workspace.committer import require_writable
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Edit, Plan

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.compiler.agents import AGENTS
-from total_recall.compiler.targets import instructions_path
 from total_recall.connecting.aider import ReadLine
 from total_recall.connecting.command_hooks import CommandHooks
 from total_recall.connecting.launcher import NAME
@@ -101,7 +100,7 @@ def _aider(workspace: Workspace) -> Wiring:
         f"To remember its chats, list your projects in hosts.aider_folders of "
         f"{workspace.settings_file}.",
     )
-    line = ReadLine(settings, instructions_path(workspace))
+    line = ReadLine(settings, workspace.paths.instructions)
     return Wiring([line], [settings, Path.home() / ".aider"], notes=notes)
 
 

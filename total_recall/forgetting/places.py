@@ -9,14 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from total_recall.ambient.reminders.store import reminders_file
-from total_recall.compiler.writing import read_exactly
 from total_recall.events.bus import Bus
 from total_recall.forgetting.formats import Visit, Walk
 from total_recall.forgetting.inventory import TRACE, Item
 from total_recall.forgetting.reach import Reach
 from total_recall.observations.note import parse_day
 from total_recall.research.agenda import agenda_path
-from total_recall.text.encoding import decode
+from total_recall.text.encoding import decode, read_exactly
 from total_recall.text.markers import FORGOTTEN
 from total_recall.vault.front_matter import split, with_values
 from total_recall.vault.node import title_of

@@ -14,8 +14,7 @@ from total_recall.connecting.state import read_connections
 from total_recall.errors import Failure
 from total_recall.health.finding import Findings, fault, ok
 from total_recall.hooks.errands import Errands
-from total_recall.hooks.event import TRIAL
-from total_recall.hooks.main import OFF_SWITCH
+from total_recall.hooks.event import OFF_SWITCH, TRIAL
 from total_recall.hooks.trial import PASSED, STEPS
 from total_recall.outside.programs import ProgramFailed, ProgramTimedOut, run_program
 from total_recall.text.display import one_line, shorten

@@ -9,6 +9,9 @@ import time
 from total_recall.errors import BadUsage
 from total_recall.workspace.projects import GLOBAL, KnownProjects
 
+# For an agent that serves as a model, or is run by a script that wants no memory.
+OFF_SWITCH = "TOTAL_RECALL_NO_HOOKS"
+
 _MOST_BYTES = 8 * 2**20
 _PATIENCE_SECONDS = 0.5
 

@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from total_recall.errors import BadUsage, Failure, explain
+from total_recall.hooks.event import OFF_SWITCH
 from total_recall.hooks.hosts import EVENTS, reply
 from total_recall.hooks.log import log
 from total_recall.workspace.root import check_format, root_folder
-
-# For an agent that serves as a model, or is run by a script that wants no memory.
-OFF_SWITCH = "TOTAL_RECALL_NO_HOOKS"
 
 # Every wait is much shorter. This is for a disk that hangs.
 _LAST_RESORT_SECONDS = 3

@@ -7,8 +7,7 @@ from total_recall.hooks import files
 from total_recall.hooks.event import Event
 from total_recall.hooks.prepared import Prepared
 from total_recall.hooks.session import Session
-from total_recall.lessons import WAITING
-from total_recall.lessons.signatures import command_keys, error_key, error_line
+from total_recall.lessons.signatures import WAITING, command_keys, error_key, error_line
 
 _SHELLS = ("Bash", "Shell", "run_shell_command")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "StrReplace", "replace", "write_file")

@@ -2,6 +2,3 @@
 
 Hooks and the observer leave `runs` in a folder, and `learning` makes a node of each fix.
 """
-
-# Under memory/state.
-WAITING = "commands"

@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 from functools import cache, cached_property
 
 from total_recall.admission.admit import admit, admitting, desk_for
-from total_recall.lessons import WAITING
 from total_recall.lessons.failures import Failed, read_failures, save_failures
 from total_recall.lessons.lesson import Lesson, candidate, lessons_among, step_key
 from total_recall.lessons.retries import has_mended, holds_a_fix, is_retry, shows_its_status
 from total_recall.lessons.runs import Run
-from total_recall.lessons.signatures import command_keys, error_key, only_looks, signature
+from total_recall.lessons.signatures import WAITING, command_keys, error_key, only_looks, signature
 from total_recall.vault.store import Vault
 from total_recall.workspace.home import Workspace
 from total_recall.workspace.plan import Plan

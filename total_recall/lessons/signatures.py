@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from total_recall.text.digest import digest
 from total_recall.text.display import one_line, shorten
 
+# Under memory/state.
+WAITING = "commands"
+
 _READ_CHARACTERS = 4000
 _ERROR_CHARACTERS = 200
 

@@ -8,7 +8,8 @@ from total_recall.clock import parse_time
 from total_recall.errors import Failure
 from total_recall.hosts import HOSTS, Host, chat, detect, packaged_hosts
 from total_recall.hosts.transcript import TOO_LONG, Transcript
-from total_recall.lessons import WAITING, runs
+from total_recall.lessons import runs
+from total_recall.lessons.signatures import WAITING
 from total_recall.observer.screening import messages_of
 from total_recall.observer.sources import DATABASES, Cursors
 from total_recall.sessions.archive import Archive

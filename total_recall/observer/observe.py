@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from total_recall.lessons import WAITING
+from total_recall.lessons.signatures import WAITING
 from total_recall.models.routes import routes_for
 from total_recall.observations.vanished import archive_vanished
 from total_recall.observer.backlog import Backlog

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from total_recall.errors import BadUsage, Failure
+from total_recall.outside.git import as_address, run_git
 from total_recall.outside.programs import ProgramFailed
 from total_recall.plugins.manifest import MANIFEST
 from total_recall.plugins.names import fault_in
-from total_recall.sharing.remote import as_address, run_git
 
 _GIT_SECONDS = 120
 # Not `helper::address`, by which git runs a program, and no host or user that begins with a dash.

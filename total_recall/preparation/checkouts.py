@@ -115,7 +115,7 @@ def _rank(name: str) -> int:
 
 def _root_commit(checkout: Checkout) -> str:
     """Empty before the first commit, and without git."""
-    from total_recall.sharing.remote import run_git  # only a new repository needs it
+    from total_recall.outside.git import run_git  # only a new repository needs it
 
     arguments = (
         f"--git-dir={checkout.git}",

@@ -33,8 +33,9 @@ def sync(workspace: Workspace, remote: str = "", missing: str = "") -> Report:
 
 def _sync_remote(workspace: Workspace, typed: str, missing: str) -> Report:
     from total_recall.observations.vanished import archive_vanished
+    from total_recall.outside.git import as_address
     from total_recall.outside.programs import ProgramFailed, ProgramTimedOut
-    from total_recall.sharing.remote import Remote, as_address
+    from total_recall.sharing.remote import Remote
 
     archive_vanished(workspace)
     saved, files = read_json(_file(workspace)), _files(workspace)

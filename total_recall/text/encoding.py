@@ -194,3 +194,11 @@ def _too_large(name: str, limit: int) -> Failure:
 def _by_mark(data: bytes) -> Saved:
     marks = (Saved(encoding, mark) for mark, encoding in _MARKS.items() if data.startswith(mark))
     return next(marks, Saved())
+
+
+def read_exactly(path: Path) -> str | None:
+    """The text that an edit would get, or None if there is no file."""
+    try:
+        return decode(read_bytes(path))[0]
+    except FileNotFoundError:
+        return None

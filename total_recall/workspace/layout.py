@@ -20,6 +20,7 @@ class Layout:
         moved = variables.get("MEMORY_DIR")
         self.memory = self.resolve(moved or paths.memory_dir)
         self._names["memory_dir"] = str(self.memory)
+        self.instructions = self.base / "INSTRUCTIONS.md"
         self.observations = self.resolve(
             "{memory_dir}/observations.md" if moved else paths.observations_file
         )
