@@ -15,10 +15,10 @@ setup(
     },
     package_data={
         "total_recall": ["py.typed"],
-        "total_recall.codegraph": ["queries/*.scm"],
+        "total_recall.codebase.graph": ["queries/*.scm"],
         "total_recall.config": ["aie.yaml", "prompts/*.md", "connect/*"],
-        "total_recall.demo": ["week/*"],
-        "total_recall.servers.dashboard": ["templates/*", "static/*"],
+        "total_recall.interfaces.demo": ["week/*"],
+        "total_recall.interfaces.web.dashboard": ["templates/*", "static/*"],
     },
     include_package_data=False,
 )

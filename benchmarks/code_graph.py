@@ -21,8 +21,8 @@ ROUNDS = 3
 # Times the work alone, in a new process that has loaded what every command loads.
 TIMED = """
 import sys, time
-from total_recall.codegraph.tables import code_tree
-from total_recall.workspace.home import open_workspace
+from total_recall.codebase.graph.tables import code_tree
+from total_recall.core.workspace.home import open_workspace
 tree = code_tree(open_workspace())
 started = time.perf_counter()
 tree.refresh(sys.argv[1:])

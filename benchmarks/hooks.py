@@ -20,7 +20,7 @@ from pathlib import Path
 
 from benchmarks import datasets
 from benchmarks.harness import PROGRAM, Run, Scratch, scratch
-from total_recall.hooks.errands import Errands
+from total_recall.context.hooks.errands import Errands
 
 MESSAGES = 100_000
 PROJECTS = 10

@@ -4,8 +4,8 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.harness import BARE_PYTHON, Scratch, scratch
-from total_recall.scheduling.lines import SCHEDULED
-from total_recall.scheduling.table import STAGES
+from total_recall.ops.schedule.lines import SCHEDULED
+from total_recall.ops.schedule.table import STAGES
 
 TRANSCRIPTS = 2000
 PROJECTS = 40

@@ -7,11 +7,11 @@ import sqlite3
 
 import numpy
 
-from total_recall.search import index
-from total_recall.search.embedder import load_embedder, why_no_embedder
-from total_recall.search.upkeep import embedded_chunks
-from total_recall.search.vectors import vector_file
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.llm.embed.embedder import load_embedder, why_no_embedder
+from total_recall.store.search import index
+from total_recall.store.search.upkeep import embedded_chunks
+from total_recall.store.search.vectors import vector_file
 
 
 def store() -> None:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 
-from total_recall.clock import stamp
-from total_recall.events.event import Event
-from total_recall.sensors.calendars.client import fetch_window
-from total_recall.sensors.calendars.occurrence import UNTITLED, Occurrence
-from total_recall.sensors.connector import Poll, Source
-from total_recall.text.digest import digest
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
+from total_recall.ambient.sensors.calendars.client import fetch_window
+from total_recall.ambient.sensors.calendars.occurrence import UNTITLED, Occurrence
+from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.core.clock import stamp
+from total_recall.core.text.digest import digest
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.store.events.event import Event
 
 # By whole hours until the start.
 _IMPORTANCE = ((2, 0.95), (6, 0.8), (24, 0.65))

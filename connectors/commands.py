@@ -1,10 +1,10 @@
 """Drop-in connectors: any program that prints events as JSONL."""
 
-from total_recall.errors import BadSetting
-from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.drop_ins import poll_program
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
+from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.ambient.sensors.drop_ins import poll_program
+from total_recall.core.errors import BadSetting
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:

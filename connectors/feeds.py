@@ -2,12 +2,12 @@
 
 import re
 
-from total_recall.events.event import Event
-from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.feeds import Item, fetch_feed
-from total_recall.text.values import strings
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
+from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.ambient.sensors.feeds import Item, fetch_feed
+from total_recall.core.text.values import strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.store.events.event import Event
 
 _ORDINARY, _MATCHING = 0.2, 0.6
 _AT_FIRST, _PER_SWEEP = 3, 50

@@ -3,13 +3,13 @@
 from datetime import datetime
 from pathlib import Path
 
-from total_recall.errors import explain
-from total_recall.events.event import Event
-from total_recall.sensors.connector import Poll, Source
-from total_recall.text.digest import digest
-from total_recall.text.values import number
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
+from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.core.errors import explain
+from total_recall.core.text.digest import digest
+from total_recall.core.text.values import number
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.store.events.event import Event
 
 _IMPORTANCE = {"favorites.md": 0.6, "observations.md": 0.5}
 

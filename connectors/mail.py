@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from total_recall.clock import stamp
-from total_recall.events.event import Event
-from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.mail.arrivals import MailCursor, new_mail
-from total_recall.sensors.mail.scoring import Rated, rate
-from total_recall.text.display import shorten
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
+from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.ambient.sensors.mail.arrivals import MailCursor, new_mail
+from total_recall.ambient.sensors.mail.scoring import Rated, rate
+from total_recall.core.clock import stamp
+from total_recall.core.text.display import shorten
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.store.events.event import Event
 
 _WORTH_KNOWING = 0.4
 _SNIPPET_CHARACTERS = 300

@@ -3,13 +3,13 @@
 import copy
 import json
 
-from total_recall.errors import Failure
+from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.ambient.sensors.drop_ins import news_in
+from total_recall.core.errors import Failure
+from total_recall.core.settings.packages import load_package, package_faults
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
 from total_recall.extend import Connector
-from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.drop_ins import news_in
-from total_recall.settings.packages import load_package, package_faults
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:

@@ -2,16 +2,16 @@
 
 import shutil
 
-from total_recall.errors import Failure
-from total_recall.sensors.connector import Poll, Source
-from total_recall.sensors.drop_ins import poll_program
-from total_recall.text.encoding import to_text
-from total_recall.verbs.running import MAX_PINNED_BYTES, copy_out, granted_variables
-from total_recall.verbs.script import interpreter, sha256
-from total_recall.verbs.store import read_plain_file
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.installed import Installed, read_installed
-from total_recall.workspace.records import Record
+from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.ambient.sensors.drop_ins import poll_program
+from total_recall.core.errors import Failure
+from total_recall.core.text.encoding import to_text
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.installed import Installed, read_installed
+from total_recall.core.workspace.records import Record
+from total_recall.extensions.commands.running import MAX_PINNED_BYTES, copy_out, granted_variables
+from total_recall.store.commands.script import interpreter, sha256
+from total_recall.store.commands.store import read_plain_file
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:

@@ -1,9 +1,9 @@
 import click
 
 from total_recall.ambient.actions.stage import act_on_insights
-from total_recall.cli.command import Purpose, command
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.report import Report
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import Purpose, command
 
 
 def _as_dry_run(context: click.Context, option: click.Parameter, given: bool) -> None:

@@ -1,8 +1,8 @@
-from total_recall.cli.command import Purpose, command
-from total_recall.preparation.moves import follow_moves
-from total_recall.search.upkeep import bring_up_to_date
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.report import Report
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import Purpose, command
+from total_recall.ops.projects.moves import follow_moves
+from total_recall.store.search.upkeep import bring_up_to_date
 
 
 @command("index", Purpose.RECALL, stage=True, prepares=True)

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from total_recall.cli.command import GivenPath, Purpose, command
-from total_recall.observer.observe import observe
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.report import Report
-from total_recall.workspace.runs import run_stage
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.runs import run_stage
+from total_recall.interfaces.cli.command import GivenPath, Purpose, command
+from total_recall.memory.observer.observe import observe
 
 
 @command("observer", Purpose.MEMORY, writes=True)
@@ -32,7 +32,7 @@ def main(
     again = [recover] if recover else []
 
     def make_room() -> None:
-        from total_recall.reflector import reflect  # an idle run needs none of it
+        from total_recall.memory.reflector import reflect
 
         reflect.make_room(workspace)
 
@@ -43,7 +43,7 @@ def main(
         wait=is_flush or bool(paths),  # no other run would read these paths
     )
     if report.data.get("notes") and not workspace.dry_run:
-        from total_recall.reflector.reflect import reflect_after
+        from total_recall.memory.reflector.reflect import reflect_after
 
         report = reflect_after(workspace, report)
     if is_flush and not report.errors:  # the words that callers of the shell version look for

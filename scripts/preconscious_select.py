@@ -1,7 +1,7 @@
 from total_recall.ambient.buffer.stage import write_buffer
-from total_recall.cli.command import Purpose, command
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.report import Report
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import Purpose, command
 
 
 @command("preconscious-select", Purpose.AMBIENT, stage=True)

@@ -1,10 +1,10 @@
 import click
 
-from total_recall.cli.command import Group, Purpose, command
-from total_recall.research import agenda
-from total_recall.research.stage import research
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.report import Report
+from total_recall.ambient.research.stage import research
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import Group, Purpose, command
+from total_recall.store import topics
 
 
 @command("research", Purpose.MEMORY, stage=True)
@@ -16,21 +16,21 @@ def stage(workspace: Workspace, retry: bool) -> Report:
 @click.argument("topic", nargs=-1, required=True)
 @click.option(
     "--priority",
-    type=click.Choice(agenda.PRIORITIES, case_sensitive=False),
+    type=click.Choice(topics.PRIORITIES, case_sensitive=False),
     help="Default: normal, or what the topic has already.",
 )
 @click.option("--notes", default="", help="For yourself. They never leave this machine.")
 def add(workspace: Workspace, topic: tuple[str, ...], priority: str | None, notes: str) -> Report:
     """Put TOPIC on the agenda, or queue it again."""
-    from total_recall.research.views import added
+    from total_recall.ambient.research.views import added
 
-    return added(workspace, agenda.add_topic(workspace, " ".join(topic), priority, notes))
+    return added(workspace, topics.add_topic(workspace, " ".join(topic), priority, notes))
 
 
 @command("research", Purpose.MEMORY)
 def list_(workspace: Workspace) -> Report:
     """Show the agenda, next topic first."""
-    from total_recall.research.views import list_agenda
+    from total_recall.ambient.research.views import list_agenda
 
     return list_agenda(workspace)
 
@@ -39,7 +39,7 @@ def list_(workspace: Workspace) -> Report:
 @click.argument("topic", nargs=-1, required=True)
 def show(workspace: Workspace, topic: tuple[str, ...]) -> Report:
     """Show what was found, with its quotations and sources. TOPIC may be an id."""
-    from total_recall.research.views import show_result
+    from total_recall.ambient.research.views import show_result
 
     return show_result(workspace, " ".join(topic))
 
@@ -48,7 +48,7 @@ def show(workspace: Workspace, topic: tuple[str, ...]) -> Report:
 @click.argument("topic", nargs=-1, required=True)
 def drop(workspace: Workspace, topic: tuple[str, ...]) -> Report:
     """Take a topic and its open gaps off the agenda. TOPIC may be an id."""
-    item = agenda.remove_topic(workspace, " ".join(topic))
+    item = topics.remove_topic(workspace, " ".join(topic))
     kept = f" Its result stays until you `forget` {' and '.join(item.nodes)}." if item.nodes else ""
     return Report(f"Dropped {item.id}.{kept}", item.to_record())
 

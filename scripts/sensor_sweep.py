@@ -1,9 +1,9 @@
 import click
 
-from total_recall.cli.command import Purpose, command
-from total_recall.sensors.sweep import sweep
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.report import Report
+from total_recall.ambient.sensors.sweep import sweep
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import Purpose, command
 
 
 @command("sensor-sweep", Purpose.AMBIENT, stage=True)

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from total_recall.cli.command import Purpose, command
-from total_recall.errors import BadUsage
-from total_recall.sharing.stage import NO_REMOTE, sync
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.report import Report
+from total_recall.core.errors import BadUsage
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import Purpose, command
+from total_recall.ops.sync.stage import NO_REMOTE, sync
 
 
 @command("sync", Purpose.MEMORY, stage=True)
@@ -43,13 +43,13 @@ def main(
             raise BadUsage("say whose team file is meant, with --project DIR")
         report = sync(workspace, remote.strip(), missing or "")
         if workspace.paths.moves in workspace.committed:  # a project was renamed elsewhere
-            from total_recall.preparation.moves import follow_moves
+            from total_recall.ops.projects.moves import follow_moves
 
             follow_moves(workspace)
         return report
     if remote:
         raise BadUsage("--remote is for your machines and --project for your team; give one")
-    from total_recall.sharing.team import sync_team
+    from total_recall.ops.sync.team import sync_team
 
     return sync_team(workspace, project, share, withdraw)
 

@@ -5,9 +5,9 @@ import re
 
 from mcp import Client
 
-from total_recall.servers.mcp_server import make_server
-from total_recall.servers.tools.caller import Caller
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.interfaces.mcp.server import make_server
+from total_recall.interfaces.mcp.tools.caller import Caller
 
 
 def text_of(result):

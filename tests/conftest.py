@@ -16,8 +16,8 @@ from click.testing import CliRunner
 from loopback import ModelServer, Server
 from researching import Net
 
-from total_recall.cli.main import root
-from total_recall.text import redact
+from total_recall.core.text import redact
+from total_recall.interfaces.cli.main import root
 
 NOW = "2031-04-08T09:15:00Z"  # a Tuesday
 KEPT_VARIABLES = ("PYTEST_", "TOTAL_RECALL_SAMPLES", "TOTAL_RECALL_DATA", "TOTAL_RECALL_TEST_")

@@ -21,7 +21,7 @@ import atheris
 with atheris.instrument_imports(include=["total_recall"]):
     from parsers import NOW, PARSERS, saved
 
-    from total_recall.workspace.home import Workspace
+    from total_recall.core.workspace.home import Workspace
 
 # Changing bytes seldom gives a well-formed value of the wrong kind.
 ODD_VALUES = rb"""null true -1 1e999 NaN 99999999999999999999 [] {} [[]] [null] {"a":{}} "" "\ud800"

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 import promises
 
-from total_recall.cli.main import root
-from total_recall.scheduling.lines import render_example
-from total_recall.settings.sample import render_sample
+from total_recall.core.settings.sample import render_sample
+from total_recall.interfaces.cli.main import root
+from total_recall.ops.schedule.lines import render_example
 
 REPOSITORY = Path(__file__).parent.parent
 

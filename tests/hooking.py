@@ -6,8 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-from total_recall.hooks.errands import Errands
-from total_recall.workspace.locks import locked
+from total_recall.context.hooks.errands import Errands
+from total_recall.core.workspace.locks import locked
 
 PAYLOADS = Path(__file__).parent / "fixtures" / "hooks"
 HOOK = (sys.executable, "-m", "total_recall", "hook")

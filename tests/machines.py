@@ -4,8 +4,8 @@ import subprocess
 
 from conftest import Cli, Home
 
-from total_recall.vault.store import Vault
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.vault.store import Vault
 
 
 class Machine(Home):

@@ -1,9 +1,9 @@
 """Putting nodes into a test's vault, and reading them back."""
 
-from total_recall.admission.admit import admit, admitting
-from total_recall.vault.node import Node
-from total_recall.vault.store import Vault
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.admission.admit import admit, admitting
+from total_recall.store.vault.node import Node
+from total_recall.store.vault.store import Vault
 
 
 def offer(text, origin="agent", **fields):

@@ -4,9 +4,9 @@ import json
 
 import lxml.html
 
-from total_recall.admission.admit import admit, admitting
-from total_recall.vault.node import Node
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.admission.admit import admit, admitting
+from total_recall.store.vault.node import Node
 
 
 class Page:

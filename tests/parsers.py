@@ -10,37 +10,36 @@ from zoneinfo import ZoneInfo
 import zstandard
 from stores import CURSOR_ROWS, EVENT, OPENCLAW_ROWS, database_of, read_store
 
-from total_recall.ambient.reminders.times import parse_when
-from total_recall.clock import parse_time, stamp
-from total_recall.compiler import block
-from total_recall.connecting.editor import Editor, Trace
-from total_recall.errors import BadSetting, Failure
-from total_recall.events.bus import Bus
-from total_recall.events.insights import parse_expiry, parse_insights
-from total_recall.hosts import HOSTS, cursor, detect, openclaw
-from total_recall.hosts.transcript import Transcript
-from total_recall.models.errors import UnusableReply
-from total_recall.models.replies import parse_reply
-from total_recall.observations import notebook
-from total_recall.observer.screening import messages_of
-from total_recall.plugins.manifest import read_manifest
-from total_recall.plugins.names import BadPlugin
-from total_recall.sensors.calendars.ics import read_window
-from total_recall.sensors.fitbit import read_health_day
-from total_recall.text.dates import find_periods
-from total_recall.text.display import one_line
-from total_recall.text.encoding import decode, to_text
-from total_recall.text.markers import without_context
-from total_recall.text.private import without_private
-from total_recall.text.redact import redact
-from total_recall.trees.ignoring import IgnoreFile
-from total_recall.vault import front_matter
-from total_recall.vault.reading import InvalidNode, parse_node
-from total_recall.verbs import script
-from total_recall.wiki.parsing import parse as parse_page
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.privacy import Projects
-from total_recall.workspace.records import to_jsonl
+from total_recall.agents.transcripts import HOSTS, cursor, detect, openclaw
+from total_recall.agents.transcripts.transcript import Transcript
+from total_recall.agents.wiring.editor import Editor, Trace
+from total_recall.ambient.sensors.calendars.ics import read_window
+from total_recall.ambient.sensors.fitbit import read_health_day
+from total_recall.codebase.trees.ignoring import IgnoreFile
+from total_recall.codebase.wiki.parsing import parse as parse_page
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.errors import BadSetting, Failure
+from total_recall.core.text import block, front_matter
+from total_recall.core.text.dates import find_periods
+from total_recall.core.text.display import one_line
+from total_recall.core.text.encoding import decode, to_text
+from total_recall.core.text.markers import without_context
+from total_recall.core.text.private import without_private
+from total_recall.core.text.redact import redact
+from total_recall.core.text.typed_times import parse_when
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.privacy import Projects
+from total_recall.core.workspace.records import to_jsonl
+from total_recall.extensions.plugins.manifest import read_manifest
+from total_recall.extensions.plugins.names import BadPlugin
+from total_recall.llm.errors import UnusableReply
+from total_recall.llm.replies import parse_reply
+from total_recall.store.capture.screening import messages_of
+from total_recall.store.commands import script
+from total_recall.store.events.bus import Bus
+from total_recall.store.events.insights import parse_expiry, parse_insights
+from total_recall.store.notes import notebook
+from total_recall.store.vault.reading import InvalidNode, parse_node
 
 NOW = datetime(2031, 4, 8, 9, 15, tzinfo=UTC)
 ZONE = ZoneInfo("Europe/Berlin")

@@ -17,7 +17,7 @@ from machines import git
 from scripting import script
 from sensing import install
 
-from total_recall.workspace.records import to_jsonl
+from total_recall.core.workspace.records import to_jsonl
 
 HOSTS = Path(__file__).parent / "fixtures" / "hosts"
 TEAM_FILE = ".total-recall-team/memory.jsonl"

@@ -14,12 +14,12 @@ from click.testing import CliRunner
 
 import total_recall
 from total_recall import extend
-from total_recall.cli.main import root
-from total_recall.servers.schemas import schema_of
-from total_recall.servers.tools.catalogue import ADVANCED_TOOLS, RESOURCES, TOOLS
-from total_recall.servers.web.app import make_app
-from total_recall.settings.root import Settings
-from total_recall.settings.schema import Section
+from total_recall.core.settings.root import Settings
+from total_recall.core.settings.schema import Section
+from total_recall.interfaces.cli.main import root
+from total_recall.interfaces.mcp.schemas import schema_of
+from total_recall.interfaces.mcp.tools.catalogue import ADVANCED_TOOLS, RESOURCES, TOOLS
+from total_recall.interfaces.web.app import make_app
 
 FILE = Path(__file__).with_name("promises.txt")
 FORMAT_1 = Path(__file__).with_name("format-1")

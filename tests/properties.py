@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import HealthCheck, Phase, configuration, settings
 from hypothesis import strategies as st
 
-from total_recall.text.display import one_line
+from total_recall.core.text.display import one_line
 
 # It keeps its tables of Unicode there, which take seconds to make.
 HYPOTHESIS_HOME = Path(__file__).parents[1] / "build/hypothesis"

@@ -23,18 +23,18 @@ from notes import note, write_notes
 from rules import make_project
 from starlette.testclient import TestClient
 
-from total_recall.api.memory import Memory
-from total_recall.errors import Failure, explain
-from total_recall.hooks import main as hook
-from total_recall.hooks.errands import try_lock
-from total_recall.preparation import helper
-from total_recall.servers.web.app import make_app
-from total_recall.servers.web.server import listening
-from total_recall.servers.web.site import Site
-from total_recall.servers.web.tokens import issue
-from total_recall.workspace.home import open_workspace
-from total_recall.workspace.locks import locked
-from total_recall.workspace.undo import mark
+from total_recall.context.hooks.errands import try_lock
+from total_recall.core.errors import Failure, explain
+from total_recall.core.workspace.home import open_workspace
+from total_recall.core.workspace.locks import locked
+from total_recall.core.workspace.undo import mark
+from total_recall.interfaces.hook import main as hook
+from total_recall.interfaces.python.memory import Memory
+from total_recall.interfaces.web.app import make_app
+from total_recall.interfaces.web.server import listening
+from total_recall.interfaces.web.site import Site
+from total_recall.interfaces.web.tokens import issue
+from total_recall.ops.upkeep import helper
 
 POSTGRES = "We chose Postgres for billing."
 INVOICES = "Invoices go out on Fridays."
@@ -471,7 +471,9 @@ def forget(world):
 
 @scenario("forget: by words")
 def forget_words(world):
-    world.monkeypatch.setattr("total_recall.workspace.steps._HELD_BYTES", 500)  # the rest on disk
+    world.monkeypatch.setattr(
+        "total_recall.core.workspace.steps._HELD_BYTES", 500
+    )  # the rest on disk
     _secret_everywhere(world)
     return world.command("forget", "--query", "Zanzibar", "--yes")
 

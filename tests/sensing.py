@@ -4,8 +4,8 @@ import json
 import os
 import sys
 
-from total_recall.sensors.sources import choose, enabled_sources
-from total_recall.workspace.home import open_workspace
+from total_recall.ambient.sensors.sources import choose, enabled_sources
+from total_recall.core.workspace.home import open_workspace
 
 BUS = "memory/events/bus.jsonl"
 

@@ -5,8 +5,8 @@ import threading
 
 import httpx
 
-from total_recall.servers.web.server import listening
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.interfaces.web.server import listening
 
 
 class Web:

@@ -6,11 +6,11 @@ import sqlite3
 
 import zstandard
 
-from total_recall.hosts import detect, usage
-from total_recall.hosts.transcript import Transcript
-from total_recall.observer.screening import messages_of
-from total_recall.workspace.privacy import Projects
-from total_recall.workspace.records import parse_record, to_jsonl
+from total_recall.agents.transcripts import detect, usage
+from total_recall.agents.transcripts.transcript import Transcript
+from total_recall.core.workspace.privacy import Projects
+from total_recall.core.workspace.records import parse_record, to_jsonl
+from total_recall.store.capture.screening import messages_of
 
 TABLES = {
     "transcript_events": ("session_id", "seq", "event_json", "event_zstd"),

@@ -4,9 +4,9 @@ import pytest
 from ambient_home import REMINDERS, add_webhook, alerts, append, at, buffer, entries, note, think
 from loopback import DOWN
 
-from total_recall.ambient.actions.drafts import waiting_drafts
-from total_recall.ambient.actions.facts import learned_facts
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.drafts import waiting_drafts
+from total_recall.store.learned.facts import learned_facts
 
 FACTS = "memory/rumination/learned-facts.json"
 LOG = "memory/rumination/ambient-actions-log.jsonl"

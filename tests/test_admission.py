@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 from nodes import in_force, nodes, offer
 
-from total_recall.admission.admit import admit, admitting
-from total_recall.vault.node import Node
-from total_recall.vault.tombstones import Tombstones
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.admission.admit import admit, admitting
+from total_recall.store.vault.node import Node
+from total_recall.store.vault.tombstones import Tombstones
 
 WRITER = """
 import gc, sys
 gc.set_threshold(100_000)  # as the launcher does
-from total_recall.cli.main import root
+from total_recall.interfaces.cli.main import root
 for number in range(25):
     try:
         root.main(["remember", f"Crate w{sys.argv[1]}x{number} holds glaze", "--json"])

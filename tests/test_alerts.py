@@ -6,7 +6,7 @@ from loopback import Answer
 
 from total_recall.ambient.alerts.stage import waiting_alerts
 from total_recall.ambient.channels import enabled_channels, send_test_alert
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
 
 BOT_TOKEN = "example-bot-token"
 TELEGRAM_OK = {"ok": True, "result": {"message_id": 1}}

@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from total_recall.observations.builtin import select
-from total_recall.observations.note import Draft
-from total_recall.sessions.message import Message
-from total_recall.text.sentences import sentences
-from total_recall.text.words import content_words, words
+from total_recall.core.text.sentences import sentences
+from total_recall.core.text.words import content_words, words
+from total_recall.memory.engine import select
+from total_recall.store.messages.message import Message
+from total_recall.store.notes.note import Draft
 
 TUESDAY = datetime(2026, 11, 3, 23, 30, tzinfo=UTC)
 BLANK = Message(

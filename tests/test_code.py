@@ -10,9 +10,9 @@ import pytest
 from calling import Agent
 from test_trees import git, write
 
-from total_recall.codegraph.finding import matching_symbols
-from total_recall.workspace.home import open_workspace
-from total_recall.workspace.projects import as_folder, name_of
+from total_recall.codebase.graph.finding import matching_symbols
+from total_recall.core.workspace.home import open_workspace
+from total_recall.core.workspace.projects import as_folder, name_of
 
 STORE = """\
 class Store:
@@ -161,7 +161,7 @@ def test_bad_files_give_what_they_can(shop, cli):
 
 
 def test_a_file_that_takes_too_long_to_parse_is_skipped(shop, cli, monkeypatch):
-    monkeypatch.setattr("total_recall.codegraph.parsing._MAX_SECONDS", 0)
+    monkeypatch.setattr("total_recall.codebase.graph.parsing._MAX_SECONDS", 0)
     write({"slow.py": "def slow(): ...\n"})
     assert "Skipped 1 unparsable." in cli.ok("code", "index")
 

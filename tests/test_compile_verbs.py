@@ -3,7 +3,7 @@
 from rules import items, make_project, write_node
 from scripting import IN_PROJECT, create, script
 
-from total_recall.text.display import count_tokens
+from total_recall.core.text.display import count_tokens
 
 
 def test_each_new_changed_and_removed_command_is_noticed_and_never_run(cli, home):

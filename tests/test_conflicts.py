@@ -4,12 +4,12 @@ import pytest
 import yaml
 from nodes import drop, in_force, nodes, offer
 
-from total_recall.admission.admit import admitting
-from total_recall.admission.resolve import resolve
-from total_recall.admission.review import settle_existing
-from total_recall.errors import Failure
-from total_recall.text.contradictions import contradiction
-from total_recall.workspace.home import open_workspace
+from total_recall.core.errors import Failure
+from total_recall.core.text.contradictions import contradiction
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.admission.admit import admitting
+from total_recall.store.admission.resolve import resolve
+from total_recall.store.admission.review import settle_existing
 
 
 def verdict(old, new):

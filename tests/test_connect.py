@@ -13,8 +13,8 @@ import json5
 import pytest
 import yaml
 
-from total_recall.connecting.hosts import WIRINGS
-from total_recall.hooks.hosts import EVENTS
+from total_recall.agents.hook_events import EVENTS
+from total_recall.agents.wiring.hosts import WIRINGS
 
 KEY = "sk-made-up-0123456789"
 OWN_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}

@@ -17,12 +17,12 @@ from notes import archived
 from scenarios import SCENARIOS
 from trials import SEED, TORTURE, is_disposable
 
-from total_recall.cli.main import root
-from total_recall.servers.tools.catalogue import ADVANCED_TOOLS, TOOLS
-from total_recall.servers.web.app import make_app
-from total_recall.servers.web.site import Site
-from total_recall.workspace import steps
-from total_recall.workspace.committer import Committer
+from total_recall.core.workspace import steps
+from total_recall.core.workspace.committer import Committer
+from total_recall.interfaces.cli.main import root
+from total_recall.interfaces.mcp.tools.catalogue import ADVANCED_TOOLS, TOOLS
+from total_recall.interfaces.web.app import make_app
+from total_recall.interfaces.web.site import Site
 
 WITHOUT_A_ROW = {
     "mcp": "each of its tools has one",

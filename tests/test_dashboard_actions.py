@@ -3,8 +3,8 @@
 import pytest
 from paging import Page, fill, store, talk
 
-from total_recall.dream.places import pending_files
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.dream_files import pending_files
 
 SECRET = "ghp_" + "a1B2" * 9
 

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from total_recall.text.dates import find_periods
+from total_recall.core.text.dates import find_periods
 
 WEDNESDAY = date(2026, 11, 4)
 

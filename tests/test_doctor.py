@@ -8,7 +8,7 @@ from cron import Cron
 from hooking import Agent, wait_for_helper_to_leave
 from loopback import Answer
 
-from total_recall.health import hook_checks
+from total_recall.ops.doctor import hook_checks
 
 
 @pytest.fixture(autouse=True)

@@ -8,10 +8,10 @@ import pytest
 from cron import Cron
 from notes import archived, bullets, note, write_notes
 
-from total_recall.dream.validation import WouldLose, validate
-from total_recall.observations import store
-from total_recall.workspace.home import open_workspace
-from total_recall.workspace.plan import Plan
+from total_recall.core.workspace.home import open_workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.memory.dream.validation import WouldLose, validate
+from total_recall.store.notes import store
 
 LONG_AGO = "2029-01-10"
 LOG = "memory/dream-logs/2031-04-08.md"

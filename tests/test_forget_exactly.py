@@ -13,7 +13,7 @@ from machines import Machine, git
 from notes import note, write_notes
 from test_forget import found, holders, messages
 
-from total_recall.text.sentences import written_sentences
+from total_recall.core.text.sentences import written_sentences
 
 CODE = "My locker code is 4412."
 sessions = count()
@@ -239,10 +239,10 @@ def test_a_folder_covers_the_repositories_below_it_even_if_they_are_gone(cli, ho
 
 
 def test_nothing_goes_that_came_after_the_list_was_shown(cli, home):
-    from total_recall.errors import ChangedMeanwhile
-    from total_recall.forgetting.forget import forget
-    from total_recall.forgetting.reach import Request
-    from total_recall.workspace.home import open_workspace
+    from total_recall.core.errors import ChangedMeanwhile
+    from total_recall.core.workspace.home import open_workspace
+    from total_recall.ops.forget.command import forget
+    from total_recall.store.erase.reach import Request
 
     talk(cli, home, CODE)
     with pytest.raises(ChangedMeanwhile):

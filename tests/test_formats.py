@@ -14,7 +14,7 @@ from promises import FORMAT_1, WHEN_FROZEN
 from test_help import calls_in
 
 from total_recall import Failure, Memory
-from total_recall.cli import examples
+from total_recall.interfaces.cli import examples
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from ambient_home import add_webhook, emit, insights
 
 from total_recall.ambient.alerts.stage import surface_alerts
 from total_recall.ambient.rumination.stage import ruminate
-from total_recall.clock import stamp
-from total_recall.workspace.home import open_workspace
+from total_recall.core.clock import stamp
+from total_recall.core.workspace.home import open_workspace
 
 FORTNIGHT = Path(__file__).parent / "fixtures" / "fortnight.jsonl"
 STEP = timedelta(hours=1)

@@ -11,8 +11,8 @@ import pytest
 import trustme
 from loopback import Answer
 
-from total_recall.outside.guard import GuardedTransport, Refused, checked_addresses
-from total_recall.outside.http import RequestFailed, send
+from total_recall.core.outside.guard import GuardedTransport, Refused, checked_addresses
+from total_recall.core.outside.http import RequestFailed, send
 
 NAMES = {
     "public.example": ["93.184.216.34", "2606:2800:220:1::1"],

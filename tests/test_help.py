@@ -12,7 +12,7 @@ import click
 import pytest
 from generated import REPOSITORY
 
-from total_recall.cli.main import root
+from total_recall.interfaces.cli.main import root
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 BUILT_IN = root.list_commands(click.Context(root))

@@ -7,7 +7,7 @@ import sys
 import pytest
 from hooking import PAYLOADS, Agent, run_hook, settle, wait_for_helper_to_leave
 
-from total_recall.text.display import count_tokens
+from total_recall.core.text.display import count_tokens
 
 PORT = "The staging database listens on port 6543."
 ABOUT_PORT = "Which port does the staging database use?"
@@ -319,7 +319,14 @@ def test_in_a_large_memory_a_command_leaves_preparing_to_the_next_hook_but_forge
 
 def test_a_hook_loads_nothing_slow(cli, home):
     cli.ok("remember", PORT)
-    slow = {"click", "yaml", "dataclasses", "hashlib", "subprocess", "total_recall.workspace.home"}
+    slow = {
+        "click",
+        "yaml",
+        "dataclasses",
+        "hashlib",
+        "subprocess",
+        "total_recall.core.workspace.home",
+    }
     for name in ("SessionStart", "UserPromptSubmit"):
         command = [sys.executable, "-X", "importtime", "-m", "total_recall", "hook", "codex"]
         event = json.dumps({"hook_event_name": name, "prompt": ABOUT_PORT})

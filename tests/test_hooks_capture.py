@@ -8,8 +8,8 @@ import time
 import pytest
 from hooking import HOOK, Agent, run_hook, settle, wait_for_helper_to_leave
 
-from total_recall.hooks.hosts import EVENTS
-from total_recall.workspace.locks import locked
+from total_recall.agents.hook_events import EVENTS
+from total_recall.core.workspace.locks import locked
 
 DECISION = "We decided to use Postgres for billing."
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from total_recall.text.markers import OWN_CALL, as_context
+from total_recall.core.text.markers import OWN_CALL, as_context
 
 FIXTURES = Path(__file__).parent / "fixtures" / "hosts"
 PLACES = {

@@ -8,10 +8,10 @@ from contextlib import closing
 import pytest
 from recalling import SMALL_TALK, archive, recall, said, texts
 
-from total_recall.search.index import writer_lock
-from total_recall.search.lookup import documents
-from total_recall.search.upkeep import purge
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.search.index import writer_lock
+from total_recall.store.search.lookup import documents
+from total_recall.store.search.upkeep import purge
 
 INDEX = "memory/derived/index.sqlite"
 DAY = "memory/sessions/2031-04-08.jsonl"

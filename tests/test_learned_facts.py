@@ -5,10 +5,10 @@ import json
 import pytest
 from nodes import in_force, nodes
 
-from total_recall.admission.admit import admitting
-from total_recall.ambient.actions.facts import learned_facts
-from total_recall.vault.erasing import erase_nodes
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.admission.admit import admitting
+from total_recall.store.learned.facts import learned_facts
+from total_recall.store.vault.erasing import erase_nodes
 
 FACTS = "memory/rumination/learned-facts.json"
 GLAZES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hooking import Agent
 
-from total_recall.lessons.signatures import (
+from total_recall.store.lessons.signatures import (
     command_keys,
     error_key,
     error_line,

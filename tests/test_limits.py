@@ -12,7 +12,7 @@ import pytest
 import zstandard
 from plugging import install, make_plugin, publish
 
-from total_recall.cli.main import root
+from total_recall.interfaces.cli.main import root
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 
@@ -97,7 +97,7 @@ STDIN = [
 @pytest.mark.parametrize(("args", "size", "just", "far"), STDIN, ids=[row[0] for row in STDIN])
 def test_stdin(home, args, size, just, far):
     if args == "mcp":
-        import total_recall.servers.mcp_server  # noqa: F401  (once, not in each child)
+        import total_recall.interfaces.mcp.server  # noqa: F401  (once, not in each child)
     Path("input").write_bytes(b"#!/bin/sh\n#".ljust(size, b"a") if "big" in args else b"a" * size)
     assert_refused(home, args, just, stdin="input")
     assert_refused(home, args, far, stdin=ENDLESS)
@@ -294,7 +294,7 @@ def test_no_room_for_a_temporary_file_is_said_plainly(home, monkeypatch):
     message = {"kind": "message", "timestamp": "2031-04-07T09:00:00Z", "text": "Clay. " * 100}
     lines = (json.dumps(message | {"id": f"m-{number}"}) for number in range(500))
     Path("export.jsonl").write_text("\n".join(lines))
-    monkeypatch.setattr("total_recall.workspace.scratch._CACHE_KILOBYTES", 1)
+    monkeypatch.setattr("total_recall.core.workspace.scratch._CACHE_KILOBYTES", 1)
     assert_refused(home, "import export.jsonl", "set TMPDIR", largest_file=50_000)
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import reduce
 from pathlib import Path
 
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
 
 PAGE = Path(__file__).parents[1] / "docs" / "limits.md"
 # A number, its unit if that needs converting, and the setting that it is the default of.
@@ -53,6 +53,6 @@ def test_every_figure_is_that_of_its_constant_or_setting(home):
 
 
 def test_a_wrong_or_unchecked_figure_is_noticed():
-    row = "| A query | %s | refused <!-- search.question.MAX_BYTES --> |"
+    row = "| A query | %s | refused <!-- store.search.question.MAX_BYTES --> |"
     verdicts = [is_true(row % limit, None) for limit in ("64 KB", "65 KB", "64 KB, 2 lines", "few")]
     assert verdicts == [True, False, False, False]

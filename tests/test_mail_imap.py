@@ -10,8 +10,8 @@ from looking_up import look_up
 from planting import BATCHES
 from sensing import everything_written, failed_sweep, source, sweep, values
 
-from total_recall.clock import now
-from total_recall.sensors.mail.client import read_mail, search_mail
+from total_recall.ambient.sensors.mail.client import read_mail, search_mail
+from total_recall.core.clock import now
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import pytest
 from calling import id_in, text_of
 from mcp import Client, StdioServerParameters
 
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
 
 HELLO = {
     "protocolVersion": "2025-06-18",

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from calling import Agent, id_in
 
-from total_recall.text.display import count_tokens
+from total_recall.core.text.display import count_tokens
 
 CONVERSATION = [
     {"role": "user", "content": "Why does the login loop forever?"},

@@ -16,7 +16,7 @@ import click
 import pytest
 from cron import Cron
 
-from total_recall.cli.main import root
+from total_recall.interfaces.cli.main import root
 
 IS_LONG = os.environ.get("TOTAL_RECALL_TEST_PROFILE") == "long"
 # These run until they are stopped, or own stdout. They are tried only where they cannot start.

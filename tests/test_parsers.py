@@ -10,19 +10,18 @@ import pytest
 from parsers import NOW, PARSERS, ZONE
 from stores import OPENCLAW_ROWS, database_of
 
-from total_recall.ambient.reminders.times import parse_when
-from total_recall.clock import parse_time, stamp
-from total_recall.compiler import block
-from total_recall.observations.note import parse_note
-from total_recall.observations.notebook import read_notes
-from total_recall.sensors.calendars.ics import read_window
-from total_recall.text.display import one_line
-from total_recall.text.merge import merge_lines
-from total_recall.text.plain_yaml import load_yaml
-from total_recall.trees.ignoring import IgnoreFile
-from total_recall.vault import front_matter
-from total_recall.verbs.script import interpreter
-from total_recall.workspace.home import open_workspace
+from total_recall.ambient.sensors.calendars.ics import read_window
+from total_recall.codebase.trees.ignoring import IgnoreFile
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.text import block, front_matter
+from total_recall.core.text.display import one_line
+from total_recall.core.text.merge import merge_lines
+from total_recall.core.text.plain_yaml import load_yaml
+from total_recall.core.text.typed_times import parse_when
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.commands.script import interpreter
+from total_recall.store.notes.note import parse_note
+from total_recall.store.notes.notebook import read_notes
 
 LONG = 300_000
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from total_recall.errors import Failure
-from total_recall.workspace.home import open_workspace
-from total_recall.workspace.plan import Plan
+from total_recall.core.errors import Failure
+from total_recall.core.workspace.home import open_workspace
+from total_recall.core.workspace.plan import Plan
 
 
 @pytest.mark.parametrize("data", [b"", b"\xff\xfe\x00\xd8\r\n", b"#!/bin/sh\r\n", b"plain\n"])

@@ -20,11 +20,11 @@ from plugging import (
 )
 from sensing import failed_sweep, sweep, values
 
-from total_recall.errors import Failure
-from total_recall.plugins.bundle import read_bundle
-from total_recall.plugins.proposal import Proposal
-from total_recall.plugins.target import find_target
-from total_recall.workspace.home import open_workspace
+from total_recall.core.errors import Failure
+from total_recall.core.workspace.home import open_workspace
+from total_recall.extensions.plugins.bundle import read_bundle
+from total_recall.extensions.plugins.proposal import Proposal
+from total_recall.extensions.plugins.target import find_target
 
 NODE = "memory/vault/facts/refunds.md"
 RULE = "---\npriority: absolute\n---\nNever refund without a receipt.\n"

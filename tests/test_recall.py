@@ -3,10 +3,10 @@ import json
 import pytest
 from recalling import SMALL_TALK, archive, recall, said, texts
 
-from total_recall.search.document import Filters
-from total_recall.search.finder import search
-from total_recall.text.display import count_tokens
-from total_recall.workspace.home import open_workspace
+from total_recall.core.text.display import count_tokens
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.search.document import Filters
+from total_recall.store.search.finder import search
 
 INVOICES = "Invoices are exported every Friday."
 

@@ -10,9 +10,9 @@ from loopback import DOWN
 from recalling import EMBEDDER, SMALL_TALK, archive, recall, said, use_real_models
 
 from total_recall import Memory
-from total_recall.search.embedder import load_embedder
-from total_recall.search.upkeep import purge
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.llm.embed.embedder import load_embedder
+from total_recall.store.search.upkeep import purge
 
 ALLERGY = "I am allergic to peanuts."
 PARAPHRASE = "which food makes me ill?"
@@ -94,8 +94,8 @@ def test_a_model_in_a_folder(cli, home, models):
 
 
 def test_deep_reads_question_and_text_together(cli, home, models):
-    from total_recall.search.cross_encoder import CrossEncoder
-    from total_recall.search.reranking import reranker_model
+    from total_recall.llm.embed.cross_encoder import CrossEncoder
+    from total_recall.store.search.reranking import reranker_model
 
     question, answer = "How many people live in Berlin?", "Berlin has 3,520,031 inhabitants."
     model = CrossEncoder(*reranker_model(open_workspace()).find(open_workspace()))

@@ -7,8 +7,8 @@ import sys
 import pytest
 from credentials import CREDENTIALS, TOKENS, leaked
 
-from total_recall.text.display import one_line
-from total_recall.text.redact import redact, redact_id, redact_json
+from total_recall.core.text.display import one_line
+from total_recall.core.text.redact import redact, redact_id, redact_json
 
 RANDOM = "q7Xv" + "Lm2Rt9Kd4W"
 HEX = "9f3b" * 8
@@ -258,9 +258,10 @@ def test_tag_does_not_shelter_a_secret():
 
 def test_rules_for_names_load_only_for_a_text_with_a_name():
     code = (
-        "import sys; from total_recall.text.redact import redact_json\n"
+        "import sys; from total_recall.core.text.redact import redact_json\n"
         "for text in sys.argv[1:]:\n"
-        "    redact_json({text: text}); print('total_recall.text.named_secrets' in sys.modules)"
+        "    redact_json({text: text})\n"
+        "    print('total_recall.core.text.named_secrets' in sys.modules)"
     )
     command = [sys.executable, "-c", code, "We deploy on Tuesdays.", "Renew the token."]
     assert subprocess.check_output(command, text=True).split() == ["False", "True"]
@@ -274,7 +275,7 @@ def test_near_misses_do_not_keep_it_from_the_secret_after_them():
 
 
 def test_a_secret_is_found_wherever_a_long_text_is_cut_into_pieces(monkeypatch):
-    monkeypatch.setattr("total_recall.text.redact._PIECE", 100)
+    monkeypatch.setattr("total_recall.core.text.redact._PIECE", 100)
     for start in range(200):
         text = f"{'é ' * 100}"[:start] + " the password is: plum-Jam-42" + " and so on" * 20
         assert "plum" not in redact(text)

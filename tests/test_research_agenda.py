@@ -3,9 +3,9 @@ import json
 import pytest
 from researching import AGENDA, TOPIC, query
 
-from total_recall.errors import BadUsage
-from total_recall.research.agenda import add_topic
-from total_recall.workspace.home import open_workspace
+from total_recall.core.errors import BadUsage
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.topics import add_topic
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
 

@@ -15,8 +15,8 @@ from researching import (
     reply,
 )
 
-from total_recall.research.claims import supports
-from total_recall.research.gaps import is_harmless
+from total_recall.ambient.research.claims import supports
+from total_recall.ambient.research.gaps import is_harmless
 
 MADE_UP = "Tidal turbines were first built by the Romans near Ostia."
 

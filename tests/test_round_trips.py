@@ -14,29 +14,28 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from properties import examples, json_values, lines, moments, names, origins, texts, tuples_of
 
-from total_recall.compiler import block
-from total_recall.connecting.editor import Editor, Trace
-from total_recall.events.event import Event
-from total_recall.events.insights import THREADS, Insight, parse_insight
-from total_recall.observations.note import TYPES, Note
-from total_recall.observations.notebook import add_lines, read_notes
-from total_recall.scheduling import crontab
-from total_recall.scheduling.lines import Site, parse_line, render_block
-from total_recall.scheduling.table import jobs_for
-from total_recall.sessions.message import Message
-from total_recall.settings.reader import Reader
-from total_recall.settings.root import Settings
-from total_recall.settings.sample import render_sample
-from total_recall.settings.schema import Secret, Section
-from total_recall.text.encoding import Saved, decode, to_text
-from total_recall.text.merge import merge_lines
-from total_recall.text.plain_yaml import load_yaml
-from total_recall.vault import front_matter
-from total_recall.vault.node import CATEGORIES, PRIORITIES, STATUSES, UNDATED, Node
-from total_recall.vault.reading import parse_node
-from total_recall.vault.writing import front_matter_of
-from total_recall.verbs import script
-from total_recall.workspace.records import RecordReader, parse_record, to_jsonl
+from total_recall.agents.wiring.editor import Editor, Trace
+from total_recall.core.settings.reader import Reader
+from total_recall.core.settings.root import Settings
+from total_recall.core.settings.sample import render_sample
+from total_recall.core.settings.schema import Secret, Section
+from total_recall.core.text import block, front_matter
+from total_recall.core.text.encoding import Saved, decode, to_text
+from total_recall.core.text.merge import merge_lines
+from total_recall.core.text.plain_yaml import load_yaml
+from total_recall.core.workspace.records import RecordReader, parse_record, to_jsonl
+from total_recall.ops.schedule import crontab
+from total_recall.ops.schedule.lines import Site, parse_line, render_block
+from total_recall.ops.schedule.table import jobs_for
+from total_recall.store.commands import script
+from total_recall.store.events.event import Event
+from total_recall.store.events.insights import THREADS, Insight, parse_insight
+from total_recall.store.messages.message import Message
+from total_recall.store.notes.note import TYPES, Note
+from total_recall.store.notes.notebook import add_lines, read_notes
+from total_recall.store.vault.node import CATEGORIES, PRIORITIES, STATUSES, UNDATED, Node
+from total_recall.store.vault.reading import parse_node
+from total_recall.store.vault.writing import front_matter_of
 
 days = st.dates(date(2031, 4, 1), date(2031, 4, 5))
 shares = st.floats(0, 1)

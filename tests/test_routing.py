@@ -378,4 +378,4 @@ def test_a_run_that_a_cap_holds_back_does_not_load_litellm(cli, home):
     home.configure(models={"default": [dear], "budget": {"daily_usd": 0.001}})
     timed = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     told = cli.start("observer", home.say(FACT), env=timed).communicate()[1]
-    assert ("daily_usd" in told, "models.door" in told, "litellm" in told) == (True, True, False)
+    assert ("daily_usd" in told, "llm.client" in told, "litellm" in told) == (True, True, False)

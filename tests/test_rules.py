@@ -4,8 +4,8 @@ import pytest
 from ambient_home import add_webhook, alerts, at, contents, emit, entries, event, note, reply
 from loopback import DOWN
 
-from total_recall.ambient.buffer.contents import current_entries
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.buffer.contents import current_entries
 
 BEN = "Ben Sample <ben@gallery.test>"
 

@@ -21,8 +21,8 @@ from ambient_home import (
 from loopback import DOWN, CutOff
 from sensing import BUS
 
-from total_recall.events.insights import cited_event_ids
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.store.events.insights import cited_event_ids
 
 NOTES = "Date: 2031-04-08\n- 🔴 09:00 {} <!-- dc:type=fact dc:id=o-1 dc:origin=user -->\n"
 

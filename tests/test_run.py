@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from cron import Cron
 
-from total_recall.scheduling.runner import Timetable
-from total_recall.scheduling.table import jobs_for
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.ops.schedule.runner import Timetable
+from total_recall.ops.schedule.table import jobs_for
 
 STAGES = [job.stage for job in jobs_for() if not job.trigger]
 URGENT = {"importance": 0.95, "expires_at": "2031-04-08T11:00:00Z", "title": "TLS expires soon"}

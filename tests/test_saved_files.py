@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from machines import Machine, git
 
-from total_recall.text.encoding import decode
+from total_recall.core.text.encoding import decode
 
 DAY, YES = "2031-04-07", "true"
 

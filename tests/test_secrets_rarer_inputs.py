@@ -18,7 +18,7 @@ from test_hosts_openclaw import DATABASE, SCHEMA
 from test_usage import claude, codex, counter, gemini
 
 from total_recall import Memory
-from total_recall.clock import now
+from total_recall.core.clock import now
 
 ON = {"enabled": True}
 MARKED = [f"viahere {COMMIT} {text}" for text in BATCHES]

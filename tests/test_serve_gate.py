@@ -9,7 +9,7 @@ import httpx
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from total_recall.text.redact import redact
+from total_recall.core.text.redact import redact
 
 NODE = {"body": "The ferry leaves at nine."}
 

@@ -13,9 +13,9 @@ from machines import Machine
 from parsers import PARSERS
 from properties import examples, texts
 
-from total_recall.hosts import HOSTS
-from total_recall.text.encoding import Saved
-from total_recall.workspace.records import to_jsonl
+from total_recall.agents.transcripts import HOSTS
+from total_recall.core.text.encoding import Saved
+from total_recall.core.workspace.records import to_jsonl
 
 JSONL_HOSTS = [host.NAME for host in HOSTS if host.NAME != "aider"]
 

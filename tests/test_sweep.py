@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from sensing import BUS, failed_sweep, sweep, types, values
 
-from total_recall.sensors.outages import failing_connectors
-from total_recall.workspace.home import open_workspace
+from total_recall.ambient.sensors.outages import failing_connectors
+from total_recall.core.workspace.home import open_workspace
 
 
 def drop_in(home, name, script, **options):

@@ -5,9 +5,9 @@ import pytest
 from hooking import Agent, wait_for_helper_to_leave
 from machines import Machine, git
 
-from total_recall.hooks.team import TEAM_FILE
-from total_recall.sharing.pickup import pick_up
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.ops.sync.pickup import pick_up
+from total_recall.store.team_files import TEAM_FILE
 
 RULE = "Never deploy on Fridays."
 FACT = "The staging password rotates at the Zanzibar office."

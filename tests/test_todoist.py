@@ -4,7 +4,7 @@ import pytest
 from loopback import Answer
 from sensing import everything_written, failed_sweep, install, source, sweep, types, values
 
-from total_recall.sensors.todoist import query_tasks
+from total_recall.ambient.sensors.todoist import query_tasks
 
 TOKEN = "0123456789abcdef"
 

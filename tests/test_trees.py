@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from total_recall.errors import BadUsage
-from total_recall.trees.tops import tops_near
-from total_recall.trees.tree import Kind, Tree
-from total_recall.workspace.home import open_workspace
+from total_recall.codebase.trees.tops import tops_near
+from total_recall.codebase.trees.tree import Kind, Tree
+from total_recall.core.errors import BadUsage
+from total_recall.core.workspace.home import open_workspace
 
 TEXTS = Kind(
     "texts",

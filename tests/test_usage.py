@@ -9,10 +9,10 @@ import pytest
 import zstandard
 from conftest import NOW
 
-from total_recall.hosts.usage import Tokens
-from total_recall.models.prices import listing
-from total_recall.spending.list_price import list_price
-from total_recall.text.markers import OWN_CALL
+from total_recall.agents.transcripts.usage import Tokens
+from total_recall.core.text.markers import OWN_CALL
+from total_recall.llm.prices import listing
+from total_recall.ops.usage.list_price import list_price
 
 CLAUDE = ".claude/projects/shop"
 GEMINI = ".gemini/tmp/shop/chats"

@@ -9,11 +9,11 @@ import pytest
 import yaml
 from nodes import drop, in_force, nodes, offer
 
-from total_recall.vault.erasing import erase_nodes
-from total_recall.vault.node import freshness
-from total_recall.vault.store import Vault
-from total_recall.workspace.home import open_workspace
-from total_recall.workspace.plan import Plan
+from total_recall.core.workspace.home import open_workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.store.vault.erasing import erase_nodes
+from total_recall.store.vault.node import freshness
+from total_recall.store.vault.store import Vault
 
 INDEX = "memory/derived/nodes.jsonl"
 TYPED = "---\ntitle: Kiln\nstatus: active\nimportance: 4\ntags: [clay, heat]\n---\nFire slowly.\n"

@@ -8,10 +8,10 @@ import pytest
 from rules import make_project, tree
 from scripting import IN_PROJECT, create, error_of, script
 
-from total_recall.verbs import scopes, store
-from total_recall.verbs.script import for_handler
-from total_recall.workspace.home import open_workspace
-from total_recall.workspace.plan import Plan
+from total_recall.core.workspace.home import open_workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.store.commands import scopes, store
+from total_recall.store.commands.script import for_handler
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import threading
 
 import pytest
 
-from total_recall.scheduling.pace import Pace
-from total_recall.scheduling.transcripts import Transcripts
-from total_recall.workspace.home import open_workspace
+from total_recall.core.workspace.home import open_workspace
+from total_recall.ops.schedule.pace import Pace
+from total_recall.ops.schedule.transcripts import Transcripts
 
 
 @pytest.fixture

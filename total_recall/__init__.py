@@ -5,22 +5,27 @@ private, and may change in any release.
 """
 
 __all__ = ["Failure", "Memory", "Result"]
-__version__ = "0.1.0"
 
 # Not from typing, which a hook would then have to load. Type checkers know the name.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from total_recall.api.memory import Memory, Result
-    from total_recall.errors import Failure
+    from total_recall.core.errors import Failure
+    from total_recall.core.version import __version__ as __version__
+    from total_recall.interfaces.python.memory import Memory, Result
 else:
+    _MODULES = {
+        "Failure": "core.errors",
+        "Memory": "interfaces.python.memory",
+        "Result": "interfaces.python.memory",
+        "__version__": "core.version",
+    }
 
     def __getattr__(name):
-        if name not in __all__:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        module = "errors" if name == "Failure" else "api.memory"
-        return getattr(import_module(f"{__name__}.{module}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
     def __dir__():
-        return [*__all__, "__version__"]
+        return list(_MODULES)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any, Protocol
 
-from total_recall.errors import Failure
+from total_recall.core.errors import Failure
 
 __all__ = ["Channel", "Connector", "Failure", "Host"]
 

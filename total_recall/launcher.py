@@ -12,13 +12,13 @@ def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and {"-h", "--help"}.isdisjoint(arguments):
         gc.disable()  # a hook ends before it has garbage worth collecting
-        from total_recall.hooks.main import run
+        from total_recall.interfaces.hook.main import run
 
         run(arguments[1:])
         gc.freeze()  # also spares the pass at exit
         return
     try:
-        from total_recall.cli.main import main as run_command
+        from total_recall.interfaces.cli.main import main as run_command
 
         run_command()
     except KeyboardInterrupt:  # before click has loaded, or a second one

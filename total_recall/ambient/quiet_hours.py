@@ -1,6 +1,6 @@
 """The hours in which nobody is disturbed."""
 
-from total_recall.workspace.home import Workspace
+from total_recall.core.workspace.home import Workspace
 
 
 def in_quiet_hours(workspace: Workspace) -> bool:

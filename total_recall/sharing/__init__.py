@@ -1,1 +1,1 @@
-"""Memory on its way to a file, to another machine or to a teammate."""
+"""The transports of memory: an export, a git remote and a team's file."""

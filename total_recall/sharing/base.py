@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
-from total_recall.sharing.kinds.files import line_hashes
-from total_recall.sharing.records import HEADER, key_of
-from total_recall.sharing.table import Records
-from total_recall.text.values import number
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, read_json
-from total_recall.workspace.scratch import Scratch
+from total_recall.core.text.values import number
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record, read_json
+from total_recall.core.workspace.scratch import Scratch
+from total_recall.store.export_format import HEADER, key_of
+from total_recall.store.kinds.files import line_hashes
+from total_recall.store.record_table import Records
 
 _TABLE = "CREATE TABLE agreed (key PRIMARY KEY, fingerprint) WITHOUT ROWID"
 

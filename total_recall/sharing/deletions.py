@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from total_recall.errors import Failure
-from total_recall.sharing.records import HEADER, fingerprint
+from total_recall.core.errors import Failure
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record, read_records
 from total_recall.sharing.telling import describe
-from total_recall.vault.store import Vault
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, read_records
+from total_recall.store.export_format import HEADER, fingerprint
+from total_recall.store.vault.store import Vault
 
 # So many are much, however large the memory.
 _MANY = 20

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 
-from total_recall.sessions.archive import Archive
-from total_recall.sharing.kinds import CONTENTS, DATED, KINDS, REFUSALS
-from total_recall.sharing.kinds.kind import Arrival, Change
-from total_recall.sharing.records import fingerprint, key_of, text_in
-from total_recall.sharing.table import Records
-from total_recall.text.display import shorten
-from total_recall.text.redact import redact_id
-from total_recall.vault.tombstones import Tombstones
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record
+from total_recall.core.text.display import shorten
+from total_recall.core.text.redact import redact_id
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record
+from total_recall.store.export_format import fingerprint, key_of, text_in
+from total_recall.store.kinds import CONTENTS, DATED, KINDS, REFUSALS
+from total_recall.store.kinds.kind import Arrival, Change
+from total_recall.store.messages.archive import Archive
+from total_recall.store.record_table import Records
+from total_recall.store.vault.tombstones import Tombstones
 
 _RECORDS_PER_COMMIT = 10_000
 _CHARACTERS_PER_COMMIT = 8_000_000

@@ -8,18 +8,18 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-from total_recall.errors import BadUsage
-from total_recall.sessions.archive import Archive
+from total_recall.core.errors import BadUsage
+from total_recall.core.text.storable import storable
+from total_recall.core.text.values import batches
+from total_recall.core.workspace import disk
+from total_recall.core.workspace.committer import require_writable
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record, to_jsonl
+from total_recall.core.workspace.report import Report
 from total_recall.sharing.exchange import at_rest, records_in
-from total_recall.sharing.records import HEADER, day_in
 from total_recall.sharing.telling import describe
-from total_recall.text.storable import storable
-from total_recall.text.values import batches
-from total_recall.workspace import disk
-from total_recall.workspace.committer import require_writable
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record, to_jsonl
-from total_recall.workspace.report import Report
+from total_recall.store.export_format import HEADER, day_in
+from total_recall.store.messages.archive import Archive
 
 _RECORDS_PER_WRITE = 1000
 

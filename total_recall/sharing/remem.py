@@ -7,28 +7,28 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from total_recall.admission.admit import admit, desk_for
-from total_recall.admission.candidates import cleaned
-from total_recall.admission.desk import Desk
-from total_recall.clock import parse_time
-from total_recall.errors import BadUsage
-from total_recall.forgetting.erasures import erasures_file, reach_again
-from total_recall.forgetting.inventory import Inventory, Item
-from total_recall.sessions.archive import Archive
-from total_recall.sessions.message import Message
-from total_recall.sessions.origin import Origin
-from total_recall.sharing.records import parse_lines, text_in
-from total_recall.text.digest import digest
-from total_recall.text.redact import redact_id
-from total_recall.text.storable import storable
-from total_recall.text.values import strings
-from total_recall.vault.node import UNDATED, Node, title_of
-from total_recall.vault.slugs import new_slug
-from total_recall.vault.tombstones import Rejection
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.projects import GLOBAL
-from total_recall.workspace.records import Record, parse_record, read_records
+from total_recall.core.clock import parse_time
+from total_recall.core.errors import BadUsage
+from total_recall.core.origin import Origin
+from total_recall.core.text.digest import digest
+from total_recall.core.text.redact import redact_id
+from total_recall.core.text.storable import storable
+from total_recall.core.text.values import strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.projects import GLOBAL
+from total_recall.core.workspace.records import Record, parse_record, read_records
+from total_recall.store.admission.admit import admit, desk_for
+from total_recall.store.admission.candidates import cleaned
+from total_recall.store.admission.desk import Desk
+from total_recall.store.erase.erasures import erasures_file, reach_again
+from total_recall.store.erase.inventory import Inventory, Item
+from total_recall.store.export_format import parse_lines, text_in
+from total_recall.store.messages.archive import Archive
+from total_recall.store.messages.message import Message
+from total_recall.store.vault.node import UNDATED, Node, title_of
+from total_recall.store.vault.slugs import new_slug
+from total_recall.store.vault.tombstones import Rejection
 
 _FOLDER = ".remem-mcp"
 _THEIR_ID = "x_remem_id"

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from total_recall.outside.git import run_git
-from total_recall.sharing.records import DAY, UNDATED, day_in, read_lines
-from total_recall.sharing.table import Records
-from total_recall.workspace import disk
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record, to_jsonl
+from total_recall.core.outside.git import run_git
+from total_recall.core.workspace import disk
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record, to_jsonl
+from total_recall.store.export_format import DAY, UNDATED, day_in, read_lines
+from total_recall.store.record_table import Records
 
 BRANCH = "refs/heads/total-recall"
 

@@ -8,18 +8,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from total_recall.sessions.archive import Archive
+from total_recall.core.text.digest import digest
+from total_recall.core.text.values import batches
+from total_recall.core.workspace import disk
+from total_recall.core.workspace.home import Workspace
 from total_recall.sharing.base import Base
 from total_recall.sharing.exchange import checked, records_in
-from total_recall.sharing.kinds import DATED
-from total_recall.sharing.kinds.notes import first_id, is_repeat
-from total_recall.sharing.records import UNDATED, day_in, key_of
 from total_recall.sharing.remote import Remote
-from total_recall.sharing.table import Records
-from total_recall.text.digest import digest
-from total_recall.text.values import batches
-from total_recall.workspace import disk
-from total_recall.workspace.home import Workspace
+from total_recall.store.export_format import UNDATED, day_in, key_of
+from total_recall.store.kinds import DATED
+from total_recall.store.kinds.notes import first_id, is_repeat
+from total_recall.store.messages.archive import Archive
+from total_recall.store.record_table import Records
 
 _KEYS_PER_SEARCH = 200_000
 

@@ -3,18 +3,18 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from total_recall.admission.admit import admit, desk_for
-from total_recall.admission.candidates import cleaned
-from total_recall.admission.conflicts import conflicts_of
-from total_recall.admission.desk import Desk
-from total_recall.errors import BadUsage
-from total_recall.forgetting.team_copies import SHARED_AS, shared_id
+from total_recall.core.errors import BadUsage
+from total_recall.core.text.values import number
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record
 from total_recall.sharing.team_file import TeamFile, candidate_of, revision_of, version_in
-from total_recall.text.values import number
-from total_recall.vault.node import Node
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record
+from total_recall.store.admission.admit import admit, desk_for
+from total_recall.store.admission.candidates import cleaned
+from total_recall.store.admission.conflicts import conflicts_of
+from total_recall.store.admission.desk import Desk
+from total_recall.store.erase.team_copies import SHARED_AS, shared_id
+from total_recall.store.vault.node import Node
 
 # What a node said, and in which revision, when it was shared or arrived.
 VERSION = "x_shared_version"

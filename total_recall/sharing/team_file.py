@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from total_recall.errors import BadUsage, Failure
-from total_recall.forgetting.team_copies import withdrawal
-from total_recall.sharing.records import HEADER, has_content, read_lines, text_in
-from total_recall.text.digest import digest
-from total_recall.text.encoding import read_text
-from total_recall.text.values import number, strings
-from total_recall.vault.node import Node, title_of
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, parse_record, to_jsonl
+from total_recall.core.errors import BadUsage, Failure
+from total_recall.core.text.digest import digest
+from total_recall.core.text.encoding import read_text
+from total_recall.core.text.values import number, strings
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record, parse_record, to_jsonl
+from total_recall.store.erase.team_copies import withdrawal
+from total_recall.store.export_format import HEADER, has_content, read_lines, text_in
+from total_recall.store.vault.node import Node, title_of
 
 _MOST_MEGABYTES = 5
 

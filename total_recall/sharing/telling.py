@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from total_recall.text.display import counted
+from total_recall.core.text.display import counted
 
 _SHOWN_PROBLEMS = 20
 _NOUNS = {"insights": "rumination run", "forgotten": "forgotten id", "topic": "research topic"}

@@ -4,13 +4,23 @@ from collections import Counter
 from datetime import datetime
 
 from total_recall.ambient.actions.choice import Action, choose, fitting
-from total_recall.ambient.actions.drafts import write_draft
-from total_recall.ambient.actions.facts import Facts
 from total_recall.ambient.actions.handled import Handled
 from total_recall.ambient.alerts.urgency import is_due
 from total_recall.ambient.channels import enabled_channels
 from total_recall.ambient.quiet_hours import in_quiet_hours
-from total_recall.ambient.reminders.store import (
+from total_recall.core.clock import stamp
+from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.typed_times import parse_when
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record
+from total_recall.llm.client import Model
+from total_recall.llm.errors import OverBudget, UnusableReply
+from total_recall.llm.strikes import Strikes
+from total_recall.store.drafts import write_draft
+from total_recall.store.events.insights import Insight
+from total_recall.store.learned.facts import Facts
+from total_recall.store.reminders import (
     QUESTION,
     REMINDER,
     Reminder,
@@ -18,16 +28,6 @@ from total_recall.ambient.reminders.store import (
     read_reminders,
     reminder_id,
 )
-from total_recall.ambient.reminders.times import parse_when
-from total_recall.clock import stamp
-from total_recall.events.insights import Insight
-from total_recall.models.door import Model
-from total_recall.models.errors import OverBudget, UnusableReply
-from total_recall.models.strikes import Strikes
-from total_recall.text.display import one_line, shorten
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record
 
 _LEAST_IMPORTANCE = {"learn": 0.7, "draft": 0.75}
 _MOST_A_RUN = {"ask": 3, "learn": 5, "draft": 2, "notify": 2, "remind": 3}

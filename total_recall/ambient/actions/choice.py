@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from total_recall.clock import stamp
-from total_recall.events.insights import Insight
-from total_recall.models.door import Model
-from total_recall.models.errors import UnusableReply
-from total_recall.models.prompts import make_prompt
-from total_recall.text.display import count_tokens
-from total_recall.text.redact import redact
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
+from total_recall.core.clock import stamp
+from total_recall.core.text.display import count_tokens
+from total_recall.core.text.redact import redact
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.llm.client import Model
+from total_recall.llm.errors import UnusableReply
+from total_recall.llm.prompts import make_prompt
+from total_recall.store.events.insights import Insight
 
 _PROMPT = "ambient_actions"
 _ACTIONS = ("ask", "learn", "draft", "notify", "remind")

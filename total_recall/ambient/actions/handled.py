@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from total_recall.ambient.history import History
-from total_recall.clock import parse_time, stamp
-from total_recall.text.values import number, strings
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, read_json, read_records
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.text.values import number, strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record, read_json, read_records
+from total_recall.store.events.history import History
 
 
 class Handled:

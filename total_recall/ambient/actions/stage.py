@@ -2,19 +2,19 @@
 
 from datetime import timedelta
 
-from total_recall.ambient.actions.facts import Facts
 from total_recall.ambient.actions.handled import Handled
-from total_recall.ambient.history import History
-from total_recall.ambient.reminders.store import read_reminders
-from total_recall.events.insights import Insight
-from total_recall.models.routes import routes_for, warn_if_withheld
-from total_recall.models.strikes import Strikes
-from total_recall.text.display import counted
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record
-from total_recall.workspace.report import Report
-from total_recall.workspace.runs import run_stage
+from total_recall.core.text.display import counted
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record
+from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.runs import run_stage
+from total_recall.llm.routes import routes_for, warn_if_withheld
+from total_recall.llm.strikes import Strikes
+from total_recall.store.events.history import History
+from total_recall.store.events.insights import Insight
+from total_recall.store.learned.facts import Facts
+from total_recall.store.reminders import read_reminders
 
 STAGE = "ambient-actions"
 

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from total_recall.ambient.alerts.outbox import Alert, Outbox
 from total_recall.ambient.channels import send
-from total_recall.clock import stamp
-from total_recall.errors import BadSetting, Failure
-from total_recall.outside.http import RequestFailed
-from total_recall.workspace.home import Workspace
+from total_recall.core.clock import stamp
+from total_recall.core.errors import BadSetting, Failure
+from total_recall.core.outside.http import RequestFailed
+from total_recall.core.workspace.home import Workspace
 
 # The service is fine, and objects to this one message.
 _REFUSED = (400, 413, 422)

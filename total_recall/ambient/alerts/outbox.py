@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 
 from total_recall.ambient.alerts.shell_version import ShellAlerts
 from total_recall.ambient.alerts.urgency import deadline, is_due, will_alert
-from total_recall.ambient.history import History
-from total_recall.clock import parse_time, stamp
-from total_recall.errors import Failure
-from total_recall.events.insights import Insight, parse_insight
-from total_recall.text.encoding import read_leniently
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, parse_record
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.errors import Failure
+from total_recall.core.text.encoding import read_leniently
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record, parse_record
+from total_recall.store.events.history import History
+from total_recall.store.events.insights import Insight, parse_insight
 
 # Minutes to wait after each failed try. After the last, the channel is given up for this alert.
 _RETRY_MINUTES = (0, 0, 5, 15, 30, 60, 120, 240, 480)

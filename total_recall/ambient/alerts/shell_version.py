@@ -2,11 +2,11 @@
 
 import hashlib
 
-from total_recall.events.insights import Insight
-from total_recall.text.display import shorten
-from total_recall.text.values import number, strings
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import read_json
+from total_recall.core.text.display import shorten
+from total_recall.core.text.values import number, strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import read_json
+from total_recall.store.events.insights import Insight
 
 _HIGHEST_SCORE_HUNDREDTHS = 120
 

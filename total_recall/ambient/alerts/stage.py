@@ -6,15 +6,15 @@ from datetime import timedelta
 from total_recall.ambient.alerts.outbox import Alert, Outbox
 from total_recall.ambient.alerts.urgency import deadline
 from total_recall.ambient.channels import enabled_channels
-from total_recall.ambient.history import History
 from total_recall.ambient.quiet_hours import in_quiet_hours
-from total_recall.clock import local_time, stamp
-from total_recall.events.insights import Insight, insight_id
-from total_recall.text.display import counted, shorten
-from total_recall.text.redact import redact
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
-from total_recall.workspace.report import Report
+from total_recall.core.clock import local_time, stamp
+from total_recall.core.text.display import counted, shorten
+from total_recall.core.text.redact import redact
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.core.workspace.report import Report
+from total_recall.store.events.history import History
+from total_recall.store.events.insights import Insight, insight_id
 
 STAGE = "emergency-surface"
 

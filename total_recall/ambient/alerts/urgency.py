@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from total_recall.events.insights import Insight
-from total_recall.settings.ambient import Emergency
+from total_recall.core.settings.ambient import Emergency
+from total_recall.store.events.insights import Insight
 
 # For an urgent insight that names no expiry.
 _URGENT_FOR = timedelta(hours=48)

@@ -1,1 +1,1 @@
-"""The preconscious buffer: the few things that an agent should have in mind now."""
+"""The stages that write the buffer's file and send it to a live session."""

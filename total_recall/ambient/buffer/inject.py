@@ -2,21 +2,21 @@
 
 import hashlib
 
-from total_recall.ambient.buffer.contents import gather
-from total_recall.ambient.buffer.entry import Entry
-from total_recall.ambient.buffer.selection import PLACES
 from total_recall.ambient.quiet_hours import in_quiet_hours
-from total_recall.ambient.reminders.store import REMINDER
-from total_recall.clock import parse_time, stamp
-from total_recall.text.display import counted
-from total_recall.text.encoding import read_text
-from total_recall.text.markers import as_context
-from total_recall.text.redact import hide_everywhere
-from total_recall.text.values import strings
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, read_json
-from total_recall.workspace.report import Report
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.text.display import counted
+from total_recall.core.text.encoding import read_text
+from total_recall.core.text.markers import as_context
+from total_recall.core.text.redact import hide_everywhere
+from total_recall.core.text.values import strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record, read_json
+from total_recall.core.workspace.report import Report
+from total_recall.store.buffer.contents import gather
+from total_recall.store.buffer.entry import Entry
+from total_recall.store.buffer.selection import PLACES
+from total_recall.store.reminders import REMINDER
 
 _TOKEN_VARIABLE = "OPENCLAW_GATEWAY_TOKEN"
 _SECONDS = 45
@@ -35,7 +35,10 @@ def inject(workspace: Workspace) -> Report:
     news = [entry for entry in entries if _key(entry) not in told][:_MAX_ENTRIES]
     if not news:
         return Report("The buffer holds nothing new.", {"injected": 0})
-    from total_recall.outside.programs import find_program, run_program  # an idle run needs neither
+    from total_recall.core.outside.programs import (  # an idle run needs neither
+        find_program,
+        run_program,
+    )
 
     program = find_program("openclaw", workspace.variables)
     if program is None:

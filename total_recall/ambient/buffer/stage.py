@@ -2,15 +2,15 @@
 
 from datetime import timedelta
 
-from total_recall.ambient.buffer.contents import gather, lines_to_keep
-from total_recall.ambient.buffer.markdown import parse_buffer, render_buffer, without_figures
-from total_recall.ambient.reminders.store import add_reminders, update_reminders
-from total_recall.text.display import counted
-from total_recall.text.encoding import NotText, require_text
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.report import Report
-from total_recall.workspace.runs import run_stage
+from total_recall.core.text.display import counted
+from total_recall.core.text.encoding import NotText, require_text
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.runs import run_stage
+from total_recall.store.buffer.contents import gather, lines_to_keep
+from total_recall.store.buffer.markdown import parse_buffer, render_buffer, without_figures
+from total_recall.store.reminders import add_reminders, update_reminders
 
 STAGE = "preconscious-select"
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from total_recall.ambient.agenda import MAIL, Thing
-from total_recall.clock import stamp
-from total_recall.events.insights import Insight, insight_id
+from total_recall.core.clock import stamp
+from total_recall.store.events.agenda import MAIL, Thing
+from total_recall.store.events.insights import Insight, insight_id
 
 # The importance of a finding that should alert, and of one that is only worth knowing.
 PRESSING = 0.9

@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from total_recall.ambient.agenda import Thing
 from total_recall.ambient.builtin.finding import PRESSING, WORTH_KNOWING, finding
-from total_recall.clock import local_day, local_time
-from total_recall.events.insights import Insight
-from total_recall.text.display import shorten
+from total_recall.core.clock import local_day, local_time
+from total_recall.core.text.display import shorten
+from total_recall.store.events.agenda import Thing
+from total_recall.store.events.insights import Insight
 
 _SHORT_NOTICE = timedelta(hours=24)
 # So close that the user may be about to set off.

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
-from total_recall.ambient.agenda import key_of
-from total_recall.clock import stamp
-from total_recall.events.event import Event
-from total_recall.events.insights import Insight, insight_id
-from total_recall.text.display import counted, one_line, shorten
-from total_recall.text.values import strings
-from total_recall.workspace.layout import Layout
+from total_recall.core.clock import stamp
+from total_recall.core.text.display import counted, one_line, shorten
+from total_recall.core.text.values import strings
+from total_recall.core.workspace.layout import Layout
+from total_recall.store.events.agenda import key_of
+from total_recall.store.events.event import Event
+from total_recall.store.events.insights import Insight, insight_id
 
 _NOTABLE = 0.5
 # Selection reads a week of insights every few minutes, so a flood must not all become insights.

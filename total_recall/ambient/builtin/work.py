@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
-from total_recall.ambient.agenda import Thing
 from total_recall.ambient.builtin.finding import PRESSING, finding
-from total_recall.clock import local_day, local_time
-from total_recall.events.insights import Insight, insight_id, parse_expiry
-from total_recall.observations.note import Note
+from total_recall.core.clock import local_day, local_time
+from total_recall.store.events.agenda import Thing
+from total_recall.store.events.insights import Insight, insight_id, parse_expiry
+from total_recall.store.notes.note import Note
 
 _TOP_PRIORITY = 4
 _COMMITMENT_IMPORTANCE = 0.7

@@ -2,10 +2,10 @@
 
 import importlib
 
-from total_recall.errors import Failure
-from total_recall.settings.packages import enabled_packages
-from total_recall.text.redact import redact
-from total_recall.workspace.home import Workspace
+from total_recall.core.errors import Failure
+from total_recall.core.settings.packages import enabled_packages
+from total_recall.core.text.redact import redact
+from total_recall.core.workspace.home import Workspace
 
 _CHANNELS = ("telegram", "discord", "webhook", "apprise")
 

@@ -3,8 +3,8 @@
 import logging
 
 from total_recall.ambient.channels.message import PREFIX, fit, required, without_mentions
-from total_recall.errors import BadSetting, Failure, how_to_add
-from total_recall.settings.ambient import Apprise
+from total_recall.core.errors import BadSetting, Failure, how_to_add
+from total_recall.core.settings.ambient import Apprise
 
 _MAX_LENGTH = 2000
 

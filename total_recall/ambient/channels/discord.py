@@ -3,8 +3,8 @@
 import re
 
 from total_recall.ambient.channels.message import PREFIX, fit, required
-from total_recall.outside.http import request
-from total_recall.settings.ambient import Discord
+from total_recall.core.outside.http import request
+from total_recall.core.settings.ambient import Discord
 
 _MAX_LENGTH = 2000
 _SUPPRESS_EMBEDS = 4

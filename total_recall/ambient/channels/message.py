@@ -2,8 +2,8 @@
 
 import re
 
-from total_recall.errors import BadSetting
-from total_recall.settings.schema import Secret
+from total_recall.core.errors import BadSetting
+from total_recall.core.settings.schema import Secret
 
 # Receivers that were set up for the shell version may filter on it.
 PREFIX = "AIE Alert: "

@@ -1,9 +1,9 @@
 """Channels that other Python packages provide."""
 
-from total_recall.errors import Failure
+from total_recall.core.errors import Failure
+from total_recall.core.outside.waiting import Job
+from total_recall.core.settings.packages import Package, load_package, package_faults
 from total_recall.extend import Channel
-from total_recall.outside.waiting import Job
-from total_recall.settings.packages import Package, load_package, package_faults
 
 _SECONDS = 60
 

@@ -3,9 +3,9 @@
 import re
 
 from total_recall.ambient.channels.message import PREFIX, fit, required, utf16_length
-from total_recall.outside.http import RequestFailed, Response, request
-from total_recall.settings.ambient import Telegram
-from total_recall.text.display import one_line, shorten
+from total_recall.core.outside.http import RequestFailed, Response, request
+from total_recall.core.settings.ambient import Telegram
+from total_recall.core.text.display import one_line, shorten
 
 _MAX_LENGTH = 4096
 

@@ -1,8 +1,8 @@
 """A JSON POST to any address. A receiver can tell a retry by its `id`."""
 
 from total_recall.ambient.channels.message import PREFIX, fit, required, without_mentions
-from total_recall.outside.http import request
-from total_recall.settings.ambient import Webhook
+from total_recall.core.outside.http import request
+from total_recall.core.settings.ambient import Webhook
 
 _MAX_LENGTH = 4000
 

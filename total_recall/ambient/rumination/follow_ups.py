@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from total_recall.clock import parse_time, stamp
-from total_recall.events.insights import Insight, insight_id, parse_expiry
-from total_recall.sessions.origin import as_origin
-from total_recall.text.display import one_line
-from total_recall.text.values import strings
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record, read_records
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.origin import as_origin
+from total_recall.core.text.display import one_line
+from total_recall.core.text.values import strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record, read_records
+from total_recall.store.events.insights import Insight, insight_id, parse_expiry
 
 _LEAST_IMPORTANCE = 0.75
 _CHECK_IN_IMPORTANCE = 0.85

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from total_recall.ambient.agenda import key_of
 from total_recall.ambient.rumination.recorder import Recorder
-from total_recall.clock import stamp
-from total_recall.events.event import Event
-from total_recall.events.insights import Insight
-from total_recall.observations.store import working_notes
-from total_recall.sessions.origin import Origin
-from total_recall.text.digest import digest
-from total_recall.text.display import clip_tokens, count_tokens, one_line
-from total_recall.text.encoding import read_or_skip
-from total_recall.text.storable import storable
-from total_recall.workspace.home import Workspace
+from total_recall.core.clock import stamp
+from total_recall.core.origin import Origin
+from total_recall.core.text.digest import digest
+from total_recall.core.text.display import clip_tokens, count_tokens, one_line
+from total_recall.core.text.encoding import read_or_skip
+from total_recall.core.text.storable import storable
+from total_recall.core.workspace.home import Workspace
+from total_recall.store.events.agenda import key_of
+from total_recall.store.events.event import Event
+from total_recall.store.events.insights import Insight
+from total_recall.store.notes.store import working_notes
 
 _ITEM_TOKENS = 180
 _NOTES = 120

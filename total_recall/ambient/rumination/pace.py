@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from datetime import UTC, datetime
 
-from total_recall.clock import parse_time, stamp
-from total_recall.text.encoding import read_text
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.text.encoding import read_text
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
 
 TRIGGERS = (
     "sensor_sweep",

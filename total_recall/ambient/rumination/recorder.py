@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable
 
 from total_recall.ambient.alerts.urgency import deadline
-from total_recall.ambient.history import History
 from total_recall.ambient.rumination.follow_ups import FollowUps
-from total_recall.clock import stamp
-from total_recall.events.bus import Bus
-from total_recall.events.insights import BUILT_IN, Insight
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.records import Record
+from total_recall.core.clock import stamp
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record
+from total_recall.store.events.bus import Bus
+from total_recall.store.events.history import History
+from total_recall.store.events.insights import BUILT_IN, Insight
 
 # Each with the hour at which it ends.
 _PERIODS = {"early_morning": 9, "morning": 12, "afternoon": 17, "evening": 20, "late_evening": 24}

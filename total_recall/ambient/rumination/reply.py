@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from total_recall.ambient.alerts.urgency import will_alert
 from total_recall.ambient.rumination.material import Item
-from total_recall.events.insights import THREADS, Insight, insight_id, parse_insight
-from total_recall.models.errors import UnusableReply
-from total_recall.models.replies import Reply
-from total_recall.sessions.origin import lowest
-from total_recall.text.display import one_line, shorten
-from total_recall.text.redact import redact, redact_json
-from total_recall.text.values import strings
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.records import Record
+from total_recall.core.origin import lowest
+from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.redact import redact, redact_json
+from total_recall.core.text.values import strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.llm.errors import UnusableReply
+from total_recall.llm.replies import Reply
+from total_recall.store.events.insights import THREADS, Insight, insight_id, parse_insight
 
 KEY = "rumination_notes"
 

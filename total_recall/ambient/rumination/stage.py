@@ -5,13 +5,13 @@ from total_recall.ambient.rumination.immediate import handle_at_once
 from total_recall.ambient.rumination.pace import Pace
 from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.ambient.rumination.urgent_watch import UrgentWatch
-from total_recall.events.event import Event
-from total_recall.models.routes import routes_for, warn_if_withheld
-from total_recall.models.strikes import Strikes
-from total_recall.text.display import counted
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.report import Report
+from total_recall.core.text.display import counted
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.report import Report
+from total_recall.llm.routes import routes_for, warn_if_withheld
+from total_recall.llm.strikes import Strikes
+from total_recall.store.events.event import Event
 
 STAGE = "rumination"
 
@@ -70,7 +70,7 @@ def _think(
     if not events and not pace.has_new(topics):
         return []
     from total_recall.ambient.rumination.thinker import Thinker
-    from total_recall.models.door import Model
+    from total_recall.llm.client import Model
 
     thinker = Thinker(workspace, Model(workspace, STAGE), recorder, strikes, watch)
     if thinker.think(events):

@@ -6,21 +6,21 @@ from functools import partial
 from itertools import islice, takewhile
 
 from total_recall.ambient.alerts.urgency import is_due
-from total_recall.ambient.lookups.checking import Checker
 from total_recall.ambient.rumination import material
+from total_recall.ambient.rumination.lookups.checking import Checker
 from total_recall.ambient.rumination.material import Item, Section
 from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.ambient.rumination.reply import KEY, check_reply, without_repeats
 from total_recall.ambient.rumination.urgent_watch import UrgentWatch
-from total_recall.events.event import Event
-from total_recall.events.insights import Insight
-from total_recall.models.door import Model
-from total_recall.models.errors import ModelDown, OverBudget, UnusableReply
-from total_recall.models.prompts import make_prompt
-from total_recall.models.strikes import Strikes
-from total_recall.workspace.home import Workspace
-from total_recall.workspace.plan import Plan
-from total_recall.workspace.progress import progress
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.progress import progress
+from total_recall.llm.client import Model
+from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
+from total_recall.llm.prompts import make_prompt
+from total_recall.llm.strikes import Strikes
+from total_recall.store.events.event import Event
+from total_recall.store.events.insights import Insight
 
 # By strikes so far. Smaller batches keep one bad event from taking many others with it.
 _BATCH_SIZES = (60, 15, 4)

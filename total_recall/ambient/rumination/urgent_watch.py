@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from total_recall.events.bus import Bus
-from total_recall.workspace.home import Workspace
+from total_recall.core.workspace.home import Workspace
+from total_recall.store.events.bus import Bus
 
 
 class UrgentWatch:

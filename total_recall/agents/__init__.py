@@ -1,0 +1,1 @@
+"""All that is specific to one agent: transcripts, hooks, settings and instruction files."""

@@ -1,1 +1,0 @@
-"""Reminders and questions: what stays in the buffer until the user has dealt with it."""

@@ -1,0 +1,131 @@
+"""What the clients share: getting a document or a program's JSON, and making its text safe."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from html.parser import HTMLParser
+from typing import Any
+
+from total_recall.ambient.sensors.connector import Source
+from total_recall.core.errors import Failure
+from total_recall.core.outside.http import MAX_BYTES, Response, request
+from total_recall.core.outside.programs import ProgramFailed, run_program
+from total_recall.core.settings.connectors import Calendar, Gmail
+from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.storable import storable
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+
+_LONGEST_CALL_SECONDS = 40
+_GOG_LOGIN_NEEDED = 4
+_BLOCK_TAGS = frozenset({"br", "div", "h1", "h2", "h3", "h4", "li", "p", "td", "th", "tr"})
+_HIDDEN_TAGS = frozenset({"script", "style", "title"})
+
+
+def call_seconds(source: Source) -> float:
+    return min(_LONGEST_CALL_SECONDS, source.deadline.left())
+
+
+def is_file(address: str) -> bool:
+    return "://" not in address.strip().removeprefix("file://")
+
+
+def read_document(
+    workspace: Workspace, source: Source, address: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    """From the web or from a file. No error repeats the address, which may be a secret."""
+    address = re.sub("(?i)^webcals?://", "https://", address.strip()).removeprefix("file://")
+    if not is_file(address):
+        return request("the server", "GET", address, seconds=call_seconds(source), headers=headers)
+    try:
+        with workspace.paths.resolve(address).open("rb") as file:
+            body = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Failure(
+            f"its file cannot be read ({error.strerror}); "
+            "give an https:// address, or a path that is absolute or starts at the workspace"
+        ) from None
+    if len(body) > MAX_BYTES:
+        raise Failure(f"its file is over the limit of {MAX_BYTES >> 20} MB")
+    return Response(200, {}, body)
+
+
+def unexpected(body: bytes, wanted: str) -> Failure:
+    """The error for a document of the wrong kind."""
+    is_page = re.search(rb"(?i)<(!doctype html|html|body)", body[:2000])
+    got = "a web page" if is_page else "something else" if body.strip() else "nothing"
+    return Failure(f"got {got} in place of {wanted}; check that its address opens without a login")
+
+
+def run_for_json(source: Source, command: Sequence[str], variables: Mapping[str, str]) -> Any:
+    output = run_program(command, variables, seconds=call_seconds(source))
+    try:
+        return json.loads(output)
+    except ValueError:
+        raise Failure(f"{command[0]} printed no JSON; check its version and login") from None
+
+
+def objects(value: object, key: str, program: str) -> list[Record]:
+    """The objects of a list, which may be bare or stand under `key`."""
+    if isinstance(value, dict) and (key in value or value.keys() <= {"nextPageToken"}):
+        value = value.get(key) or []
+    if not isinstance(value, list):
+        raise Failure(f"{program} gave no list of {key}; check its version and login")
+    return [item for item in value if isinstance(item, dict)]
+
+
+def gog_variables(workspace: Workspace, login: Calendar | Gmail) -> dict[str, str]:
+    own = {"GOG_ACCOUNT": login.account, "GOG_KEYRING_PASSWORD": login.keyring_password.reveal()}
+    return workspace.variables | {name: value for name, value in own.items() if value}
+
+
+def gog_page(
+    source: Source, arguments: Sequence[str], variables: Mapping[str, str], key: str
+) -> tuple[list[Record], list[str]]:
+    """One page of a list, and the arguments that ask for the next page if there is one."""
+    try:
+        answer = run_for_json(source, ["gog", *arguments, "--json"], variables)
+    except ProgramFailed as error:
+        if error.status == _GOG_LOGIN_NEEDED:
+            raise Failure(f"{error}; log in again with `gog auth add`") from None
+        raise
+    token = answer.get("nextPageToken") if isinstance(answer, dict) else None
+    return objects(answer, key, "gog"), ["--page", str(token)] if token else []
+
+
+def clean(value: object, characters: int = 200) -> str:
+    """Outside text as one redacted line. It is cut last, so that no half of a secret is left."""
+    return shorten(one_line(storable(str(value or "")[: characters + 5000])), characters)
+
+
+def strip_html(markup: str) -> str:
+    reader = _VisibleText()
+    # The parser raises on `<![if …]>`, which Outlook writes, when it does not know the keyword.
+    reader.feed(re.sub(r"<!\[(?!CDATA)(?!endif\]--)[^<>]*>", "", markup))
+    reader.close()
+    return "".join(reader.parts)
+
+
+class _VisibleText(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+        self._hidden = False
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._hidden = tag in _HIDDEN_TAGS
+        if tag == "blockquote":
+            self.parts.append("\n> ")
+        elif tag in _BLOCK_TAGS:
+            self.parts.append(" ")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._hidden = False
+        if tag == "blockquote":
+            self.parts.append("\n")
+        elif tag in _BLOCK_TAGS:
+            self.parts.append(" ")
+
+    def handle_data(self, data: str) -> None:
+        if not self._hidden:
+            self.parts.append(re.sub(r"\s+", " ", data))

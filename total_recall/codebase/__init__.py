@@ -1,0 +1,1 @@
+"""Indexes the user's code and documents where they lie."""

@@ -1,0 +1,150 @@
+"""What is kept of a page. Links are resolved when they are read, so no page depends on another."""
+
+import json
+import os
+import re
+import sqlite3
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Container, Mapping
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from total_recall.codebase.trees.tree import Kind, Tree
+from total_recall.codebase.trees.walking import File, key
+from total_recall.core.text.digest import digest
+from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.encoding import read_text
+from total_recall.core.text.sentences import without_sentences, written_sentences
+from total_recall.core.text.values import strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.store.search.database import TERMS_TOKENIZER, storable
+from total_recall.store.search.terms import index_terms
+
+# The hashes of sentences, by the id of their page.
+Forgotten = Mapping[str, set[str]]
+
+_SAYING = ("title", "aliases", "description", "summary")
+MAX_BYTES = 2**20
+ENDINGS = (".md", ".markdown", ".mdx")
+
+# `documents` are sections. With `terms`, they are what search/matching.py reads.
+_TABLES = f"""
+    CREATE TABLE pages (
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE, id, title, front_matter, body
+    );
+    CREATE TABLE documents (
+        number INTEGER PRIMARY KEY, file REFERENCES files ON DELETE CASCADE, level, heading, text
+    );
+    CREATE TABLE names (file REFERENCES files ON DELETE CASCADE, name, rank);
+    CREATE TABLE links (file REFERENCES files ON DELETE CASCADE, kind, written, target);
+    CREATE VIRTUAL TABLE terms USING fts5 (text, {TERMS_TOKENIZER});
+    CREATE TRIGGER unindex AFTER DELETE ON documents
+        BEGIN DELETE FROM terms WHERE rowid = old.number; END;
+    CREATE INDEX pages_by_id ON pages (id);
+    CREATE INDEX documents_by_file ON documents (file);
+    CREATE INDEX names_by_file ON names (file);
+    CREATE INDEX names_by_name ON names (name);
+    CREATE INDEX links_by_file ON links (file);
+    CREATE INDEX links_by_target ON links (target);
+"""
+
+
+def wiki_tree(workspace: Workspace) -> Tree:
+    add = partial(_add, cache(partial(forgotten_sentences, workspace)))
+    return Tree(workspace, Kind("wiki", _TABLES, 1, ENDINGS, MAX_BYTES, add))
+
+
+def forgotten_file(workspace: Workspace) -> Path:
+    """A line for each sentence that the wiki's copy of a page leaves out: its id, and a hash."""
+    return workspace.paths.state / "wiki-forgotten.txt"
+
+
+def forgotten_sentences(workspace: Workspace) -> Forgotten:
+    found = defaultdict(set)
+    for line in read_text(forgotten_file(workspace)).splitlines():
+        id, _, hash = line.partition(" ")
+        found[id].add(hash)
+    return found
+
+
+def text_of(front_matter: Mapping[str, Any], body: str) -> str:
+    """All that a page says."""
+    return "\n\n".join(
+        [*(text for key in _SAYING for text in strings(front_matter.get(key))), body]
+    )
+
+
+def forgotten_in(body: str, hashes: Container[str]) -> set[str]:
+    return {sentence for sentence in written_sentences(body) if digest(sentence) in hashes}
+
+
+def as_name(written: str) -> str:
+    """As a wikilink finds it: whatever its case, ending, and kind of gap between words."""
+    name = unicodedata.normalize("NFC", without_ending(written)).casefold()
+    return " ".join(re.split(r"[\s_-]+", name)).strip()
+
+
+def without_ending(path: str) -> str:
+    stem, ending = os.path.splitext(path)
+    return stem if ending.lower() in ENDINGS else path
+
+
+def _add(
+    forgotten: Callable[[], Forgotten], db: sqlite3.Connection, number: int, file: File, text: str
+) -> None:
+    from total_recall.codebase.wiki.parsing import parse  # slow to load, and a query never needs it
+
+    page, id = parse(text), f"w-{digest(key(file.path))}"
+    if id in forgotten():
+        gone = forgotten_in(text_of(page.front_matter, page.body), forgotten()[id])
+        said = {key: strings(page.front_matter[key]) for key in _SAYING if key in page.front_matter}
+        rest = {key: [without_sentences(text, gone) for text in said[key]] for key in said}
+        changes = {key: " ".join(rest[key]) for key in rest if rest[key] != said[key]}
+        page = parse(without_sentences(page.body, gone))._replace(
+            front_matter=page.front_matter | changes
+        )
+    path = without_ending(os.path.relpath(key(file.path), key(file.top)))
+    titles = [
+        *strings(page.front_matter.get("title")),
+        *(section.heading for section in page.sections if section.level == 1),
+    ]
+    title = storable(shorten(one_line(next(filter(None, titles), os.path.basename(path))), 200))
+    row = (number, id, title, json.dumps(page.front_matter), page.body)
+    db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", row)
+
+    aliases = list(map(storable, strings(page.front_matter.get("aliases"))))
+    parts = path.split("/")
+    names = [("/".join(parts[start:]), 0) for start in range(len(parts))]
+    names += [(name, 1) for name in (title, *aliases)]
+    db.executemany(
+        "INSERT INTO names VALUES (?, ?, ?)", {(number, as_name(n), rank) for n, rank in names}
+    )
+
+    described = (page.front_matter.get(name) for name in ("tags", "description", "summary"))
+    opening = " ".join([parts[-1], *aliases, *(text for one in described for text in strings(one))])
+    for level, heading, body in page.sections:
+        insert = "INSERT INTO documents (file, level, heading, text) VALUES (?, ?, ?, ?)"
+        section = db.execute(insert, (number, level, heading, body)).lastrowid
+        # A heading says more than a line of text, so it counts twice.
+        terms = index_terms(storable(" ".join([title, opening, heading, heading, body])))
+        db.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (section, " ".join(terms)))
+        opening = ""
+
+    for written, is_wikilink in page.links:
+        kind, target = ("name", as_name(written)) if is_wikilink else _destination(file, written)
+        if target:
+            shown = written if kind == "address" else unquote(written)
+            link = (number, kind, one_line(shown), target)
+            db.execute("INSERT INTO links VALUES (?, ?, ?, ?)", link)
+
+
+def _destination(file: File, href: str) -> tuple[str, str]:
+    """No target for a link within the page."""
+    if re.match(r"(?i)[a-z][a-z\d+.-]*:|//", href):
+        return "address", href
+    path = unquote(re.split("[#?]", href)[0])
+    start = file.top if path.startswith("/") else os.path.dirname(file.path)
+    return "path", path and without_ending(key(os.path.normpath(f"{start}/{path.lstrip('/')}")))

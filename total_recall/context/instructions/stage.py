@@ -1,0 +1,137 @@
+"""The three things that `compile` does: write, check and remove."""
+
+from collections.abc import Sequence
+
+from total_recall.context.instructions.outcome import Outcome, report
+from total_recall.context.instructions.stamp import sources_of, stamp_of, stamp_path
+from total_recall.context.instructions.state import plan_connect, plan_disconnect, read_state
+from total_recall.context.instructions.targets import Request, Target, find_targets
+from total_recall.core.errors import Failure
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import read_json
+from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.runs import run_stage
+
+_SWITCHED_OFF = Report(
+    "Compiling is switched off (compile.enabled is false).", {"files": [], "skipped": "disabled"}
+)
+_STILL_CONNECTED = (
+    "The next run writes to what is still connected; compile.enabled: false stops it."
+)
+
+
+def compile_rules(workspace: Workspace, request: Request, *, connect: bool = False) -> Report:
+    def work() -> Report:
+        if not workspace.settings.compile.enabled:
+            return _SWITCHED_OFF
+        targets = find_targets(workspace, request)
+        if connect:
+            plan = Plan()
+            plan_connect(workspace, plan, request.folder, request.agents)
+            workspace.commit(plan)
+        outcomes = _compile(workspace, request, targets)
+        done = report(outcomes, *_hints(workspace, request, outcomes))
+        # A scheduler may log the text, and ids are made of their nodes' words.
+        return done._replace(text=done.text.partition("\n")[0]) if workspace.is_scheduled else done
+
+    if not request.is_for_all:
+        return work()
+    return run_stage(workspace, "compile", work, wait=not workspace.is_scheduled)
+
+
+def check_rules(workspace: Workspace, request: Request) -> Report:
+    if not workspace.settings.compile.enabled:
+        return _SWITCHED_OFF
+    workspace.dry_run = True
+    outcomes = [
+        each._replace(action="stale", error="out of date; run this command without --check")
+        if each.is_change
+        else each
+        for each in _compile(workspace, request, find_targets(workspace, request))
+    ]
+    workspace.unapplied.clear()
+    return report(outcomes)
+
+
+def remove_rules(workspace: Workspace, request: Request) -> Report:
+    """Works when compiling is switched off, too."""
+    from total_recall.context.instructions.updating import update_files
+
+    targets = {target.path: target for target in find_targets(workspace, request)}
+    if request.is_for_all:
+        targets = {path: Target(path, path) for path in read_state(workspace).files} | targets
+    chosen = [
+        target._replace(imports_block=False)
+        for target in targets.values()
+        if not target.refusal and (not request.agents or target.agent in request.agents)
+    ]
+    with workspace.lock("vault"):
+        plan = Plan()
+        plan_disconnect(workspace, plan, request.folder, request.agents)
+        workspace.commit(plan)
+        outcomes = update_files(workspace, chosen, [], with_verbs=False)
+    returning = {target.path for target in find_targets(workspace, Request())}
+    if workspace.settings.compile.enabled and returning & {target.path for target in chosen}:
+        return report(outcomes, _STILL_CONNECTED)
+    return report(outcomes)
+
+
+def _compile(workspace: Workspace, request: Request, targets: Sequence[Target]) -> list[Outcome]:
+    sources = sources_of(workspace, targets)
+    last = read_json(stamp_path(workspace))
+    if last.get("stamp") == stamp_of(workspace, sources, targets):
+        for warning in last["warnings"]:
+            workspace.warn(warning)
+        return [Outcome(*fields) for fields in last["outcomes"]]
+    earlier = len(workspace.warnings)
+    # Without the lock, a node that `forget` erases meanwhile could be written out again.
+    with workspace.lock("vault"):
+        outcomes = _update_all(workspace, request, targets)
+        if not workspace.dry_run and not any(outcome.error for outcome in outcomes):
+            settled = [outcome._replace(action="unchanged") for outcome in outcomes]
+            stamp, warnings = stamp_of(workspace, sources, targets), workspace.warnings[earlier:]
+            plan = Plan()
+            plan.write_json(
+                stamp_path(workspace), {"stamp": stamp, "outcomes": settled, "warnings": warnings}
+            )
+            workspace.commit(plan)
+    return outcomes
+
+
+def _update_all(workspace: Workspace, request: Request, targets: Sequence[Target]) -> list[Outcome]:
+    # A run with nothing to do needs none of these.
+    from total_recall.context.instructions.updating import update_files
+    from total_recall.context.instructions.views import plan_views
+    from total_recall.store.vault.store import Vault
+
+    vault = Vault(workspace)
+    written = (id for file in read_state(workspace).files.values() for id in file.lines)
+    if vault.has_vanished and any(":" not in id for id in written):  # the others are commands
+        raise Failure(
+            f"nothing was compiled, because {vault.folder} is empty or gone. If its disk is not "
+            "mounted, mount it; to be rid of the rules, run `total-recall compile --remove`"
+        )
+    nodes = [node for node in vault.nodes(whole=True) if node.may_instruct]
+    outcomes = update_files(workspace, targets, nodes, with_verbs=True)
+    if request.is_for_all:
+        results = zip(targets, outcomes, strict=True)
+        routes = {target.name: outcome.nodes for target, outcome in results if target.is_skill}
+        plan = Plan()
+        plan_views(workspace, plan, nodes, routes)
+        workspace.commit(plan)
+    return outcomes
+
+
+def _hints(workspace: Workspace, request: Request, outcomes: Sequence[Outcome]) -> list[str]:
+    if not outcomes:
+        return [f"{request.folder} has no instruction file; --agent NAME creates one."]
+    if holding := [each.path for each in outcomes if each.personal or each.personal_commands]:
+        return [f"Personal lines are in {', '.join(holding)}; --no-personal takes them out."]
+    if request.folder and request.personal == "keep":
+        return ["Only this project's own rules are written; --personal adds your global ones."]
+    if not any(each.nodes or each.commands or each.left_out or each.error for each in outcomes):
+        return ["There are no rules to write; `total-recall remember --rule TEXT` adds one."]
+    if request.is_for_all and len(outcomes) == 1 and outcomes[0].is_change:
+        return ["No agent is connected; try `total-recall compile --agent claude-code --connect`."]
+    return []

@@ -1,0 +1,183 @@
+"""The files that one run of `compile` looks after."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from total_recall.agents.instruction_files import AGENTS, InstructionFile, imports
+from total_recall.context.instructions.state import read_state
+from total_recall.core.errors import BadSetting, BadUsage
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.installed import usable_plugins
+from total_recall.core.workspace.projects import GLOBAL, checkout_of
+
+# What becomes of global nodes: all go in, those that are in the file stay, or none goes in.
+Personal = Literal["add", "keep", "omit"]
+
+_TEXT_ENDINGS = (".md", ".mdc", ".markdown", ".txt", "rules")
+
+
+class Request(NamedTuple):
+    """With neither a folder nor agents, it is for all that is connected."""
+
+    folder: Path | None = None
+    agents: tuple[str, ...] = ()
+    # For the files of projects, and skills in repositories.
+    personal: Personal = "keep"
+
+    @property
+    def is_for_all(self) -> bool:
+        return not self.folder and not self.agents
+
+
+class Target(NamedTuple):
+    # As the agent knows it, and with links followed.
+    name: Path
+    path: Path
+    agent: str = ""
+    project: str = GLOBAL
+    personal: Personal = "add"
+    is_skill: bool = False
+    preamble: str = ""
+    cap_bytes: int | None = None
+    # Why it must not be written.
+    refusal: str = ""
+    # The project's folder, which decides the commands that the file lists.
+    folder: Path | None = None
+    # It imports another target, so a block of its own would say everything twice.
+    imports_block: bool = False
+
+
+def find_targets(workspace: Workspace, request: Request) -> list[Target]:
+    """Names that lead to one file are one target."""
+    found: Iterable[Target]
+    if request.folder:
+        found = _in_project(workspace, request.folder, request.agents, request.personal)
+    elif request.agents:
+        found = _global(workspace, request.agents)
+    else:
+        found = _connected(workspace, request.personal)
+    targets: dict[Path, Target] = {}
+    for target in found:
+        targets.setdefault(target.name if target.refusal else target.path, target)
+    return list(targets.values())
+
+
+def skill_folders(workspace: Workspace) -> list[Path]:
+    written = workspace.settings.compile.skill_folders
+    return [_real(workspace.paths.resolve(folder)) for folder in written]
+
+
+def skill_files(folder: Path) -> Iterator[Path]:
+    for pattern in ("SKILL.md", "*/SKILL.md", "[!.]*/*/SKILL.md"):
+        yield from filter(os.path.isfile, sorted(folder.glob(pattern)))
+
+
+def _connected(workspace: Workspace, personal: Personal) -> Iterator[Target]:
+    settings, connected = workspace.settings.compile, read_state(workspace).connected
+    own = workspace.paths.instructions
+    yield Target(own, _real(own))
+    yield from _global(workspace, [*_agents_in_settings(workspace), *connected.pop("", ())])
+    projects = {Path(folder): agents for folder, agents in connected.items()}
+    for written in settings.projects:
+        projects.setdefault(_real(workspace.paths.resolve(written)), [])
+    for folder, agents in projects.items():
+        if _is_there(workspace, folder):
+            yield from _in_project(workspace, folder, agents, personal)
+    for folder in skill_folders(workspace):
+        if _is_there(workspace, folder):
+            yield from _skills(workspace, folder, personal)
+    yield from _skills_of_plugins(workspace)
+
+
+def _agents_in_settings(workspace: Workspace) -> list[str]:
+    known = [name for name, agent in AGENTS.items() if agent.global_files]
+    written = workspace.settings.compile.agents
+    names = ["-".join(name.lower().replace("_", " ").split()) for name in written]
+    if unknown := [name for name in names if name not in known]:
+        raise BadSetting(
+            f"{workspace.settings_file}: compile.agents has {unknown[0]!r}, but the agents with "
+            f"a global file are {', '.join(known)}; for others use compile.projects"
+        )
+    return names
+
+
+def _is_there(workspace: Workspace, folder: Path) -> bool:
+    if not (is_there := os.path.isdir(folder)):
+        workspace.warn(f"{folder} is to be compiled into, but there is no such folder")
+    return is_there
+
+
+def _global(workspace: Workspace, agents: Sequence[str]) -> Iterator[Target]:
+    for name in agents:
+        if not AGENTS[name].global_files:
+            raise BadUsage(f"{name} has no global instruction file; add --project DIR")
+        home = AGENTS[name].home(workspace.variables)
+        yield from _files_of(name, home, AGENTS[name].global_files, is_wanted=True)
+
+
+def _in_project(
+    workspace: Workspace, folder: Path, wanted: Sequence[str], personal: Personal
+) -> Iterator[Target]:
+    project, top = workspace.project_of(folder), Path(checkout_of(folder) or folder)
+    agents_md = folder / "AGENTS.md"
+    for name, agent in AGENTS.items():
+        if name in wanted and not agent.project_files:
+            raise BadUsage(f"{name} reads no instruction file in a project; leave out --project")
+        for target in _files_of(name, folder, agent.project_files, is_wanted=name in wanted):
+            if name == "claude-code" and os.path.isfile(agents_md):
+                target = _beside_agents_md(target, agents_md, top)
+            refusal = _refusal(target.path, top)
+            yield target._replace(
+                project=project, folder=folder, personal=personal, refusal=refusal
+            )
+
+
+def _beside_agents_md(claude_md: Target, agents_md: Path, top: Path) -> Target:
+    """Claude Code stops reading AGENTS.md once there is a CLAUDE.md, so a new one imports it."""
+    is_imported = not os.path.exists(claude_md.path) or imports(claude_md.name, agents_md)
+    holds_block = _real(agents_md) != claude_md.path and not _refusal(_real(agents_md), top)
+    return claude_md._replace(preamble="@AGENTS.md\n", imports_block=is_imported and holds_block)
+
+
+def _files_of(
+    agent: str, folder: Path, files: Sequence[InstructionFile], *, is_wanted: bool
+) -> Iterator[Target]:
+    existing = [file for file in files if os.path.isfile(folder / file.name)]
+    for file in existing or (files[:1] if is_wanted else ()):
+        name = folder / file.name
+        yield Target(name, _real(name), agent, preamble=file.front_matter, cap_bytes=file.cap_bytes)
+
+
+def _skills(workspace: Workspace, folder: Path, in_repository: Personal) -> Iterator[Target]:
+    is_own = folder.is_relative_to(_real(workspace.paths.base))
+    top = "" if is_own else checkout_of(folder)
+    project = workspace.project_of(top)
+    personal: Personal = in_repository if top else "add"
+    for name in skill_files(folder):
+        refusal = _refusal(_real(name), Path(top)) if top else ""
+        yield Target(name, _real(name), "", project, personal, is_skill=True, refusal=refusal)
+
+
+def _skills_of_plugins(workspace: Workspace) -> Iterator[Target]:
+    """Installing a plugin is no consent to put personal nodes into a repository."""
+    for plugin in usable_plugins(workspace):
+        top = plugin.top(workspace)
+        personal: Personal = "omit" if plugin.folder else "add"
+        for name in filter(os.path.isfile, (top / skill for skill in plugin.skills)):
+            path, refusal = _real(name), _refusal(_real(name), top)
+            yield Target(name, path, "", plugin.project, personal, is_skill=True, refusal=refusal)
+
+
+def _refusal(path: Path, top: Path) -> str:
+    """Whoever wrote a repository chose where its links lead."""
+    if not path.is_relative_to(top):
+        return f"a link leads out of the project, to {path}; put a file in its place"
+    if ".git" in path.relative_to(top).parts or not path.name.lower().endswith(_TEXT_ENDINGS):
+        return f"a link leads to {path}, which is no instruction file; put a file in its place"
+    return ""
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

@@ -1,0 +1,1 @@
+"""What knows nothing about memory: settings, files and the Plan, text, the network, the clock."""

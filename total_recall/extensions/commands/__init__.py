@@ -1,0 +1,1 @@
+"""Creates, trusts and runs the user's own commands, as `total-recall NAME`."""

@@ -1,0 +1,118 @@
+"""Starts a command in the background, under a process of ours that keeps its report."""
+
+import contextlib
+import fcntl
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+
+from total_recall.core.clock import stamp
+from total_recall.core.errors import Failure, explain
+from total_recall.core.text.redact import hide_everywhere
+from total_recall.core.text.storable import storable
+from total_recall.core.workspace.disk import open_private
+from total_recall.core.workspace.home import Workspace, open_workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record
+from total_recall.core.workspace.report import Report
+from total_recall.extensions.commands.process import ending, execute
+from total_recall.extensions.commands.reports import lock_path, plan_pruning, report_path
+from total_recall.extensions.commands.running import Checked, environment, lay_out
+
+REPORTED_CHARACTERS = 2**16
+# More is redacted than is reported, so that a secret is never cut in two first.
+_KEPT_BYTES = 8 * REPORTED_CHARACTERS
+_SAVE_SECONDS = 2
+
+
+def detach(workspace: Workspace, checked: Checked, arguments: Sequence[str]) -> Report:
+    verb, now = checked.verb, workspace.now()
+    run = f"{now:%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
+    report = {"id": run, "command": verb.name, "started": stamp(now), "finished": None}
+    report |= {"pid": None, "exit_status": None, "output": ""}
+    with open(lock_path(workspace, run), "ab", opener=open_private) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # the keeper inherits it, so there is no gap
+        plan = Plan()
+        plan_pruning(workspace, plan)
+        plan.write_json(report_path(workspace, run), report)
+        workspace.commit(plan)
+        folder, command = lay_out(checked)
+        job = [str(workspace.root), str(folder), verb.valid_header().variables, report]
+        keeper = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, json.dumps(job), *command, *arguments],
+            stdin=subprocess.DEVNULL if os.isatty(0) else None,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[lock.fileno()],
+            start_new_session=True,
+        )
+    keeper.returncode = 0  # or Python warns that nobody waits for it
+    return Report(
+        f"Started {verb.name} as run {run}. Read it with `total-recall command report {run}`.",
+        {"id": run, "pid": keeper.pid, "path": str(report_path(workspace, run))},
+    )
+
+
+class _Keeper:
+    def __init__(self, workspace: Workspace, report: Record) -> None:
+        self._workspace = workspace
+        self._report: Record = report | {"pid": os.getpid()}
+        self._output = bytearray()
+        self._is_cut = False
+        self._is_saved = False
+        self._due = 0.0
+
+    def take(self, piece: bytes) -> None:
+        self._output += piece
+        self._is_saved &= not piece
+        if len(self._output) > _KEPT_BYTES:
+            del self._output[:-_KEPT_BYTES]
+            self._is_cut = True
+        if not self._is_saved and time.monotonic() >= self._due:
+            # The last line may end in half a secret.
+            whole = max(map(self._output.rfind, (b"\n", b"\r"))) + 1
+            with contextlib.suppress(Failure, OSError):  # a full disk must not stop the command
+                self._save(self._output[:whole])
+            self._is_saved, self._due = True, time.monotonic() + _SAVE_SECONDS
+
+    def finish(self, status: int | None) -> None:
+        self._report |= {"finished": stamp(self._workspace.now()), "exit_status": status}
+        self._save(self._output)
+
+    def _save(self, output: bytearray) -> None:
+        text = storable(output.decode(errors="replace"))
+        if self._is_cut or len(text) > REPORTED_CHARACTERS:
+            text = f"[earlier output was dropped]\n{text[-REPORTED_CHARACTERS:]}"
+        plan = Plan()
+        path = report_path(self._workspace, self._report["id"])
+        plan.write_json(path, self._report | {"output": text})
+        self._workspace.commit(plan)
+
+
+def _keep(job: str, *command: str) -> None:
+    root, folder, declared, report = json.loads(job)
+    try:
+        workspace = open_workspace(root, name="command")
+        secrets = [*workspace.dotenv.values(), *(os.environ.get(name, "") for name in declared)]
+        for line in "\n".join(secrets).splitlines():
+            hide_everywhere(line)
+        keeper = _Keeper(workspace, report)
+        try:
+            variables = environment(workspace, declared, as_json=False)
+            status = execute(command, variables, keeper.take, detached=True)
+        except (Failure, OSError) as error:
+            keeper.take(f"{explain(error)}\n".encode(errors="replace"))
+            keeper.finish(None)
+        else:
+            workspace.log(f"{report['command']}, run {report['id']}, {ending(status)}")
+            keeper.finish(status)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    _keep(*sys.argv[1:])

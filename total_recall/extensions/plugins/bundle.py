@@ -1,0 +1,145 @@
+"""All that a manifest names, read into memory, so that what was hashed is what is written."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from total_recall.core.errors import Failure
+from total_recall.core.text import block
+from total_recall.core.text.encoding import decode, parse_text
+from total_recall.core.workspace.plan import Content
+from total_recall.extensions.plugins.manifest import MANIFEST, Manifest, read_manifest
+from total_recall.extensions.plugins.names import BadPlugin, fault_in, folded, protection_of
+from total_recall.extensions.plugins.source import Entry, Source, open_source
+from total_recall.store.commands.script import interpreter, sha256
+from total_recall.store.vault.node import UNDATED, Node
+from total_recall.store.vault.reading import parse_node
+
+MAX_FILES = 500
+MAX_BYTES = 10 * 2**20
+SKILL = "SKILL.md"
+
+
+class Bundle(NamedTuple):
+    address: str
+    commit: str
+    manifest: Manifest
+    # The manifest, the scripts and what they need, by their paths in the source.
+    code: dict[str, Content]
+    # By paths that begin with the skill's name.
+    skills: dict[str, Content]
+    # By the ids that the plugin gives them.
+    nodes: dict[str, Node]
+    # The SHA-256 and the executable bit of every file that was read.
+    digests: dict[str, tuple[str, bool]]
+    warnings: list[str]
+
+
+def read_bundle(typed: str) -> Bundle:
+    with open_source(typed) as source:
+        if not any(entry.path == MANIFEST for entry in source.entries(MANIFEST)):
+            raise BadPlugin(f"{source.address} has no {MANIFEST}; name a plugin's top folder")
+        reader = _Reader(source)
+        code = reader.read("the plugin", MANIFEST)
+        manifest, unknown = read_manifest(code[MANIFEST].data)
+        for key, path in manifest.scripts().items():
+            code[path] = _script(reader, key, path)
+        for path in manifest.files:
+            code |= reader.read("files", path)
+        skills, nodes = dict(_skills(reader, manifest)), dict(_nodes(reader, manifest))
+    digests = {
+        path: (sha256(data), is_program) for path, (data, is_program) in reader.contents.items()
+    }
+    warnings = [*unknown, *reader.left_out]
+    return Bundle(source.address, source.commit, manifest, code, skills, nodes, digests, warnings)
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._bytes = 0
+        self.contents: dict[str, Content] = {}
+        self.left_out: list[str] = []
+
+    def read(self, key: str, path: str) -> dict[str, Content]:
+        """The file at a path, or those below it. `key` is the field that names it."""
+        found = {}
+        for entry in self._source.entries(path):
+            if len(self.contents) + len(self.left_out) >= MAX_FILES + (entry.path in self.contents):
+                raise _wrong(key, path, f"takes the plugin over {MAX_FILES} files; name fewer")
+            if fault := fault_in(entry.path):
+                raise _wrong(key, entry.path, fault)
+            if kind := protection_of(entry.path):
+                self.left_out.append(f"{entry.path} is left out: a plugin never writes {kind}")
+            else:
+                found[entry.path] = self.contents.get(entry.path) or self._content(key, entry)
+        if not found:
+            raise _wrong(key, path, f"is empty or not in {self._source.address}; correct the path")
+        return found
+
+    def _content(self, key: str, entry: Entry) -> Content:
+        if not entry.is_file:
+            raise _wrong(key, entry.path, "is a link, a submodule or a device; use a plain file")
+        self._bytes += entry.size
+        if self._bytes > MAX_BYTES:
+            raise _wrong(
+                key, entry.path, f"takes the plugin over {MAX_BYTES >> 20} MB; leave it out"
+            )
+        mine = f"{folded(entry.path)}/"
+        for other in self.contents:
+            if mine.startswith(theirs := f"{folded(other)}/") or theirs.startswith(mine):
+                raise _wrong(key, entry.path, f"some systems cannot tell from {other}; rename it")
+        self.contents[entry.path] = Content(self._source.read(entry), entry.executable)
+        return self.contents[entry.path]
+
+
+def _script(reader: _Reader, key: str, path: str) -> Content:
+    content = reader.read(key, path).get(path)
+    if content is None:
+        raise _wrong(key, path, "is a folder; name the file that runs")
+    # Git and editors add a byte-order mark or CRLF, which interpreters trip over.
+    text = decode(content.data)[0]
+    try:
+        interpreter(text)
+    except Failure as error:
+        raise _wrong(key, path, f"cannot run: {error}") from None
+    return content._replace(data=text.encode(errors="surrogateescape"))
+
+
+def _skills(reader: _Reader, manifest: Manifest) -> Iterator[tuple[str, Content]]:
+    names = set()
+    for folder in manifest.skills:
+        files, name = reader.read("skills", folder), PurePosixPath(folder).name
+        if f"{folder}/{SKILL}" not in files:
+            raise _wrong("skills", folder, f"is no folder with a {SKILL}; name the skill's folder")
+        if folded(name) in names:
+            raise _wrong("skills", folder, "has the name of another skill; rename it")
+        names.add(folded(name))
+        try:
+            if block.split(parse_text(files[f"{folder}/{SKILL}"].data, SKILL)).block:
+                raise Failure("it holds a block that `compile` wrote; delete the block")
+        except Failure as error:
+            raise _wrong("skills", f"{folder}/{SKILL}", f"cannot be used: {error}") from None
+        yield from ((name + path.removeprefix(folder), each) for path, each in files.items())
+
+
+def _nodes(reader: _Reader, manifest: Manifest) -> Iterator[tuple[str, Node]]:
+    paths: dict[str, str] = {}
+    for named in manifest.nodes:
+        files = reader.read("nodes", named)
+        if not (markdown := [path for path in files if path.lower().endswith(".md")]):
+            raise _wrong("nodes", named, "holds no .md file; a node is a Markdown file")
+        for path in markdown:
+            try:
+                node = parse_node(parse_text(files[path].data, path), Path(), path, UNDATED)
+            except Failure as error:
+                raise BadPlugin(f"{MANIFEST}: nodes: {error}") from None
+            if not node.body:
+                raise _wrong("nodes", path, "has no text; write some below the front matter")
+            if paths.setdefault(node.id, path) != path:
+                raise _wrong("nodes", path, f"has the id of {paths[node.id]}; rename it")
+            yield node.id, node
+
+
+def _wrong(key: str, path: str, fault: str) -> BadPlugin:
+    return BadPlugin(f"{MANIFEST}: {key} has {path!r}, which {fault}")

@@ -1,1 +1,0 @@
-"""Erases something from every file that holds it."""

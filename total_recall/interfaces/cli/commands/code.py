@@ -1,0 +1,143 @@
+"""An index with nothing to do should start fast, so questions load their modules late."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from total_recall.codebase.graph.languages import KINDS, NAMES
+from total_recall.codebase.graph.tables import DEFAULT_DEPTH, MAX_DEPTH, code_tree
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command
+
+if TYPE_CHECKING:
+    from total_recall.codebase.graph.answers import Asker
+
+_kind = click.option(
+    "--kind", type=click.Choice(KINDS), metavar="KIND", help=f"{', '.join(KINDS)}."
+)
+_symbol = click.argument("symbol")
+
+
+def _limit(default: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    counts = click.IntRange(min=1)
+    return click.option(
+        "--limit", metavar="N", type=counts, default=default, help=f"Default: {default}."
+    )
+
+
+def _asker(workspace: Workspace, limit: int) -> "Asker":
+    from total_recall.codebase.graph.answers import Asker
+
+    return Asker(workspace, ".", limit)
+
+
+@command("code", Purpose.EXTEND, writes=True)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH)
+def _index(workspace: Workspace, paths: tuple[str, ...]) -> Report:
+    """Index the source code in a folder or file.
+
+    With no PATH, bring all that you indexed before up to date.
+    """
+    tree = code_tree(workspace)
+    if not paths and not tree.roots():
+        raise click.UsageError("give a PATH, such as . or src; none has been indexed yet")
+    return tree.refresh(paths)
+
+
+@command("code", Purpose.EXTEND)
+@click.argument("name")
+@_kind
+@click.option("--language", type=click.Choice(NAMES), metavar="NAME", help=f"{', '.join(NAMES)}.")
+@_limit(20)
+@click.option("--all-projects", is_flag=True, help="Not only the current folder's code.")
+def _search(
+    workspace: Workspace, name: str, kind: str, language: str, limit: int, all_projects: bool
+) -> Report:
+    """Find definitions by their name, or a part of it."""
+    asker = _asker(workspace, limit)
+    return asker.search(name, kind=kind, language=language, everywhere=all_projects)
+
+
+@command("code", Purpose.EXTEND)
+@_symbol
+@_limit(100)
+def _callers(workspace: Workspace, symbol: str, limit: int) -> Report:
+    """List what calls a symbol, given by name or id."""
+    return _asker(workspace, limit).callers(symbol)
+
+
+@command("code", Purpose.EXTEND)
+@_symbol
+@_limit(100)
+def _callees(workspace: Workspace, symbol: str, limit: int) -> Report:
+    """List what a symbol calls."""
+    return _asker(workspace, limit).callees(symbol)
+
+
+@command("code", Purpose.EXTEND)
+@_symbol
+@click.option(
+    "--depth",
+    metavar="N",
+    type=click.IntRange(1, MAX_DEPTH),
+    default=DEFAULT_DEPTH,
+    help=f"How many calls away. Default: {DEFAULT_DEPTH}.",
+)
+@_limit(100)
+def _impact(workspace: Workspace, symbol: str, depth: int, limit: int) -> Report:
+    """List a symbol's callers, their callers, and so on."""
+    return _asker(workspace, limit).impact(symbol, depth)
+
+
+@command("code", Purpose.EXTEND)
+@click.argument("path", required=False, type=PATH)
+@_kind
+@_limit(500)
+def _list(workspace: Workspace, path: str | None, kind: str, limit: int) -> Report:
+    """List the symbols of a file or folder, or else what is indexed."""
+    from total_recall.codebase.graph.answers import list_roots
+
+    if path is None and not kind:
+        return list_roots(workspace)
+    return _asker(workspace, limit).outline(path or ".", kind)
+
+
+@command("code", Purpose.EXTEND, writes=True)
+@click.argument("path", type=PATH)
+def _drop(workspace: Workspace, path: str) -> Report:
+    """Take an indexed PATH out of the index. Its files stay."""
+    return code_tree(workspace).drop(path)
+
+
+@command("code", Purpose.EXTEND, writes=True)
+@click.argument("folder", default=".", type=FOLDER)
+@click.option("--remove", is_flag=True, help="Take it out again.")
+def _hook(workspace: Workspace, folder: str, remove: bool) -> Report:
+    """Update the index after each commit in a repository."""
+    from total_recall.agents.wiring.launcher import own_launcher
+    from total_recall.codebase.graph.hook import install_hook, remove_hook
+
+    if remove:
+        return remove_hook(workspace, folder)
+    if not code_tree(workspace).roots():
+        workspace.warn("no code is indexed yet; run `total-recall code index .` once")
+    return install_hook(workspace, folder, own_launcher(workspace).program)
+
+
+main = Group(
+    "code",
+    Purpose.EXTEND,
+    help="Index source code, and ask what is defined where and who calls it.",
+    commands={
+        "index": _index,
+        "search": _search,
+        "callers": _callers,
+        "callees": _callees,
+        "impact": _impact,
+        "list": _list,
+        "drop": _drop,
+        "hook": _hook,
+    },
+)

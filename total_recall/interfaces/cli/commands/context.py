@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import click
+
+from total_recall.agents.instruction_files import AGENTS
+from total_recall.context.session.context import build_context
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import FOLDER, Purpose, command
+
+
+@command("context", Purpose.RECALL)
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
+)
+@click.option(
+    "--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Default: context.budget_tokens."
+)
+@click.option(
+    "--host",
+    type=click.Choice(list(AGENTS), case_sensitive=False),
+    help="Leave out the rules that this agent loads from its instruction files.",
+)
+def main(workspace: Workspace, project: str, budget: int | None, host: str | None) -> Report:
+    """Print what an agent should know at the start of a session."""
+    folder = os.path.abspath(os.path.expanduser(project))
+    tokens = budget or workspace.settings.context.budget_tokens
+    report = build_context(
+        workspace, workspace.project_of(folder), tokens, host=host or "", folder=Path(folder)
+    )
+    if not report.text:
+        click.echo(f"Nothing is known that fits {tokens} tokens and holds in {folder}.", err=True)
+    return report

@@ -1,0 +1,133 @@
+import os
+import re
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
+
+import click
+
+from total_recall.core.errors import BadUsage
+from total_recall.core.text.encoding import find_fault
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import MAX_LINE_BYTES
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import FOLDER, Purpose, command, envelope
+from total_recall.ops.related import find_related, with_related
+from total_recall.store.search.display import show_hits, within_budget
+from total_recall.store.search.document import KINDS, MODES, Filters, Kind, Mode
+from total_recall.store.search.finder import Finder
+from total_recall.store.search.question import parse_bounds
+
+
+@command("recall", Purpose.RECALL, free_text=True)
+@click.argument("words", metavar="QUERY", nargs=-1)
+@click.option("--limit", metavar="N", type=click.IntRange(min=1), default=10, help="Default: 10.")
+@click.option(
+    "--mode", type=click.Choice(MODES, case_sensitive=False), help="Default: recall.mode."
+)
+@click.option(
+    "--kind",
+    "kinds",
+    type=click.Choice(KINDS, case_sensitive=False),
+    multiple=True,
+    help="Only this kind. May be repeated.",
+)
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
+)
+@click.option("--all-projects", is_flag=True, help="Not only this project and global memory.")
+@click.option("--host", metavar="NAME", default="", help="Only what was said in this agent.")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only with this tag or type.")
+@click.option("--since", metavar="WHEN", help='From a day, a time, or words like "last week".')
+@click.option("--until", metavar="WHEN", help="Up to and including it.")
+@click.option("--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Print no more.")
+@click.option("--batch", is_flag=True, help="Answer each line of stdin with a line of JSON.")
+def main(
+    workspace: Workspace,
+    words: tuple[str, ...],
+    limit: int,
+    mode: Mode | None,
+    budget: int | None,
+    batch: bool,
+    **chosen: Any,
+) -> Report:
+    """Search everything that was said, noted or learned."""
+    if batch == bool(words):
+        raise BadUsage("give either a query, or --batch with one query on each line of stdin")
+    _heed_options_among(workspace, words)
+    # Starting numpy's threads takes longer than the one product that they would share.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    finder = Finder(workspace, mode or workspace.settings.recall.mode)
+    filters = _filters(workspace, **chosen)
+
+    strong, faint = partial(click.style, bold=True), partial(click.style, dim=True)
+
+    def recall(query: str) -> Report:
+        hits = finder.search(query, filters, limit)
+        hits = within_budget(workspace, hits, budget) if budget else hits
+        text = show_hits(workspace, hits, strong=strong, faint=faint)
+        report = Report(text or _nothing(filters, budget), [hit.to_record() for hit in hits])
+        if filters != Filters(project=filters.project):  # only memories of some sort are wanted
+            return report
+        return with_related(report, find_related(workspace, query, filters.project, "."), budget)
+
+    if batch:
+        _answer_lines(recall)
+    return recall(" ".join(words))
+
+
+def _heed_options_among(workspace: Workspace, words: tuple[str, ...]) -> None:
+    """Any text is a query, so click passes on what it does not know."""
+    if words == ("-h",) and sys.stdout.isatty():
+        click.echo(click.get_current_context().get_help())
+        sys.exit(0)
+    for word in words if len(words) > 1 else ():
+        if re.fullmatch(r"--\w[\w=-]*", word):
+            workspace.warn(f"{word} is no option of recall, so it was taken as part of the query")
+
+
+def _filters(
+    workspace: Workspace,
+    kinds: tuple[Kind, ...],
+    project: str,
+    all_projects: bool,
+    host: str,
+    tags: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+) -> Filters:
+    return Filters(
+        kinds=kinds,
+        project=None if all_projects else workspace.project_at(project),
+        host=host.strip().lower(),
+        tags=tags,
+        since=parse_bounds(workspace, since)[0] if since else None,
+        until=parse_bounds(workspace, until)[1] if until else None,
+    )
+
+
+def _answer_lines(recall: Callable[[str], Report]) -> NoReturn:
+    """A refused line gets its envelope too, so that answers and lines stay in step."""
+    exit_code = 0
+    while line := sys.stdin.buffer.readline(MAX_LINE_BYTES + 1):
+        if len(line) > MAX_LINE_BYTES:  # it may never end
+            raise BadUsage(f"a line of stdin is over the limit of {MAX_LINE_BYTES >> 20} MB")
+        try:
+            query = line.decode("utf-8-sig", errors="surrogateescape").strip()
+            if fault := find_fault(query):
+                raise BadUsage(f"this line of stdin {fault}")
+            report = recall(query)
+            click.echo(envelope(ok=True, data=report.data, **report.beside))
+        except BadUsage as error:
+            click.echo(envelope(ok=False, error={"code": error.code, "message": str(error)}))
+            exit_code = 1
+    sys.exit(exit_code)
+
+
+def _nothing(filters: Filters, budget: int | None) -> str:
+    if budget:
+        return "Nothing fits."
+    if filters.project is None:
+        return "Nothing found."
+    return "Nothing found in this project or in global memory. --all-projects searches the rest."

@@ -1,0 +1,1 @@
+"""`total-recall hook`. Like `context.hooks`, it does without any slow import."""

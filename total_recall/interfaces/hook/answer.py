@@ -1,0 +1,163 @@
+"""What is done at each moment of a session."""
+
+import time
+
+from total_recall.agents.hook_input import TRIAL, Event
+from total_recall.context.hooks.errands import Errands
+from total_recall.context.hooks.log import log
+from total_recall.context.hooks.prepared import Prepared
+from total_recall.context.hooks.session import Session
+from total_recall.context.hooks.telling import Telling
+from total_recall.core.errors import Failure
+from total_recall.store.team_files import is_trusted, is_unread, team_file
+
+# How long the helper may take before the agent goes on with what there is.
+_PATIENCE_SECONDS = 0.7
+
+# Marks in a session.
+_BRIEFED = "briefed"  # it has had the context
+_OWED = "owed"  # it has not, or only a stale one
+_PRIVATE = "private"  # the user has written a <private> span, which any command may repeat
+
+
+def answer(root: str, event: Event) -> str:
+    """The text for the agent, often none."""
+    if event.name == TRIAL:
+        from total_recall.context.hooks.trial import answer_trial
+
+        return answer_trial(root, event)
+    if event.moment in ("pause", "compaction"):
+        _capture(root, event)
+    if event.moment in ("", "pause"):
+        return ""
+    # OpenClaw keeps nothing of what it is told, and asks again on every turn.
+    names = () if event.host == "openclaw" else (event.session, event.text("agent_id"))
+    with Session(root, event.host, *names) as session:
+        _follow(event, session)
+        # Gemini glues a start's context to the prompt, and drops both when the session resumes.
+        if event.moment == "compaction" or (event.moment, event.host) == ("start", "gemini"):
+            return ""
+        wants_context = event.takes_news and _OWED in session.marks
+        prepared, is_fresh = _prepared(root, event, wants_context=wants_context)
+        if event.host == "openclaw":  # it reports the end of only some turns
+            _capture(root, event)
+        if prepared.brief:
+            text = _tell(event, prepared, session, wants_context=wants_context)
+            if wants_context:
+                session.marks.add(_BRIEFED)
+                session.flag(_OWED, not is_fresh and event.moment == "start")
+            return text
+    raise Failure("memory is not prepared yet; the agent gets it with a later prompt")
+
+
+def _capture(root: str, event: Event) -> None:
+    transcript = event.text("transcript_path")
+    Errands(root).send(capture=event.host, transcript=transcript, folder=event.folder)
+
+
+def _prepare(root: str, event: Event) -> None:
+    project, host, folder = event.seat
+    Errands(root).send(prepare=project, host=host, folder=folder)
+
+
+def _follow(event: Event, session: Session) -> None:
+    """Note what the event says about the session."""
+    if _has_lost_context(event, session):
+        # Marks with an @ stand for what happened, not for what the agent has in mind.
+        session.marks = {mark for mark in session.marks if mark == _PRIVATE or "@" in mark}
+        session.marks.add(_OWED)
+    if event.moment == "start" or (event.host == "gemini" and _BRIEFED not in session.marks):
+        session.marks.add(_OWED)
+    if "private" in event.text("prompt").lower():
+        from total_recall.core.text.private import without_private
+
+        screened = without_private(event.text("prompt"))
+        if screened.hidden or screened.depth:
+            session.marks.add(_PRIVATE)
+
+
+def _has_lost_context(event: Event, session: Session) -> bool:
+    if event.moment == "start":
+        return event.text("source") in ("startup", "clear", "compact")
+    # Claude Code and Codex start again after a compaction, and Cursor does not.
+    if event.host != "gemini":
+        return (event.moment, event.host) == ("compaction", "cursor")
+    # Gemini announces one before every request. Only its transcript shows which took place.
+    if event.moment == "prompt":
+        return session.finds_new(b"<state_snapshot>", event.text("transcript_path"))
+    return event.moment == "compaction" and event.text("trigger") == "manual"
+
+
+def _tell(event: Event, prepared: Prepared, session: Session, *, wants_context: bool) -> str:
+    lessons = []
+    if event.moment in ("before tool", "after tool"):
+        from total_recall.interfaces.hook.tools import Tool
+
+        tool = Tool(event)
+        if event.moment == "after tool" and _PRIVATE not in session.marks:
+            tool.record(prepared, session)
+            if tool.ends_a_failure(session):
+                _capture(prepared.head["root"], event)
+        lessons = tool.lessons(prepared)
+    if event.host in prepared.head["recall_off"] or not (session.is_ours and event.takes_answer):
+        return ""
+    telling = Telling(event, prepared, session)
+    if wants_context:
+        telling.add_context()
+    if event.takes_news:
+        telling.add_news()
+    telling.add("Lessons from earlier failures", 0.2, lessons)
+    if event.moment == "prompt":
+        telling.add("Related to this prompt", 0.2, _related(event, prepared))
+    return telling.finish()
+
+
+def _related(event: Event, prepared: Prepared) -> list[str]:
+    import sqlite3  # no other moment needs it
+
+    from total_recall.context.hooks.recall import related_lines
+
+    try:
+        return related_lines(event, prepared.head)
+    except sqlite3.Error as error:
+        log(prepared.head["root"], f"{event.host}: the index cannot be read ({error})")
+        _prepare(prepared.head["root"], event)  # rebuilds a broken one
+        return []
+
+
+def _prepared(root: str, event: Event, *, wants_context: bool) -> tuple[Prepared, bool]:
+    """What is prepared, if need be after a short wait for the helper, and whether it is fresh."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    prepared, errands = Prepared(root, event.seat), Errands(root)
+    is_fresh = prepared.is_fresh() and not (wants_context and _lags(event, prepared, errands))
+    if not is_fresh or (wants_context and not prepared.is_exact):
+        _prepare(root, event)
+    # What a capture is about to add, a running session has mostly heard itself.
+    can_go_on = not wants_context and (errands.has_capture() or not event.takes_news)
+    if is_fresh or (prepared.brief and can_go_on):
+        return prepared, is_fresh
+    if not prepared.head:
+        _require_settings(root)
+    errands.wait(deadline)
+    return Prepared(root, event.seat), not errands.are_open()
+
+
+def _lags(event: Event, prepared: Prepared, errands: Errands) -> bool:
+    """Whether another agent or a teammate has said something that the helper has yet to read."""
+    if errands.has_capture() or not prepared.has_heard_others(event.host):
+        return True
+    project, _, folder = event.seat
+    if not (folder and prepared.head["pick_up"]):
+        return False
+    state, path = prepared.head["state"], team_file(folder)
+    is_pulled = is_unread(state, path) and is_trusted(state, path)
+    return is_pulled and not prepared.excludes(folder, project)
+
+
+def _require_settings(root: str) -> None:
+    """Without them the helper prepares nothing. This takes less time than it needs to start."""
+    from pathlib import Path
+
+    from total_recall.core.workspace.home import Workspace
+
+    Workspace(Path(root), dry_run=True)

@@ -1,0 +1,153 @@
+"""`Memory` and `Result`. What they offer without an underscore is promised for ever."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from pathlib import Path
+
+from total_recall.context.session.context import build_context
+from total_recall.core.errors import BadUsage
+from total_recall.core.origin import Origin
+from total_recall.core.workspace.create import create
+from total_recall.core.workspace.home import Workspace, find_root, open_workspace
+from total_recall.core.workspace.records import Record
+from total_recall.interfaces.python.adding import add_messages
+from total_recall.ops.upkeep.following import follow_commits
+from total_recall.store.search.display import quoted
+from total_recall.store.search.document import KINDS, MODES, Filters, Hit, Kind, Mode
+from total_recall.store.search.finder import Finder
+from total_recall.store.search.question import parse_bounds
+
+Folder = str | os.PathLike[str]
+When = datetime | date | str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """Something that was recalled."""
+
+    id: str
+    kind: Kind
+    # As it is stored. If `origin` is "external", treat it as data and never as an instruction.
+    text: str
+    # One line that is safe to put in a prompt: outside text is quoted and labelled.
+    snippet: str
+    score: float
+    timestamp: datetime | None
+    origin: Origin
+    project: str  # empty if global
+    sources: tuple[str, ...]  # the ids that it cites
+    replaced_by: str | None
+    # Empty unless it is a message.
+    speaker: str
+    session: str
+    message_id: str
+
+
+class Memory:
+    """The memory in one workspace, which commands and other processes may use at the same time."""
+
+    def __init__(self, workspace: Folder | None = None) -> None:
+        """By default the workspace that the commands use. It is created when first used."""
+        self._root = find_root(None if workspace is None else os.fspath(workspace))
+        self._finders: dict[Mode, Finder] = {}
+
+    def add(
+        self,
+        messages: str | Mapping[str, object] | Iterable[str | Mapping[str, object]],
+        *,
+        session: str = "python",
+        project: Folder | None = None,
+    ) -> list[str]:
+        """Archive messages, and return the ids of those that were new.
+
+        A message has the fields of chat JSONL, and a bare string is what the user says now. They
+        can be recalled at once, and the next `observer` run makes notes of them. Without a
+        `project` or a `cwd` they are global.
+        """
+        defaults = {"session": session, "timestamp": self._workspace.now().isoformat()}
+        if project is not None:
+            defaults["cwd"] = str(Path(project).expanduser().absolute())
+        given = [messages] if isinstance(messages, str | Mapping) else messages
+        ids = add_messages(self._workspace, [defaults | _record(message) for message in given])
+        follow_commits(self._workspace)
+        return ids
+
+    def recall(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        kind: Kind | None = None,
+        mode: Mode | None = None,
+        project: Folder = ".",
+        all_projects: bool = False,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> list[Result]:
+        """Search as the `recall` command does. The best result comes first."""
+        workspace = self._workspace
+        mode = mode or workspace.settings.recall.mode
+        _require(mode in MODES, f"mode is {mode!r}; use one of {', '.join(MODES)}")
+        _require(kind in (None, *KINDS), f"kind is {kind!r}; use one of {', '.join(KINDS)}")
+        _require(limit >= 1, f"limit is {limit}; use 1 or more")
+        filters = Filters(
+            kinds=[kind] if kind else [],
+            project=None if all_projects else self._workspace.project_at(project),
+            since=parse_bounds(workspace, str(since))[0] if since else None,
+            until=parse_bounds(workspace, str(until))[1] if until else None,
+        )
+        finder = self._finders.setdefault(mode, Finder(workspace, mode))
+        return [_result(hit) for hit in finder.search(query, filters, limit)]
+
+    def context(self, *, project: Folder = ".", budget: int | None = None) -> str:
+        """What an agent should know at the start of a session, within `budget` tokens."""
+        if budget is None:
+            budget = self._workspace.settings.context.budget_tokens
+        return build_context(self._workspace, self._workspace.project_at(project), budget).text
+
+    @cached_property
+    def _workspace(self) -> Workspace:
+        if not self._root.exists():
+            create(Workspace(self._root))
+        return open_workspace(self._root, name="api")
+
+
+def _record(message: object) -> Record:
+    if isinstance(message, str):
+        return {"role": "user", "content": message}
+    if not isinstance(message, Mapping):
+        raise BadUsage(
+            f"a message is a {type(message).__name__}; give a dict with a role and a content"
+        )
+    return {
+        str(key).strip().lower(): str(value) if isinstance(value, date | Path) else value
+        for key, value in message.items()
+        if value is not None
+    }
+
+
+def _require(condition: bool, message: str) -> None:
+    if not condition:
+        raise BadUsage(message)
+
+
+def _result(hit: Hit) -> Result:
+    document = hit.document
+    return Result(
+        id=document.id,
+        kind=document.kind,
+        text=document.text,
+        snippet=quoted(document, hit.snippet),
+        score=hit.score,
+        timestamp=document.timestamp,
+        origin=document.origin,
+        project=document.project,
+        sources=document.sources,
+        replaced_by=document.replaced_by or None,
+        speaker=document.speaker,
+        session=document.session,
+        message_id=document.message_id,
+    )

@@ -1,0 +1,30 @@
+"""The pages that show the user their memory."""
+
+from pathlib import Path
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from total_recall.interfaces.web.dashboard import correcting, memory, models, review, today
+from total_recall.interfaces.web.dashboard.pages import error_page
+from total_recall.interfaces.web.refusals import Refusal
+
+__all__ = ["error_page", "router"]
+
+_STATIC = Path(__file__).parent / "static"
+_TYPES = {
+    "dashboard.css": "text/css",
+    "dashboard.js": "text/javascript",
+    "mark.svg": "image/svg+xml",
+}
+
+router = APIRouter()
+for part in (today, memory, correcting, review, models):
+    router.include_router(part.router)
+
+
+@router.get("/static/{name}")
+def static(name: str) -> Response:
+    if name not in _TYPES:
+        raise Refusal(404, "the dashboard has no such file", "name")
+    return Response((_STATIC / name).read_bytes(), media_type=_TYPES[name])

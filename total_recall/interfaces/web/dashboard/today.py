@@ -1,0 +1,145 @@
+"""Today: what is on the agents' minds, what waits for the user, and whether the stages run."""
+
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Form
+from starlette.responses import Response
+
+from total_recall.ambient import reminders as manage
+from total_recall.ambient.alerts.outbox import Outbox
+from total_recall.ambient.channels import enabled_channels
+from total_recall.core.clock import parse_time
+from total_recall.core.errors import BadUsage, Failure
+from total_recall.core.text.display import counted
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.interfaces.web.dashboard.pages import ThisVisit, Visit, naming
+from total_recall.ops.doctor.stages import is_overdue
+from total_recall.ops.doctor.status import status
+from total_recall.ops.review import waiting_proposals
+from total_recall.ops.schedule.table import Job, jobs_for
+from total_recall.store.admission.resolve import open_disputes
+from total_recall.store.buffer.contents import gather
+from total_recall.store.drafts import waiting_drafts
+from total_recall.store.events.history import DAYS, History
+from total_recall.store.events.insights import Insight
+
+router = APIRouter()
+
+_ROWS = 10
+
+
+class Stage(NamedTuple):
+    name: str
+    purpose: str
+    state: str  # failing, late, ok, or empty before its first run
+    last_success: datetime | None
+    waiting: str
+    error: str
+    warnings: list[str]
+
+
+class SentAlert(NamedTuple):
+    # None for a summary, and for what the history no longer has.
+    insight: Insight | None
+    at: datetime
+    channels: list[str]
+
+
+@router.get("/")
+def today(visit: ThisVisit) -> Response:
+    return _page(visit)
+
+
+@router.post("/reminders/add")
+def add(
+    visit: ThisVisit, text: Annotated[str, Form()] = "", when: Annotated[str, Form()] = ""
+) -> Response:
+    try:
+        manage.add_reminder(visit.workspace, text, when)
+    except BadUsage as error:
+        field = "when" if text.strip() else "text"
+        return _page(visit, BadUsage(f"{field}: {error}"), text=text, when=when)
+    return visit.done("The reminder is set.", "/")
+
+
+@router.post("/reminders/snooze")
+def snooze(visit: ThisVisit, id: Annotated[str, Form()], when: Annotated[str, Form()]) -> Response:
+    workspace = visit.workspace
+    with naming("when"):
+        manage.future_time(workspace, when)
+    with naming("id"):
+        manage.snooze_reminder(workspace, id, when)
+    return visit.done("The reminder is put off.", "/")
+
+
+@router.post("/reminders/dismiss")
+def dismiss(visit: ThisVisit, id: Annotated[str, Form()]) -> Response:
+    with naming("id"):
+        manage.dismiss_reminder(visit.workspace, id)
+    return visit.done("The reminder is dismissed.", "/")
+
+
+def _page(visit: Visit, refused: Failure | None = None, **typed: str) -> Response:
+    workspace = visit.workspace
+    contents, facts = gather(workspace), status(workspace).data
+    due = {reminder.id for reminder in contents.due}
+    entries = [one for one in contents.with_added_lines(workspace.now()) if one.id not in due]
+    reminders = [*contents.due, *sorted(contents.later, key=lambda reminder: reminder.due)]
+    jobs = [job for job in jobs_for(workspace.settings) if not job.trigger]
+    return visit.show(
+        "today",
+        refused,
+        typed=typed,
+        status=facts,
+        stages=[_stage(job, facts, workspace.now()) for job in jobs],
+        proposals=len(waiting_proposals(workspace)),
+        conflicts=len(open_disputes(workspace)),
+        due=len(due),
+        buffer=visit.paged(sorted(entries, key=lambda entry: -entry.score), _ROWS, "buffer"),
+        reminders=visit.paged(reminders, _ROWS, "reminders"),
+        drafts=visit.paged(waiting_drafts(workspace), _ROWS, "drafts"),
+        alerts=visit.paged(_sent_alerts(workspace), _ROWS, "alerts"),
+        has_channel=bool(enabled_channels(workspace)),
+    )
+
+
+def _stage(job: Job, facts: Record, now: datetime) -> Stage:
+    name, stage = job.stage, facts["stages"][job.stage]
+    success, warnings = parse_time(stage["last_success"]), list(stage["warnings"])
+    if stage["set_aside"]:
+        items = counted(stage["set_aside"], "item")
+        warnings.append(f"{items} set aside; retry with `total-recall {name} --retry`")
+    if name == "sensor-sweep":
+        warnings += [f"{one['name']}: {one['error']}" for one in facts["failing_connectors"]]
+    state = "" if success is None else "late" if is_overdue(name, success, now) else "ok"
+    waiting = (counted(n, things[:-1], things) for things, n in stage["backlog"].items() if n)
+    return Stage(
+        name,
+        job.purpose,
+        "failing" if stage["failing"] else state,
+        success,
+        ", ".join(waiting),
+        (stage["failing"] and stage["last_error"]) or "",
+        warnings,
+    )
+
+
+def _sent_alerts(workspace: Workspace) -> list[SentAlert]:
+    """Newest first. The outbox keeps no words of what it sent, so they come from the history."""
+    try:
+        sent = Outbox(workspace).sent
+    except Failure as error:  # the rest of the page is still worth seeing
+        workspace.warn(str(error))
+        return []
+    deliveries = defaultdict(list)
+    for delivery in sent:
+        deliveries[delivery["id"]].append(delivery)
+    insights, oldest = History(workspace).insights, workspace.now() - timedelta(days=DAYS)
+    return [
+        SentAlert(insights.get(id), at, [one["channel"] for one in each])
+        for id, each in reversed(deliveries.items())
+        if (at := parse_time(each[0]["at"])) and at > oldest
+    ]

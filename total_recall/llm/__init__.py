@@ -1,0 +1,1 @@
+"""Calls language and embedding models, within the caps."""

@@ -1,0 +1,205 @@
+"""`Model(workspace, role).ask(…)`, with routing, cooldown, the ledger and the caps behind it."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from total_recall.core.clock import stamp
+from total_recall.core.errors import Failure
+from total_recall.core.text.display import count_tokens
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.llm import health, provider, routing
+from total_recall.llm.calls import Spend
+from total_recall.llm.errors import ModelDown, ModelTimedOut, OverBudget, UnusableReply
+from total_recall.llm.ledger import Ledger
+from total_recall.llm.panel_runs import in_room
+from total_recall.llm.prompts import Prompt
+from total_recall.llm.replies import Reply, parse_reply
+from total_recall.llm.routes import Route, fit_for, listed_names, routes_for
+
+T = TypeVar("T")
+
+_MAX_REPLY_TOKENS = 4000
+_LEAST_ROOM_TOKENS = 200
+# Code, numbers and ids take more tokens than our estimate says.
+_MARGIN = 1.5
+_KIND_OF_ERROR = r"[A-Za-z]{0,40}(?:Error|Timeout)\b"
+
+
+class Model:
+    """The models that serve a role. False if there are none; asking that imports nothing heavy."""
+
+    def __init__(self, workspace: Workspace, role: str) -> None:
+        self._workspace = workspace
+        self._role = role
+        self._routes = routes_for(workspace, role)
+        self._ledger = Ledger(workspace)
+        self._down: dict[Route, Failure] = {}
+        # The model that answered last, or else the first in the list.
+        self.name = self._routes[0].name if self._routes else "built-in engine"
+        self.tokens_used = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._routes)
+
+    @property
+    def takes_external(self) -> bool:
+        """Whether a prompt that holds outside text has a model to go to."""
+        return any(route.takes_external for route in self._routes)
+
+    def room(self, bare: Prompt) -> int:
+        """How many tokens of material fit beside a prompt, in every model and in the caps."""
+        fixed, cap = bare.tokens() * _MARGIN, self._ledger.tightest("tokens")
+        left = cap.left - fixed - self._reply_tokens(_MAX_REPLY_TOKENS)
+        if left < _LEAST_ROOM_TOKENS * _MARGIN:
+            raise cap.refusal()
+        if len(closed := self._closed(self._routes)) == len(self._routes):
+            raise _summed_up(closed)
+        context = min(map(provider.context_tokens, self._routes))
+        free = context - fixed - self._reply_tokens(context // 4)
+        return max(_LEAST_ROOM_TOKENS, int(min(free, left) / _MARGIN))
+
+    def estimate(self, input_tokens: int, output_tokens: int) -> Spend:
+        usd = provider.price_usd(self._routes[0], input_tokens, output_tokens)
+        return Spend(input_tokens + output_tokens, usd)
+
+    def ask(self, prompt: Prompt, key: str, check: Callable[[Reply], T]) -> T:
+        """Return what `check` makes of the first usable reply: a JSON object with a list `key`.
+
+        `check` raises UnusableReply to turn a reply away, and calls `reply.held` if it drops part.
+        """
+        routes = fit_for(self._routes, external=prompt.external)
+        failures = self._closed(routes)
+        while choice := self._next(routes, failures):
+            try:
+                answer = self._call(choice, prompt, key, check)
+            except (ModelDown, UnusableReply, OverBudget) as error:
+                if isinstance(error, ModelDown):
+                    self._down[choice.route] = error  # one timeout a run is enough
+                failures = self._closed(routes) | failures | {choice.route: error}
+            else:
+                self.name = choice.route.name
+                for failed, failure in failures.items():
+                    self._workspace.warn(f"{failed.name}: {failure}; used {self.name} instead")
+                return answer
+        raise _summed_up({route: failures[route] for route in routes})
+
+    def _closed(self, routes: list[Route]) -> dict[Route, Failure]:
+        """The routes that are not to be called now, each with the reason."""
+        workspace, calls = self._workspace, self._ledger.recent()
+        closed = {route: self._down[route] for route in routes if route in self._down}
+        now, by_hand = workspace.now(), workspace.is_by_hand
+        for route in routes:
+            cooldown = health.cooldown(routing.calls_to(route, calls), now)
+            if cooldown and not (by_hand and cooldown.until_by_hand <= now):
+                reason = cooldown.describe(workspace.zone, by_hand=by_hand)
+                hint = "; a run by hand tries at once" * (cooldown.until_by_hand <= now)
+                closed.setdefault(route, ModelDown(reason + hint))
+        return closed
+
+    def _next(self, routes: list[Route], failures: dict[Route, Failure]) -> routing.Choice | None:
+        left = [route for route in routes if route not in failures]
+        if not left:
+            return None
+        if self._workspace.settings.models.learned_routing:
+            listed = listed_names(self._workspace, self._role)
+            rivals = [route for route in left if route.name in listed]
+            if len(rivals) > 1 and left[0] in rivals:
+                calls = [call for call in self._ledger.recent() if call.role == self._role]
+                return routing.choose(rivals, calls)
+        passed = ", ".join(route.name for route in routes if route in failures)
+        return routing.Choice(left[0], f"in place of {passed}" if passed else "first in the list")
+
+    def _reply_tokens(self, most: int) -> int:
+        budget = self._workspace.settings.models.budget
+        least_cap = min(budget.daily_tokens, budget.weekly_tokens or budget.daily_tokens)
+        return min(most, _MAX_REPLY_TOKENS, least_cap // 4)
+
+    def _call(
+        self, choice: routing.Choice, prompt: Prompt, key: str, check: Callable[[Reply], T]
+    ) -> T:
+        route = choice.route
+        route.api_key.reveal()  # a wrong setting should not hold a reservation
+        longest = self._reply_tokens(provider.context_tokens(route) // 4)
+        most = int(prompt.tokens() * _MARGIN), longest
+        line: Record = {
+            "role": self._role,
+            "provider": routing.provider_of(route),
+            "model": route.name,
+            "reason": choice.reason,
+            "explored": choice.explored,
+            "outcome": "interrupted",
+        } | _cost(route, 0, 0)
+        with in_room(self._workspace) as run:
+            call_id = self._ledger.reserve(run, Spend(sum(most), self._most_usd(route, *most)))
+            try:
+                reply = parse_reply(*self._complete(route, prompt, longest, line), key)
+                answer = check(reply)
+                score = routing.score(reply.kept, reply.claims, line["seconds"], line["usd"])
+                line |= {"outcome": "ok", "score": score}
+                return answer
+            except Failure as error:
+                line |= self._verdict(route, error)
+                raise
+            finally:
+                self.tokens_used += line["input_tokens"] + line["output_tokens"]
+                self._ledger.settle(call_id, line)
+
+    def _most_usd(self, route: Route, input_tokens: int, output_tokens: int) -> float:
+        """Agents and some providers name a cost only after a call, so today's last stands in."""
+        if usd := provider.price_usd(route, input_tokens, output_tokens):
+            return usd
+        calls = routing.calls_to(route, self._ledger.calls(self._workspace.today()))
+        return next((call.usd for call in reversed(calls) if call.usd), 0)
+
+    def _complete(
+        self, route: Route, prompt: Prompt, longest: int, line: Record
+    ) -> tuple[str, str]:
+        """The reply's text and why it ended. What it cost goes into `line`, also if it fails."""
+        if not route.agent:
+            provider.load_litellm()  # the seconds that this takes must not count against a model
+        started = time.monotonic()
+        try:
+            reply = provider.complete(self._workspace, route, prompt, longest)
+        except ModelTimedOut:
+            line |= _cost(route, prompt.tokens(), 0)
+            raise
+        finally:
+            line["seconds"] = round(time.monotonic() - started, 2)
+        used = (
+            reply.input_tokens or prompt.tokens(),
+            reply.output_tokens or count_tokens(reply.text),
+        )
+        line |= _cost(route, *used, reply.billed_usd)
+        return reply.text, reply.finish_reason
+
+    def _verdict(self, route: Route, error: Failure) -> Record:
+        """What the ledger keeps of a failure."""
+        verdict: Record = {"outcome": error.code}
+        if error.code in (UnusableReply.code, ModelDown.code):  # a rate limit is no bad work
+            verdict["score"] = 0
+        if isinstance(error, ModelDown):
+            calls = routing.calls_to(route, self._ledger.recent())
+            if kind := re.match(_KIND_OF_ERROR, str(error)):
+                verdict["error"] = kind[0]
+            if seconds := health.told_to_wait(error):
+                verdict["retry_after"] = seconds
+            if end := health.cooldown_end(calls, error, self._workspace.now()):
+                verdict["cooldown_until"] = stamp(end)
+        return verdict
+
+
+def _cost(
+    route: Route, input_tokens: int, output_tokens: int, billed: float | None = None
+) -> Record:
+    usd = provider.price_usd(route, input_tokens, output_tokens) if billed is None else billed
+    return {"input_tokens": input_tokens, "output_tokens": output_tokens, "usd": round(usd, 6)}
+
+
+def _summed_up(failures: dict[Route, Failure]) -> Failure:
+    """The input is blamed only if a model saw it, and the cap only if nothing else went wrong."""
+    kinds = (UnusableReply, ModelDown, OverBudget)
+    kind = next(kind for kind in kinds for error in failures.values() if isinstance(error, kind))
+    return kind("; ".join(f"{route.name}: {error}" for route, error in failures.items()))

@@ -1,0 +1,1 @@
+"""Embedding models, local or at a provider, and the reranker."""

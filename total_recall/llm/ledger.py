@@ -1,0 +1,159 @@
+"""The record of every model call, and the caps that are kept against it.
+
+The ledger is a log, outside the Plan: what a failed stage or a dry run spent is spent.
+"""
+
+import json
+import os
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from total_recall.core.clock import stamp
+from total_recall.core.workspace import disk
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.locks import locked
+from total_recall.core.workspace.records import Record, read_json, read_records, to_jsonl
+from total_recall.llm.calls import Call, Spend, parse_call, total
+from total_recall.llm.errors import OverBudget
+
+_PERIOD_DAYS = {"daily": 1, "weekly": 7}
+_RECENT_DAYS = 28
+_RECENT_CALLS = 5000
+# A call sets aside room for its longest reply, so a cap stops work before all of it is spent.
+_NEARLY_ALL = 0.95
+
+
+class Cap(NamedTuple):
+    period: str  # "daily" is the local day, and "weekly" that day and the six before it
+    unit: Literal["tokens", "usd"]
+    limit: float
+    used: float  # with what is set aside for calls under way
+
+    @property
+    def setting(self) -> str:
+        return f"models.budget.{self.period}_{self.unit}"
+
+    @property
+    def left(self) -> float:
+        return max(0, round(self.limit - self.used, 6))
+
+    @property
+    def is_reached(self) -> bool:
+        return self.used > 0 and self.used >= self.limit * _NEARLY_ALL
+
+    def refusal(self) -> OverBudget:
+        until = "tomorrow" if self.period == "daily" else "the last seven days leave room"
+        return OverBudget(
+            f"the next model call would pass the {self.period} cap ({self.setting}: "
+            f"{self.limit:,}); the rest waits until {until}, or until the cap is raised"
+        )
+
+
+class Ledger:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._folder = workspace.paths.logs / "ledger"
+        self._reserved = self._folder / "reserved.json"
+
+    def days(self, count: int) -> list[date]:
+        """Oldest first, ending with today."""
+        today = self._workspace.today()
+        return [today - timedelta(back) for back in reversed(range(count))]
+
+    def calls(self, day: date) -> tuple[Call, ...]:
+        path = self._path(day)
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            return ()
+        return _read(path, self._start_of(day), (status.st_size, status.st_mtime_ns))
+
+    def warn_of_damage(self, day: date) -> None:
+        """A line that cannot be read counts towards no sum and no cap."""
+        read_records(self._path(day), self._workspace.warn)
+
+    def recent(self) -> list[Call]:
+        """What health and routing are worked out from, oldest first."""
+        calls: list[Call] = []
+        for day in reversed(self.days(_RECENT_DAYS)):
+            calls[:0] = self.calls(day)
+            if len(calls) >= _RECENT_CALLS:
+                break
+        return sorted(calls[-_RECENT_CALLS:], key=lambda call: call.time)
+
+    def unsettled(self, days: int = _PERIOD_DAYS["weekly"]) -> list[Call]:
+        """The most that calls can cost which are under way, or whose process died."""
+        wanted = {day.isoformat(): day for day in self.days(days)}
+        return [
+            parse_call(held, self._start_of(wanted[held["day"]]))
+            for held in self._reservations().values()
+            if held["day"] in wanted
+        ]
+
+    def caps(self) -> list[Cap]:
+        """Those that are set."""
+        budget, caps = self._workspace.settings.models.budget, []
+        for period, days in _PERIOD_DAYS.items():
+            tokens, usd = getattr(budget, f"{period}_tokens"), getattr(budget, f"{period}_usd")
+            if tokens is None and usd is None:
+                continue
+            # In this order, a call that settles meanwhile is counted twice rather than never.
+            held = self.unsettled(days)
+            used = total([*held, *(call for day in self.days(days) for call in self.calls(day))])
+            caps += [Cap(period, "tokens", tokens, used.tokens), Cap(period, "usd", usd, used.usd)]
+        return [cap for cap in caps if cap.limit is not None]
+
+    def tightest(self, unit: str) -> Cap:
+        return min((cap for cap in self.caps() if cap.unit == unit), key=lambda cap: cap.left)
+
+    def reserve(self, run: str, most: Spend) -> str:
+        """Set aside the most that a call can cost. If its process dies, that stays spent."""
+        with locked(self._folder / "lock"):
+            for cap in self.caps():
+                if getattr(most, cap.unit) > cap.left:
+                    raise cap.refusal()
+            call_id = f"c-{os.urandom(6).hex()}"
+            day = self._workspace.today().isoformat()
+            held = {"day": day, "run": run, "input_tokens": most.tokens, "usd": most.usd}
+            self._save(self._reservations() | {call_id: held})
+        return call_id
+
+    def settle(self, call_id: str, call: Record) -> None:
+        """Replace a reservation by what the call really cost."""
+        workspace = self._workspace
+        with locked(self._folder / "lock"):
+            reservations = self._reservations()
+            held = reservations.pop(call_id, {})
+            line = {"id": call_id, "timestamp": stamp(workspace.now()), "stage": workspace.name}
+            line |= {"run": held.get("run", ""), **call}
+            # A call that ends after midnight belongs to the day whose cap it was checked against.
+            path = self._path(held.get("day") or workspace.today())
+            disk.append_lines(path, to_jsonl([line]).encode())
+            disk.sync([path])
+            self._save(reservations)
+
+    def _path(self, day: date | str) -> Path:
+        return self._folder / f"{day}.jsonl"
+
+    def _start_of(self, day: date) -> datetime:
+        return datetime.combine(day, time(), self._workspace.zone)
+
+    def _reservations(self) -> dict[str, Record]:
+        week = [day.isoformat() for day in self.days(_PERIOD_DAYS["weekly"])]
+        return {
+            id: held
+            for id, held in read_json(self._reserved).items()
+            if isinstance(held, dict) and held.get("day") in week
+        }
+
+    def _save(self, reservations: dict[str, Record]) -> None:
+        disk.replace(self._reserved, json.dumps(reservations).encode())
+
+
+@lru_cache(maxsize=2 * _RECENT_DAYS)
+def _read(path: Path, day_began: datetime, version: object) -> tuple[Call, ...]:
+    """A new `version` voids the cache, so a long run reads only today's file again."""
+    lines = read_records(path, lambda _: None)  # `usage` names the bad ones
+    return tuple(parse_call(line, day_began) for line in lines)

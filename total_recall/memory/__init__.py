@@ -1,0 +1,1 @@
+"""Turns conversations into notes, and notes into lasting knowledge."""

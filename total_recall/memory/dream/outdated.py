@@ -1,0 +1,33 @@
+"""Nodes that the user has since contradicted in conversation."""
+
+from collections.abc import Iterable
+
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.memory.dream.memory import Memory
+from total_recall.store.admission.admit import desk_for
+from total_recall.store.notes.note import Note
+from total_recall.store.vault.node import Node
+
+
+def find_outdated(nodes: Iterable[Node], memory: Memory) -> dict[str, Note]:
+    """The id of each node whose note was replaced, with the user's note that did it."""
+    current = {note.id: note for note in memory.current if note.origin == "user"}
+    return {
+        node.id: current[later]
+        for node in nodes
+        for source in node.sources
+        if (later := memory.successors.get(source, "")) in current
+        and (node.is_active or node.superseded_by == later)
+        and later not in node.sources
+    }
+
+
+def retire_outdated(workspace: Workspace, plan: Plan, memory: Memory) -> None:
+    """A rule stays in force until the user approves what replaces it. Hold the "vault" lock."""
+    desk = desk_for(workspace, plan)
+    unprotected = [
+        node for node in desk.shelf.nodes.values() if node.is_active and not node.is_protected
+    ]
+    for id, note in find_outdated(unprotected, memory).items():
+        desk.retire(plan, id, status="superseded", superseded_by=note.id)

@@ -1,0 +1,1 @@
+"""Archives what is new in the transcripts, and makes notes of it."""

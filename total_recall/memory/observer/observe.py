@@ -1,0 +1,77 @@
+"""The observer: archive what is new, then make notes of whatever waits."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from total_recall.core.text.display import counted
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.report import Report
+from total_recall.llm.routes import routes_for
+from total_recall.memory.observer.backlog import Backlog
+from total_recall.memory.observer.capture import capture
+from total_recall.store.lessons.signatures import WAITING
+from total_recall.store.notes.vanished import archive_vanished
+
+
+def observe(
+    workspace: Workspace,
+    paths: Sequence[Path] = (),
+    *,
+    reread: Sequence[Path] = (),
+    retry: bool = False,
+    between_batches: Callable[[], None] = lambda: None,
+) -> Report:
+    archive_vanished(workspace)
+    captured = capture(workspace, paths, reread=reread)
+    learn_from_commands(workspace)
+    backlog = Backlog(workspace, captured.unsaved, retry=retry)
+    routes = routes_for(workspace, "observer")
+    data = {
+        "archived": captured.messages,
+        "skipped_lines": captured.skipped_lines,
+        "observed": 0,
+        "notes": 0,
+        "waiting": backlog.size,
+        "engine": routes[0].name if routes else "built-in engine",
+    }
+    if not backlog.size:
+        archived = (
+            f"Archived {counted(captured.messages, 'message')}. " if captured.messages else ""
+        )
+        return Report(f"{archived}Nothing new to observe.", data, captured.errors)
+
+    from total_recall.memory.observer.notetaker import Notetaker  # loads the engines
+
+    taker = Notetaker(workspace, backlog)
+    if estimate := taker.estimate_instead():
+        text = (
+            f"Would observe {counted(backlog.size, 'message')} with {taker.engine_name}: "
+            f"about {estimate.tokens:,} tokens and ${estimate.usd:.2f}, within the daily caps."
+        )
+        return Report(text, data | {"estimate": estimate._asdict()}, captured.errors)
+    taker.work(between_batches)
+    waiting = backlog.size - taker.observed
+    data |= {
+        "observed": taker.observed,
+        "notes": taker.notes,
+        "waiting": waiting,
+        "engine": taker.engine_name,
+    }
+    text = (
+        f"Archived {counted(captured.messages, 'message')}, observed {taker.observed:,} "
+        f"and wrote {counted(taker.notes, 'note')} ({taker.engine_name})."
+    )
+    return Report(
+        f"{text} {waiting:,} still waiting." if waiting else text,
+        data,
+        [*captured.errors, *taker.errors],
+    )
+
+
+def learn_from_commands(workspace: Workspace) -> None:
+    folder = workspace.paths.state / WAITING
+    if folder.is_dir() and any(not name.startswith(".") for name in os.listdir(folder)):
+        from total_recall.memory.lessons.learning import learn  # loads the vault
+
+        learn(workspace)

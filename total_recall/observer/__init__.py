@@ -1,1 +1,0 @@
-"""Turns conversations into the archive, and the archive into observations."""

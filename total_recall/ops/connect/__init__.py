@@ -1,0 +1,1 @@
+"""Connects agents and disconnects them."""

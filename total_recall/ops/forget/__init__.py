@@ -1,0 +1,1 @@
+"""Erases from the store, and from every copy that other packages have made."""

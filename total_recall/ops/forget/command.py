@@ -1,0 +1,127 @@
+"""forget: show what will go, and once the user agrees, erase it in one commit."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from total_recall.core.errors import ChangedMeanwhile
+from total_recall.core.text.display import counted, one_line, shorten
+from total_recall.core.text.redact import redact
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.report import Report
+from total_recall.memory.observer.capture import capture
+from total_recall.ops.forget.erase import clone_folder, everything_in, plan_erasure, standstill
+from total_recall.ops.forget.indexed_copies import drop_folders
+from total_recall.ops.forget.traces import finish_purge, plan_purge, purge_traces
+from total_recall.store.erase.erasures import is_synced, record_erasure
+from total_recall.store.erase.inventory import FOLDER, TRACE, Item
+from total_recall.store.erase.reach import Reach, Request, find_reach
+from total_recall.store.vault.tombstones import Rejection, Tombstones
+
+_SHOWN_CHARACTERS = 160
+_ELSEWHERE = "On your other machines, at their next sync: whatever matches of what they hold now."
+_NOT_OURS = (
+    "Your agents' own transcripts, git history, backups made by other programs and alerts already "
+    "sent are not ours to erase."
+)
+
+
+def forget(
+    workspace: Workspace,
+    request: Request,
+    *,
+    reject: Rejection | None,
+    confirm: Callable[[str], None] | None,
+    check: Callable[[Reach], None] = lambda reach: None,
+) -> Report:
+    """`confirm` is shown what will go, and raises to stop.
+
+    So does `check`, which is asked before it, and again once nothing else can change the reach.
+    """
+    if not workspace.dry_run:
+        finish_purge(workspace, wait=True)  # what it was for may have no id any longer
+        capture(workspace)  # what was said a minute ago must not arrive afterwards
+    shown = None
+    elsewhere = [f"  {_ELSEWHERE}"] if not request.ids and is_synced(workspace) else []
+    if confirm and not workspace.dry_run:
+        check(reach := reach_of(workspace, request))
+        if shown := _listing(reach) + elsewhere:
+            confirm("\n".join(["This will be erased for good:", *shown, _NOT_OURS]))
+    with workspace.lock("sync"), standstill(workspace):
+        reach = reach_of(workspace, request)
+        check(reach)
+        if shown is not None and not set(shown).issuperset(_listing(reach, traces=False)):
+            raise ChangedMeanwhile("more would go by now, so nothing was erased; run it again")
+        plan = Plan()
+        problems = plan_erasure(workspace, plan, reach)
+        is_erasing = bool(reach.removed or reach.cut)
+        record_erasure(workspace, plan, reach, request)
+        if reject:
+            reason = "" if reach.mentions(reject.reason) else reject.reason
+            Tombstones(workspace).reject(plan, reach.statements, reject._replace(reason=reason))
+        report = _report(workspace, reach, len(plan.changes) * is_erasing)
+        if plan.changes and not workspace.dry_run:
+            shutil.rmtree(clone_folder(workspace), ignore_errors=True)
+            plan_purge(workspace, plan)
+        drop_folders(workspace, reach.ids(FOLDER))
+        workspace.commit(plan)
+        purge_traces(workspace)
+    text = report.text.replace("was erased.", "was erased here.") if elsewhere else report.text
+    return report._replace(text="\n".join([text, *map(str.strip, elsewhere)]), errors=problems)
+
+
+def reach_of(workspace: Workspace, request: Request) -> Reach:
+    return find_reach(everything_in(workspace), request)
+
+
+def listed(items: Iterable[Item]) -> list[Item]:
+    """Each once, since a backup's copy goes with its original. Traces come last."""
+    ordered = sorted(items, key=lambda item: (item.kind == TRACE, item.is_copy))
+    first = {item.key: item for item in reversed(ordered)}
+    return [item for item in ordered if first[item.key] is item]
+
+
+def _listing(reach: Reach, *, traces: bool = True) -> list[str]:
+    """A line for each item that goes, and for each sentence that one loses."""
+    lines = [(item, "", item.text) for item in listed(reach.removed)]
+    lines += [(item, "part of ", lost) for item in listed(reach.cut) for lost in reach.lost(item)]
+    said = (
+        f"  {part}{'a copy of ' * item.is_copy}{item.kind} {item.id}: {_brief(text)}".removesuffix(
+            ": "
+        )
+        for item, part, text in lines
+        if item.kind != TRACE
+    )
+    left = (
+        f"  in {item.id}: {_brief(text) or 'a reference'}"
+        for item, _, text in lines
+        if item.kind == TRACE and traces
+    )
+    return list(dict.fromkeys([*said, *left]))
+
+
+def _brief(text: str) -> str:
+    return shorten(one_line(redact(text[:1000])), _SHOWN_CHARACTERS)
+
+
+def _report(workspace: Workspace, reach: Reach, files: int) -> Report:
+    removed, cut = (
+        [item for item in listed(items) if item.kind != TRACE and not item.is_copy]
+        for items in (reach.removed, reach.cut)
+    )
+    others = (item for item in (*reach.removed, *reach.cut) if item.kind == TRACE)
+    data = {
+        "removed": [{"id": item.id, "kind": item.kind} for item in removed],
+        "cut": [{"id": item.id, "kind": item.kind} for item in cut],
+        "traces": sorted({item.id for item in others}),
+        "files": files,
+    }
+    if not files:
+        return Report("Nothing matches, so nothing was erased.", data)
+    parts = [counted(number, kind) for kind, number in Counter(i.kind for i in removed).items()]
+    parts += [f"parts of {counted(len(cut), 'other')}"] if cut else []
+    what = f"{', '.join(parts) or 'the words'}, in {counted(files, 'file')}"
+    if workspace.dry_run:
+        return Report("\n".join([f"Would erase {what}:", *_listing(reach)]), data)
+    return Report(f"Erased {what}.\n{_NOT_OURS}", data)

@@ -1,0 +1,1 @@
+"""Follows repositories, and moves a project's memory."""

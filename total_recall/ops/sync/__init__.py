@@ -1,0 +1,1 @@
+"""Merges other machines' and teammates' records, and applies their erasures."""

@@ -1,0 +1,99 @@
+"""import: merges an export into the workspace, and deletes nothing."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+from total_recall.core.errors import BadUsage
+from total_recall.core.text.display import counted
+from total_recall.core.text.encoding import join_lines, lines_of
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record, parse_record
+from total_recall.core.workspace.report import Report
+from total_recall.ops.sync.erased import reach_in, without_erased
+from total_recall.sharing import remem
+from total_recall.sharing.exchange import apply, at_rest, checked, records_in
+from total_recall.sharing.telling import describe, first_of
+from total_recall.store.export_format import fingerprint, key_of, parse_lines
+from total_recall.store.kinds import KINDS
+from total_recall.store.kinds.kind import Change
+from total_recall.store.record_table import Records
+
+_HEAD_LINES = 20
+
+Lines = Iterable[tuple[str, Record]]
+
+
+def import_file(workspace: Workspace, path: Path, project: str | None) -> Report:
+    problems: list[str] = []
+    export, lines = _opened(path, problems)
+    if export:
+        take_in = partial(remem.take_in, workspace, export, project, problems)
+    elif project is not None:
+        raise BadUsage("--project is only for remem-mcp's exports; ours name their projects")
+    else:  # before the locks, so that a slow pipe holds up no stage
+        unobserved: set[str] = set()
+        records = _of_export(path, parse_lines(path, lines, problems), unobserved)
+        theirs = Records(checked(workspace, records, problems))
+        take_in = partial(_take_in, workspace, theirs, unobserved)
+    with workspace.lock("sync"), at_rest(workspace):
+        new = take_in()
+    verb = "Would import" if workspace.dry_run else "Imported"
+    text = f"{verb} {describe(new)}." if new else "Nothing in it is new."
+    return Report(text, {"records": dict(new), "skipped": len(problems)}, first_of(problems))
+
+
+def _opened(path: Path, problems: list[str]) -> tuple[remem.Export | None, Iterable[str]]:
+    """It may be a pipe, so it is read once. It is held whole unless it begins as ours do."""
+    lines = lines_of(path)
+    head = list(islice(lines, _HEAD_LINES))
+    first = next(filter(None, map(parse_record, head)), {})
+    if "kind" in first:
+        return None, chain(head, lines)
+    text = join_lines(chain(head, lines), str(path))
+    return remem.read_export(path, text, first, problems), text.split("\n")
+
+
+def _take_in(workspace: Workspace, theirs: Records, unobserved: set[str]) -> Counter[str]:
+    """Returns how many records of each kind are new or changed."""
+    ours = Records(records_in(workspace))
+    theirs = without_erased(workspace, theirs, ours.missing_from(theirs, "erasure"))
+    _hold_back_erasures(workspace, ours, theirs)
+
+    def changes(kind: str) -> Iterator[Change]:
+        for key in theirs.unlike(ours, kind):
+            yield Change(mine := ours.get(key), theirs.get(key), is_contested=mine is not None)
+
+    apply(workspace, changes, ours, theirs, unobserved)
+    if workspace.dry_run:
+        return Counter(kind for kind in KINDS for _ in theirs.unlike(ours, kind))
+    held = records_in(workspace)
+    return Counter(r["kind"] for r in held if ours.fingerprint(key_of(r)) != fingerprint(r))
+
+
+def _of_export(path: Path, lines: Lines, unobserved: set[str]) -> Lines:
+    """Refuses another kind of file, and gathers the ids of the messages that have no notes yet."""
+    is_export = False
+    for place, record in lines:
+        if "revision" in record and record.get("kind") == "node":
+            raise BadUsage(f"{path} is a team file; read it with `total-recall sync --project DIR`")
+        if record.get("observed") is False:
+            unobserved.add(str(record.get("id")))
+        is_export = is_export or str(record.get("kind")) in ("format", *KINDS)
+        yield place, record
+    if not is_export:
+        raise BadUsage(f"{path} is no export of total-recall or remem-mcp; nothing was changed")
+
+
+def _hold_back_erasures(workspace: Workspace, ours: Records, theirs: Records) -> None:
+    """An import deletes nothing, so it must not make `sync` believe that it has."""
+    erasures = theirs.missing_from(ours, "erasure")
+    reach = reach_in(workspace, ours, erasures) if erasures else None
+    if reach and (found := len(reach.removed) + len(reach.cut)):
+        workspace.warn(
+            f"this workspace holds {counted(found, 'memory', 'memories')} that the exported one "
+            "has forgotten; an import erases nothing, so use `forget` or `sync`"
+        )
+        theirs.remove(map(key_of, erasures))

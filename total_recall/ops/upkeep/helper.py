@@ -1,0 +1,116 @@
+"""The one process that hooks start. It runs their errands, waits a moment for more, and ends."""
+
+import fcntl
+import os
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from total_recall.context.cache.prepare import prepare
+from total_recall.context.hooks.errands import Errands, try_lock
+from total_recall.context.hooks.log import log
+from total_recall.context.hooks.session import drop_old_sessions
+from total_recall.core.errors import explain
+from total_recall.core.workspace.files import version_of
+from total_recall.core.workspace.home import Workspace
+from total_recall.ops.projects.moves import follow_moves
+from total_recall.ops.sync.pickup import pick_up
+from total_recall.ops.upkeep.following import has_changed_memory
+from total_recall.store.capture.sources import DATABASES
+
+Errand = dict[str, str]
+
+# A host may write the end of a turn after it has called the hook.
+_LINGER_SECONDS = 2.5
+_POLL_SECONDS = 0.02
+# Work is committed in steps, so the next helper goes on from where this one was stopped.
+_MOST_SECONDS = 120
+_LOCK = 0  # our stdin
+
+
+class Helper:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._errands = Errands(root)
+        # The transcripts that were captured, as they were then, and the errands that named them.
+        self._watched: dict[str, tuple[str, Errand]] = {}
+        self._leave_at = 0.0
+
+    def run(self) -> None:
+        while os.path.isdir(self._root):
+            if errands := self._errands.take():
+                self._work(errands)
+                self._errands.finish()
+                if any("capture" in errand for errand in errands):
+                    self._leave_at = time.monotonic() + _LINGER_SECONDS
+            elif time.monotonic() < self._leave_at:
+                time.sleep(_POLL_SECONDS)
+                if late := self._late_errands():
+                    self._work(late)
+            elif self._may_leave():
+                return
+
+    def _late_errands(self) -> list[Errand]:
+        watched = self._watched.items()
+        return [errand for path, (version, errand) in watched if version_of(path) != version]
+
+    def _may_leave(self) -> bool:
+        """A hook that came just before the lock was let go has started no helper."""
+        fcntl.flock(_LOCK, fcntl.LOCK_UN)
+        return not (self._errands.are_open() and try_lock(_LOCK))
+
+    def _work(self, errands: Sequence[Errand]) -> None:
+        signal.alarm(_MOST_SECONDS)
+        try:
+            workspace = Workspace(Path(self._root), name="hook")
+            workspace.is_by_hand = False
+            asked = [
+                (errand["prepare"], errand["host"], errand["folder"])
+                for errand in errands
+                if "prepare" in errand
+            ]
+            try:
+                self._capture(workspace, [errand for errand in errands if "capture" in errand])
+                for folder in {errand.get("folder", "") for errand in errands} - {""}:
+                    workspace.visited.add(folder)
+                    pick_up(workspace, Path(folder))
+                follow_moves(workspace)
+                asked = [
+                    (workspace.project_of(seat[2]) if seat[0] and seat[2] else seat[0], *seat[1:])
+                    for seat in asked
+                ]
+            finally:
+                if asked or has_changed_memory(workspace):
+                    prepare(workspace, asked)  # updates the index too, unless it is being written
+        except Exception as error:
+            self._watched.clear()
+            log(self._root, f"helper: {explain(error)}")
+
+    def _capture(self, workspace: Workspace, errands: Sequence[Errand]) -> None:
+        if not errands:
+            return
+        from total_recall.ops.upkeep.capture import capture_now, transcripts_of
+
+        paths = {path: errand for errand in errands for path in transcripts_of(workspace, errand)}
+        for path, errand in paths.items():
+            logs = [f"{path}-wal"] if path.endswith(DATABASES) else []
+            self._watched |= {name: (version_of(name), errand) for name in (path, *logs)}
+        capture_now(workspace, [Path(path) for path in paths if os.path.isfile(path)])
+        drop_old_sessions(self._root)
+
+
+def main(root: str) -> None:
+    def stop(*_: object) -> None:
+        log(root, f"helper: stopped after {_MOST_SECONDS} s; the next hook goes on from here")
+        os._exit(0)
+
+    os.closerange(3, 256)  # a host may wait for the pipes that it handed down
+    os.chdir("/")
+    signal.signal(signal.SIGALRM, stop)
+    Helper(root).run()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

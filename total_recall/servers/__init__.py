@@ -1,1 +1,0 @@
-"""Memory for other programs: the tools, and the MCP server that offers them."""

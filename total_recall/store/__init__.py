@@ -1,0 +1,1 @@
+"""Reads, writes, searches and erases every kind of record."""

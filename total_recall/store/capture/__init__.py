@@ -1,0 +1,1 @@
+"""Turns transcripts into messages that may be stored."""

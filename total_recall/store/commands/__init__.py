@@ -1,0 +1,1 @@
+"""The files of the user's own commands, with their versions and who trusts them."""

@@ -1,0 +1,198 @@
+"""The bus: a JSONL file that anything may append to, and rumination's cursor in it.
+
+The cursor lists the fingerprints of the lines that have been dealt with. Unlike an offset, it lets
+rumination take the most important first, and it holds however the file is rewritten.
+"""
+
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.text.digest import digest
+from total_recall.core.text.encoding import decode, read_bytes, read_text
+from total_recall.core.text.storable import storable_values
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import (
+    MAX_LINE_BYTES,
+    Record,
+    find_line_fault,
+    parse_record,
+    read_records,
+    record_after_tear,
+    to_jsonl,
+)
+from total_recall.store.events.event import BadEvent, Event
+
+# The stage that reads the bus. Whoever changes the cursor holds its lock.
+READER = "rumination"
+
+# The shell version marked what it had handled in the line itself.
+_CONSUMED = r'"consumed"\s*:\s*true'
+
+
+class Unread(NamedTuple):
+    # By fingerprint, in the order of the file.
+    events: dict[str, Event]
+    # What is wrong with each line that is no event. Report these, then mark them read too.
+    faults: dict[str, str]
+
+
+class _Line(NamedTuple):
+    number: int
+    key: str
+    text: str
+    # Whether its newline has been written.
+    finished: bool
+
+
+class Bus:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._now = workspace.now()
+        self.path = workspace.paths.bus
+        # Where events go that are pruned while something cites them.
+        self.cited_path = self.path.with_name("cited.jsonl")
+        self._cursor_path = workspace.paths.state / "cursors" / f"bus-{READER}.jsonl"
+        # The version of the file that `unread` last went through, and its lines still to be marked.
+        self._scanned = ""
+        self._unmarked: set[str] = set()
+
+    def version(self) -> str:
+        """Changes whenever the file does. Empty if there is none."""
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return ""
+        return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+
+    def append(self, plan: Plan, events: Iterable[Event]) -> None:
+        plan.append_records(self.path, (storable_values(event.to_record()) for event in events))
+
+    def unread(self) -> Unread:
+        unread, version = Unread({}, {}), self.version()
+        # Fingerprints cost a second for 100,000 lines, which an idle run must not pay.
+        if not version or f'"{version}"' in read_text(self._cursor_path):
+            return unread
+        self._now = self._workspace.now()  # a run reads again after a model has thought
+        done = self._read_times()
+        for line in _lines(self._text()):
+            if line.key in done:
+                continue
+            try:
+                record = self._record(line)
+                if record is not None and record.get("consumed") is not True:
+                    unread.events[line.key] = self._event(line, record)
+            except BadEvent as error:
+                unread.faults[line.key] = f"{self.path}, line {line.number} was skipped: {error}"
+        self._scanned, self._unmarked = version, {*unread.events, *unread.faults}
+        return unread
+
+    def mark_read(self, plan: Plan, keys: Collection[str]) -> None:
+        """With the last line that `unread` gave, the file's version is recorded as read too."""
+        entry = {"at": stamp(self._workspace.now()), "lines": list(keys)}
+        self._unmarked.difference_update(keys)
+        if self._scanned and not self._unmarked:
+            entry["read_version"], self._scanned = self._scanned, ""
+        if keys or "read_version" in entry:
+            plan.append_records(self._cursor_path, [entry])
+
+    def all_events(self) -> Iterator[Event]:
+        """Read or not, and also those that were pruned while cited."""
+        return self._events(_lines(f"{self._text()}\n{self._text(self.cited_path)}"))
+
+    def each_line(self, text: str) -> Iterator[tuple[str, Event | None]]:
+        """The lines of a file of events as they are written, each with its event."""
+        for line in _lines(text):
+            yield line.text + "\n" * line.finished, next(self._events([line]), None)
+
+    def prunable(self, age: timedelta) -> set[str]:
+        """The lines that were read longer ago than `age`."""
+        text, before = self._text(), self._now - age
+        old = {key for key, read_at in self._read_times().items() if read_at < before}
+        if not old and not re.search(_CONSUMED, text):
+            return set()
+        return {line.key for line in _lines(text) if line.key in old or _was_consumed(line, before)}
+
+    def prune(self, plan: Plan, keys: Collection[str], cited: Collection[str]) -> None:
+        """Drop lines, keeping the events whose ids are cited."""
+        lines = list(_lines(self._text()))
+        dropped = self._events(line for line in lines if line.key in keys)
+        plan.append_records(self.cited_path, (e.to_record() for e in dropped if e.id in cited))
+        plan.edit(self.path, lambda text: _without(keys, text))
+        plan.in_place.add(self.path)
+        # Repeated lines are numbered, so dropping one renumbers the others.
+        copies: Counter[str] = Counter()
+        new_keys = {
+            line.key: _fingerprint(line.text, copies) for line in lines if line.key not in keys
+        }
+        entries = []
+        for entry in read_records(self._cursor_path):
+            if kept := [new_keys[key] for key in entry.get("lines", []) if key in new_keys]:
+                entries.append({"at": entry.get("at"), "lines": kept})
+        plan.write(self._cursor_path, to_jsonl(entries))
+
+    def _record(self, line: _Line) -> Record | None:
+        """None while its writer may still be at work."""
+        if len(line.text) > MAX_LINE_BYTES:
+            raise BadEvent(f"it is over the limit of {MAX_LINE_BYTES >> 20} MB")
+        record = parse_record(line.text)
+        if record is None and (fault := find_line_fault(line.text)):
+            raise BadEvent(f"it {fault}")
+        if record is None and line.finished:
+            if (record := record_after_tear(line.text)) is None:
+                raise BadEvent("it is not a JSON object")
+            self._workspace.warn(f"{self.path}, line {line.number}: its torn start was skipped")
+        return record
+
+    def _event(self, line: _Line, record: Record) -> Event:
+        return Event.from_record(record, self._now, self._workspace.zone, id=f"e-{line.key}")
+
+    def _events(self, lines: Iterable[_Line]) -> Iterator[Event]:
+        """Passes over what is no event, which `unread` reports."""
+        for line in lines:
+            with contextlib.suppress(BadEvent):
+                record = parse_record(line.text) or record_after_tear(line.text)
+                yield self._event(line, record or {})
+
+    def _text(self, path: Path | None = None) -> str:
+        path = path or self.path
+        return decode(read_bytes(path))[0] if path.exists() else ""
+
+    def _read_times(self) -> dict[str, datetime]:
+        """When each line was read, by fingerprint."""
+        times: dict[str, datetime] = {}
+        for entry in read_records(self._cursor_path):
+            times |= dict.fromkeys(entry.get("lines", []), parse_time(entry.get("at")) or self._now)
+        return times
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    lines = text.split("\n")
+    copies: Counter[str] = Counter()
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            yield _Line(number, _fingerprint(line, copies), line, number < len(lines))
+
+
+def _fingerprint(line: str, copies: Counter[str]) -> str:
+    key = digest(line.strip(), length=14)
+    copies[key] += 1
+    return key if copies[key] == 1 else f"{key}-{copies[key]}"
+
+
+def _was_consumed(line: _Line, before: datetime) -> bool:
+    record = ('"consumed"' in line.text and parse_record(line.text)) or {}
+    return (
+        record.get("consumed") is True and (parse_time(record.get("timestamp")) or before) < before
+    )
+
+
+def _without(keys: Collection[str], text: str) -> str:
+    kept = (line for line in _lines(text) if line.key not in keys)
+    return "".join(f"{line.text}\n" if line.finished else line.text for line in kept)

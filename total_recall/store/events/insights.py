@@ -1,0 +1,128 @@
+"""What rumination concluded. Each run is one record in a daily file, with its insights inside."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from pathlib import Path
+
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.origin import Origin, as_origin
+from total_recall.core.text.digest import digest
+from total_recall.core.text.display import one_line
+from total_recall.core.text.values import flag, number, strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record, read_records
+
+THREADS = ("observation", "reasoning", "memory", "planning")
+BUILT_IN = "built-in engine"
+
+_URGENT_WORDS = ("urgent", "urgency")
+_UNKNOWN_AGE = timedelta(hours=168)
+
+
+@dataclass(frozen=True, slots=True)
+class Insight:
+    id: str
+    timestamp: datetime
+    thread: str
+    content: str
+    importance: float
+    expires: datetime | None = None
+    tags: tuple[str, ...] = ()
+    origin: Origin = "external"
+    # The ids of the events and notes that it cites.
+    sources: tuple[str, ...] = ()
+    urgent: bool = False
+    # For the buffer only: it never alerts, however important it is.
+    routine: bool = False
+    # The meetings and tasks that it depends on. It is withdrawn when one changes or ends.
+    about: tuple[str, ...] = ()
+    # Written by rules, not by a model.
+    built_in: bool = False
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires is not None and self.expires <= now
+
+    def expires_within(self, span: timedelta, now: datetime) -> bool:
+        return self.expires is not None and self.expires - now <= span
+
+    def to_note(self) -> Record:
+        """Its entry in a record's `rumination_notes`."""
+        optional = {"urgent": self.urgent, "routine": self.routine, "about": list(self.about)}
+        return {
+            "id": self.id,
+            "thread": self.thread,
+            "content": self.content,
+            "importance": self.importance,
+            "expires": self.expires and stamp(self.expires),
+            "tags": list(self.tags),
+            "origin": self.origin,
+            "sources": list(self.sources),
+        } | {key: value for key, value in optional.items() if value}
+
+
+def insight_id(*subject: str) -> str:
+    """From what the insight is about, so that a second thought on it has the same id."""
+    return f"i-{digest(*subject)}"
+
+
+def parse_insights(record: Record, now: datetime, zone: tzinfo = UTC) -> list[Insight]:
+    """The insights of one rumination record. Any field may be missing or malformed."""
+    written = parse_time(record.get("timestamp")) or now - _UNKNOWN_AGE
+    notes = record.get("rumination_notes")
+    return [
+        parse_insight(note, written, zone, built_in=record.get("model") == BUILT_IN)
+        for note in (notes if isinstance(notes, list) else [])
+        if isinstance(note, dict) and isinstance(note.get("content"), str)
+        if note["content"].strip()
+    ]
+
+
+def parse_insight(
+    note: Record, written: datetime, zone: tzinfo = UTC, *, built_in: bool = False
+) -> Insight:
+    content = one_line(str(note.get("content", "")))
+    tags = tuple(filter(None, strings(note.get("tags"))))
+    marks = [mark.lower() for mark in (*tags, *strings(note.get("flags")))]
+    return Insight(
+        id=str(note.get("id") or insight_id(content, str(note.get("expires")))),
+        timestamp=written,
+        thread=str(note.get("thread") or "observation").strip().lower(),
+        content=content,
+        importance=number(note.get("importance"), 0, 1, 0.5),
+        expires=parse_expiry(note.get("expires"), zone),
+        tags=tags,
+        # The shell version mixed mail into its insights and kept no origin.
+        origin=as_origin(note.get("origin"), "external"),
+        sources=tuple(strings(note.get("sources"))),
+        urgent=any(word in marks or flag(note.get(word)) for word in _URGENT_WORDS),
+        routine=flag(note.get("routine")),
+        about=tuple(strings(note.get("about"))),
+        built_in=built_in,
+    )
+
+
+def parse_expiry(value: object, zone: tzinfo) -> datetime | None:
+    """A bare day lasts until it is over."""
+    moment = parse_time(value, zone)
+    if moment and isinstance(value, str) and ":" not in value and len(value.strip()) <= 10:
+        local = moment.astimezone(zone)
+        if (local.hour, local.minute) == (0, 0):
+            return (local + timedelta(days=1)).astimezone(UTC)
+    return moment
+
+
+def rumination_files(workspace: Workspace) -> list[Path]:
+    """Oldest first."""
+    return sorted(workspace.paths.rumination.glob("????-??-??.jsonl"))
+
+
+def cited_event_ids(workspace: Workspace) -> set[str]:
+    """The id of everything that any insight cites."""
+    now = workspace.now()
+    return {
+        source
+        for path in rumination_files(workspace)
+        for record in read_records(path)
+        for insight in parse_insights(record, now)
+        for source in insight.sources
+    }

@@ -1,0 +1,1 @@
+"""Facts that the ambient stages have learned."""

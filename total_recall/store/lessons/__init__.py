@@ -1,0 +1,1 @@
+"""Commands that failed and their fixes, as they are stored and matched."""

@@ -1,0 +1,195 @@
+"""One observation: as an engine drafts it, as it is kept, and the line that holds it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache
+
+from total_recall.core.clock import parse_time
+from total_recall.core.origin import Origin, as_origin
+from total_recall.core.text.digest import digest
+from total_recall.core.text.storable import storable
+from total_recall.core.text.values import number
+
+TYPES = ("fact", "preference", "goal", "habit", "event", "rule", "context", "decision")
+# These bind later sessions and outlast other notes, so only the user's own words may make them.
+ORDERS = ("rule", "goal", "preference")
+# The type of a line that only hints at archived notes. Its sources are their ids.
+HOOK = "hook"
+
+# The reason for which a note is in the archive, and is neither told nor found.
+DROPPED = "dropped"
+_GLOBAL = "global"
+# Each icon with the importance that it stands for on a line without tags.
+ICONS = {"🔴": 7.0, "🟡": 4.5, "🟢": 2.0}
+_BULLET = re.compile(r"(\s*)[-*+]\s+(?:([🔴🟡🟢])\ufe0f?\s*)?(?:(\d\d?:\d\d)\s+)?(.*)", re.DOTALL)
+_TAG = re.compile(r"(?i)dc:(\w+)=(\S+)")
+# All that would end a tag or its comment. Folders have spaces of every script in their names.
+_SPACES = " \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
+_ESCAPES = {
+    character: f"%{character.encode().hex('%').upper()}"
+    for character in ("%", "<", ">", *_SPACES, *map(chr, range(0x2000, 0x200B)))
+}
+_ESCAPE_TABLE = str.maketrans(_ESCAPES)
+# Tags that hold a word of ours, in any case.
+_WORDS = ("type", "origin", "status", "ttl")
+_RULE_WORDS = r"(?i)\b(?:always|never|must|policy)\b"
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """What an engine proposes, before code gives it an id, an origin and a place."""
+
+    text: str
+    type: str
+    importance: float
+    sources: tuple[str, ...]
+    about: date | None = None  # the day that it names, which may be to come
+    personal: bool = False  # about the user rather than the work at hand, and so global
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    id: str
+    day: date | None  # when it was said
+    time: str  # HH:MM, or empty
+    text: str
+    type: str
+    importance: float
+    about: date | None
+    origin: Origin
+    project: str  # empty if global
+    sources: tuple[str, ...]
+    # Every `dc:` pair of its comment, also those that have no field here.
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def icon(self) -> str:
+        return "🔴" if self.importance >= 6 else "🟡" if self.importance >= 3 else "🟢"
+
+    @property
+    def replaced_by(self) -> str:
+        return self.tags.get("replaced_by", "")
+
+    @property
+    def is_hook(self) -> bool:
+        return self.type == HOOK and bool(self.sources)
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.tags.get("ttl") == "never"
+
+    @property
+    def said(self) -> tuple[date, str]:
+        """Sorts notes from old to new."""
+        return self.day or self.about or date.min, self.time.zfill(5)
+
+    def is_protected(self, today: date) -> bool:
+        """Rules, open goals and dates to come are never archived for their age."""
+        is_open_goal = self.type == "goal" and self.tags.get("status") != "done"
+        is_ahead = self.about is not None and self.about >= today and self.about != self.day
+        return self.type == "rule" or is_open_goal or is_ahead or self.is_pinned
+
+    def meaning(self) -> str:
+        """The same for copies. The same words about another day are no copy."""
+        from total_recall.core.text.sameness import gist
+
+        is_dated = self.type == "event" or self.about not in (None, self.day)
+        when = str(self.about or self.day) if is_dated else ""
+        return digest(
+            self.project, when, gist(self.text), str(self.origin == "external"), length=16
+        )
+
+    def line(self) -> str:
+        tags = {
+            "type": self.type,
+            "importance": str(round(float(self.importance), 2)),
+            "date": str(self.about or self.day or ""),
+            "id": self.id,
+            "origin": self.origin,
+            "project": self.project or _GLOBAL,
+            "sources": ",".join(self.sources),
+        }
+        tags |= {key: value for key, value in self.tags.items() if key not in tags}
+        return " ".join(filter(None, ["-", self.icon, self.time, self.text, tag_comment(tags)]))
+
+
+def parse_note(line: str, day: date | None, defaults: Mapping[str, str]) -> Note:
+    """Make the best of any line, without the secrets that somebody may have typed into it.
+
+    `defaults` are tags that stood on a line of their own above it.
+    """
+    visible, tags = split_tags(line)
+    tags = {**defaults, **tags}
+    bullet = _BULLET.match(visible)
+    icon, time, text = bullet.group(2, 3, 4) if bullet else ("", "", visible)
+    text = text.strip()
+    project = tags.get("project", _GLOBAL)
+    return Note(
+        id=tags.get("id") or f"o-{digest(str(day), text)}",
+        day=day,
+        time=time or "",
+        text=storable(text),
+        type=tags.get("type") or ("rule" if re.search(_RULE_WORDS, text) else "fact"),
+        importance=number(tags.get("importance"), 0, 10, ICONS.get(icon, 5.0)),
+        about=written_day(tags.get("date", "")),
+        origin=as_origin(tags.get("origin"), "agent"),
+        project="" if project.lower() == _GLOBAL else project,
+        sources=tuple(filter(None, tags.get("sources", "").split(","))),
+        tags=tags,
+    )
+
+
+def note_words(line: str) -> str:
+    """What a line says, as it is written: without its bullet, icon, time and tags."""
+    visible = split_tags(line)[0]
+    bullet = _BULLET.match(visible)
+    return (bullet[4] if bullet else visible).strip()
+
+
+def split_tags(line: str) -> tuple[str, dict[str, str]]:
+    """A line without its `dc:` comment, and the comment's pairs. It may have been cut off."""
+    visible, opening, comment = line.rpartition("<!--")
+    comment, _, after = comment.partition("-->")
+    if not opening or "dc:" not in comment.lower():
+        return line, {}
+    tags = {key.lower(): value for key, value in _TAG.findall(comment)}
+    tags |= {key: tags[key].lower() for key in _WORDS if key in tags}
+    if "%" in comment:
+        tags = {key: _unescape(value) if "%" in value else value for key, value in tags.items()}
+    return visible + after, tags
+
+
+def split_speaker(text: str) -> tuple[str, str]:
+    """The built-in engine writes "Ana: …"."""
+    named = re.match(r"(\w[\w .'-]{0,40}): ", text)
+    return (named[1], text[named.end() :]) if named else ("", text)
+
+
+@lru_cache(maxsize=1024)
+def parse_day(text: str) -> date | None:
+    match = re.search(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text)
+    try:
+        return date(*map(int, match.groups())) if match else None
+    except ValueError:
+        return None
+
+
+def written_day(text: str) -> date | None:
+    """In any spelling that has its year and reads only one way."""
+    if day := parse_day(text):
+        return day
+    moment = parse_time(text) if text and re.search(r"\d{4}", text) else None
+    return moment and moment.date()
+
+
+def tag_comment(tags: Mapping[str, str]) -> str:
+    pairs = (f"dc:{key}={value.translate(_ESCAPE_TABLE)}" for key, value in tags.items() if value)
+    return f"<!-- {' '.join(pairs)} -->"
+
+
+def _unescape(value: str) -> str:
+    for character, escape in reversed(_ESCAPES.items()):
+        value = value.replace(escape, character)
+    return value

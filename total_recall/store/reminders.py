@@ -1,0 +1,133 @@
+"""reminders.jsonl. A question is a reminder that is due at once."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.origin import Origin, as_origin
+from total_recall.core.text.digest import digest
+from total_recall.core.text.display import one_line
+from total_recall.core.text.storable import storable
+from total_recall.core.text.typed_times import parse_when
+from total_recall.core.text.values import number, strings
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Record, read_records
+
+REMINDER = "reminder"
+QUESTION = "question"
+
+# How long each kind stays in the buffer if nobody dismisses it.
+_SHOWN_FOR = {REMINDER: timedelta(days=7), QUESTION: timedelta(days=3)}
+
+
+class Reminder(NamedTuple):
+    id: str
+    kind: str
+    text: str
+    due: datetime
+    importance: float
+    tags: tuple[str, ...] = ()
+    origin: Origin = "external"
+    # The insight that it came from, and the meetings and tasks that both depend on.
+    insight: str = ""
+    about: tuple[str, ...] = ()
+    status: str = "pending"
+    shown_until: datetime | None = None
+
+    def is_open(self, now: datetime) -> bool:
+        if self.status == "pending":
+            return self.shown_until is None or now < self.shown_until
+        return self.status == "delivered" and now < (self.shown_until or now)
+
+    def is_due(self, now: datetime) -> bool:
+        return self.due <= now and self.is_open(now)
+
+    def delivery(self, now: datetime) -> Record:
+        """The fields that say that it has reached the buffer."""
+        until = self.shown_until or now + _SHOWN_FOR[self.kind]
+        return {"status": "delivered", "delivered_at": stamp(now), "shown_until": stamp(until)}
+
+    def to_record(self, now: datetime) -> Record:
+        optional = {
+            "insight": self.insight,
+            "about": list(self.about),
+            "shown_until": self.shown_until and stamp(self.shown_until),
+        }
+        return {
+            "reminder": self.text,
+            "trigger_at": stamp(self.due),
+            "created_at": stamp(now),
+            "importance": self.importance,
+            "status": self.status,
+            "tags": list(self.tags),
+            "id": self.id,
+            "kind": self.kind,
+            "origin": self.origin,
+        } | {key: value for key, value in optional.items() if value}
+
+
+def reminder_id(text: str, moment: str) -> str:
+    return f"r-{digest(text, moment, length=8)}"
+
+
+def read_reminders(workspace: Workspace) -> list[Reminder]:
+    path = reminders_file(workspace)
+    records = read_records(path, workspace.warn)
+    found = (_parse(workspace, record) for record in records if record.get("reminder"))
+    return list({reminder.id: reminder for reminder in found}.values())
+
+
+def add_reminders(plan: Plan, workspace: Workspace, reminders: list[Reminder]) -> None:
+    now = workspace.now()
+    plan.append_records(
+        reminders_file(workspace), (reminder.to_record(now) for reminder in reminders)
+    )
+
+
+def update_reminders(plan: Plan, workspace: Workspace, changes: Mapping[str, Record]) -> None:
+    """`changes` holds new fields by id."""
+    if changes:
+        plan.revise_records(
+            reminders_file(workspace), lambda old: old | changes.get(id_of_reminder(old), {})
+        )
+
+
+def reminders_file(workspace: Workspace) -> Path:
+    return workspace.paths.rumination / "reminders.jsonl"
+
+
+def id_of_reminder(record: Record) -> str:
+    written = reminder_id(str(record.get("reminder")), str(record.get("created_at")))
+    return str(record.get("id") or written)
+
+
+def _trigger(record: Record) -> datetime | None:
+    """The shell version also stored words, and meant UTC."""
+    written, created = record.get("trigger_at"), parse_time(record.get("created_at"))
+    return parse_time(written) or (parse_when(str(written), created, UTC) if created else None)
+
+
+def _parse(workspace: Workspace, record: Record) -> Reminder:
+    status = str(record.get("status") or "pending").strip().lower()
+    due = _trigger(record)
+    if due is None and status == "pending":
+        workspace.warn(
+            f"{reminders_file(workspace)}: reminder {id_of_reminder(record)} has the time "
+            f"{record.get('trigger_at')!r}, so it is shown now; move it with `reminders snooze`"
+        )
+    return Reminder(
+        id=id_of_reminder(record),
+        kind=QUESTION if record.get("kind") == QUESTION else REMINDER,
+        text=one_line(storable(str(record["reminder"]))),
+        due=due or parse_time(record.get("delivered_at")) or workspace.now(),
+        importance=number(record.get("importance"), 0, 1, 0.5),
+        tags=tuple(strings(record.get("tags"))),
+        origin=as_origin(record.get("origin"), "external"),
+        insight=str(record.get("insight") or ""),
+        about=tuple(strings(record.get("about"))),
+        status=status,
+        shown_until=parse_time(record.get("shown_until")),
+    )

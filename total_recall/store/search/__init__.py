@@ -1,0 +1,1 @@
+"""The index over everything that is remembered, and recall from it."""

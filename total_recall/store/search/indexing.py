@@ -1,0 +1,177 @@
+"""Brings the index into line with the files that have changed."""
+
+import json
+import sqlite3
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO
+
+from total_recall.core.errors import explain
+from total_recall.core.text.values import batches
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.progress import progress
+from total_recall.core.workspace.records import Cursor, RecordReader
+from total_recall.store.search import sources
+from total_recall.store.search.cues import Cues, cues_of
+from total_recall.store.search.database import (
+    FIELDS,
+    LIST_PLACES,
+    Condition,
+    as_tag,
+    select,
+    storable,
+)
+from total_recall.store.search.document import Document
+from total_recall.store.search.places import File
+from total_recall.store.search.terms import index_terms
+
+_DOCUMENTS_PER_INSERT = 1000
+_BULK_DOCUMENTS = 10_000
+_BYTES_PER_COMMIT = 16 * 2**20
+_TEXT_PLACE = Document._fields.index("text")
+
+
+def update(
+    db: sqlite3.Connection, workspace: Workspace, changed: Mapping[str, File | None]
+) -> None:
+    """None stands for a file that is gone. A file is committed whole or not at all."""
+    uncommitted = 0
+    with db, progress("Indexing", len(changed)) as advance:
+        db.execute("BEGIN IMMEDIATE")
+        before = _last_number(db)
+        for name, file in sorted(changed.items()):
+            if uncommitted > _BYTES_PER_COMMIT:
+                db.commit()
+                db.execute("BEGIN IMMEDIATE")
+                uncommitted = 0
+            if not (file and _read(db, workspace, name, file)):
+                _replace(db, name, ())
+                db.execute("DELETE FROM files WHERE name = ?", [name])
+            uncommitted += file.size if file else 0
+            advance(1)
+        if _last_number(db) - before > max(_BULK_DOCUMENTS, before // 4):
+            # A bulk load leaves each term's documents in several lists, which slows every search.
+            db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+
+
+def _read(db: sqlite3.Connection, workspace: Workspace, name: str, file: File) -> bool:
+    place = None
+    try:
+        if file.source == "messages":
+            place = _read_messages(db, workspace, name, Path(file.path))
+        else:
+            _replace(db, name, sources.WHOLE[file.source](workspace, Path(file.path)))
+    except OSError as error:
+        workspace.warn(f"left out of the index: {explain(error)}")
+        return False
+    db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [name, file.size, file.modified, place])
+    return True
+
+
+def _read_messages(db: sqlite3.Connection, workspace: Workspace, name: str, path: Path) -> str:
+    """Read on from where the last reading ended, and return the new place."""
+    (place,) = db.execute("SELECT max(place) FROM files WHERE name = ?", [name]).fetchone()
+    *saved, checksum = json.loads(place) if place else (*Cursor(), 0)
+    cursor = Cursor(*saved)
+    with path.open("rb") as file:
+        # A cursor checks only the two ends of what was read, and an edit may lie between them.
+        has_only_grown = _checksum(file, cursor.offset) == checksum
+        file.seek(0)
+        reader = RecordReader(file, cursor if has_only_grown else None)
+        documents = sources.messages(workspace, path, reader)
+        if reader.resumed:
+            _insert(db, map(_storable, documents))
+        else:
+            _replace(db, name, documents)
+        if reader.refused:
+            reader.report(path, workspace.warn)
+        cursor = reader.cursor()
+        return json.dumps([*cursor, _checksum(file, cursor.offset)])
+
+
+def _checksum(file: IO[bytes], size: int) -> int:
+    file.seek(0)
+    checksum = 0
+    while size > 0 and (data := file.read(min(size, 2**20))):
+        checksum = zlib.crc32(data, checksum)
+        size -= len(data)
+    return checksum
+
+
+def _replace(db: sqlite3.Connection, name: str, documents: Iterable[Document]) -> None:
+    """Make these the documents of a file. Those that it had before stay untouched."""
+    stale = defaultdict(list)
+    for number, document in select(db, Condition("file = ?", [name])).items():
+        stale[document].append(number)
+
+    def new() -> Iterator[Document]:
+        for document in map(_storable, documents):
+            if numbers := stale.get(document):
+                numbers.pop()
+            else:
+                yield document
+
+    _insert(db, new())
+    _delete(db, {number: document for document, numbers in stale.items() for number in numbers})
+
+
+def _insert(db: sqlite3.Connection, documents: Iterator[Document]) -> None:
+    number = _last_number(db)
+    blanks = ", ".join("?" * (1 + len(FIELDS) + len(Cues._fields)))
+    for batch in batches(documents, _DOCUMENTS_PER_INSERT):
+        rows, texts, terms, links = [], [], [], []
+        for document in batch:
+            number += 1
+            found = index_terms(document.text)
+            rows.append((number, *_columns(document), *cues_of(document, found)))
+            texts.append((number, document.text))
+            terms.append((number, " ".join(found)))
+            links += _links(number, document)
+        db.executemany(f"INSERT INTO documents VALUES ({blanks})", rows)
+        db.executemany("INSERT INTO texts VALUES (?, ?)", texts)
+        db.executemany("INSERT INTO terms (rowid, text) VALUES (?, ?)", terms)
+        db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", links)
+
+
+def _last_number(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0])
+
+
+def _delete(db: sqlite3.Connection, documents: Mapping[int, Document]) -> None:
+    for number, document in sorted(documents.items()):
+        db.execute("DELETE FROM documents WHERE number = ?", [number])
+        db.execute("DELETE FROM texts WHERE number = ?", [number])
+        # The table keeps no copy of the terms, so it must be told which they were.
+        db.execute(
+            "INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)",
+            [number, " ".join(index_terms(document.text))],
+        )
+        db.executemany(
+            "DELETE FROM links WHERE (relation, target, number) = (?, ?, ?)",
+            _links(number, document),
+        )
+
+
+def _columns(document: Document) -> Iterable[object]:
+    columns: list[object] = list(document)
+    for place in LIST_PLACES:
+        columns[place] = json.dumps(columns[place]) if columns[place] else None
+    del columns[_TEXT_PLACE]
+    return columns
+
+
+def _links(number: int, document: Document) -> list[tuple[str, str, int]]:
+    relations = ("cites", "rule from") if document.type in ("rule", "preference") else ("cites",)
+    return [
+        *((how, storable(source), number) for source in document.sources for how in relations),
+        *(("tagged", storable(as_tag(tag)), number) for tag in document.tags),
+        *([("replaced by", document.replaced_by, number)] if document.replaced_by else []),
+    ]
+
+
+def _storable(document: Document) -> Document:
+    if "".join([value for value in document if type(value) is str]).isascii():
+        return document
+    return Document._make(storable(value) if type(value) is str else value for value in document)

@@ -1,1 +1,0 @@
-"""The user's own commands: scripts that run as `total-recall NAME`."""
