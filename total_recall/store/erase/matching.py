@@ -8,7 +8,7 @@ from typing import NamedTuple
 from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.text.sameness import gist
 from total_recall.core.text.sentences import written_sentences
-from total_recall.core.text.words import NEGATIONS, STOPWORDS, content_words, stem, words
+from total_recall.core.text.words import ARTICLES, NEGATIONS, content_words, stem, words
 from total_recall.store.erase.inventory import Item
 from total_recall.store.notes.echoes import codes_in, keys_in, keywords_in
 from total_recall.store.search.stems import stem_of, stems_in
@@ -142,14 +142,17 @@ class Copies:
         self.sentences = [one for one in dict.fromkeys(sentences) if is_distinctive(one)]
         self._gists = set(map(gist, self.sentences))
         self._by_code: dict[str, list[Statement]] = defaultdict(list)
-        # Each under its longest word, with its next longest: few texts then need a closer look.
-        self._runs: dict[str, list[tuple[set[str], str]]] = defaultdict(list)
+        # Each under its longest few words in a row, so that a text is looked up, not compared.
+        self._runs: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for sentence in self.sentences:
-            longest = sorted(words(sentence), key=len, reverse=True)[:_TELLING_WORDS]
-            needed = {stem(word) for word in longest if word not in STOPWORDS}
-            self._runs[stem(longest[0])].append((needed, as_run(sentence)))
+            stems = _stems(sentence)
+            rows = _rows_of(stems, min(len(stems), _TELLING_WORDS))
+            self._runs[max(rows, key=lambda row: len("".join(row)), default=())].append(
+                as_run(sentence)
+            )
             for code in (statement := Statement.of(sentence)).codes:
                 self._by_code[code].append(statement)
+        self._lengths = set(map(len, self._runs))
 
     def may_be_in(self, text: str) -> bool:
         return bool(self._runs_near(text) or self._sharing_a_code(text))
@@ -158,16 +161,18 @@ class Copies:
         """Whether it is one of the statements. A longer one that holds its words is not."""
         if gist(sentence) in self._gists:
             return True
-        return any(one.is_repeated(keys_in(sentence)) for one in self._sharing_a_code(sentence))
+        alike = self._sharing_a_code(sentence)
+        keys = keys_in(sentence) if alike else set()
+        return any(one.is_repeated(keys) for one in alike)
 
     def is_quoted_in(self, text: str) -> bool:
         runs = self._runs_near(text)
         return bool(runs) and any(map(as_run(text).__contains__, runs))
 
     def _runs_near(self, text: str) -> list[str]:
-        stems = set(map(stem, set(words(text))))
-        filed = (one for key in stems & self._runs.keys() for one in self._runs[key])
-        return [run for needed, run in filed if needed <= stems]
+        stems = _stems(text)
+        found = (self._runs.keys() & _rows_of(stems, length) for length in self._lengths)
+        return [run for rows in found for row in rows for run in self._runs[row]]
 
     def _sharing_a_code(self, text: str) -> list[Statement]:
         codes = codes_in(text) if self._by_code else ()
@@ -183,3 +188,11 @@ def is_distinctive(sentence: str) -> bool:
     """Forgetting one "Thanks!" must not take the word out of everything else."""
     found = content_words(sentence)
     return len(found) > 1 or any(len(word) > 7 or not word.isalpha() for word in found)
+
+
+def _stems(text: str) -> list[str]:
+    return [stem(word) for word in words(text) if word not in ARTICLES]
+
+
+def _rows_of(stems: list[str], length: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(stems[start:] for start in range(length)), strict=False)

@@ -157,7 +157,7 @@ class Reach:
                 for s in written_sentences(trace.text)
                 if copies.is_quoted_in(s) or copies.is_copy(s)
             )
-            self.erase(trace, [s for s in quoting if not any(run in as_run(s) for run in spared)])
+            self.erase(trace, [s for s in quoting if not any(map(as_run(s).__contains__, spared))])
 
     def _follow(self) -> None:
         while self._unfollowed:
