@@ -21,7 +21,7 @@ test: install
 SEED ?= 1
 torture: install
 	TOTAL_RECALL_TEST_TORTURE=1 TOTAL_RECALL_TEST_SEED=$(SEED) \
-		$(BIN)/pytest -q -n auto tests/test_crashes.py tests/test_concurrency.py $(ARGS)
+		$(BIN)/pytest -q -n auto tests/resilience/test_crashes.py tests/resilience/test_concurrency.py $(ARGS)
 
 # The real agents against a fake model. Needs Linux, root and Node.js 24; see docs/tested.md.
 e2e:
@@ -33,7 +33,7 @@ FUZZ_GROUPS ?= notes nodes settings transcripts stores records times privacy fil
 fuzz: install
 	test -d build/atheris || $(BIN)/python -m pip install --quiet --target build/atheris atheris
 	found=0; for group in $(FUZZ_GROUPS); do \
-		PYTHONPATH=build/atheris $(BIN)/python tests/fuzz.py $$group $(FUZZ_SECONDS) build/fuzz || found=1; \
+		PYTHONPATH=build/atheris:tests $(BIN)/python tests/support/fuzz.py $$group $(FUZZ_SECONDS) build/fuzz || found=1; \
 	done; exit $$found
 
 lint: install
@@ -52,7 +52,7 @@ installs:
 
 # The files that are written from the code. A test fails when one is out of date.
 generated: install
-	$(BIN)/python tests/generated.py
+	PYTHONPATH=tests $(BIN)/python tests/support/generated.py
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

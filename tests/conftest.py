@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 import yaml
 from click.testing import CliRunner
+from fake_web import Net
 from loopback import ModelServer, Server
-from researching import Net
 
 from total_recall.core.text import redact
 from total_recall.interfaces.cli.main import root
@@ -183,8 +183,8 @@ def model(home, serve):
 
 @pytest.fixture
 def web(home, cli):
-    """`total-recall serve`, running. See serving.py."""
-    from serving import serving  # slow to load
+    """`total-recall serve`, running. See web_server.py."""
+    from web_server import serving  # slow to load
 
     with serving(home, cli) as running:
         yield running
