@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install installs demo test torture e2e fuzz lint format generated lock bench
+.PHONY: install installs demo quick test torture e2e fuzz lint format generated lock bench
 
 install: $(VENV)/.installed
 
@@ -13,6 +13,10 @@ $(VENV)/.installed: pyproject.toml setup.py requirements.lock
 
 demo: install
 	$(BIN)/total-recall demo
+
+# The core of memory and the promises, in under a minute on two cores.
+quick: install
+	$(BIN)/pytest -q -n auto tests/unit tests/contract tests/memory tests/context tests/agents
 
 test: install
 	$(BIN)/pytest -q -n auto

@@ -136,6 +136,7 @@ def scratch_environment(tmp_path, monkeypatch):
     os.environ.update(
         HOME=str(folder), PATH="/usr/bin:/bin", TZ="UTC", LANG="C.UTF-8", TOTAL_RECALL_NOW=NOW
     )
+    os.environ["HF_HUB_OFFLINE"] = "1"  # no test may download a model
     monkeypatch.chdir(folder)
     monkeypatch.setattr(redact, "_revealed", set())
     yield folder

@@ -120,6 +120,7 @@ def test_every_way_in_leaves_private_text_out(cli, home, command, stdin):
 
 
 def test_private_text_that_was_added_by_hand_goes_no_further(cli, home):
+    home.configure(recall={"mode": "keyword"})
     event = '{"title": "Door <private>heron</private>", "importance": 0.9}\n'
     home.write("memory/events/bus.jsonl", event)
     home.write(

@@ -38,6 +38,11 @@ def knows(cli, folder):
     return RULE in context
 
 
+@pytest.fixture(autouse=True)
+def without_embeddings(home):
+    home.configure(recall={"mode": "keyword"})
+
+
 @pytest.fixture(params=[SHOP])
 def shop(request, cli, home):
     folder = repository(home, "shop", request.param)
@@ -215,6 +220,7 @@ def test_a_name_that_is_no_project_is_refused(cli, shop):
 
 def test_a_rename_reaches_the_clone_on_another_machine(pair):  # noqa: F811
     desk, laptop = pair
+    desk.configure(recall={"mode": "keyword"})
     clones = [repository(machine, "shop", SHOP) for machine in pair]
     laptop.remember("--rule", "--project", clones[1], RULE)
     desk.tell(NOTE, cwd=str(clones[0]))

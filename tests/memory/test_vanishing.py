@@ -183,6 +183,7 @@ def test_notes_on_one_topic_from_two_machines_are_both_kept(pair):  # noqa: F811
 
 
 def test_a_clock_that_was_a_year_ahead_leaves_no_harm(cli, home):
+    home.configure(recall={"mode": "keyword"})
     cli.ok("observer", home.say("We chose Postgres for billing.", FACT))
     cli.ok("reminders", "add", "Ring Ana", "in 5h")
     home.set_clock("2032-04-08T09:15:00Z")

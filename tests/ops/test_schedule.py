@@ -215,4 +215,5 @@ def test_a_line_works_in_a_bare_environment_whatever_the_path(cli, home, cron):
 
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: job.name)
 def test_every_job_is_a_command_that_exits_0_when_idle(cli, home, job):
+    home.configure(recall={"mode": "keyword"})
     assert cli(*job.arguments).exit_code == 0

@@ -10,7 +10,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.store.search.document import Document, Filters
 
 # Raise this whenever the tables change, or what is worked out for them. The index then rebuilds.
-_VERSION = 2
+_VERSION = 3
 
 FIELDS = tuple(field for field in Document._fields if field != "text")
 # Where a document has the fields that are stored as JSON.

@@ -50,11 +50,14 @@ def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
     written = read_or_skip(path, workspace.warn)
     for doubt in unclear_days(written)[:1]:
         workspace.warn(f"{path}, {doubt}")
-    for note in read_notes(written, parse_day(path.stem)):
+    notes = list(read_notes(written, parse_day(path.stem)))
+    successors = _successors(notes) if path == workspace.paths.observations else {}
+    for note in notes:
         if note.is_hook:  # it only repeats words of the archived notes that it points to
             continue
         merged_into = note.tags.get("merged_into", "")
-        status = "superseded" if note.replaced_by else "merged" if merged_into else "active"
+        replaced_by = note.replaced_by or successors.get(note.id, "")
+        status = "superseded" if replaced_by else "merged" if merged_into else "active"
         text = note.text
         yield Document(
             id=note.id,
@@ -69,8 +72,15 @@ def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
             tags=_hashtags(text),
             sources=note.sources,
             status="deprecated" if note.tags.get("reason") == DROPPED else status,
-            replaced_by=note.replaced_by or merged_into,
+            replaced_by=replaced_by or merged_into,
         )
+
+
+def _successors(notes: list[Note]) -> dict[str, str]:
+    """Worked out here alone, so that `context`, the hooks and `recall` agree on what holds."""
+    from total_recall.store.notes.succession import find_replaced
+
+    return {old: new.id for old, new in find_replaced(notes).items()}
 
 
 def daily_note(workspace: Workspace, path: Path) -> Iterator[Document]:
