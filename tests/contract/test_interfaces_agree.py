@@ -1,5 +1,7 @@
 """Every interface is asked the same questions, and must give the same answers."""
 
+import os
+
 import pytest
 from hook_client import Agent as Host
 from mcp_client import Agent
@@ -51,3 +53,16 @@ def test_what_is_told_unasked_is_the_current_value(cli, home, shop):
     host = Host(home, folder="shop")
     assert host.start() == context
     assert "8080" not in host.ask(QUESTION)
+
+
+def test_an_edit_that_keeps_a_files_size_and_time_reaches_every_reader(cli, home):
+    home.configure(recall={"mode": "keyword"})
+    cli.ok("remember", "The van is parked in bay 17.")
+    (node,) = home.memory.glob("vault/*/*.md")
+    host, before = Host(home), node.stat()
+    assert "bay 17" in host.start()
+    node.write_text(node.read_text().replace("bay 17", "bay 42"))
+    os.utime(node, ns=(before.st_atime_ns, before.st_mtime_ns))  # as `rsync --times` does
+    cli.ok("index")
+    for told in (cli.ok("context"), cli.ok("recall", "van"), Host(home, session="two").start()):
+        assert ("bay 42" in told, "bay 17" in told) == (True, False)

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from total_recall.core.clock import stamp
 from total_recall.core.workspace import disk
+from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.locks import locked
 from total_recall.core.workspace.records import Record, read_json, read_records, to_jsonl
@@ -64,11 +65,8 @@ class Ledger:
 
     def calls(self, day: date) -> tuple[Call, ...]:
         path = self._path(day)
-        try:
-            status = path.stat()
-        except FileNotFoundError:
-            return ()
-        return _read(path, self._start_of(day), (status.st_size, status.st_mtime_ns))
+        version = version_of(path)
+        return _read(path, self._start_of(day), version) if version else ()
 
     def warn_of_damage(self, day: date) -> None:
         """A line that cannot be read counts towards no sum and no cap."""
@@ -153,7 +151,7 @@ class Ledger:
 
 
 @lru_cache(maxsize=2 * _RECENT_DAYS)
-def _read(path: Path, day_began: datetime, version: object) -> tuple[Call, ...]:
+def _read(path: Path, day_began: datetime, version: str) -> tuple[Call, ...]:
     """A new `version` voids the cache, so a long run reads only today's file again."""
     lines = read_records(path, lambda _: None)  # `usage` names the bad ones
     return tuple(parse_call(line, day_began) for line in lines)

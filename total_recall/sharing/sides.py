@@ -10,7 +10,7 @@ from itertools import chain
 
 from total_recall.core.text.digest import digest
 from total_recall.core.text.values import batches
-from total_recall.core.workspace import disk
+from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.sharing.base import Base
 from total_recall.sharing.exchange import checked, records_in
@@ -103,5 +103,5 @@ def _versions_in(workspace: Workspace) -> dict[str, str]:
     versions: dict[str, str] = defaultdict(str)
     for kind in DATED.values():
         for day, path in kind.day_files(workspace).items():
-            versions[day] += str(disk.version(path))
+            versions[day] += version_of(path)
     return versions

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.events.bus import Bus
 
@@ -11,13 +12,13 @@ class UrgentWatch:
         """Make it before the bus is read."""
         self._bus = Bus(workspace)
         self._least = workspace.settings.thresholds.emergency.importance
-        self._version = self._bus.version()
+        self._version = version_of(self._bus.path)
         self._has_seen_one = False
         # The lines of the bus that the run has read and not yet dealt with.
         self.known: Collection[str] = ()
 
     def has_seen_one(self) -> bool:
-        if not self._has_seen_one and (version := self._bus.version()) != self._version:
+        if not self._has_seen_one and (version := version_of(self._bus.path)) != self._version:
             self._version = version
             self._has_seen_one = any(
                 event.importance >= self._least and key not in self.known

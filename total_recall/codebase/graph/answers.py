@@ -19,9 +19,10 @@ from total_recall.codebase.graph.finding import (
 from total_recall.codebase.graph.graph import Edge, Graph
 from total_recall.codebase.graph.languages import LANGUAGES
 from total_recall.codebase.graph.tables import Symbol, code_tree
-from total_recall.codebase.trees.walking import key, real_path, stamp_of
+from total_recall.codebase.trees.walking import key, real_path
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import counted, one_line
+from total_recall.core.workspace.files import version_from
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.report import Report
 from total_recall.store.search.database import Condition, among
@@ -194,6 +195,6 @@ def _imports(db: sqlite3.Connection, file: Found) -> list[str]:
 def _has_changed(db: sqlite3.Connection, path: str) -> bool:
     (stamp,) = db.execute("SELECT stamp FROM files WHERE path = ?", [path]).fetchone()
     try:
-        return bool(stamp != stamp_of(os.lstat(path)))
+        return bool(stamp != version_from(os.lstat(path)))
     except OSError:
         return "\\x" not in path  # a name that is not UTF-8 cannot be found from its key

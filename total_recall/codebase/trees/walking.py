@@ -9,6 +9,7 @@ from typing import NamedTuple
 from total_recall.codebase.trees.ignoring import Rules, is_ignored, rules_above, rules_within
 from total_recall.core.text.display import one_line
 from total_recall.core.text.encoding import NotText, parse_text
+from total_recall.core.workspace.files import version_from
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import excluded_patterns, is_excluded
 from total_recall.core.workspace.projects import checkout_of
@@ -86,12 +87,7 @@ class Walker:
             self.skipped["unreadable"] += 1
             return
         if stat.S_ISREG(status.st_mode):
-            yield File(path, top, project, stamp_of(status))
-
-
-def stamp_of(status: os.stat_result) -> str:
-    # The time of change also moves when a tool puts the time of modification back.
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            yield File(path, top, project, version_from(status))
 
 
 def read_file(path: str, max_bytes: int) -> str:

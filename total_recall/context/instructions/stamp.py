@@ -1,6 +1,5 @@
 """Tells, without reading a node, that a run would change nothing."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from total_recall.context.instructions.state import state_path
 from total_recall.context.instructions.targets import Target
 from total_recall.core.text.digest import digest
 from total_recall.core.version import __version__
+from total_recall.core.workspace.files import versions
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.commands.scopes import watched_files
 from total_recall.store.vault.files import fingerprint
@@ -28,7 +28,7 @@ def canvas_path(workspace: Workspace) -> Path:
 def sources_of(workspace: Workspace, targets: Sequence[Target]) -> str:
     """Changes with any node or command. Take it before reading them, so that no edit is missed."""
     files = watched_files(workspace, dict.fromkeys(target.folder for target in targets))
-    return fingerprint(workspace.paths.vault) + ascii([(str(f), _last_change(f)) for f in files])
+    return fingerprint(workspace.paths.vault) + ascii(versions(files))
 
 
 def stamp_of(workspace: Workspace, sources: str, targets: Sequence[Target]) -> str:
@@ -36,13 +36,5 @@ def stamp_of(workspace: Workspace, sources: str, targets: Sequence[Target]) -> s
     # Not `index_path`: importing the vault's index would slow an idle run.
     index = workspace.paths.derived / "nodes.jsonl"
     own = (state_path(workspace), routes_path(workspace), canvas_path(workspace), index)
-    changes = [_last_change(path) for path in (*own, *(target.path for target in targets))]
+    changes = versions([*own, *(target.path for target in targets)])
     return digest(__version__, sources, ascii([targets, changes]), length=32)
-
-
-def _last_change(path: Path) -> tuple[int, ...]:
-    try:
-        stat = os.stat(path)
-    except OSError:
-        return ()
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

@@ -51,15 +51,6 @@ def append_lines(path: Path, data: bytes) -> None:
     append(path, data)
 
 
-def version(path: Path) -> object:
-    """Differs after any change to the file. None if there is none."""
-    try:
-        found = path.stat()
-    except OSError:
-        return None
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-
-
 def is_executable(path: Path) -> bool:
     return bool(path.stat().st_mode & 0o100)
 

@@ -26,16 +26,25 @@ def checksum(text: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
-def version_of(path: str) -> str:
+def version_from(status: os.stat_result) -> str:
+    # The time of change also moves when a tool puts the time of modification back.
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def version_of(path: str | os.PathLike[str]) -> str:
+    """A text that differs after any change to the file. Empty if there is no file."""
     try:
-        status = os.stat(path)
+        return version_from(os.stat(path))
     except (OSError, ValueError):
         return ""
-    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def size_in(version: str) -> int:
+    return int(version.partition(":")[0] or 0)
 
 
 def versions(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
-    return {str(path): version_of(str(path)) for path in paths}
+    return {str(path): version_of(path) for path in paths}
 
 
 def are_unchanged(known: dict[str, str]) -> bool:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from total_recall.core.workspace import disk
+from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace, open_workspace
 from total_recall.interfaces.web.tokens import Token
 from total_recall.ops.upkeep.following import catch_up, follow_commits
@@ -60,7 +60,7 @@ class Site:
     def _sources(self) -> object:
         """A path in the settings may hold today's date."""
         files = (self.latest.settings_file, self.latest.paths.dotenv, self.latest.paths.format)
-        return self.latest.today(), *map(disk.version, files)
+        return self.latest.today(), *map(version_of, files)
 
 
 async def _site(request: Request) -> Site:

@@ -1,9 +1,8 @@
 """The dream stage: decides whether there is anything new to dream about."""
 
-from pathlib import Path
-
 from total_recall.core.text.digest import digest
 from total_recall.core.text.encoding import read_text
+from total_recall.core.workspace.files import versions
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_json
@@ -51,20 +50,16 @@ def _idle(reason: str) -> Report:
 def _fingerprint(workspace: Workspace, text: str) -> str:
     """Differs whenever another run might do something."""
     paths = workspace.paths
-    watched = (paths.sessions, dream_files.staging(paths), dream_files.persona(paths))
+    watched = (
+        paths.sessions,
+        dream_files.staging(paths),
+        dream_files.persona(paths),
+        dream_files.log(paths, workspace.today()),
+    )
     return digest(
         text,
         str(workspace.today()),
         str(workspace.settings.dream.token_target),
         fingerprint(paths.vault),
-        *(
-            str(_last_change(path))
-            for path in (*watched, dream_files.log(paths, workspace.today()))
-        ),
+        ascii(versions(file for path in watched for file in (path, *sorted(path.glob("*"))))),
     )
-
-
-def _last_change(path: Path) -> int:
-    """Of a file, or of a folder and the files in it."""
-    files = [path, *path.glob("*")]
-    return max((file.stat().st_mtime_ns for file in files if file.exists()), default=0)

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from total_recall.core.errors import Failure
 from total_recall.core.text.digest import digest
+from total_recall.core.workspace.files import versions
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
 from total_recall.core.workspace.report import Report
 from total_recall.ops.sync.pickup import pick_up_synced
-from total_recall.store.vault.files import list_files
+from total_recall.store.vault.files import fingerprint
 
 NO_REMOTE = "none"
 
@@ -70,9 +71,7 @@ def _files(workspace: Workspace) -> str:
             skipped = (paths.state, paths.derived, paths.sensor_state, paths.vault, paths.trash)
             inner[:] = [name for name in inner if Path(folder, name) not in skipped]
             found += [Path(folder, name) for name in names]
-    stats = ((path, path.stat()) for path in sorted(found) if path.exists())
-    versions = [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in stats]
-    return digest(ascii(versions), ascii(list_files(paths.vault)), length=32)
+    return digest(ascii(versions(sorted(found))), fingerprint(paths.vault), length=32)
 
 
 def _save(workspace: Workspace, state: Record) -> None:

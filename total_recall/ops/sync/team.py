@@ -58,7 +58,7 @@ def sync_team(
 
 
 def read_team(workspace: Workspace, path: Path) -> Report:
-    project, version = workspace.project_of(path.parent.parent), version_of(str(path))
+    project, version = workspace.project_of(path.parent.parent), version_of(path)
     with workspace.lock("vault"):
         team, plan = _open(workspace, path), Plan()
         erased, problems = _erase_withdrawn(workspace, team, project)

@@ -117,7 +117,10 @@ class Cursors:
 
 
 def _version(path: str) -> str:
-    """Ends with a space. Empty if the file has vanished."""
+    """Ends with a space. Empty if the file has vanished.
+
+    Not `version_of`: stored cursors have this form, and any other would reopen every file.
+    """
     try:
         status = os.stat(path)
     except FileNotFoundError:

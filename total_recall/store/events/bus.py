@@ -16,6 +16,7 @@ from total_recall.core.clock import parse_time, stamp
 from total_recall.core.text.digest import digest
 from total_recall.core.text.encoding import decode, read_bytes, read_text
 from total_recall.core.text.storable import storable_values
+from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import (
@@ -63,19 +64,11 @@ class Bus:
         self._scanned = ""
         self._unmarked: set[str] = set()
 
-    def version(self) -> str:
-        """Changes whenever the file does. Empty if there is none."""
-        try:
-            status = self.path.stat()
-        except FileNotFoundError:
-            return ""
-        return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
-
     def append(self, plan: Plan, events: Iterable[Event]) -> None:
         plan.append_records(self.path, (storable_values(event.to_record()) for event in events))
 
     def unread(self) -> Unread:
-        unread, version = Unread({}, {}), self.version()
+        unread, version = Unread({}, {}), version_of(self.path)
         # Fingerprints cost a second for 100,000 lines, which an idle run must not pay.
         if not version or f'"{version}"' in read_text(self._cursor_path):
             return unread

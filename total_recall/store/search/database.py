@@ -23,7 +23,7 @@ RESTRICTED = "(status = 'deprecated' OR audience IS NOT NULL)"
 
 # Texts have a table of their own, so that ranking reads few pages. Numbers are never used twice.
 _TABLES = f"""
-    CREATE TABLE files (name TEXT PRIMARY KEY, size, modified, place);
+    CREATE TABLE files (name TEXT PRIMARY KEY, version, place);
     CREATE TABLE documents (
         number INTEGER PRIMARY KEY AUTOINCREMENT, {", ".join(FIELDS)},
         voice, words, names_a_time, text_key

@@ -181,10 +181,10 @@ def _changed(db: sqlite3.Connection, listed: Mapping[str, File]) -> dict[str, Fi
     """By name. None stands for a file that is gone."""
     files = {storable(name): file for name, file in listed.items()}
     gone: dict[str, File | None] = {}
-    for name, size, modified in db.execute("SELECT name, size, modified FROM files"):
+    for name, indexed in db.execute("SELECT name, version FROM files"):
         if (file := files.get(name)) is None:
             gone[name] = None
-        elif file.size == size and file.modified == modified:
+        elif file.version == indexed:
             del files[name]
     return gone | files
 

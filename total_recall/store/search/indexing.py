@@ -10,6 +10,7 @@ from typing import IO
 
 from total_recall.core.errors import explain
 from total_recall.core.text.values import batches
+from total_recall.core.workspace.files import size_in
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.progress import progress
 from total_recall.core.workspace.records import Cursor, RecordReader
@@ -49,7 +50,7 @@ def update(
             if not (file and _read(db, workspace, name, file)):
                 _replace(db, name, ())
                 db.execute("DELETE FROM files WHERE name = ?", [name])
-            uncommitted += file.size if file else 0
+            uncommitted += size_in(file.version) if file else 0
             advance(1)
         if _last_number(db) - before > max(_BULK_DOCUMENTS, before // 4):
             # A bulk load leaves each term's documents in several lists, which slows every search.
@@ -66,7 +67,7 @@ def _read(db: sqlite3.Connection, workspace: Workspace, name: str, file: File) -
     except OSError as error:
         workspace.warn(f"left out of the index: {explain(error)}")
         return False
-    db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [name, file.size, file.modified, place])
+    db.execute("REPLACE INTO files VALUES (?, ?, ?)", [name, file.version, place])
     return True
 
 

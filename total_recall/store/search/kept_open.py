@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from total_recall.core.workspace import disk
+from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.search import index
 from total_recall.store.search.places import File, indexed_files
@@ -56,7 +56,7 @@ class KeptOpen:
 
     def _connection(self) -> sqlite3.Connection | None:
         """A new one after a change, since reading the map of a shortened file kills a process."""
-        version = disk.version(index.index_file(self._workspace))
+        version = version_of(index.index_file(self._workspace))
         if self._db is None or version != self._version:
             self._close()
             self._db, self._version = index.existing(self._workspace), version

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from total_recall.core.errors import Failure, explain
 from total_recall.core.text.display import counted
-from total_recall.core.workspace import disk
+from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embed.embedder import Embedder, load_embedder, why_no_embedder
 from total_recall.store.search.database import Condition, among
@@ -54,7 +54,7 @@ class _Stored:
     def __init__(self, file: VectorFile) -> None:
         import numpy
 
-        self.version, self.rows = disk.version(file.path), file.rows()
+        self.version, self.rows = version_of(file.path), file.rows()
         keys = self.rows["key"].copy()
         is_first = numpy.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]
         self._starts = numpy.flatnonzero(is_first)
@@ -105,7 +105,7 @@ class Meaning:
 
     def _compare(self, text: str) -> _Closeness | None:
         stored = self._stored
-        if stored is None or stored.version != disk.version(self._file.path):
+        if stored is None or stored.version != version_of(self._file.path):
             stored = self._stored = _Stored(self._file)
         if not len(stored.rows):
             return None

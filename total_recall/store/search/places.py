@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from total_recall.core.workspace.files import version_from
 from total_recall.core.workspace.layout import Layout
 from total_recall.store.vault.files import list_files
 
@@ -16,8 +17,7 @@ _DAY = r"\d{4}-\d\d-\d\d"
 class File(NamedTuple):
     source: Source
     path: str
-    size: int
-    modified: int  # in nanoseconds
+    version: str
 
 
 def indexed_files(paths: Layout) -> dict[str, File]:
@@ -32,7 +32,9 @@ def indexed_files(paths: Layout) -> dict[str, File]:
     ]
     base = os.path.join(paths.base, "")
     vault = os.path.join(paths.vault, "")
-    files = [File("node", vault + name, *stat) for name, stat in list_files(paths.vault).items()]
+    files = [
+        File("node", vault + name, version) for name, version in list_files(paths.vault).items()
+    ]
     for source, folder, pattern, depth in places:
         files += _files(source, str(folder), re.compile(pattern), depth)
     return {file.path.removeprefix(base): file for file in files}
@@ -50,7 +52,7 @@ def _files(source: Source, folder: str, name: re.Pattern[str], depth: int) -> li
                 stat = entry.stat()
             except FileNotFoundError:
                 continue
-            files.append(File(source, entry.path, stat.st_size, stat.st_mtime_ns))
+            files.append(File(source, entry.path, version_from(stat)))
         elif depth and entry.is_dir(follow_symlinks=False):
             files += _files(source, entry.path, name, depth - 1)
     return files

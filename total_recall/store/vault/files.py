@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from total_recall.core.text.digest import digest
-
-# Size in bytes, and time of the last change in nanoseconds.
-Stat = tuple[int, int]
+from total_recall.core.workspace.files import version_from
 
 
-def list_files(vault: Path) -> dict[str, Stat]:
-    """Each Markdown file by its path within the vault, in order."""
+def list_files(vault: Path) -> dict[str, str]:
+    """The version of each Markdown file, by its path within the vault, in order."""
     return dict(sorted(_walk(str(vault), "", {os.path.realpath(vault)})))
 
 
@@ -20,7 +18,7 @@ def fingerprint(vault: Path) -> str:
     return digest(ascii(list_files(vault)), length=32)
 
 
-def _walk(folder: str, prefix: str, seen: set[str]) -> Iterator[tuple[str, Stat]]:
+def _walk(folder: str, prefix: str, seen: set[str]) -> Iterator[tuple[str, str]]:
     try:
         entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
     except (FileNotFoundError, NotADirectoryError):
@@ -28,12 +26,11 @@ def _walk(folder: str, prefix: str, seen: set[str]) -> Iterator[tuple[str, Stat]
     for entry in entries:
         try:
             if entry.name[-3:].lower() == ".md" and entry.is_file():
-                stat = entry.stat()
-                yield prefix + entry.name, (stat.st_size, stat.st_mtime_ns)
+                yield prefix + entry.name, version_from(entry.stat())
             elif entry.is_dir() and _is_new_folder(entry, seen):
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", seen)
         except PermissionError:
-            yield prefix + entry.name, (0, 0)  # reading it will report the fault
+            yield prefix + entry.name, ""  # reading it will report the fault
         except OSError:
             continue  # removed just now, or a link that leads nowhere
 

@@ -1,4 +1,4 @@
-"""The derived node index: what each file held when it had a certain size and time of change."""
+"""The derived node index: what each file held at a certain version."""
 
 import contextlib
 import json
@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 from total_recall.core.errors import Failure
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.store.vault.files import Stat, list_files
+from total_recall.store.vault.files import list_files
 from total_recall.store.vault.node import Node
 
 # Raise it when files come to be read differently.
-_VERSION = 2
+_FORMAT = 3
 
 
 class Entry(NamedTuple):
-    stat: Stat
+    version: str
     node: Node
     line: bytes
 
@@ -36,22 +36,22 @@ def load_index(workspace: Workspace) -> tuple[dict[str, Entry], int]:
     for line in lines:
         try:
             record = json.loads(line)
-            name, stat = record.pop("file"), (record.pop("size"), record.pop("mtime_ns"))
-            if record.pop("version") == _VERSION:
-                entries[name] = Entry(stat, _node(record, workspace.paths.vault / name), line)
+            name, version = record.pop("file"), record.pop("version")
+            if record.pop("format") == _FORMAT:
+                entries[name] = Entry(version, _node(record, workspace.paths.vault / name), line)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             continue  # its file will be read again
     return entries, len(lines)
 
 
-def make_entry(name: str, stat: Stat, node: Node) -> Entry:
-    record = {"file": name, "size": stat[0], "mtime_ns": stat[1], "version": _VERSION}
+def make_entry(name: str, version: str, node: Node) -> Entry:
+    record = {"file": name, "version": version, "format": _FORMAT}
     fields = {key: value for key, value in vars(node).items() if key != "path"}
     text = json.dumps(record | fields, ensure_ascii=False, default=datetime.isoformat)
-    return Entry(stat, node, text.encode(errors="backslashreplace"))
+    return Entry(version, node, text.encode(errors="backslashreplace"))
 
 
-def save_index(workspace: Workspace, entries: dict[str, Entry], files: dict[str, Stat]) -> None:
+def save_index(workspace: Workspace, entries: dict[str, Entry], files: dict[str, str]) -> None:
     """Reading must work without it, so this neither waits for a writer nor fails."""
 
     def unless_stale(current: str) -> str | None:

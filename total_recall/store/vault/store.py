@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from total_recall.core.errors import BadUsage
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.vault.files import Stat, fingerprint, list_files
+from total_recall.store.vault.files import fingerprint, list_files
 from total_recall.store.vault.index import load_index, make_entry, save_index
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.reading import InvalidNode, read_node
@@ -39,7 +39,7 @@ class Vault:
         self._workspace = workspace
         self.folder = workspace.paths.vault
 
-    def files(self) -> dict[str, Stat]:
+    def files(self) -> dict[str, str]:
         return list_files(self.folder)
 
     def fingerprint(self) -> str:
@@ -73,7 +73,9 @@ class Vault:
         files = self.files()
         indexed, lines = load_index(self._workspace)
         # New entries go last, so that saving them is an append.
-        entries = {name: entry for name, entry in indexed.items() if entry.stat == files.get(name)}
+        entries = {
+            name: entry for name, entry in indexed.items() if entry.version == files.get(name)
+        }
         current, problems = len(entries), []
         for name in [name for name in files if name not in entries]:
             try:

@@ -10,6 +10,7 @@ from total_recall.agents.transcripts.folders import files_below, home_folder, su
 from total_recall.agents.transcripts.transcript import Transcript
 from total_recall.agents.transcripts.turn import Turn, text_at
 from total_recall.core.text.values import at
+from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, read_json
 
@@ -69,12 +70,12 @@ def _is_transcript(path: str) -> bool:
 
 def _index_entry(transcript: Transcript) -> Record:
     index = Path(transcript.path).with_name("sessions.json")
-    entries = _read_index(index, index.stat().st_mtime_ns) if index.is_file() else {}
+    entries = _read_index(index, version_of(index)) if index.is_file() else {}
     return entries.get(transcript.name.partition("-topic-")[0], {})
 
 
 @lru_cache(maxsize=1)
-def _read_index(path: Path, version: int) -> dict[str, Record]:
+def _read_index(path: Path, version: str) -> dict[str, Record]:
     """Each session's entry and key, by its id. A new `version` voids the cache."""
     return {
         text_at(entry, "sessionId"): {"key": key, "chatType": at(entry, "chatType")}
