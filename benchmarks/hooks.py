@@ -20,7 +20,7 @@ from pathlib import Path
 
 from benchmarks import datasets
 from benchmarks.harness import PROGRAM, Run, Scratch, scratch
-from total_recall.context.hooks.errands import Errands
+from total_recall.context.hooks.tasks import TaskQueue
 
 MESSAGES = 100_000
 PROJECTS = 10
@@ -112,7 +112,7 @@ def main(messages: int = MESSAGES) -> None:
         agent = Agent(site, Path(PROGRAM).parent)
         fill(site, sentences, messages)
         agent.send("SessionStart", source="startup")
-        Errands(str(site.workspace)).wait(time.monotonic() + 120)
+        TaskQueue(str(site.workspace)).wait(time.monotonic() + 120)
         told = agent.send("SessionStart", source="startup").output
         print(
             f"{messages:,} messages, {messages // 10:,} nodes, {len(told):,} characters of context"

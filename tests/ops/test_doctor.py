@@ -182,7 +182,7 @@ def test_the_trial_of_hooks_leaves_nothing_that_a_session_would_notice(cli, home
     wait_for_helper_to_leave(home)
     changed = {name for name, _ in home.snapshot().items() ^ before.items()}
     assert {name for name in changed if "derived/" not in name and "lock" not in name} == set()
-    assert json.loads(home.read("memory/derived/hooks.json"))["seats"] == []
+    assert json.loads(home.read("memory/derived/hooks.json"))["keys"] == []
     told = Agent(home).begin()
     assert ("at dawn" in told, "tests are failing" in told) == (True, True)
 

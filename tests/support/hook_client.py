@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from total_recall.context.hooks.errands import Errands
+from total_recall.context.hooks.tasks import TaskQueue
 from total_recall.core.workspace.locks import locked
 
 PAYLOADS = Path(__file__).parents[1] / "fixtures" / "hooks"
@@ -21,10 +21,10 @@ def run_hook(*args, input=b""):
 
 
 def settle(home):
-    """Wait until the helper has run every errand."""
-    errands = Errands(str(home.root))
-    errands.wait(time.monotonic() + 60)
-    assert not errands.are_open()
+    """Wait until the helper has run every task."""
+    tasks = TaskQueue(str(home.root))
+    tasks.wait(time.monotonic() + 60)
+    assert not tasks.are_open()
 
 
 def wait_for_helper_to_leave(home):

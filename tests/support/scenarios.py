@@ -23,7 +23,7 @@ from notes import note, write_notes
 from rules import make_project
 from starlette.testclient import TestClient
 
-from total_recall.context.hooks.errands import try_lock
+from total_recall.context.hooks.tasks import try_lock
 from total_recall.core.errors import Failure, explain
 from total_recall.core.workspace.home import open_workspace
 from total_recall.core.workspace.locks import locked

@@ -45,7 +45,11 @@ class Event:
         folder = str(roots[0]) if isinstance(roots, list) and roots else self.text("cwd")
         self.folder = "" if "\0" in folder else folder  # no file system would take it
         self.project = GLOBAL if self.host == "openclaw" else known.project_of(self.folder)
-        self.seat = (self.project, self.host, self.folder if os.path.isabs(self.folder) else "")
+        self.context_key = (
+            self.project,
+            self.host,
+            self.folder if os.path.isabs(self.folder) else "",
+        )
 
     @property
     def takes_answer(self) -> bool:

@@ -14,7 +14,7 @@ from total_recall.llm import health, provider, routing
 from total_recall.llm.calls import Spend
 from total_recall.llm.errors import ModelDown, ModelTimedOut, OverBudget, UnusableReply
 from total_recall.llm.ledger import Ledger
-from total_recall.llm.panel_runs import in_room
+from total_recall.llm.panel_runs import tracked_run
 from total_recall.llm.prompts import Prompt
 from total_recall.llm.replies import Reply, parse_reply
 from total_recall.llm.routes import Route, fit_for, listed_names, routes_for
@@ -132,7 +132,7 @@ class Model:
             "explored": choice.explored,
             "outcome": "interrupted",
         } | _cost(route, 0, 0)
-        with in_room(self._workspace) as run:
+        with tracked_run(self._workspace) as run:
             call_id = self._ledger.reserve(run, Spend(sum(most), self._most_usd(route, *most)))
             try:
                 reply = parse_reply(*self._complete(route, prompt, longest, line), key)

@@ -1,4 +1,4 @@
-"""A room is a run that calls a model. The panel follows it from its first call to its end.
+"""Follows a run that calls a model, from its first call to its end. The panel calls it a room.
 
 It is active for as long as its process holds the lock on a file, which a crash releases too.
 """
@@ -15,7 +15,7 @@ from total_recall.core.workspace.run import Run
 
 
 @contextmanager
-def in_room(workspace: Workspace) -> Iterator[str]:
+def tracked_run(workspace: Workspace) -> Iterator[str]:
     """Surrounds model calls, and yields the run's id. Outside a stage they are a run themselves."""
     stage_run = workspace.run
     with nullcontext(stage_run) if stage_run else Run(workspace.name, workspace.now()) as run:
@@ -44,7 +44,7 @@ def refresh_panel(workspace: Workspace) -> None:
         workspace.warn(f"the panel's files were not written: {explain(error)}")
 
 
-def close_abandoned_rooms(workspace: Workspace) -> None:
+def close_abandoned_runs(workspace: Workspace) -> None:
     """A killed process cannot say that it has ended, so the next command does."""
     if workspace.dry_run or not _files(workspace):
         return

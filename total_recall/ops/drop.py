@@ -13,7 +13,7 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.report import Report
 from total_recall.memory.dream.persona import withdraw_from_persona
 from total_recall.store import dream_files, proposals
-from total_recall.store.admission.admit import admitting, desk_for, reconsider
+from total_recall.store.admission.admit import admitting, reconsider, transaction_for
 from total_recall.store.notes import store
 from total_recall.store.notes.note import DROPPED, Note, parse_day
 from total_recall.store.notes.notebook import Entry, read_entries, replace_entries
@@ -44,9 +44,9 @@ def drop(workspace: Workspace, ids: Sequence[str]) -> Report:
                 plan.delete(proposal.path)
                 plan.append(dream_files.rejections(paths), f"{proposal.id}\n")
                 found.add(proposal.id)
-        desk = desk_for(workspace, plan)
-        for id in set(ids) & desk.shelf.nodes.keys():
-            desk.retire(plan, id, status="deprecated")
+        transaction = transaction_for(workspace, plan)
+        for id in set(ids) & transaction.planned.nodes.keys():
+            transaction.retire(plan, id, status="deprecated")
             found.add(id)
         _require_all(ids, found.union(one.id for one in _dropped_proposals(workspace)))
     text = f"Dropped {', '.join(ids)}. `total-recall drop --restore` brings it back."
@@ -73,10 +73,10 @@ def restore(workspace: Workspace, ids: Sequence[str]) -> Report:
                 found.add(proposal.id)
         rejected = found.union(ids).intersection(read_text(dream_files.rejections(paths)).split())
         plan.edit(dream_files.rejections(paths), partial(_without_lines, rejected))
-        desk = desk_for(workspace, plan)
-        for id in set(ids) & desk.shelf.nodes.keys():
-            if desk.shelf.nodes[id].status == "deprecated":
-                reconsider(desk, plan, desk.change(plan, id, status="active"))
+        transaction = transaction_for(workspace, plan)
+        for id in set(ids) & transaction.planned.nodes.keys():
+            if transaction.planned.nodes[id].status == "deprecated":
+                reconsider(transaction, plan, transaction.change(plan, id, status="active"))
             found.add(id)
         waiting = {proposal.id for proposal in proposals.pending(workspace)}
         _require_all(ids, found | rejected | waiting)

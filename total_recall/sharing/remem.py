@@ -18,9 +18,9 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.records import Record, parse_record, read_records
-from total_recall.store.admission.admit import admit, desk_for
+from total_recall.store.admission.admit import admit, transaction_for
 from total_recall.store.admission.candidates import cleaned
-from total_recall.store.admission.desk import Desk
+from total_recall.store.admission.transaction import VaultTransaction
 from total_recall.store.erase.erasures import erasures_file, reach_again
 from total_recall.store.erase.inventory import Inventory, Item
 from total_recall.store.export_format import parse_lines, text_in
@@ -68,9 +68,12 @@ def take_in(
     nodes, withdrawn = _nodes(workspace, export, project, problems)
     messages = _messages(export, nodes, problems)
     plan = Plan()
-    desk = desk_for(workspace, plan)
-    known = {str(node.front_matter.get(_THEIR_ID)): node.id for node in desk.shelf.nodes.values()}
-    before, ids = len(desk.shelf.nodes), dict(known)
+    transaction = transaction_for(workspace, plan)
+    known = {
+        str(node.front_matter.get(_THEIR_ID)): node.id
+        for node in transaction.planned.nodes.values()
+    }
+    before, ids = len(transaction.planned.nodes), dict(known)
     said: list[Message] = []
     for id, node in _unforgotten(workspace, nodes).items():
         if id not in known:
@@ -81,22 +84,26 @@ def take_in(
                 ids[id] = outcome.node.id
                 said += messages[id]
     for id in ids.keys() & {*nodes, *withdrawn}:
-        stored = desk.shelf.nodes[ids[id]]
+        stored = transaction.planned.nodes[ids[id]]
         if stored.front_matter.get(_THEIR_ID) == id and not stored.is_approved:
-            desk.change(plan, stored.id, **_standing(stored, nodes.get(id), ids))
-    _reject(desk, plan, export)
+            transaction.change(plan, stored.id, **_standing(stored, nodes.get(id), ids))
+    _reject(transaction, plan, export)
     archived = Archive(workspace).add(plan, said)
     workspace.commit(plan)
-    added = len(desk.shelf.nodes) - before
+    added = len(transaction.planned.nodes) - before
     return +Counter(node=added, message=len(archived))
 
 
-def _reject(desk: Desk, plan: Plan, export: Export) -> None:
+def _reject(transaction: VaultTransaction, plan: Plan, export: Export) -> None:
     """A teammate's rejection binds nobody here."""
     for _, row in export.captures if export.origin == "agent" else ():
         if isinstance(row, dict) and _state(row) == "rejected":
-            new = (text for text in strings(row.get("content")) if not desk.tombstones.find(text))
-            desk.tombstones.reject(plan, new, Rejection("agent"))
+            new = (
+                text
+                for text in strings(row.get("content"))
+                if not transaction.tombstones.find(text)
+            )
+            transaction.tombstones.reject(plan, new, Rejection("agent"))
 
 
 def _state(row: Record) -> str:

@@ -9,10 +9,10 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.sharing.team_file import TeamFile, candidate_of, revision_of, version_in
-from total_recall.store.admission.admit import admit, desk_for
+from total_recall.store.admission.admit import admit, transaction_for
 from total_recall.store.admission.candidates import cleaned
 from total_recall.store.admission.conflicts import conflicts_of
-from total_recall.store.admission.desk import Desk
+from total_recall.store.admission.transaction import VaultTransaction
 from total_recall.store.erase.team_copies import SHARED_AS, shared_id
 from total_recall.store.vault.node import Node
 
@@ -38,10 +38,10 @@ def is_teammates(node: Node) -> bool:
     return FROM_TEAM in node.front_matter and node.origin == "external"
 
 
-def shared_nodes(desk: Desk, project: str) -> dict[str, list[Node]]:
+def shared_nodes(transaction: VaultTransaction, project: str) -> dict[str, list[Node]]:
     """By their id in the team file."""
     found = defaultdict(list)
-    for node in desk.shelf.nodes.values():
+    for node in transaction.planned.nodes.values():
         if node.project == project and shared_id(node):
             found[shared_id(node)].append(node)
     return found
@@ -49,8 +49,8 @@ def shared_nodes(desk: Desk, project: str) -> dict[str, list[Node]]:
 
 def take_in(workspace: Workspace, plan: Plan, team: TeamFile, project: str) -> list[Node]:
     """Returns the nodes that are new."""
-    desk = desk_for(workspace, plan)
-    shared, arrived = shared_nodes(desk, project), []
+    transaction = transaction_for(workspace, plan)
+    shared, arrived = shared_nodes(transaction, project), []
     for place, row in team.latest():
         try:
             node = cleaned(candidate_of(row, project), workspace.now())
@@ -58,11 +58,13 @@ def take_in(workspace: Workspace, plan: Plan, team: TeamFile, project: str) -> l
             workspace.warn(f"{place} was skipped: {error}")
             continue
         id, revision = row["id"], revision_of(row)
-        earlier = [desk.shelf.nodes[one.id] for one in shared[id]]
-        if _is_known(node, revision, earlier) or any(map(is_standing, desk.shelf.twins(node))):
+        earlier = [transaction.planned.nodes[one.id] for one in shared[id]]
+        if _is_known(node, revision, earlier) or any(
+            map(is_standing, transaction.planned.twins(node))
+        ):
             continue
         node = replace(node, front_matter=marks(node, id, revision) | {FROM_TEAM: True})
-        outcome = admit(workspace, plan, _placed(desk, plan, node, earlier))
+        outcome = admit(workspace, plan, _placed(transaction, plan, node, earlier))
         if outcome.action not in ("rejected", "empty", "merged"):
             arrived.append(outcome.node)
     return arrived
@@ -77,15 +79,18 @@ def _is_known(node: Node, revision: int, earlier: list[Node]) -> bool:
     )
 
 
-def _placed(desk: Desk, plan: Plan, node: Node, earlier: list[Node]) -> Node:
+def _placed(transaction: VaultTransaction, plan: Plan, node: Node, earlier: list[Node]) -> Node:
     """As a draft, if it would touch anything that is the user's own or has their approval."""
     kept = []
     for old in filter(is_standing, earlier):
         if is_teammates(old) and not old.is_approved:
-            desk.retire(plan, old.id, status="superseded")
+            transaction.retire(plan, old.id, status="superseded")
         elif old.is_active:
             kept.append(old.id)
-    rivals = (one.other(node) for one in conflicts_of(node, desk.shelf, desk.similarity, ()))
+    rivals = (
+        one.other(node)
+        for one in conflicts_of(node, transaction.planned, transaction.similarity, ())
+    )
     if kept or any(rival.is_approved or not is_teammates(rival) for rival in rivals):
         return replace(node, status="draft", supersedes=tuple(kept))
     return node

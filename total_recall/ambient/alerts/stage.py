@@ -70,9 +70,9 @@ def _send_due(
     due = outbox.due()
     if not due:
         return [], []
-    from total_recall.ambient.alerts.courier import Courier  # an idle run has no use for it
+    from total_recall.ambient.alerts.sender import AlertSender  # an idle run has no use for it
 
-    courier, sent = Courier(workspace, outbox, channels), []
+    sender, sent = AlertSender(workspace, outbox, channels), []
     # One that fails keeps its place under the cap, or lesser ones would use it up.
     room = outbox.room_today()
     for alert in due:
@@ -81,9 +81,9 @@ def _send_due(
                 continue
             room -= 1
         text = _text(workspace, alert)
-        if reached := courier.deliver(alert, text):
+        if reached := sender.deliver(alert, text):
             sent.append({"id": alert.insight.id, "text": text, "channels": reached})
-    return sent, list(dict.fromkeys(courier.errors))
+    return sent, list(dict.fromkeys(sender.errors))
 
 
 def _text(workspace: Workspace, alert: Alert) -> str:

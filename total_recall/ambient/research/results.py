@@ -7,7 +7,7 @@ from total_recall.ambient.research.claims import ADMITTED_FROM, Claim
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.store.admission.admit import admit, desk_for
+from total_recall.store.admission.admit import admit, transaction_for
 from total_recall.store.admission.drafts import RESEARCH_TAG
 from total_recall.store.topics import Item
 from total_recall.store.vault.node import Node
@@ -26,8 +26,8 @@ def store(
     workspace: Workspace, plan: Plan, item: Item, claims: Sequence[Claim], author: str
 ) -> tuple[list[str], list[str]]:
     """The ids of the nodes, and what became of each. `author` is the model, if there was one."""
-    desk = desk_for(workspace, plan)
-    earlier = [node for id in item.nodes if (node := desk.shelf.nodes.get(id))]
+    transaction = transaction_for(workspace, plan)
+    earlier = [node for id in item.nodes if (node := transaction.planned.nodes.get(id))]
     ours = [node for node in earlier if not node.is_approved]
     sure = [claim for claim in claims if claim.confidence >= ADMITTED_FROM]
     unsure = [claim for claim in claims if claim not in sure]
@@ -41,8 +41,10 @@ def store(
             ids.append(node.id)
     for old in ours:
         if ids and old.status == "draft" and old.id not in ids:
-            desk.retire(plan, old.id, status="superseded", superseded_by=ids[-1])
-    standing = (old.id for old in earlier if desk.shelf.nodes[old.id].status in ("active", "draft"))
+            transaction.retire(plan, old.id, status="superseded", superseded_by=ids[-1])
+    standing = (
+        old.id for old in earlier if transaction.planned.nodes[old.id].status in ("active", "draft")
+    )
     return list(dict.fromkeys([*ids, *standing])), fates
 
 

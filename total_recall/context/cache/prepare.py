@@ -10,7 +10,7 @@ from total_recall.agents.hook_events import EVENTS
 from total_recall.agents.transcripts import stores
 from total_recall.context.cache.briefs import Briefs
 from total_recall.context.hooks.expiry import briefs_folder, change_marker, preparing
-from total_recall.context.hooks.prepared import FORMAT, Seat, brief_file, head_file
+from total_recall.context.hooks.prepared import FORMAT, ContextKey, brief_file, head_file
 from total_recall.core.workspace import files
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import excluded_patterns
@@ -28,11 +28,11 @@ from total_recall.store.vault.files import fingerprint, list_files
 
 # Any other is prepared when a session starts there.
 _LATEST_PROJECTS = 4
-_LATEST_SEATS = 6
+_LATEST_KEYS = 6
 _LATEST_TRANSCRIPTS = 5
 
 
-def prepare(workspace: Workspace, asked: Iterable[Seat] = ()) -> None:
+def prepare(workspace: Workspace, asked: Iterable[ContextKey] = ()) -> None:
     """`asked` are those that a hook found missing or stale."""
     if workspace.dry_run:
         return
@@ -45,20 +45,25 @@ def prepare(workspace: Workspace, asked: Iterable[Seat] = ()) -> None:
         try:
             head, briefs = _head(workspace), Briefs(workspace)
             known = briefs.projects()
-            earlier = map(tuple, files.load(head_path).get("seats", ()))
-            with_host = (seat for seat in (*asked, *earlier) if seat[1])  # a trial has none
-            seats = list(dict.fromkeys(with_host))[:_LATEST_SEATS]
+            earlier = map(tuple, files.load(head_path).get("keys", ()))
+            with_host = (
+                context_key for context_key in (*asked, *earlier) if context_key[1]
+            )  # a trial has none
+            context_keys = list(dict.fromkeys(with_host))[:_LATEST_KEYS]
             general = [(project, "", "") for project in (GLOBAL, *known[:_LATEST_PROJECTS])]
-            _save_only(folder, {seat: briefs.of(*seat) for seat in (*general, *seats)})
+            _save_only(
+                folder,
+                {context_key: briefs.of(*context_key) for context_key in (*general, *context_keys)},
+            )
         except Exception:
             shutil.rmtree(folder, ignore_errors=True)
             raise
         head |= {"projects": list(map(files.checksum, known)), "agents": briefs.agents()}
-        files.save(head_path, head | {"seats": seats, "briefs": folder, "settings": settings})
+        files.save(head_path, head | {"keys": context_keys, "briefs": folder, "settings": settings})
 
 
-def _save_only(folder: str, briefs: dict[Seat, Record]) -> None:
-    by_path = {brief_file(folder, seat): brief for seat, brief in briefs.items()}
+def _save_only(folder: str, briefs: dict[ContextKey, Record]) -> None:
+    by_path = {brief_file(folder, context_key): brief for context_key, brief in briefs.items()}
     for path, brief in by_path.items():
         files.save(path, brief)
     for path in {f"{folder}/{name}" for name in os.listdir(folder)} - by_path.keys():

@@ -1,4 +1,4 @@
-"""Reads what `preparation` wrote: a head at a fixed place, and a brief for each seat."""
+"""Reads what `context.cache` wrote: a head at a fixed place, and a brief for each context key."""
 
 from total_recall.core.version import __version__
 from total_recall.core.workspace import files
@@ -15,13 +15,13 @@ FORMAT = f"{__version__} 4"
 NOT_THE_USER = "an agent or script"
 
 # Where an agent works: a project, a host and a folder. Without the last two, any in the project.
-Seat = tuple[str, str, str]
+ContextKey = tuple[str, str, str]
 
 
 class Prepared:
-    """`preparation` describes the keys of `head` and `brief`."""
+    """`context.cache` describes the keys of `head` and `brief`."""
 
-    def __init__(self, root: str, seat: Seat = (GLOBAL, "", "")) -> None:
+    def __init__(self, root: str, context_key: ContextKey = (GLOBAL, "", "")) -> None:
         head = files.load(head_file(root))
         is_ours = (head.get("format"), head.get("root")) == (FORMAT, root)
         # With other settings, recall may be off or a project excluded.
@@ -32,13 +32,13 @@ class Prepared:
         # A more general brief will do, unless it lacks memories.
         self.is_exact = self._is_complete = False
         if self.head:
-            self._load_brief(seat)
+            self._load_brief(context_key)
 
-    def _load_brief(self, seat: Seat) -> None:
-        project, host, _ = seat
-        for tried in (seat, (project, "", ""), (GLOBAL, "", "")):
+    def _load_brief(self, context_key: ContextKey) -> None:
+        project, host, _ = context_key
+        for tried in (context_key, (project, "", ""), (GLOBAL, "", "")):
             if brief := files.load(brief_file(self.head["briefs"], tried)):
-                self.brief, self.is_exact = brief, tried == seat
+                self.brief, self.is_exact = brief, tried == context_key
                 self._is_complete = (
                     tried[0] == project or files.checksum(project) not in self.head["projects"]
                 ) and (self.is_exact or host not in self.head["agents"])
@@ -73,5 +73,5 @@ def head_file(root: str) -> str:
     return f"{root}/memory/derived/hooks.json"
 
 
-def brief_file(folder: str, seat: Seat) -> str:
-    return f"{folder}/{files.checksum(repr(seat))}.json"
+def brief_file(folder: str, context_key: ContextKey) -> str:
+    return f"{folder}/{files.checksum(repr(context_key))}.json"

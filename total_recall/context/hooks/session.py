@@ -3,7 +3,7 @@
 import os
 import time
 
-from total_recall.context.hooks.errands import try_lock
+from total_recall.context.hooks.tasks import try_lock
 from total_recall.core.workspace import files
 
 # Hosts delete their transcripts after as long, so no older session is resumed.

@@ -72,7 +72,7 @@ class Telling:
 
     def _loaded_rules(self) -> Iterable[str]:
         """Those in the host's instruction files. Only its first session in a folder reads them."""
-        _, host, folder = self._event.seat
+        _, host, folder = self._event.context_key
         loaded: list[str] | None = self._brief["loaded"]
         if loaded is not None and files.are_unchanged(self._brief["sources"]):
             return loaded

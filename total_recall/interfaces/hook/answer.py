@@ -3,10 +3,10 @@
 import time
 
 from total_recall.agents.hook_input import TRIAL, Event
-from total_recall.context.hooks.errands import Errands
 from total_recall.context.hooks.log import log
 from total_recall.context.hooks.prepared import Prepared
 from total_recall.context.hooks.session import Session
+from total_recall.context.hooks.tasks import TaskQueue
 from total_recall.context.hooks.telling import Telling
 from total_recall.core.errors import Failure
 from total_recall.store.team_files import is_trusted, is_unread, team_file
@@ -52,12 +52,12 @@ def answer(root: str, event: Event) -> str:
 
 def _capture(root: str, event: Event) -> None:
     transcript = event.text("transcript_path")
-    Errands(root).send(capture=event.host, transcript=transcript, folder=event.folder)
+    TaskQueue(root).send(capture=event.host, transcript=transcript, folder=event.folder)
 
 
 def _prepare(root: str, event: Event) -> None:
-    project, host, folder = event.seat
-    Errands(root).send(prepare=project, host=host, folder=folder)
+    project, host, folder = event.context_key
+    TaskQueue(root).send(prepare=project, host=host, folder=folder)
 
 
 def _follow(event: Event, session: Session) -> None:
@@ -128,25 +128,25 @@ def _related(event: Event, prepared: Prepared) -> list[str]:
 def _prepared(root: str, event: Event, *, wants_context: bool) -> tuple[Prepared, bool]:
     """What is prepared, if need be after a short wait for the helper, and whether it is fresh."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    prepared, errands = Prepared(root, event.seat), Errands(root)
-    is_fresh = prepared.is_fresh() and not (wants_context and _lags(event, prepared, errands))
+    prepared, tasks = Prepared(root, event.context_key), TaskQueue(root)
+    is_fresh = prepared.is_fresh() and not (wants_context and _lags(event, prepared, tasks))
     if not is_fresh or (wants_context and not prepared.is_exact):
         _prepare(root, event)
     # What a capture is about to add, a running session has mostly heard itself.
-    can_go_on = not wants_context and (errands.has_capture() or not event.takes_news)
+    can_go_on = not wants_context and (tasks.has_capture() or not event.takes_news)
     if is_fresh or (prepared.brief and can_go_on):
         return prepared, is_fresh
     if not prepared.head:
         _require_settings(root)
-    errands.wait(deadline)
-    return Prepared(root, event.seat), not errands.are_open()
+    tasks.wait(deadline)
+    return Prepared(root, event.context_key), not tasks.are_open()
 
 
-def _lags(event: Event, prepared: Prepared, errands: Errands) -> bool:
+def _lags(event: Event, prepared: Prepared, tasks: TaskQueue) -> bool:
     """Whether another agent or a teammate has said something that the helper has yet to read."""
-    if errands.has_capture() or not prepared.has_heard_others(event.host):
+    if tasks.has_capture() or not prepared.has_heard_others(event.host):
         return True
-    project, _, folder = event.seat
+    project, _, folder = event.context_key
     if not (folder and prepared.head["pick_up"]):
         return False
     state, path = prepared.head["state"], team_file(folder)

@@ -17,10 +17,10 @@ from total_recall.core.workspace.records import Record
 from total_recall.interfaces.mcp.tools.caller import Caller, Visible
 from total_recall.interfaces.web.refusals import Refusal
 from total_recall.interfaces.web.shapes import NodeIn
-from total_recall.store.admission.admit import admit, admitting, desk_for, reconsider
+from total_recall.store.admission.admit import admit, admitting, reconsider, transaction_for
 from total_recall.store.admission.candidates import cleaned
-from total_recall.store.admission.desk import Desk
 from total_recall.store.admission.rejections import rejected_passages
+from total_recall.store.admission.transaction import VaultTransaction
 from total_recall.store.vault.node import Node, Scope
 from total_recall.store.vault.reading import node_from
 from total_recall.store.vault.slugs import as_slug
@@ -65,27 +65,27 @@ def shown(node: Node) -> Record:
 
 def archive(workspace: Workspace, slug: str) -> Node:
     with admitting(workspace) as plan:
-        desk = desk_for(workspace, plan)
-        node = named(desk.shelf.nodes.values(), slug)
+        transaction = transaction_for(workspace, plan)
+        node = named(transaction.planned.nodes.values(), slug)
         if node.is_approved:
             raise _the_users(node)
         _require_no_record(node)
         marked = {**node.front_matter, _ARCHIVED: True}
-        desk.retire(plan, node.id, status="deprecated", front_matter=marked)
-        return desk.shelf.nodes[node.id]
+        transaction.retire(plan, node.id, status="deprecated", front_matter=marked)
+        return transaction.planned.nodes[node.id]
 
 
 def save(workspace: Workspace, given: NodeIn, writer: str) -> tuple[Node, bool]:
     """The node as it is stored, and whether it is new."""
     with admitting(workspace) as plan:
-        desk = desk_for(workspace, plan)
-        old = _lookup(desk.shelf.nodes.values(), given.slug or "")
+        transaction = transaction_for(workspace, plan)
+        old = _lookup(transaction.planned.nodes.values(), given.slug or "")
         node = _candidate(workspace, given, old, writer)
-        _require_storable(workspace, desk, node, given)
-        others = for_everyone(desk.shelf.nodes.values()).keys() - {node.id}
+        _require_storable(workspace, transaction, node, given)
+        others = for_everyone(transaction.planned.nodes.values()).keys() - {node.id}
         replacing = tuple(id for id in map(as_slug, given.supersedes or ()) if id in others)
         if old and not old.is_approved:
-            return _update(desk, plan, old, node, replacing), False
+            return _update(transaction, plan, old, node, replacing), False
         if old and node.text == old.text and not _changes_standing(given, old):
             return old, False
         if old and (old.is_protected or node.text == old.text or not node.is_active):
@@ -161,10 +161,12 @@ def _as_read(values: Record) -> Record:
         raise Refusal(409, f"it is too long for a node's front matter ({error})", longest) from None
 
 
-def _require_storable(workspace: Workspace, desk: Desk, node: Node, given: NodeIn) -> None:
+def _require_storable(
+    workspace: Workspace, transaction: VaultTransaction, node: Node, given: NodeIn
+) -> None:
     if not node.body:
         raise Refusal(409, "there is nothing to store; give a body or a title", "body")
-    if rejected_passages(desk.tombstones, node) or desk.tombstones.blocks(node.text):
+    if rejected_passages(transaction.tombstones, node) or transaction.tombstones.blocks(node.text):
         raise Refusal(409, "these words were rejected or forgotten, and stay so", "body")
     _as_read(front_matter_of(node))  # links may have grown on becoming slugs
     try:
@@ -173,7 +175,9 @@ def _require_storable(workspace: Workspace, desk: Desk, node: Node, given: NodeI
         raise Refusal(409, str(error), "x_project") from None
 
 
-def _update(desk: Desk, plan: Plan, old: Node, new: Node, replacing: tuple[str, ...]) -> Node:
+def _update(
+    transaction: VaultTransaction, plan: Plan, old: Node, new: Node, replacing: tuple[str, ...]
+) -> Node:
     """A draft that waits for the user must be what they saw when they approve it."""
     _require_no_record(old)
     is_resting = status_of(old) == "archived" or (old.status == "draft" and not old.contradicts)
@@ -181,8 +185,10 @@ def _update(desk: Desk, plan: Plan, old: Node, new: Node, replacing: tuple[str, 
         cause = "waits for the user" if old.status == "draft" else f"is {status_of(old)}"
         raise Refusal(409, f"{old.id} {cause}; store what holds now under another slug", "slug")
     changes: dict[str, Any] = {name: getattr(new, name) for name in _EDITABLE}
-    node = desk.change(plan, old.id, **changes, front_matter=new.front_matter, updated=new.updated)
-    return reconsider(desk, plan, node, replacing).node if node.is_active else node
+    node = transaction.change(
+        plan, old.id, **changes, front_matter=new.front_matter, updated=new.updated
+    )
+    return reconsider(transaction, plan, node, replacing).node if node.is_active else node
 
 
 def _require_no_record(node: Node) -> None:

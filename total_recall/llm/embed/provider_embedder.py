@@ -15,7 +15,7 @@ from total_recall.llm import provider
 from total_recall.llm.calls import Spend
 from total_recall.llm.errors import ModelDown
 from total_recall.llm.ledger import Ledger
-from total_recall.llm.panel_runs import in_room
+from total_recall.llm.panel_runs import tracked_run
 from total_recall.llm.routes import Route
 from total_recall.llm.routing import provider_of
 
@@ -47,7 +47,7 @@ class ProviderEmbedder:
         import numpy
 
         texts = [clip_tokens(redact(text), _MOST_TOKENS) or " " for text in texts]
-        with in_room(self._workspace) as run:
+        with tracked_run(self._workspace) as run:
             rows = [
                 row for batch in batches(texts, _TEXTS_PER_CALL) for row in self._call(run, batch)
             ]

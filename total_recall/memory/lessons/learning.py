@@ -10,7 +10,7 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_records
 from total_recall.memory.lessons.failures import Failed, read_failures, save_failures
 from total_recall.memory.lessons.retries import has_mended, holds_a_fix, is_retry, shows_its_status
-from total_recall.store.admission.admit import admit, admitting, desk_for
+from total_recall.store.admission.admit import admit, admitting, transaction_for
 from total_recall.store.lessons.lesson import Lesson, candidate, lessons_among, step_key
 from total_recall.store.lessons.runs import Run
 from total_recall.store.lessons.signatures import (
@@ -131,8 +131,10 @@ class _Learner:
         # A transcript that is read again proves nothing new.
         if moment > lesson.node.updated:
             confidence = round(1 - (1 - lesson.confidence(moment)) * (1 - _GAIN), 2)
-            desk = desk_for(self._workspace, self._plan)
-            node = desk.change(self._plan, lesson.node.id, confidence=confidence, updated=moment)
+            transaction = transaction_for(self._workspace, self._plan)
+            node = transaction.change(
+                self._plan, lesson.node.id, confidence=confidence, updated=moment
+            )
             self._lessons[node.id] = lesson._replace(node=node)
 
     def _close(self, failures: list[Failed]) -> None:

@@ -12,7 +12,7 @@ from total_recall.agents.wiring.command_hooks import HOOK_SECONDS
 from total_recall.agents.wiring.hosts import WIRINGS
 from total_recall.agents.wiring.launcher import Launcher, is_runnable
 from total_recall.agents.wiring.state import read_connections
-from total_recall.context.hooks.errands import Errands
+from total_recall.context.hooks.tasks import TaskQueue
 from total_recall.context.hooks.trial import PASSED, STEPS
 from total_recall.core.errors import Failure
 from total_recall.core.outside.programs import ProgramFailed, ProgramTimedOut, run_program
@@ -55,11 +55,11 @@ def _try_hook(launcher: Launcher, host: str, stderr: Path) -> None:
     # A file and no pipe, because the helper writes to it after the hook has ended.
     command = f"exec {shlex.join(launcher.hook(host))} 2>>{shlex.quote(str(stderr))}"
     _send(command, STEPS[0], stderr)
-    errands, deadline = Errands(launcher.workspace), time.monotonic() + _HELPER_SECONDS
-    while errands.are_open() and not _complaint(stderr):
+    tasks, deadline = TaskQueue(launcher.workspace), time.monotonic() + _HELPER_SECONDS
+    while tasks.are_open() and not _complaint(stderr):
         if time.monotonic() > deadline:
             raise Failure(f"its helper has died, or is still at work after {_HELPER_SECONDS} s")
-        errands.wait(time.monotonic() + _POLL_SECONDS)
+        tasks.wait(time.monotonic() + _POLL_SECONDS)
     if complaint := _complaint(stderr):
         raise Failure(f"its helper says: {complaint}")
     _send(command, STEPS[1], stderr)

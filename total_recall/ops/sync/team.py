@@ -23,8 +23,8 @@ from total_recall.sharing.team_arrivals import (
     take_in,
 )
 from total_recall.sharing.team_file import TeamFile, revision_of, row_of, version_in
-from total_recall.store.admission.admit import admitting, desk_for
-from total_recall.store.admission.desk import Desk
+from total_recall.store.admission.admit import admitting, transaction_for
+from total_recall.store.admission.transaction import VaultTransaction
 from total_recall.store.erase.team_copies import shared_id
 from total_recall.store.messages.archive import Archive
 from total_recall.store.team_files import team_file
@@ -40,13 +40,13 @@ def sync_team(
     path = Path(team_file(folder))
     project = workspace.project_of(path.parent.parent)
     with admitting(workspace) as plan:
-        desk, team = desk_for(workspace, plan), _open(workspace, path)
+        transaction, team = transaction_for(workspace, plan), _open(workspace, path)
         for id in withdraw:
-            team.withdrawn.add(shared_id(_withdrawable(desk, id, project)))
-        for node in (_shareable(desk, id, project) for id in share):
+            team.withdrawn.add(shared_id(_withdrawable(transaction, id, project)))
+        for node in (_shareable(transaction, id, project) for id in share):
             if not shared_id(node) or shared_id(node) in team.withdrawn:
-                _mark(desk, plan, node, f"t-{secrets.token_hex(8)}", 1)
-        _publish(desk, plan, team, project, set(Archive(workspace).kept_out()))
+                _mark(transaction, plan, node, f"t-{secrets.token_hex(8)}", 1)
+        _publish(transaction, plan, team, project, set(Archive(workspace).kept_out()))
         team.save(plan)
         note_as_read(workspace, plan, path, "", synced=True)
     report = read_team(workspace, path)
@@ -100,9 +100,11 @@ def _erase_withdrawn(workspace: Workspace, team: TeamFile, project: str) -> tupl
     return len(ids), problems
 
 
-def _publish(desk: Desk, plan: Plan, team: TeamFile, project: str, gone: set[str]) -> None:
+def _publish(
+    transaction: VaultTransaction, plan: Plan, team: TeamFile, project: str, gone: set[str]
+) -> None:
     revisions = {row["id"]: revision_of(row) for _, row in team.latest()}
-    for id, nodes in shared_nodes(desk, project).items():
+    for id, nodes in shared_nodes(transaction, project).items():
         if id in gone or id in team.withdrawn:
             continue
         if not any(is_standing(node) or is_teammates(node) for node in nodes):
@@ -111,18 +113,18 @@ def _publish(desk: Desk, plan: Plan, team: TeamFile, project: str, gone: set[str
             is_edited = node.front_matter.get(VERSION) != version_in(node)
             if is_edited:
                 revision = max(revisions.get(id, 0), revision_in(node)) + 1
-                team.add(row_of(_mark(desk, plan, node, id, revision), id, revision))
+                team.add(row_of(_mark(transaction, plan, node, id, revision), id, revision))
             elif not is_teammates(node) and revisions.get(id, 0) < revision_in(node):
                 team.add(row_of(node, id, revision_in(node)))
 
 
-def _mark(desk: Desk, plan: Plan, node: Node, id: str, revision: int) -> Node:
+def _mark(transaction: VaultTransaction, plan: Plan, node: Node, id: str, revision: int) -> Node:
     front_matter = {**node.front_matter, **marks(node, id, revision)}
-    return desk.change(plan, node.id, front_matter=front_matter)
+    return transaction.change(plan, node.id, front_matter=front_matter)
 
 
-def _shareable(desk: Desk, id: str, project: str) -> Node:
-    node = find_node(desk.shelf.nodes.values(), id)
+def _shareable(transaction: VaultTransaction, id: str, project: str) -> Node:
+    node = find_node(transaction.planned.nodes.values(), id)
     if node.project != project:
         raise BadUsage(
             f"{node.id} {f'belongs to {node.project}' if node.project else 'is global'}, and only "
@@ -133,8 +135,8 @@ def _shareable(desk: Desk, id: str, project: str) -> Node:
     return node
 
 
-def _withdrawable(desk: Desk, id: str, project: str) -> Node:
-    node = find_node(desk.shelf.nodes.values(), id)
+def _withdrawable(transaction: VaultTransaction, id: str, project: str) -> Node:
+    node = find_node(transaction.planned.nodes.values(), id)
     if node.project != project or not shared_id(node):
         raise BadUsage(f"{node.id} is not shared in {project}")
     return node

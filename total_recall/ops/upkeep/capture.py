@@ -20,12 +20,12 @@ _PATIENCE_SECONDS = 5
 _POLL_SECONDS = 0.05
 
 
-def transcripts_of(workspace: Workspace, errand: dict[str, str]) -> list[str]:
+def transcripts_of(workspace: Workspace, task: dict[str, str]) -> list[str]:
     """The one that the hook named, else all of its host's. None where capture is unwanted."""
-    store = next((store for store in stores(workspace) if store.name == errand["capture"]), None)
-    if store is None or Projects(workspace).of(errand["folder"]) is None:
+    store = next((store for store in stores(workspace) if store.name == task["capture"]), None)
+    if store is None or Projects(workspace).of(task["folder"]) is None:
         return []
-    named = os.path.expanduser(errand["transcript"])
+    named = os.path.expanduser(task["transcript"])
     return [named] if os.path.isabs(named) else store.files()
 
 

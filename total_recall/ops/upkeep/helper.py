@@ -1,4 +1,4 @@
-"""The one process that hooks start. It runs their errands, waits a moment for more, and ends."""
+"""The one process that hooks start. It runs their tasks, waits a moment for more, and ends."""
 
 import fcntl
 import os
@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from total_recall.context.cache.prepare import prepare
-from total_recall.context.hooks.errands import Errands, try_lock
 from total_recall.context.hooks.log import log
 from total_recall.context.hooks.session import drop_old_sessions
+from total_recall.context.hooks.tasks import TaskQueue, try_lock
 from total_recall.core.errors import explain
 from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
@@ -20,7 +20,7 @@ from total_recall.ops.sync.pickup import pick_up
 from total_recall.ops.upkeep.following import has_changed_memory
 from total_recall.store.capture.sources import DATABASES
 
-Errand = dict[str, str]
+Task = dict[str, str]
 
 # A host may write the end of a turn after it has called the hook.
 _LINGER_SECONDS = 2.5
@@ -33,53 +33,58 @@ _LOCK = 0  # our stdin
 class Helper:
     def __init__(self, root: str) -> None:
         self._root = root
-        self._errands = Errands(root)
-        # The transcripts that were captured, as they were then, and the errands that named them.
-        self._watched: dict[str, tuple[str, Errand]] = {}
+        self._tasks = TaskQueue(root)
+        # The transcripts that were captured, as they were then, and the tasks that named them.
+        self._watched: dict[str, tuple[str, Task]] = {}
         self._leave_at = 0.0
 
     def run(self) -> None:
         while os.path.isdir(self._root):
-            if errands := self._errands.take():
-                self._work(errands)
-                self._errands.finish()
-                if any("capture" in errand for errand in errands):
+            if tasks := self._tasks.take():
+                self._work(tasks)
+                self._tasks.finish()
+                if any("capture" in task for task in tasks):
                     self._leave_at = time.monotonic() + _LINGER_SECONDS
             elif time.monotonic() < self._leave_at:
                 time.sleep(_POLL_SECONDS)
-                if late := self._late_errands():
+                if late := self._late_tasks():
                     self._work(late)
             elif self._may_leave():
                 return
 
-    def _late_errands(self) -> list[Errand]:
+    def _late_tasks(self) -> list[Task]:
         watched = self._watched.items()
-        return [errand for path, (version, errand) in watched if version_of(path) != version]
+        return [task for path, (version, task) in watched if version_of(path) != version]
 
     def _may_leave(self) -> bool:
         """A hook that came just before the lock was let go has started no helper."""
         fcntl.flock(_LOCK, fcntl.LOCK_UN)
-        return not (self._errands.are_open() and try_lock(_LOCK))
+        return not (self._tasks.are_open() and try_lock(_LOCK))
 
-    def _work(self, errands: Sequence[Errand]) -> None:
+    def _work(self, tasks: Sequence[Task]) -> None:
         signal.alarm(_MOST_SECONDS)
         try:
             workspace = Workspace(Path(self._root), name="hook")
             workspace.is_by_hand = False
             asked = [
-                (errand["prepare"], errand["host"], errand["folder"])
-                for errand in errands
-                if "prepare" in errand
+                (task["prepare"], task["host"], task["folder"])
+                for task in tasks
+                if "prepare" in task
             ]
             try:
-                self._capture(workspace, [errand for errand in errands if "capture" in errand])
-                for folder in {errand.get("folder", "") for errand in errands} - {""}:
+                self._capture(workspace, [task for task in tasks if "capture" in task])
+                for folder in {task.get("folder", "") for task in tasks} - {""}:
                     workspace.visited.add(folder)
                     pick_up(workspace, Path(folder))
                 follow_moves(workspace)
                 asked = [
-                    (workspace.project_of(seat[2]) if seat[0] and seat[2] else seat[0], *seat[1:])
-                    for seat in asked
+                    (
+                        workspace.project_of(context_key[2])
+                        if context_key[0] and context_key[2]
+                        else context_key[0],
+                        *context_key[1:],
+                    )
+                    for context_key in asked
                 ]
             finally:
                 if asked or has_changed_memory(workspace):
@@ -88,15 +93,15 @@ class Helper:
             self._watched.clear()
             log(self._root, f"helper: {explain(error)}")
 
-    def _capture(self, workspace: Workspace, errands: Sequence[Errand]) -> None:
-        if not errands:
+    def _capture(self, workspace: Workspace, tasks: Sequence[Task]) -> None:
+        if not tasks:
             return
         from total_recall.ops.upkeep.capture import capture_now, transcripts_of
 
-        paths = {path: errand for errand in errands for path in transcripts_of(workspace, errand)}
-        for path, errand in paths.items():
+        paths = {path: task for task in tasks for path in transcripts_of(workspace, task)}
+        for path, task in paths.items():
             logs = [f"{path}-wal"] if path.endswith(DATABASES) else []
-            self._watched |= {name: (version_of(name), errand) for name in (path, *logs)}
+            self._watched |= {name: (version_of(name), task) for name in (path, *logs)}
         capture_now(workspace, [Path(path) for path in paths if os.path.isfile(path)])
         drop_old_sessions(self._root)
 

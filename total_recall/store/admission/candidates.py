@@ -11,7 +11,7 @@ from total_recall.core.text.claims import is_negative
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.storable import storable, storable_values
 from total_recall.store.admission.conflicts import rank
-from total_recall.store.admission.desk import united
+from total_recall.store.admission.transaction import united
 from total_recall.store.vault.node import (
     CATEGORIES,
     PRIORITIES,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from total_recall.core.origin import trust
 from total_recall.core.text.contradictions import Contradiction, Similarity, contradiction
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.admission.shelf import Shelf
+from total_recall.store.admission.planned_vault import PlannedVault
 from total_recall.store.admission.similarity import Meaning
 from total_recall.store.vault.inbox import Inbox, Pair
 from total_recall.store.vault.node import Node
@@ -52,12 +52,12 @@ def rank(node: Node) -> Rank:
 
 
 def conflicts_of(
-    node: Node, shelf: Shelf, similarity: Similarity, accepted: Container[Pair]
+    node: Node, planned: PlannedVault, similarity: Similarity, accepted: Container[Pair]
 ) -> Iterator[Conflict]:
     """`node` counts as the later one unless its date says otherwise."""
     if node.is_record:
         return
-    for other in (*shelf.neighbours(node), *shelf.across_scopes(node)):
+    for other in (*planned.neighbours(node), *planned.across_scopes(node)):
         new, old = (node, other) if node.updated >= other.updated else (other, node)
         if frozenset((node.id, other.id)) in accepted:
             continue
@@ -70,13 +70,13 @@ def conflicts_of(
 def find_conflicts(workspace: Workspace, nodes: Iterable[Node]) -> list[Conflict]:
     """Among active nodes, oldest first. Files that were dropped in by hand met no check."""
     similarity, accepted = Meaning(workspace).similarity, Inbox(workspace).accepted()
-    shelf = Shelf()
+    planned = PlannedVault()
     conflicts = []
     for node in sorted((node for node in nodes if node.is_active), key=lambda node: node.updated):
-        for new, old, found in conflicts_of(node, shelf, similarity, accepted):
+        for new, old, found in conflicts_of(node, planned, similarity, accepted):
             is_tie = new.updated == old.updated and rank(new) == rank(old)
             conflicts.append(
                 Conflict(new, old, found._replace(is_plain=False) if is_tie else found)
             )
-        shelf.put(node)
+        planned.put(node)
     return conflicts

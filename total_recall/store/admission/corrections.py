@@ -16,7 +16,7 @@ from total_recall.core.text.storable import storable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.report import Report
-from total_recall.store.admission.admit import Outcome, admitting, desk_for, reconsider
+from total_recall.store.admission.admit import Outcome, admitting, reconsider, transaction_for
 from total_recall.store.admission.candidates import cleaned
 from total_recall.store.admission.remember import remember, report_outcome
 from total_recall.store.notes.note import Note, parse_day, parse_note, split_speaker
@@ -50,15 +50,17 @@ def require_version(text: str, seen: str) -> None:
 def revise_node(workspace: Workspace, id: str, body: str, title: str, seen: str) -> Report:
     """As `vault edit` does. Without a title, the body's first line serves."""
     with admitting(workspace) as plan:
-        desk = desk_for(workspace, plan)
-        old = find_node(desk.shelf.nodes.values(), id)
+        transaction = transaction_for(workspace, plan)
+        old = find_node(transaction.planned.nodes.values(), id)
         # Under the write lock, since somebody with an editor does not wait for the vault's.
         plan.require(lambda: require_version(Vault(workspace).get(old.id).text, seen))
         _require_all_shown(split(read_text(old.path)).body, old.path)
         new = cleaned(replace(old, body=body, title=title), workspace.now())
         _require_words(workspace, body, new.body)
-        node = desk.change(plan, old.id, body=new.body, title=new.title, updated=workspace.now())
-        outcome = reconsider(desk, plan, node) if node.is_active else Outcome("added", node)
+        node = transaction.change(
+            plan, old.id, body=new.body, title=new.title, updated=workspace.now()
+        )
+        outcome = reconsider(transaction, plan, node) if node.is_active else Outcome("added", node)
     return report_outcome(f"Saved {node.id}", outcome)
 
 

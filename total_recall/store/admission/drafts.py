@@ -3,7 +3,7 @@
 from total_recall.core.text.display import one_line
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.store.admission.admit import Outcome, desk_for, reconsider
+from total_recall.store.admission.admit import Outcome, reconsider, transaction_for
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.store import Vault
 
@@ -22,11 +22,11 @@ def waiting_drafts(workspace: Workspace) -> list[Node]:
 
 def let_in(workspace: Workspace, plan: Plan, draft: Node) -> Outcome:
     """It stays outside text: to keep a page's words is not to have said them."""
-    return reconsider(desk_for(workspace, plan), plan, draft)
+    return reconsider(transaction_for(workspace, plan), plan, draft)
 
 
 def turn_down(workspace: Workspace, plan: Plan, draft: Node) -> None:
-    desk_for(workspace, plan).retire(plan, draft.id, status="deprecated")
+    transaction_for(workspace, plan).retire(plan, draft.id, status="deprecated")
 
 
 def quoted_node(node: Node) -> str:

@@ -10,8 +10,8 @@ from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.report import Report
-from total_recall.store.admission.admit import admitting, desk_for, reconsider
-from total_recall.store.admission.desk import Desk
+from total_recall.store.admission.admit import admitting, reconsider, transaction_for
+from total_recall.store.admission.transaction import VaultTransaction
 from total_recall.store.vault.inbox import BOTH_HOLD, Case, Inbox
 from total_recall.store.vault.node import Node, summary
 from total_recall.store.vault.store import Vault, find_node
@@ -70,15 +70,17 @@ def resolve(
     `seen` is what `version_of_choice` gave when the choice was offered.
     """
     with admitting(workspace) as plan:
-        desk = desk_for(workspace, plan)
-        pending = disputes(desk.inbox, desk.shelf.nodes)
+        transaction = transaction_for(workspace, plan)
+        pending = disputes(transaction.inbox, transaction.planned.nodes)
         if seen is not None and seen != version_of_choice(pending, ids):
             raise ChangedMeanwhile("that conflict has been settled or has changed; look again")
-        winners = [find_node(desk.shelf.nodes.values(), id).id for id in ids]
+        winners = [find_node(transaction.planned.nodes.values(), id).id for id in ids]
         chosen = _chosen(pending, winners, by)
-        losers = [loser for one in chosen for loser in _decide(desk, plan, one, winners, supersede)]
-        lines = [line for id in winners for line in _put_in_force(desk, plan, id)]
-        nodes = desk.shelf.nodes
+        losers = [
+            loser for one in chosen for loser in _decide(transaction, plan, one, winners, supersede)
+        ]
+        lines = [line for id in winners for line in _put_in_force(transaction, plan, id)]
+        nodes = transaction.planned.nodes
     fate = "superseded" if supersede else "deprecated"
     lines += [f"{id} is {fate}." for id in losers]
     rules = {id for id, node in nodes.items() if node.priority == "absolute"}
@@ -115,28 +117,28 @@ def _chosen(pending: list[Dispute], winners: list[str], by: Origin) -> list[Disp
 
 
 def _decide(
-    desk: Desk, plan: Plan, dispute: Dispute, winners: list[str], supersede: bool
+    transaction: VaultTransaction, plan: Plan, dispute: Dispute, winners: list[str], supersede: bool
 ) -> list[str]:
     winner = next(id for id in winners if dispute.has(id))
     losers = [side.id for side in dispute.sides if side.id not in winners]
     for loser in losers:
         if supersede:
-            desk.supersede(plan, loser, winner)
+            transaction.supersede(plan, loser, winner)
         else:
-            desk.retire(plan, loser, status="deprecated")
+            transaction.retire(plan, loser, status="deprecated")
     resolution = f"{'supersede' if supersede else 'keep'} {winner}"
-    desk.inbox.close(
+    transaction.inbox.close(
         plan, dispute.case, BOTH_HOLD if dispute.case.pair <= {*winners} else resolution
     )
     return losers
 
 
-def _put_in_force(desk: Desk, plan: Plan, id: str) -> list[str]:
+def _put_in_force(transaction: VaultTransaction, plan: Plan, id: str) -> list[str]:
     """The vault may have changed while the node waited."""
-    node = desk.shelf.nodes[id]
+    node = transaction.planned.nodes[id]
     if node.is_active:
         return [f"{id} stays in force."]
-    _, node, rivals = reconsider(desk, plan, node)
+    _, node, rivals = reconsider(transaction, plan, node)
     if node.is_active:
         return [f"{id} is in force.", *(f"{rival.id} is {rival.status}." for rival in rivals)]
     names = ", ".join(rival.id for rival in rivals)

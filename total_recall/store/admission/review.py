@@ -10,7 +10,7 @@ from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.report import Report
-from total_recall.store.admission.admit import Outcome, admitting, desk_for, reconsider
+from total_recall.store.admission.admit import Outcome, admitting, reconsider, transaction_for
 from total_recall.store.admission.conflicts import Conflict, find_conflicts
 from total_recall.store.admission.corrections import require_version
 from total_recall.store.admission.remember import report_outcome
@@ -22,11 +22,13 @@ def settle_existing(workspace: Workspace, plan: Plan) -> list[Conflict]:
 
     Returns the conflicts that it acted on. Those without a `loser` were quarantined.
     """
-    desk = desk_for(workspace, plan)
+    transaction = transaction_for(workspace, plan)
     settled = []
-    for conflict in find_conflicts(workspace, desk.shelf.nodes.values()):
-        if all(desk.shelf.nodes[node.id].is_active for node in (conflict.new, conflict.old)):
-            desk.settle(plan, conflict)
+    for conflict in find_conflicts(workspace, transaction.planned.nodes.values()):
+        if all(
+            transaction.planned.nodes[node.id].is_active for node in (conflict.new, conflict.old)
+        ):
+            transaction.settle(plan, conflict)
             settled.append(conflict)
     return settled
 
@@ -53,14 +55,14 @@ def check(workspace: Workspace) -> Report:
 def verify(workspace: Workspace, id: str, seen: str | None = None) -> Report:
     """A draft takes effect, unless it loses a conflict even with the user's approval."""
     with admitting(workspace) as plan:
-        desk = desk_for(workspace, plan)
-        node = find_node(desk.shelf.nodes.values(), id)
+        transaction = transaction_for(workspace, plan)
+        node = find_node(transaction.planned.nodes.values(), id)
         if seen is not None:
             require_version(node.text, seen)
         if node.status not in ("active", "draft"):
             raise Failure(f"{node.id} is {node.status}; `remember` its text to bring it back")
-        node = desk.change(plan, node.id, verified=True, updated=workspace.now())
-        outcome = reconsider(desk, plan, node, () if node.is_active else node.supersedes)
+        node = transaction.change(plan, node.id, verified=True, updated=workspace.now())
+        outcome = reconsider(transaction, plan, node, () if node.is_active else node.supersedes)
     return report_outcome(f"Verified {node.id}", outcome)
 
 
@@ -74,9 +76,9 @@ def edit(workspace: Workspace, id: str) -> Report:
         return Report(f"{before.path} is unchanged.", {"id": before.id, "path": str(before.path)})
     id = vault.read(str(before.path.relative_to(vault.folder))).id  # names the line if it broke
     with admitting(workspace) as plan:
-        desk = desk_for(workspace, plan)
-        node = desk.change(plan, id, updated=workspace.now())
-        outcome = reconsider(desk, plan, node) if node.is_active else Outcome("added", node)
+        transaction = transaction_for(workspace, plan)
+        node = transaction.change(plan, id, updated=workspace.now())
+        outcome = reconsider(transaction, plan, node) if node.is_active else Outcome("added", node)
     return report_outcome(f"Saved {id}", outcome)
 
 

@@ -11,10 +11,10 @@ from total_recall.core.text.storable import storable_values
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.store.admission.admit import desk_for, reconsider
+from total_recall.store.admission.admit import reconsider, transaction_for
 from total_recall.store.admission.conflicts import conflicts_of
-from total_recall.store.admission.desk import Desk, united
-from total_recall.store.admission.shelf import Shelf
+from total_recall.store.admission.planned_vault import PlannedVault
+from total_recall.store.admission.transaction import VaultTransaction, united
 from total_recall.store.export_format import text_in
 from total_recall.store.kinds.kind import Arrival, Change
 from total_recall.store.kinds.settlements import reconcile
@@ -44,23 +44,23 @@ def checked(record: Record, workspace: Workspace) -> Record:
 
 def write(arrival: Arrival, changes: Sequence[Change]) -> None:
     workspace, plan = arrival.workspace, arrival.plan
-    desk = desk_for(workspace, plan)
+    transaction = transaction_for(workspace, plan)
     arrived = []
-    before = dict(desk.shelf.nodes)
+    before = dict(transaction.planned.nodes)
     for ours, theirs, is_contested, *_ in changes:
-        old = desk.shelf.nodes.get(ours["id"]) if ours else None
+        old = transaction.planned.nodes.get(ours["id"]) if ours else None
         new = _node(theirs, workspace) if theirs else None
         if old and new and is_contested:
-            arrived += _settle(desk, plan, old, new)
+            arrived += _settle(transaction, plan, old, new)
         elif old and new:
-            arrived.append(_change_into(desk, plan, new))
+            arrived.append(_change_into(transaction, plan, new))
         elif old:
             plan.delete(old.path)
-            desk.shelf.put(replace(old, status="deprecated"))
-        elif new and desk.free_id(new) == new.id and not arrival.blocks(new.body):
-            arrived.append(desk.add(plan, new))
-    arrived += reconcile(desk, plan, before, _their_versions(arrival, before))
-    _check_conflicts(arrival, desk, arrived)
+            transaction.planned.put(replace(old, status="deprecated"))
+        elif new and transaction.free_id(new) == new.id and not arrival.blocks(new.body):
+            arrived.append(transaction.add(plan, new))
+    arrived += reconcile(transaction, plan, before, _their_versions(arrival, before))
+    _check_conflicts(arrival, transaction, arrived)
 
 
 def _their_versions(arrival: Arrival, ours: Mapping[str, Node]) -> dict[str, Node]:
@@ -73,7 +73,7 @@ def _their_versions(arrival: Arrival, ours: Mapping[str, Node]) -> dict[str, Nod
     }
 
 
-def _settle(desk: Desk, plan: Plan, ours: Node, theirs: Node) -> list[Node]:
+def _settle(transaction: VaultTransaction, plan: Plan, ours: Node, theirs: Node) -> list[Node]:
     """Both sides changed a node, or gave one id to two. Returns what has arrived."""
     if (ours.text, ours.scope) == (theirs.text, theirs.scope):
         later = max(ours, theirs, key=lambda node: (node.updated, not node.is_active))
@@ -85,36 +85,38 @@ def _settle(desk: Desk, plan: Plan, ours: Node, theirs: Node) -> list[Node]:
             for key in ("tags", "sources", "supersedes", "related")
         }
         front_matter = {**theirs.front_matter, **ours.front_matter}
-        return [_change_into(desk, plan, replace(later, front_matter=front_matter, **kept))]
+        return [_change_into(transaction, plan, replace(later, front_matter=front_matter, **kept))]
     id = f"{theirs.id}-{digest(theirs.text, *theirs.scope, length=6)}"
     copy = replace(theirs, id=id, path=theirs.path.with_name(f"{id}.md"))
-    if desk.free_id(copy) != id:
+    if transaction.free_id(copy) != id:
         return []
     if copy.is_active and (ours.created, ours.scope) == (theirs.created, theirs.scope):
         copy = replace(copy, status="draft", contradicts=(ours.id,))
-        desk.inbox.open(plan, id, ours.id, "edited in two places", 1.0, False)
-    return [desk.add(plan, copy)]
+        transaction.inbox.open(plan, id, ours.id, "edited in two places", 1.0, False)
+    return [transaction.add(plan, copy)]
 
 
-def _change_into(desk: Desk, plan: Plan, node: Node) -> Node:
+def _change_into(transaction: VaultTransaction, plan: Plan, node: Node) -> Node:
     """Its file stays where it is, with the user's comments."""
     names = (field.name for field in fields(Node) if field.name not in ("id", "path"))
-    return desk.change(plan, node.id, **{name: getattr(node, name) for name in names})
+    return transaction.change(plan, node.id, **{name: getattr(node, name) for name in names})
 
 
-def _check_conflicts(arrival: Arrival, desk: Desk, arrived: list[Node]) -> None:
+def _check_conflicts(arrival: Arrival, transaction: VaultTransaction, arrived: list[Node]) -> None:
     """Nodes that were in force together on the other side have been judged there."""
     theirs = {
         (record["id"], record["body"])
         for record in arrival.theirs.of_kind("node")
         if record["front_matter"].get("status") == "active"
     }
-    unmet = Shelf(node for node in desk.shelf.nodes.values() if (node.id, node.body) not in theirs)
-    accepted = desk.inbox.accepted()
+    unmet = PlannedVault(
+        node for node in transaction.planned.nodes.values() if (node.id, node.body) not in theirs
+    )
+    accepted = transaction.inbox.accepted()
     for id in (node.id for node in arrived):
-        node = desk.shelf.nodes[id]
-        if node.is_active and any(conflicts_of(node, unmet, desk.similarity, accepted)):
-            reconsider(desk, arrival.plan, node)
+        node = transaction.planned.nodes[id]
+        if node.is_active and any(conflicts_of(node, unmet, transaction.similarity, accepted)):
+            reconsider(transaction, arrival.plan, node)
 
 
 def _record(node: Node) -> Record:

@@ -4,32 +4,34 @@ from collections.abc import Iterator, Mapping
 
 from total_recall.core.workspace.plan import Plan
 from total_recall.store.admission.conflicts import rank
-from total_recall.store.admission.desk import Desk
+from total_recall.store.admission.transaction import VaultTransaction
 from total_recall.store.vault.node import Node
 
 Nodes = Mapping[str, Node]
 
 
-def reconcile(desk: Desk, plan: Plan, ours: Nodes, theirs: Nodes) -> list[Node]:
+def reconcile(transaction: VaultTransaction, plan: Plan, ours: Nodes, theirs: Nodes) -> list[Node]:
     """`ours` and `theirs` are from before the merge. Returns the nodes that are back in force."""
     restored = []
-    for mine, other in _opposite_winners(desk, ours, theirs):
-        pair = desk.shelf.nodes[mine], desk.shelf.nodes[other]
+    for mine, other in _opposite_winners(transaction, ours, theirs):
+        pair = transaction.planned.nodes[mine], transaction.planned.nodes[other]
         if any(node.is_active for node in pair):
             continue
         # A side on which the other node was still waiting has decided nothing.
         if ours[other].status == "draft" and theirs[mine].status != "draft":
-            restored.append(_restore(desk, plan, other, mine))
+            restored.append(_restore(transaction, plan, other, mine))
         elif theirs[mine].status == "draft":
-            restored.append(_restore(desk, plan, mine, other))
+            restored.append(_restore(transaction, plan, mine, other))
         else:
-            restored.append(_reopen(desk, plan, *sorted(pair, key=rank)))
+            restored.append(_reopen(transaction, plan, *sorted(pair, key=rank)))
     return restored
 
 
-def _opposite_winners(desk: Desk, ours: Nodes, theirs: Nodes) -> Iterator[tuple[str, str]]:
+def _opposite_winners(
+    transaction: VaultTransaction, ours: Nodes, theirs: Nodes
+) -> Iterator[tuple[str, str]]:
     """Rivals of which only the first was in force here, and only the second there."""
-    pairs = {(case.new_id, case.existing_id) for case in desk.inbox.cases.values()}
+    pairs = {(case.new_id, case.existing_id) for case in transaction.inbox.cases.values()}
     pairs |= {(node.id, node.superseded_by) for node in (*ours.values(), *theirs.values())}
     differing = {id for id in theirs if id in ours and ours[id].is_active != theirs[id].is_active}
     for one, other in sorted(pair for pair in pairs if differing.issuperset(pair)):
@@ -37,13 +39,17 @@ def _opposite_winners(desk: Desk, ours: Nodes, theirs: Nodes) -> Iterator[tuple[
             yield (one, other) if ours[one].is_active else (other, one)
 
 
-def _reopen(desk: Desk, plan: Plan, waiting: Node, standing: Node) -> Node:
-    _restore(desk, plan, waiting.id, standing.id)
-    desk.change(plan, waiting.id, status="draft", contradicts=(standing.id,))
-    desk.inbox.open(plan, waiting.id, standing.id, "settled differently in two places", 1.0, False)
-    return _restore(desk, plan, standing.id, waiting.id)
+def _reopen(transaction: VaultTransaction, plan: Plan, waiting: Node, standing: Node) -> Node:
+    _restore(transaction, plan, waiting.id, standing.id)
+    transaction.change(plan, waiting.id, status="draft", contradicts=(standing.id,))
+    transaction.inbox.open(
+        plan, waiting.id, standing.id, "settled differently in two places", 1.0, False
+    )
+    return _restore(transaction, plan, standing.id, waiting.id)
 
 
-def _restore(desk: Desk, plan: Plan, id: str, rival: str) -> Node:
-    rest = tuple(other for other in desk.shelf.nodes[id].supersedes if other != rival)
-    return desk.change(plan, id, status="active", superseded_by="", contradicts=(), supersedes=rest)
+def _restore(transaction: VaultTransaction, plan: Plan, id: str, rival: str) -> Node:
+    rest = tuple(other for other in transaction.planned.nodes[id].supersedes if other != rival)
+    return transaction.change(
+        plan, id, status="active", superseded_by="", contradicts=(), supersedes=rest
+    )

@@ -10,7 +10,7 @@ from total_recall.core.text.values import number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.store.admission.admit import admit, desk_for
+from total_recall.store.admission.admit import admit, transaction_for
 from total_recall.store.vault.facts_file import fact_of
 from total_recall.store.vault.node import UNDATED, Node
 
@@ -23,7 +23,7 @@ class FactNodes:
     def __init__(self, workspace: Workspace, plan: Plan) -> None:
         self._workspace = workspace
         self._plan = plan
-        self._desk = desk_for(workspace, plan)
+        self._transaction = transaction_for(workspace, plan)
 
     def admit(self, row: Record) -> bool:
         """Any program can write to the file, so whatever a row claims, it is outside text."""
@@ -44,16 +44,16 @@ class FactNodes:
         return True
 
     def retire(self, rows: Sequence[Record]) -> None:
-        for node in _learned(self._desk.shelf.nodes.values()):
+        for node in _learned(self._transaction.planned.nodes.values()):
             if _row(node) in rows:
-                self._desk.retire(self._plan, node.id, status="deprecated")
+                self._transaction.retire(self._plan, node.id, status="deprecated")
 
     def rows(self, earlier: Sequence[Record] = ()) -> list[Record]:
         """Keys that other programs gave a row in `earlier` are kept."""
         extras = {normal_form(fact_of(row)): row for row in map(storable_values, earlier)}
         return [
             extras.get(normal_form(row["fact"]), {}) | row
-            for row in as_rows(self._desk.shelf.nodes.values())
+            for row in as_rows(self._transaction.planned.nodes.values())
         ]
 
 

@@ -12,8 +12,8 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.interfaces.mcp.tools.arguments import CaptureType
 from total_recall.interfaces.mcp.tools.caller import Caller, audience
 from total_recall.interfaces.mcp.tools.replies import CLAIM
-from total_recall.store.admission.desk import united
 from total_recall.store.admission.rejections import rejected_passages
+from total_recall.store.admission.transaction import united
 from total_recall.store.search.lookup import documents
 from total_recall.store.vault.node import Node, Scope
 from total_recall.store.vault.tombstones import Tombstones

@@ -11,9 +11,9 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.mcp.tools.arguments import Consolidate
 from total_recall.interfaces.mcp.tools.caller import Caller, Visible
-from total_recall.store.admission.admit import admitting, desk_for
-from total_recall.store.admission.desk import Desk, united
-from total_recall.store.admission.shelf import Shelf
+from total_recall.store.admission.admit import admitting, transaction_for
+from total_recall.store.admission.planned_vault import PlannedVault
+from total_recall.store.admission.transaction import VaultTransaction, united
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.views import gloss
 
@@ -26,16 +26,16 @@ Group = list[Node]
 def consolidate(caller: Caller, given: Consolidate) -> Report:
     projects = ("", caller.project_for(given.session_key))
     with admitting(caller.workspace) as plan:
-        desk = desk_for(caller.workspace, plan)
+        transaction = transaction_for(caller.workspace, plan)
         nodes = (
             node
-            for node in Visible(desk.shelf.nodes.values(), given.scope).nodes.values()
+            for node in Visible(transaction.planned.nodes.values(), given.scope).nodes.values()
             if _may_merge(node) and (given.session_key == "all" or node.project in projects)
         )
         found = list(_groups(nodes, given.threshold))
         groups = found[:_MOST_GROUPS]
         for group in groups if given.confirm else ():
-            _merge(desk, plan, group)
+            _merge(transaction, plan, group)
     if not groups:
         return Report("No near-duplicates.", [])
     number = counted(len(groups), "group")
@@ -56,7 +56,7 @@ def _may_merge(node: Node) -> bool:
 
 def _groups(nodes: Iterable[Node], threshold: float) -> Iterator[Group]:
     """The fullest node is kept, and each of its group resembles that one, not just another."""
-    kept, groups = Shelf(), dict[str, Group]()
+    kept, groups = PlannedVault(), dict[str, Group]()
     for node in sorted(nodes, key=lambda node: (len(node.text), node.updated), reverse=True):
         alike = (other for other in kept.neighbours(node) if _repeats(node, other, threshold))
         keeper = next(alike, None) or kept.put(node)
@@ -76,12 +76,12 @@ def _repeats(node: Node, other: Node, threshold: float) -> bool:
     )
 
 
-def _merge(desk: Desk, plan: Plan, group: Group) -> None:
+def _merge(transaction: VaultTransaction, plan: Plan, group: Group) -> None:
     plan.undo_label = "consolidate"
     keeper, *copies = group
     for copy in copies:
-        desk.supersede(plan, copy.id, keeper.id)
-    desk.change(
+        transaction.supersede(plan, copy.id, keeper.id)
+    transaction.change(
         plan,
         keeper.id,
         tags=united(keeper.tags, *(tag for copy in copies for tag in copy.tags)),

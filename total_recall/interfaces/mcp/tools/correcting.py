@@ -12,10 +12,10 @@ from total_recall.interfaces.mcp.tools.caller import Caller, Visible, audience, 
 from total_recall.interfaces.mcp.tools.candidates import category_of, cited, new_node, refusal
 from total_recall.interfaces.mcp.tools.replies import CLAIM, report
 from total_recall.interfaces.mcp.tools.storing import store
-from total_recall.store.admission.admit import admitting, desk_for, reconsider
+from total_recall.store.admission.admit import admitting, reconsider, transaction_for
 from total_recall.store.admission.candidates import cleaned
-from total_recall.store.admission.desk import Desk
 from total_recall.store.admission.rejections import rejected_passages
+from total_recall.store.admission.transaction import VaultTransaction
 from total_recall.store.vault.node import Node
 
 _UPDATED_FIELDS = ("body", "title", "category", "tags", "sources", "front_matter", "updated")
@@ -27,30 +27,36 @@ def update(caller: Caller, given: Update) -> Report:
     caller.require_storing()
     workspace = caller.workspace
     with admitting(workspace) as plan:
-        desk = desk_for(workspace, plan)
-        node = Visible(desk.shelf.nodes.values(), given.scope).get(given.id, "id")
+        transaction = transaction_for(workspace, plan)
+        node = Visible(transaction.planned.nodes.values(), given.scope).get(given.id, "id")
         require_unprotected(node, "id")
         if not node.is_active:
             raise Failure(f"id: {node.id} is not in force; `capture` what holds now")
         if node.is_approved:
             return store(workspace, plan, _proposal(caller, node, given))
         new = cleaned(_updated(caller, node, given), workspace.now())
-        if not new.body or (new.body != node.body and rejected_passages(desk.tombstones, new)):
-            raise refusal(desk.tombstones, new)
-        node = desk.change(plan, node.id, **{name: getattr(new, name) for name in _UPDATED_FIELDS})
-        return report("Updated", reconsider(desk, plan, node))
+        if not new.body or (
+            new.body != node.body and rejected_passages(transaction.tombstones, new)
+        ):
+            raise refusal(transaction.tombstones, new)
+        node = transaction.change(
+            plan, node.id, **{name: getattr(new, name) for name in _UPDATED_FIELDS}
+        )
+        return report("Updated", reconsider(transaction, plan, node))
 
 
 def resolve(caller: Caller, given: Resolve) -> Report:
     with admitting(caller.workspace) as plan:
-        desk = desk_for(caller.workspace, plan)
-        visible = Visible(desk.shelf.nodes.values(), given.scope)
+        transaction = transaction_for(caller.workspace, plan)
+        visible = Visible(transaction.planned.nodes.values(), given.scope)
         winner, loser = visible.get(given.winner, "winner"), visible.get(given.loser, "loser")
-        _require_agents_choice(desk, winner, loser)
-        _retire(desk, plan, loser, winner, given.reason)
+        _require_agents_choice(transaction, winner, loser)
+        _retire(transaction, plan, loser, winner, given.reason)
         if not winner.is_active:
-            winner = desk.change(plan, winner.id, superseded_by="", updated=caller.workspace.now())
-            outcome = reconsider(desk, plan, winner)
+            winner = transaction.change(
+                plan, winner.id, superseded_by="", updated=caller.workspace.now()
+            )
+            outcome = reconsider(transaction, plan, winner)
             if not outcome.node.is_active:  # raising drops the plan, so the loser stays
                 rivals = ", ".join(rival.id for rival in outcome.rivals)
                 raise Failure(
@@ -88,11 +94,11 @@ def _proposal(caller: Caller, node: Node, given: Update) -> Node:
     return replace(proposal, category=category, supersedes=(node.id,))
 
 
-def _require_agents_choice(desk: Desk, winner: Node, loser: Node) -> None:
+def _require_agents_choice(transaction: VaultTransaction, winner: Node, loser: Node) -> None:
     if winner.id == loser.id:
         raise BadUsage("winner and loser are the same node")
     require_unprotected(loser, "loser")
-    rivals = (desk.shelf.nodes.get(id) for id in winner.contradicts)
+    rivals = (transaction.planned.nodes.get(id) for id in winner.contradicts)
     at_stake = [loser] if winner.is_active else [loser, winner, *filter(None, rivals)]
     if any(node.is_approved for node in at_stake):
         raise Failure(
@@ -105,15 +111,17 @@ def _require_agents_choice(desk: Desk, winner: Node, loser: Node) -> None:
         raise Failure(f"winner: {winner.id} does not hold everywhere that {loser.id} does")
 
 
-def _retire(desk: Desk, plan: Plan, loser: Node, winner: Node, reason: str) -> None:
-    desk.yield_to(plan, loser.id, winner.id)
+def _retire(
+    transaction: VaultTransaction, plan: Plan, loser: Node, winner: Node, reason: str
+) -> None:
+    transaction.yield_to(plan, loser.id, winner.id)
     noted = {"x_superseded_because": storable(reason)} if reason else {}
-    desk.change(
+    transaction.change(
         plan,
         loser.id,
         supersedes=tuple(id for id in loser.supersedes if id != winner.id),
         front_matter={**loser.front_matter, **noted},
     )
-    for case in desk.inbox.pending():
+    for case in transaction.inbox.pending():
         if case.pair == {winner.id, loser.id}:
-            desk.inbox.close(plan, case, f"supersede {winner.id}")
+            transaction.inbox.close(plan, case, f"supersede {winner.id}")

@@ -15,7 +15,7 @@ from total_recall.interfaces.mcp.tools.candidates import cited, new_node, refusa
 from total_recall.interfaces.mcp.tools.conversations import as_line, as_messages
 from total_recall.interfaces.mcp.tools.replies import CLAIM, report
 from total_recall.ops.related import find_related
-from total_recall.store.admission.admit import admit, admitting, desk_for
+from total_recall.store.admission.admit import admit, admitting, transaction_for
 from total_recall.store.messages.archive import Archive
 from total_recall.store.vault.node import Node
 
@@ -35,7 +35,7 @@ def capture(caller: Caller, given: Capture) -> Report:
     node = replace(node, sources=(*node.sources, *(message.id for message in archived)))
     with workspace.lock("archive") if archived else nullcontext(), admitting(workspace) as plan:
         if given.supersedes:
-            visible = Visible(desk_for(workspace, plan).shelf.nodes.values(), scope)
+            visible = Visible(transaction_for(workspace, plan).planned.nodes.values(), scope)
             node = _replacing(node, visible.get(given.supersedes, "supersedes"))
         if archived:  # not queued for the observer, since the node says it all
             Archive(workspace).add(plan, archived)
@@ -57,7 +57,7 @@ def handoff(caller: Caller, given: Handoff) -> Report:
     with admitting(workspace) as plan:
         earlier = tuple(
             old.id
-            for old in desk_for(workspace, plan).shelf.nodes.values()
+            for old in transaction_for(workspace, plan).planned.nodes.values()
             if "handoff" in old.tags and old.scope == scope and not old.is_approved
         )
         return store(workspace, plan, replace(node, supersedes=earlier))
@@ -79,14 +79,17 @@ def adr(caller: Caller, given: Adr) -> Report:
 
 def store(workspace: Workspace, plan: Plan, node: Node, *, force: bool = False) -> Report:
     """Raises if nothing is stored, so that the rest of the plan is dropped too."""
-    outcome, desk = admit(workspace, plan, node, force=force), desk_for(workspace, plan)
+    outcome, transaction = (
+        admit(workspace, plan, node, force=force),
+        transaction_for(workspace, plan),
+    )
     if outcome.action in ("empty", "rejected"):
-        raise refusal(desk.tombstones, outcome.node)
+        raise refusal(transaction.tombstones, outcome.node)
     if outcome.action != "merged":
         return report("Stored", outcome)
     known = outcome.node
     if node.front_matter.get(CLAIM) and not known.is_approved:
-        known = desk.change(plan, known.id, front_matter={**known.front_matter, CLAIM: True})
+        known = transaction.change(plan, known.id, front_matter={**known.front_matter, CLAIM: True})
     return report("Already known as", outcome._replace(node=known))
 
 

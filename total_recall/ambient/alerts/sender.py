@@ -16,7 +16,7 @@ _GONE = (404, 410)
 _LONGEST_PAUSE_SECONDS = 86400
 
 
-class Courier:
+class AlertSender:
     def __init__(self, workspace: Workspace, outbox: Outbox, channels: list[str]) -> None:
         self._workspace = workspace
         self._outbox = outbox

@@ -15,7 +15,7 @@ _COMPARED = 12
 _DILUTION = 4
 
 
-class Shelf:
+class PlannedVault:
     def __init__(self, nodes: Iterable[Node] = ()) -> None:
         self.nodes: dict[str, Node] = {}
         self._words: dict[str, frozenset[str]] = {}

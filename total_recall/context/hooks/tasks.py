@@ -16,17 +16,17 @@ _POLL_SECONDS = 0.01
 _OVERDUE_SECONDS = 10
 
 
-class Errands:
+class TaskQueue:
     def __init__(self, root: str, *, is_trial: bool = False) -> None:
         self._root = root
         self._is_trial = is_trial
         self._folder = f"{root}/memory/state/hooks/errands"
 
-    def send(self, **errand: str) -> None:
-        """`capture` or `prepare` comes first. The same errand twice is one errand."""
-        name = f"{next(iter(errand))}-{files.checksum(json.dumps(errand))}"
+    def send(self, **task: str) -> None:
+        """`capture` or `prepare` comes first. The same task twice is one task."""
+        name = f"{next(iter(task))}-{files.checksum(json.dumps(task))}"
         if not os.path.exists(path := f"{self._folder}/{name}"):  # else it keeps its age
-            files.save(path, errand)
+            files.save(path, task)
         with open(f"{self._folder}/.lock", "ab", opener=files.open_private) as lock:
             if try_lock(lock.fileno()):
                 self._start_helper(lock.fileno())
