@@ -11,8 +11,7 @@ from total_recall.store.capture.unobserved import unobserved_messages
 from total_recall.store.messages.message import Message
 from total_recall.store.notes.note import Note
 from total_recall.store.notes.store import working_notes
-from total_recall.store.search import index
-from total_recall.store.search.database import storable
+from total_recall.store.notes.succession import find_replaced
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.store import Vault
 
@@ -40,16 +39,8 @@ class Material:
     def unobserved(self) -> list[Message]:
         return unobserved_messages(self.workspace)
 
-    @cached_property
-    def _replaced(self) -> set[str]:
-        query = "SELECT id FROM documents WHERE file = ? AND status = 'superseded'"
-        file = storable(self.workspace.paths.show(self.workspace.paths.observations))
-        rows = index.read(
-            self.workspace, lambda db: db.execute(query, [file]).fetchall(), quiet=True
-        )
-        return {id for (id,) in rows}
-
     def _notes_in(self, project: str) -> list[Note]:
         """Those that still hold, each once."""
         notes = [note for note in self.notes if note.project in (GLOBAL, project)]
-        return list({note.text: note for note in notes if note.id not in self._replaced}.values())
+        replaced = find_replaced(notes)
+        return list({note.text: note for note in notes if note.id not in replaced}.values())

@@ -77,7 +77,7 @@ def observations(workspace: Workspace, path: Path) -> Iterator[Document]:
 
 
 def _successors(notes: list[Note]) -> dict[str, str]:
-    """Worked out here alone, so that `context`, the hooks and `recall` agree on what holds."""
+    """As `context` finds them, so that the hooks and `recall` agree with it on what holds."""
     from total_recall.store.notes.succession import find_replaced
 
     return {old: new.id for old, new in find_replaced(notes).items()}
