@@ -290,6 +290,8 @@ def test_a_transcript_waits_while_it_is_unknown_whether_its_project_is_excluded(
         ("I prefer tabs over spaces.", True),
         ("My name is Ana Lind.", True),
         ("I live in Berlin.", True),
+        ("My daughter is called Marisol.", True),
+        ("My client is called Initech.", False),
         ("I am allergic to peanuts.", True),
     ],
 )

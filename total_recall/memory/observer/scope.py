@@ -43,7 +43,8 @@ def holds_everywhere(statement: str, project: str, user_name: str) -> bool:
     if not keys.isdisjoint(keys_in(" ".join(words(project)[-2:])) - _general_keys()):
         return False
     points = not _POINTING.isdisjoint(words(re.sub(r"\bin the (?=\w+(?:ing|noon))", "", statement)))
-    if "trait" in read(statement).cues:
+    cues = read(statement).cues
+    if "trait" in cues or {"vital", "naming"} <= cues:  # or the name of one of their family
         is_for_somebody = re.search(r"\b(?:at|for|with|of) [A-Z]", statement)
         return (
             not (points or is_for_somebody) and len(keys - _general_keys()) <= _MOST_TRAIT_KEYWORDS
