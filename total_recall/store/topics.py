@@ -9,7 +9,7 @@ from total_recall.core.clock import stamp
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import one_line
-from total_recall.core.text.encoding import decode, read_bytes
+from total_recall.core.text.encoding import read_exactly
 from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.text.redact import REDACTED, redact
 from total_recall.core.text.spelling import normal_key
@@ -67,7 +67,7 @@ def agenda_path(workspace: Workspace) -> Path:
 def list_topics(workspace: Workspace) -> list[Item]:
     """Those that are pending first, in the order in which they will be looked up."""
     path, items = agenda_path(workspace), dict[str, Item]()
-    text = decode(read_bytes(path))[0] if path.exists() else ""
+    text = read_exactly(path) or ""
     for place, line in enumerate(text.split("\n"), 1):
         try:
             if fault := find_line_fault(line):

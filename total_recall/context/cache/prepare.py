@@ -46,15 +46,10 @@ def prepare(workspace: Workspace, asked: Iterable[ContextKey] = ()) -> None:
             head, briefs = _head(workspace), Briefs(workspace)
             known = briefs.projects()
             earlier = map(tuple, files.load(head_path).get("keys", ()))
-            with_host = (
-                context_key for context_key in (*asked, *earlier) if context_key[1]
-            )  # a trial has none
+            with_host = (key for key in (*asked, *earlier) if key[1])  # a trial has none
             context_keys = list(dict.fromkeys(with_host))[:_LATEST_KEYS]
             general = [(project, "", "") for project in (GLOBAL, *known[:_LATEST_PROJECTS])]
-            _save_only(
-                folder,
-                {context_key: briefs.of(*context_key) for context_key in (*general, *context_keys)},
-            )
+            _save_only(folder, {key: briefs.of(*key) for key in (*general, *context_keys)})
         except Exception:
             shutil.rmtree(folder, ignore_errors=True)
             raise

@@ -9,7 +9,11 @@ def gist(text: str) -> str:
     """The same for two statements that differ only in case, punctuation, articles or endings."""
     # Signs carry meaning that words lack: C and C++, -5 and 5, $5 and €5.
     signs = re.findall(r"[+#<>=%$€£¥]|(?<!\w)-(?=\d)", text)
-    return " ".join([*(stem(word) for word in words(text) if word not in ARTICLES), *signs])
+    return " ".join([*gist_stems(text), *signs])
+
+
+def gist_stems(text: str) -> list[str]:
+    return [stem(word) for word in words(text) if word not in ARTICLES]
 
 
 def normal_form(text: str) -> str:

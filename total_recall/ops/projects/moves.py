@@ -15,6 +15,7 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import KnownProjects
 from total_recall.core.workspace.records import Record, read_json, read_records
 from total_recall.ops.projects.checkouts import new_move, remember_checkouts
+from total_recall.store.dream_files import staging
 from total_recall.store.search import index
 
 # Takes the id of a session, a note, a proposal or a node, and says whether it moves.
@@ -127,7 +128,7 @@ def _move_notes(
         return "\n".join(map(moved, text.split("\n")))
 
     paths = workspace.paths
-    proposals = paths.memory.glob("dream-staging/*.md")
+    proposals = staging(paths).glob("*.md")
     for path in (paths.observations, paths.seen_notes, *archive_files(paths), *proposals):
         if old in (text := read_leniently(path)) and all_moved(text) != text:
             plan.edit(path, all_moved)

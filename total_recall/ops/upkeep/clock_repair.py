@@ -94,7 +94,8 @@ class _Repair:
         """The next night archives again whatever is really old, or really replaced."""
         paths, redated = self._paths, []
         for path in (paths.observations, *paths.archive.glob("observations/*.md")):
-            for entry in self._entries(path, read_leniently(path)):
+            entries = self._entries(path, read_leniently(path))
+            for entry in entries:
                 note, archived = entry.note, parse_day(entry.note.tags.get("archived", ""))
                 if self._is_wrong_day(note.day):
                     day, line = self._redated(note)
@@ -107,10 +108,7 @@ class _Repair:
                     "removed",
                 ):
                     take_from_archive(self._workspace, self._plan, path, entry)
-            if any(
-                self._is_wrong_day(one.note.day)
-                for one in self._entries(path, read_leniently(path))
-            ):
+            if any(self._is_wrong_day(entry.note.day) for entry in entries):
                 self._plan.edit(path, partial(self._without_wrong_days, path))
         store.add_to_working_memory(self._plan, paths, redated)
 

@@ -78,13 +78,8 @@ class Helper:
                     pick_up(workspace, Path(folder))
                 follow_moves(workspace)
                 asked = [
-                    (
-                        workspace.project_of(context_key[2])
-                        if context_key[0] and context_key[2]
-                        else context_key[0],
-                        *context_key[1:],
-                    )
-                    for context_key in asked
+                    (workspace.project_of(folder) if project and folder else project, host, folder)
+                    for project, host, folder in asked
                 ]
             finally:
                 if asked or has_changed_memory(workspace):

@@ -32,8 +32,9 @@ def is_synced(workspace: Workspace) -> bool:
 
 def record_erasure(workspace: Workspace, plan: Plan, reach: Reach, request: Request) -> None:
     # The hash of one word can be guessed, so it is kept only where another machine needs it.
-    query = reach.query.stems if is_synced(workspace) else set()
-    places = {request.session, *request.projects} - {""} if is_synced(workspace) else set()
+    travels = is_synced(workspace)
+    query = reach.query.stems if travels else set()
+    places = {request.session, *request.projects} - {""} if travels else set()
     if not (reach.removed or reach.cut or query or places):
         return
     id, renamed = secrets.token_hex(8), reach.renamed()

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
-from datetime import UTC, date, datetime, time
+from datetime import date, time
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ from total_recall.store.reminders import id_of_reminder
 from total_recall.store.search.sources import daily_blocks
 from total_recall.store.topics import line_id
 from total_recall.store.vault.erasing import without_wikilinks
-from total_recall.store.vault.node import title_of
+from total_recall.store.vault.node import UNDATED, title_of
 from total_recall.store.vault.reading import node_from
 from total_recall.store.vault.slugs import as_slug
 
@@ -157,8 +157,7 @@ class Walk:
         return "".join(document._replace(body=rest[1]))
 
     def node(self, values: Record, body: str, name: str) -> tuple[Record, str] | None:
-        undated = datetime.fromtimestamp(0, UTC)
-        node = node_from(storable_values(values), body, Path(), name, undated)
+        node = node_from(storable_values(values), body, Path(), name, UNDATED)
         # As it is written, since a secret that was typed into it can be forgotten too.
         written = body.strip()
         has_own_title = node.text != node.body.strip()
@@ -387,7 +386,7 @@ class Walk:
             str(fields.get("project") or ""),
             fields.get("created_at") or fields.get("created"),
         )
-        said = (parse_time(created) or datetime.fromtimestamp(0, UTC)).timestamp()
+        said = (parse_time(created) or UNDATED).timestamp()
         if text and kind == "insight":
             found = parse_insight(fields, self._workspace.now(), self._workspace.zone)
             return Item(found.id, kind, text, found.sources, origin=found.origin)

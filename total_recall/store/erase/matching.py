@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from total_recall.core.text.markers import FORGOTTEN
-from total_recall.core.text.sameness import gist
+from total_recall.core.text.sameness import gist, gist_stems
 from total_recall.core.text.sentences import written_sentences
-from total_recall.core.text.words import ARTICLES, NEGATIONS, content_words, stem, words
+from total_recall.core.text.words import NEGATIONS, content_words, words
 from total_recall.store.erase.inventory import Item
 from total_recall.store.notes.echoes import codes_in, keys_in, keywords_in
 from total_recall.store.search.stems import stem_of, stems_in
@@ -145,7 +145,7 @@ class Copies:
         # Each under its longest few words in a row, so that a text is looked up, not compared.
         self._runs: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for sentence in self.sentences:
-            stems = _stems(sentence)
+            stems = gist_stems(sentence)
             rows = _rows_of(stems, min(len(stems), _TELLING_WORDS))
             self._runs[max(rows, key=lambda row: len("".join(row)), default=())].append(
                 as_run(sentence)
@@ -170,7 +170,7 @@ class Copies:
         return bool(runs) and any(map(as_run(text).__contains__, runs))
 
     def _runs_near(self, text: str) -> list[str]:
-        stems = _stems(text)
+        stems = gist_stems(text)
         found = (self._runs.keys() & _rows_of(stems, length) for length in self._lengths)
         return [run for rows in found for row in rows for run in self._runs[row]]
 
@@ -188,10 +188,6 @@ def is_distinctive(sentence: str) -> bool:
     """Forgetting one "Thanks!" must not take the word out of everything else."""
     found = content_words(sentence)
     return len(found) > 1 or any(len(word) > 7 or not word.isalpha() for word in found)
-
-
-def _stems(text: str) -> list[str]:
-    return [stem(word) for word in words(text) if word not in ARTICLES]
 
 
 def _rows_of(stems: list[str], length: int) -> Iterator[tuple[str, ...]]:

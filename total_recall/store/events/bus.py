@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.text.digest import digest
-from total_recall.core.text.encoding import decode, read_bytes, read_text
+from total_recall.core.text.encoding import read_exactly, read_text
 from total_recall.core.text.storable import storable_values
 from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
@@ -154,8 +154,7 @@ class Bus:
                 yield self._event(line, record or {})
 
     def _text(self, path: Path | None = None) -> str:
-        path = path or self.path
-        return decode(read_bytes(path))[0] if path.exists() else ""
+        return read_exactly(path or self.path) or ""
 
     def _read_times(self) -> dict[str, datetime]:
         """When each line was read, by fingerprint."""

@@ -39,7 +39,8 @@ def _compare(workspace: Workspace) -> None:
     # In this order, since a note that is added meanwhile enters both files.
     seen, text = read_leniently(paths.seen_notes), read_text(paths.observations)
     forgotten = set(Archive(workspace).kept_out())
-    if _without(forgotten, text) != text:  # the editor's copy was from before a `forget`
+    # The editor's copy may be from before a `forget`.
+    if forgotten and _without(forgotten, text) != text:
         plan = Plan()
         plan.edit(paths.observations, partial(_without, forgotten))
         workspace.commit(plan)

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import click
@@ -6,6 +5,7 @@ import click
 from total_recall.agents.instruction_files import AGENTS
 from total_recall.context.session.context import build_context
 from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.projects import as_folder
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.cli.command import FOLDER, Purpose, command
 
@@ -24,7 +24,7 @@ from total_recall.interfaces.cli.command import FOLDER, Purpose, command
 )
 def main(workspace: Workspace, project: str, budget: int | None, host: str | None) -> Report:
     """Print what an agent should know at the start of a session."""
-    folder = os.path.abspath(os.path.expanduser(project))
+    folder = as_folder(project)
     tokens = budget or workspace.settings.context.budget_tokens
     report = build_context(
         workspace, workspace.project_of(folder), tokens, host=host or "", folder=Path(folder)

@@ -9,7 +9,7 @@ from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.spelling import suggestion
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import Projects
-from total_recall.core.workspace.projects import GLOBAL, checkout_of
+from total_recall.core.workspace.projects import GLOBAL, as_folder, checkout_of
 from total_recall.store.capture.screening import GLOBAL_HOSTS
 from total_recall.store.search.finder import Finder
 from total_recall.store.vault.node import Node, Scope
@@ -58,7 +58,7 @@ def folder_of(agent: str, typed: str | None) -> str:
     """The folder that was named, else the one that the agent started us in."""
     if typed is None and agent in GLOBAL_HOSTS:
         return GLOBAL
-    return os.path.abspath(os.path.expanduser(typed or "."))
+    return as_folder(typed or ".")
 
 
 def audience(scope: Scope) -> frozenset[str]:
