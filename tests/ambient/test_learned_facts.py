@@ -6,7 +6,7 @@ import pytest
 from nodes import in_force, nodes
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.admission.admit import admitting
+from total_recall.store.admission.admit import changing_vault
 from total_recall.store.learned.facts import learned_facts
 from total_recall.store.vault.erasing import erase_nodes
 
@@ -56,8 +56,8 @@ def test_a_fact_whose_node_is_deleted_does_not_come_back(cli, home):
 
 def test_erasing_a_node_reaches_the_view_at_once(home):
     workspace = open_workspace()
-    with admitting(workspace) as plan:
-        erase_nodes(workspace, plan, ["the-ferry-leaves-at-9"])
+    with changing_vault(workspace) as vault:
+        erase_nodes(workspace, vault.plan, ["the-ferry-leaves-at-9"])
     assert "ferry" not in home.read(FACTS)
 
 

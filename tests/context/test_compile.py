@@ -246,7 +246,7 @@ def test_check_and_dry_run_write_nothing(cli, home):
 def test_deleted_files_come_back_although_the_vault_is_the_same(cli, home):
     write_node(home, "tabs", TABS)
     cli.ok("compile")
-    for name in ("INSTRUCTIONS.md", "memory/derived/nodes.jsonl", "memory/derived/vault.canvas"):
+    for name in ("INSTRUCTIONS.md", "memory/derived/vault.canvas"):
         os.remove(home.root / name)
         cli.ok("compile")
         assert TABS in home.read(name)

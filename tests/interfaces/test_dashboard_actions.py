@@ -4,7 +4,7 @@ import pytest
 from dashboard_client import Page, fill, store, talk
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.dream_files import pending_files
+from total_recall.store.proposals import pending_files
 
 SECRET = "ghp_" + "a1B2" * 9
 

@@ -224,7 +224,7 @@ WRONG_CALLS = [
     ("capture", {"content": "x", "tags": "arch"}, "tags"),
     ("capture", {"content": "x", "priority": "absolute"}, "priority"),
     ("capture", {"content": "x", "supersedes": "nothing"}, "supersedes"),
-    ("capture", {"content": "x [source: nothing]", "type": "atom"}, "content cites 'nothing'"),
+    ("capture", {"content": "x [source: nothing]", "type": "atom"}, "content: it cites 'nothing'"),
     ("capture", {"messages": [{"role": "system", "content": "x"}]}, "messages.0.role"),
     ("handoff", {"progress": "Half done"}, "task is required"),
     ("adr", {"title": "Storage"}, "decision is required"),

@@ -9,7 +9,7 @@ import pytest
 from nodes import in_force, nodes, offer
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.admission.admit import admit, admitting
+from total_recall.store.admission.admit import changing_vault
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.tombstones import Tombstones
 
@@ -122,8 +122,8 @@ def test_texts_that_only_look_alike_stay_apart(home, texts):
 def test_nodes_of_one_plan_meet_each_other(home):
     workspace = open_workspace()
     texts = ("The port is 80", "The port is 80.", "The port is 90", "The port is 80")
-    with admitting(workspace) as plan:
-        actions = [admit(workspace, plan, Node(body=t, origin="agent")).action for t in texts]
+    with changing_vault(workspace) as vault:
+        actions = [vault.admit(Node(body=t, origin="agent")).action for t in texts]
     assert actions == ["added", "merged", "added", "added"]
     assert {id: node.superseded_by for id, node in nodes().items()} == {
         "the-port-is-80": "the-port-is-90",
@@ -134,11 +134,11 @@ def test_nodes_of_one_plan_meet_each_other(home):
 
 def test_a_tombstone_holds_no_text_and_only_the_user_lifts_it(cli, home):
     workspace = open_workspace()
-    with admitting(workspace) as plan:
-        Tombstones(workspace).reject(plan, ["Ana likes kilns."])
+    with changing_vault(workspace) as vault:
+        Tombstones(workspace).reject(vault.plan, ["Ana likes kilns."])
     assert "kiln" not in home.read("memory/tombstones.jsonl")
-    with admitting(workspace) as plan:
-        again = admit(workspace, plan, Node(body="ana liked  kilns", origin="agent"), force=True)
+    with changing_vault(workspace) as vault:
+        again = vault.admit(Node(body="ana liked  kilns", origin="agent"), force=True)
     assert again.action == "rejected"
     assert "--force" in cli("remember", "Ana likes kilns").stderr
     cli.ok("remember", "Ana likes kilns", "--force")

@@ -7,9 +7,10 @@ from nodes import drop, in_force, nodes, offer
 from total_recall.core.errors import Failure
 from total_recall.core.text.contradictions import contradiction
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.admission.admit import admitting
-from total_recall.store.admission.resolve import resolve
-from total_recall.store.admission.review import settle_existing
+from total_recall.ops.caller import Caller
+from total_recall.ops.review import resolve_as_agent
+from total_recall.store.admission.admit import changing_vault
+from total_recall.store.vault.node import Scope
 
 
 def verdict(old, new):
@@ -139,8 +140,8 @@ def test_an_agent_may_ask_to_replace_only_its_like(cli, home):
     assert offer("All finished", supersedes=(own,)).action == "added"
     assert offer("Ramble on", supersedes=(rule,)).action == "quarantined"
     assert in_force() == ["All finished", "Be brief"]
-    with pytest.raises(Failure, match="only the user"):
-        resolve(open_workspace(), ["ramble-on"], supersede=True, by="agent")
+    with pytest.raises(Failure, match="Only the user"):
+        resolve_as_agent(Caller(open_workspace(), ""), Scope(), "ramble-on", rule, "")
 
 
 @pytest.fixture
@@ -210,8 +211,8 @@ def test_conflicts_among_dropped_files_are_found_and_settled_once(cli, home):
     assert "later contradicts 7 (a changed value)" in cli("vault", "check").stderr
     workspace = open_workspace()
     for expected in (2, 0):
-        with admitting(workspace) as plan:
-            assert len(settle_existing(workspace, plan)) == expected
+        with changing_vault(workspace) as vault:
+            assert vault.settle_existing() == expected
     retired = {id: node.status for id, node in nodes().items() if not node.is_active}
     assert retired == {"7": "superseded", "tie": "draft"}
 

@@ -9,7 +9,7 @@ import pytest
 from recall_helpers import SMALL_TALK, archive, recall, said, texts
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.search.index import writer_lock
+from total_recall.store.database import index_database
 from total_recall.store.search.lookup import documents
 from total_recall.store.search.upkeep import purge
 
@@ -137,7 +137,7 @@ def test_recall_does_not_wait_for_a_writer(cli, home):
     with closing(sqlite3.connect(home.root / INDEX)) as db:
         db.execute("BEGIN IMMEDIATE")
         beside_a_stranger = cli("recall", "kiln")
-    with writer_lock(open_workspace()):
+    with index_database(open_workspace()).lock():
         beside_us = cli("recall", "kiln")
     for result in (beside_a_stranger, beside_us):
         assert ("at dawn" in result.stdout, "my own" in result.stdout) == (True, False)

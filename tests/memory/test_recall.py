@@ -5,8 +5,8 @@ from recall_helpers import SMALL_TALK, archive, recall, said, texts
 
 from total_recall.core.text.display import count_tokens
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.search.document import Filters
-from total_recall.store.search.finder import search
+from total_recall.store.document import Filters
+from total_recall.store.search.finder import Finder
 
 INVOICES = "Invoices are exported every Friday."
 
@@ -166,7 +166,7 @@ def test_nodes_by_status_and_audience(cli, home):
     assert (ids[-1], set(ids)) == ("old", {"new", "old", "hers"})
     assert [hit["id"] for hit in recall(cli, "kiln", "--tag", "#billing")] == ["new"]
     for asking, sees in (["agent=ada"], True), (["agent=bo"], False), ([], False):
-        hits = search(open_workspace(), "kiln", Filters(audience=asking))
+        hits = Finder(open_workspace()).search("kiln", Filters(audience=asking))
         assert ("hers" in [hit.document.id for hit in hits]) == sees
 
 

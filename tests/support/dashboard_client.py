@@ -5,7 +5,7 @@ import json
 import lxml.html
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.admission.admit import admit, admitting
+from total_recall.store.admission.admit import changing_vault
 from total_recall.store.vault.node import Node
 
 
@@ -57,8 +57,8 @@ def words(element):
 
 def store(body, origin="agent", **fields):
     workspace = open_workspace()
-    with admitting(workspace) as plan:
-        return admit(workspace, plan, Node(body=body, origin=origin, **fields)).node
+    with changing_vault(workspace) as vault:
+        return vault.admit(Node(body=body, origin=origin, **fields)).node
 
 
 def add_calls(home, *calls, day="2031-04-08"):

@@ -7,7 +7,7 @@ from mcp import Client
 
 from total_recall.core.workspace.home import open_workspace
 from total_recall.interfaces.mcp.server import make_server
-from total_recall.interfaces.mcp.tools.caller import Caller
+from total_recall.ops.caller import Caller
 
 
 def text_of(result):

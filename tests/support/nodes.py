@@ -1,7 +1,7 @@
 """Putting nodes into a test's vault, and reading them back."""
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.admission.admit import admit, admitting
+from total_recall.store.admission.admit import changing_vault
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.store import Vault
 
@@ -9,8 +9,8 @@ from total_recall.store.vault.store import Vault
 def offer(text, origin="agent", **fields):
     """Admit a node as another writer than `remember` would."""
     workspace = open_workspace()
-    with admitting(workspace) as plan:
-        return admit(workspace, plan, Node(body=text, origin=origin, **fields))
+    with changing_vault(workspace) as vault:
+        return vault.admit(Node(body=text, origin=origin, **fields))
 
 
 def drop(home, name, body, **front_matter):

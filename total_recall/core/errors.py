@@ -2,6 +2,8 @@
 
 import errno
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _FIXES = {
     errno.ENOSPC: "; free some space and run it again",
@@ -13,6 +15,7 @@ _FIXES = {
 class Failure(Exception):
     code = "failed"
     exit_code = 1
+    _argument = ""
 
 
 class BadUsage(Failure):
@@ -54,3 +57,18 @@ def _is_folder_deleted() -> bool:
     except FileNotFoundError:
         return True
     return False
+
+
+@contextmanager
+def naming(argument: str) -> Iterator[None]:
+    """Add to a failure which argument caused it."""
+    try:
+        yield
+    except Failure as error:
+        error._argument = error._argument or argument
+        raise
+
+
+def argument_of(error: BaseException) -> str:
+    """The argument or field at fault, for interfaces that name one."""
+    return error._argument if isinstance(error, Failure) else ""

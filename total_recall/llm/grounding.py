@@ -4,7 +4,7 @@ import re
 
 from total_recall.core.text.claims import is_negative
 from total_recall.core.text.sentences import sentences
-from total_recall.core.text.words import NEGATIONS, content_words, words
+from total_recall.core.text.words import NEGATIONS, content_words, overlap, words
 
 # A paraphrase keeps at least this share of its words; an invention has almost none.
 _LEAST_SHARED = 0.3
@@ -23,8 +23,7 @@ def is_grounded(claim: str, evidence: str, surroundings: str = "") -> bool:
     if _drops_a_denial(claim, evidence) or _adds_a_denial(claim, evidence):
         return False
     claim = re.sub(_WORKED_OUT, " ", claim)
-    said = content_words(claim)
-    if not said or len(said & content_words(evidence)) < _LEAST_SHARED * len(said):
+    if overlap(content_words(claim), content_words(evidence)) < _LEAST_SHARED:
         return False
     known = f"{evidence} {surroundings}".casefold()
     return _has_only_numbers_of(claim, evidence) and all(

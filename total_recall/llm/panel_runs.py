@@ -82,4 +82,4 @@ def _folder(workspace: Workspace) -> Path:
 
 
 def _alone(workspace: Workspace, *, wait: bool = True) -> AbstractContextManager[bool]:
-    return locked(workspace.paths.state / "locks" / "panel.lock", wait=wait)
+    return locked(workspace.paths.lock("panel"), wait=wait)

@@ -7,7 +7,7 @@ from total_recall.core.origin import Origin, lowest
 from total_recall.core.text.display import clip_tokens, count_tokens, counted, one_line
 from total_recall.core.text.markers import as_outside
 from total_recall.core.text.redact import redact
-from total_recall.core.text.values import strings
+from total_recall.core.text.values import strings, take_batch
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.core.workspace.report import Report
@@ -16,12 +16,13 @@ from total_recall.llm.grounding import is_grounded
 from total_recall.llm.prompts import make_prompt
 from total_recall.llm.replies import Reply
 from total_recall.llm.routes import warn_if_withheld
+from total_recall.ops.recall import Recaller
+from total_recall.store.document import Filters, Hit
 from total_recall.store.search.display import heading, quoted, show_hits
-from total_recall.store.search.document import Hit
 from total_recall.store.search.snippets import snippet
 from total_recall.store.search.terms import query_terms
 
-EVIDENCE_LIMIT = 20
+_EVIDENCE_LIMIT = 20
 
 _EXCERPT_CHARACTERS = 1500
 _SHOWN_WITHOUT_MODEL = 5
@@ -33,7 +34,8 @@ class _Claim(NamedTuple):
     sources: list[str]
 
 
-def answer(workspace: Workspace, question: str, evidence: list[Hit]) -> Report:
+def ask(workspace: Workspace, question: str, project: str | None) -> Report:
+    evidence = Recaller(workspace).recall(question, Filters(project=project), _EVIDENCE_LIMIT)
     model = Model(workspace, "ask")
     if not evidence:
         return _report("I do not know: nothing in memory bears on that.", model, [], [])
@@ -48,7 +50,7 @@ def answer(workspace: Workspace, question: str, evidence: list[Hit]) -> Report:
             else "No model is set to answer (models.ask or models.default). This is the evidence:"
         )
         return _report(f"{text}\n\n{show_hits(workspace, evidence)}", model, [], evidence)
-    claims = _ask(workspace, model, question, shown)
+    claims = _claims(workspace, model, question, shown)
     if not claims:
         return _report("I do not know: what memory holds does not answer that.", model, [], [])
     by_id = {hit.document.id: hit for hit in evidence}
@@ -62,19 +64,18 @@ def answer(workspace: Workspace, question: str, evidence: list[Hit]) -> Report:
     return _report(text, model, claims, [by_id[id] for id in cited])
 
 
-def _ask(workspace: Workspace, model: Model, question: str, evidence: list[Hit]) -> list[_Claim]:
+def _claims(workspace: Workspace, model: Model, question: str, evidence: list[Hit]) -> list[_Claim]:
     room = model.room(make_prompt(workspace, "ask"))
     question = clip_tokens(one_line(question), room // 4)
     room -= count_tokens(question)
     width, terms = min(_EXCERPT_CHARACTERS, room // 2), query_terms(question)
-    excerpts: dict[str, tuple[Hit, str]] = {}
-    for label, hit in enumerate(evidence, 1):
-        text = quoted(hit.document, snippet(hit.document.text, terms, width)[0])
-        excerpt = f"{heading(workspace, hit.document)}\n{text}"
-        room -= count_tokens(excerpt) + 2
-        if room < 0 and excerpts:
-            break
-        excerpts[str(label)] = hit, excerpt
+    texts = (quoted(hit.document, snippet(hit.document.text, terms, width)[0]) for hit in evidence)
+    shown = [
+        (hit, f"{heading(workspace, hit.document)}\n{text}")
+        for hit, text in zip(evidence, texts, strict=True)
+    ]
+    batch = take_batch(shown, lambda one: count_tokens(one[1]) + 2, room)
+    excerpts = {str(label): one for label, one in enumerate(batch, 1)}
     lines = [f"[{label}] {excerpt}" for label, (_, excerpt) in excerpts.items()]
     material = "\n\n".join([*lines, f"Question: {question}"])
     external = any(hit.document.origin == "external" for hit, _ in excerpts.values())

@@ -9,7 +9,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.store.export_format import fingerprint, key_of, text_in
-from total_recall.store.kinds import CONTENTS, DATED, KINDS, REFUSALS
+from total_recall.store.kinds import CONTENTS, REFUSALS, SHARED_KINDS, kind_named
 from total_recall.store.kinds.kind import Arrival, Change
 from total_recall.store.messages.archive import Archive
 from total_recall.store.record_table import Records
@@ -31,8 +31,8 @@ def at_rest(workspace: Workspace) -> Iterator[None]:
 
 def records_in(workspace: Workspace, skipped: Container[str] = ()) -> Iterator[Record]:
     """The files of the `skipped` days are not read."""
-    for name, kind in KINDS.items():
-        yield from DATED[name].read(workspace, skipped) if name in DATED else kind.read(workspace)
+    for name in SHARED_KINDS:
+        yield from kind_named(name).read(workspace, skipped)
 
 
 def checked(
@@ -46,13 +46,13 @@ def checked(
         try:
             if text_in(record, "kind") == "format":
                 continue
-            if record["kind"] not in KINDS:
+            if record["kind"] not in SHARED_KINDS:
                 raise ValueError(f"its kind, {shorten(record['kind'], 40)!r}, is unknown")
             if not text_in(record, "id"):
                 raise ValueError('its "id" is empty')
             if not known or known(key_of(record)) != fingerprint(record):
                 named = record | {"id": redact_id(record["id"])}
-                record = KINDS[record["kind"]].checked(named, workspace)
+                record = kind_named(record["kind"]).checked(named, workspace)
         except (ValueError, RecursionError) as error:
             problems.append(f"{place} was skipped: {error}")
         else:
@@ -77,13 +77,13 @@ def _write(arrival: Arrival, kinds: Iterable[str], changes: Changes) -> None:
     """Only messages and notes are split over commits. A node needs its rivals and its conflict."""
     workspace = arrival.workspace
     for kind in kinds:
-        may_split = kind in DATED and not workspace.dry_run
+        may_split = kind in ("message", "note") and not workspace.dry_run
         portions = _portions(changes(kind)) if may_split else [list(changes(kind))]
         for number, portion in enumerate(filter(None, portions)):
             if number:
                 workspace.commit(arrival.plan)
                 arrival = arrival._replace(plan=Plan())
-            KINDS[kind].write(arrival, portion)
+            kind_named(kind).write(arrival, portion)
     workspace.commit(arrival.plan)
 
 

@@ -18,12 +18,12 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.records import Record, parse_record, read_records
-from total_recall.store.admission.admit import admit, transaction_for
+from total_recall.store.admission.admit import VaultTransaction
 from total_recall.store.admission.candidates import cleaned
-from total_recall.store.admission.transaction import VaultTransaction
-from total_recall.store.erase.erasures import erasures_file, reach_again
-from total_recall.store.erase.inventory import Inventory, Item
+from total_recall.store.erase.erasures import reach_again
+from total_recall.store.erase.inventory import Inventory
 from total_recall.store.export_format import parse_lines, text_in
+from total_recall.store.kinds.walk import Item
 from total_recall.store.messages.archive import Archive
 from total_recall.store.messages.message import Message
 from total_recall.store.vault.node import UNDATED, Node, title_of
@@ -68,33 +68,28 @@ def take_in(
     nodes, withdrawn = _nodes(workspace, export, project, problems)
     messages = _messages(export, nodes, problems)
     plan = Plan()
-    transaction = transaction_for(workspace, plan)
-    known = {
-        str(node.front_matter.get(_THEIR_ID)): node.id
-        for node in transaction.planned.nodes.values()
-    }
-    before, ids = len(transaction.planned.nodes), dict(known)
+    transaction = VaultTransaction(workspace, plan)
+    known = {str(node.front_matter.get(_THEIR_ID)): node.id for node in transaction.nodes.values()}
+    before, ids = len(transaction.nodes), dict(known)
     said: list[Message] = []
     for id, node in _unforgotten(workspace, nodes).items():
         if id not in known:
-            outcome = admit(
-                workspace, plan, replace(node, sources=tuple(m.id for m in messages[id]))
-            )
+            outcome = transaction.admit(replace(node, sources=tuple(m.id for m in messages[id])))
             if outcome.action not in ("rejected", "empty"):
                 ids[id] = outcome.node.id
                 said += messages[id]
     for id in ids.keys() & {*nodes, *withdrawn}:
-        stored = transaction.planned.nodes[ids[id]]
+        stored = transaction.nodes[ids[id]]
         if stored.front_matter.get(_THEIR_ID) == id and not stored.is_approved:
-            transaction.change(plan, stored.id, **_standing(stored, nodes.get(id), ids))
-    _reject(transaction, plan, export)
+            transaction.change(stored.id, **_standing(stored, nodes.get(id), ids))
+    _reject(transaction, export)
     archived = Archive(workspace).add(plan, said)
     workspace.commit(plan)
-    added = len(transaction.planned.nodes) - before
+    added = len(transaction.nodes) - before
     return +Counter(node=added, message=len(archived))
 
 
-def _reject(transaction: VaultTransaction, plan: Plan, export: Export) -> None:
+def _reject(transaction: VaultTransaction, export: Export) -> None:
     """A teammate's rejection binds nobody here."""
     for _, row in export.captures if export.origin == "agent" else ():
         if isinstance(row, dict) and _state(row) == "rejected":
@@ -103,7 +98,7 @@ def _reject(transaction: VaultTransaction, plan: Plan, export: Export) -> None:
                 for text in strings(row.get("content"))
                 if not transaction.tombstones.find(text)
             )
-            transaction.tombstones.reject(plan, new, Rejection("agent"))
+            transaction.tombstones.reject(transaction.plan, new, Rejection("agent"))
 
 
 def _state(row: Record) -> str:
@@ -192,7 +187,7 @@ def _messages(
 
 
 def _unforgotten(workspace: Workspace, nodes: dict[str, Node]) -> dict[str, Node]:
-    erasures = read_records(erasures_file(workspace))
+    erasures = read_records(workspace.paths.erasures)
     items = {
         id: Item(new_slug(title_of(node.body), ()), "node", node.text, project=node.project)
         for id, node in nodes.items()

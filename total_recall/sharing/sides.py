@@ -16,7 +16,7 @@ from total_recall.sharing.base import Base
 from total_recall.sharing.exchange import checked, records_in
 from total_recall.sharing.remote import Remote
 from total_recall.store.export_format import UNDATED, day_in, key_of
-from total_recall.store.kinds import DATED
+from total_recall.store.kinds import SHARED_KINDS, kind_named
 from total_recall.store.kinds.notes import first_id, is_repeat
 from total_recall.store.messages.archive import Archive
 from total_recall.store.record_table import Records
@@ -101,7 +101,7 @@ class Sides:
 def _versions_in(workspace: Workspace) -> dict[str, str]:
     """For each day, a text that changes whenever one of its files does."""
     versions: dict[str, str] = defaultdict(str)
-    for kind in DATED.values():
+    for kind in map(kind_named, SHARED_KINDS):
         for day, path in kind.day_files(workspace).items():
             versions[day] += version_of(path)
     return versions

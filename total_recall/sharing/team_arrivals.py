@@ -5,14 +5,11 @@ from dataclasses import replace
 
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.values import number
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.sharing.team_file import TeamFile, candidate_of, revision_of, version_in
-from total_recall.store.admission.admit import admit, transaction_for
+from total_recall.store.admission.admit import VaultTransaction
 from total_recall.store.admission.candidates import cleaned
 from total_recall.store.admission.conflicts import conflicts_of
-from total_recall.store.admission.transaction import VaultTransaction
 from total_recall.store.erase.team_copies import SHARED_AS, shared_id
 from total_recall.store.vault.node import Node
 
@@ -41,15 +38,15 @@ def is_teammates(node: Node) -> bool:
 def shared_nodes(transaction: VaultTransaction, project: str) -> dict[str, list[Node]]:
     """By their id in the team file."""
     found = defaultdict(list)
-    for node in transaction.planned.nodes.values():
+    for node in transaction.nodes.values():
         if node.project == project and shared_id(node):
             found[shared_id(node)].append(node)
     return found
 
 
-def take_in(workspace: Workspace, plan: Plan, team: TeamFile, project: str) -> list[Node]:
+def take_in(transaction: VaultTransaction, team: TeamFile, project: str) -> list[Node]:
     """Returns the nodes that are new."""
-    transaction = transaction_for(workspace, plan)
+    workspace = transaction.workspace
     shared, arrived = shared_nodes(transaction, project), []
     for place, row in team.latest():
         try:
@@ -58,13 +55,13 @@ def take_in(workspace: Workspace, plan: Plan, team: TeamFile, project: str) -> l
             workspace.warn(f"{place} was skipped: {error}")
             continue
         id, revision = row["id"], revision_of(row)
-        earlier = [transaction.planned.nodes[one.id] for one in shared[id]]
+        earlier = [transaction.nodes[one.id] for one in shared[id]]
         if _is_known(node, revision, earlier) or any(
             map(is_standing, transaction.planned.twins(node))
         ):
             continue
         node = replace(node, front_matter=marks(node, id, revision) | {FROM_TEAM: True})
-        outcome = admit(workspace, plan, _placed(transaction, plan, node, earlier))
+        outcome = transaction.admit(_placed(transaction, node, earlier))
         if outcome.action not in ("rejected", "empty", "merged"):
             arrived.append(outcome.node)
     return arrived
@@ -79,12 +76,12 @@ def _is_known(node: Node, revision: int, earlier: list[Node]) -> bool:
     )
 
 
-def _placed(transaction: VaultTransaction, plan: Plan, node: Node, earlier: list[Node]) -> Node:
+def _placed(transaction: VaultTransaction, node: Node, earlier: list[Node]) -> Node:
     """As a draft, if it would touch anything that is the user's own or has their approval."""
     kept = []
     for old in filter(is_standing, earlier):
         if is_teammates(old) and not old.is_approved:
-            transaction.retire(plan, old.id, status="superseded")
+            transaction.retire(old.id, status="superseded")
         elif old.is_active:
             kept.append(old.id)
     rivals = (

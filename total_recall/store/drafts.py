@@ -24,8 +24,7 @@ class Draft(NamedTuple):
 def waiting_drafts(workspace: Workspace) -> list[Draft]:
     """Newest first."""
     return [
-        _read(workspace, path)
-        for path in sorted(drafts_folder(workspace).glob("*.md"), reverse=True)
+        _read(workspace, path) for path in sorted(workspace.paths.drafts.glob("*.md"), reverse=True)
     ]
 
 
@@ -33,7 +32,7 @@ def write_draft(plan: Plan, workspace: Workspace, insight: Insight, text: str) -
     now, title = workspace.now(), shorten(insight.content, 80)
     slug = re.sub("[^a-z0-9]+", "-", title.lower())[:30].strip("-") or "draft"
     name = f"{now.astimezone(workspace.zone):%Y-%m-%d-%H}-{slug}-{digest(text, length=6)}.md"
-    path = drafts_folder(workspace) / name
+    path = workspace.paths.drafts / name
     details = {
         "Created": stamp(now),
         "Importance": insight.importance,
@@ -43,10 +42,6 @@ def write_draft(plan: Plan, workspace: Workspace, insight: Insight, text: str) -
     head += f"\n<!-- insight={one_line(insight.id)} -->"  # by which `forget` finds the file
     plan.write(path, f"# Draft: {title}\n\n{head}\n\n---\n\n{text}\n")
     return path
-
-
-def drafts_folder(workspace: Workspace) -> Path:
-    return workspace.paths.rumination / "drafts"
 
 
 def _read(workspace: Workspace, path: Path) -> Draft:

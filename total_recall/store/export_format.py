@@ -11,12 +11,12 @@ from total_recall.core.text.digest import digest
 from total_recall.core.text.encoding import lines_of
 from total_recall.core.text.values import number
 from total_recall.core.workspace.records import Record, parse_record
+from total_recall.store.kinds import DAY
 
 VERSION = 1
 HEADER = {"kind": "format", "name": "total-recall", "version": VERSION}
 # The day of a record that has none.
 UNDATED = "undated"
-DAY = r"\d{4}-\d\d-\d\d"
 
 _DAY_FIELDS = {"message": "timestamp", "note": "place"}
 _CONFLICT_MARKER = r"(?:<{7}|={7}|>{7}|\|{7})(?: .*)?"

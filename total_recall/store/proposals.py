@@ -12,7 +12,6 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.layout import Layout
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
-from total_recall.store import dream_files
 from total_recall.store.notes.note import split_tags, tag_comment
 from total_recall.store.notes.statements import key
 
@@ -20,6 +19,7 @@ _TARGETS = {"rule": "AGENTS.md", "goal": "AGENTS.md", "fact": "TOOLS.md"}
 _FIELD = r"(?m)^[ \t]*\*\*([\w ]+?)(?:\*\*:|:\*\*)[ \t]*(.*?)[ \t]*$"
 _PROPOSED = r"(?ims)^#+ *Proposed addition[^\n]*\n\s*(`{3,}|~{3,})[^\n]*\n(.*?)^[ \t]*\1[ \t]*$"
 _EVIDENCE = r"(?ims)^#+ *Evidence[ \t]*\n(.*?)(?=^#+\s|\Z)"
+APPROVED = ".approved.md"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def proposal_id(project: str, text: str) -> str:
 def pending(workspace: Workspace) -> list[Proposal]:
     """Oldest first. Warns of files that it skips."""
     proposals = []
-    for path in dream_files.pending_files(workspace.paths):
+    for path in pending_files(workspace.paths):
         try:
             proposal = _read(path)
         except NotText as error:
@@ -60,14 +60,12 @@ def pending(workspace: Workspace) -> list[Proposal]:
 
 
 def approved(paths: Layout) -> list[Proposal]:
-    return list(
-        filter(None, map(_read, dream_files.staging(paths).glob(f"*{dream_files.APPROVED}")))
-    )
+    return list(filter(None, map(_read, paths.proposals.glob(f"*{APPROVED}"))))
 
 
 def stage(plan: Plan, paths: Layout, proposals: Iterable[Proposal], now: datetime) -> None:
     """A file is named after a second, so each proposal takes the next one that is free."""
-    folder = dream_files.staging(paths)
+    folder = paths.proposals
     taken = {path.name[:15] for path in folder.glob("*.md")}
     moment = now
     for proposal in proposals:
@@ -130,3 +128,9 @@ def _without_bullet(text: str) -> str:
 
 def _ids(written: Sequence[str]) -> tuple[str, ...]:
     return tuple(id for id in map(str.strip, written) if id not in ("", "N/A"))
+
+
+def pending_files(paths: Layout) -> list[Path]:
+    """One for each proposal that waits for `review`."""
+    files = paths.proposals.glob("[!.]*.md")
+    return sorted(path for path in files if not path.name.endswith(APPROVED) and path.is_file())

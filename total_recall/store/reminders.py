@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.clock import parse_time, stamp
@@ -74,7 +73,7 @@ def reminder_id(text: str, moment: str) -> str:
 
 
 def read_reminders(workspace: Workspace) -> list[Reminder]:
-    path = reminders_file(workspace)
+    path = workspace.paths.reminders
     records = read_records(path, workspace.warn)
     found = (_parse(workspace, record) for record in records if record.get("reminder"))
     return list({reminder.id: reminder for reminder in found}.values())
@@ -83,7 +82,7 @@ def read_reminders(workspace: Workspace) -> list[Reminder]:
 def add_reminders(plan: Plan, workspace: Workspace, reminders: list[Reminder]) -> None:
     now = workspace.now()
     plan.append_records(
-        reminders_file(workspace), (reminder.to_record(now) for reminder in reminders)
+        workspace.paths.reminders, (reminder.to_record(now) for reminder in reminders)
     )
 
 
@@ -91,12 +90,8 @@ def update_reminders(plan: Plan, workspace: Workspace, changes: Mapping[str, Rec
     """`changes` holds new fields by id."""
     if changes:
         plan.revise_records(
-            reminders_file(workspace), lambda old: old | changes.get(id_of_reminder(old), {})
+            workspace.paths.reminders, lambda old: old | changes.get(id_of_reminder(old), {})
         )
-
-
-def reminders_file(workspace: Workspace) -> Path:
-    return workspace.paths.rumination / "reminders.jsonl"
 
 
 def id_of_reminder(record: Record) -> str:
@@ -115,7 +110,7 @@ def _parse(workspace: Workspace, record: Record) -> Reminder:
     due = _trigger(record)
     if due is None and status == "pending":
         workspace.warn(
-            f"{reminders_file(workspace)}: reminder {id_of_reminder(record)} has the time "
+            f"{workspace.paths.reminders}: reminder {id_of_reminder(record)} has the time "
             f"{record.get('trigger_at')!r}, so it is shown now; move it with `reminders snooze`"
         )
     return Reminder(

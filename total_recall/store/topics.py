@@ -2,8 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from total_recall.core.clock import stamp
 from total_recall.core.errors import BadUsage
@@ -12,7 +11,7 @@ from total_recall.core.text.display import one_line
 from total_recall.core.text.encoding import read_exactly
 from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.text.redact import REDACTED, redact
-from total_recall.core.text.spelling import normal_key
+from total_recall.core.text.spelling import Choice, normal_key, require_choice
 from total_recall.core.text.storable import storable
 from total_recall.core.text.values import number, strings
 from total_recall.core.workspace.home import Workspace
@@ -31,8 +30,6 @@ MAX_NOTES = 2000
 LOCK = "vault"
 
 _SYNONYMS = {"urgent": "high", "critical": "high", "medium": "normal", "queued": "pending"}
-
-Choice = TypeVar("Choice", bound=str)
 
 
 class NoSuchTopic(BadUsage):
@@ -60,13 +57,9 @@ class Item(NamedTuple):
         return self._asdict() | {"nodes": list(self.nodes)}
 
 
-def agenda_path(workspace: Workspace) -> Path:
-    return workspace.paths.memory / "research-agenda.jsonl"
-
-
 def list_topics(workspace: Workspace) -> list[Item]:
     """Those that are pending first, in the order in which they will be looked up."""
-    path, items = agenda_path(workspace), dict[str, Item]()
+    path, items = workspace.paths.topics, dict[str, Item]()
     text = read_exactly(path) or ""
     for place, line in enumerate(text.split("\n"), 1):
         try:
@@ -112,7 +105,7 @@ def remove_topic(workspace: Workspace, id: str) -> Item:
         gaps = (gap for gap in list_topics(workspace) if gap.root == item.id and not gap.nodes)
         ids = {item.id, *(gap.id for gap in gaps)}
         plan.revise_records(
-            agenda_path(workspace), lambda one: None if line_id(one) in ids else one
+            workspace.paths.topics, lambda one: None if line_id(one) in ids else one
         )
         Strikes(workspace, "research").clear(plan, ids)
         workspace.commit(plan)
@@ -129,7 +122,7 @@ def plan_additions(workspace: Workspace, plan: Plan, items: Iterable[Item]) -> N
         {key: value for key, value in item.to_record().items() if value and key != "id"}
         for item in items
     )
-    plan.append_records(agenda_path(workspace), records)
+    plan.append_records(workspace.paths.topics, records)
 
 
 def plan_change(workspace: Workspace, plan: Plan, item: Item, **changes: Any) -> Item:
@@ -141,7 +134,7 @@ def plan_change(workspace: Workspace, plan: Plan, item: Item, **changes: Any) ->
         kept = {key: value for key, value in record.items() if normal_key(key) not in changes}
         return kept | {key: value for key, value in changes.items() if value}
 
-    plan.revise_records(agenda_path(workspace), revise)
+    plan.revise_records(workspace.paths.topics, revise)
     return item._replace(**changes)
 
 
@@ -200,7 +193,4 @@ def _text(fields: Mapping[str, Any], key: str) -> str:
 
 def _choice(name: str, value: object, choices: tuple[Choice, ...]) -> Choice:
     word = str(value).strip().lower()
-    for choice in choices:
-        if choice == _SYNONYMS.get(word, word):
-            return choice
-    raise BadUsage(f"{name} is {value!r}; use one of {', '.join(choices)}")
+    return require_choice(name, _SYNONYMS.get(word, word if word in choices else value), choices)

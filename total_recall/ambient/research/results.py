@@ -7,8 +7,8 @@ from total_recall.ambient.research.claims import ADMITTED_FROM, Claim
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.store.admission.admit import admit, transaction_for
-from total_recall.store.admission.drafts import RESEARCH_TAG
+from total_recall.ops.review import RESEARCH_TAG
+from total_recall.store.admission.admit import VaultTransaction
 from total_recall.store.topics import Item
 from total_recall.store.vault.node import Node
 
@@ -26,7 +26,7 @@ def store(
     workspace: Workspace, plan: Plan, item: Item, claims: Sequence[Claim], author: str
 ) -> tuple[list[str], list[str]]:
     """The ids of the nodes, and what became of each. `author` is the model, if there was one."""
-    transaction = transaction_for(workspace, plan)
+    transaction = VaultTransaction(workspace, plan)
     earlier = [node for id in item.nodes if (node := transaction.planned.nodes.get(id))]
     ours = [node for node in earlier if not node.is_approved]
     sure = [claim for claim in claims if claim.confidence >= ADMITTED_FROM]
@@ -34,14 +34,14 @@ def store(
     ids, fates = [], []
     for group in filter(None, (sure, unsure)):
         candidate = _node(item, group, author, tuple(node.id for node in ours if node.is_active))
-        action, node, _ = admit(workspace, plan, candidate)
+        action, node, _ = transaction.admit(candidate)
         fate = "admitted" if node.is_active else "for `total-recall review`"
         fates.append(f"{_counted(group)} {_FATES.get(action, fate)}")
         if action not in ("rejected", "empty"):
             ids.append(node.id)
     for old in ours:
         if ids and old.status == "draft" and old.id not in ids:
-            transaction.retire(plan, old.id, status="superseded", superseded_by=ids[-1])
+            transaction.retire(old.id, status="superseded", superseded_by=ids[-1])
     standing = (
         old.id for old in earlier if transaction.planned.nodes[old.id].status in ("active", "draft")
     )

@@ -14,7 +14,7 @@ from total_recall.core.errors import BadUsage
 from total_recall.core.text.spelling import suggestion
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.store.search.database import Condition, among, storable
+from total_recall.store.search.database import Condition, among, sql_text
 
 _SHOWN_CANDIDATES = 20
 # A name with more definitions than this says too little about which is meant.
@@ -79,7 +79,7 @@ def under(path: str) -> Condition:
 
 
 def spelled(typed: str) -> str:
-    return re.sub(r"::|->|(?<=\w)#", ".", storable(typed).strip()).removesuffix("()")
+    return re.sub(r"::|->|(?<=\w)#", ".", sql_text(typed).strip()).removesuffix("()")
 
 
 def containing(name: str) -> Condition:
@@ -151,7 +151,7 @@ def _outermost(found: list[Found]) -> list[Found]:
 
 def _identifiers(text: str) -> list[str]:
     """Words that are written as code: in backticks, called, dotted, snake_case or camelCase."""
-    words = re.finditer(r"(`?)(?<![\w/])(\w+(?:(?:\.|::)\w+)*)(\((?!s\)))?", storable(text))
+    words = re.finditer(r"(`?)(?<![\w/])(\w+(?:(?:\.|::)\w+)*)(\((?!s\)))?", sql_text(text))
     code = (
         word[2]
         for word in words
@@ -161,7 +161,7 @@ def _identifiers(text: str) -> list[str]:
 
 
 def _paths(text: str) -> list[str]:
-    words = (word.rstrip(".") for word in re.findall(r"[\w./@-]+", storable(text)))
+    words = (word.rstrip(".") for word in re.findall(r"[\w./@-]+", sql_text(text)))
     paths = (word.removeprefix("./") for word in words if os.path.splitext(word)[1] in BY_ENDING)
     return list(dict.fromkeys(paths))[:_MOST_MENTIONS]
 

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from total_recall.codebase.trees.database import Database
 from total_recall.codebase.trees.walking import (
     File,
     Skipped,
@@ -26,6 +25,17 @@ from total_recall.core.workspace.progress import progress
 from total_recall.core.workspace.projects import checkout_of
 from total_recall.core.workspace.records import parse_record, read_json
 from total_recall.core.workspace.report import Report
+from total_recall.store.database import Database
+
+# With a rollback journal and no write-ahead log, reading creates no file. Readers wait only once
+# a writer's changes outgrow the cache, or while it commits.
+_PRAGMAS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -256000"
+_FILES = """
+    CREATE TABLE files (
+        number INTEGER PRIMARY KEY, path TEXT UNIQUE, top TEXT, project TEXT, stamp, digest, skipped
+    );
+    CREATE INDEX files_by_top ON files (top, project);
+"""
 
 
 class Kind(NamedTuple):
@@ -56,7 +66,9 @@ class Tree:
     def __init__(self, workspace: Workspace, kind: Kind) -> None:
         self.workspace = workspace
         self.kind = kind
-        self.database = Database(workspace, kind.name, kind.tables, kind.version)
+        # What was indexed before the user excluded it must not be shown afterwards.
+        made_from = kind.version, workspace.settings.privacy.exclude_projects
+        self.database = Database(workspace, kind.name, _FILES + kind.tables, made_from, _PRAGMAS)
         self._roots_file = workspace.paths.state / f"{kind.name}-roots.json"
 
     def roots(self) -> list[str]:

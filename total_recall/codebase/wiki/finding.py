@@ -13,7 +13,7 @@ from total_recall.core.text.words import stem
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.core.workspace.report import Report
-from total_recall.store.search.database import Condition, among, storable
+from total_recall.store.search.database import Condition, among, sql_text
 from total_recall.store.search.matching import Matcher
 from total_recall.store.search.question import Question, require_fitting
 from total_recall.store.search.snippets import snippet
@@ -67,7 +67,7 @@ def matching_pages(workspace: Workspace, text: str, project: str | None, limit: 
 
 
 def _search(db: sqlite3.Connection, query: str, tops: Sequence[str], limit: int) -> list[Found]:
-    terms, near = query_terms(storable(query)), among("top", tops)
+    terms, near = query_terms(sql_text(query)), among("top", tops)
     allowed = Condition(f"file IN (SELECT number FROM files WHERE {near.sql})", near.values)
     scores: Counter[int] = Counter()
     for part in Matcher(db, allowed if tops else Condition()).match(Question(query, terms)).by_term:

@@ -16,7 +16,7 @@ from total_recall.core.text.spelling import suggestion
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.core.workspace.report import Report
-from total_recall.store.search.database import among, storable
+from total_recall.store.search.database import among, sql_text
 
 # A link to a folder means one of these in it.
 _FRONT_PAGES = ("README", "readme", "index")
@@ -56,7 +56,7 @@ def show_page(workspace: Workspace, wanted: str, folder: str) -> Report:
 
     def work(db: sqlite3.Connection) -> Report:
         require_pages(db)
-        page = _find(db, storable(wanted), folder)
+        page = _find(db, sql_text(wanted), folder)
         query = "SELECT front_matter, body FROM pages WHERE file = ?"
         front_matter, body = db.execute(query, [page.number]).fetchone()
         query = "SELECT level, heading FROM documents WHERE file = ? AND level ORDER BY number"

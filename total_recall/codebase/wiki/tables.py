@@ -20,8 +20,8 @@ from total_recall.core.text.encoding import read_text
 from total_recall.core.text.sentences import without_sentences, written_sentences
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.search.database import TERMS_TOKENIZER, storable
-from total_recall.store.search.terms import index_terms
+from total_recall.store.search.database import sql_text
+from total_recall.store.search.terms import TERMS_TOKENIZER, index_terms
 
 # The hashes of sentences, by the id of their page.
 Forgotten = Mapping[str, set[str]]
@@ -111,11 +111,11 @@ def _add(
         *strings(page.front_matter.get("title")),
         *(section.heading for section in page.sections if section.level == 1),
     ]
-    title = storable(shorten(one_line(next(filter(None, titles), os.path.basename(path))), 200))
+    title = sql_text(shorten(one_line(next(filter(None, titles), os.path.basename(path))), 200))
     row = (number, id, title, json.dumps(page.front_matter), page.body)
     db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", row)
 
-    aliases = list(map(storable, strings(page.front_matter.get("aliases"))))
+    aliases = list(map(sql_text, strings(page.front_matter.get("aliases"))))
     parts = path.split("/")
     names = [("/".join(parts[start:]), 0) for start in range(len(parts))]
     names += [(name, 1) for name in (title, *aliases)]
@@ -129,7 +129,7 @@ def _add(
         insert = "INSERT INTO documents (file, level, heading, text) VALUES (?, ?, ?, ?)"
         section = db.execute(insert, (number, level, heading, body)).lastrowid
         # A heading says more than a line of text, so it counts twice.
-        terms = index_terms(storable(" ".join([title, opening, heading, heading, body])))
+        terms = index_terms(sql_text(" ".join([title, opening, heading, heading, body])))
         db.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (section, " ".join(terms)))
         opening = ""
 

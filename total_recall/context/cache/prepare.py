@@ -17,12 +17,7 @@ from total_recall.core.workspace.privacy import excluded_patterns
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.records import Record
 from total_recall.store.capture.sources import DATABASES
-from total_recall.store.drafts import drafts_folder
-from total_recall.store.dream_files import persona
-from total_recall.store.events.agenda import agenda_file
 from total_recall.store.events.history import history_files
-from total_recall.store.reminders import reminders_file
-from total_recall.store.search.index import index_file
 from total_recall.store.vault.facts_file import FactsFile
 from total_recall.store.vault.files import fingerprint, list_files
 
@@ -76,7 +71,7 @@ def _head(workspace: Workspace) -> Record:
         "root": str(workspace.root),
         "state": str(paths.state),
         "logs": str(paths.logs),
-        "index": str(index_file(workspace)),
+        "index": str(workspace.paths.database("index")),
         "user_name": settings.profile.primary_user_name,
         "budget": settings.context.budget_tokens,
         "memories_per_prompt": settings.hooks.memories_per_prompt,
@@ -104,13 +99,13 @@ def _sources(workspace: Workspace) -> list[Path]:
 
     A test compares this with the files that `context` opens.
     """
-    paths, today, drafts = workspace.paths, workspace.today(), drafts_folder(workspace)
+    paths, today, drafts = workspace.paths, workspace.today(), workspace.paths.drafts
     node_folders = {os.path.dirname(name) for name in list_files(paths.vault)}
     return [
-        *(paths.observations, paths.favorites, paths.buffer, reminders_file(workspace)),
+        *(paths.observations, paths.favorites, paths.buffer, workspace.paths.reminders),
         *(paths.daily_note(today), paths.daily_note(today - timedelta(days=1))),
-        *(persona(paths), FactsFile(workspace).path, drafts, *drafts.glob("*.md")),
-        *(agenda_file(workspace), *history_files(workspace, today)),
+        *(paths.persona, FactsFile(workspace).path, drafts, *drafts.glob("*.md")),
+        *(workspace.paths.agenda, *history_files(workspace, today)),
         *(change_marker(workspace), paths.vault, *paths.vault.glob("[!.]*/")),
         *(paths.vault / folder for folder in node_folders),
     ]

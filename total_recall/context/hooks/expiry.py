@@ -20,7 +20,7 @@ def change_marker(workspace: Workspace) -> Path:
 
 def preparing(workspace: Workspace) -> AbstractContextManager[bool]:
     """One at a time, or a slow one could bring back what `forget` has just erased."""
-    return locked(workspace.paths.state / "locks" / "prepare.lock")
+    return locked(workspace.paths.lock("prepare"))
 
 
 def mark_stale(workspace: Workspace) -> None:

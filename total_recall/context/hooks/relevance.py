@@ -3,8 +3,8 @@
 import math
 import re
 
-from total_recall.core.text.words import STOPWORDS, stem, word_set
-from total_recall.store.search.terms import query_terms
+from total_recall.core.text.words import STOPWORDS, word_set
+from total_recall.store.search.terms import query_terms, stems_of
 
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n+"
 # A longer memory is judged, and shown, by its best sentence.
@@ -39,8 +39,10 @@ class Passage:
 class Prompt:
     def __init__(self, text: str) -> None:
         sentences = [_terms(sentence) for sentence in re.split(_SENTENCE_END, text)]
-        self.terms = list({stem(term): term for terms in sentences for term in terms}.values())
-        self._sentences = [set(map(stem, terms)) for terms in sentences if len(terms) > 1]
+        every = [term for terms in sentences for term in terms]
+        self._stems = dict(zip(every, stems_of(every), strict=True))
+        self.terms = list({stem: term for term, stem in self._stems.items()}.values())
+        self._sentences = [set(stems_of(terms)) for terms in sentences if len(terms) > 1]
         self._weights: dict[str, float] = {}
         self._chance = 0.0
         self._asks_one_thing = len(self.terms) == 1 and text.rstrip().endswith(("?", "？"))
@@ -49,7 +51,7 @@ class Prompt:
         """`holders` says how many of the `size` documents hold each term."""
         size += _ASSUMED_DOCUMENTS
         self._weights = {
-            stem(term): math.log(size / (count + _ASSUMED_HOLDERS))
+            self._stems[term]: math.log(size / (count + _ASSUMED_HOLDERS))
             for term, count in holders.items()
         }
         # The weight at which one document in the store would share some words by chance.
@@ -61,7 +63,7 @@ class Prompt:
         return 0 if self._asks_one_thing else self._chance
 
     def weight(self, term: str) -> float:
-        return self._weights[stem(term)]
+        return self._weights[self._stems[term]]
 
     def best_passage(self, text: str) -> Passage | None:
         parts = [text] if len(text) <= _WHOLE_CHARACTERS else re.split(_SENTENCE_END, text)
@@ -70,7 +72,7 @@ class Prompt:
 
     def _score(self, passage: str) -> float:
         """Zero unless it clears the bar."""
-        stems = set(map(stem, _terms(passage)))
+        stems = set(stems_of(_terms(passage)))
         if self._asks_one_thing:
             return self._total(self._weights.keys() & stems)
         least = self._chance + _MARGIN * (1 + math.log(len(self._sentences) or 1))

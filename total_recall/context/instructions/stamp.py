@@ -33,8 +33,6 @@ def sources_of(workspace: Workspace, targets: Sequence[Target]) -> str:
 
 def stamp_of(workspace: Workspace, sources: str, targets: Sequence[Target]) -> str:
     """Changes with anything that a run reads or writes."""
-    # Not `index_path`: importing the vault's index would slow an idle run.
-    index = workspace.paths.derived / "nodes.jsonl"
-    own = (state_path(workspace), routes_path(workspace), canvas_path(workspace), index)
+    own = (state_path(workspace), routes_path(workspace), canvas_path(workspace))
     changes = versions([*own, *(target.path for target in targets)])
     return digest(__version__, sources, ascii([targets, changes]), length=32)

@@ -17,7 +17,6 @@ from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.report import Report
 from total_recall.store.capture.unobserved import last_session
 from total_recall.store.drafts import waiting_drafts
-from total_recall.store.dream_files import persona
 from total_recall.store.learned.facts import learned_facts
 from total_recall.store.notes.note import Note
 from total_recall.store.notes.notebook import read_notes
@@ -29,8 +28,14 @@ _SHELL_STUB = "(No favorites recorded yet.)"
 
 
 def build_context(
-    workspace: Workspace, project: str, budget: int, *, host: str = "", folder: Path | None = None
+    workspace: Workspace,
+    project: str,
+    budget: int | None = None,
+    *,
+    host: str = "",
+    folder: Path | None = None,
 ) -> Report:
+    budget = workspace.settings.context.budget_tokens if budget is None else budget
     shown = sections(Material(workspace), project, host=host, folder=folder)
     text = render(heading(workspace.today()), shown, budget)
     return Report(text, {"text": text, "project": project, "tokens": count_tokens(text)})
@@ -70,7 +75,7 @@ def sections(
 def _persona(workspace: Workspace, knowledge: Knowledge) -> Section:
     """A line takes the place of the note that it was made from."""
     lines, keys = [], []
-    for note in read_notes(read_or_skip(persona(workspace.paths), workspace.warn)):
+    for note in read_notes(read_or_skip(workspace.paths.persona, workspace.warn)):
         key = normal_form(note.text)
         if note.sources:
             key = knowledge.keys_by_source.setdefault(note.sources[0], key)

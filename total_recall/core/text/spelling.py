@@ -1,6 +1,11 @@
 """Names as people type them: in another case, with other separators, or misspelt."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from total_recall.core.errors import BadUsage
+
+Choice = TypeVar("Choice", bound=str)
 
 
 def normal_key(name: object) -> str:
@@ -13,3 +18,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
     close = get_close_matches(word, list(known), n=1)
     return f"; did you mean {close[0]}?" if close else ""
+
+
+def require_choice(name: str, value: object, choices: Sequence[Choice]) -> Choice:
+    for choice in choices:
+        if choice == value:
+            return choice
+    raise BadUsage(f"{name} is {value!r}; use one of {', '.join(choices)}")

@@ -1,7 +1,7 @@
 """Values as a model, a script or a person wrote them."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -41,3 +41,29 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, size)):
         yield batch
+
+
+def fitting(
+    items: Iterable[T], size: Callable[[T], float], room: float, *, skips: bool = False
+) -> list[T]:
+    """The first items whose sizes fit the room. With `skips`, a smaller one may follow a miss."""
+    kept = []
+    for item in items:
+        if (left := room - size(item)) >= 0:
+            kept.append(item)
+            room = left
+        elif not skips:
+            break
+    return kept
+
+
+def take_batch(waiting: list[T], size: Callable[[T], float], room: float) -> list[T]:
+    """Take off the list what is `fitting`, and at least one item."""
+    batch = fitting(waiting, size, room) or waiting[:1]
+    del waiting[: len(batch)]
+    return batch
+
+
+def united(items: Iterable[str], *more: str) -> tuple[str, ...]:
+    """Each once, in order."""
+    return tuple(dict.fromkeys((*items, *more)))

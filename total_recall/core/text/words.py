@@ -1,6 +1,7 @@
 """Words of a text in any script, for comparing and searching."""
 
 import re
+from collections.abc import Set
 from functools import cache, lru_cache
 
 # Kana and Han, as the inside of a character class: scripts that put no space between words.
@@ -106,6 +107,17 @@ def is_plain_script(text: str) -> bool:
 def content_words(text: str) -> frozenset[str]:
     """The stems of the words that carry meaning, numbers included."""
     return frozenset(map(stem, set(words(text)) - STOPWORDS))
+
+
+def overlap(words: Set[str], others: Set[str]) -> float:
+    """The share of `words` that `others` has too. Whoever compares two texts by words uses this."""
+    return len(words & others) / len(words) if words else 0
+
+
+def overlaps(one: Set[str], other: Set[str]) -> tuple[float, float]:
+    """The `overlap` of the one with fewer words, and that of the one with more."""
+    shares = overlap(one, other), overlap(other, one)
+    return max(shares), min(shares)
 
 
 @lru_cache(maxsize=65536)

@@ -99,9 +99,9 @@ class Workspace:
 
     def is_locked(self, name: str) -> bool:
         """Whether a process is at this job now. Asking changes no file."""
-        if not self._lock_file(name).exists():
+        if not self.paths.lock(name).exists():
             return False
-        with locked(self._lock_file(name), wait=False) as held:
+        with locked(self.paths.lock(name), wait=False) as held:
             return not held
 
     def log(self, text: str) -> None:
@@ -139,13 +139,10 @@ class Workspace:
 
     @contextlib.contextmanager
     def _lock_and_recover(self, name: str, wait: bool) -> Iterator[bool]:
-        with locked(self._lock_file(name), wait=wait) as held:
+        with locked(self.paths.lock(name), wait=wait) as held:
             if held:  # the last holder may have died with its cursor still in the journal
                 self.recover()
             yield held
-
-    def _lock_file(self, name: str) -> Path:
-        return self.paths.state / "locks" / f"{name}.lock"
 
 
 def open_workspace(

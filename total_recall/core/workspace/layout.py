@@ -47,9 +47,38 @@ class Layout:
         self.moves = self.state / "moves.jsonl"
         self.clock = self.state / "clock.json"
         self.format = self.state / "format"
+        self.persona = self.memory / "persona.md"
+        # Markdown, so that `undo` takes a night's keys back together with its lines.
+        self.persona_keys = self.state / "persona-keys.md"
+        self.proposals = self.memory / "dream-staging"
+        self.rejected_proposals = self.state / "rejected-proposals.txt"
+        # The ids of the notes whose summary was forgotten.
+        self.summarised = self.state / "summarised.txt"
+        self.conflicts = self.memory / "inbox" / "conflicts"
+        self.tombstones = self.memory / "tombstones.jsonl"
+        self.erasures = self.state / "erasures.jsonl"
+        self.forgotten = self.state / "forgotten.txt"
+        # Where events go that are pruned from the bus while something cites them.
+        self.cited = self.bus.with_name("cited.jsonl")
+        self.agenda = self.state / "agenda.json"
+        self.reminders = self.rumination / "reminders.jsonl"
+        self.drafts = self.rumination / "drafts"
+        self.topics = self.memory / "research-agenda.jsonl"
 
     def daily_note(self, day: date) -> Path:
         return self.memory / f"{day}.md"
+
+    def archived_notes(self, day: date) -> Path:
+        return self.archive / "observations" / f"{day}.md"
+
+    def chunks(self, day: date) -> Path:
+        return self.archive / "chunks" / f"{day}.md"
+
+    def dream_log(self, day: date) -> Path:
+        return self.memory / "dream-logs" / f"{day}.md"
+
+    def lock(self, name: str) -> Path:
+        return self.state / "locks" / f"{name}.lock"
 
     def database(self, name: str) -> Path:
         return self.derived / f"{name}.sqlite"

@@ -10,7 +10,7 @@ from total_recall.core.workspace.records import Record
 from total_recall.core.workspace.report import Report
 from total_recall.extensions.decisions.judging import Decision, judge
 from total_recall.extensions.decisions.question import Question
-from total_recall.store.admission.admit import admit, admitting
+from total_recall.store.admission.admit import changing_vault
 from total_recall.store.vault.node import Node
 
 
@@ -38,9 +38,9 @@ def _record(workspace: Workspace, question: Question, decision: Decision, projec
         front_matter={"source": {"type": "decide"}, "x_decision": _facts(question, decision)},
     )
     left_out = replace(question, subject="(Left out: it holds words that were rejected.)")
-    with admitting(workspace) as plan:
+    with changing_vault(workspace) as vault:
         for body in (node.body, _account(id, left_out, decision)):
-            outcome = admit(workspace, plan, replace(node, body=body))
+            outcome = vault.admit(replace(node, body=body))
             if outcome.action == "added":
                 return outcome.node
     raise Failure(

@@ -11,7 +11,7 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.extensions.plugins.manifest import MANIFEST
 from total_recall.extensions.plugins.names import BadPlugin
-from total_recall.store.admission.admit import Outcome, admit, reconsider, transaction_for
+from total_recall.store.admission.admit import Outcome, VaultTransaction
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.writing import front_matter_of
 
@@ -50,8 +50,7 @@ class Nodes:
 
     def __init__(self, workspace: Workspace, plan: Plan, plugin: str, project: str) -> None:
         self._workspace = workspace
-        self._plan = plan
-        self._transaction = transaction_for(workspace, plan)
+        self._transaction = VaultTransaction(workspace, plan)
         source = {"type": "plugin", "name": plugin}
         self._given: Record = {"project": project, "front_matter": {"source": source}}
         self.changes: list[NodeChange] = []
@@ -69,7 +68,7 @@ class Nodes:
 
     def _stays(self, known: Record, shipped: str) -> bool:
         id, file = known["id"], known["file"]
-        node = self._transaction.planned.nodes.get(id)
+        node = self._transaction.nodes.get(id)
         if node is None and not (self._workspace.paths.vault / file).exists():
             change = NodeChange(id, "skip", note="you erased it, so it does not come back")
             self.changes += [change] if shipped else []
@@ -80,7 +79,7 @@ class Nodes:
         elif shipped == known["shipped"]:
             self.changes.append(NodeChange(id, "unchanged", file))
         else:
-            self._transaction.drop(self._plan, id)
+            self._transaction.drop(id)
             self.changes += [] if shipped else [NodeChange(id, "delete", self._file(node))]
             return False
         return True
@@ -88,21 +87,19 @@ class Nodes:
     def _admit(self, name: str, shipped: Node, action: str) -> None:
         """It meets the vault unapproved, so that it unseats nothing of the user's or an agent's."""
         fields = {key: getattr(shipped, key) for key in _TAKEN} | self._given
-        known = set(self._transaction.planned.nodes)
+        known = set(self._transaction.nodes)
         try:
-            outcome = admit(self._workspace, self._plan, Node(id=name, origin="external", **fields))
+            outcome = self._transaction.admit(Node(id=name, origin="external", **fields))
         except Failure as error:
             raise BadPlugin(f"{MANIFEST}: nodes: {shipped.path}: {error}") from None
         node = outcome.node
-        if node.id in known or node.id not in self._transaction.planned.nodes:
+        if node.id in known or node.id not in self._transaction.nodes:
             note = "you rejected it" if outcome.action == "rejected" else "the vault has it already"
             instead = "delete" if action == "update" else "skip"
             self.changes.append(NodeChange(name, instead, note=note))
             return
         if node.is_active:
-            node = self._transaction.change(
-                self._plan, node.id, verified=True, priority=shipped.priority
-            )
+            node = self._transaction.change(node.id, verified=True, priority=shipped.priority)
         file = self._file(node)
         digests = {"shipped": _shipped_digest(shipped), "stored": stored_digest(node)}
         self.record[name] = {"id": node.id, "file": file, **digests}
@@ -112,9 +109,9 @@ class Nodes:
 
     def _release(self, gone: set[str]) -> None:
         """What waited for the user because it contradicted one of these has another try."""
-        for node in list(self._transaction.planned.nodes.values()):
+        for node in list(self._transaction.nodes.values()):
             if node.status == "draft" and gone.intersection(node.contradicts):
-                now = reconsider(self._transaction, self._plan, node)
+                now = self._transaction.reconsider(node)
                 note = _fate(now) or "in force, now that the plugin no longer contradicts it"
                 self.changes.append(NodeChange(node.id, "update", self._file(node), note=note))
 

@@ -18,9 +18,7 @@ from total_recall.core.workspace.home import Workspace, find_root, open_workspac
 from total_recall.core.workspace.report import Report
 from total_recall.core.workspace.runs import run_stage
 from total_recall.interfaces.cli.streams import drop_unwritable_output, open_streams
-from total_recall.llm.panel_runs import close_abandoned_runs
-from total_recall.ops.upkeep.clock_watch import watch_clock
-from total_recall.ops.upkeep.following import catch_up, follow_commits
+from total_recall.ops.upkeep.following import operation
 
 # Without -h, which click would find inside an argument like "-threads".
 _FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
@@ -159,14 +157,9 @@ def command(
                 finish(function(find_root(given.get("workspace")), **options))
             workspace = open_workspace(given.get("workspace"), name=name, dry_run=is_dry_run())
             workspace.warn_of_settings()
-            close_abandoned_runs(workspace)
-            if writes or stage:
-                watch_clock(workspace)
-            if writes and not stage:  # a stage does so once it has its lock
-                catch_up(workspace)
             work = functools.partial(function, workspace, **options)
-            report = run_stage(workspace, name, work) if stage else work()
-            follow_commits(workspace, prepares=prepares)
+            with operation(workspace, writes=writes, is_stage=stage, prepares=prepares):
+                report = run_stage(workspace, name, work) if stage else work()
             finish(report, workspace)
 
         made = click.command(name, cls=Command, context_settings=_FREE_TEXT if free_text else {})(

@@ -1,4 +1,4 @@
-"""`total-recall`. A command is found by its file's name and loaded only when it is called."""
+"""`total-recall`. A command's module is loaded only when it is called."""
 
 import gc
 import importlib
@@ -8,18 +8,25 @@ import click
 
 from total_recall.core.version import __version__
 from total_recall.interfaces.cli.command import Command, Group, Purpose
-from total_recall.store.commands.built_in import built_in_modules
+from total_recall.store.commands.built_in import BUILT_IN_COMMANDS
 
 
 class _Root(Group):
     """The user's own commands are looked for only when a name is not built in, and for help."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(built_in_modules())
+        return sorted(BUILT_IN_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> Command:
-        if module := built_in_modules().get(cmd_name):
-            found: Command = importlib.import_module(module).main
+        if group := BUILT_IN_COMMANDS.get(cmd_name):
+            name = cmd_name.replace("-", "_")
+            found: Command = (
+                importlib.import_module(f"total_recall.scripts.{name}").main
+                if group == "scripts"
+                else getattr(
+                    importlib.import_module(f"{__package__}.commands.{group}"), f"{name}_command"
+                )
+            )
             return found
         from total_recall.interfaces.cli.verb import VerbCommand
 

@@ -22,7 +22,7 @@ from total_recall.interfaces.cli.command import (
     shared_option,
     wants_json,
 )
-from total_recall.store.commands.built_in import built_in_modules
+from total_recall.store.commands.built_in import BUILT_IN_COMMANDS
 from total_recall.store.commands.catalogue import (
     NoSuchCommand,
     Verb,
@@ -77,7 +77,7 @@ class VerbCommand(Command):
     def _find(self, ctx: click.Context) -> tuple[Workspace, Verb]:
         parent = ctx.parent or ctx
         given, folder = ctx.meta.get("workspace"), current_folder()
-        known = list(built_in_modules()) if parent is ctx.find_root() else []
+        known = list(BUILT_IN_COMMANDS) if parent is ctx.find_root() else []
         if find_root(given).is_dir() or not known:
             workspace = open_workspace(given, name="command", dry_run=is_dry_run())
             own = [name for scope in scopes_at(workspace, folder) for name in scope.names()]

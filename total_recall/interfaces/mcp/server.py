@@ -14,14 +14,13 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from total_recall.core.errors import BadUsage, Failure, explain
+from total_recall.core.errors import BadUsage, Failure, argument_of, explain
 from total_recall.core.text.display import clip_tokens
 from total_recall.core.text.markers import as_context
 from total_recall.core.text.redact import redact
 from total_recall.core.version import __version__
 from total_recall.core.workspace.records import MAX_LINE_BYTES
 from total_recall.interfaces.mcp.schemas import schema_of
-from total_recall.interfaces.mcp.tools.caller import Caller
 from total_recall.interfaces.mcp.tools.catalogue import (
     ADVANCED_TOOLS,
     INSTRUCTIONS,
@@ -30,7 +29,8 @@ from total_recall.interfaces.mcp.tools.catalogue import (
     tools_for,
 )
 from total_recall.interfaces.mcp.tools.tool import Tool
-from total_recall.ops.upkeep.following import catch_up, follow_commits
+from total_recall.ops.caller import Caller
+from total_recall.ops.upkeep.following import operation
 
 _REPLY_TOKENS = 4000
 _SCHEME = "total-recall://"
@@ -127,10 +127,8 @@ def _run_tool(
         raise BadUsage(f"there is no tool {name!r}; use one of {', '.join(tools)}")
     if reason := withheld(tools[name]):
         raise Failure(f"{name} is not offered here: {reason}")
-    if tools[name].effect != "reads":
-        catch_up(caller.workspace)
-    report = tools[name].run(caller, tools[name].takes.parse(arguments))
-    follow_commits(caller.workspace)
+    with operation(caller.workspace, writes=tools[name].effect != "reads"):
+        report = tools[name].run(caller, tools[name].takes.parse(arguments))
     if report.errors:
         raise Failure("\n".join([report.text, *report.errors]))
     return (
@@ -189,7 +187,7 @@ async def _in_thread(work: Callable[[], str]) -> str:
 
 def _explained(error: Exception) -> str:
     if isinstance(error, Failure | OSError):
-        return redact(explain(error))
+        return redact(f"{argument_of(error)}: {explain(error)}".removeprefix(": "))
     print(redact("".join(traceback.format_exception(error))), end="", file=sys.stderr)
     return redact(f"this is a fault in total-recall: {explain(error)}")
 

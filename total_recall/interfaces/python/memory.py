@@ -13,12 +13,11 @@ from total_recall.core.origin import Origin
 from total_recall.core.workspace.create import create
 from total_recall.core.workspace.home import Workspace, find_root, open_workspace
 from total_recall.core.workspace.records import Record
-from total_recall.interfaces.python.adding import add_messages
-from total_recall.ops.upkeep.following import follow_commits
+from total_recall.ops.recall import Recaller, filters_for
+from total_recall.ops.upkeep.following import operation
+from total_recall.store.capture.adding import add_messages
+from total_recall.store.document import Hit, Kind, Mode
 from total_recall.store.search.display import quoted
-from total_recall.store.search.document import KINDS, MODES, Filters, Hit, Kind, Mode
-from total_recall.store.search.finder import Finder
-from total_recall.store.search.question import parse_bounds
 
 Folder = str | os.PathLike[str]
 When = datetime | date | str
@@ -52,7 +51,6 @@ class Memory:
     def __init__(self, workspace: Folder | None = None) -> None:
         """By default the workspace that the commands use. It is created when first used."""
         self._root = find_root(None if workspace is None else os.fspath(workspace))
-        self._finders: dict[Mode, Finder] = {}
 
     def add(
         self,
@@ -71,9 +69,8 @@ class Memory:
         if project is not None:
             defaults["cwd"] = str(Path(project).expanduser().absolute())
         given = [messages] if isinstance(messages, str | Mapping) else messages
-        ids = add_messages(self._workspace, [defaults | _record(message) for message in given])
-        follow_commits(self._workspace)
-        return ids
+        with operation(self._workspace, writes=True) as workspace:
+            return add_messages(workspace, [defaults | _record(message) for message in given])
 
     def recall(
         self,
@@ -89,23 +86,14 @@ class Memory:
     ) -> list[Result]:
         """Search as the `recall` command does. The best result comes first."""
         workspace = self._workspace
-        mode = mode or workspace.settings.recall.mode
-        _require(mode in MODES, f"mode is {mode!r}; use one of {', '.join(MODES)}")
-        _require(kind in (None, *KINDS), f"kind is {kind!r}; use one of {', '.join(KINDS)}")
-        _require(limit >= 1, f"limit is {limit}; use 1 or more")
-        filters = Filters(
-            kinds=[kind] if kind else [],
-            project=None if all_projects else self._workspace.project_at(project),
-            since=parse_bounds(workspace, str(since))[0] if since else None,
-            until=parse_bounds(workspace, str(until))[1] if until else None,
+        own = None if all_projects else workspace.project_at(project)
+        filters = filters_for(
+            workspace, own, kinds=[kind] if kind else (), since=since, until=until
         )
-        finder = self._finders.setdefault(mode, Finder(workspace, mode))
-        return [_result(hit) for hit in finder.search(query, filters, limit)]
+        return list(map(_result, self._recaller.recall(query, filters, limit, mode)))
 
     def context(self, *, project: Folder = ".", budget: int | None = None) -> str:
         """What an agent should know at the start of a session, within `budget` tokens."""
-        if budget is None:
-            budget = self._workspace.settings.context.budget_tokens
         return build_context(self._workspace, self._workspace.project_at(project), budget).text
 
     @cached_property
@@ -113,6 +101,10 @@ class Memory:
         if not self._root.exists():
             create(Workspace(self._root))
         return open_workspace(self._root, name="api")
+
+    @cached_property
+    def _recaller(self) -> Recaller:
+        return Recaller(self._workspace)
 
 
 def _record(message: object) -> Record:
@@ -127,11 +119,6 @@ def _record(message: object) -> Record:
         for key, value in message.items()
         if value is not None
     }
-
-
-def _require(condition: bool, message: str) -> None:
-    if not condition:
-        raise BadUsage(message)
 
 
 def _result(hit: Hit) -> Result:

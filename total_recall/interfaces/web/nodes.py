@@ -1,34 +1,28 @@
-"""Nodes as a token may write them: as an agent, whose words never become the user's unseen."""
+"""Nodes as REST takes and gives them. A token writes as an agent."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
-from total_recall.core.errors import Failure
+from total_recall.core.errors import naming
 from total_recall.core.text.digest import digest
 from total_recall.core.text.front_matter import render, split
 from total_recall.core.text.markers import without_context
 from total_recall.core.text.plain_yaml import BadYaml
 from total_recall.core.text.storable import storable, storable_values
-from total_recall.core.text.values import flag, number
+from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.interfaces.mcp.tools.caller import Caller, Visible
 from total_recall.interfaces.web.refusals import Refusal
 from total_recall.interfaces.web.shapes import NodeIn
-from total_recall.store.admission.admit import admit, admitting, reconsider, transaction_for
+from total_recall.ops.caller import Caller, Visible
+from total_recall.ops.nodes import ARCHIVED, WRITER, archive_node, edit_node, status_of, store_node
+from total_recall.store.admission.admit import changing_vault
 from total_recall.store.admission.candidates import cleaned
-from total_recall.store.admission.rejections import rejected_passages
-from total_recall.store.admission.transaction import VaultTransaction
 from total_recall.store.vault.node import Node, Scope
 from total_recall.store.vault.reading import node_from
 from total_recall.store.vault.slugs import as_slug
 from total_recall.store.vault.writing import front_matter_of
 
-# The name of the token that last wrote the node.
-_WRITER = "x_written_by"
-_ARCHIVED = "x_archived"
 _LONGEST_SLUG = 60
 _EDITABLE = (
     *("body", "title", "category", "status", "priority", "confidence", "importance", "modality"),
@@ -47,13 +41,6 @@ def named(nodes: Iterable[Node], slug: str) -> Node:
     raise Refusal(404, "no node has it; GET /api/nodes lists them", "slug")
 
 
-def status_of(node: Node) -> str:
-    """SSSS has no status `archived`, so a file says `deprecated`."""
-    written = node.front_matter
-    is_archived = flag(written.get(_ARCHIVED)) or written.get("status") == "archived"
-    return "archived" if node.status == "deprecated" and is_archived else node.status
-
-
 def shown(node: Node) -> Record:
     values = {key: value for key, value in front_matter_of(node).items() if key != "x_auto_title"}
     # A file's scalars are read as text.
@@ -64,36 +51,28 @@ def shown(node: Node) -> Record:
 
 
 def archive(workspace: Workspace, slug: str) -> Node:
-    with admitting(workspace) as plan:
-        transaction = transaction_for(workspace, plan)
-        node = named(transaction.planned.nodes.values(), slug)
-        if node.is_approved:
-            raise _the_users(node)
-        _require_no_record(node)
-        marked = {**node.front_matter, _ARCHIVED: True}
-        transaction.retire(plan, node.id, status="deprecated", front_matter=marked)
-        return transaction.planned.nodes[node.id]
+    with changing_vault(workspace) as vault, naming("slug"):
+        return archive_node(vault, named(vault.nodes.values(), slug))
 
 
 def save(workspace: Workspace, given: NodeIn, writer: str) -> tuple[Node, bool]:
     """The node as it is stored, and whether it is new."""
-    with admitting(workspace) as plan:
-        transaction = transaction_for(workspace, plan)
-        old = _lookup(transaction.planned.nodes.values(), given.slug or "")
+    with changing_vault(workspace) as vault:
+        old = _lookup(vault.nodes.values(), given.slug or "")
         node = _candidate(workspace, given, old, writer)
-        _require_storable(workspace, transaction, node, given)
-        others = for_everyone(transaction.planned.nodes.values()).keys() - {node.id}
+        _as_read(front_matter_of(node))  # links may have grown on becoming slugs
+        with naming("x_project"):
+            Caller(workspace, given.x_project or node.project).require_storing()
+        others = for_everyone(vault.nodes.values()).keys() - {node.id}
         replacing = tuple(id for id in map(as_slug, given.supersedes or ()) if id in others)
-        if old and not old.is_approved:
-            return _update(transaction, plan, old, node, replacing), False
-        if old and node.text == old.text and not _changes_standing(given, old):
-            return old, False
-        if old and (old.is_protected or node.text == old.text or not node.is_active):
-            raise _the_users(old)
-        # A new version of one of the user's nodes waits beside it until they choose.
-        replacing += (old.id,) if old else ()
-        outcome = admit(workspace, plan, replace(node, supersedes=replacing * node.is_active))
-        return outcome.node, not outcome.node.path.exists()
+        if old is None:
+            node = store_node(vault, replace(node, supersedes=replacing * node.is_active)).node
+        elif old.is_approved and node.text == old.text and not _changes_standing(given, old):
+            node = old
+        else:
+            with naming("slug"):
+                node = edit_node(vault, old, node, by="agent", replacing=replacing).node
+        return node, not node.path.exists()
 
 
 def _lookup(nodes: Iterable[Node], slug: str) -> Node | None:
@@ -110,9 +89,9 @@ def _fitting(slug: str) -> str:
 def _candidate(workspace: Workspace, given: NodeIn, old: Node | None, writer: str) -> Node:
     """What was sent, over what is stored, read as a file would be."""
     sent = given.model_dump(exclude_none=True, exclude={"body", "content", "supersedes"})
-    values = _inherited(old) | sent | {_WRITER: writer}
+    values = _inherited(old) | sent | {WRITER: writer}
     if given.status:
-        values[_ARCHIVED] = given.status == "archived"
+        values[ARCHIVED] = given.status == "archived"
     if given.title or _is_title_only(old):
         values.pop("x_auto_title", None)  # or it would follow the body
     now = workspace.now()
@@ -161,49 +140,7 @@ def _as_read(values: Record) -> Record:
         raise Refusal(409, f"it is too long for a node's front matter ({error})", longest) from None
 
 
-def _require_storable(
-    workspace: Workspace, transaction: VaultTransaction, node: Node, given: NodeIn
-) -> None:
-    if not node.body:
-        raise Refusal(409, "there is nothing to store; give a body or a title", "body")
-    if rejected_passages(transaction.tombstones, node) or transaction.tombstones.blocks(node.text):
-        raise Refusal(409, "these words were rejected or forgotten, and stay so", "body")
-    _as_read(front_matter_of(node))  # links may have grown on becoming slugs
-    try:
-        Caller(workspace, given.x_project or node.project).require_storing()
-    except Failure as error:
-        raise Refusal(409, str(error), "x_project") from None
-
-
-def _update(
-    transaction: VaultTransaction, plan: Plan, old: Node, new: Node, replacing: tuple[str, ...]
-) -> Node:
-    """A draft that waits for the user must be what they saw when they approve it."""
-    _require_no_record(old)
-    is_resting = status_of(old) == "archived" or (old.status == "draft" and not old.contradicts)
-    if not old.is_active and not (is_resting and _WRITER in old.front_matter):
-        cause = "waits for the user" if old.status == "draft" else f"is {status_of(old)}"
-        raise Refusal(409, f"{old.id} {cause}; store what holds now under another slug", "slug")
-    changes: dict[str, Any] = {name: getattr(new, name) for name in _EDITABLE}
-    node = transaction.change(
-        plan, old.id, **changes, front_matter=new.front_matter, updated=new.updated
-    )
-    return reconsider(transaction, plan, node, replacing).node if node.is_active else node
-
-
-def _require_no_record(node: Node) -> None:
-    if node.is_record:
-        raise Refusal(
-            409, f"{node.id} records what happened, and only its command changes it", "slug"
-        )
-
-
 def _changes_standing(given: NodeIn, old: Node) -> bool:
     sent = given.model_dump(exclude_none=True, include=set(_EDITABLE) - {"body", "title"})
     sent = {name: tuple(value) if type(value) is list else value for name, value in sent.items()}
     return any(value != getattr(old, name) for name, value in sent.items())
-
-
-def _the_users(node: Node) -> Refusal:
-    fix = f"they can change it on the dashboard, or with `total-recall vault edit {node.id}`"
-    return Refusal(403, f"{node.id} is the user's, and nothing was changed; {fix}", "slug")

@@ -14,8 +14,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, Response
 
-from total_recall.core.errors import BadSetting, BadUsage, Failure, explain
+from total_recall.core.errors import BadSetting, BadUsage, Failure, argument_of, explain
 from total_recall.core.text.redact import redact
+from total_recall.ops.caller import NotAllowed
+from total_recall.ops.nodes import NotStored
 
 _CODES = {
     400: "usage",
@@ -105,12 +107,16 @@ def _as_refusal(error: Exception) -> Refusal:
             return Refusal(error.status_code, error.detail, headers=error.headers)
         case RequestValidationError():
             return _invalid(error.errors()[0])
-        case BadUsage():
-            return Refusal(400, str(error))
         case BadSetting() | OSError():
             return Refusal(503, explain(error))
+        case BadUsage():
+            return Refusal(400, str(error), argument_of(error))
+        case NotStored():
+            return Refusal(409, str(error), "body")
         case Failure():
-            return Refusal(409, str(error))
+            return Refusal(
+                403 if isinstance(error, NotAllowed) else 409, str(error), argument_of(error)
+            )
     print(redact("".join(traceback.format_exception(error))), end="", file=sys.stderr)
     return Refusal(500, "this is a fault in total-recall; the server's output has the details")
 

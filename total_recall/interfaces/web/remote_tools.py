@@ -6,11 +6,11 @@ from urllib.parse import parse_qsl
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from total_recall.interfaces.mcp.tools.caller import Caller
 from total_recall.interfaces.mcp.tools.tool import Tool
 from total_recall.interfaces.web.refusals import Refusal
 from total_recall.interfaces.web.site import Site
 from total_recall.interfaces.web.tokens import NAME, Token
+from total_recall.ops.caller import Caller
 
 _LONGEST_PROJECT = 1000
 
@@ -34,7 +34,7 @@ class RemoteTools:
         token: Token = request.state.token
         folder, agent = _introduction(request, token)
         server = make_server(
-            lambda: RemoteCaller(site.open(), folder, agent, site.finder),
+            lambda: RemoteCaller(site.open(), folder, agent, site.recaller),
             lambda tool: _why_withheld(token, tool),
         )
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)

@@ -1,6 +1,5 @@
 """The REST routes. Their docstrings are their descriptions in the OpenAPI document."""
 
-import contextlib
 import json
 import time
 from collections import Counter
@@ -18,11 +17,12 @@ from total_recall.interfaces.web import nodes, shapes
 from total_recall.interfaces.web.refusals import Refusal
 from total_recall.interfaces.web.site import Opened, ThisSite, Visitor
 from total_recall.llm.embed.embedder import load_embedder
+from total_recall.ops.nodes import status_of
+from total_recall.ops.recall import filters_for
 from total_recall.store import topics
-from total_recall.store.search.document import Filters, Hit
+from total_recall.store.document import Hit
 from total_recall.store.search.vectors import vector_file
 from total_recall.store.vault.node import CATEGORIES, title_of
-from total_recall.store.vault.reading import InvalidNode
 from total_recall.store.vault.store import Vault
 
 Item = TypeVar("Item")
@@ -85,7 +85,7 @@ def list_nodes(workspace: Opened, wanted: Annotated[shapes.NodeFilters, Query()]
         node
         for _, node in sorted(nodes.for_everyone(Vault(workspace).nodes()).items())
         if wanted.category in (None, node.category)
-        and wanted.status in (None, node.status, nodes.status_of(node))
+        and wanted.status in (None, node.status, status_of(node))
         and wanted.priority in (None, node.priority)
     ]
     page, place = _page(found, wanted)
@@ -124,9 +124,11 @@ def archive_node(workspace: Opened, slug: Slug) -> Answer:
 @router.post("/api/search", response_model=shapes.Results)
 def search(site: ThisSite, given: shapes.Search) -> Answer:
     """Search nodes, notes and messages, by words and by meaning. A read-only token may."""
-    project = None if given.project is None else site.latest.project_of(given.project)
-    filters = Filters(kinds=given.kinds, project=project, audience=())
-    results = [_result(site.latest, hit) for hit in site.search(given.query, filters, given.top_k)]
+    workspace = site.open()
+    project = None if given.project is None else workspace.project_of(given.project)
+    filters = filters_for(workspace, project, kinds=given.kinds, audience=())
+    hits = site.recaller.recall(given.query, filters, given.top_k)
+    results = [_result(workspace, hit) for hit in hits]
     return Answer({"query": given.query, "top_k": given.top_k, "results": results})
 
 
@@ -155,9 +157,6 @@ def _page(items: Sequence[Item], paging: shapes.Paging) -> tuple[Sequence[Item],
 
 def _result(workspace: Workspace, hit: Hit) -> Record:
     found = hit.document
-    slug, title = None, title_of(found.text)
-    if found.kind == "node":
-        slug = found.id
-        with contextlib.suppress(InvalidNode):  # changed since it was indexed
-            title = Vault(workspace).read(str(workspace.paths.base / found.file)).title
-    return hit.to_record() | {"slug": slug, "title": title}
+    node = Vault(workspace).indexed_as(found.file) if found.kind == "node" else None
+    title = node.title if node else title_of(found.text)
+    return hit.to_record() | {"slug": node and node.id, "title": title}

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from total_recall.core.origin import Origin
 from total_recall.store import topics
 from total_recall.store.admission.candidates import MAX_CHARACTERS
-from total_recall.store.search.document import Kind
+from total_recall.store.document import Kind
 from total_recall.store.search.question import MAX_BYTES
 
 Category = Literal[

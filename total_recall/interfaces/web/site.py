@@ -12,9 +12,9 @@ from fastapi import Depends, Request
 from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace, open_workspace
 from total_recall.interfaces.web.tokens import Token
-from total_recall.ops.upkeep.following import catch_up, follow_commits
-from total_recall.store.search.document import Filters, Hit
-from total_recall.store.search.finder import EVERYTHING, Finder
+from total_recall.ops.recall import Recaller
+from total_recall.ops.upkeep.following import operation
+from total_recall.store.document import Filters, Hit
 
 
 class Site:
@@ -28,32 +28,26 @@ class Site:
         # The last settings that could be read. The gate works by them while the file is broken.
         self.latest = open_workspace(root, name="serve")
         self._loaded_from: object = None
-        self.finder = Finder(self.latest)
+        self.recaller = Recaller(self.latest)
 
     def open(self) -> Workspace:
         """A workspace for one request, with the settings as they are now."""
         with self._loading:
             if (sources := self._sources()) != self._loaded_from:
                 self.latest = open_workspace(self._root, name="serve")
-                mode = self.latest.settings.recall.mode
-                self.finder = Finder(self.latest, mode, keeps_index_open=True)
+                self.recaller = Recaller(self.latest, is_server=True)
                 self._loaded_from = sources
             workspace = copy.copy(self.latest)
         workspace.committed, workspace.warnings = set(), []
         return workspace
 
-    def search(self, query: str, filters: Filters = EVERYTHING, limit: int = 10) -> list[Hit]:
-        """In the mode that the settings name."""
-        self.open()
-        return self.finder.search(query, filters, limit)
-
     def search_for_page(
         self, workspace: Workspace, query: str, filters: Filters, limit: int
     ) -> list[Hit]:
-        """The finder's warnings join those of the request, so that its page shows them."""
+        """The search's warnings join those of the request, so that its page shows them."""
         with self._telling:
             self.latest.warnings.clear()  # each is given only once otherwise
-            hits = self.search(query, filters, limit)
+            hits = self.recaller.recall(query, filters, limit)
             workspace.warnings += self.latest.warnings
         return hits
 
@@ -79,14 +73,8 @@ Visitor = Annotated[Token, Depends(_token)]
 
 
 def _workspace(site: ThisSite, request: Request) -> Iterator[Workspace]:
-    workspace = site.open()
-    if request.method != "GET":
-        catch_up(workspace)
-    try:
+    with operation(site.open(), writes=request.method != "GET") as workspace:
         yield workspace
-    finally:
-        if workspace.committed:
-            follow_commits(workspace)
 
 
 # The index follows a route's commits before the answer is sent.

@@ -11,7 +11,6 @@ from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.layout import Layout
 from total_recall.core.workspace.plan import Plan
 from total_recall.memory.dream.topics import Topic
-from total_recall.store import dream_files
 from total_recall.store.notes import store
 from total_recall.store.notes.note import split_tags, tag_comment
 
@@ -38,12 +37,12 @@ class ChunkFiles:
     def __init__(self, paths: Layout, today: date) -> None:
         self._paths = paths
         self._today = today
-        self._file = dream_files.chunks(paths, today)
+        self._file = paths.chunks(today)
         self._chunks = {path: store.archived_notes(path) for path in self._file.parent.glob("*.md")}
 
     def cited(self) -> set[str]:
         cited = {id for chunks in self._chunks.values() for chunk in chunks for id in chunk.sources}
-        return cited.union(read_text(dream_files.summarised(self._paths)).split())
+        return cited.union(read_text(self._paths.summarised).split())
 
     def add(self, plan: Plan, topics: Sequence[Topic], findings: Sequence[str]) -> list[Chunk]:
         text = read_text(self._file)
@@ -80,7 +79,7 @@ class ChunkFiles:
             "project": notes[0].project or "global",
             "sources": ",".join(ids),
         }
-        archive = store.archive_file(self._paths, chunk.topic.days[-1])
+        archive = self._paths.archived_notes(chunk.topic.days[-1])
         # Each line that holds a note's words holds its id too, so that `forget` finds it.
         return (
             f"\n## {chunk.id}\n"

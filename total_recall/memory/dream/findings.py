@@ -5,6 +5,7 @@ from functools import partial
 from itertools import groupby
 
 from total_recall.core.text.display import clip_tokens, count_tokens, counted
+from total_recall.core.text.values import fitting
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.client import Model
 from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
@@ -54,12 +55,8 @@ class Findings:
             warn_if_withheld(self._workspace, "dream", "the built-in engine summed it up")
             return {}
         room = min(_BATCH_TOKENS, self._model.room(make_prompt(self._workspace, "dream")))
-        shown = {}
-        for label, topic in enumerate(topics, 1):
-            lines = _lines(topic)
-            if count_tokens(lines) <= room:
-                shown[str(label)] = lines
-                room -= count_tokens(lines)
+        labelled = ((str(label), _lines(topic)) for label, topic in enumerate(topics, 1))
+        shown = dict(fitting(labelled, lambda one: count_tokens(one[1]), room, skips=True))
         if not shown:
             return {}
         material = "\n\n".join(f"Topic {label}\n{lines}" for label, lines in shown.items())

@@ -7,6 +7,7 @@ from datetime import date
 from total_recall.core.origin import lowest
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import shorten
+from total_recall.core.text.values import fitting
 from total_recall.memory.dream.chunks import Chunk
 from total_recall.memory.dream.topics import scope
 from total_recall.memory.reflector.consolidation import Consolidation
@@ -54,9 +55,8 @@ def fit_hooks(
     kept = []
     for project in dict.fromkeys(hook.project for hook in hooks):
         own = [hook for hook in hooks if hook.project == project and not is_expired(hook, today)]
-        kept += _within(
-            own[:_MOST_PER_PROJECT], _room(visible_tokens(live[project]), target_tokens)
-        )
+        room = _room(visible_tokens(live[project]), target_tokens)
+        kept += fitting(own[:_MOST_PER_PROJECT], _tokens, room, skips=True)
     for entry in consolidation.hooks():
         if entry.note not in kept:
             consolidation.archive(entry)
@@ -69,14 +69,8 @@ def _room(live_tokens: int, target_tokens: int) -> float:
     return share if live_tokens > target_tokens else min(share, target_tokens - live_tokens)
 
 
-def _within(hooks: Sequence[Note], room: float) -> list[Note]:
-    kept = []
-    for hook in hooks:
-        cost = line_tokens([hook.line()]) + HEADER_TOKENS
-        if cost <= room:
-            kept.append(hook)
-            room -= cost
-    return kept
+def _tokens(hook: Note) -> int:
+    return line_tokens([hook.line()]) + HEADER_TOKENS
 
 
 def _hook(text: str, notes: Sequence[Note], today: date) -> Note:

@@ -11,7 +11,6 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import parse_record
 from total_recall.memory.dream.chunks import Chunk
-from total_recall.store import dream_files
 from total_recall.store.notes.note import Note
 from total_recall.store.notes.statements import statement
 from total_recall.store.proposals import Proposal
@@ -60,11 +59,11 @@ class Account:
 
 def write_log(plan: Plan, workspace: Workspace, account: Account) -> None:
     today = workspace.today()
-    log = dream_files.log(workspace.paths, today)
+    log = workspace.paths.dream_log(today)
     is_first = not log.exists()
     title = f"# Dream Cycle Log — {today}\n" if is_first else "\n---\n"
     plan.append(log, f"{title}\n{_log(workspace, account)}")
-    metrics = dream_files.metrics(workspace.paths, today)
+    metrics = workspace.paths.base / "research" / "dream-cycle-metrics" / "daily" / f"{today}.json"
     plan.edit(metrics, partial(_metrics, str(today), account, is_first))
 
 

@@ -22,8 +22,8 @@ from total_recall.memory.dream.topics import find_topics
 from total_recall.memory.dream.validation import validate
 from total_recall.memory.reflector import rules
 from total_recall.memory.reflector.consolidation import Consolidation
-from total_recall.store import dream_files, proposals
-from total_recall.store.admission.review import settle_existing
+from total_recall.store import proposals
+from total_recall.store.admission.admit import VaultTransaction
 from total_recall.store.notes import store
 from total_recall.store.notes.notebook import read_entries, read_notes
 from total_recall.store.notes.size import by_project, visible_tokens
@@ -57,8 +57,9 @@ class Night:
         account.doubtful = list(filter(is_doubtful, memory.current))
         self._measure()
         with self._workspace.lock("vault"):
-            retire_outdated(self._workspace, self._plan, memory)
-            account.conflicts = len(settle_existing(self._workspace, self._plan))
+            vault = VaultTransaction(self._workspace, self._plan)
+            retire_outdated(vault, memory)
+            account.conflicts = vault.settle_existing()
             account.seconds = time.monotonic() - started
             self._commit()
         return Report(self._summary(), account.counts(), account.errors)
@@ -134,7 +135,7 @@ class Night:
     def _commit(self) -> None:
         if self._plan.changes:
             validate(self._plan, self._paths, self._today)
-        elif dream_files.log(self._paths, self._today).exists() or not self._account.notes:
+        elif self._paths.dream_log(self._today).exists() or not self._account.notes:
             return
         else:
             self._plan = Plan()  # a quiet night is logged, but `undo` should reach past it

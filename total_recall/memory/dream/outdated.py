@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.plan import Plan
 from total_recall.memory.dream.memory import Memory
-from total_recall.store.admission.admit import transaction_for
+from total_recall.store.admission.admit import VaultTransaction
 from total_recall.store.notes.note import Note
 from total_recall.store.vault.node import Node
 
@@ -23,13 +21,8 @@ def find_outdated(nodes: Iterable[Node], memory: Memory) -> dict[str, Note]:
     }
 
 
-def retire_outdated(workspace: Workspace, plan: Plan, memory: Memory) -> None:
-    """A rule stays in force until the user approves what replaces it. Hold the "vault" lock."""
-    transaction = transaction_for(workspace, plan)
-    unprotected = [
-        node
-        for node in transaction.planned.nodes.values()
-        if node.is_active and not node.is_protected
-    ]
+def retire_outdated(vault: VaultTransaction, memory: Memory) -> None:
+    """A rule stays in force until the user approves what replaces it."""
+    unprotected = [one for one in vault.nodes.values() if one.is_active and not one.is_protected]
     for id, note in find_outdated(unprotected, memory).items():
-        transaction.retire(plan, id, status="superseded", superseded_by=note.id)
+        vault.retire(id, status="superseded", superseded_by=note.id)

@@ -2,14 +2,12 @@
 
 from collections.abc import Collection
 from functools import partial
-from pathlib import Path
 
 from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.layout import Layout
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.memory.dream.memory import Memory
-from total_recall.store import dream_files
 from total_recall.store.notes.note import Note, parse_note, tag_comment
 from total_recall.store.notes.notebook import read_notes
 from total_recall.store.notes.statements import key, statement
@@ -27,32 +25,27 @@ What you have said that you prefer. Add, change or delete lines: `dream` keeps w
 
 def refresh_persona(plan: Plan, paths: Layout, memory: Memory, leaving: list[Note]) -> int:
     """Add each preference once, and take back those that were replaced. Returns how many."""
-    record = _record(paths)
+    record = paths.persona_keys
     offered = set(read_text(record).split())
-    lines = read_notes(read_text(dream_files.persona(paths)))
+    lines = read_notes(read_text(paths.persona))
     preferences = _preferences([*leaving, *memory.current])
     outdated = _outdated(lines, memory) - preferences.keys()
     present = offered | {key(GLOBAL, line.text) for line in lines}
     new = {name: note for name, note in preferences.items() if name not in present}
     if new or outdated:
         added = "".join(_line(name, note) for name, note in new.items())
-        plan.edit(dream_files.persona(paths), partial(_changed, outdated, added))
+        plan.edit(paths.persona, partial(_changed, outdated, added))
         plan.write(record, "".join(f"{name}\n" for name in sorted(offered - outdated | set(new))))
     return len(new) + len(outdated)
 
 
 def withdraw_from_persona(plan: Plan, paths: Layout, notes: Collection[str]) -> None:
     """Take back the lines that were made from these notes, so that they can be offered again."""
-    lines = filter(_is_as_written, read_notes(read_text(dream_files.persona(paths))))
+    lines = filter(_is_as_written, read_notes(read_text(paths.persona)))
     if keys := {line.tags["key"] for line in lines if line.sources[0] in notes}:
-        plan.edit(dream_files.persona(paths), partial(_changed, keys, ""))
-        offered = set(read_text(_record(paths)).split())
-        plan.write(_record(paths), "".join(f"{name}\n" for name in sorted(offered - keys)))
-
-
-def _record(paths: Layout) -> Path:
-    """Markdown, so that `undo` takes a night's keys back together with its lines."""
-    return paths.state / "persona-keys.md"
+        plan.edit(paths.persona, partial(_changed, keys, ""))
+        offered = set(read_text(paths.persona_keys).split())
+        plan.write(paths.persona_keys, "".join(f"{name}\n" for name in sorted(offered - keys)))
 
 
 def _preferences(notes: list[Note]) -> dict[str, Note]:

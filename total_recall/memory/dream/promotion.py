@@ -10,7 +10,6 @@ from total_recall.core.workspace.projects import GLOBAL
 from total_recall.memory.dream.memory import Memory
 from total_recall.memory.dream.outdated import find_outdated
 from total_recall.memory.dream.sightings import Sighting, Sightings, cited_by, is_firsthand
-from total_recall.store import dream_files
 from total_recall.store import proposals as staging
 from total_recall.store.notes.note import Note
 from total_recall.store.notes.statements import statement
@@ -44,7 +43,7 @@ class Promotion:
         paths = self._workspace.paths
         # Ids of proposals and of notes. An approval covers only what had been said by then.
         dealt_with = {
-            *read_text(dream_files.rejections(paths)).split(),
+            *read_text(paths.rejected_proposals).split(),
             *(id for proposal in self.waiting for id in (proposal.id, *proposal.notes)),
             *(id for proposal in staging.approved(paths) for id in proposal.notes),
         }

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from total_recall.core.text.display import clip_tokens, one_line
-from total_recall.core.text.words import NEGATIONS, content_words, words
+from total_recall.core.text.words import NEGATIONS, content_words, overlaps, words
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.records import parse_record
@@ -105,10 +105,8 @@ def cited_by(workspace: Workspace, note: Note) -> list[Sighting]:
 
 
 def _share_enough(ours: frozenset[str], theirs: frozenset[str]) -> bool:
-    if (shared := len(ours & theirs)) < 2:
-        return False
-    shorter, longer = sorted((len(ours), len(theirs)))
-    return shared >= max(_OF_SHORTER * shorter, _OF_LONGER * longer)
+    of_shorter, of_longer = overlaps(ours, theirs)
+    return len(ours & theirs) >= 2 and of_shorter >= _OF_SHORTER and of_longer >= _OF_LONGER
 
 
 def _agree(one: str, other: str) -> bool:

@@ -8,7 +8,6 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_json
 from total_recall.core.workspace.report import Report
 from total_recall.core.workspace.undo import is_paused
-from total_recall.store import dream_files
 from total_recall.store.vault.files import fingerprint
 
 _COUNTS = (
@@ -52,9 +51,9 @@ def _fingerprint(workspace: Workspace, text: str) -> str:
     paths = workspace.paths
     watched = (
         paths.sessions,
-        dream_files.staging(paths),
-        dream_files.persona(paths),
-        dream_files.log(paths, workspace.today()),
+        paths.proposals,
+        paths.persona,
+        paths.dream_log(workspace.today()),
     )
     return digest(
         text,

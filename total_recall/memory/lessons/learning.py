@@ -6,11 +6,10 @@ from datetime import UTC, datetime
 from functools import cache, cached_property
 
 from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_records
 from total_recall.memory.lessons.failures import Failed, read_failures, save_failures
 from total_recall.memory.lessons.retries import has_mended, holds_a_fix, is_retry, shows_its_status
-from total_recall.store.admission.admit import admit, admitting, transaction_for
+from total_recall.store.admission.admit import VaultTransaction, changing_vault
 from total_recall.store.lessons.lesson import Lesson, candidate, lessons_among, step_key
 from total_recall.store.lessons.runs import Run
 from total_recall.store.lessons.signatures import (
@@ -32,16 +31,16 @@ _GAIN = 0.4
 
 def learn(workspace: Workspace) -> None:
     """Take in the runs that wait."""
-    with admitting(workspace) as plan:
+    with changing_vault(workspace) as vault:
         paths = sorted((workspace.paths.state / WAITING).glob("[!.]*"))
         records = (record for path in paths for record in read_records(path))
         waiting = {run.id: run for record in records if (run := Run.from_record(record))}
-        learner = _Learner(workspace, plan)
+        learner = _Learner(vault)
         for run in sorted(waiting.values(), key=lambda run: run.time):
             learner.take(run)
-        save_failures(workspace, plan, learner.failures)
+        save_failures(workspace, vault.plan, learner.failures)
         for path in paths:
-            plan.delete(path)
+            vault.plan.delete(path)
 
 
 def _acts_first(failure: Run, retry: Run) -> bool:
@@ -50,9 +49,9 @@ def _acts_first(failure: Run, retry: Run) -> bool:
 
 
 class _Learner:
-    def __init__(self, workspace: Workspace, plan: Plan) -> None:
-        self._workspace, self._plan = workspace, plan
-        self.failures = read_failures(workspace)
+    def __init__(self, vault: VaultTransaction) -> None:
+        self._workspace, self._vault = vault.workspace, vault
+        self.failures = read_failures(vault.workspace)
         self._counted = {failed.run.id for failed in self.failures}
         self._open = [failed for failed in self.failures if failed.state != "closed"]
         self._latest: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_FOLLOWED_STEPS))
@@ -120,7 +119,7 @@ class _Learner:
             return
         replaced = tuple(lesson.node.id for lesson in earlier)
         node = replace(candidate(failure, steps, success), supersedes=replaced)
-        outcome = admit(self._workspace, self._plan, node)
+        outcome = self._vault.admit(node)
         if outcome.action == "added":
             for lesson in earlier:
                 del self._lessons[lesson.node.id]
@@ -131,10 +130,7 @@ class _Learner:
         # A transcript that is read again proves nothing new.
         if moment > lesson.node.updated:
             confidence = round(1 - (1 - lesson.confidence(moment)) * (1 - _GAIN), 2)
-            transaction = transaction_for(self._workspace, self._plan)
-            node = transaction.change(
-                self._plan, lesson.node.id, confidence=confidence, updated=moment
-            )
+            node = self._vault.change(lesson.node.id, confidence=confidence, updated=moment)
             self._lessons[node.id] = lesson._replace(node=node)
 
     def _close(self, failures: list[Failed]) -> None:

@@ -115,7 +115,7 @@ class Filing:
         return list(reversed(new.values()))
 
     def _archived_ids(self, day: date) -> set[str]:
-        path = store.archive_file(self._workspace.paths, day)
+        path = self._workspace.paths.archived_notes(day)
         return {note.id for note in store.archived_notes(path)}
 
     @cached_property

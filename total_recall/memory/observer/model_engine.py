@@ -5,8 +5,8 @@ from functools import partial
 
 from total_recall.core.text.display import clip_tokens, count_tokens, counted, one_line
 from total_recall.core.text.sameness import gist
-from total_recall.core.text.values import flag, number, strings
-from total_recall.core.text.words import content_words
+from total_recall.core.text.values import fitting, flag, number, strings
+from total_recall.core.text.words import content_words, overlap
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.llm.client import Model
@@ -14,14 +14,15 @@ from total_recall.llm.errors import UnusableReply
 from total_recall.llm.grounding import is_grounded
 from total_recall.llm.prompts import make_prompt
 from total_recall.llm.replies import Reply
+from total_recall.store.document import Document, Filters
 from total_recall.store.messages.message import Message
 from total_recall.store.notes.note import TYPES, Draft, parse_day
-from total_recall.store.search.document import Document, Filters
 from total_recall.store.search.known import sharing_words
 
 _LONGEST_NOTE = 600
 _KNOWN_SHARE = 0.15
 _LABEL_TOKENS = 25
+_RELATED_OVERLAP = 0.25
 
 
 class ModelEngine:
@@ -110,16 +111,10 @@ def _draft(
 
 def _related(known: Sequence[Document], conversation: str, tokens: int) -> list[str]:
     """The known notes that the conversation is most likely to restate or to change."""
-    said = content_words(conversation)
-    scored = set()
-    for note in known:
-        if note.origin != "external":
-            words = content_words(note.text)
-            scored.add((len(words & said) / (len(words) + 1), note.text))
-    related = []
-    for score, text in sorted(scored, reverse=True):
-        tokens -= count_tokens(text) + 1
-        if score < 0.25 or tokens < 0:
-            break
-        related.append(text)
-    return related
+    said, texts = (
+        content_words(conversation),
+        (one.text for one in known if one.origin != "external"),
+    )
+    scored = sorted({(overlap(content_words(text), said), text) for text in texts}, reverse=True)
+    related = (text for score, text in scored if score > _RELATED_OVERLAP)
+    return fitting(related, lambda text: count_tokens(text) + 1, tokens)

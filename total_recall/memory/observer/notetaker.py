@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from total_recall.core.text.display import counted
+from total_recall.core.text.values import fitting, take_batch
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.progress import progress
@@ -40,7 +41,7 @@ class Notetaker:
     def engine_name(self) -> str:
         return self._model.name
 
-    def work(self, between_batches: Callable[[], None]) -> None:
+    def work(self, between_batches: Callable[[], object]) -> None:
         with progress("Observing", self._backlog.size) as advance:
             try:
                 for done in self._with_model() if self._model else self._built_in():
@@ -89,7 +90,10 @@ class Notetaker:
                 yield self._select(outside)
             while waiting and unusable < _UNUSABLE_IN_A_ROW:
                 room = engine.room()
-                batch = self._take(waiting, room, engine)
+                # A strike halves the batch, which cures a cut-off reply and corners a bad message.
+                batch = take_batch(
+                    waiting, engine.size, room >> self._backlog.strikes.of(waiting[0].id)
+                )
                 shown = self._with_turns_before(batch, room, engine)
                 try:
                     drafts = engine.draft(shown, room)
@@ -113,25 +117,14 @@ class Notetaker:
             chunk = sorted(chunk, key=lambda message: (apart(message), message.session))
             yield from [list(group) for _, group in groupby(chunk, apart)]
 
-    def _take(self, waiting: list[Message], room: int, engine: ModelEngine) -> list[Message]:
-        """Each strike halves the batch, which cures a cut-off reply and corners a bad message."""
-        room >>= self._backlog.strikes.of(waiting[0].id)
-        batch = [waiting.pop(0)]
-        room -= engine.size(batch[0])
-        while waiting and (room := room - engine.size(waiting[0])) >= 0:
-            batch.append(waiting.pop(0))
-        return batch
-
     def _with_turns_before(
         self, batch: list[Message], room: int, engine: ModelEngine
     ) -> list[Message]:
         """A "yes" means nothing without them. They get what room the batch leaves."""
-        room -= sum(map(engine.size, batch))
-        before = [
-            turn
-            for turn in self._backlog.turns_before(batch)
-            if turn.project == batch[0].project and (room := room - engine.size(turn)) >= 0
-        ]
+        turns = (
+            one for one in self._backlog.turns_before(batch) if one.project == batch[0].project
+        )
+        before = fitting(turns, engine.size, room - sum(map(engine.size, batch)))
         return sorted([*before, *batch], key=lambda message: message.session)
 
     def _commit(

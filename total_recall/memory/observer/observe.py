@@ -20,7 +20,7 @@ def observe(
     *,
     reread: Sequence[Path] = (),
     retry: bool = False,
-    between_batches: Callable[[], None] = lambda: None,
+    between_batches: Callable[[], object] = lambda: None,
 ) -> Report:
     archive_vanished(workspace)
     captured = capture(workspace, paths, reread=reread)

@@ -7,8 +7,8 @@ from itertools import groupby
 from total_recall.core.text.contradictions import replaces
 from total_recall.core.text.display import clip_tokens, count_tokens, counted, one_line
 from total_recall.core.text.redact import redact
-from total_recall.core.text.values import strings
-from total_recall.core.text.words import NEGATIONS, content_words, words
+from total_recall.core.text.values import strings, take_batch
+from total_recall.core.text.words import NEGATIONS, content_words, overlap, words
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.llm.client import Model
@@ -43,14 +43,8 @@ class Proposals:
         for _, project in groupby(ordered, lambda entry: entry.note.project):
             waiting = list(project)
             while len(waiting) > 1:
-                room = min(
-                    _BATCH_TOKENS, self._model.room(make_prompt(self._workspace, "reflector"))
-                )
-                batch: list[Entry] = []
-                while waiting and (not batch or room >= _size(waiting[0])):
-                    room -= _size(waiting[0])
-                    batch.append(waiting.pop(0))
-                yield batch
+                bare = make_prompt(self._workspace, "reflector")
+                yield take_batch(waiting, _size, min(_BATCH_TOKENS, self._model.room(bare)))
 
     def apply(self, batch: Sequence[Entry]) -> None:
         labelled = {str(label): entry for label, entry in enumerate(batch, 1)}
@@ -105,8 +99,8 @@ class Proposals:
         subject = content_words(before) - content_words(
             self._workspace.settings.profile.primary_user_name
         )
-        share = _SHARED_WITH_A_GOAL if is_kept else _SHARED_WORDS
-        return len(subject & content_words(after)) >= max(1, share * len(subject))
+        least = _SHARED_WITH_A_GOAL if is_kept else _SHARED_WORDS
+        return overlap(subject, content_words(after)) >= least
 
 
 def _is_faithful(text: str, entries: Sequence[Entry]) -> bool:

@@ -10,7 +10,6 @@ from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import read_json
 from total_recall.core.workspace.report import Report
-from total_recall.core.workspace.runs import run_stage
 from total_recall.core.workspace.undo import is_paused
 
 _NOTHING_DONE = {"merged": 0, "superseded": 0, "archived": 0}
@@ -41,33 +40,19 @@ def reflect(workspace: Workspace, *, force: bool = False, unattended: bool = Fal
     return Report(f"Nothing to consolidate: {reason}.", _NOTHING_DONE | {"words": words})
 
 
-def reflect_after(workspace: Workspace, observed: Report) -> Report:
-    """Follow an observer run that took the file past the threshold, and report on both."""
-    words, left = _sizes(workspace)
-    threshold = workspace.settings.reflector.word_threshold
-    if words < threshold or threshold <= left <= words < left + threshold * _REGROWTH_SHARE:
-        return observed
-    reflected = _as_stage(workspace)
-    return Report(
-        f"{observed.text}\n{reflected.text}", observed.data, [*observed.errors, *reflected.errors]
-    )
+def has_outgrown(workspace: Workspace, *, in_backfill: bool = False) -> bool:
+    """Whether working memory has grown too much to wait for the reflector's next turn.
 
-
-def make_room(workspace: Workspace) -> None:
-    """During a backfill, which would otherwise pile up more notes than can be weighed at once."""
-    words, left = _sizes(workspace)
-    if words >= left + workspace.settings.reflector.word_threshold * _MOST_THRESHOLDS:
-        _as_stage(workspace)
-
-
-def _as_stage(workspace: Workspace) -> Report:
-    return run_stage(workspace, "reflector", lambda: reflect(workspace, unattended=True))
-
-
-def _sizes(workspace: Workspace) -> tuple[int, float]:
-    """The words in working memory: now, and after the last reflection."""
+    A backfill waits longer, but must not pile up more notes than can be weighed at once.
+    """
     left = number(read_json(_state_file(workspace)).get("words_left"), 0, math.inf, 0)
-    return count_words(read_text(workspace.paths.observations)), left
+    words = count_words(read_text(workspace.paths.observations))
+    threshold = workspace.settings.reflector.word_threshold
+    if in_backfill:
+        return words >= left + threshold * _MOST_THRESHOLDS
+    return (
+        words >= threshold and not threshold <= left <= words < left + threshold * _REGROWTH_SHARE
+    )
 
 
 def _state_file(workspace: Workspace) -> Path:

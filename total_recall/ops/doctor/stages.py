@@ -17,9 +17,9 @@ from total_recall.llm.strikes import Strikes
 from total_recall.memory.observer.capture import unread_files
 from total_recall.ops.schedule.lines import trace_path
 from total_recall.ops.schedule.table import JOBS, STAGES
-from total_recall.store.dream_files import pending_files
 from total_recall.store.events.bus import Bus
 from total_recall.store.messages.archive import Archive
+from total_recall.store.proposals import pending_files
 from total_recall.store.topics import list_topics
 
 # A stage prints its error just after it has recorded it.

@@ -1,22 +1,30 @@
 """forget: show what will go, and once the user agrees, erase it in one commit."""
 
+import shlex
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from total_recall.core.errors import ChangedMeanwhile
+from total_recall.core.errors import BadUsage, ChangedMeanwhile, Failure
 from total_recall.core.text.display import counted, one_line, shorten
 from total_recall.core.text.redact import redact
+from total_recall.core.text.storable import storable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.report import Report
 from total_recall.memory.observer.capture import capture
+from total_recall.ops.caller import Caller, Visible
 from total_recall.ops.forget.erase import clone_folder, everything_in, plan_erasure, standstill
 from total_recall.ops.forget.indexed_copies import drop_folders
 from total_recall.ops.forget.traces import finish_purge, plan_purge, purge_traces
 from total_recall.store.erase.erasures import is_synced, record_erasure
-from total_recall.store.erase.inventory import FOLDER, TRACE, Item
+from total_recall.store.erase.inventory import FOLDER
 from total_recall.store.erase.reach import Reach, Request, find_reach
+from total_recall.store.kinds.walk import TRACE, Item
+from total_recall.store.search.lookup import documents
+from total_recall.store.vault.erasing import without_wikilinks
+from total_recall.store.vault.node import Node, Scope
+from total_recall.store.vault.store import Vault
 from total_recall.store.vault.tombstones import Rejection, Tombstones
 
 _SHOWN_CHARACTERS = 160
@@ -125,3 +133,68 @@ def _report(workspace: Workspace, reach: Reach, files: int) -> Report:
     if workspace.dry_run:
         return Report("\n".join([f"Would erase {what}:", *_listing(reach)]), data)
     return Report(f"Erased {what}.\n{_NOT_OURS}", data)
+
+
+def forget_as_agent(
+    caller: Caller,
+    scope: Scope,
+    ids: list[str],
+    *,
+    confirm: bool,
+    reject: bool = False,
+    reason: str = "",
+) -> Report:
+    """Erase all of `ids` or none. An agent may take back only what agents stored."""
+    workspace, named = caller.workspace, scope.audience
+    seen = {one.id for one in documents(workspace, ids=ids) if named.issuperset(one.audience)}
+    if unknown := [id for id in ids if id not in seen]:
+        raise BadUsage(f"id: nothing has the id {unknown[0]!r}; `recall` shows ids")
+
+    def require_confirmation(listing: str) -> None:
+        if not confirm:
+            raise BadUsage(
+                f"nothing was erased; if the user asked for it, set confirm: true.\n{listing}"
+            )
+
+    def require_agents_own(reach: Reach) -> None:
+        if _reaches_the_user(reach) or _reaches_other_nodes(workspace, scope, reach):
+            command = f"total-recall forget {shlex.join(ids)}{' --reject' * reject}"
+            raise Failure(
+                "nothing was erased, because this would reach the user's own words or something "
+                f"else that is not yours to erase. The user can run `{command}`"
+            )
+
+    # Every agent may read a tombstone, so one from a scope keeps no reason.
+    rejection = Rejection("agent", "" if named else storable(reason)) if reject else None
+    report = forget(
+        workspace,
+        Request(ids),
+        reject=rejection,
+        confirm=require_confirmation,
+        check=require_agents_own,
+    )
+    return report._replace(text=f"{', '.join(ids)}: {report.text}")
+
+
+def _reaches_the_user(reach: Reach) -> bool:
+    """People write in daily notes too, and nothing says which line is whose."""
+    items = (item for item in (*reach.removed, *reach.cut) if item.kind != TRACE)
+    return any(item.origin != "agent" or item.kind == "daily-note" for item in items)
+
+
+def _reaches_other_nodes(workspace: Workspace, scope: Scope, reach: Reach) -> bool:
+    """A protected node counts even if it would only lose a link."""
+    nodes, gone = Vault(workspace).nodes(), reach.ids("node")
+    reached = gone | {item.id for item in reach.cut}
+    visible = Visible(nodes, scope).nodes
+    return any(
+        node.is_approved or node.id not in visible
+        if node.id in reached
+        else node.is_protected and _links_to(node, gone)
+        for node in nodes
+    )
+
+
+def _links_to(node: Node, ids: set[str]) -> bool:
+    links = (*node.supersedes, *node.contradicts, *node.related, *node.sources, node.superseded_by)
+    return not ids.isdisjoint(links) or without_wikilinks(ids, node.body) != node.body

@@ -10,7 +10,6 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.ops.forget.indexed_copies import indexed_items, keep_out_of_wiki
 from total_recall.ops.schedule.table import STAGES
-from total_recall.store.dream_files import summarised
 from total_recall.store.erase.inventory import Inventory
 from total_recall.store.erase.places import items_in, plan_edits
 from total_recall.store.erase.reach import Reach
@@ -56,7 +55,7 @@ def plan_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> list[str]:
     # Or the next night would sum the same notes up again.
     summaries = (item for item in touched if item.type == "chunk" and item.id in reach.named)
     summed = (id for item in summaries for id in item.sources)
-    plan.append(summarised(workspace.paths), "".join(f"{id}\n" for id in summed))
+    plan.append(workspace.paths.summarised, "".join(f"{id}\n" for id in summed))
     return problems
 
 

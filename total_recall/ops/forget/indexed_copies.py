@@ -19,7 +19,8 @@ from total_recall.core.text.digest import digest
 from total_recall.core.text.front_matter import render
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.store.erase.inventory import FOLDER, Item
+from total_recall.store.erase.inventory import FOLDER
+from total_recall.store.kinds.walk import Item
 
 _PAGES = """
     SELECT id, body, front_matter, number, path, top, project, stamp, digest

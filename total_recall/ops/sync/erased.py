@@ -8,12 +8,12 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.ops.forget.erase import everything_in, plan_erasure
 from total_recall.ops.forget.traces import plan_purge, purge_traces
-from total_recall.store.erase.erasures import erasures_file, reach_again
-from total_recall.store.erase.formats import Walk
-from total_recall.store.erase.inventory import Inventory, Item
-from total_recall.store.erase.places import collect
+from total_recall.store.erase.erasures import reach_again
+from total_recall.store.erase.inventory import Inventory
+from total_recall.store.erase.places import collect, walk_record
 from total_recall.store.erase.reach import Reach
-from total_recall.store.kinds import KINDS
+from total_recall.store.kinds import kind_named
+from total_recall.store.kinds.walk import Item, Walk
 from total_recall.store.record_table import Records
 
 
@@ -22,7 +22,7 @@ def erase_here(workspace: Workspace, erasures: Sequence[Record]) -> list[str]:
     entries = [erasure["entry"] for erasure in erasures]
     plan = Plan()
     problems = plan_erasure(workspace, plan, reach_again(everything_in(workspace), entries))
-    plan.append_records(erasures_file(workspace), entries)
+    plan.append_records(workspace.paths.erasures, entries)
     plan_purge(workspace, plan)
     workspace.commit(plan)
     purge_traces(workspace)
@@ -33,7 +33,7 @@ def reach_in(workspace: Workspace, records: Records, erasures: Sequence[Record])
     def items() -> Iterator[Item]:
         for record in records:
             found: list[Item] = []
-            Walk(workspace, partial(collect, found), record["id"]).record(record)
+            walk_record(Walk(workspace, partial(collect, found), record["id"]), record)
             yield from found
 
     return reach_again(Inventory(items()), [erasure["entry"] for erasure in erasures])
@@ -49,9 +49,11 @@ def without_erased(workspace: Workspace, records: Records, erasures: Sequence[Re
     def rest_of(record: Record) -> Record | None:
         if record["kind"] == "node" and record["id"] in nodes:
             return None  # one that is renamed comes from the machine that has its file
-        rest = Walk(workspace, reach.rest_of, record["id"], nodes).record(record)
+        rest = walk_record(Walk(workspace, reach.rest_of, record["id"], nodes), record)
         return (
-            rest if not rest or rest == record else KINDS[record["kind"]].checked(rest, workspace)
+            rest
+            if not rest or rest == record
+            else kind_named(record["kind"]).checked(rest, workspace)
         )
 
     return Records(filter(None, map(rest_of, records)))

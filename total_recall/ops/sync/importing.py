@@ -17,7 +17,7 @@ from total_recall.sharing import remem
 from total_recall.sharing.exchange import apply, at_rest, checked, records_in
 from total_recall.sharing.telling import describe, first_of
 from total_recall.store.export_format import fingerprint, key_of, parse_lines
-from total_recall.store.kinds import KINDS
+from total_recall.store.kinds import SHARED_KINDS
 from total_recall.store.kinds.kind import Change
 from total_recall.store.record_table import Records
 
@@ -68,7 +68,7 @@ def _take_in(workspace: Workspace, theirs: Records, unobserved: set[str]) -> Cou
 
     apply(workspace, changes, ours, theirs, unobserved)
     if workspace.dry_run:
-        return Counter(kind for kind in KINDS for _ in theirs.unlike(ours, kind))
+        return Counter(kind for kind in SHARED_KINDS for _ in theirs.unlike(ours, kind))
     held = records_in(workspace)
     return Counter(r["kind"] for r in held if ours.fingerprint(key_of(r)) != fingerprint(r))
 
@@ -81,7 +81,7 @@ def _of_export(path: Path, lines: Lines, unobserved: set[str]) -> Lines:
             raise BadUsage(f"{path} is a team file; read it with `total-recall sync --project DIR`")
         if record.get("observed") is False:
             unobserved.add(str(record.get("id")))
-        is_export = is_export or str(record.get("kind")) in ("format", *KINDS)
+        is_export = is_export or str(record.get("kind")) in ("format", *SHARED_KINDS)
         yield place, record
     if not is_export:
         raise BadUsage(f"{path} is no export of total-recall or remem-mcp; nothing was changed")

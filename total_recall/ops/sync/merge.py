@@ -12,10 +12,12 @@ from total_recall.sharing.deletions import keep_in_trash, require_few
 from total_recall.sharing.exchange import apply, at_rest
 from total_recall.sharing.sides import Sides
 from total_recall.store.export_format import key_of
-from total_recall.store.kinds import KINDS, REMOVABLE
+from total_recall.store.kinds import SHARED_KINDS, kind_named
 from total_recall.store.kinds.kind import Change
 from total_recall.store.record_table import Records
 from total_recall.store.vault.store import Vault
+
+_REMOVABLE = {name for name in SHARED_KINDS if kind_named(name).is_removable}
 
 
 class Merged(NamedTuple):
@@ -59,7 +61,7 @@ def merge(workspace: Workspace, sides: Sides, missing: str) -> Merged:
 
 def differences(before: Records, after: Records) -> Counter[str]:
     """By kind."""
-    return Counter(kind for kind in KINDS for _ in before.differing(after, kind))
+    return Counter(kind for kind in SHARED_KINDS for _ in before.differing(after, kind))
 
 
 class _Comparison:
@@ -71,7 +73,7 @@ class _Comparison:
         self._workspace = workspace
         self._sides = sides
         self._before, self._ours, self._theirs = before, ours, theirs
-        removable = REMOVABLE if _is_vault_whole(workspace) else REMOVABLE - {"node"}
+        removable = _REMOVABLE if _is_vault_whole(workspace) else _REMOVABLE - {"node"}
         # The keys of what was deleted here, and has not been edited there.
         self.deleted = {
             key
@@ -97,11 +99,11 @@ class _Comparison:
                     self._sides.base.lines.get(key),
                     in_sync=True,
                 )
-            elif kind in REMOVABLE and not self._we_changed(key) and not self._sides.problems:
+            elif kind in _REMOVABLE and not self._we_changed(key) and not self._sides.problems:
                 yield Change(mine, None)
 
     def deleted_there(self) -> Iterator[Record]:
-        changes = (change for kind in sorted(REMOVABLE) for change in self.changes(kind))
+        changes = (change for kind in sorted(_REMOVABLE) for change in self.changes(kind))
         return (change.ours for change in changes if change.ours and change.theirs is None)
 
     def result(self) -> Records:
@@ -117,7 +119,7 @@ class _Comparison:
         return result
 
     def _all_changes(self) -> Iterator[Change]:
-        return (change for kind in KINDS for change in self.changes(kind))
+        return (change for kind in SHARED_KINDS for change in self.changes(kind))
 
     def _we_changed(self, key: str) -> bool:
         return self._before.fingerprint(key) != self._sides.base.fingerprint(key)
@@ -127,7 +129,7 @@ class _Comparison:
 
 
 def _erasures(workspace: Workspace) -> Records:
-    return Records(KINDS["erasure"].read(workspace))
+    return Records(kind_named("erasure").read(workspace))
 
 
 def _is_vault_whole(workspace: Workspace) -> bool:

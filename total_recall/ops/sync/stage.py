@@ -1,17 +1,15 @@
 """sync. Where it is not set up, or nothing has changed, it loads almost nothing."""
 
-import os
 from pathlib import Path
 
 from total_recall.core.errors import Failure
 from total_recall.core.text.digest import digest
-from total_recall.core.workspace.files import versions
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
 from total_recall.core.workspace.report import Report
 from total_recall.ops.sync.pickup import pick_up_synced
-from total_recall.store.vault.files import fingerprint
+from total_recall.store.kinds import SHARED_KINDS, files_in, places
 
 NO_REMOTE = "none"
 
@@ -59,19 +57,8 @@ def _sync_remote(workspace: Workspace, typed: str, missing: str) -> Report:
 
 def _files(workspace: Workspace) -> str:
     """Changes whenever a file that may hold records does."""
-    paths = workspace.paths
-    found = [
-        paths.observations,
-        paths.moves,
-        paths.state / "erasures.jsonl",
-        paths.state / "forgotten.txt",
-    ]
-    for top in (paths.memory, paths.rumination):
-        for folder, inner, names in os.walk(top):
-            skipped = (paths.state, paths.derived, paths.sensor_state, paths.vault, paths.trash)
-            inner[:] = [name for name in inner if Path(folder, name) not in skipped]
-            found += [Path(folder, name) for name in names]
-    return digest(ascii(versions(sorted(found))), fingerprint(paths.vault), length=32)
+    shared = (place for place in places(workspace.paths) if place.kind in SHARED_KINDS)
+    return digest(ascii(list(map(files_in, shared))), length=32)
 
 
 def _save(workspace: Workspace, state: Record) -> None:

@@ -23,14 +23,13 @@ from total_recall.sharing.team_arrivals import (
     take_in,
 )
 from total_recall.sharing.team_file import TeamFile, revision_of, row_of, version_in
-from total_recall.store.admission.admit import admitting, transaction_for
-from total_recall.store.admission.transaction import VaultTransaction
+from total_recall.store.admission.admit import VaultTransaction, changing_vault
 from total_recall.store.erase.team_copies import shared_id
 from total_recall.store.messages.archive import Archive
 from total_recall.store.team_files import team_file
 from total_recall.store.vault.erasing import erase_nodes
 from total_recall.store.vault.node import Node
-from total_recall.store.vault.store import Vault, find_node
+from total_recall.store.vault.store import Vault
 
 
 def sync_team(
@@ -39,14 +38,14 @@ def sync_team(
     """Only this and `forget` write into a repository, so nothing gets in the way of a pull."""
     path = Path(team_file(folder))
     project = workspace.project_of(path.parent.parent)
-    with admitting(workspace) as plan:
-        transaction, team = transaction_for(workspace, plan), _open(workspace, path)
+    with changing_vault(workspace) as transaction:
+        plan, team = transaction.plan, _open(workspace, path)
         for id in withdraw:
             team.withdrawn.add(shared_id(_withdrawable(transaction, id, project)))
         for node in (_shareable(transaction, id, project) for id in share):
             if not shared_id(node) or shared_id(node) in team.withdrawn:
-                _mark(transaction, plan, node, f"t-{secrets.token_hex(8)}", 1)
-        _publish(transaction, plan, team, project, set(Archive(workspace).kept_out()))
+                transaction.mark(node.id, marks(node, f"t-{secrets.token_hex(8)}", 1))
+        _publish(transaction, team, project, set(Archive(workspace).kept_out()))
         team.save(plan)
         note_as_read(workspace, plan, path, "", synced=True)
     report = read_team(workspace, path)
@@ -62,7 +61,7 @@ def read_team(workspace: Workspace, path: Path) -> Report:
     with workspace.lock("vault"):
         team, plan = _open(workspace, path), Plan()
         erased, problems = _erase_withdrawn(workspace, team, project)
-        arrived = take_in(workspace, plan, team, project)
+        arrived = take_in(VaultTransaction(workspace, plan), team, project)
         note_as_read(workspace, plan, path, version, synced=False)
         workspace.commit(plan)
         if erased:
@@ -100,9 +99,7 @@ def _erase_withdrawn(workspace: Workspace, team: TeamFile, project: str) -> tupl
     return len(ids), problems
 
 
-def _publish(
-    transaction: VaultTransaction, plan: Plan, team: TeamFile, project: str, gone: set[str]
-) -> None:
+def _publish(transaction: VaultTransaction, team: TeamFile, project: str, gone: set[str]) -> None:
     revisions = {row["id"]: revision_of(row) for _, row in team.latest()}
     for id, nodes in shared_nodes(transaction, project).items():
         if id in gone or id in team.withdrawn:
@@ -113,18 +110,13 @@ def _publish(
             is_edited = node.front_matter.get(VERSION) != version_in(node)
             if is_edited:
                 revision = max(revisions.get(id, 0), revision_in(node)) + 1
-                team.add(row_of(_mark(transaction, plan, node, id, revision), id, revision))
+                team.add(row_of(transaction.mark(node.id, marks(node, id, revision)), id, revision))
             elif not is_teammates(node) and revisions.get(id, 0) < revision_in(node):
                 team.add(row_of(node, id, revision_in(node)))
 
 
-def _mark(transaction: VaultTransaction, plan: Plan, node: Node, id: str, revision: int) -> Node:
-    front_matter = {**node.front_matter, **marks(node, id, revision)}
-    return transaction.change(plan, node.id, front_matter=front_matter)
-
-
 def _shareable(transaction: VaultTransaction, id: str, project: str) -> Node:
-    node = find_node(transaction.planned.nodes.values(), id)
+    node = transaction.find(id)
     if node.project != project:
         raise BadUsage(
             f"{node.id} {f'belongs to {node.project}' if node.project else 'is global'}, and only "
@@ -136,7 +128,7 @@ def _shareable(transaction: VaultTransaction, id: str, project: str) -> Node:
 
 
 def _withdrawable(transaction: VaultTransaction, id: str, project: str) -> Node:
-    node = find_node(transaction.planned.nodes.values(), id)
+    node = transaction.find(id)
     if node.project != project or not shared_id(node):
         raise BadUsage(f"{node.id} is not shared in {project}")
     return node

@@ -3,17 +3,16 @@
 import os
 import time
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from total_recall.agents.transcripts import stores
 from total_recall.core.errors import Failure
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import Projects
-from total_recall.core.workspace.runs import run_stage
 from total_recall.llm.routes import routes_for
 from total_recall.memory.observer.capture import capture
-from total_recall.memory.observer.observe import learn_from_commands, observe
+from total_recall.memory.observer.observe import learn_from_commands
+from total_recall.ops.observe import run_observer
 
 _LOCKS = ("write", "archive", "vault")
 _PATIENCE_SECONDS = 5
@@ -35,20 +34,8 @@ def capture_now(workspace: Workspace, paths: Sequence[Path]) -> None:
     for error in capture(workspace, paths).errors if paths else ():
         workspace.log(f"error: {error}")
     if workspace.committed and not routes_for(workspace, "observer"):
-        _observe(workspace, paths)
+        run_observer(workspace, paths, reflects=not routes_for(workspace, "reflector"))
     learn_from_commands(workspace)
-
-
-def _observe(workspace: Workspace, paths: Sequence[Path]) -> None:
-    """And reflect, unless that would call a model."""
-    if routes_for(workspace, "reflector"):
-        run_stage(workspace, "observer", partial(observe, workspace, paths))
-        return
-    from total_recall.memory.reflector.reflect import make_room, reflect_after
-
-    work = partial(observe, workspace, paths, between_batches=partial(make_room, workspace))
-    if (report := run_stage(workspace, "observer", work)).data.get("notes"):
-        reflect_after(workspace, report)
 
 
 def _wait_for_writers(workspace: Workspace) -> None:

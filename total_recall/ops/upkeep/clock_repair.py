@@ -12,15 +12,13 @@ from total_recall.core.text.encoding import read_leniently
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.ops.drop import take_from_archive
 from total_recall.ops.forget.erase import standstill
-from total_recall.store.erase.erasures import erasures_file
+from total_recall.ops.notes import take_from_archive
 from total_recall.store.events.insights import rumination_files
 from total_recall.store.messages.archive import Archive
 from total_recall.store.notes import store
 from total_recall.store.notes.note import DROPPED, Note, parse_day
 from total_recall.store.notes.notebook import Entry, read_entries, replace_entries
-from total_recall.store.reminders import reminders_file
 from total_recall.store.vault.store import Vault
 from total_recall.store.vault.writing import change_node
 
@@ -64,7 +62,7 @@ class _Repair:
                 created=self._right(node.created),
                 updated=self._right(node.updated),
             )
-        self._plan.revise_records(reminders_file(self._workspace), self._reminder)
+        self._plan.revise_records(self._workspace.paths.reminders, self._reminder)
         for path in filter(self._is_of_wrong_day, rumination_files(self._workspace)):
             today = path.with_stem(str(self._workspace.today()))
             self._plan.append(today, self._with_right_times(read_leniently(path)))
@@ -140,7 +138,7 @@ class _Repair:
         yield from (
             *paths.rumination.glob("*.json"),
             paths.follow_ups,
-            erasures_file(self._workspace),
+            self._workspace.paths.erasures,
         )
         yield from (*paths.memory.glob(".*-last-run"), *paths.memory.glob(".*.json"))
 

@@ -1,20 +1,37 @@
 """Brings every view into line with what a command wrote. Every command loads this."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from total_recall.core.errors import Failure, explain
 from total_recall.core.workspace.home import Workspace
+from total_recall.llm.panel_runs import close_abandoned_runs
 from total_recall.ops.forget.traces import finish_purge
-from total_recall.store.search import following
+from total_recall.ops.upkeep.clock_watch import watch_clock
+from total_recall.store.kinds import place_of, places
 
 # About a thousand messages, notes and nodes.
 _LARGE_INDEX_BYTES = 2**20
 
 
-def catch_up(workspace: Workspace) -> None:
-    """Finish what a crash left undone. Call it before reading what is to be changed."""
-    workspace.recover()
-    _finish_purge(workspace)
+@contextmanager
+def operation(
+    workspace: Workspace, *, writes: bool, is_stage: bool = False, prepares: bool = False
+) -> Iterator[Workspace]:
+    """Surround any interface's work: first finish what a crash left, and then update the views."""
+    close_abandoned_runs(workspace)
+    if writes or is_stage:
+        watch_clock(workspace)
+    if writes and not is_stage:  # a stage recovers once it has its lock
+        workspace.recover()
+        _finish_purge(workspace)
+    try:
+        yield workspace
+    except Failure:
+        follow_commits(workspace)  # part of the work may be done
+        raise
+    follow_commits(workspace, prepares=prepares)
 
 
 def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
@@ -26,7 +43,7 @@ def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
     if workspace.committed:
         _take_note(workspace)
     is_changed = has_changed_memory(workspace)
-    following.follow_commits(workspace)
+    _update_index(workspace)
     prepares = prepares and not workspace.dry_run
     try:
         if is_changed and not prepares and _can_wait(workspace):
@@ -57,6 +74,22 @@ def _take_note(workspace: Workspace) -> None:
         workspace.warn(explain(error))
 
 
+def _update_index(workspace: Workspace) -> None:
+    committed, workspace.committed = workspace.committed, set()
+    if _is_indexed(workspace, committed):
+        from total_recall.store.search.index import refresh
+
+        try:
+            refresh(workspace)
+        except Exception as error:  # the work itself is safe in the files
+            workspace.warn(f"the index was not updated ({explain(error)}); `recall` tries again")
+
+
+def _is_indexed(workspace: Workspace, paths: Collection[Path]) -> bool:
+    indexed = [place for place in places(workspace.paths) if place.is_indexed] if paths else []
+    return any(place_of(indexed, path) for path in paths)
+
+
 def _finish_purge(workspace: Workspace) -> None:
     try:
         finish_purge(workspace, wait=False)
@@ -67,24 +100,19 @@ def _finish_purge(workspace: Workspace) -> None:
 def _can_wait(workspace: Workspace) -> bool:
     """Preparing takes longer as memory grows, so then nobody at a terminal waits for it."""
     from total_recall.context.hooks.prepared import Prepared
-    from total_recall.store.search.index import index_file
 
-    index = index_file(workspace)
+    index = workspace.paths.database("index")
     is_large = index.exists() and index.stat().st_size > _LARGE_INDEX_BYTES
     return is_large and not workspace.is_scheduled and bool(Prepared(str(workspace.root)).brief)
 
 
 def has_changed_memory(workspace: Workspace) -> bool:
-    return any(_may_be_told(workspace, path) for path in workspace.committed)
-
-
-def _may_be_told(workspace: Workspace, path: Path) -> bool:
-    paths = workspace.paths
-    return (
-        following.may_be_indexed(paths, path)
-        or path in (paths.buffer, paths.checkouts, workspace.settings_file, paths.dotenv)
-        or not {paths.rumination, paths.derived / "hooks"}.isdisjoint(path.parents)
-    )
+    """Whether what was committed may change what an agent is told."""
+    paths, committed = workspace.paths, workspace.committed
+    files = {paths.buffer, paths.persona, paths.checkouts, workspace.settings_file, paths.dotenv}
+    folders = {paths.rumination, paths.derived / "hooks"}
+    is_told = any(path in files or not folders.isdisjoint(path.parents) for path in committed)
+    return is_told or _is_indexed(workspace, committed)
 
 
 def _is_stale(workspace: Workspace) -> bool:

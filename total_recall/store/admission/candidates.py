@@ -9,9 +9,10 @@ from total_recall.core.errors import BadUsage
 from total_recall.core.origin import trust
 from total_recall.core.text.claims import is_negative
 from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.spelling import require_choice
 from total_recall.core.text.storable import storable, storable_values
+from total_recall.core.text.values import united
 from total_recall.store.admission.conflicts import rank
-from total_recall.store.admission.transaction import united
 from total_recall.store.vault.node import (
     CATEGORIES,
     PRIORITIES,
@@ -85,13 +86,9 @@ def _check(candidate: Node) -> None:
             f"the text has {len(candidate.body):,} characters and the limit is "
             f"{MAX_CHARACTERS:,}; split it"
         )
-    for name, value, choices in (
-        ("category", as_category(candidate.category) or candidate.category, CATEGORIES),
-        ("status", candidate.status, STATUSES),
-        ("priority", candidate.priority, PRIORITIES),
-    ):
-        if value not in choices:
-            raise BadUsage(f"{name} is {value!r}; use one of {', '.join(choices)}")
+    require_choice("category", as_category(candidate.category) or candidate.category, CATEGORIES)
+    require_choice("status", candidate.status, STATUSES)
+    require_choice("priority", candidate.priority, PRIORITIES)
 
 
 def _power(node: Node) -> dict[str, Any]:

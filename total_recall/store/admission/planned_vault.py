@@ -1,18 +1,19 @@
 """The vault as it will be once a plan is committed, arranged for finding a node's like."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from total_recall.core.text.sameness import normal_form
-from total_recall.core.text.words import content_words
+from total_recall.core.text.words import content_words, overlaps
 from total_recall.store.vault.node import Node, Scope
 
 # These bound the work for one node, which keeps a check of the whole vault near-linear.
 _READ_CHARACTERS = 2000
 _VISITED = 400
 _COMPARED = 12
-# The shorter of two nodes must share a quarter of its words.
-_DILUTION = 4
+# Of the words of the shorter of two nodes.
+_LEAST_OVERLAP = 0.25
 
 
 class PlannedVault:
@@ -71,17 +72,10 @@ class PlannedVault:
             met |= dict.fromkeys(ids)
             if (visits := visits - len(ids)) <= 0:
                 break
-        shared = {id: len(words & self._words[id]) for id in met if id != node.id}
-        alike = [
-            id
-            for id, count in shared.items()
-            if count * _DILUTION >= min(len(words), len(self._words[id]))
-            and self.nodes[id].is_active
-            and not self.nodes[id].is_record
-            and is_wanted(self.nodes[id])
-        ]
-        alike.sort(key=lambda id: -shared[id] / (len(words) + len(self._words[id])))
-        return [self.nodes[id] for id in alike[:_COMPARED]]
+        shares = {id: overlaps(words, self._words[id]) for id in met if id != node.id}
+        alike = (self.nodes[id] for id in shares if shares[id][0] >= _LEAST_OVERLAP)
+        wanted = [one for one in alike if one.is_active and not one.is_record and is_wanted(one)]
+        return sorted(wanted, key=lambda one: -math.prod(shares[one.id]))[:_COMPARED]
 
 
 def _is_within(narrow: Scope, wide: Scope) -> bool:

@@ -1,19 +1,16 @@
-"""The commands that come with Total Recall. They are known by their files' names."""
+"""The commands that come with Total Recall."""
 
-import functools
-import importlib
-import os
-from collections.abc import Mapping
-
-_PACKAGES = ("total_recall.scripts", "total_recall.interfaces.cli.commands")
-
-
-@functools.cache
-def built_in_modules() -> Mapping[str, str]:
-    modules = {}
-    for package in _PACKAGES:
-        for file in os.listdir(importlib.import_module(package).__path__[0]):
-            name, ending = os.path.splitext(file)
-            if ending == ".py" and not name.startswith(("_", ".")):
-                modules[name.rstrip("_").replace("_", "-")] = f"{package}.{name}"
-    return modules
+# By the module of the command line that has them. A stage has a script of its own.
+_GROUPS = {
+    "scripts": "ambient-actions buffer-inject compile dream emergency-surface index observer "
+    "preconscious-select reflector research rumination sensor-sweep sync",
+    "setup": "connect demo disconnect doctor init run schedule status usage watch",
+    "recall": "ask context recall why",
+    "vault": "drop errors remember resolve review undo vault",
+    "sharing": "export forget import projects",
+    "ambient": "emit interrupt reminders",
+    "servers": "hook mcp serve token",
+    "codebase": "code wiki",
+    "extensions": "command decide plugin",
+}
+BUILT_IN_COMMANDS = {name: group for group, names in _GROUPS.items() for name in names.split()}

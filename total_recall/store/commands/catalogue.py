@@ -8,7 +8,7 @@ from total_recall.core.errors import BadUsage, Failure, explain
 from total_recall.core.text.spelling import suggestion
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.store.commands.built_in import built_in_modules
+from total_recall.store.commands.built_in import BUILT_IN_COMMANDS
 from total_recall.store.commands.scopes import (
     Scope,
     all_groups,
@@ -48,7 +48,7 @@ class Verb(NamedTuple):
 
     @property
     def call(self) -> str:
-        way = "command run " if self.name in built_in_modules() else ""
+        way = "command run " if self.name in BUILT_IN_COMMANDS else ""
         return f"total-recall {way}{self.name}"
 
     def valid_header(self) -> Header:
@@ -140,7 +140,7 @@ def to_run(workspace: Workspace, folder: Path | None, name: str) -> Verb:
 def shadow_warnings(workspace: Workspace, scope: Scope, name: str) -> list[str]:
     """What a command of this name in this scope hides, and what hides it."""
     warnings = []
-    if name in built_in_modules():
+    if name in BUILT_IN_COMMANDS:
         warnings.append(
             f"{name} is a built-in command, which shadows this one; "
             f"run yours with `total-recall command run {name}`"

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
-from pathlib import Path
 
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.text.digest import digest
@@ -17,13 +16,10 @@ from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.store.erase.inventory import FOLDER, TRACE, Inventory, Item
+from total_recall.store.erase.inventory import FOLDER, Inventory
 from total_recall.store.erase.reach import Reach, Request
-from total_recall.store.search.stems import stems_in
-
-
-def erasures_file(workspace: Workspace) -> Path:
-    return workspace.paths.state / "erasures.jsonl"
+from total_recall.store.kinds.walk import TRACE, Item
+from total_recall.store.search.terms import stems_in
 
 
 def is_synced(workspace: Workspace) -> bool:
@@ -51,7 +47,7 @@ def record_erasure(workspace: Workspace, plan: Plan, reach: Reach, request: Requ
         "query": sorted(_query_mark(id, stem) for stem in query),
         "places": sorted(map(_mark, places)),
     }
-    plan.append_records(erasures_file(workspace), [record])
+    plan.append_records(workspace.paths.erasures, [record])
 
 
 def reach_again(items: Inventory, entries: Sequence[Record]) -> Reach:

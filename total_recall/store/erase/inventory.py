@@ -1,15 +1,11 @@
 """Every text that memory holds, read from the files themselves: an index may be behind."""
 
-import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
-from total_recall.core.origin import Origin
 from total_recall.core.text.values import batches
 from total_recall.core.workspace.scratch import Scratch, packed
+from total_recall.store.kinds.walk import TRACE, Item
 
-# The kind of what a stage left behind and nobody said: a line of a log, a value in a state file.
-TRACE = "trace"
 FOLDER = "indexed folder"
 
 _TABLES = """
@@ -17,32 +13,6 @@ _TABLES = """
     CREATE TABLE links (relation, id, number)
 """
 _ITEMS_PER_WRITE = 1000
-
-
-class Item(NamedTuple):
-    """A text that can be listed and erased. One without an id goes by the name of its file."""
-
-    id: str
-    kind: str
-    text: str  # what it says, without its time, speaker or tags
-    sources: tuple[str, ...] = ()
-    project: str = ""
-    session: str = ""
-    merged_into: str = ""
-    origin: Origin = "user"
-    time: float = 0  # when it was said, in epoch seconds, if that is known
-    speaker: str = ""
-    # A message's role, or a note's type.
-    type: str = ""
-    # It is in a backup, in undo history or in the trash. Erasing it leaves the original alone.
-    is_copy: bool = False
-    # When its file last changed, for an item without a time.
-    changed: float = math.inf
-
-    @property
-    def key(self) -> tuple[str, str]:
-        """The same for an item and its copies."""
-        return self.id, self.text
 
 
 class Inventory:

@@ -9,10 +9,9 @@ from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.text.sameness import gist, gist_stems
 from total_recall.core.text.sentences import written_sentences
 from total_recall.core.text.words import NEGATIONS, content_words, words
-from total_recall.store.erase.inventory import Item
+from total_recall.store.kinds.walk import Item
 from total_recall.store.notes.echoes import codes_in, keys_in, keywords_in
-from total_recall.store.search.stems import stem_of, stems_in
-from total_recall.store.search.terms import index_terms, query_terms
+from total_recall.store.search.terms import index_terms, query_terms, stems_in, stems_of
 
 # A sentence with more codes or names than this is a log's line or a list, and none is its point.
 _MOST_CODES = 2
@@ -38,7 +37,7 @@ class Query:
     def __init__(self, text: str) -> None:
         # `recall` passes over "never", but a rule and its opposite are not both to be erased.
         terms = {*query_terms(text), *NEGATIONS.intersection(index_terms(text))}
-        self.stems = set(filter(None, map(stem_of, terms)))
+        self.stems = set(filter(None, stems_of(terms)))
 
     def matches(self, text: str) -> bool:
         return bool(self.stems) and self.stems <= stems_in(text.replace(FORGOTTEN, " "))

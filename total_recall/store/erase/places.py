@@ -1,11 +1,11 @@
-"""Every file that may hold a memory, and the format in which it does."""
+"""Walks every file that may hold a memory: those of each kind, their copies, and all others."""
 
 import json
 import math
 import os
 import re
 from collections.abc import Collection, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from total_recall.core.text.encoding import decode, read_exactly
@@ -13,14 +13,12 @@ from total_recall.core.text.front_matter import split, with_values
 from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.records import parse_record
-from total_recall.store.erase.formats import Visit, Walk
-from total_recall.store.erase.inventory import TRACE, Item
+from total_recall.core.workspace.records import Record, parse_record
 from total_recall.store.erase.reach import Reach
-from total_recall.store.events.bus import Bus
-from total_recall.store.notes.note import parse_day
-from total_recall.store.reminders import reminders_file
-from total_recall.store.topics import agenda_path
+from total_recall.store.kinds import SHARED_KINDS, files_in, kind_named, place_of, places
+from total_recall.store.kinds.files import walk_prose
+from total_recall.store.kinds.notes import walk_notes
+from total_recall.store.kinds.walk import Item, Visit, Walk
 from total_recall.store.vault.node import title_of
 from total_recall.store.vault.slugs import as_slug, new_slug
 from total_recall.store.vault.store import Vault
@@ -36,6 +34,7 @@ _BOOKKEEPING = """
 # A database, or git's objects. These are purged in ways of their own.
 _PURGED = r"vectors|sync-clone|.*\.sqlite(?:-\w+)?"
 _UNFINISHED_WRITE = r"\..+\.new"
+_places = lru_cache(maxsize=1)(places)
 
 
 def items_in(workspace: Workspace) -> Iterator[Item]:
@@ -52,6 +51,12 @@ def collect(found: list[Item], item: Item) -> str:
     """The visitor that lists, and changes nothing."""
     found.append(item)
     return item.text
+
+
+def walk_record(walk: Walk, record: Record) -> Record | None:
+    """Walk a line of an export."""
+    kind = str(record.get("kind"))
+    return kind_named(kind).walk_record(walk, record) if kind in SHARED_KINDS else record
 
 
 def plan_edits(workspace: Workspace, plan: Plan, reach: Reach) -> None:
@@ -91,43 +96,27 @@ def _walk(
     *,
     is_copy: bool = False,
 ) -> str | None:
-    paths, bus = workspace.paths, Bus(workspace)
+    paths = workspace.paths
     is_backup = (
         path.parent.name in ("observation-backups", ".dream-backups") or path == paths.seen_notes
     )
-    is_copy = (
-        is_copy or is_backup or path.parent == paths.trash or bool(re.search(r"\.md.", path.name))
-    )
+    is_trash = path.parent == paths.trash
+    is_copy = is_copy or is_backup or is_trash or bool(re.search(r"\.md.", path.name))
     walk = Walk(workspace, visit, paths.show(path), nodes, is_copy=is_copy)
     if not text:
         return text
     if path.parent == paths.state / "undo":
         return _undo_record(workspace, visit, nodes, text)
-    if path.is_relative_to(paths.vault):
-        return walk.node_file(text, str(path.relative_to(paths.vault)))
-    if path == paths.observations or is_backup:
-        return walk.notes(text)
-    if path in (bus.path, bus.cited_path):
-        return walk.events(text)
+    if is_backup:
+        return walk_notes(walk, text)
+    if place := place_of(_places(paths), path):
+        return kind_named(place.kind).walk_file(walk, path, text)
     if path.suffix == ".jsonl":
-        if path.parent == paths.sessions:
-            return walk.messages(text)
-        if path.parent == paths.trash:
-            return walk.exported(text)
-        kinds = {reminders_file(workspace): "reminder", agenda_path(workspace): "topic"}
-        is_run = path.parent == paths.rumination and parse_day(path.stem)
-        return walk.entries(text, "insight" if is_run else kinds.get(path, TRACE))
+        return walk.records(text, partial(walk_record, walk) if is_trash else walk.record)
     if path.suffix == ".json":
         return walk.document(text)
-    if path.parent.name == "dream-staging":
-        return walk.proposal(text, path)
-    if path.parent.name == "drafts":
-        return walk.draft(text)
-    if path.suffix == ".md" and path != paths.buffer and path.is_relative_to(paths.memory):
-        name = str(path.relative_to(paths.memory))
-        if "/" not in name or name.startswith(("archive/", "inbox/")):
-            return walk.shared_file(text, name)
-    return walk.lines(text)
+    is_users = path.suffix == ".md" and path != paths.buffer and path.parent == paths.memory
+    return walk_prose(walk, text, path.name) if is_users else walk.lines(text)
 
 
 def _undo_record(workspace: Workspace, visit: Visit, nodes: Collection[str], text: str) -> str:
@@ -177,19 +166,21 @@ def _stores(workspace: Workspace) -> list[Path]:
 
 
 def _files(workspace: Workspace) -> list[Path]:
-    paths, bus = workspace.paths, Bus(workspace)
+    paths = workspace.paths
     skipped = {paths.vault, *(paths.state / name for name in _BOOKKEEPING.split())}
 
     def is_wanted(folder: str, name: str) -> bool:
         is_purged = Path(folder) == paths.derived and re.fullmatch(_PURGED, name)
         return name != ".git" and not is_purged and Path(folder, name) not in skipped
 
-    found = {paths.observations, paths.buffer, paths.follow_ups, bus.path, bus.cited_path}
-    # Also files that are no nodes: broken ones, and those in an editor's bin.
-    found |= {
-        *paths.vault.rglob("*.md*"),
-        *(paths.vault / name for name in Vault(workspace).files()),
+    found = {
+        Path(path)
+        for place in places(paths)
+        if place.folder != paths.state
+        for path in files_in(place)
     }
+    # Also files that are no nodes: broken ones, and those in an editor's bin.
+    found |= {paths.buffer, paths.follow_ups, *paths.vault.rglob("*.md*")}
     metrics = paths.base / "research/dream-cycle-metrics"
     for top in (paths.memory, paths.logs, paths.rumination, paths.sensor_state, metrics):
         for folder, inner, names in os.walk(top):

@@ -9,8 +9,8 @@ from total_recall.core.errors import BadUsage
 from total_recall.core.text.digest import digest
 from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.text.sentences import without_sentences, written_sentences
-from total_recall.core.text.words import content_words
-from total_recall.store.erase.inventory import TRACE, Inventory, Item
+from total_recall.core.text.words import content_words, overlap, overlaps
+from total_recall.store.erase.inventory import Inventory
 from total_recall.store.erase.matching import (
     Copies,
     Query,
@@ -19,6 +19,7 @@ from total_recall.store.erase.matching import (
     find_echoes,
     says_nothing,
 )
+from total_recall.store.kinds.walk import TRACE, Item
 from total_recall.store.notes.note import HOOK
 from total_recall.store.vault.slugs import as_slug
 
@@ -200,7 +201,7 @@ class Reach:
         if made.kind in ("node", "persona line"):  # `_erase_copies` finds their sentences
             return False
         own, lost = content_words(made.text), map(content_words, self.lost(source))
-        return made.kind != TRACE or any(2 * len(own & one) >= len(one) for one in lost)
+        return made.kind != TRACE or any(not one or overlap(one, own) >= 0.5 for one in lost)
 
     def _has_lost(self, item: Item, sentence: str) -> bool:
         return item in self._whole or sentence in self._lost.get(item, ())
@@ -266,7 +267,7 @@ def _reworded_from(sentence: str, places: list[tuple[Item, str]]) -> list[tuple[
     explained: dict[Item, set[str]] = defaultdict(set)
     for source, other in sorted(places, key=lambda place: -len(said & content_words(place[1]))):
         own = content_words(other)
-        is_close = len(own & said) >= max(2, _SHARED * min(len(own), len(said)))
+        is_close = len(own & said) >= 2 and overlaps(own, said)[0] >= _SHARED
         if (is_close or Statement.of(other).codes & said) and (own & said) - explained[source]:
             found.append((source, other))
             explained[source] |= own & said

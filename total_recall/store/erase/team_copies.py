@@ -12,7 +12,7 @@ from total_recall.core.workspace.committer import require_writable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record, read_json, to_jsonl
-from total_recall.store.erase.inventory import Item
+from total_recall.store.kinds.walk import Item
 from total_recall.store.messages.archive import Archive
 from total_recall.store.team_files import KNOWN_TEAM_FILES
 from total_recall.store.vault.node import Node

@@ -7,7 +7,6 @@ import heapq
 import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta, tzinfo
-from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.clock import parse_time, stamp
@@ -77,14 +76,10 @@ def key_of(event: Event) -> str:
     return f"{kind}:{event.payload.get('key') or event.payload.get('task_id') or fallback}"
 
 
-def agenda_file(workspace: Workspace) -> Path:
-    return workspace.paths.state / "agenda.json"
-
-
 class Agenda:
     def __init__(self, workspace: Workspace) -> None:
         self._now, self._zone = workspace.now(), workspace.zone
-        self._path = agenda_file(workspace)
+        self._path = workspace.paths.agenda
         saved = read_json(self._path)
         self.things = {record["key"]: _load(record) for record in saved.get("things", [])}
         # By insight id, a digest of each finding as it was last written.

@@ -57,8 +57,6 @@ class Bus:
         self._workspace = workspace
         self._now = workspace.now()
         self.path = workspace.paths.bus
-        # Where events go that are pruned while something cites them.
-        self.cited_path = self.path.with_name("cited.jsonl")
         self._cursor_path = workspace.paths.state / "cursors" / f"bus-{READER}.jsonl"
         # The version of the file that `unread` last went through, and its lines still to be marked.
         self._scanned = ""
@@ -97,7 +95,7 @@ class Bus:
 
     def all_events(self) -> Iterator[Event]:
         """Read or not, and also those that were pruned while cited."""
-        return self._events(_lines(f"{self._text()}\n{self._text(self.cited_path)}"))
+        return self._events(_lines(f"{self._text()}\n{self._text(self._workspace.paths.cited)}"))
 
     def each_line(self, text: str) -> Iterator[tuple[str, Event | None]]:
         """The lines of a file of events as they are written, each with its event."""
@@ -116,7 +114,9 @@ class Bus:
         """Drop lines, keeping the events whose ids are cited."""
         lines = list(_lines(self._text()))
         dropped = self._events(line for line in lines if line.key in keys)
-        plan.append_records(self.cited_path, (e.to_record() for e in dropped if e.id in cited))
+        plan.append_records(
+            self._workspace.paths.cited, (e.to_record() for e in dropped if e.id in cited)
+        )
         plan.edit(self.path, lambda text: _without(keys, text))
         plan.in_place.add(self.path)
         # Repeated lines are numbered, so dropping one renumbers the others.

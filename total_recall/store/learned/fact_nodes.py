@@ -10,7 +10,7 @@ from total_recall.core.text.values import number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.store.admission.admit import admit, transaction_for
+from total_recall.store.admission.admit import VaultTransaction
 from total_recall.store.vault.facts_file import fact_of
 from total_recall.store.vault.node import UNDATED, Node
 
@@ -22,8 +22,7 @@ _CONFIDENCE = 0.8
 class FactNodes:
     def __init__(self, workspace: Workspace, plan: Plan) -> None:
         self._workspace = workspace
-        self._plan = plan
-        self._transaction = transaction_for(workspace, plan)
+        self._transaction = VaultTransaction(workspace, plan)
 
     def admit(self, row: Record) -> bool:
         """Any program can write to the file, so whatever a row claims, it is outside text."""
@@ -37,23 +36,23 @@ class FactNodes:
             front_matter={_LEARNED_BY: str(row.get("source") or "unknown")[:100]},
         )
         try:
-            admit(self._workspace, self._plan, candidate)
+            self._transaction.admit(candidate)
         except BadUsage as error:
             self._workspace.warn(f"a learned fact stays out of the vault: {error}")
             return False
         return True
 
     def retire(self, rows: Sequence[Record]) -> None:
-        for node in _learned(self._transaction.planned.nodes.values()):
+        for node in _learned(self._transaction.nodes.values()):
             if _row(node) in rows:
-                self._transaction.retire(self._plan, node.id, status="deprecated")
+                self._transaction.retire(node.id, status="deprecated")
 
     def rows(self, earlier: Sequence[Record] = ()) -> list[Record]:
         """Keys that other programs gave a row in `earlier` are kept."""
         extras = {normal_form(fact_of(row)): row for row in map(storable_values, earlier)}
         return [
             extras.get(normal_form(row["fact"]), {}) | row
-            for row in as_rows(self._transaction.planned.nodes.values())
+            for row in as_rows(self._transaction.nodes.values())
         ]
 
 

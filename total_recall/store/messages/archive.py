@@ -29,7 +29,7 @@ class Archive:
         self._folder = workspace.paths.sessions
         # The queue lists ids, not offsets, so no edit of the archive can put it out of step.
         self._queue = workspace.paths.state / "unobserved"
-        self._forgotten = workspace.paths.state / "forgotten.txt"
+        self._forgotten = workspace.paths.forgotten
         self._has_scanned = False
         self._ids: set[str] | None = None
 

@@ -20,10 +20,6 @@ def working_notes(paths: Layout, warn: Warn | None = None) -> list[Note]:
     return read_notes(read_or_skip(path, warn) if warn else read_text(path))
 
 
-def archive_file(paths: Layout, day: date) -> Path:
-    return paths.archive / "observations" / f"{day}.md"
-
-
 def archive_files(paths: Layout) -> list[Path]:
     """Ours and the shell version's."""
     decayed = paths.memory / "archived-observations.md"
@@ -49,7 +45,7 @@ def add_to_archive(plan: Plan, paths: Layout, lines: Iterable[tuple[date, str]])
     for day, line in lines:
         by_day[day].append((day, line))
     for day, additions in by_day.items():
-        path, title = archive_file(paths, day), f"Archived Observations — {day}"
+        path, title = paths.archived_notes(day), f"Archived Observations — {day}"
         read_text(path)  # with our lines in it, a refused file would have two encodings
         plan.edit(path, partial(add_lines, additions=additions, title=title))
         plan.growing.add(path)

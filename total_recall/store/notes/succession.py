@@ -51,6 +51,11 @@ def find_replaced(notes: Iterable[Note], *, or_in_doubt: bool = False) -> dict[s
     return replaced
 
 
+def successors(notes: Iterable[Note]) -> dict[str, str]:
+    """The same by id. The index saves it, and so decides for every reader what still holds."""
+    return {old: new.id for old, new in find_replaced(notes).items()}
+
+
 def may_succeed(new: Note, old: Note) -> bool:
     """Whatever their words, a note replaces only an earlier one that it is as trusted as."""
     from_one_message = bool(new.sources) and new.sources == old.sources

@@ -48,9 +48,7 @@ def _compare(workspace: Workspace) -> None:
     shown = storable_lines(text)
     before, now = ({note.id: note for note in read_notes(one)} for one in (seen, shown))
     new = [note.text for id, note in now.items() if id not in before and "id" not in note.tags]
-    archived = cache(
-        lambda day: {n.id for n in store.archived_notes(store.archive_file(paths, day))}
-    )
+    archived = cache(lambda day: {n.id for n in store.archived_notes(paths.archived_notes(day))})
     lines = []
     for note in (note for id, note in before.items() if id not in now and not note.is_hook):
         day = note.day or note.about or today

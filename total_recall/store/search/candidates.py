@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from total_recall.core.origin import PASTE_NAME, Origin
+from total_recall.store.document import Kind
 from total_recall.store.search.database import Condition, among
-from total_recall.store.search.document import Kind
 from total_recall.store.search.lookup import turn_beside
 from total_recall.store.search.question import Period, Question
 

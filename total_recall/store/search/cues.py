@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from total_recall.core.text.words import word_set, words
+from total_recall.store.document import Document
 from total_recall.store.notes.note import split_speaker
-from total_recall.store.search.document import Document
 
 _TIME_WORDS = word_set("""
     yesterday today tonight tomorrow ago recently years months weeks

@@ -2,45 +2,13 @@
 
 import json
 import sqlite3
-import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from total_recall.core.workspace.home import Workspace
-from total_recall.store.search.document import Document, Filters
+from total_recall.store.document import Document, Filters
 
-# Raise this whenever the tables change, or what is worked out for them. The index then rebuilds.
-_VERSION = 3
-
-FIELDS = tuple(field for field in Document._fields if field != "text")
 # Where a document has the fields that are stored as JSON.
 LIST_PLACES = tuple(map(Document._fields.index, ("tags", "sources", "audience")))
-
-TERMS_TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
-
-# The few documents that a search without filters may have to leave out.
-RESTRICTED = "(status = 'deprecated' OR audience IS NOT NULL)"
-
-# Texts have a table of their own, so that ranking reads few pages. Numbers are never used twice.
-_TABLES = f"""
-    CREATE TABLE files (name TEXT PRIMARY KEY, version, place);
-    CREATE TABLE documents (
-        number INTEGER PRIMARY KEY AUTOINCREMENT, {", ".join(FIELDS)},
-        voice, words, names_a_time, text_key
-    );
-    CREATE TABLE texts (number INTEGER PRIMARY KEY, text);
-    CREATE TABLE links (relation, target, number, PRIMARY KEY (relation, target, number))
-        WITHOUT ROWID;
-    CREATE TABLE embedded (model PRIMARY KEY, through, size);
-    CREATE VIRTUAL TABLE terms USING fts5 (text, content='', {TERMS_TOKENIZER});
-    CREATE INDEX by_id ON documents (id);
-    CREATE INDEX by_file ON documents (file);
-    CREATE INDEX by_time ON documents (time);
-    CREATE INDEX by_text ON documents (text_key);
-    CREATE INDEX by_turn ON documents (session, time, line, host, project);
-    CREATE INDEX by_voice ON documents (voice) WHERE speaker != '';
-    CREATE INDEX restricted ON documents (number) WHERE {RESTRICTED};
-"""
 
 
 class Condition(NamedTuple):
@@ -52,19 +20,6 @@ class Condition(NamedTuple):
 
     def __and__(self, other: "Condition") -> "Condition":
         return Condition(f"({self.sql}) AND ({other.sql})", (*self.values, *other.values))
-
-
-def version(workspace: Workspace) -> int:
-    """Notes give local times, so another time zone needs another index."""
-    return zlib.crc32(f"{_VERSION} {workspace.zone}".encode()) >> 1 or 1
-
-
-def stored_version(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
-
-
-def create_tables(db: sqlite3.Connection, workspace: Workspace) -> None:
-    db.executescript(f"BEGIN; {_TABLES} PRAGMA user_version = {version(workspace)}; COMMIT;")
 
 
 def among(column: str, values: Iterable[object]) -> Condition:
@@ -88,18 +43,18 @@ def allowed_by(filters: Filters) -> Condition:
     if filters.kinds:
         condition &= among("kind", filters.kinds)
     if filters.project is not None:
-        condition &= Condition("project IN ('', ?)", [storable(filters.project)])
+        condition &= Condition("project IN ('', ?)", [sql_text(filters.project)])
     if filters.host:
         condition &= Condition(
             """host = ? OR EXISTS (
                 SELECT 1 FROM json_each(documents.sources) AS source
                 CROSS JOIN documents AS cited ON cited.id = +source.value WHERE cited.host = ?
             )""",
-            [storable(filters.host)] * 2,
+            [sql_text(filters.host)] * 2,
         )
     for tag in map(as_tag, filters.tags):
         tagged = linked("tagged", [tag])
-        condition &= Condition(f"type = ? OR {tagged.sql}", [storable(tag), *tagged.values])
+        condition &= Condition(f"type = ? OR {tagged.sql}", [sql_text(tag), *tagged.values])
     if filters.since:  # the + keeps SQLite from preferring the index of times to a better one
         condition &= Condition("+time >= ?", [filters.since.timestamp()])
     if filters.until:
@@ -127,7 +82,7 @@ def as_tag(written: str) -> str:
     return written.strip().removeprefix("#").casefold()
 
 
-def storable(text: str) -> str:
+def sql_text(text: str) -> str:
     """JSON and file names can hold half a character. SQLite cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 

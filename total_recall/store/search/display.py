@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 
 from total_recall.core.text.display import count_tokens, one_line
 from total_recall.core.text.markers import as_outside
+from total_recall.core.text.values import fitting
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.search.document import Document, Hit
+from total_recall.store.document import Document, Hit
 
 Style = Callable[[str], str]
 
@@ -44,13 +45,8 @@ def show_hits(
 
 def within_budget(workspace: Workspace, hits: Sequence[Hit], tokens: int) -> list[Hit]:
     """The best results that fit when shown, each with its text cut to its snippet."""
-    fitting = []
-    for hit in hits:
-        tokens -= count_tokens(f"{show_hits(workspace, [hit])}\n\n")
-        if tokens < 0:
-            break
-        fitting.append(hit._replace(document=hit.document._replace(text=hit.snippet)))
-    return fitting
+    kept = fitting(hits, lambda hit: count_tokens(f"{show_hits(workspace, [hit])}\n\n"), tokens)
+    return [hit._replace(document=hit.document._replace(text=hit.snippet)) for hit in kept]
 
 
 def _repeated(note: Document, messages: dict[str, Hit]) -> Hit | None:

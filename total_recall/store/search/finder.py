@@ -5,9 +5,9 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from total_recall.core.workspace.home import Workspace
+from total_recall.store.document import Filters, Hit, Mode
 from total_recall.store.search import index
 from total_recall.store.search.database import Condition, allowed_by, among, select
-from total_recall.store.search.document import Filters, Hit, Mode
 from total_recall.store.search.kept_open import KeptOpen
 from total_recall.store.search.matching import Matcher, Matches
 from total_recall.store.search.question import Question, parse_question, require_fitting
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from total_recall.store.search.meaning import Comparison, Meaning
     from total_recall.store.search.reranking import Reranker
 
-EVERYTHING = Filters()
 
 # How many results are looked at closely, by the reranker and for replacements.
 _POOL = 30
@@ -47,7 +46,7 @@ class Finder:
         self._mode = mode
         self._meaning: Meaning | None = None
 
-    def search(self, query: str, filters: Filters = EVERYTHING, limit: int = 10) -> list[Hit]:
+    def search(self, query: str, filters: Filters, limit: int = 10) -> list[Hit]:
         require_fitting(query)
         compare = cache(self._compare)  # so that the work finds what the head start began
 
@@ -106,18 +105,6 @@ class Finder:
         from total_recall.store.search.reranking import load_reranker
 
         return load_reranker(self._workspace)
-
-
-def search(
-    workspace: Workspace,
-    query: str,
-    filters: Filters = EVERYTHING,
-    *,
-    limit: int = 10,
-    mode: Mode = "keyword",
-) -> list[Hit]:
-    """The best first. For several queries in another mode, keep a `Finder`."""
-    return Finder(workspace, mode).search(query, filters, limit)
 
 
 def _warranted(limit: int, question: Question, matches: Matches, cosine: float | None) -> int:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from total_recall.core.text.sentences import sentences
 from total_recall.core.text.words import content_words
-from total_recall.store.search.document import Document
+from total_recall.store.document import Document
 from total_recall.store.search.question import Question
 
 if TYPE_CHECKING:

@@ -2,30 +2,21 @@
 
 import json
 import sqlite3
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import IO
 
 from total_recall.core.errors import explain
 from total_recall.core.text.values import batches
 from total_recall.core.workspace.files import size_in
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.progress import progress
-from total_recall.core.workspace.records import Cursor, RecordReader
-from total_recall.store.search import sources
+from total_recall.store.database import FIELDS
+from total_recall.store.document import Document
+from total_recall.store.kinds import kind_named
 from total_recall.store.search.cues import Cues, cues_of
-from total_recall.store.search.database import (
-    FIELDS,
-    LIST_PLACES,
-    Condition,
-    as_tag,
-    select,
-    storable,
-)
-from total_recall.store.search.document import Document
-from total_recall.store.search.places import File
+from total_recall.store.search.database import LIST_PLACES, Condition, as_tag, select, sql_text
+from total_recall.store.search.index import File
 from total_recall.store.search.terms import index_terms
 
 _DOCUMENTS_PER_INSERT = 1000
@@ -58,47 +49,26 @@ def update(
 
 
 def _read(db: sqlite3.Connection, workspace: Workspace, name: str, file: File) -> bool:
-    place = None
     try:
-        if file.source == "messages":
-            place = _read_messages(db, workspace, name, Path(file.path))
-        else:
-            _replace(db, name, sources.WHOLE[file.source](workspace, Path(file.path)))
+        saved = kind_named(file.kind).index(workspace, Path(file.path), _IndexedFile(db, name))
     except OSError as error:
         workspace.warn(f"left out of the index: {explain(error)}")
         return False
-    db.execute("REPLACE INTO files VALUES (?, ?, ?)", [name, file.version, place])
+    db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [name, file.version, file.kind, saved])
     return True
 
 
-def _read_messages(db: sqlite3.Connection, workspace: Workspace, name: str, path: Path) -> str:
-    """Read on from where the last reading ended, and return the new place."""
-    (place,) = db.execute("SELECT max(place) FROM files WHERE name = ?", [name]).fetchone()
-    *saved, checksum = json.loads(place) if place else (*Cursor(), 0)
-    cursor = Cursor(*saved)
-    with path.open("rb") as file:
-        # A cursor checks only the two ends of what was read, and an edit may lie between them.
-        has_only_grown = _checksum(file, cursor.offset) == checksum
-        file.seek(0)
-        reader = RecordReader(file, cursor if has_only_grown else None)
-        documents = sources.messages(workspace, path, reader)
-        if reader.resumed:
-            _insert(db, map(_storable, documents))
-        else:
-            _replace(db, name, documents)
-        if reader.refused:
-            reader.report(path, workspace.warn)
-        cursor = reader.cursor()
-        return json.dumps([*cursor, _checksum(file, cursor.offset)])
+class _IndexedFile:
+    def __init__(self, db: sqlite3.Connection, name: str) -> None:
+        self._db, self._name = db, name
+        (saved,) = db.execute("SELECT max(saved) FROM files WHERE name = ?", [name]).fetchone()
+        self.saved: str = saved or ""
 
+    def replace(self, documents: Iterable[Document]) -> None:
+        _replace(self._db, self._name, documents)
 
-def _checksum(file: IO[bytes], size: int) -> int:
-    file.seek(0)
-    checksum = 0
-    while size > 0 and (data := file.read(min(size, 2**20))):
-        checksum = zlib.crc32(data, checksum)
-        size -= len(data)
-    return checksum
+    def extend(self, documents: Iterable[Document]) -> None:
+        _insert(self._db, map(_storable, documents))
 
 
 def _replace(db: sqlite3.Connection, name: str, documents: Iterable[Document]) -> None:
@@ -166,8 +136,8 @@ def _columns(document: Document) -> Iterable[object]:
 def _links(number: int, document: Document) -> list[tuple[str, str, int]]:
     relations = ("cites", "rule from") if document.type in ("rule", "preference") else ("cites",)
     return [
-        *((how, storable(source), number) for source in document.sources for how in relations),
-        *(("tagged", storable(as_tag(tag)), number) for tag in document.tags),
+        *((how, sql_text(source), number) for source in document.sources for how in relations),
+        *(("tagged", sql_text(as_tag(tag)), number) for tag in document.tags),
         *([("replaced by", document.replaced_by, number)] if document.replaced_by else []),
     ]
 
@@ -175,4 +145,4 @@ def _links(number: int, document: Document) -> list[tuple[str, str, int]]:
 def _storable(document: Document) -> Document:
     if "".join([value for value in document if type(value) is str]).isascii():
         return document
-    return Document._make(storable(value) if type(value) is str else value for value in document)
+    return Document._make(sql_text(value) if type(value) is str else value for value in document)

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
+from total_recall.store.database import READER_PATIENCE_SECONDS, index_database
 from total_recall.store.search import index
-from total_recall.store.search.places import File, indexed_files
+from total_recall.store.search.index import File, indexed_files
 
 T = TypeVar("T")
 
@@ -41,7 +42,9 @@ class KeptOpen:
                 if db := self._connection():
                     head_start(db)
                     if self._is_current(db):
-                        return index.in_one_state(db, work)
+                        with db:
+                            db.execute("BEGIN")
+                            return work(db)
             except (OSError, sqlite3.DatabaseError):
                 self._close()
             finally:
@@ -51,15 +54,16 @@ class KeptOpen:
     def _is_current(self, db: sqlite3.Connection) -> bool:
         files = indexed_files(self._workspace.paths)
         if files != self._agreed:
-            self._agreed = files if index.is_current(db, files) else None
+            self._agreed = None if index.changed_files(db, files) else files
         return self._agreed is not None
 
     def _connection(self) -> sqlite3.Connection | None:
         """A new one after a change, since reading the map of a shortened file kills a process."""
-        version = version_of(index.index_file(self._workspace))
+        version = version_of(self._workspace.paths.database("index"))
         if self._db is None or version != self._version:
             self._close()
-            self._db, self._version = index.existing(self._workspace), version
+            self._db = index_database(self._workspace).existing(patience=READER_PATIENCE_SECONDS)
+            self._version = version
         return self._db
 
     def _close(self) -> None:

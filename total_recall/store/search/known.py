@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Sequence
 
 from total_recall.core.workspace.home import Workspace
+from total_recall.store.document import Document, Filters
 from total_recall.store.search import index
 from total_recall.store.search.database import Condition, allowed_by, among, select
-from total_recall.store.search.document import Document, Filters
 from total_recall.store.search.matching import Matcher
 from total_recall.store.search.question import Question
 from total_recall.store.search.scores import best, summed

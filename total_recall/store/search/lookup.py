@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Collection
 
 from total_recall.core.workspace.home import Workspace
+from total_recall.store.document import Document, Kind
 from total_recall.store.search import index
-from total_recall.store.search.database import Condition, among, linked, select, storable
-from total_recall.store.search.document import Document, Kind
+from total_recall.store.search.database import Condition, among, linked, select, sql_text
 
 
 def documents(
@@ -27,9 +27,9 @@ def documents(
     if ids is not None:
         condition &= among("id", ids)
     if session is not None:
-        condition &= Condition("session = ? AND kind = 'message'", [storable(session)])
+        condition &= Condition("session = ? AND kind = 'message'", [sql_text(session)])
     if project is not None:
-        condition &= Condition("project = ?", [storable(project)])
+        condition &= Condition("project = ?", [sql_text(project)])
     if citing is not None:
         condition &= linked("cites", citing)
     if kinds is not None:

@@ -6,7 +6,8 @@ import sqlite3
 from itertools import pairwise
 from typing import NamedTuple
 
-from total_recall.store.search.database import RESTRICTED, Condition
+from total_recall.store.database import RESTRICTED
+from total_recall.store.search.database import Condition
 from total_recall.store.search.question import Question
 from total_recall.store.search.scores import Scores, summed
 from total_recall.store.search.terms import is_unspaced, query_terms

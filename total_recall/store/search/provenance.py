@@ -12,12 +12,12 @@ from total_recall.core.text.markers import as_outside
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.core.workspace.report import Report
+from total_recall.store.document import Document
 from total_recall.store.events.bus import Bus
 from total_recall.store.events.event import Event
 from total_recall.store.search import index
 from total_recall.store.search.database import Condition, among, linked, meant_for, select
 from total_recall.store.search.display import heading, quoted, who
-from total_recall.store.search.document import Document
 from total_recall.store.search.lookup import turns_beside
 
 _DEEPEST = 12

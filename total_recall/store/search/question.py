@@ -12,7 +12,7 @@ from total_recall.core.errors import BadUsage
 from total_recall.core.text.dates import find_periods
 from total_recall.core.text.words import STOPWORDS, content_words, words
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.search.database import storable
+from total_recall.store.search.database import sql_text
 from total_recall.store.search.terms import index_terms, query_terms
 
 MAX_BYTES = 64 * 1024
@@ -77,7 +77,7 @@ def require_fitting(query: str) -> None:
 
 
 def parse_question(db: sqlite3.Connection, workspace: Workspace, query: str) -> Question:
-    query = storable(query)
+    query = sql_text(query)
     terms, speakers = query_terms(query), _named_speakers(db, query)
     names = {term for name in speakers for term in query_terms(name)}
     identifiers = re.findall(_IDENTIFIER, query) if "_" in query else []

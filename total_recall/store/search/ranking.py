@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Iterable
 
 from total_recall.core.origin import Origin
+from total_recall.store.document import USUAL_IMPORTANCE, Kind
 from total_recall.store.search.candidates import Candidate, Candidates
 from total_recall.store.search.database import Condition
-from total_recall.store.search.document import USUAL_IMPORTANCE, Kind
 from total_recall.store.search.question import Question
 from total_recall.store.search.scores import Scores, best, scaled, summed
 

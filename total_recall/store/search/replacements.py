@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from total_recall.store.document import Document
 from total_recall.store.search.database import Condition, among, select
-from total_recall.store.search.document import Document
 from total_recall.store.search.implied_replacements import LONGEST_STATEMENT, replaced_by_wording
 from total_recall.store.search.question import Question
 

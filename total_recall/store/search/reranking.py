@@ -8,8 +8,8 @@ from total_recall.core.errors import BadUsage, how_to_add
 from total_recall.core.text.words import content_words
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embed.model_files import TOKENIZER, LocalModel
+from total_recall.store.document import Document
 from total_recall.store.search.chunks import chunks
-from total_recall.store.search.document import Document
 from total_recall.store.search.lookup import turns_beside
 from total_recall.store.search.question import Question
 from total_recall.store.search.scores import Scores

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Collection
-from functools import lru_cache
 
 from total_recall.core.text.display import one_line
-from total_recall.core.text.words import stem
-from total_recall.store.search.terms import index_terms, is_unspaced
+from total_recall.store.search.terms import index_terms, is_unspaced, stems_of
 
 Span = tuple[int, int]
 
@@ -28,26 +26,20 @@ def snippet(text: str, terms: Collection[str], width: int = WIDTH) -> tuple[str,
 
 
 def _matches(line: str, terms: Collection[str]) -> list[tuple[Span, str]]:
-    wanted = {key for term in terms for key in _keys(term)}
+    wanted = set(" ".join(stems_of([term for term in terms if not is_unspaced(term)])).split())
+    found = list(re.finditer(r"[^\W_]+(?:\.\d+)*", line))
+    written = {word: index_terms(word) for word in {one[0] for one in found}}
+    every = [term for own in written.values() for term in own]
+    stems = dict(zip(every, stems_of(every), strict=True))
     matches = [
-        (word.span(), key)
-        for word in re.finditer(r"[^\W_]+(?:\.\d+)*", line)
-        for key in _keys(word[0])
-        if key in wanted
+        (word.span(), stems[term])
+        for word in found
+        for term in written[word[0]]
+        if stems[term] and wanted.issuperset(stems[term].split())
     ]
     for term in filter(is_unspaced, terms):
-        matches += [(found.span(), term) for found in re.finditer(re.escape(term), line)]
+        matches += [(one.span(), term) for one in re.finditer(re.escape(term), line)]
     return sorted(matches)[:_MOST_MATCHES]
-
-
-@lru_cache(maxsize=65536)
-def _keys(word: str) -> tuple[str, ...]:
-    """Close to what SQLite makes of a word, which it does not tell."""
-    if not word.isascii():
-        import unicodedata
-
-        word = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word))
-    return tuple(stem(term) for term in index_terms(word) if not is_unspaced(term))
 
 
 def _window(line: str, matches: list[tuple[Span, str]], width: int) -> Span:

@@ -1,6 +1,12 @@
-"""The words under which a text is indexed and looked up. SQLite stems them and drops accents."""
+"""The words under which a text is indexed and looked up. Hooks load this, so it imports little.
+
+SQLite is the one stemmer for searching. Whoever must match as the index does asks it here.
+"""
 
 import re
+import sqlite3
+from _thread import allocate_lock
+from collections.abc import Collection
 from functools import cache
 
 from total_recall.core.text.words import STOPWORDS, UNSPACED, is_plain_script, word_set, words
@@ -21,6 +27,10 @@ _BASE_FORMS = {
     form: group.split()[0] for group in _IRREGULAR.split(",") for form in group.split()[1:]
 }
 _SKIPPED = STOPWORDS | word_set("please")
+TERMS_TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
+_REMEMBERED_STEMS = 200_000
+_stems: dict[str, str] = {}
+_stemming = allocate_lock()
 
 
 def index_terms(text: str) -> list[str]:
@@ -61,3 +71,39 @@ def _paired(text: str, *, with_last: bool) -> str:
 def _unspaced_run() -> re.Pattern[str]:
     # Korean has spaces, but joins its particles to the word. The last range is Thai and Lao.
     return re.compile(f"[{UNSPACED}\uac00-\ud7af\u0e00-\u0eff]+")
+
+
+def stems_in(text: str) -> set[str]:
+    """All that a query's stems can find in a text.
+
+    Ana is found in "Ana's", and one Chinese character in the pair that it begins.
+    """
+    terms = set(index_terms(text))
+    stems = stems_of(terms)
+    firsts = () if text.isascii() else (term[0] for term in terms if is_unspaced(term))
+    return {*stems, *" ".join(stems).split(), *firsts}
+
+
+@cache
+def _tokenizer() -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.executescript(f"""
+        CREATE VIRTUAL TABLE texts USING fts5 (text, content='', {TERMS_TOKENIZER});
+        CREATE VIRTUAL TABLE stems USING fts5vocab (texts, instance)
+    """)
+    return db
+
+
+def stems_of(terms: Collection[str]) -> list[str]:
+    """Many at once are much quicker than each by itself."""
+    with _stemming:
+        if len(_stems) > _REMEMBERED_STEMS:
+            _stems.clear()
+        if new := list(set(terms).difference(_stems)):
+            db = _tokenizer()
+            db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(new))
+            _stems.update(dict.fromkeys(new, ""))
+            for place, stem in db.execute("SELECT doc, term FROM stems ORDER BY doc, offset"):
+                _stems[new[place]] = f"{_stems[new[place]]} {stem}".lstrip()
+            db.rollback()
+        return list(map(_stems.__getitem__, terms))

@@ -157,6 +157,6 @@ def _purge(workspace: Workspace, db: sqlite3.Connection) -> None:
     (is_busy, _, _) = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if is_busy:
         raise Failure(
-            f"another program is reading {index.index_file(workspace)}, so deleted text may remain "
-            "in it; close that program and try again, or delete the file"
+            f"another program is reading {workspace.paths.database('index')}, so deleted text may "
+            "remain in it; close that program and try again, or delete the file"
         )

@@ -12,7 +12,6 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.store.vault.facts_file import FactsFile, fact_of
 from total_recall.store.vault.inbox import Inbox
-from total_recall.store.vault.index import index_path
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.reading import InvalidNode
 from total_recall.store.vault.slugs import as_slug
@@ -39,14 +38,13 @@ def erase_nodes(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
 
 
 def erase_mentions(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
-    """Delete the conflict files, learned facts and cached copies of nodes that are erased."""
+    """Delete the conflict files and learned facts of nodes that are erased."""
     if not ids:
         return
     _drop_facts(workspace, plan, [n for n in Vault(workspace).contents().nodes if n.id in ids])
     for case in Inbox(workspace).cases.values():
         if not case.pair.isdisjoint(ids):
             plan.delete(case.path)
-    plan.delete(index_path(workspace))
 
 
 def _drop_facts(workspace: Workspace, plan: Plan, nodes: list[Node]) -> None:

@@ -35,7 +35,7 @@ class Case(NamedTuple):
 class Inbox:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.folder = workspace.paths.memory / "inbox" / "conflicts"
+        self.folder = workspace.paths.conflicts
         found = map(self._read, sorted(self.folder.glob("conflict-*.md")))
         self.cases = {case.path: case for case in found if case}
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from total_recall.core.clock import stamp
 from total_recall.core.origin import Origin
 from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.markers import as_outside
 
 CATEGORIES = (
     "invariants",
@@ -25,6 +26,12 @@ PRIORITIES = ("absolute", "high", "normal", "low")
 UNDATED = datetime.fromtimestamp(0, UTC)
 
 _TITLE_LENGTH = 120
+_CATEGORIES = {
+    "rule": "invariants",
+    "preference": "preferences",
+    "habit": "patterns",
+    "decision": "decisions",
+}
 
 
 class Scope(NamedTuple):
@@ -35,6 +42,12 @@ class Scope(NamedTuple):
     agent: str = ""
     user: str = ""
     task: str = ""
+
+    @property
+    def audience(self) -> frozenset[str]:
+        """As the index writes it. The project is no part of it: any agent may ask about any."""
+        parts = self._replace(project="")._asdict()
+        return frozenset(f"{part}={name}" for part, name in parts.items() if name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,3 +155,13 @@ def summary(node: Node) -> dict[str, Any]:
     shown = {name: value for name, value in vars(node).items() if name != "front_matter"}
     times = {"created": stamp(node.created), "updated": stamp(node.updated)}
     return {"id": node.id} | shown | times | {"path": str(node.path), "text": node.text}
+
+
+def gloss(node: Node, characters: int) -> str:
+    """A node in one line."""
+    text = shorten(one_line(node.text), characters)
+    return text if node.is_approved or node.origin == "agent" else as_outside(text)
+
+
+def category_for(note_type: str) -> str:
+    return _CATEGORIES.get(note_type, "facts")

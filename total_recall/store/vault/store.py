@@ -1,14 +1,18 @@
 """All the nodes of a workspace."""
 
 import gc
+import json
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.errors import BadUsage
 from total_recall.core.workspace.home import Workspace
+from total_recall.store.database import saved_in_index
 from total_recall.store.vault.files import fingerprint, list_files
-from total_recall.store.vault.index import load_index, make_entry, save_index
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.reading import InvalidNode, read_node
 from total_recall.store.vault.slugs import as_slug
@@ -67,38 +71,53 @@ class Vault:
     def get(self, id: str) -> Node:
         return find_node(self.nodes(), id)
 
+    def indexed_as(self, file: str) -> Node | None:
+        """The node in a file that the index names, unless that has changed for the worse since."""
+        with suppress(InvalidNode, ValueError):
+            return self.read(str((self._workspace.paths.base / file).relative_to(self.folder)))
+        return None
+
     @_without_collection()
     def contents(self, *, whole: bool = False) -> Contents:
         """With `whole`, a file that is refused as text raises, or it would pass for deleted."""
-        files = self.files()
-        indexed, lines = load_index(self._workspace)
-        # New entries go last, so that saving them is an append.
-        entries = {
-            name: entry for name, entry in indexed.items() if entry.version == files.get(name)
-        }
-        current, problems = len(entries), []
-        for name in [name for name in files if name not in entries]:
+        saved, nodes, problems = saved_in_index(self._workspace, "node"), [], []
+        folder = os.path.join(self._workspace.paths.show(self.folder), "").removeprefix("./")
+        for name, version in self.files().items():
             try:
-                entries[name] = make_entry(name, files[name], self.read(name))
+                known = saved.get((folder + name, version))
+                nodes.append(load_node(known, self.folder / name) if known else self.read(name))
             except InvalidNode as error:
                 if whole and error.__cause__:
                     raise
                 problems.append(str(error))
-        if len(entries) != current or current != lines:
-            save_index(self._workspace, entries, files)
-        nodes, doubled = _one_per_id(entries[name].node for name in files if name in entries)
+        nodes, doubled = _one_per_id(nodes)
         return Contents(nodes, problems + doubled)
 
 
-def find_node(nodes: Iterable[Node], id: str) -> Node:
+def find_node(nodes: Iterable[Node], id: str, lister: str = "`total-recall vault list`") -> Node:
     by_id = {node.id: node for node in nodes}
     found = by_id.get(as_slug(id.removesuffix(".md")))
     if found is None:
         from total_recall.core.text.spelling import suggestion
 
-        hint = suggestion(id, by_id) or "; `total-recall vault list` shows the ids"
+        hint = suggestion(id, by_id) or f"; {lister} shows the ids"
         raise BadUsage(f"there is no node {id!r}{hint}")
     return found
+
+
+def dump_node(node: Node) -> str:
+    """As the index saves it."""
+    fields = {key: value for key, value in vars(node).items() if key != "path"}
+    return json.dumps(fields, default=datetime.isoformat)
+
+
+def load_node(saved: str, path: Path) -> Node:
+    record = json.loads(saved)
+    for key in ("tags", "sources", "supersedes", "contradicts", "related", "routes_to_skills"):
+        record[key] = tuple(record[key])
+    for key in ("created", "updated"):
+        record[key] = datetime.fromisoformat(record[key])
+    return Node(path=path, **record)
 
 
 def _one_per_id(nodes: Iterable[Node]) -> Contents:

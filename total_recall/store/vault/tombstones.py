@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.clock import stamp
@@ -34,16 +33,12 @@ class Rejection(NamedTuple):
 BY_USER = Rejection("user")
 
 
-def tombstones_file(workspace: Workspace) -> Path:
-    return workspace.paths.memory / "tombstones.jsonl"
-
-
 class Tombstones:
     """The file is only ever appended to, and the last word on a hash counts."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.path = tombstones_file(workspace)
+        self.path = workspace.paths.tombstones
         self._rejected: dict[str, Rejection | None] = {}
         for record in read_records(self.path, workspace.warn):
             self._take_in(record)

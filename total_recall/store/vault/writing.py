@@ -6,15 +6,11 @@ from typing import Any
 
 from total_recall.core.clock import stamp
 from total_recall.core.text.digest import digest
-from total_recall.core.text.front_matter import render, split, with_values
+from total_recall.core.text.front_matter import split, with_values
 from total_recall.core.text.plain_yaml import BadYaml
 from total_recall.core.workspace.plan import Plan
 from total_recall.store.vault.node import Node, title_of
 from total_recall.store.vault.reading import InvalidNode
-
-
-def add_node(plan: Plan, node: Node) -> None:
-    plan.write(node.path, render(front_matter_of(node), f"{node.body}\n"))
 
 
 def front_matter_of(node: Node) -> dict[str, Any]:

@@ -18,7 +18,6 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_records
 from total_recall.llm.client import Model
-from total_recall.store.events.bus import Bus
 from total_recall.store.events.event import Event
 from total_recall.store.events.insights import Insight
 
@@ -100,7 +99,7 @@ class Checker:
 
     def _keep_cited(self, plan: Plan, results: list[Result], insights: list[Insight]) -> None:
         """Beside the cited events, where `why` finds them long after the cache has let go."""
-        path = Bus(self._workspace).cited_path
+        path = self._workspace.paths.cited
         cited = {id for insight in insights for id in insight.sources}
         cited -= {str(record.get("id")) for record in read_records(path, self._workspace.warn)}
         for result in results:

@@ -1,23 +1,26 @@
+"""The commands that read memory. `recall` must start fast, so the others import on use."""
+
 import os
 import re
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
+from total_recall.agents.instruction_files import AGENTS
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import find_fault
 from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.projects import as_folder
 from total_recall.core.workspace.records import MAX_LINE_BYTES
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.cli.command import FOLDER, Purpose, command, envelope
-from total_recall.ops.related import find_related, with_related
+from total_recall.ops.recall import Recaller, filters_for, find_related, with_related
+from total_recall.store.document import KINDS, MODES, Filters, Mode
 from total_recall.store.search.display import show_hits, within_budget
-from total_recall.store.search.document import KINDS, MODES, Filters, Kind, Mode
-from total_recall.store.search.finder import Finder
-from total_recall.store.search.question import parse_bounds
 
 
 @command("recall", Purpose.RECALL, free_text=True)
@@ -43,13 +46,15 @@ from total_recall.store.search.question import parse_bounds
 @click.option("--until", metavar="WHEN", help="Up to and including it.")
 @click.option("--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Print no more.")
 @click.option("--batch", is_flag=True, help="Answer each line of stdin with a line of JSON.")
-def main(
+def recall_command(
     workspace: Workspace,
     words: tuple[str, ...],
     limit: int,
     mode: Mode | None,
     budget: int | None,
     batch: bool,
+    project: str,
+    all_projects: bool,
     **chosen: Any,
 ) -> Report:
     """Search everything that was said, noted or learned."""
@@ -58,13 +63,13 @@ def main(
     _heed_options_among(workspace, words)
     # Starting numpy's threads takes longer than the one product that they would share.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    finder = Finder(workspace, mode or workspace.settings.recall.mode)
-    filters = _filters(workspace, **chosen)
+    recaller, own = Recaller(workspace), None if all_projects else workspace.project_at(project)
+    filters = filters_for(workspace, own, **chosen)
 
     strong, faint = partial(click.style, bold=True), partial(click.style, dim=True)
 
     def recall(query: str) -> Report:
-        hits = finder.search(query, filters, limit)
+        hits = recaller.recall(query, filters, limit, mode)
         hits = within_budget(workspace, hits, budget) if budget else hits
         text = show_hits(workspace, hits, strong=strong, faint=faint)
         report = Report(text or _nothing(filters, budget), [hit.to_record() for hit in hits])
@@ -85,26 +90,6 @@ def _heed_options_among(workspace: Workspace, words: tuple[str, ...]) -> None:
     for word in words if len(words) > 1 else ():
         if re.fullmatch(r"--\w[\w=-]*", word):
             workspace.warn(f"{word} is no option of recall, so it was taken as part of the query")
-
-
-def _filters(
-    workspace: Workspace,
-    kinds: tuple[Kind, ...],
-    project: str,
-    all_projects: bool,
-    host: str,
-    tags: tuple[str, ...],
-    since: str | None,
-    until: str | None,
-) -> Filters:
-    return Filters(
-        kinds=kinds,
-        project=None if all_projects else workspace.project_at(project),
-        host=host.strip().lower(),
-        tags=tags,
-        since=parse_bounds(workspace, since)[0] if since else None,
-        until=parse_bounds(workspace, until)[1] if until else None,
-    )
 
 
 def _answer_lines(recall: Callable[[str], Report]) -> NoReturn:
@@ -131,3 +116,62 @@ def _nothing(filters: Filters, budget: int | None) -> str:
     if filters.project is None:
         return "Nothing found."
     return "Nothing found in this project or in global memory. --all-projects searches the rest."
+
+
+@command("ask", Purpose.RECALL, free_text=True)
+@click.argument("words", metavar="QUESTION", nargs=-1, required=True)
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
+)
+@click.option("--all-projects", is_flag=True, help="Not only this project and global memory.")
+def ask_command(
+    workspace: Workspace, words: tuple[str, ...], project: str, all_projects: bool
+) -> Report:
+    """Have a model answer a question from memory, with citations."""
+    from total_recall.ops.ask import ask
+
+    return ask(workspace, " ".join(words), None if all_projects else workspace.project_at(project))
+
+
+@command("why", Purpose.RECALL)
+@click.argument("id")
+@click.option(
+    "--turns",
+    metavar="N",
+    type=click.IntRange(0, 100),
+    default=1,
+    help="Show so many turns before and after each message. Default: 1.",
+)
+def why_command(workspace: Workspace, id: str, turns: int) -> Report:
+    """Show the messages and events behind a memory."""
+    from total_recall.store.search.provenance import explain_memory
+
+    return explain_memory(workspace, id, turns)
+
+
+@command("context", Purpose.RECALL)
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
+)
+@click.option(
+    "--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Default: context.budget_tokens."
+)
+@click.option(
+    "--host",
+    type=click.Choice(list(AGENTS), case_sensitive=False),
+    help="Leave out the rules that this agent loads from its instruction files.",
+)
+def context_command(
+    workspace: Workspace, project: str, budget: int | None, host: str | None
+) -> Report:
+    """Print what an agent should know at the start of a session."""
+    from total_recall.context.session.context import build_context
+
+    folder = as_folder(project)
+    tokens = budget or workspace.settings.context.budget_tokens
+    report = build_context(
+        workspace, workspace.project_of(folder), tokens, host=host or "", folder=Path(folder)
+    )
+    if not report.text:
+        click.echo(f"Nothing is known that fits {tokens} tokens and holds in {folder}.", err=True)
+    return report

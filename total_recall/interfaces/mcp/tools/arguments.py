@@ -1,7 +1,7 @@
 """What each tool takes. The descriptions are what an agent reads."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -9,12 +9,10 @@ from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line
 from total_recall.core.text.spelling import suggestion
 from total_recall.core.text.storable import storable
+from total_recall.ops.capture import CaptureType
 from total_recall.store.admission.candidates import MAX_CHARACTERS
-from total_recall.store.search.document import Mode
+from total_recall.store.document import Mode
 from total_recall.store.vault.node import Scope
-
-CaptureType = Literal["decision", "learning", "task", "error", "conversation", "atom"]
-CAPTURE_TYPES: tuple[CaptureType, ...] = get_args(CaptureType)
 
 
 def _as_stored(name: str) -> str:

@@ -8,17 +8,14 @@ from pydantic import Field
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line
 from total_recall.core.workspace.report import Report
-from total_recall.interfaces.mcp.tools.arguments import Forget, Id, Scoped, Text
-from total_recall.interfaces.mcp.tools.caller import Caller, Visible
-from total_recall.interfaces.mcp.tools.candidates import new_node
-from total_recall.interfaces.mcp.tools.erasing import forget_all
-from total_recall.interfaces.mcp.tools.replies import as_said
-from total_recall.interfaces.mcp.tools.storing import store
+from total_recall.interfaces.mcp.tools.arguments import Id, Scoped, Text
+from total_recall.interfaces.mcp.tools.replies import told
 from total_recall.interfaces.mcp.tools.tool import Tool
-from total_recall.store.admission.admit import admitting
-from total_recall.store.vault.node import Node
+from total_recall.ops.caller import Caller, Visible, as_said
+from total_recall.ops.capture import capture_node, new_node
+from total_recall.ops.forget.command import forget_as_agent
+from total_recall.store.vault.node import Node, gloss
 from total_recall.store.vault.store import Vault
-from total_recall.store.vault.views import gloss
 
 AssetType = Literal["wiki", "code-graph"]
 Line = Annotated[str, Field(max_length=500)]
@@ -55,8 +52,7 @@ def create(caller: Caller, given: Create) -> Report:
     node = new_node(caller, given.scope, "learning", body, ())
     marked = {**node.front_matter, _MARK: given.type}
     node = replace(node, category="concepts", tags=("knowledge", given.type), front_matter=marked)
-    with admitting(caller.workspace) as plan:
-        return store(caller.workspace, plan, node)
+    return told(capture_node(caller, node))
 
 
 def get(caller: Caller, given: Get) -> Report:
@@ -76,8 +72,7 @@ def list_assets(caller: Caller, given: List) -> Report:
 def delete(caller: Caller, given: Delete) -> Report:
     assets = _assets(caller, given)
     ids = [_named(assets, id, "knowledge_ids").id for id in given.knowledge_ids]
-    scope = given.model_dump(exclude={"knowledge_ids"})
-    return forget_all(caller, ids, Forget(id=ids[0], confirm=True, **scope))
+    return forget_as_agent(caller, given.scope, ids, confirm=True)
 
 
 def _assets(caller: Caller, given: Scoped) -> dict[str, Node]:

@@ -5,15 +5,13 @@ from typing import NamedTuple
 
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.report import Report
-from total_recall.interfaces.mcp.tools import arguments, correcting, finding, storing
+from total_recall.interfaces.mcp.tools import arguments, finding, storing
 from total_recall.interfaces.mcp.tools.assets import ASSET_TOOLS
-from total_recall.interfaces.mcp.tools.caller import Caller
 from total_recall.interfaces.mcp.tools.code import CODE_TOOLS
-from total_recall.interfaces.mcp.tools.consolidating import consolidate
-from total_recall.interfaces.mcp.tools.erasing import forget
 from total_recall.interfaces.mcp.tools.skills import SKILL_TOOLS
 from total_recall.interfaces.mcp.tools.tool import Tool
 from total_recall.interfaces.mcp.tools.wiki import WIKI_TOOLS
+from total_recall.ops.caller import Caller
 
 
 class Resource(NamedTuple):
@@ -61,25 +59,25 @@ TOOLS = {
         storing.adr, arguments.Adr, "adds", "Record a design decision that is hard to reverse."
     ),
     "update": Tool(
-        correcting.update,
+        storing.update,
         arguments.Update,
         "destroys",
         "Correct a node. What you leave out stays. A change to one of the user's waits for them.",
     ),
     "resolve": Tool(
-        correcting.resolve,
+        storing.resolve,
         arguments.Resolve,
         "destroys",
         "Settle a conflict between two nodes: the loser becomes stale.",
     ),
     "consolidate": Tool(
-        consolidate,
+        storing.merge_copies,
         arguments.Consolidate,
         "destroys",
         "List agents' nodes that nearly repeat each other. With confirm, keep one of each group.",
     ),
     "forget": Tool(
-        forget,
+        storing.forget,
         arguments.Forget,
         "destroys",
         "Erase for good something that an agent stored, only when the user asks. Needs confirm.",

@@ -9,8 +9,8 @@ from total_recall.codebase.graph.languages import KINDS, NAMES
 from total_recall.codebase.graph.tables import DEFAULT_DEPTH, MAX_DEPTH, code_tree
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.mcp.tools.arguments import Id, Scoped
-from total_recall.interfaces.mcp.tools.caller import Caller
 from total_recall.interfaces.mcp.tools.tool import Tool
+from total_recall.ops.caller import Caller
 
 
 def _one_of(choices: tuple[str, ...]) -> AfterValidator:

@@ -1,24 +1,22 @@
 """The tools that only read."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from total_recall.context.session.context import build_context
 from total_recall.core.text.display import clip_tokens, counted, one_line
 from total_recall.core.text.markers import as_context
+from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.mcp.tools.arguments import Recall, Scoped, Search, Why
-from total_recall.interfaces.mcp.tools.caller import Caller, Visible, audience
-from total_recall.interfaces.mcp.tools.replies import trust_state
+from total_recall.ops.caller import Caller, Visible, trust_state
 from total_recall.ops.doctor.stages import stage_state
-from total_recall.ops.related import find_related, with_related
+from total_recall.ops.recall import Recaller, filters_for, find_related, with_related
 from total_recall.ops.schedule.table import STAGES
 from total_recall.store.buffer.contents import current_entries
+from total_recall.store.document import Hit
 from total_recall.store.search.display import show_hits, within_budget
-from total_recall.store.search.document import Filters, Hit
-from total_recall.store.search.finder import Finder
 from total_recall.store.search.provenance import explain_memory
-from total_recall.store.vault.node import Node
 from total_recall.store.vault.store import Vault
 
 _RESULT_TOKENS = 3500
@@ -37,7 +35,7 @@ def search(caller: Caller, given: Search) -> Report:
 
 
 def why(caller: Caller, given: Why) -> Report:
-    return explain_memory(caller.workspace, given.id, turns=1, audience=audience(given.scope))
+    return explain_memory(caller.workspace, given.id, turns=1, audience=given.scope.audience)
 
 
 def status(caller: Caller, given: Scoped) -> Report:
@@ -61,8 +59,7 @@ def status(caller: Caller, given: Scoped) -> Report:
 
 def context(caller: Caller) -> Report:
     """A resource takes no arguments, so it names no scope and gets no node that has one."""
-    workspace = caller.workspace
-    report = build_context(workspace, caller.project, workspace.settings.context.budget_tokens)
+    report = build_context(caller.workspace, caller.project)
     return report._replace(text=report.text or as_context("Nothing is known yet."))
 
 
@@ -77,34 +74,20 @@ def _project(caller: Caller, given: Recall) -> str | None:
 
 
 def _find(caller: Caller, given: Recall, tags: Sequence[str]) -> Report:
-    workspace = caller.workspace
-    filters = Filters(project=_project(caller, given), tags=tags, audience=audience(given.scope))
-    usual = workspace.settings.recall.mode
-    warm = caller.finder if given.mode in (None, usual) else None
-    finder = warm or Finder(workspace, given.mode or usual)
-    hits = finder.search(given.query, filters, given.limit)
-    if any(hit.document.kind == "node" for hit in hits):
-        nodes = Visible(Vault(workspace).nodes(), given.scope).nodes
-        # The index may lag behind the files, and they decide who sees a node.
-        hits = [
-            _in_full(hit, nodes) if hit.document.kind == "node" else hit
-            for hit in hits
-            if hit.document.kind != "node" or hit.document.id in nodes
-        ]
+    workspace, project = caller.workspace, _project(caller, given)
+    filters = filters_for(workspace, project, tags=tags, audience=given.scope.audience)
+    recaller = caller.recaller or Recaller(workspace)
+    hits = recaller.recall(given.query, filters, given.limit, given.mode)
+    hits = [_in_full(workspace, hit) for hit in hits]
     hits = within_budget(workspace, hits, _RESULT_TOKENS)
-    return Report(
-        show_hits(workspace, hits) or "No memory found.", [hit.to_record() for hit in hits]
-    )
+    text = show_hits(workspace, hits) or "No memory found."
+    return Report(text, [hit.to_record() for hit in hits])
 
 
-def _in_full(hit: Hit, visible: Mapping[str, Node]) -> Hit:
+def _in_full(workspace: Workspace, hit: Hit) -> Hit:
     """A snippet is too little of a handoff or a decision."""
-    node = visible[hit.document.id]
-    cited = node.sources[:3] if "atom" in node.tags else ()
-    parts = [
-        f"[{trust_state(node)}]",
-        clip_tokens(one_line(node.text), _NODE_TOKENS),
-        *(f"[source: {id}]" for id in cited),
-    ]
-    successor = node.superseded_by if node.superseded_by in visible else ""
-    return Hit(hit.document._replace(replaced_by=successor), hit.score, " ".join(parts), ())
+    if hit.document.kind != "node" or not (node := Vault(workspace).indexed_as(hit.document.file)):
+        return hit
+    cited = (f"[source: {id}]" for id in node.sources[:3] if "atom" in node.tags)
+    parts = [f"[{trust_state(node)}]", clip_tokens(one_line(node.text), _NODE_TOKENS), *cited]
+    return hit._replace(snippet=" ".join(parts), highlights=())

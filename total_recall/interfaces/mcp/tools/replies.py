@@ -1,37 +1,15 @@
 """How nodes and their fates are put to an agent."""
 
-from total_recall.core.text.display import one_line
-from total_recall.core.text.markers import as_outside
 from total_recall.core.workspace.report import Report
+from total_recall.ops.caller import trust_state
 from total_recall.store.admission.admit import Outcome
-from total_recall.store.vault.node import Node
-from total_recall.store.vault.views import gloss
-
-# An agent's word that it checked something. `Node.verified` is the user's alone.
-CLAIM = "x_claimed_verified"
+from total_recall.store.vault.node import Node, gloss
 
 _FATES = {"superseded": "It replaces", "draft": "It sets aside", "active": "It conflicts with"}
 
 
-def is_claimed(node: Node) -> bool:
-    return str(node.front_matter.get(CLAIM)).lower() == "true"
-
-
-def trust_state(node: Node) -> str:
-    if not node.is_active:
-        return {"superseded": "stale", "deprecated": "rejected"}.get(node.status, "not in force")
-    if node.is_approved:
-        return "verified by the user"
-    return "candidate, verified says an agent" if is_claimed(node) else "candidate"
-
-
-def as_said(node: Node, text: str) -> str:
-    """Outside text is shown as a quotation."""
-    is_outside = node.origin == "external" and not node.is_approved
-    return as_outside(one_line(text)) if is_outside else text
-
-
-def report(verb: str, outcome: Outcome) -> Report:
+def told(outcome: Outcome, verb: str = "Stored") -> Report:
+    verb = "Already known as" if outcome.action == "merged" else verb
     node, rivals = outcome.node, outcome.rivals
     lines = [f"{verb} {node.id} [{trust_state(node)}]"]
     lines += [f"{_FATES[rival.status]} {rival.id}: {gloss(rival, 200)}" for rival in rivals]

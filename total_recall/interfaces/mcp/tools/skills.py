@@ -20,13 +20,11 @@ from total_recall.core.workspace.installed import usable_plugins
 from total_recall.core.workspace.projects import checkout_of
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.mcp.tools.arguments import Id, Scoped, Words
-from total_recall.interfaces.mcp.tools.caller import Caller, Visible
-from total_recall.interfaces.mcp.tools.replies import as_said, trust_state
 from total_recall.interfaces.mcp.tools.tool import Tool
-from total_recall.store.vault.node import title_of
+from total_recall.ops.caller import Caller, Visible, as_said, trust_state
+from total_recall.store.vault.node import gloss, title_of
 from total_recall.store.vault.slugs import as_slug, unique
 from total_recall.store.vault.store import Vault
-from total_recall.store.vault.views import gloss
 
 _PROJECT_FOLDERS = (".agents", ".agent", ".claude", ".codex", ".gemini", ".cursor")
 _MAX_BYTES = 2**18

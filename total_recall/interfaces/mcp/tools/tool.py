@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.mcp.tools.arguments import Arguments
-from total_recall.interfaces.mcp.tools.caller import Caller
+from total_recall.ops.caller import Caller
 
 
 class Tool(NamedTuple):

@@ -7,8 +7,8 @@ from total_recall.codebase.wiki.pages import list_outdated, show_page
 from total_recall.codebase.wiki.tables import wiki_tree
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.mcp.tools.arguments import Id, Scoped, Words
-from total_recall.interfaces.mcp.tools.caller import Caller
 from total_recall.interfaces.mcp.tools.tool import Tool
+from total_recall.ops.caller import Caller
 
 
 class Ingest(Scoped):

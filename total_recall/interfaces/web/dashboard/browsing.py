@@ -4,8 +4,8 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable
 
+from total_recall.store.document import Document
 from total_recall.store.search.database import Condition, among, select
-from total_recall.store.search.document import Document
 from total_recall.store.search.lookup import turns_beside
 
 _TURNS_AROUND = (-2, -1, 1, 2)

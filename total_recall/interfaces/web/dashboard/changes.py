@@ -11,7 +11,6 @@ from total_recall.core.text.encoding import to_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.steps import Replace
 from total_recall.core.workspace.undo import mark
-from total_recall.store import dream_files
 from total_recall.store.notes.note import Note
 from total_recall.store.notes.notebook import read_notes
 from total_recall.store.notes.statements import copyable
@@ -53,11 +52,11 @@ def _changes(workspace: Workspace, step: Replace) -> Iterator[Change]:
     before, after = (to_text(data or b"") for data in (step.before, step.after))
     if paths.vault in folders:
         yield from _of_node(workspace, step.path, after)
-    elif dream_files.staging(paths) in folders:
+    elif paths.proposals in folders:
         if proposal := parse_proposal(after or before, step.path):
             verb = "Proposed" if after else "Withdrawn"
             yield Change(verb, "For the vault", proposal.text, is_new=bool(after))
-    elif step.path == dream_files.persona(paths):
+    elif step.path == paths.persona:
         for note in _added(before, after):
             yield Change("Added", "To your persona", copyable(note.text), is_new=True)
         for note in _added(after, before):

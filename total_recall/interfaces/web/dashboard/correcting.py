@@ -5,20 +5,20 @@ from typing import Annotated
 from fastapi import APIRouter, Form
 from starlette.responses import Response
 
-from total_recall.core.errors import ChangedMeanwhile, Failure
+from total_recall.core.errors import ChangedMeanwhile, Failure, naming
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.records import Record
 from total_recall.interfaces.web.dashboard.memory import node_of
-from total_recall.interfaces.web.dashboard.pages import ThisVisit, Visit, naming
+from total_recall.interfaces.web.dashboard.pages import ThisVisit, Visit
 from total_recall.interfaces.web.dashboard.trail import find_memory
 from total_recall.interfaces.web.refusals import Refusal
 from total_recall.ops.forget.command import forget, listed, reach_of
-from total_recall.store.admission import corrections
-from total_recall.store.admission.review import verify
-from total_recall.store.erase.inventory import TRACE
+from total_recall.ops.nodes import revise_node, text_version, verify_node
+from total_recall.ops.notes import revise_note, verify_note
+from total_recall.store.document import Document
 from total_recall.store.erase.reach import Reach, Request
-from total_recall.store.search.document import Document
+from total_recall.store.kinds.walk import TRACE
 from total_recall.store.search.lookup import documents
 from total_recall.store.vault.node import title_of
 from total_recall.store.vault.tombstones import BY_USER
@@ -48,12 +48,12 @@ def edit(visit: ThisVisit, id: Field, seen: Field, text: Field = "", title: Fiel
         if not found:
             raise ChangedMeanwhile("id: no memory has it any longer, so nothing was saved")
         if _correctable(found[-1]).kind == "node":
-            saved = corrections.revise_node(workspace, id, text, title, seen).data
+            saved = revise_node(workspace, id, text, title, seen).data
         else:
-            saved = corrections.revise_note(workspace, found[-1], text, seen).data
+            saved = revise_note(workspace, found[-1], text, seen).data
     except Failure as error:
         current = found[-1] if found else None
-        has_changed = current and corrections.version_of(current.text) != seen
+        has_changed = current and text_version(current.text) != seen
         typed = {"id": id, "title": title, "text": text}
         return visit.show("edit", error, current=current, has_changed=has_changed, **typed)
     return visit.done(_told("Saved", saved), "/memory/item", id=saved["id"])
@@ -64,10 +64,10 @@ def verify_memory(visit: ThisVisit, id: Field, seen: Field) -> Response:
     workspace = visit.workspace
     found = _correctable(find_memory(workspace, id))
     if found.kind == "node":
-        told, node = "Verified", verify(workspace, id, seen).data
+        told, node = "Verified", verify_node(workspace, id, seen).data
     else:
         told = "Verified, and kept in the vault"
-        node = corrections.verify_note(workspace, found, seen).data
+        node = verify_note(workspace, found, seen).data
     return visit.done(_told(told, node), "/memory/item", id=node["id"])
 
 

@@ -13,10 +13,10 @@ from jinja2.runtime import Context
 from total_recall.core.clock import ago as time_ago
 from total_recall.core.clock import parse_time
 from total_recall.core.text.redact import redact
+from total_recall.ops.nodes import text_version
 from total_recall.ops.usage.amounts import dollars
-from total_recall.store.admission.corrections import version_of
+from total_recall.store.document import Document, Hit
 from total_recall.store.search.display import who
-from total_recall.store.search.document import Document, Hit
 
 KIND_NAMES = {
     "message": "Message",
@@ -153,6 +153,6 @@ _TIMES = (parse_time, short_date, day, moment, clock, weekday, ago, by_day)
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{each.__name__: each for each in (*_PLAIN, *_NAMES, *_FIGURES, *_TIMES)},
-    "version": version_of,
+    "version": text_version,
     "quoted": quote,
 }

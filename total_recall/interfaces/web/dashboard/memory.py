@@ -7,17 +7,18 @@ from typing import Literal
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from total_recall.core.errors import naming
 from total_recall.core.workspace.home import Workspace
 from total_recall.interfaces.web.dashboard import browsing
 from total_recall.interfaces.web.dashboard.filters import project_name
-from total_recall.interfaces.web.dashboard.pages import Page, ThisVisit, Visit, naming
+from total_recall.interfaces.web.dashboard.pages import Page, ThisVisit, Visit
 from total_recall.interfaces.web.dashboard.trail import find_memory, trail_of
 from total_recall.interfaces.web.refusals import Refusal
 from total_recall.interfaces.web.site import ThisSite
+from total_recall.ops.recall import filters_for
+from total_recall.store.document import KINDS, Document, Filters, Kind
 from total_recall.store.search import index
 from total_recall.store.search.database import allowed_by
-from total_recall.store.search.document import KINDS, Document, Filters, Kind
-from total_recall.store.search.question import parse_bounds
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.store import Vault
 
@@ -41,9 +42,7 @@ def memory(
     until: str = "",
 ) -> Response:
     workspace, q, counts = visit.workspace, q.strip(), Counter[str]()
-    with naming("until"):
-        end = parse_bounds(workspace, until)[1] if until else None
-    filters = Filters(kinds=[kind] if kind else (), project=project or None, until=end)
+    filters = filters_for(workspace, project or None, kinds=[kind] if kind else (), until=until)
     if q:
         with naming("q"):
             page = visit.paged(site.search_for_page(workspace, q, filters, _MOST_HITS), _ROWS)

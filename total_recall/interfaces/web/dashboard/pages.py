@@ -3,8 +3,8 @@
 import math
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlencode
@@ -108,15 +108,6 @@ class Visit:
 
 
 ThisVisit = Annotated[Visit, Depends(scope="function")]
-
-
-@contextmanager
-def naming(field: str) -> Iterator[None]:
-    """The library says what is wrong with a value, and this adds where the value came from."""
-    try:
-        yield
-    except BadUsage as error:
-        raise Refusal(400, str(error), field) from None
 
 
 def address(path: str, /, **parameters: object) -> str:

@@ -9,15 +9,15 @@ from fastapi import APIRouter, Form
 from starlette.responses import Response
 
 from total_recall.core.clock import parse_time
-from total_recall.core.errors import Failure
+from total_recall.core.errors import Failure, naming
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.runs import last_run
 from total_recall.core.workspace.undo import mark, undo
 from total_recall.interfaces.web.dashboard.changes import Consolidation, read_consolidation
-from total_recall.interfaces.web.dashboard.pages import ThisVisit, naming
+from total_recall.interfaces.web.dashboard.pages import ThisVisit
 from total_recall.interfaces.web.refusals import Refusal
 from total_recall.ops import review as proposals
-from total_recall.store.admission.resolve import open_disputes, resolve, version_of_choice
+from total_recall.ops.review import open_disputes, resolve, version_of_choice
 
 router = APIRouter(prefix="/review")
 

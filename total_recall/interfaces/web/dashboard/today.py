@@ -11,16 +11,15 @@ from total_recall.ambient import reminders as manage
 from total_recall.ambient.alerts.outbox import Outbox
 from total_recall.ambient.channels import enabled_channels
 from total_recall.core.clock import parse_time
-from total_recall.core.errors import BadUsage, Failure
+from total_recall.core.errors import BadUsage, Failure, naming
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.interfaces.web.dashboard.pages import ThisVisit, Visit, naming
+from total_recall.interfaces.web.dashboard.pages import ThisVisit, Visit
 from total_recall.ops.doctor.stages import is_overdue
 from total_recall.ops.doctor.status import status
-from total_recall.ops.review import waiting_proposals
+from total_recall.ops.review import open_disputes, waiting_proposals
 from total_recall.ops.schedule.table import Job, jobs_for
-from total_recall.store.admission.resolve import open_disputes
 from total_recall.store.buffer.contents import gather
 from total_recall.store.drafts import waiting_drafts
 from total_recall.store.events.history import DAYS, History

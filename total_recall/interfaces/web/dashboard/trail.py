@@ -6,7 +6,7 @@ from typing import NamedTuple
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.interfaces.web.refusals import Refusal
-from total_recall.store.search.document import KINDS, Document
+from total_recall.store.document import KINDS, Document
 from total_recall.store.search.lookup import documents
 from total_recall.store.search.provenance import explain_memory
 

@@ -1,4 +1,4 @@
-"""Who is calling, and what they may see and change."""
+"""The agent that is calling, and what it may see and change. The user may do anything."""
 
 import os
 from collections.abc import Iterable
@@ -6,13 +6,18 @@ from typing import NamedTuple
 
 from total_recall.codebase.trees.walking import is_within, real_path
 from total_recall.core.errors import BadUsage, Failure
-from total_recall.core.text.spelling import suggestion
+from total_recall.core.text.display import one_line
+from total_recall.core.text.markers import as_outside
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.projects import GLOBAL, as_folder, checkout_of
+from total_recall.ops.recall import Recaller
 from total_recall.store.capture.screening import GLOBAL_HOSTS
-from total_recall.store.search.finder import Finder
 from total_recall.store.vault.node import Node, Scope
+from total_recall.store.vault.store import find_node
+
+# An agent's word that it checked something. `Node.verified` is the user's alone.
+CLAIM = "x_claimed_verified"
 
 
 class Caller(NamedTuple):
@@ -21,8 +26,8 @@ class Caller(NamedTuple):
     folder: str
     # Recorded as the author of what it stores. It is no scope.
     agent: str = ""
-    # One that has its models loaded, for the mode that the settings name.
-    finder: Finder | None = None
+    # A server's, which has its models loaded.
+    recaller: Recaller | None = None
 
     @property
     def project(self) -> str:
@@ -61,31 +66,49 @@ def folder_of(agent: str, typed: str | None) -> str:
     return as_folder(typed or ".")
 
 
-def audience(scope: Scope) -> frozenset[str]:
-    """As the index writes it. The project is no part of it: any agent may ask about any project."""
-    parts = scope._replace(project="")._asdict()
-    return frozenset(f"{part}={name}" for part, name in parts.items() if name)
-
-
 class Visible:
     """The nodes that are for everyone, or for a scope that the caller names in full."""
 
     def __init__(self, nodes: Iterable[Node], scope: Scope) -> None:
-        named = audience(scope)
-        self.nodes = {node.id: node for node in nodes if audience(node.scope) <= named}
+        named = scope.audience
+        self.nodes = {node.id: node for node in nodes if node.scope.audience <= named}
 
-    def get(self, id: str, argument: str) -> Node:
+    def get(self, id: str) -> Node:
         """A hidden node gets the same answer as one that does not exist."""
-        node = self.nodes.get(id.lower().removesuffix(".md"))
-        if node is None:
-            hint = suggestion(id, self.nodes) or "; `recall` shows ids"
-            raise BadUsage(f"{argument}: there is no node {id!r}{hint}")
-        return node
+        return find_node(self.nodes.values(), id, "`recall`")
 
 
-def require_unprotected(node: Node, argument: str) -> None:
-    if node.is_protected or "x_decision" in node.front_matter:
-        raise Failure(
-            f"{argument}: {node.id} is protected, and nothing was changed. "
+class NotAllowed(Failure):
+    """Only the user may do this."""
+
+    def __init__(self, node: Node, standing: str = "the user's") -> None:
+        super().__init__(
+            f"{node.id} is {standing}, and nothing was changed. "
             f"Only the user can change it, with `total-recall vault edit {node.id}`"
         )
+
+
+def require_changeable(node: Node) -> None:
+    """Refuse a node that an agent may not even propose to replace."""
+    if node.is_protected:
+        raise NotAllowed(node, "protected")
+    if node.is_record:
+        raise NotAllowed(node, "a protected record of what happened")
+
+
+def is_claimed(node: Node) -> bool:
+    return str(node.front_matter.get(CLAIM)).lower() == "true"
+
+
+def trust_state(node: Node) -> str:
+    if not node.is_active:
+        return {"superseded": "stale", "deprecated": "rejected"}.get(node.status, "not in force")
+    if node.is_approved:
+        return "verified by the user"
+    return "candidate, verified says an agent" if is_claimed(node) else "candidate"
+
+
+def as_said(node: Node, text: str) -> str:
+    """Outside text is shown as a quotation."""
+    is_outside = node.origin == "external" and not node.is_approved
+    return as_outside(one_line(text)) if is_outside else text

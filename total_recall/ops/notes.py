@@ -1,32 +1,110 @@
-"""`drop`: stop telling agents something, and keep the conversation that it came from."""
+"""Operations on notes: edit, verify, drop and restore. Dropping also takes proposals and nodes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from total_recall.core.errors import BadUsage
+from total_recall.core.errors import BadUsage, ChangedMeanwhile
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.encoding import read_text
+from total_recall.core.text.storable import storable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.report import Report
 from total_recall.memory.dream.persona import withdraw_from_persona
-from total_recall.store import dream_files, proposals
-from total_recall.store.admission.admit import admitting, reconsider, transaction_for
+from total_recall.ops.nodes import (
+    remember,
+    require_all_shown,
+    require_version,
+    require_words,
+)
+from total_recall.store import proposals
+from total_recall.store.admission.admit import changing_vault
+from total_recall.store.document import Document
 from total_recall.store.notes import store
-from total_recall.store.notes.note import DROPPED, Note, parse_day
-from total_recall.store.notes.notebook import Entry, read_entries, replace_entries
+from total_recall.store.notes.note import DROPPED, Note, parse_day, parse_note, split_speaker
+from total_recall.store.notes.notebook import Entry, read_entries, read_notes, replace_entries
 from total_recall.store.notes.vanished import archive_vanished
+from total_recall.store.vault.node import Node, category_for
 from total_recall.store.vault.store import Vault
+
+_MAX_NOTE_CHARACTERS = 2000
 
 _ASIDE = ".dropped"
 _RESTORABLE = (DROPPED, "removed")
 
 
-def drop(workspace: Workspace, ids: Sequence[str]) -> Report:
+def revise_note(workspace: Workspace, found: Document, typed: str, seen: str) -> Report:
+    """Only its words change. A note without an id of its own gets another with them."""
+    text = one_line(storable(typed))
+    require_words(workspace, typed, text)
+    if len(text) > _MAX_NOTE_CHARACTERS:
+        raise BadUsage(
+            f"text has {len(text):,} characters, and a note holds {_MAX_NOTE_CHARACTERS:,}; "
+            "shorten it, or store it with `total-recall remember`"
+        )
+    path, plan, data = workspace.paths.base / found.file, Plan(), {}
+
+    def rewrite(current: str) -> str:
+        number, note = _place_of(found, current, path)
+        require_version(note.text, seen)
+        lines = current.split("\n")
+        lines[number] = _reworded(lines[number], note, text)
+        revised = _notes_by_line("\n".join(lines), path).get(number)
+        if revised is None:
+            raise BadUsage("text would be read as a heading or a date; begin it with a word")
+        data["id"] = revised.id
+        return "\n".join(lines)
+
+    plan.edit(path, rewrite)
+    with workspace.lock("consolidation"):
+        workspace.commit(plan)
+    return Report(f"Saved {data['id']}.", data)
+
+
+def verify_note(workspace: Workspace, found: Document, seen: str) -> Report:
+    """A note fades, so one that the user vouches for becomes a node."""
+    require_version(found.text, seen)
+    candidate = Node(
+        body=split_speaker(found.text)[1] if found.sources else found.text,
+        origin=found.origin,
+        verified=True,
+        category=category_for(found.type),
+        project=found.project,
+        sources=(found.id, *found.sources),
+    )
+    return remember(workspace, candidate, force=False)
+
+
+def _notes_by_line(text: str, path: Path) -> dict[int, Note]:
+    entries = read_entries(text, parse_day(path.stem))
+    return {entry.start + n: note for entry in entries for n, note in enumerate(entry.notes)}
+
+
+def _place_of(found: Document, text: str, path: Path) -> tuple[int, Note]:
+    for number, note in reversed(_notes_by_line(text, path).items()):
+        if note.id == found.id:
+            require_all_shown(text.split("\n")[number], path)
+            return number, note
+    # The id of a line without tags is made of the words that may be shown.
+    if any(note.id == found.id for note in read_notes(storable(text), parse_day(path.stem))):
+        require_all_shown(text, path)
+    raise ChangedMeanwhile("it was changed or moved since you opened it, so nothing was saved")
+
+
+def _reworded(line: str, note: Note, text: str) -> str:
+    tags = line.rfind("<!--") if parse_note(line, None, {}).tags else len(line)
+    start = line.rfind(note.text, 0, tags)
+    if start < 0:  # some of its words stand after its tags
+        return line[: len(line) - len(line.lstrip())] + replace(note, text=text).line()
+    return line[:start] + text + line[start + len(note.text) :]
+
+
+def drop_items(workspace: Workspace, ids: Sequence[str]) -> Report:
     paths, today, found = workspace.paths, workspace.today(), set()
-    with workspace.lock("consolidation"), admitting(workspace) as plan:
+    with workspace.lock("consolidation"), changing_vault(workspace) as transaction:
+        plan = transaction.plan
         entries = list(_entries(workspace, ids))
         for path, entry in entries:
             tags = {"archived": str(today), **entry.note.tags, "reason": DROPPED}
@@ -42,22 +120,22 @@ def drop(workspace: Workspace, ids: Sequence[str]) -> Report:
             if proposal.id in ids:
                 plan.write(proposal.path.with_suffix(_ASIDE), read_text(proposal.path))
                 plan.delete(proposal.path)
-                plan.append(dream_files.rejections(paths), f"{proposal.id}\n")
+                plan.append(paths.rejected_proposals, f"{proposal.id}\n")
                 found.add(proposal.id)
-        transaction = transaction_for(workspace, plan)
-        for id in set(ids) & transaction.planned.nodes.keys():
-            transaction.retire(plan, id, status="deprecated")
+        for id in set(ids) & transaction.nodes.keys():
+            transaction.retire(id, status="deprecated")
             found.add(id)
         _require_all(ids, found.union(one.id for one in _dropped_proposals(workspace)))
     text = f"Dropped {', '.join(ids)}. `total-recall drop --restore` brings it back."
     return Report(text, {"dropped": list(ids)})
 
 
-def restore(workspace: Workspace, ids: Sequence[str]) -> Report:
+def restore_dropped(workspace: Workspace, ids: Sequence[str]) -> Report:
     """A note returns to working memory, whatever took it to the archive."""
     archive_vanished(workspace)
     paths, found = workspace.paths, set()
-    with workspace.lock("consolidation"), admitting(workspace) as plan:
+    with workspace.lock("consolidation"), changing_vault(workspace) as transaction:
+        plan = transaction.plan
         entries = list(_entries(workspace, ids))
         found |= {entry.note.id for path, entry in entries if path == paths.observations}
         for path, entry in entries:
@@ -71,12 +149,11 @@ def restore(workspace: Workspace, ids: Sequence[str]) -> Report:
                 plan.write(proposal.path.with_suffix(".md"), read_text(proposal.path))
                 plan.delete(proposal.path)
                 found.add(proposal.id)
-        rejected = found.union(ids).intersection(read_text(dream_files.rejections(paths)).split())
-        plan.edit(dream_files.rejections(paths), partial(_without_lines, rejected))
-        transaction = transaction_for(workspace, plan)
-        for id in set(ids) & transaction.planned.nodes.keys():
-            if transaction.planned.nodes[id].status == "deprecated":
-                reconsider(transaction, plan, transaction.change(plan, id, status="active"))
+        rejected = found.union(ids).intersection(read_text(paths.rejected_proposals).split())
+        plan.edit(paths.rejected_proposals, partial(_without_lines, rejected))
+        for id in set(ids) & transaction.nodes.keys():
+            if transaction.nodes[id].status == "deprecated":
+                transaction.reconsider(transaction.change(id, status="active"))
             found.add(id)
         waiting = {proposal.id for proposal in proposals.pending(workspace)}
         _require_all(ids, found | rejected | waiting)
@@ -130,7 +207,7 @@ def _without_lines(lines: set[str], text: str) -> str | None:
 
 
 def _dropped_proposals(workspace: Workspace) -> list[proposals.Proposal]:
-    files = sorted(dream_files.staging(workspace.paths).glob(f"*{_ASIDE}"))
+    files = sorted(workspace.paths.proposals.glob(f"*{_ASIDE}"))
     return list(filter(None, (proposals.parse_proposal(read_text(path), path) for path in files)))
 
 

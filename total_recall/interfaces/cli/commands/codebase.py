@@ -1,4 +1,4 @@
-"""An index with nothing to do should start fast, so questions load their modules late."""
+"""`code` and `wiki`. An index with nothing to do should start fast, so questions load late."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,9 @@ import click
 
 from total_recall.codebase.graph.languages import KINDS, NAMES
 from total_recall.codebase.graph.tables import DEFAULT_DEPTH, MAX_DEPTH, code_tree
+from total_recall.codebase.wiki.finding import search_pages
+from total_recall.codebase.wiki.pages import list_outdated, show_page
+from total_recall.codebase.wiki.tables import wiki_tree
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command
@@ -35,7 +38,7 @@ def _asker(workspace: Workspace, limit: int) -> "Asker":
 
 @command("code", Purpose.EXTEND, writes=True)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH)
-def _index(workspace: Workspace, paths: tuple[str, ...]) -> Report:
+def _code_index(workspace: Workspace, paths: tuple[str, ...]) -> Report:
     """Index the source code in a folder or file.
 
     With no PATH, bring all that you indexed before up to date.
@@ -52,7 +55,7 @@ def _index(workspace: Workspace, paths: tuple[str, ...]) -> Report:
 @click.option("--language", type=click.Choice(NAMES), metavar="NAME", help=f"{', '.join(NAMES)}.")
 @_limit(20)
 @click.option("--all-projects", is_flag=True, help="Not only the current folder's code.")
-def _search(
+def _code_search(
     workspace: Workspace, name: str, kind: str, language: str, limit: int, all_projects: bool
 ) -> Report:
     """Find definitions by their name, or a part of it."""
@@ -95,7 +98,7 @@ def _impact(workspace: Workspace, symbol: str, depth: int, limit: int) -> Report
 @click.argument("path", required=False, type=PATH)
 @_kind
 @_limit(500)
-def _list(workspace: Workspace, path: str | None, kind: str, limit: int) -> Report:
+def _code_list(workspace: Workspace, path: str | None, kind: str, limit: int) -> Report:
     """List the symbols of a file or folder, or else what is indexed."""
     from total_recall.codebase.graph.answers import list_roots
 
@@ -106,7 +109,7 @@ def _list(workspace: Workspace, path: str | None, kind: str, limit: int) -> Repo
 
 @command("code", Purpose.EXTEND, writes=True)
 @click.argument("path", type=PATH)
-def _drop(workspace: Workspace, path: str) -> Report:
+def _code_drop(workspace: Workspace, path: str) -> Report:
     """Take an indexed PATH out of the index. Its files stay."""
     return code_tree(workspace).drop(path)
 
@@ -114,7 +117,7 @@ def _drop(workspace: Workspace, path: str) -> Report:
 @command("code", Purpose.EXTEND, writes=True)
 @click.argument("folder", default=".", type=FOLDER)
 @click.option("--remove", is_flag=True, help="Take it out again.")
-def _hook(workspace: Workspace, folder: str, remove: bool) -> Report:
+def _code_hook(workspace: Workspace, folder: str, remove: bool) -> Report:
     """Update the index after each commit in a repository."""
     from total_recall.agents.wiring.launcher import own_launcher
     from total_recall.codebase.graph.hook import install_hook, remove_hook
@@ -126,18 +129,75 @@ def _hook(workspace: Workspace, folder: str, remove: bool) -> Report:
     return install_hook(workspace, folder, own_launcher(workspace).program)
 
 
-main = Group(
+code_command = Group(
     "code",
     Purpose.EXTEND,
     help="Index source code, and ask what is defined where and who calls it.",
     commands={
-        "index": _index,
-        "search": _search,
+        "index": _code_index,
+        "search": _code_search,
         "callers": _callers,
         "callees": _callees,
         "impact": _impact,
-        "list": _list,
+        "list": _code_list,
+        "drop": _code_drop,
+        "hook": _code_hook,
+    },
+)
+
+
+@command("wiki", Purpose.EXTEND, writes=True)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH)
+def _ingest(workspace: Workspace, paths: tuple[str, ...]) -> Report:
+    """Index the Markdown in a folder or file.
+
+    With no PATH, bring all that you ingested before up to date.
+    """
+    tree = wiki_tree(workspace)
+    if not paths and not tree.roots():
+        raise click.UsageError("give a PATH, such as docs; none has been ingested yet")
+    return tree.refresh(paths)
+
+
+@command("wiki", Purpose.EXTEND, free_text=True)
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--limit", metavar="N", type=click.IntRange(min=1), default=10, help="Default: 10.")
+@click.option("--all-projects", is_flag=True, help="Not only the current folder's pages.")
+def _search(workspace: Workspace, words: tuple[str, ...], limit: int, all_projects: bool) -> Report:
+    """Find pages by what they say."""
+    return search_pages(workspace, " ".join(words), "" if all_projects else ".", limit)
+
+
+@command("wiki", Purpose.EXTEND)
+@click.argument("page")
+def _get(workspace: Workspace, page: str) -> Report:
+    """Print a page with its links and backlinks. PAGE is an id, a path or a title."""
+    return show_page(workspace, page, ".")
+
+
+@command("wiki", Purpose.EXTEND)
+@click.argument("path", required=False, type=PATH)
+def _outdated(workspace: Workspace, path: str | None) -> Report:
+    """List the files that are new, changed or deleted since they were ingested."""
+    return list_outdated(workspace, path, ".")
+
+
+@command("wiki", Purpose.EXTEND, writes=True)
+@click.argument("path", type=PATH)
+def _drop(workspace: Workspace, path: str) -> Report:
+    """Take an ingested PATH out of the index. Its files stay."""
+    return wiki_tree(workspace).drop(path)
+
+
+wiki_command = Group(
+    "wiki",
+    Purpose.EXTEND,
+    help="Index Markdown documents, and search them and their links.",
+    commands={
+        "ingest": _ingest,
+        "search": _search,
+        "get": _get,
+        "outdated": _outdated,
         "drop": _drop,
-        "hook": _hook,
     },
 )

@@ -1,24 +1,55 @@
+"""The user's own commands, plugins and decisions."""
+
 import functools
+import os
+import stat
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 import click
 
 from total_recall.core.errors import BadUsage
-from total_recall.core.text.encoding import decode
+from total_recall.core.text.encoding import NotText, decode, parse_text
 from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.projects import project_folder
+from total_recall.core.workspace.projects import GLOBAL, project_folder
 from total_recall.core.workspace.report import Report
 from total_recall.extensions.commands import manage, reports
-from total_recall.interfaces.cli.command import FOLDER, Command, Group, Purpose, command
+from total_recall.extensions.decisions.question import MAX_CHARACTERS, pose
+from total_recall.extensions.decisions.recording import decide
+from total_recall.extensions.plugins import installing, inventory
+from total_recall.interfaces.cli.command import (
+    FOLDER,
+    PATH,
+    Command,
+    GivenPath,
+    Group,
+    Purpose,
+    command,
+)
 from total_recall.interfaces.cli.verb import VerbCommand, confirm, run_options
 from total_recall.store.commands import scopes
 from total_recall.store.commands.catalogue import current_folder
 from total_recall.store.commands.scopes import Scope
 from total_recall.store.commands.script import RISKS, with_header
 from total_recall.store.commands.store import MAX_BYTES
+
+_deploy = click.option(
+    "--project",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Deploy into this project, not into the workspace.",
+)
+# Its folder may be gone by now.
+_deployed = click.option(
+    "--project",
+    metavar="DIR",
+    type=GivenPath(path_type=Path),
+    help="The one that is deployed into this project.",
+)
+
+_MAX_BYTES = 4 * MAX_CHARACTERS
 
 
 def _scoped(function: Callable[..., Report]) -> Callable[..., Report]:
@@ -176,7 +207,7 @@ def report(workspace: Workspace, run: str | None, wait: bool) -> Report:
     return reports.show_run(workspace, run, wait=wait) if run else reports.list_runs(workspace)
 
 
-main = Group(
+command_command = Group(
     "command",
     Purpose.EXTEND,
     help="Turn your scripts into commands, and look after them.",
@@ -193,3 +224,142 @@ main = Group(
         "report": report,
     },
 )
+
+
+@command("plugin", Purpose.EXTEND)
+@click.argument("source", type=PATH)
+@_deploy
+def _plan(workspace: Workspace, source: str, project: Path | None) -> Report:
+    """Show what a plugin would write and be granted, and the plan's hash.
+
+    SOURCE is a folder or a git URL, which may end in #BRANCH, #TAG or #COMMIT. This changes no
+    file and runs none of the plugin's code. It exits 1 if there are conflicts.
+    """
+    return installing.install(workspace, source, project, None)
+
+
+@command("plugin", Purpose.EXTEND, writes=True)
+@click.argument("source", type=PATH)
+@click.option("--hash", metavar="SHA256", required=True, help="As `plugin plan` printed it.")
+@_deploy
+def _apply(workspace: Workspace, source: str, hash: str, project: Path | None) -> Report:
+    """Install a plugin, unless anything has changed since its plan.
+
+    A plugin's code runs with your rights, and is not sandboxed.
+    """
+    return installing.install(workspace, source, project, hash)
+
+
+@command("plugin", Purpose.EXTEND)
+@click.argument("name", required=False)
+@_deployed
+def _verify(workspace: Workspace, name: str | None, project: Path | None) -> Report:
+    """Check that plugins' files are as shipped, and their nodes valid SSSS.
+
+    It exits 1 if it finds a difference.
+    """
+    return inventory.verify(workspace, name, project)
+
+
+@command("plugin", Purpose.EXTEND, writes=True)
+@click.argument("name")
+@click.option("--hash", metavar="SHA256", help="Apply the plan that has this hash.")
+@click.option("--source", metavar="SOURCE", help="Default: where it came from.")
+@_deployed
+def _upgrade(
+    workspace: Workspace, name: str, hash: str | None, source: str | None, project: Path | None
+) -> Report:
+    """Show the plan for an upgrade, or with --hash apply it. Your edits are kept."""
+    return installing.upgrade(workspace, name, source, project, hash)
+
+
+@command("plugin", Purpose.EXTEND, writes=True)
+@click.argument("name")
+@_deployed
+def _remove_plugin(workspace: Workspace, name: str, project: Path | None) -> Report:
+    """Remove a plugin, but for the files and nodes that you edited."""
+    return installing.remove(workspace, name, project)
+
+
+@command("plugin", Purpose.EXTEND)
+def _list_plugins(workspace: Workspace) -> Report:
+    """List the installed plugins."""
+    return inventory.list_plugins(workspace)
+
+
+plugin_command = Group(
+    "plugin",
+    Purpose.EXTEND,
+    help="Install commands, connectors, nodes and skills from a folder or a git URL.",
+    commands={
+        "plan": _plan,
+        "apply": _apply,
+        "verify": _verify,
+        "upgrade": _upgrade,
+        "remove": _remove_plugin,
+        "list": _list_plugins,
+    },
+)
+
+
+@command("decide", Purpose.EXTEND, writes=True)
+@click.argument("words", metavar="QUESTION", nargs=-1, required=True)
+@click.option("--choice", "choices", metavar="ANSWER", multiple=True, help="Give two or more.")
+@click.option("--scale", metavar="STEPS", help="From lowest to highest: 1..5, or low,medium,high.")
+@click.option(
+    "--fallback",
+    metavar="ANSWER",
+    required=True,
+    help="The answer if the model is unsure, or there is none.",
+)
+@click.option(
+    "--threshold", metavar="0..1", default=0.7, help="The least confidence. Default: 0.7."
+)
+@click.option(
+    "--input", "file", metavar="FILE", type=click.File("rb"), help="What to judge; - is stdin."
+)
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, help="Record it in this project. Default: globally."
+)
+def decide_command(
+    workspace: Workspace,
+    words: tuple[str, ...],
+    choices: tuple[str, ...],
+    scale: str | None,
+    fallback: str,
+    threshold: float,
+    file: BinaryIO | None,
+    project: str | None,
+) -> Report:
+    """Have a model make a choice, say yes or no, or give a score.
+
+    It prints only the answer, and records the decision as a node.
+    """
+    if not file and _is_piped():  # it is not read unasked: it may feed a loop around this command
+        workspace.warn("stdin is not read; to have it judged, add `--input -`")
+    question = pose(" ".join(words), choices, scale, fallback, threshold, _read_input(file))
+    return decide(
+        workspace,
+        question,
+        GLOBAL if project is None else workspace.project_at(project_folder(project)),
+    )
+
+
+def _is_piped() -> bool:
+    try:
+        return stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode)
+    except OSError:  # replaced by something that is no file
+        return False
+
+
+def _read_input(file: BinaryIO | None) -> str:
+    data = file.read(_MAX_BYTES + 1) if file else b""
+    if len(data) > _MAX_BYTES:
+        raise BadUsage(f"--input has over {MAX_CHARACTERS:,} characters; give only what matters")
+    try:
+        text = parse_text(data, "--input")
+    except NotText as error:
+        raise BadUsage(str(error)) from None
+    if file and not text.strip():
+        raise BadUsage("--input is empty, so there is nothing to judge")
+    return text

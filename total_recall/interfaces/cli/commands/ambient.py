@@ -1,0 +1,98 @@
+"""The commands that add events, interrupts and reminders."""
+
+import sys
+
+import click
+
+from total_recall.ambient import reminders
+from total_recall.ambient.sensors.publish import emit
+from total_recall.context.hooks import interrupts
+from total_recall.core.errors import BadUsage
+from total_recall.core.text.display import one_line
+from total_recall.core.text.encoding import decode, parse_text, read_stream
+from total_recall.core.text.storable import storable
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.projects import GLOBAL, project_folder
+from total_recall.core.workspace.report import Report
+from total_recall.interfaces.cli.command import FOLDER, Group, Purpose, command
+
+# Far more than fits, since private spans and secrets do not count.
+_MAX_BYTES = 2**20
+
+
+@command("emit", Purpose.AMBIENT, writes=True)
+def emit_command(workspace: Workspace) -> Report:
+    """Put events on the bus, read as JSONL from stdin."""
+    if sys.stdin.isatty():
+        raise BadUsage("emit reads events from a pipe or a file; see `total-recall emit --help`")
+    return emit(workspace, decode(read_stream(sys.stdin.buffer, "stdin"))[0])
+
+
+@command("interrupt", Purpose.AMBIENT, writes=True, free_text=True)
+@click.argument("text", nargs=-1, required=True, metavar="TEXT")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, help="Only for this project. Default: everywhere."
+)
+def interrupt_command(workspace: Workspace, text: tuple[str, ...], project: str | None) -> Report:
+    """Leave a message that your agent sees with its next prompt.
+
+    With - as TEXT, the text is read from stdin.
+    """
+    given = (
+        parse_text(read_stream(sys.stdin.buffer, "stdin", _MAX_BYTES), "stdin")
+        if text == ("-",)
+        else " ".join(text)
+    )
+    line = one_line(storable(given))
+    if not line:
+        raise BadUsage("TEXT is empty; say what the agent should hear")
+    if len(line) > interrupts.MOST_CHARACTERS:
+        raise BadUsage(
+            f"TEXT has {len(line):,} characters and the limit is {interrupts.MOST_CHARACTERS:,}; "
+            "save it to a file, and name the file instead"
+        )
+    name, record = interrupts.draft(
+        line, GLOBAL if project is None else workspace.project_at(project_folder(project))
+    )
+    plan = Plan()
+    plan.write_json(workspace.paths.state / interrupts.FOLDER / name, record)
+    workspace.commit(plan)
+    return Report("Your agent will see it with the next prompt.", record)
+
+
+@command("reminders", Purpose.AMBIENT, writes=True)
+@click.argument("text")
+@click.argument("when", nargs=-1, required=True)
+def add(workspace: Workspace, text: str, when: tuple[str, ...]) -> Report:
+    """Put TEXT in the buffer at a time such as "in 2h" or "tomorrow 9:00"."""
+    return reminders.add_reminder(workspace, text, " ".join(when))
+
+
+@command("reminders", Purpose.AMBIENT)
+def list_(workspace: Workspace) -> Report:
+    """Show what is due, then what is to come."""
+    return reminders.list_reminders(workspace)
+
+
+@command("reminders", Purpose.AMBIENT, writes=True)
+@click.argument("id")
+@click.argument("when", nargs=-1)
+def snooze(workspace: Workspace, id: str, when: tuple[str, ...]) -> Report:
+    """Put one off until WHEN, or for an hour."""
+    return reminders.snooze_reminder(workspace, id, " ".join(when) or "in 1h")
+
+
+@command("reminders", Purpose.AMBIENT, writes=True)
+@click.argument("id")
+def dismiss(workspace: Workspace, id: str) -> Report:
+    """Take one out of the buffer for good."""
+    return reminders.dismiss_reminder(workspace, id)
+
+
+reminders_command = Group(
+    "reminders",
+    Purpose.AMBIENT,
+    help="Add, list, snooze and dismiss reminders and questions.",
+    commands={"add": add, "list": list_, "snooze": snooze, "dismiss": dismiss},
+)
