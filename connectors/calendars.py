@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from total_recall.ambient.sensors.calendars.client import fetch_window
 from total_recall.ambient.sensors.calendars.occurrence import UNTITLED, Occurrence
 from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.digest import digest
 from total_recall.core.workspace.home import Workspace
@@ -17,7 +18,8 @@ from total_recall.store.events.event import Event
 _IMPORTANCE = ((2, 0.95), (6, 0.8), (24, 0.65))
 _FAR_OFF, _ALL_DAY_AT_MOST = 0.5, 0.65
 # How far an appointment is followed when it leaves the window, before it counts as cancelled.
-_SEARCHED_BEFORE, _SEARCHED_AFTER = timedelta(days=31), timedelta(days=366)
+_SEARCHED_BEFORE = timedelta(days=limits.CALENDAR_BEFORE_DAYS)
+_SEARCHED_AFTER = timedelta(days=limits.CALENDAR_AFTER_DAYS)
 _NO_WORDS: Record = {"title": UNTITLED, "location": "", "attendees": []}
 
 

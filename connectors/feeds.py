@@ -4,13 +4,13 @@ import re
 
 from total_recall.ambient.sensors.connector import Poll, Source
 from total_recall.ambient.sensors.feeds import Item, fetch_feed
+from total_recall.core import limits
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.store.events.event import Event
 
 _ORDINARY, _MATCHING = 0.2, 0.6
-_AT_FIRST, _PER_SWEEP = 3, 50
 # Beyond what the feed holds now, in case an item drops out and comes back.
 _REMEMBERED = 1000
 
@@ -26,8 +26,8 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
     is_first = "seen" not in state
     events = {item.id: _event(workspace, source, item) for item in unseen}
     ranked = list(events) if is_first else sorted(events, key=lambda id: -events[id].importance)
-    announced = ranked[: _AT_FIRST if is_first else _PER_SWEEP]
-    waiting = set() if is_first else set(ranked[_PER_SWEEP:])
+    announced = ranked[: limits.FIRST_FEED_ENTRIES if is_first else limits.FEED_ENTRIES_PER_SWEEP]
+    waiting = set() if is_first else set(ranked[limits.FEED_ENTRIES_PER_SWEEP :])
     gone = [id for id in seen if id not in items][:_REMEMBERED]
     state = {
         "seen": [*(id for id in items if id not in waiting), *gone],

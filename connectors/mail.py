@@ -5,6 +5,7 @@ from datetime import datetime
 from total_recall.ambient.sensors.connector import Poll, Source
 from total_recall.ambient.sensors.mail.arrivals import MailCursor, new_mail
 from total_recall.ambient.sensors.mail.scoring import Rated, rate
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.display import shorten
 from total_recall.core.workspace.home import Workspace
@@ -12,7 +13,6 @@ from total_recall.core.workspace.records import Record
 from total_recall.store.events.event import Event
 
 _WORTH_KNOWING = 0.4
-_SNIPPET_CHARACTERS = 300
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
@@ -37,7 +37,7 @@ def _event(source: Source, rated: Rated, now: datetime) -> Event:
         "date": stamp(mail.date),
         "msg_id": mail.id,
         "account": source.name,
-        "snippet": shorten(mail.text, _SNIPPET_CHARACTERS),
+        "snippet": shorten(mail.text, limits.MAIL_SNIPPET_CHARACTERS),
         "vip": rated.vip,
     }
     return Event(

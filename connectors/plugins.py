@@ -4,12 +4,13 @@ import shutil
 
 from total_recall.ambient.sensors.connector import Poll, Source
 from total_recall.ambient.sensors.drop_ins import poll_program
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.encoding import to_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.installed import Installed, read_installed
 from total_recall.core.workspace.records import Record
-from total_recall.extensions.commands.running import MAX_PINNED_BYTES, copy_out, granted_variables
+from total_recall.extensions.commands.running import copy_out, granted_variables
 from total_recall.store.commands.script import interpreter, sha256
 from total_recall.store.commands.store import read_plain_file
 
@@ -34,7 +35,7 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
 def _approved_files(workspace: Workspace, plugin: Installed) -> dict[str, bytes]:
     files = {}
     for name, approved in plugin.pinned.items():
-        data = read_plain_file(path := plugin.top(workspace) / name, MAX_PINNED_BYTES)
+        data = read_plain_file(path := plugin.top(workspace) / name, limits.PINNED_BYTES)
         if data is None or sha256(data) != approved:
             raise Failure(
                 f"{path} {'is gone' if data is None else 'has changed'} since you approved it; "

@@ -161,7 +161,7 @@ def test_bad_files_give_what_they_can(shop, cli):
 
 
 def test_a_file_that_takes_too_long_to_parse_is_skipped(shop, cli, monkeypatch):
-    monkeypatch.setattr("total_recall.codebase.graph.parsing._MAX_SECONDS", 0)
+    monkeypatch.setattr("total_recall.core.limits.PARSE_SECONDS", 0)
     write({"slow.py": "def slow(): ...\n"})
     assert "Skipped 1 unparsable." in cli.ok("code", "index")
 

@@ -1,58 +1,23 @@
-"""docs/limits.md gives the values that the code has."""
+"""The limits that the code has are those that docs/limits.md gives."""
 
-import importlib
 import re
-from datetime import timedelta
-from functools import reduce
 from pathlib import Path
 
-from total_recall.core.workspace.home import open_workspace
+from generated import LIMITS_PAGE
 
-PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
-# A number, its unit if that needs converting, and the setting that it is the default of.
-FIGURE = r"(\d[\d,]*(?:\.\d+)?) ?(MB|KB|day|hour|minute)?(?:[a-z ]*\(`([\w.]+)`\))?"
-FACTORS = {
-    "MB": (2**20, 10**6),
-    "KB": (2**10, 10**3),
-    "day": (86_400,),
-    "hour": (3600,),
-    "minute": (60,),
-}
+from total_recall.core import limits
+
+SOURCE = [Path(__file__).parents[2] / folder for folder in ("total_recall", "connectors")]
 
 
-def constants(comment):
-    """A name without a module is in that of the name before it. `#` counts a sequence."""
-    module = ""
-    for word in comment.split():
-        named, _, name = word.removeprefix("#").rpartition(".")
-        module = named or module
-        value = getattr(importlib.import_module(f"total_recall.{module}"), name)
-        if word.startswith("#"):
-            yield len(value)
-        elif isinstance(value, dict):
-            yield from value.values()
-        else:
-            yield value.total_seconds() if isinstance(value, timedelta) else value
+def test_every_limit_is_on_the_page_and_is_used():
+    code = "".join(path.read_text() for folder in SOURCE for path in folder.rglob("*.py"))
+    names = {name for name in vars(limits) if name.isupper()}
+    assert names == set(re.findall(r"\{([A-Z_]+)", LIMITS_PAGE.read_text()))
+    assert names == set(re.findall(r"\blimits\.([A-Z_]+)", code))
 
 
-def is_true(row, settings):
-    values = constants("".join(re.findall("<!--(.*)-->", row)))
-    for number, unit, setting in re.findall(FIGURE, row.split("|")[2]):
-        value = reduce(getattr, setting.split("."), settings) if setting else next(values, None)
-        written = float(number.replace(",", ""))
-        if all(value != written * factor for factor in (1, *FACTORS.get(unit, ()))):
-            return False
-    return next(values, None) is None
-
-
-def test_every_figure_is_that_of_its_constant_or_setting(home):
-    rows = [line for line in PAGE.read_text().splitlines() if line.startswith("| ")]
-    settings = open_workspace().settings
+def test_the_page_has_no_figure_of_its_own():
+    rows = [line for line in LIMITS_PAGE.read_text().splitlines() if line.startswith("| ")]
     assert len(rows) > 100
-    assert [row for row in rows if not is_true(row, settings)] == []
-
-
-def test_a_wrong_or_unchecked_figure_is_noticed():
-    row = "| A query | %s | refused <!-- store.search.question.MAX_BYTES --> |"
-    verdicts = [is_true(row % limit, None) for limit in ("64 KB", "65 KB", "64 KB, 2 lines", "few")]
-    assert verdicts == [True, False, False, False]
+    assert [row for row in rows if re.search(r"\d", row.split("|")[2])] == []

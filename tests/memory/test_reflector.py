@@ -40,7 +40,7 @@ def test_below_the_threshold_nothing_happens(cli, home, model):
 def test_a_backfill_is_consolidated_on_the_way(cli, full, monkeypatch):
     monkeypatch.setattr("total_recall.memory.observer.backlog._CHUNK", 10)
     monkeypatch.setattr("total_recall.memory.observer.notetaker._MESSAGES_PER_COMMIT", 10)
-    monkeypatch.setattr("total_recall.memory.reflector.reflect._MOST_THRESHOLDS", 2)
+    monkeypatch.setattr("total_recall.core.limits.BACKFILL_THRESHOLDS", 2)
     said = [f"We decided that crate{number}x holds the spare cables." for number in range(150)]
     assert cli.data("observer", full.say(*said))["notes"] == len(said)
     assert full.read("logs/reflector.log").count("and archived") > 2

@@ -58,14 +58,14 @@ def test_remote_that_is_pushed_to_for_ever(home, tmp_path):
 
 
 def test_program_that_never_prints_its_secret(home, monkeypatch):
-    monkeypatch.setattr("total_recall.core.settings.reader._SECRET_COMMAND_SECONDS", 0.2)
+    monkeypatch.setattr("total_recall.core.limits.SECRET_COMMAND_SECONDS", 0.2)
     settings = {"enabled": True, "token_command": "sleep 600", "base_url": "http://127.0.0.1:1"}
     home.configure(connectors={"todoist": settings})
     assert_refused(home, "sensor-sweep --only todoist", "sleep did not finish in 0.2 s")
 
 
 def test_call_of_a_connector_that_never_ends(home, monkeypatch):
-    monkeypatch.setattr("total_recall.ambient.sensors.reading._LONGEST_CALL_SECONDS", 0.2)
+    monkeypatch.setattr("total_recall.core.limits.CONNECTOR_CALL_SECONDS", 0.2)
     install(home, "gog", "import time; time.sleep(600)")
     home.configure(connectors={"calendar": {"enabled": True, "provider": "gog"}})
     assert_refused(home, "sensor-sweep --only calendar", "gog did not finish in 0.2 s")

@@ -1,15 +1,30 @@
 """The files that are written from the code. `make generated` runs this to refresh them."""
 
+import re
+from functools import reduce
 from pathlib import Path
 
 import click
 import promises
 
+from total_recall.core import limits
+from total_recall.core.settings.reader import Reader
+from total_recall.core.settings.root import Settings
 from total_recall.core.settings.sample import render_sample
 from total_recall.interfaces.cli.main import root
 from total_recall.ops.schedule.lines import render_example
 
 REPOSITORY = Path(__file__).parents[2]
+LIMITS_PAGE = Path(__file__).with_name("limits.md")
+UNITS = {
+    "MiB": 2**20,
+    "MB": 10**6,
+    "KiB": 2**10,
+    "KB": 10**3,
+    "day": 86_400,
+    "hour": 3600,
+    "minute": 60,
+}
 
 
 def command_sections(command, name, parent=None):
@@ -25,10 +40,31 @@ def render_commands():
     return "\n".join([head, *command_sections(root, "total-recall")])
 
 
+def render_limits():
+    """{NAME} is a limit and {a.name} a setting's default. `/unit` divides, and `.count` counts."""
+    defaults = Reader(Path(), {}).section(Settings, {})
+
+    def part(value, name):
+        return (
+            len(value)
+            if name == "count"
+            else value[name]
+            if isinstance(value, dict)
+            else getattr(value, name)
+        )
+
+    def figure(match):
+        value = reduce(part, match[1].split("."), limits if match[1][0].isupper() else defaults)
+        return f"{value / UNITS.get(match[2], 1):,.10g}"
+
+    return re.sub(r"\{([\w.-]+)(?:/(\w+))?\}", figure, LIMITS_PAGE.read_text())
+
+
 FILES = {
     "config/aie.yaml": render_sample,
     "crontab.example": render_example,
     "docs/commands.md": render_commands,
+    "docs/limits.md": render_limits,
     "tests/promises.txt": promises.render,
 }
 

@@ -41,9 +41,6 @@ EVENTS: dict[str, dict[str, str]] = {
     "openclaw": {"SessionStart": "", "Stop": ""},
 }
 
-# Beyond 10,000 characters Claude Code and Codex cut the text, and OpenClaw beyond 20,000.
-MOST_TOKENS = {"claude-code": 2450, "codex": 2450, "openclaw": 4900}
-
 
 def reply(host: str, event: str, text: str) -> dict[str, object] | None:
     """None stands for no output."""

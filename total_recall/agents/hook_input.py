@@ -6,14 +6,13 @@ import select
 import sys
 import time
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.workspace.projects import GLOBAL, KnownProjects
 
 # For an agent that serves as a model, or is run by a script that wants no memory.
 OFF_SWITCH = "TOTAL_RECALL_NO_HOOKS"
 
-_MOST_BYTES = 8 * 2**20
-_PATIENCE_SECONDS = 0.5
 
 # A name of its own, which a version that does not know it ignores.
 TRIAL = "Trial"
@@ -85,11 +84,13 @@ def read_payload() -> dict[str, object]:
     if sys.stdin is None:
         raise BadUsage("expected a JSON object on stdin, which is closed")
     stdin, data = sys.stdin.fileno(), bytearray()
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + limits.HOOK_INPUT_SECONDS
     while _is_ready(stdin, deadline - time.monotonic()) and (chunk := os.read(stdin, 2**20)):
         data += chunk
-        if len(data) > _MOST_BYTES:
-            raise BadUsage(f"the event on stdin is over the limit of {_MOST_BYTES >> 20} MB")
+        if len(data) > limits.HOOK_INPUT_BYTES:
+            raise BadUsage(
+                f"the event on stdin is over the limit of {limits.HOOK_INPUT_BYTES >> 20} MB"
+            )
         may_be_whole = chunk.rstrip().endswith(b"}") and not _is_ready(stdin, 0)
         if may_be_whole and (payload := _parse(data)) is not None:
             return payload

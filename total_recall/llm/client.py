@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.errors import Failure
 from total_recall.core.text.display import count_tokens
@@ -21,7 +22,6 @@ from total_recall.llm.routes import Route, fit_for, listed_names, routes_for
 
 T = TypeVar("T")
 
-_MAX_REPLY_TOKENS = 4000
 _LEAST_ROOM_TOKENS = 200
 # Code, numbers and ids take more tokens than our estimate says.
 _MARGIN = 1.5
@@ -52,7 +52,7 @@ class Model:
     def room(self, bare: Prompt) -> int:
         """How many tokens of material fit beside a prompt, in every model and in the caps."""
         fixed, cap = bare.tokens() * _MARGIN, self._ledger.tightest("tokens")
-        left = cap.left - fixed - self._reply_tokens(_MAX_REPLY_TOKENS)
+        left = cap.left - fixed - self._reply_tokens(limits.MODEL_REPLY_TOKENS)
         if left < _LEAST_ROOM_TOKENS * _MARGIN:
             raise cap.refusal()
         if len(closed := self._closed(self._routes)) == len(self._routes):
@@ -115,7 +115,7 @@ class Model:
     def _reply_tokens(self, most: int) -> int:
         budget = self._workspace.settings.models.budget
         least_cap = min(budget.daily_tokens, budget.weekly_tokens or budget.daily_tokens)
-        return min(most, _MAX_REPLY_TOKENS, least_cap // 4)
+        return min(most, limits.MODEL_REPLY_TOKENS, least_cap // 4)
 
     def _call(
         self, choice: routing.Choice, prompt: Prompt, key: str, check: Callable[[Reply], T]

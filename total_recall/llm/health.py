@@ -9,6 +9,7 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import takewhile
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.workspace.records import Record
 from total_recall.llm.calls import Call, grouped, moving_average
@@ -16,8 +17,8 @@ from total_recall.llm.errors import ModelDown, RateLimited
 
 _OUTAGES_BEFORE_COOLING = 3
 _FIRST_WAIT = timedelta(minutes=1)
-_LONGEST_GUESS = timedelta(minutes=30)
-_LONGEST_WAIT = timedelta(days=1)
+_LONGEST_GUESS = timedelta(minutes=limits.COOLDOWN_MINUTES)
+_LONGEST_WAIT = timedelta(days=limits.RETRY_AFTER_DAYS)
 _HEALTHY = 0.75
 
 

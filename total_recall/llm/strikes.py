@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 
+from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_json
-
-LIMIT = 3
 
 
 class Strikes:
@@ -20,7 +19,7 @@ class Strikes:
         return self._counts.get(id, 0)
 
     def set_aside(self) -> set[str]:
-        return {id for id, count in self._counts.items() if count >= LIMIT}
+        return {id for id, count in self._counts.items() if count >= limits.STRIKES}
 
     def add(self, plan: Plan, ids: Iterable[str]) -> None:
         """Call it at most once a run for the same input."""

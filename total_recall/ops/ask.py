@@ -3,6 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.origin import Origin, lowest
 from total_recall.core.text.display import clip_tokens, count_tokens, counted, one_line
 from total_recall.core.text.markers import as_outside
@@ -22,9 +23,6 @@ from total_recall.store.search.display import heading, quoted, show_hits
 from total_recall.store.search.snippets import snippet
 from total_recall.store.search.terms import query_terms
 
-_EVIDENCE_LIMIT = 20
-
-_EXCERPT_CHARACTERS = 1500
 _SHOWN_WITHOUT_MODEL = 5
 
 
@@ -35,7 +33,9 @@ class _Claim(NamedTuple):
 
 
 def ask(workspace: Workspace, question: str, project: str | None) -> Report:
-    evidence = Recaller(workspace).recall(question, Filters(project=project), _EVIDENCE_LIMIT)
+    evidence = Recaller(workspace).recall(
+        question, Filters(project=project), limits.EVIDENCE_RESULTS
+    )
     model = Model(workspace, "ask")
     if not evidence:
         return _report("I do not know: nothing in memory bears on that.", model, [], [])
@@ -68,7 +68,7 @@ def _claims(workspace: Workspace, model: Model, question: str, evidence: list[Hi
     room = model.room(make_prompt(workspace, "ask"))
     question = clip_tokens(one_line(question), room // 4)
     room -= count_tokens(question)
-    width, terms = min(_EXCERPT_CHARACTERS, room // 2), query_terms(question)
+    width, terms = min(limits.EXCERPT_CHARACTERS, room // 2), query_terms(question)
     texts = (quoted(hit.document, snippet(hit.document.text, terms, width)[0]) for hit in evidence)
     shown = [
         (hit, f"{heading(workspace, hit.document)}\n{text}")

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Literal, get_args
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure, naming
 from total_recall.core.text.claims import is_negative
 from total_recall.core.text.contradictions import contradiction
@@ -34,8 +35,6 @@ from total_recall.store.vault.tombstones import Tombstones
 
 _CITATION = r"(?i) ?\[source: ?([^\[\]\s]+) ?\]"
 
-# One call merges no more than it can list.
-_MOST_GROUPS = 20
 # The node to keep, then its near-copies.
 Group = list[Node]
 CaptureType = Literal["decision", "learning", "task", "error", "conversation", "atom"]
@@ -196,7 +195,7 @@ def consolidate(
             if _may_merge(node) and (project is None or node.project in (GLOBAL, project))
         )
         found = list(_groups(nodes, threshold))
-        groups = found[:_MOST_GROUPS]
+        groups = found[: limits.MERGED_GROUPS]
         for group in groups if confirm else ():
             _merge_group(vault, group)
     if not groups:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage, ChangedMeanwhile
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.encoding import read_text
@@ -29,8 +30,6 @@ from total_recall.store.notes.vanished import archive_vanished
 from total_recall.store.vault.node import Node, category_for
 from total_recall.store.vault.store import Vault
 
-_MAX_NOTE_CHARACTERS = 2000
-
 _ASIDE = ".dropped"
 _RESTORABLE = (DROPPED, "removed")
 
@@ -39,9 +38,10 @@ def revise_note(workspace: Workspace, found: Document, typed: str, seen: str) ->
     """Only its words change. A note without an id of its own gets another with them."""
     text = one_line(storable(typed))
     require_words(workspace, typed, text)
-    if len(text) > _MAX_NOTE_CHARACTERS:
+    if len(text) > limits.EDITED_NOTE_CHARACTERS:
         raise BadUsage(
-            f"text has {len(text):,} characters, and a note holds {_MAX_NOTE_CHARACTERS:,}; "
+            f"text has {len(text):,} characters, "
+            f"and a note holds {limits.EDITED_NOTE_CHARACTERS:,}; "
             "shorten it, or store it with `total-recall remember`"
         )
     path, plan, data = workspace.paths.base / found.file, Plan(), {}

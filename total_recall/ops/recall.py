@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage, explain, naming
 from total_recall.core.text.display import count_tokens
 from total_recall.core.text.spelling import require_choice
@@ -13,9 +14,6 @@ from total_recall.core.workspace.report import Report
 from total_recall.store.document import KINDS, MODES, Document, Filters, Hit, Kind, Mode
 from total_recall.store.search.finder import Finder
 from total_recall.store.search.question import parse_bounds
-
-_MOST_SYMBOLS = 3
-_MOST_PAGES = 2
 
 
 def filters_for(
@@ -122,7 +120,7 @@ def _symbols(
     from total_recall.codebase.graph.finding import matching_symbols
     from total_recall.codebase.trees.walking import shown_path
 
-    for found in matching_symbols(workspace, text, project, _MOST_SYMBOLS):
+    for found in matching_symbols(workspace, text, project, limits.RELATED_SYMBOLS):
         pointer = f"{found.title} ({shown_path(found.path, folder)}:{found.symbol.line})"
         yield Related(pointer, found.shown(folder), found.to_record())
 
@@ -131,5 +129,5 @@ def _pages(workspace: Workspace, text: str, project: str | None, folder: str) ->
     from total_recall.codebase.trees.walking import shown_path
     from total_recall.codebase.wiki.finding import matching_pages
 
-    for found in matching_pages(workspace, text, project, _MOST_PAGES):
+    for found in matching_pages(workspace, text, project, limits.RELATED_PAGES):
         yield Related(shown_path(found.page.path, folder), found.shown(folder), found.to_record())

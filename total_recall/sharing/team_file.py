@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.digest import digest
 from total_recall.core.text.encoding import read_text
@@ -13,8 +14,6 @@ from total_recall.core.workspace.records import Record, parse_record, to_jsonl
 from total_recall.store.erase.team_copies import withdrawal
 from total_recall.store.export_format import HEADER, has_content, read_lines, text_in
 from total_recall.store.vault.node import Node, title_of
-
-_MOST_MEGABYTES = 5
 
 
 def version_in(node: Node) -> str:
@@ -113,5 +112,7 @@ class TeamFile:
         for path in (self.path.parent, self.path, self.path.with_name(".gitattributes")):
             if path.is_symlink():
                 raise BadUsage(f"{path} is a link; replace it with what it points to")
-        if self.path.exists() and self.path.stat().st_size > _MOST_MEGABYTES * 2**20:
-            raise Failure(f"{self.path} is over the limit of {_MOST_MEGABYTES} MB; share less")
+        if self.path.exists() and self.path.stat().st_size > limits.TEAM_FILE_MEGABYTES * 2**20:
+            raise Failure(
+                f"{self.path} is over the limit of {limits.TEAM_FILE_MEGABYTES} MB; share less"
+            )

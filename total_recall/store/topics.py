@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.digest import digest
@@ -24,8 +25,6 @@ Status = Literal["pending", "paused", "done"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 STATUSES: tuple[Status, ...] = get_args(Status)
 
-MAX_TOPIC = 300
-MAX_NOTES = 2000
 # Results and topics change together, and `forget` holds this lock too.
 LOCK = "vault"
 
@@ -161,7 +160,10 @@ def _read(record: Record | None) -> Item:
     topic, notes = _text(fields, "topic"), _text(fields, "notes")
     if not any(map(str.isalnum, topic.replace(REDACTED, ""))):
         raise BadUsage("topic has no words; say what to look up")
-    for name, text, most in (("topic", topic, MAX_TOPIC), ("notes", notes, MAX_NOTES)):
+    for name, text, most in (
+        ("topic", topic, limits.TOPIC_CHARACTERS),
+        ("notes", notes, limits.TOPIC_NOTES_CHARACTERS),
+    ):
         if len(text) > most:
             raise BadUsage(f"{name} has {len(text):,} characters; shorten it to {most:,}")
     return Item(

@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from total_recall.core.text.encoding import MAX_FILE_BYTES
-from total_recall.core.workspace.records import MAX_LINE_BYTES
+from total_recall.core import limits
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 # zstd packs at most 32,768 to 1, so this much input cannot unpack to more than 32 MB.
 _PACKED_BYTES = 1024
-# Transcripts pack about ten to one. A small file must not be able to fill the disk.
-MAX_RATIO = 1000
 
 
 @contextmanager
@@ -21,14 +18,16 @@ def decompressed(packed: IO[bytes]) -> Iterator[IO[bytes]]:
     """A seekable copy. Of an overlong line it keeps just enough for a reader to refuse it."""
     from tempfile import SpooledTemporaryFile
 
-    with SpooledTemporaryFile(2 * MAX_LINE_BYTES) as copy:
+    with SpooledTemporaryFile(2 * limits.LINE_BYTES) as copy:
         line_bytes = 0
         for chunk in _chunks(packed):
             end = chunk.rfind(b"\n")
-            if end >= 0 or line_bytes <= MAX_LINE_BYTES:
+            if end >= 0 or line_bytes <= limits.LINE_BYTES:
                 copy.write(chunk)
-            if copy.tell() > max(MAX_FILE_BYTES, MAX_RATIO * packed.tell()):
-                raise ValueError(f"it unpacks to over the limit of {MAX_RATIO:,} times its size")
+            if copy.tell() > max(limits.FILE_BYTES, limits.COMPRESSION_RATIO * packed.tell()):
+                raise ValueError(
+                    f"it unpacks to over the limit of {limits.COMPRESSION_RATIO:,} times its size"
+                )
             line_bytes = line_bytes + len(chunk) if end < 0 else len(chunk) - end - 1
         copy.seek(0)
         yield copy
@@ -39,7 +38,7 @@ def decompress_line(packed: bytes) -> bytes:
     line = bytearray()
     for chunk in _chunks(io.BytesIO(packed)):
         line += chunk
-        if len(line) > MAX_LINE_BYTES:
+        if len(line) > limits.LINE_BYTES:
             break
     return bytes(line)
 

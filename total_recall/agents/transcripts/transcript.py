@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
 from total_recall.agents.transcripts.compressed import ZSTD_MAGIC, decompressed
+from total_recall.core import limits
 from total_recall.core.text.encoding import (
     NotText,
     is_utf16,
@@ -19,7 +20,6 @@ from total_recall.core.text.encoding import (
 from total_recall.core.text.redact import redact_id
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import (
-    MAX_LINE_BYTES,
     Cursor,
     Record,
     RecordReader,
@@ -31,10 +31,9 @@ from total_recall.core.workspace.records import (
 if TYPE_CHECKING:
     from total_recall.agents.transcripts.database import Database
 
-TOO_LONG = f"is over the limit of {MAX_LINE_BYTES >> 20} MB"
+TOO_LONG = f"is over the limit of {limits.LINE_BYTES >> 20} MB"
 
 _HEAD_BYTES = 4096
-_SAMPLE_LINES = 200
 _SAMPLE_RECORDS = 10
 
 
@@ -72,14 +71,14 @@ class Transcript(ExitStack):
     def sample(self) -> list[Record]:
         """The first few records, by which a format is known."""
         records: list[Record] = []
-        lines = 0 if self.is_document or self.database else _SAMPLE_LINES
+        lines = 0 if self.is_document or self.database else limits.FORMAT_SAMPLE_LINES
         self._file.seek(0)
         fault = ""
         for number in range(1, lines + 1):
-            line = self._file.readline(MAX_LINE_BYTES + 1)
+            line = self._file.readline(limits.LINE_BYTES + 1)
             if not line or len(records) == _SAMPLE_RECORDS:
                 break
-            if len(line) > MAX_LINE_BYTES:
+            if len(line) > limits.LINE_BYTES:
                 self.has_overlong_line = True
             # Leniently, since only the keys count here. `records` refuses such a line.
             elif record := parse_record(line.decode(errors="replace")):
@@ -115,8 +114,8 @@ class Transcript(ExitStack):
         """For formats that cannot be resumed, so `state` is emptied."""
         self.state.clear()
         data = read_whole(self._file, "a transcript in this format")
-        for number, line in enumerate(io.BytesIO(data) if len(data) > MAX_LINE_BYTES else (), 1):
-            if len(line) > MAX_LINE_BYTES:
+        for number, line in enumerate(io.BytesIO(data) if len(data) > limits.LINE_BYTES else (), 1):
+            if len(line) > limits.LINE_BYTES:
                 raise ValueError(f"line {number} {TOO_LONG}")
         try:
             return parse_text(data, self.path)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from total_recall.agents.hook_events import EVENTS
 from total_recall.agents.wiring.editor import Editor, Trace
 from total_recall.agents.wiring.launcher import Launcher, launcher_in_hook
+from total_recall.core import limits
 from total_recall.core.text.values import at
 from total_recall.core.workspace.records import Record
 
-HOOK_SECONDS = 10
 # Codex allows no more when a session ends.
 _SECONDS_AT_CODEX_END = 3
 
@@ -93,7 +93,9 @@ class CommandHooks:
 
     def _entry(self, event: str, matcher: str, command: str) -> Record:
         seconds = (
-            _SECONDS_AT_CODEX_END if (self.host, event) == ("codex", "SessionEnd") else HOOK_SECONDS
+            _SECONDS_AT_CODEX_END
+            if (self.host, event) == ("codex", "SessionEnd")
+            else limits.HOOK_TIMEOUT_SECONDS
         )
         hook = {"command": command, "timeout": seconds * 1000 if self.host == "gemini" else seconds}
         entry = hook if self.host == "cursor" else {"hooks": [{"type": "command", **hook}]}

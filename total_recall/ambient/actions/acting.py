@@ -8,6 +8,7 @@ from total_recall.ambient.actions.handled import Handled
 from total_recall.ambient.alerts.urgency import is_due
 from total_recall.ambient.channels import enabled_channels
 from total_recall.ambient.quiet_hours import in_quiet_hours
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.typed_times import parse_when
@@ -30,9 +31,6 @@ from total_recall.store.reminders import (
 )
 
 _LEAST_IMPORTANCE = {"learn": 0.7, "draft": 0.75}
-_MOST_A_RUN = {"ask": 3, "learn": 5, "draft": 2, "notify": 2, "remind": 3}
-_NOTICES_A_DAY = 2
-_MAX_CHARACTERS = 500
 
 
 class _Refused(Exception):
@@ -88,14 +86,14 @@ class _Actor:
 
     def act(self, action: Action) -> Record:
         """Returns what was done, for the log. Raises _Refused."""
-        kind, text = action.kind, shorten(one_line(action.content), _MAX_CHARACTERS)
+        kind, text = action.kind, shorten(one_line(action.content), limits.ACTION_CHARACTERS)
         tags = action.insight.tags
         if kind == "notify" and not self._may_notify(action):
             kind, text, tags = "ask", f"⚠️ {text}", ("urgent", *tags)
         if action.insight.importance < _LEAST_IMPORTANCE.get(kind, 0):
             raise _Refused(f"it needs an importance of {_LEAST_IMPORTANCE[kind]}")
-        if self.done[kind] >= _MOST_A_RUN[kind]:
-            raise _Refused(f"the limit is {_MOST_A_RUN[kind]} a run")
+        if self.done[kind] >= limits.ACTIONS_PER_RUN[kind]:
+            raise _Refused(f"the limit is {limits.ACTIONS_PER_RUN[kind]} a run")
         entry = {"action_type": kind, "content": text}
         if kind == "ask":
             self._add_reminder(action, QUESTION, text, tags, self._workspace.now())
@@ -117,7 +115,7 @@ class _Actor:
         workspace = self._workspace
         return (
             is_due(action.insight, workspace.settings.thresholds.emergency, workspace.now())
-            and self._notified_before + self.done["notify"] < _NOTICES_A_DAY
+            and self._notified_before + self.done["notify"] < limits.NOTICES_PER_DAY
             and bool(enabled_channels(workspace))
             and not in_quiet_hours(workspace)
         )

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.display import count_tokens
 from total_recall.core.text.redact import redact
@@ -18,7 +19,6 @@ from total_recall.store.events.insights import Insight
 _PROMPT = "ambient_actions"
 _ACTIONS = ("ask", "learn", "draft", "notify", "remind")
 _NO_ACTION = "no_action"
-_MAX_CHARACTERS = 4000
 
 
 class Action(NamedTuple):
@@ -62,7 +62,7 @@ def _check(by_index: Mapping[str, Insight], reply: Record) -> list[Action]:
     for item in proposed:
         insight, content = by_index.get(str(item.get("insight_index"))), item.get("content")
         if _kind(item) in _ACTIONS and insight and isinstance(content, str) and content.strip():
-            text = redact(content.strip())[:_MAX_CHARACTERS]
+            text = redact(content.strip())[: limits.SHOWN_INSIGHT_CHARACTERS]
             actions.append(Action(_kind(item), insight, text, str(item.get("trigger_at") or "")))
     if proposed and not actions:
         raise UnusableReply("no action in the reply is a known one, with a text and an insight")

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from total_recall.ambient.actions.handled import Handled
+from total_recall.core import limits
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
@@ -20,8 +21,7 @@ STAGE = "ambient-actions"
 
 _ROLE = "classification"
 _LEAST_IMPORTANCE = 0.5
-_FRESH_FOR = timedelta(hours=72)
-_INSIGHTS_A_RUN = 12
+_FRESH_FOR = timedelta(hours=limits.ACTION_HOURS)
 
 
 def act_on_insights(workspace: Workspace, *, retry: bool = False) -> Report:
@@ -76,7 +76,7 @@ def _waiting(workspace: Workspace, history: History, passed: set[str]) -> list[I
     if outside and not any(route.takes_external for route in routes_for(workspace, _ROLE)):
         warn_if_withheld(workspace, _ROLE, "insights that rest on it lead to no action")
         waiting = [insight for insight in waiting if insight.id not in outside]
-    return sorted(waiting, key=lambda insight: -insight.importance)[:_INSIGHTS_A_RUN]
+    return sorted(waiting, key=lambda insight: -insight.importance)[: limits.INSIGHTS_ACTED_ON]
 
 
 def _notify(workspace: Workspace, notices: dict[str, str]) -> None:

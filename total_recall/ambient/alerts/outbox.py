@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from total_recall.ambient.alerts.shell_version import ShellAlerts
 from total_recall.ambient.alerts.urgency import deadline, is_due, will_alert
+from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.errors import Failure
 from total_recall.core.text.encoding import read_leniently
@@ -15,8 +16,6 @@ from total_recall.core.workspace.records import Record, parse_record
 from total_recall.store.events.history import History
 from total_recall.store.events.insights import Insight, parse_insight
 
-# Minutes to wait after each failed try. After the last, the channel is given up for this alert.
-_RETRY_MINUTES = (0, 0, 5, 15, 30, 60, 120, 240, 480)
 _REMEMBERED_FOR = timedelta(days=30)
 
 
@@ -37,17 +36,20 @@ class Alert:
         return [
             channel
             for channel in channels
-            if channel not in self.delivered and self.tries.get(channel, 0) <= len(_RETRY_MINUTES)
+            if channel not in self.delivered
+            and self.tries.get(channel, 0) <= len(limits.ALERT_RETRY_MINUTES)
         ]
 
     def count_try(self, channel: str, now: datetime) -> None:
         tries = self.tries.get(channel, 0)
         self.tries[channel] = tries + 1
-        if tries < len(_RETRY_MINUTES):
-            self.retry_at[channel] = stamp(now + timedelta(minutes=_RETRY_MINUTES[tries]))
+        if tries < len(limits.ALERT_RETRY_MINUTES):
+            self.retry_at[channel] = stamp(
+                now + timedelta(minutes=limits.ALERT_RETRY_MINUTES[tries])
+            )
 
     def give_up(self, channel: str) -> None:
-        self.tries[channel] = len(_RETRY_MINUTES) + 1
+        self.tries[channel] = len(limits.ALERT_RETRY_MINUTES) + 1
 
     def to_record(self) -> Record:
         insight = self.insight.to_note() | {"timestamp": stamp(self.insight.timestamp)}

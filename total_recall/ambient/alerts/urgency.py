@@ -2,11 +2,12 @@
 
 from datetime import datetime, timedelta
 
+from total_recall.core import limits
 from total_recall.core.settings.ambient import Emergency
 from total_recall.store.events.insights import Insight
 
 # For an urgent insight that names no expiry.
-_URGENT_FOR = timedelta(hours=48)
+_URGENT_FOR = timedelta(hours=limits.URGENT_HOURS)
 
 
 def will_alert(insight: Insight, rule: Emergency) -> bool:

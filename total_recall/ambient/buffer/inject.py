@@ -3,6 +3,7 @@
 import hashlib
 
 from total_recall.ambient.quiet_hours import in_quiet_hours
+from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.text.display import counted
 from total_recall.core.text.encoding import read_text
@@ -15,7 +16,6 @@ from total_recall.core.workspace.records import Record, read_json
 from total_recall.core.workspace.report import Report
 from total_recall.store.buffer.contents import gather
 from total_recall.store.buffer.entry import Entry
-from total_recall.store.buffer.selection import PLACES
 from total_recall.store.reminders import REMINDER
 
 _TOKEN_VARIABLE = "OPENCLAW_GATEWAY_TOKEN"
@@ -70,7 +70,7 @@ def _already_told(state: Record, entries: list[Entry]) -> list[str]:
         return strings(state.get("injected"))
     # The shell version kept no ids, and sent only its first five entries.
     older = [entry for entry in entries if entry.since <= last and entry.kind != REMINDER]
-    return [_key(entry) for entry in older[:PLACES]]
+    return [_key(entry) for entry in older[: limits.BUFFER_PLACES]]
 
 
 def _message(workspace: Workspace, entries: list[Entry]) -> str:

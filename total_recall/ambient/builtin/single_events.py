@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.display import counted, one_line, shorten
 from total_recall.core.text.values import strings
@@ -14,8 +15,6 @@ from total_recall.store.events.event import Event
 from total_recall.store.events.insights import Insight, insight_id
 
 _NOTABLE = 0.5
-# Selection reads a week of insights every few minutes, so a flood must not all become insights.
-_MOST_A_RUN = 1000
 
 
 def event_insight(event: Event, now: datetime) -> Insight:
@@ -50,8 +49,8 @@ def notable_insights(events: Collection[Event], now: datetime) -> list[Insight]:
         if (event.importance >= _NOTABLE or event.marked_urgent)
         and (event.expires_at is None or event.expires_at > now)
     ]
-    insights = [event_insight(event, now) for event in notable[:_MOST_A_RUN]]
-    if rest := notable[_MOST_A_RUN:]:
+    insights = [event_insight(event, now) for event in notable[: limits.BUILT_IN_INSIGHTS]]
+    if rest := notable[limits.BUILT_IN_INSIGHTS :]:
         sources = Counter(event.source for event in rest).most_common(3)
         content = (
             f"{counted(len(rest), 'more notable event')} arrived at once, mostly from "

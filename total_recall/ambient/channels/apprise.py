@@ -3,10 +3,9 @@
 import logging
 
 from total_recall.ambient.channels.message import PREFIX, fit, required, without_mentions
+from total_recall.core import limits
 from total_recall.core.errors import BadSetting, Failure, how_to_add
 from total_recall.core.settings.ambient import Apprise
-
-_MAX_LENGTH = 2000
 
 
 def send(settings: Apprise, text: str, id: str) -> None:
@@ -19,6 +18,6 @@ def send(settings: Apprise, text: str, id: str) -> None:
     for number, url in enumerate(required(settings.urls, "apprise.urls").split(), 1):
         if not services.add(url):
             raise BadSetting(f"address {number} of notifications.apprise.urls is not Apprise's")
-    body = fit(PREFIX + without_mentions(text), _MAX_LENGTH)
+    body = fit(PREFIX + without_mentions(text), limits.APPRISE_CHARACTERS)
     if not services.notify(body=body, body_format=apprise.NotifyFormat.TEXT):
         raise Failure("Apprise could not deliver; try each address with `apprise -vv -b test`")

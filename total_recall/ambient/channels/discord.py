@@ -3,10 +3,10 @@
 import re
 
 from total_recall.ambient.channels.message import PREFIX, fit, required
+from total_recall.core import limits
 from total_recall.core.outside.http import request
 from total_recall.core.settings.ambient import Discord
 
-_MAX_LENGTH = 2000
 _SUPPRESS_EMBEDS = 4
 _MARKUP = r"[\\*_~`|\[<]"
 
@@ -14,7 +14,7 @@ _MARKUP = r"[\\*_~`|\[<]"
 def send(settings: Discord, text: str, id: str) -> None:
     url = required(settings.webhook_url, "discord.webhook_url")
     body = {
-        "content": fit(PREFIX + re.sub(_MARKUP, r"\\\g<0>", text), _MAX_LENGTH),
+        "content": fit(PREFIX + re.sub(_MARKUP, r"\\\g<0>", text), limits.DISCORD_CHARACTERS),
         "allowed_mentions": {"parse": []},
         "flags": _SUPPRESS_EMBEDS,
     }

@@ -3,17 +3,16 @@
 import re
 
 from total_recall.ambient.channels.message import PREFIX, fit, required, utf16_length
+from total_recall.core import limits
 from total_recall.core.outside.http import RequestFailed, Response, request
 from total_recall.core.settings.ambient import Telegram
 from total_recall.core.text.display import one_line, shorten
-
-_MAX_LENGTH = 4096
 
 
 def send(settings: Telegram, text: str, id: str) -> None:
     token = required(settings.bot_token, "telegram.bot_token")
     chat = required(settings.chat_id, "telegram.chat_id")
-    text = fit(PREFIX + text, _MAX_LENGTH)
+    text = fit(PREFIX + text, limits.TELEGRAM_CHARACTERS)
     body: dict[str, object] = {
         "chat_id": chat,
         "text": text,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from total_recall.ambient.research.passages import Passage, sentences_of
 from total_recall.ambient.research.sources.source import Page
+from total_recall.core import limits
 from total_recall.core.text.display import one_line
 from total_recall.core.text.values import number, strings
 from total_recall.core.text.words import NEGATIONS, content_words, word_set, words
@@ -15,8 +16,6 @@ from total_recall.llm.errors import UnusableReply
 
 ADMITTED_FROM = 0.7
 
-_MAX_CLAIMS = 12
-_MAX_CLAIM = 400
 _MAX_QUOTATION = 1200
 _LEAST_QUOTED_WORDS = 4
 _LEAST_SHARED = 0.6
@@ -52,7 +51,7 @@ class Claim(NamedTuple):
 
 def checked_claims(entries: Sequence[Record], pages: Mapping[str, Page]) -> tuple[list[Claim], int]:
     """Those whose quotation is in the page of their label, and how many others there were."""
-    entries = entries[:_MAX_CLAIMS]
+    entries = entries[: limits.CLAIMS]
     held = [claim for entry in entries if (claim := _check(entry, pages))]
     dropped = len(entries) - len(held)
     if dropped and not held:
@@ -114,7 +113,7 @@ def _check(entry: Record, pages: Mapping[str, Page]) -> Claim | None:
         return None
     confidence = min(number(entry.get("confidence"), 0, 1, _DOUBTED), _CEILING)
     claim = Claim(text, quotation, page, confidence)
-    if len(text) > _MAX_CLAIM or not supports(quotation, text, page.title):
+    if len(text) > limits.CLAIM_CHARACTERS or not supports(quotation, text, page.title):
         claim = _doubted(
             claim._replace(text=""), "the model's claim went beyond it, and is left out"
         )

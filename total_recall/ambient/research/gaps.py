@@ -9,13 +9,13 @@ from collections.abc import Sequence
 
 from total_recall.ambient.research.claims import addresses_a_model
 from total_recall.ambient.research.sources.source import Page
+from total_recall.core import limits
 from total_recall.core.text.display import one_line
 from total_recall.core.text.redact import redact
 from total_recall.core.text.words import content_words
 from total_recall.store.topics import Item, topic_id
 
 _OF_A_RESULT = 3
-_OF_A_TOPIC = 6
 _MAX_WORDS = 16
 _MAX_CHARACTERS = 120
 _LONGEST_NEW_WORD = 24
@@ -29,7 +29,7 @@ def new_gaps(
     root = next((one for one in agenda if one.id == (item.root or item.id)), None)
     if root is None or any(map(addresses_a_model, pages)):
         return []
-    room = min(_OF_A_RESULT, _OF_A_TOPIC - sum(one.root == root.id for one in agenda))
+    room = min(_OF_A_RESULT, limits.GAPS_PER_TOPIC - sum(one.root == root.id for one in agenda))
     known = [content_words(one.topic) for one in agenda]
     public, private = (
         content_words(

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from total_recall.ambient.research.pages import SECONDS, fetch_page
 from total_recall.ambient.research.sources.source import Client, Page, Source
 from total_recall.ambient.sensors.reading import clean
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.outside.guard import Refused
 from total_recall.core.outside.http import BadAnswer, RequestFailed
@@ -19,9 +20,6 @@ from total_recall.core.text.redact import redact
 from total_recall.core.text.storable import storable
 from total_recall.core.workspace.home import Workspace
 
-_LINKS = 5
-_LINKS_OF_A_HOST = 3
-_MAX_CHARACTERS = 200_000
 _MAX_URL = 1000
 
 
@@ -48,7 +46,7 @@ class Gatherer:
         ranked = [page for page in chain(*zip_longest(*found)) if page and _address(page.url)]
         read = _each_once(page for page in ranked if page.text)
         links = _each_once([*read, *ranked])[len(read) :]
-        fetched, outages = self._fetch(list(_spread(links))[:_LINKS])
+        fetched, outages = self._fetch(list(_spread(links))[: limits.RESEARCH_LINKS])
         pages = [_cleaned(page) for page in _each_once([*read, *fetched]) if _address(page.url)]
         return Gathered(pages, [*self._down.values(), *outages])
 
@@ -111,14 +109,14 @@ def _spread(links: list[Page]) -> Iterator[Page]:
     hosts = Counter[str]()
     for link in links:
         hosts[_host(link.url)] += 1
-        if hosts[_host(link.url)] <= _LINKS_OF_A_HOST:
+        if hosts[_host(link.url)] <= limits.LINKS_PER_HOST:
             yield link
 
 
 def _cleaned(page: Page) -> Page:
     """Without the tag characters, in which a page can write to a model what no person sees."""
     title, text = (
-        re.sub("[\ud800-\udfff\U000e0000-\U000e007f]", "", part[:_MAX_CHARACTERS])
+        re.sub("[\ud800-\udfff\U000e0000-\U000e007f]", "", part[: limits.WEB_PAGE_CHARACTERS])
         for part in (page.title, page.text)
     )
     title = clean(storable(title), 120) or _host(page.url)

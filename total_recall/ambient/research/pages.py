@@ -5,13 +5,12 @@ import re
 import warnings
 
 from total_recall.ambient.research.sources.source import Client, Page
+from total_recall.core import limits
 from total_recall.core.outside.guard import GuardedTransport
 from total_recall.core.outside.http import BadAnswer, Response, send
 from total_recall.core.text.encoding import is_plain_utf8, to_text
 
 SECONDS = 20
-MAX_BYTES = 2 * 2**20
-REDIRECTS = 5
 
 _TYPES = ("text/html", "application/xhtml+xml", "text/plain", "text/markdown")
 # On a short page, trafilatura would fall back on these.
@@ -30,8 +29,8 @@ def fetch_page(client: Client, link: Page) -> Page:
         "GET",
         link.url,
         seconds=SECONDS,
-        max_bytes=MAX_BYTES,
-        redirects=REDIRECTS,
+        max_bytes=limits.WEB_PAGE_BYTES,
+        redirects=limits.REDIRECTS,
         types=_TYPES,
         transport=guard,
         headers=client.headers | {"Accept": ", ".join(_TYPES)},

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from total_recall.ambient.alerts.urgency import will_alert
 from total_recall.ambient.rumination.material import Item
+from total_recall.core import limits
 from total_recall.core.origin import lowest
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.redact import redact, redact_json
@@ -19,9 +20,6 @@ from total_recall.llm.replies import Reply
 from total_recall.store.events.insights import THREADS, Insight, insight_id, parse_insight
 
 KEY = "rumination_notes"
-
-_PER_THREAD = 3
-_MAX_CHARACTERS = 600
 
 
 class Thought(NamedTuple):
@@ -36,7 +34,7 @@ def check_reply(workspace: Workspace, labels: Mapping[str, Item], reply: Reply) 
     if reply[KEY] and not insights:
         raise UnusableReply("no insight in the reply has a text and cites what it was shown")
     monologue = one_line(redact(str(reply.get("monologue_fragment") or "")))
-    return Thought(insights, shorten(monologue, _MAX_CHARACTERS))
+    return Thought(insights, shorten(monologue, limits.INSIGHT_CHARACTERS))
 
 
 def without_repeats(
@@ -57,7 +55,7 @@ def without_repeats(
             insight = replace(insight, routine=True)
         if will_alert(insight, rule):
             alerting.append(sources)
-        elif per_thread[insight.thread] >= _PER_THREAD:
+        elif per_thread[insight.thread] >= limits.INSIGHTS_PER_THREAD:
             continue
         said.add(_gist(insight))
         per_thread[insight.thread] += 1
@@ -77,7 +75,7 @@ def _insight(workspace: Workspace, labels: Mapping[str, Item], note: Record) -> 
         insight,
         id=insight_id(thread, *sources),
         thread=thread,
-        content=shorten(insight.content, _MAX_CHARACTERS),
+        content=shorten(insight.content, limits.INSIGHT_CHARACTERS),
         tags=tuple(shorten(one_line(tag), 30) for tag in insight.tags[:5]),
         origin=lowest(["agent", *(item.origin for item in items)]),
         sources=sources,

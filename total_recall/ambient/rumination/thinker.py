@@ -12,6 +12,7 @@ from total_recall.ambient.rumination.material import Item, Section
 from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.ambient.rumination.reply import KEY, check_reply, without_repeats
 from total_recall.ambient.rumination.urgent_watch import UrgentWatch
+from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.progress import progress
@@ -26,8 +27,6 @@ from total_recall.store.events.insights import Insight
 _BATCH_SIZES = (60, 15, 4)
 _BACKGROUND_SHARE = 0.4
 _MOST_UNUSABLE_REPLIES = 3
-# The rules wait while a run holds the lock. The next run takes the rest.
-_SECONDS_A_RUN = 180
 
 
 class Thinker:
@@ -53,7 +52,7 @@ class Thinker:
         Returns whether there is nothing left to try again.
         """
         queue = deque(sorted(events.items(), key=lambda pair: self._strikes.of(pair[0])))
-        deadline = time.monotonic() + _SECONDS_A_RUN
+        deadline = time.monotonic() + limits.RUMINATION_SECONDS
         with progress("Thinking", len(events)) as advance:
             try:
                 while True:

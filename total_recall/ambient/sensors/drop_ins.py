@@ -8,6 +8,7 @@ from pathlib import Path
 
 from total_recall.ambient.sensors.connector import Poll, Source
 from total_recall.ambient.sensors.lines import read_events
+from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.outside.programs import ProgramFailed, run_program
 from total_recall.core.text.digest import digest
@@ -16,8 +17,8 @@ from total_recall.core.workspace.records import Record
 
 # How long an event is remembered once it is no longer printed. Without an id, the same words may
 # be news again: a backup that failed on Monday can fail on Thursday.
-_KEPT_WITH_ID = timedelta(days=90)
-_KEPT_WITHOUT_ID = timedelta(hours=12)
+_KEPT_WITH_ID = timedelta(days=limits.SEEN_WITH_ID_DAYS)
+_KEPT_WITHOUT_ID = timedelta(hours=limits.SEEN_WITHOUT_ID_HOURS)
 
 
 def poll_program(

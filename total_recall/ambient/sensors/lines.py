@@ -2,13 +2,9 @@
 
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.records import (
-    MAX_LINE_BYTES,
-    Record,
-    find_line_fault,
-    parse_record,
-)
+from total_recall.core.workspace.records import Record, find_line_fault, parse_record
 from total_recall.store.events.event import BadEvent, Event
 
 _NAMED_FAULTS = 10
@@ -38,8 +34,8 @@ def read_events(workspace: Workspace, text: str, source: str) -> Printed:
 
 
 def _record(line: str) -> Record:
-    if len(line) > MAX_LINE_BYTES:
-        raise BadEvent(f"it is over the limit of {MAX_LINE_BYTES >> 20} MB")
+    if len(line) > limits.LINE_BYTES:
+        raise BadEvent(f"it is over the limit of {limits.LINE_BYTES >> 20} MB")
     record = parse_record(line)
     if record is None:
         fault = find_line_fault(line) or "is not a JSON object; write one a line, as `jq -c` does"

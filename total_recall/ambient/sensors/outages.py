@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from total_recall.ambient.sensors.sources import enabled_sources
+from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import one_line, shorten
@@ -16,7 +17,6 @@ from total_recall.core.workspace.records import Record, read_json
 from total_recall.store.events.event import Event
 
 FAILURES_BEFORE_EVENT = 3
-_LONGEST_PAUSE_SECONDS = 86400
 
 
 class Failing(NamedTuple):
@@ -62,7 +62,7 @@ class Outages:
         error = shorten(one_line(redact(error)), 500)
         entry = {"error": error, "since": stamp(before.since), "failures": before.failures + 1}
         if retry_after:
-            pause = timedelta(seconds=min(retry_after, _LONGEST_PAUSE_SECONDS))
+            pause = timedelta(seconds=min(retry_after, limits.CONNECTOR_PAUSE_SECONDS))
             entry["paused_until"] = stamp(self._now + pause)
         self._entries[name] = entry
         if before.failures + 1 == FAILURES_BEFORE_EVENT:

@@ -7,8 +7,9 @@ from html.parser import HTMLParser
 from typing import Any
 
 from total_recall.ambient.sensors.connector import Source
+from total_recall.core import limits
 from total_recall.core.errors import Failure
-from total_recall.core.outside.http import MAX_BYTES, Response, request
+from total_recall.core.outside.http import Response, request
 from total_recall.core.outside.programs import ProgramFailed, run_program
 from total_recall.core.settings.connectors import Calendar, Gmail
 from total_recall.core.text.display import one_line, shorten
@@ -16,14 +17,13 @@ from total_recall.core.text.storable import storable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 
-_LONGEST_CALL_SECONDS = 40
 _GOG_LOGIN_NEEDED = 4
 _BLOCK_TAGS = frozenset({"br", "div", "h1", "h2", "h3", "h4", "li", "p", "td", "th", "tr"})
 _HIDDEN_TAGS = frozenset({"script", "style", "title"})
 
 
 def call_seconds(source: Source) -> float:
-    return min(_LONGEST_CALL_SECONDS, source.deadline.left())
+    return min(limits.CONNECTOR_CALL_SECONDS, source.deadline.left())
 
 
 def is_file(address: str) -> bool:
@@ -39,14 +39,14 @@ def read_document(
         return request("the server", "GET", address, seconds=call_seconds(source), headers=headers)
     try:
         with workspace.paths.resolve(address).open("rb") as file:
-            body = file.read(MAX_BYTES + 1)
+            body = file.read(limits.HTTP_BYTES + 1)
     except OSError as error:
         raise Failure(
             f"its file cannot be read ({error.strerror}); "
             "give an https:// address, or a path that is absolute or starts at the workspace"
         ) from None
-    if len(body) > MAX_BYTES:
-        raise Failure(f"its file is over the limit of {MAX_BYTES >> 20} MB")
+    if len(body) > limits.HTTP_BYTES:
+        raise Failure(f"its file is over the limit of {limits.HTTP_BYTES >> 20} MB")
     return Response(200, {}, body)
 
 

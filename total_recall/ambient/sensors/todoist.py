@@ -11,6 +11,7 @@ from total_recall.ambient.sensors.reading import (
     run_for_json,
     unexpected,
 )
+from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.outside.http import request
@@ -18,8 +19,6 @@ from total_recall.core.outside.programs import find_program
 from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-
-_MOST_PAGES = 100
 
 
 class Task(NamedTuple):
@@ -60,7 +59,7 @@ def _from_api(workspace: Workspace, source: Source, filter: str) -> list[Record]
     headers = {"Authorization": f"Bearer {settings.token.reveal()}"}
     params = {"limit": "200"} | ({"query": filter} if filter else {})
     items: list[Record] = []
-    for _ in range(_MOST_PAGES):
+    for _ in range(limits.TODOIST_PAGES):
         seconds = call_seconds(source)
         response = request("Todoist", "GET", url, seconds=seconds, params=params, headers=headers)
         page = response.json()
@@ -70,7 +69,7 @@ def _from_api(workspace: Workspace, source: Source, filter: str) -> list[Record]
         if not page.get("next_cursor"):
             return items
         params["cursor"] = page["next_cursor"]
-    raise Failure(f"Todoist sent over {_MOST_PAGES} pages of tasks and still had more")
+    raise Failure(f"Todoist sent over {limits.TODOIST_PAGES} pages of tasks and still had more")
 
 
 def _task(item: Record, zone: tzinfo) -> Task:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from total_recall.codebase.graph.languages import Language
 from total_recall.codebase.trees.walking import Skipped
+from total_recall.core import limits
 from total_recall.core.errors import Failure, how_to_add
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.redact import redact
@@ -21,12 +22,7 @@ try:
 except ImportError:
     raise Failure(_NEEDS_EXTRA) from None
 
-# Matching takes time for each level that is open, and nobody writes code this deep by hand.
-_MAX_DEPTH = 400
-# Of processor time. Recovering from thousands of errors in a row can take minutes.
-_MAX_SECONDS = 10
 _CHUNK_BYTES = 4096
-_MINIFIED_BYTES_PER_LINE = 1000
 _MAX_PATH_BYTES = 300
 _SIGNATURE_CHARACTERS = 200
 _ANY_NUMBER = 999
@@ -47,7 +43,7 @@ def parse(language: Language, source: bytes) -> tuple[list[Match], bool]:
     """Also whether there were syntax errors."""
     _require_handwritten(language, source)
     grammar, query, settings = _load(language.grammar, language.queries)
-    deadline = time.thread_time() + _MAX_SECONDS
+    deadline = time.thread_time() + limits.PARSE_SECONDS
 
     def is_late(*_: object) -> bool:
         return time.thread_time() > deadline
@@ -59,7 +55,7 @@ def parse(language: Language, source: bytes) -> tuple[list[Match], bool]:
     except ValueError:
         raise Skipped("unparsable") from None
     cursor = tree_sitter.QueryCursor(query)
-    cursor.set_max_start_depth(_MAX_DEPTH)
+    cursor.set_max_start_depth(limits.SYNTAX_DEPTH)
     found = cursor.matches(tree.root_node, progress_callback=is_late)
     if is_late():
         raise Skipped("unparsable")
@@ -150,11 +146,11 @@ def used_paths(text: str) -> list[tuple[str, str]]:
 
 
 def _require_handwritten(language: Language, source: bytes) -> None:
-    if len(source) > _MINIFIED_BYTES_PER_LINE * (source.count(b"\n") + 5):
+    if len(source) > limits.MINIFIED_LINE_BYTES * (source.count(b"\n") + 5):
         raise Skipped("minified")
     # Unclosed type arguments cost this grammar gigabytes, in a step that cannot be interrupted.
     statements = source.split(b";") if language.name == "java" else []
-    if any(part.count(b"<") - part.count(b">") > _MAX_DEPTH for part in statements):
+    if any(part.count(b"<") - part.count(b">") > limits.SYNTAX_DEPTH for part in statements):
         raise Skipped("unparsable")
 
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from total_recall.codebase.graph.languages import BY_ENDING
 from total_recall.codebase.trees.tree import Kind, Tree
 from total_recall.codebase.trees.walking import File
+from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
 
-MAX_FILE_BYTES = 2**20
 # Of an impact, in calls.
-DEFAULT_DEPTH, MAX_DEPTH = 5, 20
+DEFAULT_DEPTH = 5
 # The receiver of a call that is made on a variable or an expression.
 UNKNOWN = "?"
 
@@ -80,7 +80,9 @@ _TABLES = f"""
 
 
 def code_tree(workspace: Workspace) -> Tree:
-    return Tree(workspace, Kind("code", _TABLES, 1, tuple(BY_ENDING), MAX_FILE_BYTES, _add))
+    return Tree(
+        workspace, Kind("code", _TABLES, 1, tuple(BY_ENDING), limits.SOURCE_FILE_BYTES, _add)
+    )
 
 
 def join(*names: str) -> str:

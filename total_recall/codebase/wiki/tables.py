@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from total_recall.codebase.trees.tree import Kind, Tree
 from total_recall.codebase.trees.walking import File, key
+from total_recall.core import limits
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.encoding import read_text
@@ -27,7 +28,6 @@ from total_recall.store.search.terms import TERMS_TOKENIZER, index_terms
 Forgotten = Mapping[str, set[str]]
 
 _SAYING = ("title", "aliases", "description", "summary")
-MAX_BYTES = 2**20
 ENDINGS = (".md", ".markdown", ".mdx")
 
 # `documents` are sections. With `terms`, they are what search/matching.py reads.
@@ -54,7 +54,7 @@ _TABLES = f"""
 
 def wiki_tree(workspace: Workspace) -> Tree:
     add = partial(_add, cache(partial(forgotten_sentences, workspace)))
-    return Tree(workspace, Kind("wiki", _TABLES, 1, ENDINGS, MAX_BYTES, add))
+    return Tree(workspace, Kind("wiki", _TABLES, 1, ENDINGS, limits.WIKI_PAGE_BYTES, add))
 
 
 def forgotten_file(workspace: Workspace) -> Path:

@@ -13,6 +13,7 @@ from total_recall.context.session import context
 from total_recall.context.session.budget import Section, fit
 from total_recall.context.session.lines import said
 from total_recall.context.session.material import Material
+from total_recall.core import limits
 from total_recall.core.origin import Origin
 from total_recall.core.text.words import content_words
 from total_recall.core.workspace.files import checksum, versions
@@ -27,7 +28,6 @@ from total_recall.store.search.database import Condition, select
 _RECENT_SECONDS = 30 * 60
 _RECENT_MESSAGES = 10
 _LESSON_TOKENS = 200
-_MOST_LESSONS = 100
 
 
 class _Said(NamedTuple):
@@ -96,7 +96,7 @@ class Briefs:
         return [
             {"command": one.command, "family": one.family, "error": one.error}
             | {"line": f"- {said(one.node.text, one.node.origin, _LESSON_TOKENS)}"}
-            for one in lessons[:_MOST_LESSONS]
+            for one in lessons[: limits.PREPARED_LESSONS]
         ]
 
     def _read_index(self, db: sqlite3.Connection) -> tuple[dict[str, float], list[_Said]]:

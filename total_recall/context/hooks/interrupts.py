@@ -7,7 +7,6 @@ from total_recall.core.workspace import files
 from total_recall.core.workspace.projects import GLOBAL
 
 FOLDER = "interrupts"
-MOST_CHARACTERS = 1000
 
 # After the first session has heard one, the others that are at work hear it too.
 _ECHO_SECONDS = 600

@@ -9,6 +9,7 @@ from contextlib import closing
 from total_recall.agents.hook_input import Event
 from total_recall.context.hooks.prepared import NOT_THE_USER
 from total_recall.context.hooks.relevance import Passage, Prompt
+from total_recall.core import limits
 from total_recall.core.text.display import clip_tokens, one_line
 from total_recall.core.text.markers import as_outside, without_context
 
@@ -16,8 +17,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# These bound the work, whatever the prompt and however large the index.
-_PROMPT_TOKENS = 300
 _COUNTED_HOLDERS = 50
 _RAREST_TERMS = 16
 _POSTINGS = 2500
@@ -54,7 +53,7 @@ _BEST = f"""
 
 def related_lines(event: Event, head: "dict[str, Any]") -> list[str]:
     text = without_context(event.text("prompt"))
-    prompt = Prompt(clip_tokens(re.sub("</?hook_context>", "", text), _PROMPT_TOKENS))
+    prompt = Prompt(clip_tokens(re.sub("</?hook_context>", "", text), limits.PROMPT_TOKENS))
     if not (head["memories_per_prompt"] and prompt.terms):
         return []
     with closing(_connect(head["index"])) as db:

@@ -4,10 +4,9 @@ import os
 import time
 
 from total_recall.context.hooks.tasks import try_lock
+from total_recall.core import limits
 from total_recall.core.workspace import files
 
-# Hosts delete their transcripts after as long, so no older session is resumed.
-_KEPT_SECONDS = 30 * 86_400
 _SEARCHED_BYTES = 16 * 2**20
 
 
@@ -55,7 +54,7 @@ class Session:
 def drop_old_sessions(root: str) -> None:
     for name in files.names_in(_folder(root)):
         path = f"{_folder(root)}/{name}"
-        if time.time() - os.path.getmtime(path) > _KEPT_SECONDS:
+        if time.time() - os.path.getmtime(path) > limits.SESSION_KEPT_SECONDS:
             files.remove(path)
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.text import block
 from total_recall.core.text.display import count_tokens, one_line
 from total_recall.store.vault.node import Node
 
 RULES_HEADING = "Standing rules from the user"
-RULES_TOKENS = 1000
 
 
 class Selection(NamedTuple):
@@ -46,7 +46,7 @@ def choose_rules(nodes: Iterable[Node]) -> Selection:
 
 
 def fits(items: Sequence[str]) -> bool:
-    return count_tokens(block.render(RULES_HEADING, items)) < RULES_TOKENS
+    return count_tokens(block.render(RULES_HEADING, items)) < limits.RULES_TOKENS
 
 
 def statement(node: Node) -> str:

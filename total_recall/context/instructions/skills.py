@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from total_recall.context.instructions.selection import Selection, as_item, by_importance, statement
+from total_recall.core import limits
 from total_recall.core.text.display import clip_tokens
 from total_recall.core.text.words import STOPWORDS, content_words, stem, words
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.slugs import as_slug
 
 _HEADING = "From the user's memory"
-_MOST_NODES = 7
 _LINE_TOKENS = 250
 # The least cosine at which a node counts as being about a skill.
 _FLOOR = 0.1
@@ -57,8 +57,12 @@ class Router:
         close = sorted((pair for pair in scores if pair[0] >= _FLOOR), key=lambda pair: -pair[0])
         named = [node for node in self._nodes if _is_routed(node, skill) and may_enter(node)]
         found = {node.id: node for node in (*named, *(n for _, n in close if may_enter(n)))}
-        lines = {node.id: skill_line(node) for node in list(found.values())[:_MOST_NODES]}
-        return Selection(_HEADING, lines, tuple(node.id for node in named[_MOST_NODES:]))
+        lines = {
+            node.id: skill_line(node) for node in list(found.values())[: limits.NODES_PER_SKILL]
+        }
+        return Selection(
+            _HEADING, lines, tuple(node.id for node in named[limits.NODES_PER_SKILL :])
+        )
 
     def _scores(self, skill: Skill) -> list[float]:
         weights = {

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from total_recall.context.instructions.selection import by_importance
 from total_recall.context.instructions.stamp import canvas_path, routes_path
+from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record, to_jsonl
 from total_recall.store.vault.node import CATEGORIES, Node
 
-_MOST_CARDS = 200
-_MOST_LINKS_A_CARD = 10
 _WIDTH, _HEIGHT, _GAP = 360, 140, 40
 _RED = "1"
 
@@ -38,7 +37,9 @@ def strip_views(workspace: Workspace, plan: Plan, ids: Collection[str]) -> None:
 
 def _canvas(nodes: Sequence[Node]) -> Record:
     """JSON Canvas: a column of cards for each category."""
-    shown = sorted(by_importance(nodes), key=lambda node: not node.is_invariant)[:_MOST_CARDS]
+    shown = sorted(by_importance(nodes), key=lambda node: not node.is_invariant)[
+        : limits.CANVAS_CARDS
+    ]
     columns = ([node for node in shown if node.category == name] for name in CATEGORIES)
     cards = [
         _card(node, column, row)
@@ -64,7 +65,7 @@ def _card(node: Node, column: int, row: int) -> Record:
 
 def _edges(node: Node, shown: set[str]) -> Iterator[Record]:
     labels = dict.fromkeys(node.related, "related") | dict.fromkeys(node.contradicts, "contradicts")
-    for id in [id for id in labels if id in shown and id != node.id][:_MOST_LINKS_A_CARD]:
+    for id in [id for id in labels if id in shown and id != node.id][: limits.LINKS_PER_CARD]:
         yield {"id": f"{node.id}>{id}", "fromNode": node.id, "toNode": id, "label": labels[id]}
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from total_recall.context.instructions.loaded import loaded_lines
 from total_recall.context.session.budget import Section, render
 from total_recall.context.session.knowledge import Knowledge
-from total_recall.context.session.lines import LINE_TOKENS, said
+from total_recall.context.session.lines import said
 from total_recall.context.session.material import Material
+from total_recall.core import limits
 from total_recall.core.text.display import clip_tokens, count_tokens, one_line
 from total_recall.core.text.encoding import read_or_skip
 from total_recall.core.text.sameness import normal_form
@@ -151,5 +152,6 @@ def _file_lines(workspace: Workspace, path: Path) -> list[str]:
         if line.strip() not in ("", _SHELL_STUB) and not line.startswith("# ")
     )
     return [
-        clip_tokens(f"#{line}" if line.startswith("##") else line, 2 * LINE_TOKENS) for line in kept
+        clip_tokens(f"#{line}" if line.startswith("##") else line, 2 * limits.LINE_TOKENS)
+        for line in kept
     ]

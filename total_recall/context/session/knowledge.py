@@ -6,13 +6,13 @@ from datetime import datetime
 
 from total_recall.context.instructions.selection import by_importance, holds_in, line_of, statement
 from total_recall.context.session.budget import Section
-from total_recall.context.session.lines import LINE_TOKENS, said
+from total_recall.context.session.lines import said
+from total_recall.core import limits
 from total_recall.core.text.sameness import normal_form
 from total_recall.store.vault.node import Node, freshness
 
 # More lines than a budget of any usual size has room for.
 _MOST_LINES = 200
-_HANDOFF_TOKENS = 400
 _OWN_PROJECT_BONUS = 1
 
 
@@ -37,7 +37,9 @@ class Knowledge:
         }
 
     def handoff(self) -> Section:
-        return Section("Handoff", 0.3, [_line(node, _HANDOFF_TOKENS) for node in self._handoffs])
+        return Section(
+            "Handoff", 0.3, [_line(node, limits.HANDOFF_TOKENS) for node in self._handoffs]
+        )
 
     def rules(self) -> Section:
         lines, keys = list(map(line_of, self._rules)), list(map(_key, self._rules))
@@ -53,7 +55,7 @@ def _rank(node: Node, now: datetime) -> tuple[float, datetime]:
     return weight * freshness(node, now), node.updated
 
 
-def _line(node: Node, tokens: int = LINE_TOKENS) -> str:
+def _line(node: Node, tokens: int = limits.LINE_TOKENS) -> str:
     origin = "user" if node.is_approved else node.origin
     mark = " (an agent's word)" if origin == "agent" else ""
     return f"- {said(statement(node), origin, tokens)}{mark}"

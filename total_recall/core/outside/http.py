@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import Failure
 from total_recall.core.text.encoding import to_text
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
     import httpx
 
-MAX_BYTES = 20 * 2**20
 # A longer Retry-After is left to a later run.
 _LONGEST_WAIT_SECONDS = 5
 _ADVICE = {
@@ -75,7 +75,7 @@ def send(
     url: str,
     *,
     seconds: float = 20,
-    max_bytes: int = MAX_BYTES,
+    max_bytes: int = limits.HTTP_BYTES,
     redirects: int = 20,
     types: Collection[str] = (),
     transport: "httpx.BaseTransport | None" = None,

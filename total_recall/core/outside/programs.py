@@ -14,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.encoding import to_text
@@ -22,7 +23,6 @@ from total_recall.core.text.redact import redact
 if TYPE_CHECKING:
     from total_recall.core.outside.scratch_dir import Cell
 
-MAX_OUTPUT_BYTES = 64 * 2**20
 # Where people install programs. Cron's PATH has none of these.
 _USUAL_FOLDERS = (
     "~/.local/bin",
@@ -193,9 +193,9 @@ def _collect(
                     key.data.extend(chunk)
                 else:
                     streams.unregister(key.fileobj)
-            if len(output) + len(complaint) > MAX_OUTPUT_BYTES:
+            if len(output) + len(complaint) > limits.PROGRAM_OUTPUT_BYTES:
                 raise ProgramFailed(
-                    f"{name} printed over {MAX_OUTPUT_BYTES >> 20} MB and was stopped"
+                    f"{name} printed over {limits.PROGRAM_OUTPUT_BYTES >> 20} MB and was stopped"
                 )
             if time.monotonic() > deadline:
                 raise ProgramTimedOut(f"{name} did not finish in {seconds:g} s and was stopped")

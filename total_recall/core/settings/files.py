@@ -7,6 +7,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.errors import BadSetting
 from total_recall.core.settings.reader import Reader
 from total_recall.core.settings.root import Paths, Settings
@@ -14,8 +15,6 @@ from total_recall.core.text.encoding import NotText, read_text
 from total_recall.core.text.plain_yaml import BadYaml, as_mapping, load_yaml
 from total_recall.core.text.spelling import normal_key
 
-MAX_YAML_KILOBYTES = 1000
-MAX_DOTENV_KILOBYTES = 100
 # How the variables end that we or a provider read, although no setting declares them.
 _OTHER_VARIABLES = ("_MODEL", "_API_KEY", "MEMORY_DIR", "SESSIONS_DIR")
 
@@ -71,7 +70,7 @@ def _read_yaml(file: Path) -> Any:
 @lru_cache(maxsize=2)
 def _parse(text: str) -> Any:
     """A command that writes reads the same text twice, and a server for each request."""
-    return load_yaml(text, max_kilobytes=MAX_YAML_KILOBYTES) or {}
+    return load_yaml(text, max_kilobytes=limits.SETTINGS_KILOBYTES) or {}
 
 
 def _read_dotenv(path: Path) -> tuple[dict[str, str], list[str]]:
@@ -105,8 +104,8 @@ def _filled_in(value: str, known: dict[str, str]) -> list[str]:
 
 
 def _check_size(path: Path, size: int) -> None:
-    if size > MAX_DOTENV_KILOBYTES * 1000:
+    if size > limits.DOTENV_KILOBYTES * 1000:
         raise BadSetting(
-            f"{path} is over the limit of {MAX_DOTENV_KILOBYTES} KB, "
+            f"{path} is over the limit of {limits.DOTENV_KILOBYTES} KB, "
             "counting what its variables stand for; shorten it"
         )

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, get_args, get_origin
 
+from total_recall.core import limits
 from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.settings.schema import Command, Declared, Secret, Section
 from total_recall.core.text.display import shorten
@@ -16,7 +17,6 @@ from total_recall.core.text.values import FALSE_WORDS, TRUE_WORDS
 
 S = TypeVar("S", bound=Section)
 
-_SECRET_COMMAND_SECONDS = 30
 _SCALARS = (str, bool, int, float)
 _SHAPES: dict[type, str] = {list: "a list", dict: "a mapping"}
 
@@ -148,7 +148,7 @@ class Reader:
 
         words = self._command(command, key, True)
         try:
-            output = run_program(words, self._variables, seconds=_SECRET_COMMAND_SECONDS)
+            output = run_program(words, self._variables, seconds=limits.SECRET_COMMAND_SECONDS)
         except Failure as error:
             raise BadSetting(f"{self._place(key)}: {error}") from None
         if not output.strip():

@@ -9,11 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
-
-# Of what is read whole. A pipe or a device may never end, and shows its size only by being read.
-MAX_FILE_BYTES = 256 * 2**20
-MAX_STREAM_BYTES = 64 * 2**20
 
 ENDS_WITH_CR = "ends with CR alone; save it as UTF-8 with LF or CRLF"
 _NOT_UTF8 = "is not UTF-8; save it as UTF-8"
@@ -142,9 +139,9 @@ def lines_of(path: Path) -> Iterator[str]:
         file.read(len(saved.mark))
         text = io.TextIOWrapper(file, saved.encoding, saved.errors)
         try:
-            while line := text.readline(MAX_FILE_BYTES + 1):
-                if len(line) > MAX_FILE_BYTES:
-                    raise _too_large(f"a line of {path}", MAX_FILE_BYTES)
+            while line := text.readline(limits.FILE_BYTES + 1):
+                if len(line) > limits.FILE_BYTES:
+                    raise _too_large(f"a line of {path}", limits.FILE_BYTES)
                 if fault := find_fault(line):
                     raise NotText(path, number, fault)
                 yield line
@@ -156,8 +153,8 @@ def lines_of(path: Path) -> Iterator[str]:
 def join_lines(lines: Iterable[str], name: str) -> str:
     text = io.StringIO()
     for line in lines:
-        if text.tell() + len(line) > MAX_FILE_BYTES:
-            raise _too_large(name, MAX_FILE_BYTES)
+        if text.tell() + len(line) > limits.FILE_BYTES:
+            raise _too_large(name, limits.FILE_BYTES)
         text.write(line)
     return text.getvalue()
 
@@ -170,15 +167,15 @@ def read_bytes(path: Path) -> bytes:
 def read_whole(file: IO[bytes], name: str) -> bytes:
     """From its start. What is too large is refused before it fills the memory."""
     size = file.seek(0, os.SEEK_END) if file.seekable() else 0
-    if size > MAX_FILE_BYTES:
-        raise _too_large(name, MAX_FILE_BYTES)
+    if size > limits.FILE_BYTES:
+        raise _too_large(name, limits.FILE_BYTES)
     if not size:
         return read_stream(file, name)
     file.seek(0)
     return file.read()
 
 
-def read_stream(stream: IO[bytes], name: str, limit: int = MAX_STREAM_BYTES) -> bytes:
+def read_stream(stream: IO[bytes], name: str, limit: int = limits.STREAM_BYTES) -> bytes:
     data = bytearray()
     while piece := stream.read(2**16):
         data += piece

@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.text.plain_yaml import BadYaml, key_lines, load_yaml
-
-MAX_KILOBYTES = 64
 
 _OPENING = r"\s*---[ \t]*\r?\n"
 _CLOSING = r"(?m)^(?:-{3,}|\.\.\.)[ \t]*(?:\r?\n|\r?\Z)"
@@ -25,7 +24,7 @@ class Document(NamedTuple):
     def values(self) -> dict[str, Any]:
         """Raises `BadYaml` with a line of the whole file."""
         try:
-            found = load_yaml(self.yaml, max_kilobytes=MAX_KILOBYTES) or {}
+            found = load_yaml(self.yaml, max_kilobytes=limits.FRONT_MATTER_KILOBYTES) or {}
         except BadYaml as error:
             raise BadYaml(str(error), self._first_line + max(error.line - 1, 0)) from None
         if not isinstance(found, dict):

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import Any
 
-MAX_VALUES = 100_000
-MAX_DEPTH = 100
+from total_recall.core import limits
 
 
 class BadYaml(ValueError):
@@ -23,7 +22,7 @@ def load_yaml(text: str, *, max_kilobytes: int) -> Any:
         size = f"{max_kilobytes // 1000} MB" if max_kilobytes >= 1000 else f"{max_kilobytes} KB"
         raise BadYaml(f"the YAML is over {size}, which is the limit")
     root = _compose(text)
-    return root and _plain(root, budget=[MAX_VALUES], depth=0)
+    return root and _plain(root, budget=[limits.YAML_VALUES], depth=0)
 
 
 def key_lines(text: str) -> list[tuple[str, int]]:
@@ -54,7 +53,7 @@ def _compose(text: str) -> Any:
         text = re.sub(r"[\ud800-\udfff]", "\ufffd", text)
     try:
         # The C composer recurses without a limit, and would crash the process.
-        if sum(map(text.count, ("[", "{", "- ", "? "))) > MAX_DEPTH:
+        if sum(map(text.count, ("[", "{", "- ", "? "))) > limits.YAML_DEPTH:
             _check_depth(yaml.parse(text, loader))
         return yaml.compose(text, loader)
     except yaml.MarkedYAMLError as error:
@@ -80,19 +79,21 @@ def _check_depth(events: Any) -> None:
     for event in events:
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
+        if depth > limits.YAML_DEPTH:
             raise _too_deep(event)
 
 
 def _too_deep(place: Any) -> BadYaml:
-    return BadYaml(f"the YAML is nested over {MAX_DEPTH} deep", place.start_mark.line + 1)
+    return BadYaml(f"the YAML is nested over {limits.YAML_DEPTH} deep", place.start_mark.line + 1)
 
 
 def _plain(node: Any, budget: list[int], depth: int) -> Any:
     budget[0] -= 1
     if budget[0] < 0:
-        raise BadYaml(f"its aliases expand to too many values (the limit is {MAX_VALUES:,})")
-    if depth > MAX_DEPTH:
+        raise BadYaml(
+            f"its aliases expand to too many values (the limit is {limits.YAML_VALUES:,})"
+        )
+    if depth > limits.YAML_DEPTH:
         raise _too_deep(node)
     if node.id == "sequence":
         return [_plain(item, budget, depth + 1) for item in node.value]

@@ -8,12 +8,12 @@ import re
 from functools import cache, lru_cache, partial
 from typing import Any
 
+from total_recall.core import limits
 from total_recall.core.text import secret_patterns as patterns
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import without_invisible
 
 REDACTED = patterns.REDACTED
-MAX_DEPTH = 30
 
 _LONG_WORD = r"(?<!\S)\S{16,}"
 _HINTS = patterns.CARD_HINTS.union(*(hints for hints, _ in patterns.LABELLED + patterns.ARGUMENTS))
@@ -65,7 +65,7 @@ def redact_id(id: str) -> str:
     return id if redact(id) == id else f"redacted-{digest(id)}"
 
 
-def redact_json(value: Any, depth: int = MAX_DEPTH) -> Any:
+def redact_json(value: Any, depth: int = limits.JSON_DEPTH) -> Any:
     """Redact every string and key in parsed JSON, and whatever stands under a secret's name."""
     if isinstance(value, str):
         return redact(value)

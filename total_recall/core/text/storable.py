@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from total_recall.core import limits
 from total_recall.core.text.private import without_closed_spans, without_private
-from total_recall.core.text.redact import MAX_DEPTH, redact, redact_json
+from total_recall.core.text.redact import redact, redact_json
 
 
 def storable(text: str) -> str:
@@ -19,7 +20,7 @@ def storable_lines(text: str) -> str:
 
 def storable_values(values: Mapping[str, Any]) -> dict[str, Any]:
     """The same for each text in parsed JSON or YAML."""
-    return dict(redact_json(_public(dict(values), MAX_DEPTH)))
+    return dict(redact_json(_public(dict(values), limits.JSON_DEPTH)))
 
 
 def _public(value: Any, depth: int) -> Any:

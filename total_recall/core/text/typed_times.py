@@ -3,9 +3,9 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
+from total_recall.core import limits
 from total_recall.core.clock import parse_time
 
-_MAX_CHARACTERS = 200
 _MORNING = time(9)
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN = (
@@ -21,7 +21,7 @@ _FILLERS = r"\b(?:at|on|the|this|in|and|from now)\b|[\s,+]"
 def parse_when(text: str, now: datetime, zone: tzinfo) -> datetime | None:
     """None unless all of the text is understood. A day alone means its morning."""
     words = " ".join(text.lower().split())
-    if len(words) > _MAX_CHARACTERS:
+    if len(words) > limits.TYPED_TIME_CHARACTERS:
         return None
     try:
         if words == "now":

@@ -4,6 +4,7 @@ import os
 from itertools import islice
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.encoding import to_text
 from total_recall.core.text.storable import storable_lines
@@ -11,8 +12,6 @@ from total_recall.core.workspace import disk, journal
 from total_recall.core.workspace.locks import locked
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.steps import Append, Replace, Step, Steps, work_out
-
-_UNDO_DEPTH = 10
 
 
 class Committer:
@@ -96,7 +95,7 @@ class Committer:
         record = b"".join(journal.dump(self._root, label, reversible))
         return [
             Replace(self._undo / f"{number:08}.jsonl", None, record),
-            *(Replace(old, None, None) for old in records[: 1 - _UNDO_DEPTH]),
+            *(Replace(old, None, None) for old in records[: 1 - limits.UNDO_DEPTH]),
         ]
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.text.display import first_few
 from total_recall.core.text.encoding import (
     ENDS_WITH_CR,
@@ -19,7 +20,6 @@ from total_recall.core.text.encoding import (
     read_whole,
 )
 
-MAX_LINE_BYTES = 32 * 2**20
 _CHECKED_BYTES = 256
 
 Record = dict[str, Any]
@@ -56,8 +56,8 @@ class RecordReader:
 
     def __iter__(self) -> Iterator[Record]:
         self._file.seek(self._offset)
-        while data := self._file.readline(MAX_LINE_BYTES + 1):
-            if len(data) > MAX_LINE_BYTES:
+        while data := self._file.readline(limits.LINE_BYTES + 1):
+            if len(data) > limits.LINE_BYTES:
                 self._skip_long_line(data)
                 continue
             record = parse_record(data)
@@ -91,7 +91,7 @@ class RecordReader:
             data = self._file.readline(2**20)
         self._offset = self._file.tell()
         self.line += 1
-        self.skipped.append(f"line {self.line} is over the limit of {MAX_LINE_BYTES >> 20} MB")
+        self.skipped.append(f"line {self.line} is over the limit of {limits.LINE_BYTES >> 20} MB")
 
     def _check(self, offset: int) -> str:
         import hashlib  # loads OpenSSL, which most commands do not need

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Sequence
 
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.errors import Failure, explain
 from total_recall.core.text.redact import hide_everywhere
@@ -23,9 +24,8 @@ from total_recall.extensions.commands.process import ending, execute
 from total_recall.extensions.commands.reports import lock_path, plan_pruning, report_path
 from total_recall.extensions.commands.running import Checked, environment, lay_out
 
-REPORTED_CHARACTERS = 2**16
 # More is redacted than is reported, so that a secret is never cut in two first.
-_KEPT_BYTES = 8 * REPORTED_CHARACTERS
+_KEPT_BYTES = 8 * limits.REPORT_CHARACTERS
 _SAVE_SECONDS = 2
 
 
@@ -85,8 +85,8 @@ class _Keeper:
 
     def _save(self, output: bytearray) -> None:
         text = storable(output.decode(errors="replace"))
-        if self._is_cut or len(text) > REPORTED_CHARACTERS:
-            text = f"[earlier output was dropped]\n{text[-REPORTED_CHARACTERS:]}"
+        if self._is_cut or len(text) > limits.REPORT_CHARACTERS:
+            text = f"[earlier output was dropped]\n{text[-limits.REPORT_CHARACTERS :]}"
         plan = Plan()
         path = report_path(self._workspace, self._report["id"])
         plan.write_json(path, self._report | {"output": text})

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.locks import locked
@@ -11,8 +12,6 @@ from total_recall.core.workspace.records import Record, read_json
 from total_recall.core.workspace.report import Report
 from total_recall.extensions.commands.process import ending
 from total_recall.store.commands.script import visible
-
-KEPT_REPORTS = 100
 
 
 def report_path(workspace: Workspace, run: str) -> Path:
@@ -25,7 +24,7 @@ def lock_path(workspace: Workspace, run: str) -> Path:
 
 
 def plan_pruning(workspace: Workspace, plan: Plan) -> None:
-    for run in _runs(workspace)[: 1 - KEPT_REPORTS]:
+    for run in _runs(workspace)[: 1 - limits.KEPT_REPORTS]:
         if not _is_alive(workspace, run):
             plan.delete(report_path(workspace, run))
             plan.delete(lock_path(workspace, run))

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
-from total_recall.core.outside.programs import MAX_OUTPUT_BYTES
 from total_recall.core.text.encoding import read_leniently, to_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
@@ -21,8 +21,6 @@ from total_recall.store.commands.scopes import project_scope
 from total_recall.store.commands.script import BadScript, as_bytes, interpreter, sha256
 from total_recall.store.commands.store import read_plain_file
 
-MAX_DEPTH = 8
-MAX_PINNED_BYTES = 32 * 2**20
 _DEPTH = "TOTAL_RECALL_COMMAND_DEPTH"
 # No secrets, even if .env repeats them, and few programs work without them.
 _EVERYDAY = ("HOME", "PATH", "LANG", "TZ", "TMPDIR", "USER")
@@ -39,9 +37,10 @@ class Checked(NamedTuple):
 
 def check(verb: Verb) -> Checked:
     header = verb.trusted_header()
-    if _depth() >= MAX_DEPTH:
+    if _depth() >= limits.COMMAND_DEPTH:
         raise Failure(
-            f"{verb.name} would be the command at depth {MAX_DEPTH + 1}, and {MAX_DEPTH} is the "
+            f"{verb.name} would be the command at depth {limits.COMMAND_DEPTH + 1}, "
+            f"and {limits.COMMAND_DEPTH} is the "
             "most; look for one that calls itself"
         )
     files = pinned_files(verb)
@@ -55,13 +54,15 @@ def check(verb: Verb) -> Checked:
 
 def pinned_files(verb: Verb) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
-    room = MAX_PINNED_BYTES
+    room = limits.PINNED_BYTES
     for name in verb.valid_header().pinned:
-        data = read_plain_file(verb.scope.top / name, MAX_PINNED_BYTES)
+        data = read_plain_file(verb.scope.top / name, limits.PINNED_BYTES)
         if data is None:
             raise BadScript(f"{verb.name} needs {verb.scope.top / name}; restore it")
         if (room := room - len(data)) < 0:
-            raise BadScript(f"{verb.path} pins over {MAX_PINNED_BYTES >> 20} MB; pin fewer files")
+            raise BadScript(
+                f"{verb.path} pins over {limits.PINNED_BYTES >> 20} MB; pin fewer files"
+            )
         files[name] = data
     return files
 
@@ -95,7 +96,7 @@ def run(
 
     def keep(piece: bytes) -> None:
         # It is not stopped: half a deploy is worse than a lost printout.
-        output.extend(piece if len(output) <= MAX_OUTPUT_BYTES else b"")
+        output.extend(piece if len(output) <= limits.PROGRAM_OUTPUT_BYTES else b"")
 
     variables = environment(workspace, verb.valid_header().variables, as_json=as_json)
     folder, command = lay_out(checked)
@@ -104,9 +105,10 @@ def run(
     finally:
         shutil.rmtree(folder, ignore_errors=True)
     workspace.log(f"{verb.name} of the {verb.scope.label} {ending(status)}")
-    if len(output) > MAX_OUTPUT_BYTES:
+    if len(output) > limits.PROGRAM_OUTPUT_BYTES:
         raise Failure(
-            f"{verb.name} {ending(status)}, but printed over {MAX_OUTPUT_BYTES >> 20} MB; "
+            f"{verb.name} {ending(status)}, but printed over "
+            f"{limits.PROGRAM_OUTPUT_BYTES >> 20} MB; "
             "leave out --json"
         )
     return status, _as_data(bytes(output))

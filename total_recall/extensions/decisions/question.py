@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line
 from total_recall.core.text.storable import storable
 
 Kind = Literal["yes-no", "choice", "score"]
 
-MAX_CHARACTERS = 50_000
-MAX_ANSWERS = 101
-MAX_ANSWER_CHARACTERS = 200
 
 _RANGE = r"(-?\d{1,9}) *(?:\.\.|-|–|to) *(-?\d{1,9})"
 
@@ -47,18 +45,18 @@ def pose(
     threshold: float,
     subject: str,
 ) -> Question:
-    if (length := len(text) + len(subject)) > MAX_CHARACTERS:
+    if (length := len(text) + len(subject)) > limits.DECISION_CHARACTERS:
         raise BadUsage(
             f"the question and its input have {length:,} characters and the limit is "
-            f"{MAX_CHARACTERS:,}; give only the part that matters"
+            f"{limits.DECISION_CHARACTERS:,}; give only the part that matters"
         )
     text, subject = one_line(storable(text)), storable(subject).strip()
     if not text:
         raise BadUsage("the question is empty, or all of it is <private>")
     if not 0 <= threshold <= 1:
         raise BadUsage(f"--threshold is {threshold:g}; use a number from 0 to 1, such as 0.7")
-    if not 0 < len(fallback := one_line(fallback)) <= MAX_ANSWER_CHARACTERS:
-        raise BadUsage(f"--fallback needs 1 to {MAX_ANSWER_CHARACTERS} characters")
+    if not 0 < len(fallback := one_line(fallback)) <= limits.ANSWER_CHARACTERS:
+        raise BadUsage(f"--fallback needs 1 to {limits.ANSWER_CHARACTERS} characters")
     return Question(text, *_answers(choices, scale), fallback, threshold, subject)
 
 
@@ -70,18 +68,18 @@ def _answers(choices: Sequence[str], scale: str | None) -> tuple[Kind, tuple[str
     if scale is None:
         return "yes-no", ("yes", "no")
     if ends := re.fullmatch(_RANGE, scale.strip()):
-        steps = range(int(ends[1]), int(ends[2]) + 1)[: MAX_ANSWERS + 1]
+        steps = range(int(ends[1]), int(ends[2]) + 1)[: limits.DECISION_ANSWERS + 1]
         return "score", _checked("--scale", list(map(str, steps)))
     return "score", _checked("--scale", scale.split(","))
 
 
 def _checked(option: str, written: Sequence[str]) -> tuple[str, ...]:
     answers = tuple(map(one_line, written))
-    if not 2 <= len(answers) <= MAX_ANSWERS:
+    if not 2 <= len(answers) <= limits.DECISION_ANSWERS:
         example = "1..5 or low,medium,high" if option == "--scale" else "--choice bug --choice idea"
-        raise BadUsage(f"{option} needs 2 to {MAX_ANSWERS} answers, as in {example}")
-    if not all(0 < len(answer) <= MAX_ANSWER_CHARACTERS for answer in answers):
-        raise BadUsage(f"each answer of {option} needs 1 to {MAX_ANSWER_CHARACTERS} characters")
+        raise BadUsage(f"{option} needs 2 to {limits.DECISION_ANSWERS} answers, as in {example}")
+    if not all(0 < len(answer) <= limits.ANSWER_CHARACTERS for answer in answers):
+        raise BadUsage(f"each answer of {option} needs 1 to {limits.ANSWER_CHARACTERS} characters")
     if len({answer.casefold() for answer in answers}) < len(answers):
         raise BadUsage(f"{option} has the same answer twice")
     return answers

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text import block
 from total_recall.core.text.encoding import decode, parse_text
@@ -15,8 +16,6 @@ from total_recall.store.commands.script import interpreter, sha256
 from total_recall.store.vault.node import UNDATED, Node
 from total_recall.store.vault.reading import parse_node
 
-MAX_FILES = 500
-MAX_BYTES = 10 * 2**20
 SKILL = "SKILL.md"
 
 
@@ -65,8 +64,12 @@ class _Reader:
         """The file at a path, or those below it. `key` is the field that names it."""
         found = {}
         for entry in self._source.entries(path):
-            if len(self.contents) + len(self.left_out) >= MAX_FILES + (entry.path in self.contents):
-                raise _wrong(key, path, f"takes the plugin over {MAX_FILES} files; name fewer")
+            if len(self.contents) + len(self.left_out) >= limits.PLUGIN_FILES + (
+                entry.path in self.contents
+            ):
+                raise _wrong(
+                    key, path, f"takes the plugin over {limits.PLUGIN_FILES} files; name fewer"
+                )
             if fault := fault_in(entry.path):
                 raise _wrong(key, entry.path, fault)
             if kind := protection_of(entry.path):
@@ -81,9 +84,11 @@ class _Reader:
         if not entry.is_file:
             raise _wrong(key, entry.path, "is a link, a submodule or a device; use a plain file")
         self._bytes += entry.size
-        if self._bytes > MAX_BYTES:
+        if self._bytes > limits.PLUGIN_BYTES:
             raise _wrong(
-                key, entry.path, f"takes the plugin over {MAX_BYTES >> 20} MB; leave it out"
+                key,
+                entry.path,
+                f"takes the plugin over {limits.PLUGIN_BYTES >> 20} MB; leave it out",
             )
         mine = f"{folded(entry.path)}/"
         for other in self.contents:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.errors import BadSetting
 from total_recall.core.settings.reader import Reader
 from total_recall.core.settings.schema import Command, Section, setting
@@ -16,8 +17,6 @@ from total_recall.store.commands.scopes import NAME_RULE, is_name
 from total_recall.store.commands.script import RISKS
 
 MANIFEST = "plugin.yaml"
-
-_MAX_KILOBYTES = 100
 
 
 class Access(Section):
@@ -75,7 +74,7 @@ def read_manifest(data: bytes) -> tuple[Manifest, list[str]]:
     """With a warning for each key that is not known."""
     reader = _Reader(Path(MANIFEST), {})
     try:
-        raw = load_yaml(parse_text(data, MANIFEST), max_kilobytes=_MAX_KILOBYTES) or {}
+        raw = load_yaml(parse_text(data, MANIFEST), max_kilobytes=limits.MANIFEST_KILOBYTES) or {}
         manifest = reader.section(Manifest, raw)
     except BadYaml as error:
         raise BadPlugin(f"{MANIFEST}{f', line {error.line}' * bool(error.line)}: {error}") from None

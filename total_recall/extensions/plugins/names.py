@@ -4,11 +4,9 @@ import re
 import unicodedata
 from pathlib import PurePosixPath
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 
-# A file is staged under a longer name, which must still fit the file system's 255 bytes.
-_MAX_NAME_BYTES = 200
-_MAX_PATH_BYTES = 400
 _PROTECTED = {
     # .env, .git, .mcp.json and each agent's folder, also of agents that are yet to come.
     "a hidden file": r"\..*",
@@ -36,8 +34,9 @@ def fault_in(path: str) -> str:
     if "\\" in path or not path.isprintable() or any(p != p.strip() or p in "." for p in parts):
         return "has a backslash, a control character or a space at an end; rename it"
     longest = max(len(part.encode()) for part in parts)
-    if longest > _MAX_NAME_BYTES or len(path.encode()) > _MAX_PATH_BYTES:
-        return f"is too long; keep a name to {_MAX_NAME_BYTES} bytes, a path to {_MAX_PATH_BYTES}"
+    if longest > limits.PLUGIN_NAME_BYTES or len(path.encode()) > limits.PLUGIN_PATH_BYTES:
+        name, whole = limits.PLUGIN_NAME_BYTES, limits.PLUGIN_PATH_BYTES
+        return f"is too long; keep a name to {name} bytes, a path to {whole}"
     return ""
 
 

@@ -4,12 +4,13 @@ import contextlib
 import re
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text import block
 from total_recall.core.text.encoding import decode
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.installed import Installed
-from total_recall.extensions.plugins.bundle import MAX_BYTES, SKILL
+from total_recall.extensions.plugins.bundle import SKILL
 from total_recall.extensions.plugins.names import fault_in
 from total_recall.store.commands.scopes import Scope, machine_scope, project_scope
 from total_recall.store.commands.script import sha256
@@ -73,7 +74,7 @@ class Target:
     def _read(self, path: str) -> bytes | None:
         if path.startswith("/") or ".." in path.split("/"):  # the record was edited
             raise Failure(f"{path} {fault_in(path)}")
-        return read_plain_file(self.top / path, MAX_BYTES)
+        return read_plain_file(self.top / path, limits.PLUGIN_BYTES)
 
 
 def find_target(workspace: Workspace, project: Path | None) -> Target:

@@ -8,11 +8,9 @@ from total_recall.context.hooks.prepared import Prepared
 from total_recall.context.hooks.session import Session
 from total_recall.context.hooks.tasks import TaskQueue
 from total_recall.context.hooks.telling import Telling
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.store.team_files import is_trusted, is_unread, team_file
-
-# How long the helper may take before the agent goes on with what there is.
-_PATIENCE_SECONDS = 0.7
 
 # Marks in a session.
 _BRIEFED = "briefed"  # it has had the context
@@ -127,7 +125,7 @@ def _related(event: Event, prepared: Prepared) -> list[str]:
 
 def _prepared(root: str, event: Event, *, wants_context: bool) -> tuple[Prepared, bool]:
     """What is prepared, if need be after a short wait for the helper, and whether it is fresh."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + limits.HELPER_WAIT_SECONDS
     prepared, tasks = Prepared(root, event.context_key), TaskQueue(root)
     is_fresh = prepared.is_fresh() and not (wants_context and _lags(event, prepared, tasks))
     if not is_fresh or (wants_context and not prepared.is_exact):

@@ -10,11 +10,9 @@ from contextlib import suppress
 from total_recall.agents.hook_events import EVENTS, reply
 from total_recall.agents.hook_input import OFF_SWITCH
 from total_recall.context.hooks.log import log
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure, explain
 from total_recall.core.workspace.root import check_format, root_folder
-
-# Every wait is much shorter. This is for a disk that hangs.
-_LAST_RESORT_SECONDS = 3
 
 
 def run(arguments: Sequence[str]) -> None:
@@ -23,7 +21,7 @@ def run(arguments: Sequence[str]) -> None:
     as_json = "--json" in arguments
     try:
         signal.signal(signal.SIGALRM, _give_up)
-        signal.alarm(_LAST_RESORT_SECONDS)
+        signal.alarm(limits.HOOK_SECONDS)
         output = None if is_off else _serve(words, root)
         _print({"ok": True, "data": output} if as_json else output)
     except (Exception, KeyboardInterrupt) as error:
@@ -79,4 +77,4 @@ def _parse(arguments: Sequence[str]) -> tuple[list[str], str]:
 
 
 def _give_up(*_: object) -> None:
-    raise Failure(f"gave up after {_LAST_RESORT_SECONDS} s; is the disk responding?")
+    raise Failure(f"gave up after {limits.HOOK_SECONDS} s; is the disk responding?")

@@ -6,6 +6,7 @@ import re
 from total_recall.agents.hook_input import Event
 from total_recall.context.hooks.prepared import Prepared
 from total_recall.context.hooks.session import Session
+from total_recall.core import limits
 from total_recall.core.workspace import files
 from total_recall.store.lessons.signatures import WAITING, command_keys, error_key, error_line
 
@@ -13,7 +14,6 @@ _SHELLS = ("Bash", "Shell", "run_shell_command")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "StrReplace", "replace", "write_file")
 # The hooks of the others carry no exit status, so the observer reads their transcripts.
 _HOSTS_WITH_EXIT_STATUS = ("claude-code", "gemini", "cursor")
-_OFFERED = 2
 
 
 class Tool:
@@ -37,11 +37,11 @@ class Tool:
             return []
         if self._event.moment == "after tool":
             error = error_key(error_line(self._output))
-            return [one["line"] for one in known if one["error"] == error][:_OFFERED]
+            return [one["line"] for one in known if one["error"] == error][: limits.OFFERED_LESSONS]
         command, family = command_keys(self._command)
         similar = [one for one in known if one["family"] == family]
         similar.sort(key=lambda one: one["command"] != command)
-        return [one["line"] for one in similar[:_OFFERED]]
+        return [one["line"] for one in similar[: limits.OFFERED_LESSONS]]
 
     def record(self, prepared: Prepared, session: Session) -> None:
         event, status = self._event, self._status()

@@ -14,12 +14,12 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure, argument_of, explain
 from total_recall.core.text.display import clip_tokens
 from total_recall.core.text.markers import as_context
 from total_recall.core.text.redact import redact
 from total_recall.core.version import __version__
-from total_recall.core.workspace.records import MAX_LINE_BYTES
 from total_recall.interfaces.mcp.schemas import schema_of
 from total_recall.interfaces.mcp.tools.catalogue import (
     ADVANCED_TOOLS,
@@ -32,7 +32,6 @@ from total_recall.interfaces.mcp.tools.tool import Tool
 from total_recall.ops.caller import Caller
 from total_recall.ops.upkeep.following import operation
 
-_REPLY_TOKENS = 4000
 _SCHEME = "total-recall://"
 
 # Opens the workspace anew for each call, so that changed settings apply.
@@ -63,7 +62,7 @@ async def _serve(server: Server[Any]) -> None:
     async with stdio_server(anyio.wrap_file(cast(IO[str], lines))) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
     if lines.was_overlong:
-        raise BadUsage(f"a message is over the limit of {MAX_LINE_BYTES >> 20} MB; send less")
+        raise BadUsage(f"a message is over the limit of {limits.LINE_BYTES >> 20} MB; send less")
 
 
 class _Lines:
@@ -72,8 +71,8 @@ class _Lines:
     was_overlong = False
 
     def readline(self) -> str:
-        line = sys.stdin.buffer.readline(MAX_LINE_BYTES + 1)
-        self.was_overlong = len(line) > MAX_LINE_BYTES
+        line = sys.stdin.buffer.readline(limits.LINE_BYTES + 1)
+        self.was_overlong = len(line) > limits.LINE_BYTES
         return "" if self.was_overlong else line.decode(errors="replace")
 
 
@@ -112,7 +111,9 @@ async def _call_tool(
         text, is_error = await _in_thread(work), False
     except Exception as error:
         text, is_error = f"error: {_explained(error)}", True
-    reply = types.TextContent(text=_sendable(as_context(clip_tokens(text, _REPLY_TOKENS))))
+    reply = types.TextContent(
+        text=_sendable(as_context(clip_tokens(text, limits.TOOL_REPLY_TOKENS)))
+    )
     return types.CallToolResult(content=[reply], is_error=is_error)
 
 

@@ -10,12 +10,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.interfaces.web.refusals import Refusal, answer_error, is_for_programs
 from total_recall.interfaces.web.site import Site
 from total_recall.interfaces.web.tokens import Token, find_token, is_same, read_tokens
 
-MAX_BODY_BYTES = 1_000_000
 SIGN_IN = "/sign-in"
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
@@ -184,12 +184,12 @@ def _check_access(request: Request, token: Token) -> None:
 async def _whole_body(request: Request) -> Receive:
     """Counts what arrives, since a chunked body declares no length."""
     too_large = Refusal(413, "it is over the limit of 1 MB", "body")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+    if int(request.headers.get("content-length", 0)) > limits.REQUEST_BODY_BYTES:
         raise too_large
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
+        if len(body) > limits.REQUEST_BODY_BYTES:
             raise too_large
     unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 

@@ -4,11 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from total_recall.core import limits
 from total_recall.core.origin import Origin
 from total_recall.store import topics
-from total_recall.store.admission.candidates import MAX_CHARACTERS
 from total_recall.store.document import Kind
-from total_recall.store.search.question import MAX_BYTES
 
 Category = Literal[
     "invariants", "patterns", "anti-patterns", "preferences", "decisions", "concepts", "facts"
@@ -55,8 +54,8 @@ class NodeIn(Given):
     type: Literal["memory"] | None = None
     slug: Slug | None = None
     title: Line | None = None
-    body: Annotated[Text, Field(max_length=MAX_CHARACTERS)] | None = None
-    content: Annotated[Text, Field(max_length=MAX_CHARACTERS)] | None = Field(
+    body: Annotated[Text, Field(max_length=limits.NODE_CHARACTERS)] | None = None
+    content: Annotated[Text, Field(max_length=limits.NODE_CHARACTERS)] | None = Field(
         default=None, description="Another name for body."
     )
     category: Category | None = None
@@ -136,7 +135,7 @@ class VaultStatus(BaseModel):
 
 
 class Search(Given):
-    query: Text = Field(min_length=1, max_length=MAX_BYTES // 4)
+    query: Text = Field(min_length=1, max_length=limits.QUERY_BYTES // 4)
     top_k: int = Field(default=5, ge=1, le=100)
     kinds: list[Kind] = Field(default=[], max_length=10, description="Default: all kinds.")
     project: Project | None = Field(
@@ -165,9 +164,9 @@ class Results(BaseModel):
 
 
 class TopicIn(Given):
-    topic: Text = Field(min_length=1, max_length=topics.MAX_TOPIC)
+    topic: Text = Field(min_length=1, max_length=limits.TOPIC_CHARACTERS)
     priority: Literal[topics.Priority, "critical", "urgent", "medium"] | None = None
-    notes: Annotated[Text, Field(max_length=topics.MAX_NOTES)] | None = None
+    notes: Annotated[Text, Field(max_length=limits.TOPIC_NOTES_CHARACTERS)] | None = None
 
 
 class Topic(BaseModel):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 
+from total_recall.core import limits
 from total_recall.core.origin import lowest
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import shorten
@@ -16,7 +17,6 @@ from total_recall.store.notes.size import HEADER_TOKENS, by_project, line_tokens
 from total_recall.store.notes.statements import keywords, readable, statement
 from total_recall.store.notes.worth import is_expired, worth
 
-_MOST_PER_PROJECT = 12
 _SHARE_OF_TARGET = 0.1
 _NOTES_NAMED = 4
 _WORDS = 12
@@ -56,7 +56,7 @@ def fit_hooks(
     for project in dict.fromkeys(hook.project for hook in hooks):
         own = [hook for hook in hooks if hook.project == project and not is_expired(hook, today)]
         room = _room(visible_tokens(live[project]), target_tokens)
-        kept += fitting(own[:_MOST_PER_PROJECT], _tokens, room, skips=True)
+        kept += fitting(own[: limits.HINTS_PER_PROJECT], _tokens, room, skips=True)
     for entry in consolidation.hooks():
         if entry.note not in kept:
             consolidation.archive(entry)

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.layout import Layout
 from total_recall.store.notes import store
@@ -14,7 +15,7 @@ from total_recall.store.notes.notebook import read_notes
 from total_recall.store.notes.succession import find_replaced
 
 # So that a night takes no longer after ten years than after one.
-_RECENT = timedelta(days=90)
+_RECENT = timedelta(days=limits.DREAM_DAYS)
 _OF_LASTING_INTEREST = "replaced_by|merged_into|preference|reason=dropped"
 
 

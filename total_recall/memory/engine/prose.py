@@ -2,11 +2,9 @@
 
 import re
 
+from total_recall.core import limits
 from total_recall.core.text.sentences import join_wrapped, split_block, unfenced_lines
 
-# A huge message is a paste. Its author's own words come before and after it.
-_EDGE_CHARACTERS = 20_000
-_LONGEST_SENTENCE = 1_200
 _STOPS = (". ", "\n", "。")
 
 _MACHINE_LINE = re.compile(
@@ -49,7 +47,7 @@ def prose_sentences(text: str) -> list[str]:
     if _ONE_PLAIN_LINE.fullmatch(text):
         return [] if _is_machine_line(text) else split_block(text)
     lines = list(unfenced_lines(text))
-    if len(lines) > 1 or len(text) > 2 * _EDGE_CHARACTERS:
+    if len(lines) > 1 or len(text) > 2 * limits.MESSAGE_EDGE_CHARACTERS:
         lines = _edges(_without_transcript("\n".join(lines))).splitlines()
     found = []
     for block in join_wrapped("" if _is_machine_line(line) else line for line in lines):
@@ -70,9 +68,9 @@ def _without_transcript(text: str) -> str:
 
 
 def _edges(text: str) -> str:
-    if len(text) <= 2 * _EDGE_CHARACTERS:
+    if len(text) <= 2 * limits.MESSAGE_EDGE_CHARACTERS:
         return text
-    head, tail = text[:_EDGE_CHARACTERS], text[-_EDGE_CHARACTERS:]
+    head, tail = text[: limits.MESSAGE_EDGE_CHARACTERS], text[-limits.MESSAGE_EDGE_CHARACTERS :]
     # Half a sentence could have lost its "not", so cut at a stop where there is one.
     end = max(map(head.rfind, _STOPS)) + 1
     start = min((tail.find(stop) + 1 for stop in _STOPS if stop in tail[:-1]), default=0)
@@ -98,8 +96,8 @@ def _is_symbol_heavy(sentence: str) -> bool:
 
 def _shortened(sentence: str) -> str:
     """Cut from the middle, since a correction comes at the end."""
-    if len(sentence) <= _LONGEST_SENTENCE:
+    if len(sentence) <= limits.SENTENCE_CHARACTERS:
         return sentence
-    half = _LONGEST_SENTENCE // 2
+    half = limits.SENTENCE_CHARACTERS // 2
     head, tail = sentence[:half], sentence[-half:]
     return f"{head.rpartition(' ')[0] or head} … {tail.partition(' ')[2] or tail}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, tzinfo
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.text.dates import Prefer, find_periods
 from total_recall.core.text.words import word_set, words
 from total_recall.memory.engine.acceptance import is_assent, recommendation_in
@@ -30,8 +31,6 @@ from total_recall.memory.engine.verdicts import (
 from total_recall.store.messages.message import Message
 from total_recall.store.notes.note import ORDERS, Draft
 
-_MOST_FROM_A_PERSON = 12
-_MOST_FROM_AN_ASSISTANT = 3
 _SENTENCES_PER_NOTE = 4
 _SHORT_REPORT = 5
 # Each of these may be superseded or made permanent alone, so it shares its note with nothing.
@@ -109,7 +108,10 @@ def _kept(message: Message, statements: list[Reading], situation: Situation) -> 
         if verdict.type in ORDERS and message.origin != "user":
             verdict = Verdict("fact", 5)
         kept.append(Kept(place, reading, verdict, _is_personal(message, reading)))
-    return thin(kept, _MOST_FROM_A_PERSON if message.role == "user" else _MOST_FROM_AN_ASSISTANT)
+    return thin(
+        kept,
+        limits.SENTENCES_OF_A_PERSON if message.role == "user" else limits.SENTENCES_OF_AN_AGENT,
+    )
 
 
 def _is_personal(message: Message, reading: Reading) -> bool:

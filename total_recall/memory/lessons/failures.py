@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_records, to_jsonl
 from total_recall.store.lessons.runs import Run
-
-_KEPT = 2000
 
 
 @dataclass
@@ -33,7 +32,10 @@ def read_failures(workspace: Workspace) -> list[Failed]:
 
 
 def save_failures(workspace: Workspace, plan: Plan, failures: list[Failed]) -> None:
-    plan.write(_path(workspace), to_jsonl(failed.to_record() for failed in failures[-_KEPT:]))
+    plan.write(
+        _path(workspace),
+        to_jsonl(failed.to_record() for failed in failures[-limits.KEPT_FAILURES :]),
+    )
 
 
 def _steps(saved: object) -> list[Run]:

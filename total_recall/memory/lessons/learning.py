@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
 
+from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import read_records
 from total_recall.memory.lessons.failures import Failed, read_failures, save_failures
@@ -21,9 +22,6 @@ from total_recall.store.lessons.signatures import (
 )
 from total_recall.store.vault.store import Vault
 
-# After this long, whatever made a command work is no longer what was done about its failure.
-_OPEN_SECONDS = 3 * 86_400
-_FOLLOWED_STEPS = 20
 _STEPS_IN_A_FIX = 4
 # Each time that a fix works again, it closes this share of the gap to certainty.
 _GAIN = 0.4
@@ -54,13 +52,17 @@ class _Learner:
         self.failures = read_failures(vault.workspace)
         self._counted = {failed.run.id for failed in self.failures}
         self._open = [failed for failed in self.failures if failed.state != "closed"]
-        self._latest: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_FOLLOWED_STEPS))
+        self._latest: dict[str, deque[str]] = defaultdict(
+            lambda: deque(maxlen=limits.FOLLOWED_STEPS)
+        )
         self._keys = cache(command_keys)
 
     def take(self, run: Run) -> None:
         if run.id in self._counted:  # its transcript was read again
             return
-        self._close([one for one in self._open if run.time - one.run.time > _OPEN_SECONDS])
+        self._close(
+            [one for one in self._open if run.time - one.run.time > limits.OPEN_FAILURE_SECONDS]
+        )
         here = [
             one for one in self._open if one.run.project == run.project and one.run.time <= run.time
         ]
@@ -78,7 +80,7 @@ class _Learner:
                 is_step = failed not in retried or _acts_first(failed.run, run)
                 is_new = run.id not in {step.id for step in failed.steps}
                 if failed.state == "open" and is_step and is_new:
-                    failed.steps = [*failed.steps, run][-_FOLLOWED_STEPS:]
+                    failed.steps = [*failed.steps, run][-limits.FOLLOWED_STEPS :]
 
     def _is_same_command(self, one: Run, other: Run) -> bool:
         return bool(other.command) and self._keys(one.command)[0] == self._keys(other.command)[0]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from total_recall.core import limits
 from total_recall.core.text.display import clip_tokens, count_tokens, counted, one_line
 from total_recall.core.text.sameness import gist
 from total_recall.core.text.values import fitting, flag, number, strings
@@ -19,7 +20,6 @@ from total_recall.store.messages.message import Message
 from total_recall.store.notes.note import TYPES, Draft, parse_day
 from total_recall.store.search.known import sharing_words
 
-_LONGEST_NOTE = 600
 _KNOWN_SHARE = 0.15
 _LABEL_TOKENS = 25
 _RELATED_OVERLAP = 0.25
@@ -88,7 +88,12 @@ def _draft(
     text = item.get("text")
     positions = {str(label): label - 1 for label in range(1, len(batch) + 1)}
     cited = [positions.get(label.strip("[]"), -1) for label in strings(item.get("sources"))]
-    if not isinstance(text, str) or len(text) > _LONGEST_NOTE or not cited or -1 in cited:
+    if (
+        not isinstance(text, str)
+        or len(text) > limits.MODEL_NOTE_CHARACTERS
+        or not cited
+        or -1 in cited
+    ):
         return None
     # Without the speaker's label, which would make any claim about them look supported.
     speakers = " ".join(lines[position].partition("): ")[0] for position in cited)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
+from total_recall.core import limits
 from total_recall.core.text.display import counted
 from total_recall.core.text.values import fitting, take_batch
 from total_recall.core.workspace.home import Workspace
@@ -12,7 +13,6 @@ from total_recall.llm.calls import Spend
 from total_recall.llm.client import Model
 from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
 from total_recall.llm.routes import warn_if_withheld
-from total_recall.llm.strikes import LIMIT
 from total_recall.memory.observer.backlog import Backlog
 from total_recall.memory.observer.filing import Filing
 from total_recall.memory.observer.model_engine import ModelEngine
@@ -143,7 +143,7 @@ class Notetaker:
         plan = Plan()
         self._backlog.strikes.add(plan, (message.id for message in batch))
         self._workspace.commit(plan)
-        is_last = self._backlog.strikes.of(batch[0].id) >= LIMIT
+        is_last = self._backlog.strikes.of(batch[0].id) >= limits.STRIKES
         fate = "set aside; `observer --retry` tries again" if is_last else "left queued"
         self.errors.append(f"{error}. {counted(len(batch), 'message')} {fate}")
 

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import count_words
 from total_recall.core.text.encoding import read_text
@@ -16,8 +17,6 @@ _NOTHING_DONE = {"merged": 0, "superseded": 0, "archived": 0}
 # Where the notes that must stay are over the threshold by themselves, the observer lets the file
 # grow by this share of the threshold before it starts the reflector again.
 _REGROWTH_SHARE = 0.1
-# High, since a note is marked as replaced only by one that is weighed together with it.
-_MOST_THRESHOLDS = 50
 
 
 def reflect(workspace: Workspace, *, force: bool = False, unattended: bool = False) -> Report:
@@ -49,7 +48,7 @@ def has_outgrown(workspace: Workspace, *, in_backfill: bool = False) -> bool:
     words = count_words(read_text(workspace.paths.observations))
     threshold = workspace.settings.reflector.word_threshold
     if in_backfill:
-        return words >= left + threshold * _MOST_THRESHOLDS
+        return words >= left + threshold * limits.BACKFILL_THRESHOLDS
     return (
         words >= threshold and not threshold <= left <= words < left + threshold * _REGROWTH_SHARE
     )

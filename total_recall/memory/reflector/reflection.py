@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.digest import digest
 from total_recall.core.text.storable import storable_lines
@@ -22,7 +23,6 @@ _TARGET_SHARE = 0.6
 _LEAST_NEW_SHARE = 0.1
 # After a backfill, a model reviews only this many thresholds' worth of the best notes.
 _MOST_REVIEWED = 2
-_BACKUPS_KEPT = 10
 
 
 class Reflection:
@@ -98,7 +98,7 @@ class Reflection:
         """In a plan of its own, so that `undo` leaves it be."""
         folder = self._workspace.paths.memory / "observation-backups"
         plan = Plan()
-        for old in sorted(folder.glob("observations-*.md"))[: 1 - _BACKUPS_KEPT]:
+        for old in sorted(folder.glob("observations-*.md"))[: 1 - limits.KEPT_BACKUPS]:
             plan.delete(old)
         backup = folder / f"observations-{self._workspace.now():%Y%m%d-%H%M%S}.md"
         plan.write(backup, storable_lines(self._text))

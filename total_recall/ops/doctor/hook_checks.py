@@ -8,12 +8,12 @@ import time
 from pathlib import Path
 
 from total_recall.agents.hook_input import OFF_SWITCH, TRIAL
-from total_recall.agents.wiring.command_hooks import HOOK_SECONDS
 from total_recall.agents.wiring.hosts import WIRINGS
 from total_recall.agents.wiring.launcher import Launcher, is_runnable
 from total_recall.agents.wiring.state import read_connections
 from total_recall.context.hooks.tasks import TaskQueue
 from total_recall.context.hooks.trial import PASSED, STEPS
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.outside.programs import ProgramFailed, ProgramTimedOut, run_program
 from total_recall.core.text.display import one_line, shorten
@@ -21,7 +21,6 @@ from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.ops.doctor.finding import Findings, fault, ok
 
-_HELPER_SECONDS = 30
 _POLL_SECONDS = 0.2
 
 
@@ -55,10 +54,12 @@ def _try_hook(launcher: Launcher, host: str, stderr: Path) -> None:
     # A file and no pipe, because the helper writes to it after the hook has ended.
     command = f"exec {shlex.join(launcher.hook(host))} 2>>{shlex.quote(str(stderr))}"
     _send(command, STEPS[0], stderr)
-    tasks, deadline = TaskQueue(launcher.workspace), time.monotonic() + _HELPER_SECONDS
+    tasks, deadline = TaskQueue(launcher.workspace), time.monotonic() + limits.HELPER_TRIAL_SECONDS
     while tasks.are_open() and not _complaint(stderr):
         if time.monotonic() > deadline:
-            raise Failure(f"its helper has died, or is still at work after {_HELPER_SECONDS} s")
+            raise Failure(
+                f"its helper has died, or is still at work after {limits.HELPER_TRIAL_SECONDS} s"
+            )
         tasks.wait(time.monotonic() + _POLL_SECONDS)
     if complaint := _complaint(stderr):
         raise Failure(f"its helper says: {complaint}")
@@ -70,10 +71,10 @@ def _send(command: str, step: str, stderr: Path) -> None:
     event = json.dumps({"hook_event_name": TRIAL, "step": step})
     try:
         output = run_program(
-            ["/bin/sh", "-c", command], variables, seconds=HOOK_SECONDS, stdin=event
+            ["/bin/sh", "-c", command], variables, seconds=limits.HOOK_TIMEOUT_SECONDS, stdin=event
         )
     except ProgramTimedOut:
-        raise Failure(f"it did not answer within {HOOK_SECONDS} s") from None
+        raise Failure(f"it did not answer within {limits.HOOK_TIMEOUT_SECONDS} s") from None
     except ProgramFailed as error:
         raise Failure(_complaint(stderr) or f"it exited with status {error.status}") from None
     if PASSED not in output:

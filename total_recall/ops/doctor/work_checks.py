@@ -2,10 +2,11 @@
 
 from total_recall.ambient.sensors.outages import failing_connectors
 from total_recall.ambient.sensors.sources import enabled_sources
+from total_recall.core import limits
 from total_recall.core.clock import ago
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
-from total_recall.llm.strikes import LIMIT, Strikes
+from total_recall.llm.strikes import Strikes
 from total_recall.ops.doctor.finding import Findings, advice, fault, ok
 from total_recall.ops.doctor.stages import StageState, stage_state
 from total_recall.ops.schedule.table import STAGES
@@ -50,7 +51,8 @@ def set_aside(workspace: Workspace) -> Findings:
     for stage in STAGES:
         if count := len(Strikes(workspace, stage).set_aside()):
             yield fault(
-                f"{stage} set {counted(count, 'item')} aside after {LIMIT} unusable replies",
+                f"{stage} set {counted(count, 'item')} aside "
+                f"after {limits.STRIKES} unusable replies",
                 f"choose a stronger model, then run `total-recall {stage} --retry`",
             )
 

@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.outside.programs import ProgramFailed
 from total_recall.core.workspace.home import Workspace
@@ -16,8 +17,6 @@ from total_recall.ops.sync.merge import differ_in_erasures, differences, merge
 from total_recall.sharing.remote import Remote
 from total_recall.sharing.sides import Sides
 from total_recall.sharing.telling import describe, first_of
-
-_ATTEMPTS = 5
 
 
 def sync_with(workspace: Workspace, address: str, missing: str) -> Report:
@@ -51,7 +50,7 @@ class _Sync:
 
     def _with_retries(self) -> str:
         head = self._remote.head()
-        for _ in range(_ATTEMPTS):
+        for _ in range(limits.SYNC_ATTEMPTS):
             try:
                 return self._exchange(head)
             except ProgramFailed:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.origin import trust
 from total_recall.core.text.claims import is_negative
@@ -25,12 +26,6 @@ from total_recall.store.vault.node import (
 from total_recall.store.vault.reading import as_category
 from total_recall.store.vault.slugs import as_slug
 
-MAX_CHARACTERS = 100_000
-_MAX_SOURCES = 500
-_MAX_TAGS = 50
-_TITLE_CHARACTERS = 300
-_TAG_CHARACTERS = 60
-
 
 def cleaned(candidate: Node, now: datetime) -> Node:
     """Without secrets, private spans or more power than its origin allows."""
@@ -41,15 +36,19 @@ def cleaned(candidate: Node, now: datetime) -> Node:
         candidate,
         id=as_slug(storable(candidate.id))[:60],
         body=body,
-        title=_line(candidate.title, _TITLE_CHARACTERS) or title_of(body),
+        title=_line(candidate.title, limits.TITLE_CHARACTERS) or title_of(body),
         category=as_category(candidate.category),
         verified=candidate.is_approved,
         importance=min(max(round(candidate.importance), 1), 5),
         confidence=min(max(candidate.confidence, 0), 1),
         tags=united(
-            (), *filter(None, (_line(tag, _TAG_CHARACTERS) for tag in candidate.tags[:_MAX_TAGS]))
+            (),
+            *filter(
+                None,
+                (_line(tag, limits.TAG_CHARACTERS) for tag in candidate.tags[: limits.NODE_TAGS]),
+            ),
         ),
-        sources=united((), *map(storable, candidate.sources))[:_MAX_SOURCES],
+        sources=united((), *map(storable, candidate.sources))[: limits.NODE_SOURCES],
         created=created.replace(microsecond=0),
         updated=min(max(created, candidate.updated), now).replace(microsecond=0),
         front_matter=storable_values(candidate.front_matter),
@@ -61,7 +60,9 @@ def cleaned(candidate: Node, now: datetime) -> Node:
 
 def merged(twin: Node, candidate: Node) -> dict[str, Any]:
     """What changes in a node when it is said again. A less trusted voice only adds its sources."""
-    changes: dict[str, Any] = {"sources": united(twin.sources, *candidate.sources)[:_MAX_SOURCES]}
+    changes: dict[str, Any] = {
+        "sources": united(twin.sources, *candidate.sources)[: limits.NODE_SOURCES]
+    }
     if rank(candidate).trust < rank(twin).trust:
         return {} if twin.is_protected else changes
     is_replay = bool(candidate.sources) and changes["sources"] == twin.sources
@@ -81,10 +82,10 @@ def merged(twin: Node, candidate: Node) -> dict[str, Any]:
 
 
 def _check(candidate: Node) -> None:
-    if len(candidate.body) > MAX_CHARACTERS:
+    if len(candidate.body) > limits.NODE_CHARACTERS:
         raise BadUsage(
             f"the text has {len(candidate.body):,} characters and the limit is "
-            f"{MAX_CHARACTERS:,}; split it"
+            f"{limits.NODE_CHARACTERS:,}; split it"
         )
     require_choice("category", as_category(candidate.category) or candidate.category, CATEGORIES)
     require_choice("status", candidate.status, STATUSES)

@@ -4,14 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from total_recall.core import limits
 from total_recall.core.text.sameness import normal_form
 from total_recall.core.text.words import content_words, overlaps
 from total_recall.store.vault.node import Node, Scope
 
-# These bound the work for one node, which keeps a check of the whole vault near-linear.
-_READ_CHARACTERS = 2000
 _VISITED = 400
-_COMPARED = 12
 # Of the words of the shorter of two nodes.
 _LEAST_OVERLAP = 0.25
 
@@ -75,7 +73,7 @@ class PlannedVault:
         shares = {id: overlaps(words, self._words[id]) for id in met if id != node.id}
         alike = (self.nodes[id] for id in shares if shares[id][0] >= _LEAST_OVERLAP)
         wanted = [one for one in alike if one.is_active and not one.is_record and is_wanted(one)]
-        return sorted(wanted, key=lambda one: -math.prod(shares[one.id]))[:_COMPARED]
+        return sorted(wanted, key=lambda one: -math.prod(shares[one.id]))[: limits.COMPARED_NODES]
 
 
 def _is_within(narrow: Scope, wide: Scope) -> bool:
@@ -83,4 +81,4 @@ def _is_within(narrow: Scope, wide: Scope) -> bool:
 
 
 def _words(node: Node) -> frozenset[str]:
-    return content_words(node.text[:_READ_CHARACTERS]) or frozenset([""])
+    return content_words(node.text[: limits.COMPARED_CHARACTERS]) or frozenset([""])

@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.origin import Origin
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import one_line, shorten
@@ -18,7 +19,6 @@ from total_recall.store.reminders import QUESTION, REMINDER, Reminder
 ICONS = {"observation": "👁️", "reasoning": "🧠", "memory": "📝", "planning": "📋"}
 
 _OTHER_ICON = "💭"
-_MAX_CHARACTERS = 250
 _MAX_TAGS = 4
 # What would make a link, an image, HTML, code or bold text.
 _MARKUP = r"[\\`*]|<(?=\S)|(?<=\])[(\[:]|(?<=_)_"
@@ -97,7 +97,7 @@ class Entry(NamedTuple):
         return re.sub(r"[^\w.-]", "_", self.id)[:40]
 
     def _shown_text(self) -> str:
-        return shorten(one_line(storable(self.text)), _MAX_CHARACTERS)
+        return shorten(one_line(storable(self.text)), limits.BUFFER_ENTRY_CHARACTERS)
 
 
 def _age(moment: datetime, now: datetime) -> str:

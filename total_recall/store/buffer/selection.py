@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from total_recall.core import limits
 from total_recall.store.events.insights import Insight
-
-PLACES = 5
 
 _DECAY_HOURS = 24
 _SOON = timedelta(hours=4)
@@ -37,12 +36,14 @@ def select(insights: Iterable[Insight], now: datetime) -> list[Insight]:
     for rank, insight in enumerate(ranked):
         tag = insight.tags[0].lower() if insight.tags else "general"
         is_varied = (insight.thread, tag) not in pairs and per_tag[tag] < _PER_TAG
-        if len(chosen) < PLACES and (is_varied or _is_pressing(insight, now)):
+        if len(chosen) < limits.BUFFER_PLACES and (is_varied or _is_pressing(insight, now)):
             chosen.add(rank)
             pairs.add((insight.thread, tag))
             per_tag[tag] += 1
     spare = [rank for rank, insight in enumerate(ranked) if insight.built_in and rank not in chosen]
-    return [ranked[rank] for rank in sorted([*chosen, *spare[: PLACES - len(chosen)]])]
+    return [
+        ranked[rank] for rank in sorted([*chosen, *spare[: limits.BUFFER_PLACES - len(chosen)]])
+    ]
 
 
 def _is_pressing(insight: Insight, now: datetime) -> bool:

@@ -9,6 +9,7 @@ from functools import cache
 from total_recall.agents.transcripts import Host
 from total_recall.agents.transcripts.transcript import Transcript
 from total_recall.agents.transcripts.turn import Turn
+from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.origin import PASTE_NAME
 from total_recall.core.text.digest import digest
@@ -26,7 +27,6 @@ from total_recall.store.vault.tombstones import Tombstones
 
 # OpenClaw is one assistant for all of a person's life, whatever folder it runs in.
 GLOBAL_HOSTS = ("openclaw",)
-_LESSON_DAYS = 60
 _FUTURE = timedelta(days=30)
 
 
@@ -123,7 +123,7 @@ def _last_seen(workspace: Workspace) -> datetime:
 def _run_of(workspace: Workspace, host: str, turn: Turn, projects: Projects) -> Run | None:
     """A lesson from long ago would have faded by now."""
     moment, project = parse_time(turn.time, workspace.zone), projects.of(turn.cwd, turn.remote)
-    if moment is None or project is None or (workspace.now() - moment).days > _LESSON_DAYS:
+    if moment is None or project is None or (workspace.now() - moment).days > limits.LESSON_DAYS:
         return None
     project = "" if host in GLOBAL_HOSTS else project
     run = Run.of(host, turn.session, turn.key, project, moment.timestamp())

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.digest import digest
 from total_recall.core.text.encoding import decode, read_text
@@ -14,9 +15,6 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record, read_json
 from total_recall.store.commands.scopes import Scope, commands_folder, trust_path
 from total_recall.store.commands.script import BadScript, as_bytes, read_header, sha256
-
-MAX_BYTES = 2**20
-KEPT_VERSIONS = 50
 
 
 def plan_add(
@@ -38,8 +36,8 @@ def plan_remove(workspace: Workspace, plan: Plan, scope: Scope, name: str) -> No
 def plan_version(
     workspace: Workspace, plan: Plan, scope: Scope, name: str, text: str | None, note: str
 ) -> None:
-    if len(as_bytes(text or "")) > MAX_BYTES:
-        raise BadScript(_too_large(name, MAX_BYTES))
+    if len(as_bytes(text or "")) > limits.SCRIPT_BYTES:
+        raise BadScript(_too_large(name, limits.SCRIPT_BYTES))
     read_script(scope, name)  # refuses a link, and a file that no version could keep
     now = stamp(workspace.now())
 
@@ -51,7 +49,7 @@ def plan_version(
                 number = known[-1]["version"] + 1 if known else 1
                 known.append({"version": number, "time": now, "note": why, "text": script})
         # In ASCII, because a script's bytes need not be UTF-8.
-        return "".join(f"{json.dumps(version)}\n" for version in known[-KEPT_VERSIONS:])
+        return "".join(f"{json.dumps(version)}\n" for version in known[-limits.COMMAND_VERSIONS :])
 
     plan.edit(history_path(workspace, scope, name), record)
     plan.edit(scope.path(name), lambda _: text)
@@ -90,7 +88,7 @@ def history_path(workspace: Workspace, scope: Scope, name: str) -> Path:
 
 def read_script(scope: Scope, name: str) -> str | None:
     """Without a byte-order mark or CRLF, which git and editors add and interpreters trip over."""
-    data = read_plain_file(scope.path(name), MAX_BYTES)
+    data = read_plain_file(scope.path(name), limits.SCRIPT_BYTES)
     return None if data is None else decode(data)[0]
 
 
@@ -144,7 +142,7 @@ def _change_trust(
         trust = parse_record(text) or {}
         others = _entry(trust, scope).get("commands")
         commands = others if isinstance(others, dict) else {}
-        commands[name] = change(_digests(trust, scope, name))[-KEPT_VERSIONS:]
+        commands[name] = change(_digests(trust, scope, name))[-limits.COMMAND_VERSIONS :]
         trust[scope.name] = {"path": str(scope.top), "commands": commands}
         return json.dumps(trust, indent=1) + "\n"
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.values import flag, number, strings
@@ -28,8 +29,6 @@ KINDS = {
 
 _ENDINGS = ("event_cancelled", "task_done", "connector_recovered")
 _KEPT_FOR = {TASK: timedelta(days=30), MAIL: timedelta(hours=24)}
-# Every run reads the agenda. What does not fit is handled event by event.
-_MOST_OF_A_KIND = 200
 _TIMES = ("at", "start", "end", "moved_from", "moved_at")
 
 
@@ -113,7 +112,7 @@ class Agenda:
             thing.key: thing
             for kind in (MEETING, TASK, MAIL, FAULT)
             for thing in heapq.nsmallest(
-                _MOST_OF_A_KIND, filter(self._is_current, self.of_kind(kind)), _rank
+                limits.AGENDA_ITEMS, filter(self._is_current, self.of_kind(kind)), _rank
             )
         }
 

@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.text.digest import digest
 from total_recall.core.text.encoding import read_exactly, read_text
@@ -20,7 +21,6 @@ from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import (
-    MAX_LINE_BYTES,
     Record,
     find_line_fault,
     parse_record,
@@ -132,8 +132,8 @@ class Bus:
 
     def _record(self, line: _Line) -> Record | None:
         """None while its writer may still be at work."""
-        if len(line.text) > MAX_LINE_BYTES:
-            raise BadEvent(f"it is over the limit of {MAX_LINE_BYTES >> 20} MB")
+        if len(line.text) > limits.LINE_BYTES:
+            raise BadEvent(f"it is over the limit of {limits.LINE_BYTES >> 20} MB")
         record = parse_record(line.text)
         if record is None and (fault := find_line_fault(line.text)):
             raise BadEvent(f"it {fault}")

@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
+from total_recall.core import limits
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, read_records
 from total_recall.store.events.insights import Insight, parse_insights
-
-DAYS = 7
 
 
 class History:
@@ -50,7 +49,7 @@ class History:
 
 def history_files(workspace: Workspace, last_day: date) -> list[Path]:
     # Tomorrow has a file if the user has since moved to a zone further west.
-    days = (last_day - timedelta(days_ago) for days_ago in range(DAYS - 1, -2, -1))
+    days = (last_day - timedelta(days_ago) for days_ago in range(limits.HISTORY_DAYS - 1, -2, -1))
     return [workspace.paths.rumination / f"{day}.jsonl" for day in days]
 
 

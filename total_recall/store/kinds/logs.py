@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.text.storable import storable, storable_values
 from total_recall.core.text.values import strings
@@ -22,7 +23,7 @@ from total_recall.store.kinds.kind import Arrival, Change, IndexedFile, Kind
 from total_recall.store.kinds.walk import TIME_OR_PATH, Item, Walk
 from total_recall.store.messages.archive import Archive
 from total_recall.store.reminders import id_of_reminder, reminder_id
-from total_recall.store.topics import MAX_NOTES, line_id
+from total_recall.store.topics import line_id
 from total_recall.store.vault.node import UNDATED
 from total_recall.store.vault.store import Vault
 
@@ -172,7 +173,7 @@ class Topics(_Said):
         notes = strings([ours.get("notes") or None, theirs.get("notes") or None])
         notes = [one for one in notes if not any(one != other and one in other for other in notes)]
         nodes = strings([*strings(ours.get("nodes")), *strings(theirs.get("nodes"))])
-        both = {"notes": " ".join(notes)[:MAX_NOTES], "nodes": nodes}
+        both = {"notes": " ".join(notes)[: limits.TOPIC_NOTES_CHARACTERS], "nodes": nodes}
         further = theirs if theirs.get("nodes") and not ours.get("nodes") else ours
         return [further | {key: value for key, value in both.items() if value}]
 

@@ -6,8 +6,9 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from total_recall.core import limits
 from total_recall.core.text.digest import digest
-from total_recall.core.text.front_matter import MAX_KILOBYTES, plain_key, split, with_values
+from total_recall.core.text.front_matter import plain_key, split, with_values
 from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.text.storable import storable_values
 from total_recall.core.text.values import united
@@ -25,18 +26,11 @@ from total_recall.store.kinds.settlements import reconcile
 from total_recall.store.kinds.walk import LABELS, Item, Walk
 from total_recall.store.vault.erasing import without_wikilinks
 from total_recall.store.vault.node import UNDATED, Node, title_of
-from total_recall.store.vault.reading import (
-    MAX_BYTES,
-    InvalidNode,
-    node_from,
-    read_node,
-    unclear_values,
-)
+from total_recall.store.vault.reading import InvalidNode, node_from, read_node, unclear_values
 from total_recall.store.vault.slugs import as_slug
 from total_recall.store.vault.store import Vault, dump_node
 from total_recall.store.vault.writing import change_node, front_matter_of
 
-_LONGEST_ID_BYTES = 200
 _LINKS = ("supersedes", "superseded_by", "contradicts", "related", "x_sources")
 
 
@@ -80,9 +74,12 @@ class Nodes(Kind):
         if not isinstance(values, dict):
             raise ValueError('its "front_matter" is not an object')
         node = _node(record | {"front_matter": storable_values(values)}, workspace)
-        if len(node.id.encode()) > _LONGEST_ID_BYTES:
+        if len(node.id.encode()) > limits.NODE_ID_BYTES:
             raise ValueError('its "id" is too long for the name of a file')
-        if len(str(values)) > MAX_KILOBYTES * 1000 or len(node.body.encode()) > MAX_BYTES:
+        if (
+            len(str(values)) > limits.FRONT_MATTER_KILOBYTES * 1000
+            or len(node.body.encode()) > limits.NODE_FILE_BYTES
+        ):
             raise ValueError("it is too large for a node")
         return _record(node)
 

@@ -4,6 +4,7 @@ import os
 import time
 from typing import Any, NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.storable import storable
@@ -15,7 +16,6 @@ from total_recall.store.lessons.signatures import (
     shown_error,
 )
 
-_COMMAND_CHARACTERS = 500
 _UNIQUE_CHARACTERS = 24
 _KEPT_COMPLAINTS = 10
 
@@ -42,7 +42,7 @@ class Run(NamedTuple):
         error = error_line(_public(output[:50_000] + output[50_000:][-50_000:])) if status else ""
         if not command.strip() or (status and is_routine(command, status, error)):
             return None
-        shown = shorten(_public(command[:50_000]).strip(), _COMMAND_CHARACTERS)
+        shown = shorten(_public(command[:50_000]).strip(), limits.COMMAND_CHARACTERS)
         printed = complaints(output)[:_KEPT_COMPLAINTS] if output and not status else []
         return self._replace(
             id=digest(self.id, shown, str(status)),
@@ -53,7 +53,7 @@ class Run(NamedTuple):
 
     def with_edit(self, path: str, folder: str) -> "Run":
         inner = path.removeprefix(os.path.join(folder, "")) if folder else path
-        return self._replace(edited=shorten(one_line(_public(inner)), _COMMAND_CHARACTERS))
+        return self._replace(edited=shorten(one_line(_public(inner)), limits.COMMAND_CHARACTERS))
 
     def to_record(self) -> dict[str, Any]:
         return self._asdict()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from total_recall.core import limits
 from total_recall.core.text.digest import digest
 from total_recall.core.text.display import one_line, shorten
 
@@ -10,7 +11,6 @@ from total_recall.core.text.display import one_line, shorten
 WAITING = "commands"
 
 _READ_CHARACTERS = 4000
-_ERROR_CHARACTERS = 200
 
 _TOKEN = r"""&&|\|\||\d*[<>]+&?[\d-]*|&>|[;|&\n()]|(?:"[^"]*"|'[^']*'|[^\s;|&()<>])+"""
 _JOINTS = ("&&", "||", ";", "&", "\n", "(", ")")
@@ -88,7 +88,7 @@ def _telling(lines: list[str]) -> Iterator[str]:
 
 
 def shown_error(line: str) -> str:
-    return shorten(line, _ERROR_CHARACTERS)
+    return shorten(line, limits.ERROR_CHARACTERS)
 
 
 def error_key(line: str) -> str:

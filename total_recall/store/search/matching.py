@@ -6,6 +6,7 @@ import sqlite3
 from itertools import pairwise
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.store.database import RESTRICTED
 from total_recall.store.search.database import Condition
 from total_recall.store.search.question import Question
@@ -14,8 +15,6 @@ from total_recall.store.search.terms import is_unspaced, query_terms
 
 # These bound the work, whatever the query and however large the index.
 _COUNTED_WORDS = 256
-_RAREST_WORDS = 16
-_POSTINGS = 5_000
 # For so many of the postings, the length of the text and the repeats of the term count too.
 _WEIGHED_POSTINGS = 1_500
 # Up to here, walking all of a term's documents is quicker than having FTS5 narrow them.
@@ -66,9 +65,9 @@ class Matcher:
             (present if term.holders else absent).append(term)
             if len(present) == _COUNTED_WORDS:
                 break
-        words = sorted(present)[:_RAREST_WORDS]
+        words = sorted(present)[: limits.QUERY_WORDS]
         scores = self._score(sorted({*words, *self._extras(question, words)}))
-        whole = sum(map(self._rarity, (words + absent)[:_RAREST_WORDS]))
+        whole = sum(map(self._rarity, (words + absent)[: limits.QUERY_WORDS]))
         shares = [(self._rarity(word) / whole, scores[word]) for word in words]
         return Matches(list(scores.values()), shares)
 
@@ -80,7 +79,7 @@ class Matcher:
             for first, second in pairwise(question.terms)
             if _expression(first) in kept and _expression(second) in kept
         ]
-        phrases = [*dict.fromkeys([*question.identifiers, *pairs])][:_RAREST_WORDS]
+        phrases = [*dict.fromkeys([*question.identifiers, *pairs])][: limits.QUERY_WORDS]
         names = {term for name in question.speakers for term in query_terms(name)}
         extras = [self._term(phrase, _PHRASE_WEIGHT) for phrase in phrases]
         extras += [self._term(name, _NAME_WEIGHT) for name in names - set(question.terms)]
@@ -93,9 +92,9 @@ class Matcher:
         postings = 0
         for term in terms:
             postings += term.holders
-            if postings <= _WEIGHED_POSTINGS or len(found) < _RAREST_WORDS:
+            if postings <= _WEIGHED_POSTINGS or len(found) < limits.QUERY_WORDS:
                 scores[term] = self._bm25(term)
-            elif postings <= _POSTINGS:
+            elif postings <= limits.POSTINGS:
                 scores[term] = dict.fromkeys(self._allowed_holding(term), self._worth(term))
             else:
                 break
@@ -111,7 +110,11 @@ class Matcher:
         its_rarity = max(1e-6, math.log(self._odds(term.holders)))
         factor = self._worth(term) / its_rarity
         # Reading backwards is slower, so it is done only where the oldest must be left out.
-        newest = f"ORDER BY terms.rowid DESC LIMIT {_POSTINGS}" if term.holders > _POSTINGS else ""
+        newest = (
+            f"ORDER BY terms.rowid DESC LIMIT {limits.POSTINGS}"
+            if term.holders > limits.POSTINGS
+            else ""
+        )
         query = f"SELECT terms.rowid, -bm25(terms) * ? FROM {self._allowed_matches} {newest}"
         return dict(self._db.execute(query, [factor, term.expression, *self._allowed.values]))
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from textwrap import indent
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import clip_tokens, one_line, shorten
 from total_recall.core.text.markers import as_outside
@@ -20,7 +21,6 @@ from total_recall.store.search.database import Condition, among, linked, meant_f
 from total_recall.store.search.display import heading, quoted, who
 from total_recall.store.search.lookup import turns_beside
 
-_DEEPEST = 12
 _TURN_CHARACTERS = 200
 _TEXT_TOKENS = 500
 
@@ -70,7 +70,7 @@ class _Trail:
         if found is None:
             return self._event(id)
         number, document = found
-        if id in self._seen or depth == _DEEPEST:
+        if id in self._seen or depth == limits.TRAIL_DEPTH:
             return self._plain(document)
         self._seen.add(id)
         if document.kind == "message":

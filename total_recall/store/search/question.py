@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.dates import find_periods
@@ -14,8 +15,6 @@ from total_recall.core.text.words import STOPWORDS, content_words, words
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.search.database import sql_text
 from total_recall.store.search.terms import index_terms, query_terms
-
-MAX_BYTES = 64 * 1024
 
 _MOST_PERIODS = 4
 _LONGEST_NAME = 3
@@ -69,9 +68,9 @@ class Question(NamedTuple):
 
 def require_fitting(query: str) -> None:
     size = len(query.encode(errors="replace"))
-    if size > MAX_BYTES:
+    if size > limits.QUERY_BYTES:
         raise BadUsage(
-            f"the query has {size:,} bytes, and the limit is {MAX_BYTES >> 10} KB; "
+            f"the query has {size:,} bytes, and the limit is {limits.QUERY_BYTES >> 10} KB; "
             "search for a part of it"
         )
 

@@ -4,6 +4,7 @@ import sqlite3
 from functools import partial
 from typing import TYPE_CHECKING
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.display import counted
 from total_recall.core.text.values import batches
@@ -28,9 +29,6 @@ from total_recall.store.search.vectors import VectorFile, vector_file, vector_fo
 if TYPE_CHECKING:
     from total_recall.llm.embed.embedder import Vectors
 
-_CHUNK_WORDS = 100
-# A pasted log must not take an hour. The rest of it is still found by keyword.
-_MOST_CHUNKS = 64
 _TEXTS_PER_COMMIT = 128
 
 
@@ -72,7 +70,7 @@ def purge(workspace: Workspace) -> None:
 
 def embedded_chunks(text: str) -> list[str]:
     """The parts of a text that each get a vector."""
-    return chunks(text, _CHUNK_WORDS)[:_MOST_CHUNKS]
+    return chunks(text, limits.CHUNK_WORDS)[: limits.EMBEDDED_CHUNKS]
 
 
 class _Embedding:

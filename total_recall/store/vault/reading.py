@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import Failure
 from total_recall.core.origin import as_origin
@@ -22,8 +23,6 @@ from total_recall.core.text.values import FALSE_WORDS, TRUE_WORDS, flag, number,
 from total_recall.core.workspace.projects import name_of
 from total_recall.store.vault.node import CATEGORIES, PRIORITIES, STATUSES, Node, Scope, title_of
 from total_recall.store.vault.slugs import as_slug
-
-MAX_BYTES = 1_000_000
 
 _SYNONYMS = {"archived": "deprecated", "medium": "normal"}
 _DATES, _SWITCHES = ("created", "updated"), ("immutable", "x_verified")
@@ -45,10 +44,10 @@ def read_node(vault: Path, name: str) -> Node:
     path = vault / name
     try:
         with path.open("rb") as file:
-            data, changed = file.read(MAX_BYTES + 1), os.fstat(file.fileno()).st_mtime
+            data, changed = file.read(limits.NODE_FILE_BYTES + 1), os.fstat(file.fileno()).st_mtime
     except OSError as error:
         raise InvalidNode(f"{path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
+    if len(data) > limits.NODE_FILE_BYTES:
         raise InvalidNode(f"{path}: over 1 MB, too large for a node; split it")
     try:
         text = parse_text(data, path)

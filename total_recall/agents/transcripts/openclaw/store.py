@@ -9,8 +9,9 @@ from total_recall.agents.transcripts.database import Database
 from total_recall.agents.transcripts.openclaw.events import Session, turns
 from total_recall.agents.transcripts.transcript import TOO_LONG, Transcript
 from total_recall.agents.transcripts.turn import Turn, text_at
+from total_recall.core import limits
 from total_recall.core.text.redact import redact_id
-from total_recall.core.workspace.records import MAX_LINE_BYTES, Record, RecordReader, parse_record
+from total_recall.core.workspace.records import Record, RecordReader, parse_record
 
 _ROWS_AT_ONCE = 200
 _IS_SOUND = "typeof(session_id) = 'text' AND typeof(seq) = 'integer'"
@@ -92,7 +93,7 @@ def _events(transcript: Transcript, database: Database, id: str, place: Record) 
 def _event(row: Record) -> Record:
     packed = row.get("event_zstd")
     data = decompress_line(packed) if isinstance(packed, bytes) else row.get("event_json")
-    if isinstance(data, str | bytes) and len(data) > MAX_LINE_BYTES:
+    if isinstance(data, str | bytes) and len(data) > limits.LINE_BYTES:
         raise ValueError(f"it {TOO_LONG}")
     record = parse_record(data) if isinstance(data, str | bytes) else None
     if record is None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
 
 from total_recall.ambient.research.pace import Pace, Rate
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.outside.http import RequestFailed, Response, send
 from total_recall.core.text.display import one_line
@@ -13,7 +14,6 @@ from total_recall.core.version import __version__
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 
-_MAX_BYTES = 4 * 2**20
 _MAX_WORDS = 40
 # After a 429 that does not say for how long.
 _USUAL_PAUSE_SECONDS = 600
@@ -42,7 +42,9 @@ class Client:
         self.pace.take_turn(service, rate)
         options: Record = {"params": params, "headers": self.headers | headers}
         try:
-            return send(service, "GET", url, max_bytes=_MAX_BYTES, redirects=0, **options)
+            return send(
+                service, "GET", url, max_bytes=limits.SEARCH_ANSWER_BYTES, redirects=0, **options
+            )
         except RequestFailed as error:
             self.obey(service, error)
             raise

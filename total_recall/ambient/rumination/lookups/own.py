@@ -14,6 +14,7 @@ from total_recall.ambient.sensors.mail.client import account_of, read_mail, sear
 from total_recall.ambient.sensors.outages import Outages
 from total_recall.ambient.sensors.sources import enabled_sources
 from total_recall.ambient.sensors.todoist import query_tasks
+from total_recall.core import limits
 from total_recall.core.clock import local_day, local_time
 from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.outside.programs import find_program
@@ -23,7 +24,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import parse_record
 
 _USUAL_SPAN = timedelta(days=2)
-_LONGEST_SPAN = timedelta(days=62)
+_LONGEST_SPAN = timedelta(days=limits.LOOKUP_DAYS)
 _FARTHEST_DAY = timedelta(days=3660)
 _DAY_NAMES = {"": 0, "today": 0, "yesterday": -1, "tomorrow": 1}
 _USUAL_FILTER = "today | overdue"

@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.outside.waiting import Deadline
-
-_LONGEST_WORDS = 200
 
 
 class BadQuery(Failure):
@@ -28,6 +27,12 @@ class Tool(NamedTuple):
 
 def plain_words(query: str) -> str:
     """Text that no program takes for an option."""
-    if query.startswith("-") or len(query) > _LONGEST_WORDS or not re.search(r"\w", query):
-        raise BadQuery(f"use up to {_LONGEST_WORDS} characters of words, with no minus in front")
+    if (
+        query.startswith("-")
+        or len(query) > limits.LOOKUP_CHARACTERS
+        or not re.search(r"\w", query)
+    ):
+        raise BadQuery(
+            f"use up to {limits.LOOKUP_CHARACTERS} characters of words, with no minus in front"
+        )
     return query

@@ -6,13 +6,12 @@ from datetime import datetime, tzinfo
 from total_recall.ambient.sensors.calendars.occurrence import UNTITLED, Occurrence, Window, people
 from total_recall.ambient.sensors.connector import Source
 from total_recall.ambient.sensors.reading import clean, gog_page, gog_variables
+from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.errors import Failure
 from total_recall.core.text.redact import redact_id
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-
-_MOST_PAGES = 40
 
 
 def read_window(workspace: Workspace, source: Source, start: datetime, end: datetime) -> Window:
@@ -39,12 +38,12 @@ def _items(workspace: Workspace, source: Source, start: datetime, end: datetime)
     arguments += ["--from", stamp(start), "--to", stamp(end)]
     items: list[Record] = []
     more: list[str] = []
-    for _ in range(_MOST_PAGES):
+    for _ in range(limits.CALENDAR_PAGES):
         page, more = gog_page(source, [*arguments, *more], variables, "events")
         items += page
         if not more:
             return items
-    raise Failure(f"gog has over {_MOST_PAGES} pages of events; lower lookahead_days")
+    raise Failure(f"gog has over {limits.CALENDAR_PAGES} pages of events; lower lookahead_days")
 
 
 def _occurrence(item: Record, zone: tzinfo) -> Occurrence:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from total_recall.ambient.sensors.reading import clean
+from total_recall.core import limits
 
 UNTITLED = "(no title)"
-_MOST_ATTENDEES = 50
 
 
 @dataclass(frozen=True)
@@ -47,4 +47,4 @@ def people(names_and_addresses: Iterable[tuple[object, object]]) -> list[str]:
             key = clean(address).lower()  # in lower case, a secret may no longer look like one
             found[key] = found.get(key) or str(name or "")
     named = (f"{name or address} <{address}>" for address, name in found.items())
-    return [clean(person) for person in named][:_MOST_ATTENDEES]
+    return [clean(person) for person in named][: limits.ATTENDEES]

@@ -10,6 +10,7 @@ from total_recall.ambient.sensors.mail import programs
 from total_recall.ambient.sensors.mail.client import account_of
 from total_recall.ambient.sensors.mail.imap import Folder, open_folder
 from total_recall.ambient.sensors.mail.message import Mail
+from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.errors import Failure
 from total_recall.core.settings.connectors import Gmail, Mailbox
@@ -17,12 +18,9 @@ from total_recall.core.text.values import number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 
-_FIRST_LOOK = timedelta(days=2)
+_FIRST_LOOK = timedelta(days=limits.FIRST_MAIL_DAYS)
 # Old mail gets a new UID when it is moved into the folder.
 _OLD = timedelta(days=30)
-_PER_SWEEP = 100
-# How far back to look where there is no cursor to go by, and how much to remember for that.
-_DEEPEST = 500
 _REMEMBERED = 2000
 
 
@@ -91,7 +89,7 @@ def _from_folder(
     if folder.validity == cursor.validity:
         # `n:*` also matches the newest mail when its UID is below n.
         later = folder.uids(wanted, "UID", f"{cursor.last_uid + 1}:*", *_after(since - _OLD))
-        uids = [uid for uid in later if uid > cursor.last_uid][:_PER_SWEEP]
+        uids = [uid for uid in later if uid > cursor.last_uid][: limits.MAILS_PER_SWEEP]
         cursor.last_uid = max([cursor.last_uid, *uids])
         return folder.fetch(uids)
     newest = folder.uids("UID", "*")
@@ -100,7 +98,7 @@ def _from_folder(
     cursor.validity, cursor.last_uid = folder.validity, max([0, *newest, *uids])
     if is_first:
         return folder.fetch(uids[-mailbox.max_messages :])
-    return _after_renumbering(folder.fetch(uids[-_DEEPEST:]), cursor, since)
+    return _after_renumbering(folder.fetch(uids[-limits.LISTED_MAILS :]), cursor, since)
 
 
 def _after(moment: datetime) -> list[object]:
@@ -137,7 +135,7 @@ def _unseen(pages: Iterator[list[Mail]], cursor: MailCursor) -> list[Mail]:
         found += unseen
         if not cursor.polled or not page or len(unseen) < len(page):
             break
-        if len(found) >= _DEEPEST:
+        if len(found) >= limits.LISTED_MAILS:
             cursor.problems.append(f"only the newest {len(found)} of the new mails were read")
             break
     return found[::-1]

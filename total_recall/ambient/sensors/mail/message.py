@@ -10,10 +10,10 @@ from email.utils import parseaddr, parsedate_to_datetime
 from typing import Literal
 
 from total_recall.ambient.sensors.reading import clean, strip_html
+from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.text.digest import digest
 
-TEXT_CHARACTERS = 3000
 NO_SUBJECT = "(no subject)"
 # What `kind_of` looks at.
 KIND_HEADERS = ("List-Id", "List-Unsubscribe", "Precedence", "Auto-Submitted", "X-Spam-Flag")
@@ -55,7 +55,7 @@ def parse_mail(id: str, data: bytes, received: datetime) -> Mail:
     labels = (str(plain.get(name)) for name in ("Message-ID", "From", "Date"))
     return Mail(
         id=id,
-        identity=digest(*labels, subject, text[:TEXT_CHARACTERS]),
+        identity=digest(*labels, subject, text[: limits.MAIL_CHARACTERS]),
         sender=sender_line(sender),
         subject=clean(subject) or NO_SUBJECT,
         date=min(sent_at(plain.get("Date")) or received, received),
@@ -82,7 +82,7 @@ def own_words(text: str) -> str:
     """Without the earlier mail that it quotes."""
     reply = re.split(r"(?m)^(?:-+ ?Original Message ?-+|_{20,})\s*$", text, maxsplit=1)[0]
     lines = [line for line in reply.splitlines() if not line.lstrip().startswith(">")]
-    return clean("\n".join(lines).strip() or text, TEXT_CHARACTERS)
+    return clean("\n".join(lines).strip() or text, limits.MAIL_CHARACTERS)
 
 
 def kind_of(headers: Message) -> Kind:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from total_recall.ambient.sensors.mail.message import Mail
 from total_recall.ambient.sensors.mail.rules import is_time_critical, is_vip, score_by_rules
 from total_recall.ambient.sensors.mail.senders import SenderCache
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.outside.waiting import Deadline, Job
 from total_recall.core.text.values import number
@@ -21,7 +22,6 @@ from total_recall.llm.prompts import make_prompt
 from total_recall.llm.routes import warn_if_withheld
 
 _VIP_FLOOR, _URGENT_FLOOR = 0.8, 0.9
-_SHOWN_CHARACTERS = 500
 # The rest of the time is for falling back on the rules.
 _SHARE_OF_TIME = 0.8
 
@@ -104,4 +104,6 @@ def _ask(workspace: Workspace, model: Model, mails: list[Mail]) -> dict[Mail, fl
 
 def _shown(id: str, mail: Mail) -> str:
     fields = {"msg_id": id, "sender": mail.sender, "subject": mail.subject, "kind": mail.kind}
-    return json.dumps(fields | {"body": mail.text[:_SHOWN_CHARACTERS]}, ensure_ascii=False)
+    return json.dumps(
+        fields | {"body": mail.text[: limits.SCORED_MAIL_CHARACTERS]}, ensure_ascii=False
+    )

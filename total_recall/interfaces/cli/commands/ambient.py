@@ -7,6 +7,7 @@ import click
 from total_recall.ambient import reminders
 from total_recall.ambient.sensors.publish import emit
 from total_recall.context.hooks import interrupts
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line
 from total_recall.core.text.encoding import decode, parse_text, read_stream
@@ -16,9 +17,6 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL, project_folder
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.cli.command import FOLDER, Group, Purpose, command
-
-# Far more than fits, since private spans and secrets do not count.
-_MAX_BYTES = 2**20
 
 
 @command("emit", Purpose.AMBIENT, writes=True)
@@ -40,16 +38,16 @@ def interrupt_command(workspace: Workspace, text: tuple[str, ...], project: str 
     With - as TEXT, the text is read from stdin.
     """
     given = (
-        parse_text(read_stream(sys.stdin.buffer, "stdin", _MAX_BYTES), "stdin")
+        parse_text(read_stream(sys.stdin.buffer, "stdin", limits.INTERRUPT_INPUT_BYTES), "stdin")
         if text == ("-",)
         else " ".join(text)
     )
     line = one_line(storable(given))
     if not line:
         raise BadUsage("TEXT is empty; say what the agent should hear")
-    if len(line) > interrupts.MOST_CHARACTERS:
+    if len(line) > limits.INTERRUPT_CHARACTERS:
         raise BadUsage(
-            f"TEXT has {len(line):,} characters and the limit is {interrupts.MOST_CHARACTERS:,}; "
+            f"TEXT has {len(line):,} characters and the limit is {limits.INTERRUPT_CHARACTERS:,}; "
             "save it to a file, and name the file instead"
         )
     name, record = interrupts.draft(

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from total_recall.codebase.graph.languages import KINDS, NAMES
-from total_recall.codebase.graph.tables import DEFAULT_DEPTH, MAX_DEPTH, code_tree
+from total_recall.codebase.graph.tables import DEFAULT_DEPTH, code_tree
 from total_recall.codebase.wiki.finding import search_pages
 from total_recall.codebase.wiki.pages import list_outdated, show_page
 from total_recall.codebase.wiki.tables import wiki_tree
+from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command
@@ -84,7 +85,7 @@ def _callees(workspace: Workspace, symbol: str, limit: int) -> Report:
 @click.option(
     "--depth",
     metavar="N",
-    type=click.IntRange(1, MAX_DEPTH),
+    type=click.IntRange(1, limits.IMPACT_DEPTH),
     default=DEFAULT_DEPTH,
     help=f"How many calls away. Default: {DEFAULT_DEPTH}.",
 )

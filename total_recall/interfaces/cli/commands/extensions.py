@@ -10,13 +10,14 @@ from typing import IO, Any, BinaryIO
 
 import click
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import NotText, decode, parse_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.projects import GLOBAL, project_folder
 from total_recall.core.workspace.report import Report
 from total_recall.extensions.commands import manage, reports
-from total_recall.extensions.decisions.question import MAX_CHARACTERS, pose
+from total_recall.extensions.decisions.question import pose
 from total_recall.extensions.decisions.recording import decide
 from total_recall.extensions.plugins import installing, inventory
 from total_recall.interfaces.cli.command import (
@@ -33,7 +34,6 @@ from total_recall.store.commands import scopes
 from total_recall.store.commands.catalogue import current_folder
 from total_recall.store.commands.scopes import Scope
 from total_recall.store.commands.script import RISKS, with_header
-from total_recall.store.commands.store import MAX_BYTES
 
 _deploy = click.option(
     "--project",
@@ -49,7 +49,7 @@ _deployed = click.option(
     help="The one that is deployed into this project.",
 )
 
-_MAX_BYTES = 4 * MAX_CHARACTERS
+_MAX_BYTES = 4 * limits.DECISION_CHARACTERS
 
 
 def _scoped(function: Callable[..., Report]) -> Callable[..., Report]:
@@ -105,7 +105,7 @@ def create(
     if file.isatty():
         click.echo("Type the script, from its #! line, and end with Ctrl-D.", err=True)
     # With room for UTF-16, so that whatever is cut off here is refused as too large.
-    script = decode(file.read(4 * MAX_BYTES))[0]
+    script = decode(file.read(4 * limits.SCRIPT_BYTES))[0]
     text = with_header(script, help=description, risk=risk or "", variables=env)
     return manage.create(workspace, chosen[-1], name, text)
 
@@ -355,7 +355,9 @@ def _is_piped() -> bool:
 def _read_input(file: BinaryIO | None) -> str:
     data = file.read(_MAX_BYTES + 1) if file else b""
     if len(data) > _MAX_BYTES:
-        raise BadUsage(f"--input has over {MAX_CHARACTERS:,} characters; give only what matters")
+        raise BadUsage(
+            f"--input has over {limits.DECISION_CHARACTERS:,} characters; give only what matters"
+        )
     try:
         text = parse_text(data, "--input")
     except NotText as error:

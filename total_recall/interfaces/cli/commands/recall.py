@@ -11,11 +11,11 @@ from typing import Any, NoReturn
 import click
 
 from total_recall.agents.instruction_files import AGENTS
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import find_fault
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.projects import as_folder
-from total_recall.core.workspace.records import MAX_LINE_BYTES
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.cli.command import FOLDER, Purpose, command, envelope
 from total_recall.ops.recall import Recaller, filters_for, find_related, with_related
@@ -95,9 +95,9 @@ def _heed_options_among(workspace: Workspace, words: tuple[str, ...]) -> None:
 def _answer_lines(recall: Callable[[str], Report]) -> NoReturn:
     """A refused line gets its envelope too, so that answers and lines stay in step."""
     exit_code = 0
-    while line := sys.stdin.buffer.readline(MAX_LINE_BYTES + 1):
-        if len(line) > MAX_LINE_BYTES:  # it may never end
-            raise BadUsage(f"a line of stdin is over the limit of {MAX_LINE_BYTES >> 20} MB")
+    while line := sys.stdin.buffer.readline(limits.LINE_BYTES + 1):
+        if len(line) > limits.LINE_BYTES:  # it may never end
+            raise BadUsage(f"a line of stdin is over the limit of {limits.LINE_BYTES >> 20} MB")
         try:
             query = line.decode("utf-8-sig", errors="surrogateescape").strip()
             if fault := find_fault(query):

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line
 from total_recall.core.text.spelling import suggestion
 from total_recall.core.text.storable import storable
 from total_recall.ops.capture import CaptureType
-from total_recall.store.admission.candidates import MAX_CHARACTERS
 from total_recall.store.document import Mode
 from total_recall.store.vault.node import Scope
 
@@ -22,7 +22,7 @@ def _as_stored(name: str) -> str:
     return name
 
 
-Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+Text = Annotated[str, Field(max_length=limits.NODE_CHARACTERS)]
 Words = Annotated[Text, Field(min_length=1)]
 Texts = Annotated[list[Text], Field(max_length=50)]
 Id = Annotated[str, Field(min_length=1, max_length=300)]

@@ -6,7 +6,8 @@ from pydantic import AfterValidator, Field
 
 from total_recall.codebase.graph.answers import Asker
 from total_recall.codebase.graph.languages import KINDS, NAMES
-from total_recall.codebase.graph.tables import DEFAULT_DEPTH, MAX_DEPTH, code_tree
+from total_recall.codebase.graph.tables import DEFAULT_DEPTH, code_tree
+from total_recall.core import limits
 from total_recall.core.workspace.report import Report
 from total_recall.interfaces.mcp.tools.arguments import Id, Scoped
 from total_recall.interfaces.mcp.tools.tool import Tool
@@ -47,7 +48,7 @@ class Calls(Scoped):
 
 
 class Impact(Calls):
-    max_depth: int = Field(default=DEFAULT_DEPTH, ge=1, le=MAX_DEPTH)
+    max_depth: int = Field(default=DEFAULT_DEPTH, ge=1, le=limits.IMPACT_DEPTH)
 
 
 class Outline(Scoped):

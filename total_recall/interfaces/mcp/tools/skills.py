@@ -9,6 +9,7 @@ from pydantic import Field
 from total_recall.agents.instruction_files import AGENTS
 from total_recall.codebase.trees.walking import Skipped, read_file
 from total_recall.context.instructions.targets import skill_files, skill_folders
+from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.front_matter import split
@@ -27,7 +28,6 @@ from total_recall.store.vault.slugs import as_slug, unique
 from total_recall.store.vault.store import Vault
 
 _PROJECT_FOLDERS = (".agents", ".agent", ".claude", ".codex", ".gemini", ".cursor")
-_MAX_BYTES = 2**18
 _DESCRIPTION_CHARACTERS = 200
 
 
@@ -113,7 +113,7 @@ def _in_files(caller: Caller) -> Iterator[Skill]:
 
 def _read(path: Path) -> Skill | None:
     try:
-        text = storable(read_file(str(path.resolve()), _MAX_BYTES)).strip()
+        text = storable(read_file(str(path.resolve()), limits.SKILL_BYTES)).strip()
     except Skipped:
         return None
     try:

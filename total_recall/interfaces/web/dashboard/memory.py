@@ -7,6 +7,7 @@ from typing import Literal
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from total_recall.core import limits
 from total_recall.core.errors import naming
 from total_recall.core.workspace.home import Workspace
 from total_recall.interfaces.web.dashboard import browsing
@@ -25,7 +26,6 @@ from total_recall.store.vault.store import Vault
 router = APIRouter(prefix="/memory")
 
 _ROWS = 25
-_MOST_HITS = 100
 _TURNS = 50
 _SOURCES = 10
 # Messages outnumber the rest by far, so the timeline shows them only when asked.
@@ -45,7 +45,9 @@ def memory(
     filters = filters_for(workspace, project or None, kinds=[kind] if kind else (), until=until)
     if q:
         with naming("q"):
-            page = visit.paged(site.search_for_page(workspace, q, filters, _MOST_HITS), _ROWS)
+            page = visit.paged(
+                site.search_for_page(workspace, q, filters, limits.DASHBOARD_HITS), _ROWS
+            )
     else:
         page, counts = index.read(workspace, lambda db: _timeline(visit, db, filters))
     projects = index.read(workspace, browsing.projects, quiet=True)
@@ -54,7 +56,7 @@ def memory(
         page=page,
         counts=counts,
         projects=_labelled([*projects, project]),
-        most_hits=_MOST_HITS,
+        most_hits=limits.DASHBOARD_HITS,
         q=q,
         kind=kind,
         project=project,

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from total_recall.ambient import reminders as manage
 from total_recall.ambient.alerts.outbox import Outbox
 from total_recall.ambient.channels import enabled_channels
+from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage, Failure, naming
 from total_recall.core.text.display import counted
@@ -22,7 +23,7 @@ from total_recall.ops.review import open_disputes, waiting_proposals
 from total_recall.ops.schedule.table import Job, jobs_for
 from total_recall.store.buffer.contents import gather
 from total_recall.store.drafts import waiting_drafts
-from total_recall.store.events.history import DAYS, History
+from total_recall.store.events.history import History
 from total_recall.store.events.insights import Insight
 
 router = APIRouter()
@@ -136,7 +137,10 @@ def _sent_alerts(workspace: Workspace) -> list[SentAlert]:
     deliveries = defaultdict(list)
     for delivery in sent:
         deliveries[delivery["id"]].append(delivery)
-    insights, oldest = History(workspace).insights, workspace.now() - timedelta(days=DAYS)
+    insights, oldest = (
+        History(workspace).insights,
+        workspace.now() - timedelta(days=limits.HISTORY_DAYS),
+    )
     return [
         SentAlert(insights.get(id), at, [one["channel"] for one in each])
         for id, each in reversed(deliveries.items())
