@@ -9,10 +9,10 @@ from pathlib import Path
 from total_recall.agents.hook_events import EVENTS
 from total_recall.agents.transcripts import stores
 from total_recall.context.cache.briefs import Briefs
-from total_recall.context.hooks.expiry import briefs_folder, change_marker, preparing
 from total_recall.context.hooks.prepared import FORMAT, ContextKey, brief_file, head_file
 from total_recall.core.workspace import files
 from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.locks import locked
 from total_recall.core.workspace.privacy import excluded_patterns
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.records import Record
@@ -35,8 +35,9 @@ def prepare(workspace: Workspace, asked: Iterable[ContextKey] = ()) -> None:
     # A server's settings may be older than their files.
     given, workspace = workspace, Workspace(workspace.root, name=workspace.name)
     workspace.warnings = given.warnings
-    head_path, folder = head_file(str(workspace.root)), str(briefs_folder(workspace))
-    with preparing(workspace):
+    head_path, folder = head_file(str(workspace.root)), str(workspace.paths.briefs)
+    # One at a time, or a slow one could bring back what `forget` has just erased.
+    with locked(workspace.paths.lock("prepare")):
         try:
             head, briefs = _head(workspace), Briefs(workspace)
             known = briefs.projects()
@@ -106,7 +107,7 @@ def _sources(workspace: Workspace) -> list[Path]:
         *(paths.daily_note(today), paths.daily_note(today - timedelta(days=1))),
         *(paths.persona, FactsFile(workspace).path, drafts, *drafts.glob("*.md")),
         *(workspace.paths.agenda, *history_files(workspace, today)),
-        *(change_marker(workspace), paths.vault, *paths.vault.glob("[!.]*/")),
+        *(paths.briefs_changed, paths.vault, *paths.vault.glob("[!.]*/")),
         *(paths.vault / folder for folder in node_folders),
     ]
 

@@ -47,6 +47,9 @@ class Layout:
         self.moves = self.state / "moves.jsonl"
         self.clock = self.state / "clock.json"
         self.format = self.state / "format"
+        # What hooks read, and a file that changes whenever that is outdated.
+        self.briefs = self.derived / "hooks"
+        self.briefs_changed = self.derived / "hooks.changed"
         self.persona = self.memory / "persona.md"
         # Markdown, so that `undo` takes a night's keys back together with its lines.
         self.persona_keys = self.state / "persona-keys.md"

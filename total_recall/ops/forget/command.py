@@ -22,8 +22,7 @@ from total_recall.store.erase.inventory import FOLDER
 from total_recall.store.erase.reach import Reach, Request, find_reach
 from total_recall.store.kinds.walk import TRACE, Item
 from total_recall.store.search.lookup import documents
-from total_recall.store.vault.erasing import without_wikilinks
-from total_recall.store.vault.node import Node, Scope
+from total_recall.store.vault.node import Node, Scope, without_wikilinks
 from total_recall.store.vault.store import Vault
 from total_recall.store.vault.tombstones import Rejection, Tombstones
 

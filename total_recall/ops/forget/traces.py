@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.locks import locked
 from total_recall.core.workspace.plan import Plan
 
 
@@ -12,13 +13,16 @@ def plan_purge(workspace: Workspace, plan: Plan) -> None:
 
 def purge_traces(workspace: Workspace) -> None:
     """After the commit, under the same "vault" lock."""
-    from total_recall.context.hooks.expiry import discard_briefs
+    import shutil
+
     from total_recall.ops.forget.indexed_copies import purge_wiki
     from total_recall.store.search.upkeep import purge
 
     purge(workspace)
     if not workspace.dry_run and _reminder(workspace).exists():
-        discard_briefs(workspace)
+        # A brief holds clipped copies, which no search for the words would find.
+        with locked(workspace.paths.lock("prepare")):
+            shutil.rmtree(workspace.paths.briefs, ignore_errors=True)
         purge_wiki(workspace)
         plan = Plan()
         plan.delete(_reminder(workspace))

@@ -1,10 +1,12 @@
 """Brings every view into line with what a command wrote. Every command loads this."""
 
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from total_recall.core.errors import Failure, explain
+from total_recall.core.workspace import files
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.panel_runs import close_abandoned_runs
 from total_recall.ops.forget.traces import finish_purge
@@ -47,9 +49,8 @@ def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:
     prepares = prepares and not workspace.dry_run
     try:
         if is_changed and not prepares and _can_wait(workspace):
-            from total_recall.context.hooks.expiry import mark_stale
-
-            mark_stale(workspace)
+            # The next hook has it renewed, and can fall back on it meanwhile.
+            files.save(str(workspace.paths.briefs_changed), time.time_ns())
         elif is_changed or (prepares and _is_stale(workspace)):
             from total_recall.context.cache.prepare import prepare
 
@@ -109,9 +110,9 @@ def _can_wait(workspace: Workspace) -> bool:
 def has_changed_memory(workspace: Workspace) -> bool:
     """Whether what was committed may change what an agent is told."""
     paths, committed = workspace.paths, workspace.committed
-    files = {paths.buffer, paths.persona, paths.checkouts, workspace.settings_file, paths.dotenv}
-    folders = {paths.rumination, paths.derived / "hooks"}
-    is_told = any(path in files or not folders.isdisjoint(path.parents) for path in committed)
+    told = {paths.buffer, paths.persona, paths.checkouts, workspace.settings_file, paths.dotenv}
+    folders = {paths.rumination, paths.briefs}
+    is_told = any(path in told or not folders.isdisjoint(path.parents) for path in committed)
     return is_told or _is_indexed(workspace, committed)
 
 

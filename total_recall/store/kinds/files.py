@@ -22,7 +22,7 @@ from total_recall.store.kinds.notes import epoch_of, hashtags_in, move_lines, wa
 from total_recall.store.kinds.walk import OUR_ID, Item, Walk
 from total_recall.store.notes.note import parse_day
 from total_recall.store.proposals import parse_proposal
-from total_recall.store.vault.erasing import without_wikilinks
+from total_recall.store.vault.node import without_wikilinks
 
 CONFLICTS = "inbox/conflicts/"
 DRAFTS = "drafts/"

@@ -24,8 +24,7 @@ from total_recall.store.kinds.files import walk_prose
 from total_recall.store.kinds.kind import Arrival, Change, IndexedFile, Kind, Move
 from total_recall.store.kinds.settlements import reconcile
 from total_recall.store.kinds.walk import LABELS, Item, Walk
-from total_recall.store.vault.erasing import without_wikilinks
-from total_recall.store.vault.node import UNDATED, Node, title_of
+from total_recall.store.vault.node import UNDATED, Node, title_of, without_wikilinks
 from total_recall.store.vault.reading import InvalidNode, node_from, read_node, unclear_values
 from total_recall.store.vault.slugs import as_slug
 from total_recall.store.vault.store import Vault, dump_node

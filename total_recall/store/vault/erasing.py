@@ -1,20 +1,17 @@
 """Takes nodes out of the vault without a trace. An id is made of a node's words, so it goes too."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
 from total_recall.core.errors import Failure
-from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.text.sameness import normal_form
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.store.vault.facts_file import FactsFile, fact_of
 from total_recall.store.vault.inbox import Inbox
-from total_recall.store.vault.node import Node
+from total_recall.store.vault.node import Node, without_wikilinks
 from total_recall.store.vault.reading import InvalidNode
-from total_recall.store.vault.slugs import as_slug
 from total_recall.store.vault.store import Vault
 from total_recall.store.vault.writing import change_node
 
@@ -81,10 +78,3 @@ def _unlink(plan: Plan, node: Node, gone: frozenset[str]) -> None:
     change_node(plan, node, superseded_by=successor, **links)
     if "[[" in node.body:
         plan.edit(node.path, partial(without_wikilinks, gone))
-
-
-def without_wikilinks(gone: Collection[str], text: str) -> str | None:
-    def unless_gone(link: re.Match[str]) -> str:
-        return FORGOTTEN if as_slug(link[1].rpartition("/")[2]) in gone else link[0]
-
-    return re.sub(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]", unless_gone, text) or None

@@ -1,7 +1,7 @@
 """One piece of durable knowledge."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from total_recall.core.clock import stamp
 from total_recall.core.origin import Origin
 from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.markers import as_outside
+from total_recall.core.text.markers import FORGOTTEN, as_outside
+from total_recall.store.vault.slugs import as_slug
 
 CATEGORIES = (
     "invariants",
@@ -165,3 +166,10 @@ def gloss(node: Node, characters: int) -> str:
 
 def category_for(note_type: str) -> str:
     return _CATEGORIES.get(note_type, "facts")
+
+
+def without_wikilinks(gone: Collection[str], text: str) -> str | None:
+    def unless_gone(link: re.Match[str]) -> str:
+        return FORGOTTEN if as_slug(link[1].rpartition("/")[2]) in gone else link[0]
+
+    return re.sub(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]", unless_gone, text) or None

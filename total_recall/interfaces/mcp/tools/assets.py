@@ -8,8 +8,7 @@ from pydantic import Field
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line
 from total_recall.core.workspace.report import Report
-from total_recall.interfaces.mcp.tools.arguments import Id, Scoped, Text
-from total_recall.interfaces.mcp.tools.replies import told
+from total_recall.interfaces.mcp.tools.arguments import Id, Scoped, Text, told
 from total_recall.interfaces.mcp.tools.tool import Tool
 from total_recall.ops.caller import Caller, Visible, as_said
 from total_recall.ops.capture import capture_node, new_node

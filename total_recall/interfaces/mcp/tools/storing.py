@@ -14,8 +14,8 @@ from total_recall.interfaces.mcp.tools.arguments import (
     Handoff,
     Resolve,
     Update,
+    told,
 )
-from total_recall.interfaces.mcp.tools.replies import told
 from total_recall.ops.caller import Caller
 from total_recall.ops.capture import (
     capture_node,

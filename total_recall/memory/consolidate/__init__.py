@@ -1,0 +1,1 @@
+"""Keeps working memory small and current, and proposes what should last."""
