@@ -20,7 +20,7 @@ from pathlib import Path
 
 from benchmarks import datasets
 from benchmarks.harness import PROGRAM, Run, Scratch, scratch
-from total_recall.context.hooks.tasks import TaskQueue
+from total_recall.context.hooks.prepared import TaskQueue
 
 MESSAGES = 100_000
 PROJECTS = 10

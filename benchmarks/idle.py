@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.harness import BARE_PYTHON, Scratch, scratch
-from total_recall.ops.schedule.lines import SCHEDULED
+from total_recall.ops.schedule.cron import SCHEDULED
 from total_recall.ops.schedule.table import STAGES
 
 TRANSCRIPTS = 2000

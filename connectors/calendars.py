@@ -9,10 +9,10 @@ from total_recall.ambient.sensors.calendars.occurrence import UNTITLED, Occurren
 from total_recall.ambient.sensors.connector import Poll, Source
 from total_recall.core import limits
 from total_recall.core.clock import stamp
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 # By whole hours until the start.
 _IMPORTANCE = ((2, 0.95), (6, 0.8), (24, 0.65))

@@ -8,7 +8,7 @@ from total_recall.core import limits
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 _ORDINARY, _MATCHING = 0.2, 0.6
 # Beyond what the feed holds now, in case an item drops out and comes back.

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from total_recall.ambient.sensors.connector import Poll, Source
 from total_recall.core.errors import explain
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 _IMPORTANCE = {"favorites.md": 0.6, "observations.md": 0.5}
 

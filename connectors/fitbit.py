@@ -7,11 +7,11 @@ from typing import NamedTuple
 from total_recall.ambient.sensors.connector import Poll, Source
 from total_recall.ambient.sensors.fitbit import HealthDay, read_health_day
 from total_recall.core.errors import BadSetting, Failure
-from total_recall.core.settings.connectors import Fitbit
+from total_recall.core.settings.ambient import Fitbit
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 
 class Finding(NamedTuple):

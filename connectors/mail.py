@@ -10,7 +10,7 @@ from total_recall.core.clock import stamp
 from total_recall.core.text.display import shorten
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 _WORTH_KNOWING = 0.4
 

@@ -11,8 +11,8 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.installed import Installed, read_installed
 from total_recall.core.workspace.records import Record
 from total_recall.extensions.commands.running import copy_out, granted_variables
+from total_recall.store.commands.catalogue import read_plain_file
 from total_recall.store.commands.script import interpreter, sha256
-from total_recall.store.commands.store import read_plain_file
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:

@@ -5,11 +5,11 @@ from datetime import datetime, time, timedelta, tzinfo
 from total_recall.ambient.sensors.connector import Poll, Source
 from total_recall.ambient.sensors.todoist import Task, query_tasks
 from total_recall.core.clock import parse_time, stamp
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 _IMPORTANCE = {"task_overdue": 0.85, "task_due_today": 0.65, "task_done": 0.1}
 

@@ -1,6 +1,5 @@
 from total_recall.ambient.buffer.inject import inject
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
 
 

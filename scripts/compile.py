@@ -6,9 +6,8 @@ from total_recall.agents.instruction_files import AGENTS
 from total_recall.context.instructions.stage import check_rules, compile_rules, remove_rules
 from total_recall.context.instructions.targets import Request
 from total_recall.core.errors import BadUsage
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import project_folder
-from total_recall.core.workspace.report import Report
 from total_recall.interfaces.cli.command import FOLDER, Purpose, command
 
 

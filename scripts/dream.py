@@ -1,7 +1,6 @@
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
-from total_recall.memory.dream.stage import dream
+from total_recall.memory.consolidate.stages import dream
 
 
 @command("dream", Purpose.MEMORY, stage=True)

@@ -1,7 +1,6 @@
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
-from total_recall.ops.projects.moves import follow_moves
+from total_recall.ops.moves import follow_moves
 from total_recall.store.search.upkeep import bring_up_to_date
 
 

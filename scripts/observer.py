@@ -2,8 +2,7 @@ from pathlib import Path
 
 import click
 
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import GivenPath, Purpose, command
 from total_recall.ops.observe import run_observer
 

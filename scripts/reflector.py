@@ -1,9 +1,8 @@
 import click
 
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
-from total_recall.memory.reflector.reflect import reflect
+from total_recall.memory.consolidate.stages import reflect
 
 
 @command("reflector", Purpose.MEMORY, stage=True)

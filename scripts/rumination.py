@@ -2,8 +2,7 @@ import click
 
 from total_recall.ambient.rumination.pace import TRIGGERS
 from total_recall.ambient.rumination.stage import ruminate
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
 
 _TRIGGER = click.Choice(TRIGGERS, case_sensitive=False)

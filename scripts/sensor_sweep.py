@@ -1,8 +1,7 @@
 import click
 
 from total_recall.ambient.sensors.sweep import sweep
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
 
 

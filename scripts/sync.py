@@ -3,8 +3,7 @@ from pathlib import Path
 import click
 
 from total_recall.core.errors import BadUsage
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
 from total_recall.ops.sync.stage import NO_REMOTE, sync
 
@@ -43,7 +42,7 @@ def main(
             raise BadUsage("say whose team file is meant, with --project DIR")
         report = sync(workspace, remote.strip(), missing or "")
         if workspace.paths.moves in workspace.committed:  # a project was renamed elsewhere
-            from total_recall.ops.projects.moves import follow_moves
+            from total_recall.ops.moves import follow_moves
 
             follow_moves(workspace)
         return report

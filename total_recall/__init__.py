@@ -11,12 +11,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from total_recall.core.errors import Failure
     from total_recall.core.version import __version__ as __version__
-    from total_recall.interfaces.python.memory import Memory, Result
+    from total_recall.interfaces.python import Memory, Result
 else:
     _MODULES = {
         "Failure": "core.errors",
-        "Memory": "interfaces.python.memory",
-        "Result": "interfaces.python.memory",
+        "Memory": "interfaces.python",
+        "Result": "interfaces.python",
         "__version__": "core.version",
     }
 

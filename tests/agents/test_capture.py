@@ -8,9 +8,9 @@ import pytest
 import zstandard
 from test_hosts import archived
 
-from total_recall.core.text.markers import OWN_CALL
+from total_recall.core.text.display import OWN_CALL
 from total_recall.core.workspace.home import open_workspace
-from total_recall.memory.observer.capture import capture, unread_files
+from total_recall.memory.observer.observe import capture, unread_files
 
 OVERLONG = b'{"role": "user", "content": "' + b"x" * 33 * 2**20 + b'"}\n'
 

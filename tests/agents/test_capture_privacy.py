@@ -1,7 +1,7 @@
 import pytest
 from test_hosts import archived
 
-from total_recall.core.text.private import LEFT_OPEN
+from total_recall.core.text.redact import LEFT_OPEN
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from total_recall.core.text.markers import OWN_CALL, as_context
+from total_recall.core.text.display import OWN_CALL, as_context
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "hosts"
 PLACES = {

@@ -5,8 +5,8 @@ from ambient_home import REMINDERS, add_webhook, alerts, append, at, buffer, ent
 from loopback import DOWN
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.drafts import waiting_drafts
-from total_recall.store.learned.facts import learned_facts
+from total_recall.store.events.reminders import waiting_drafts
+from total_recall.store.vault.learned import learned_facts
 
 FACTS = "memory/rumination/learned-facts.json"
 LOG = "memory/rumination/ambient-actions-log.jsonl"

@@ -14,9 +14,9 @@ from ambient_home import (
     urgent,
 )
 
-from total_recall.core.text.markers import without_context
+from total_recall.core.text.display import without_context
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.buffer.contents import current_entries
+from total_recall.store.events.buffer import current_entries
 
 
 def test_the_score_decays_and_a_near_expiry_adds_to_it(cli, home):

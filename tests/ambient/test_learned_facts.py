@@ -6,9 +6,9 @@ import pytest
 from nodes import in_force, nodes
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.admission.admit import changing_vault
-from total_recall.store.learned.facts import learned_facts
-from total_recall.store.vault.erasing import erase_nodes
+from total_recall.store.erase.copies import erase_nodes
+from total_recall.store.vault.admission import changing_vault
+from total_recall.store.vault.learned import learned_facts
 
 FACTS = "memory/rumination/learned-facts.json"
 GLAZES = {

@@ -5,7 +5,7 @@ import pytest
 from ambient_home import add_openclaw, append, at, entries
 from conftest import NOW
 
-from total_recall.core.text.typed_times import parse_when
+from total_recall.core.clock import parse_when
 
 BERLIN = ZoneInfo("Europe/Berlin")  # where it is Tuesday, 11:15
 

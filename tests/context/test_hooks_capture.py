@@ -9,7 +9,7 @@ import pytest
 from hook_client import HOOK, Agent, run_hook, settle, wait_for_helper_to_leave
 
 from total_recall.agents.hook_events import EVENTS
-from total_recall.core.workspace.locks import locked
+from total_recall.core.workspace.disk import locked
 
 DECISION = "We decided to use Postgres for billing."
 

@@ -5,7 +5,7 @@ from ambient_home import add_webhook, alerts, at, contents, emit, entries, event
 from loopback import DOWN
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.buffer.contents import current_entries
+from total_recall.store.events.buffer import current_entries
 
 BEN = "Ben Sample <ben@gallery.test>"
 

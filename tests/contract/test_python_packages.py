@@ -134,5 +134,5 @@ def test_nothing_is_looked_for_until_the_settings_name_it(cli, home, distributio
     cli.ok(stage)
     variables = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "PYTHONPATH": str(distribution)}
     imports = cli.start(stage, env=variables).communicate()[1]
-    assert "total_recall.core.settings.packages" in imports
+    assert "total_recall.core.settings.schema" in imports
     assert "importlib.metadata" not in imports

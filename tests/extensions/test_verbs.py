@@ -10,7 +10,8 @@ from rules import make_project, tree
 
 from total_recall.core.workspace.home import open_workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.store.commands import scopes, store
+from total_recall.store.commands import scopes
+from total_recall.store.commands.catalogue import plan_add
 from total_recall.store.commands.script import for_handler
 
 
@@ -257,7 +258,7 @@ def test_a_handler_runs_among_its_pinned_files_until_one_changes(cli, home, shop
     for name, data in files.items():
         plan.put(shop / name, data)
     text = for_handler("kit/bin/go", files, help="Go.", risk="none")
-    store.plan_add(workspace, plan, scopes.project_scope(shop), "go", text)
+    plan_add(workspace, plan, scopes.project_scope(shop), "go", text)
     workspace.commit(plan)
     assert cli.data("go") == "one\n"
     (shop / "kit/lib.sh").write_text("echo two\n")

@@ -6,7 +6,7 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from total_recall.interfaces.mcp.tools.catalogue import TOOLS
+from total_recall.interfaces.mcp.tools import TOOLS
 
 FACT = "The ferry leaves at nine."
 

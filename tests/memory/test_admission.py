@@ -9,7 +9,7 @@ import pytest
 from nodes import in_force, nodes, offer
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.admission.admit import changing_vault
+from total_recall.store.vault.admission import changing_vault
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.tombstones import Tombstones
 

@@ -9,7 +9,7 @@ from total_recall.core.text.contradictions import contradiction
 from total_recall.core.workspace.home import open_workspace
 from total_recall.ops.caller import Caller
 from total_recall.ops.review import resolve_as_agent
-from total_recall.store.admission.admit import changing_vault
+from total_recall.store.vault.admission import changing_vault
 from total_recall.store.vault.node import Scope
 
 

@@ -10,8 +10,8 @@ from notes import archived, bullets, note, write_notes
 
 from total_recall.core.workspace.home import open_workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.memory.dream.validation import WouldLose, validate
-from total_recall.store.notes import store
+from total_recall.memory.consolidate.night import WouldLose, validate
+from total_recall.store.notes.notebook import add_to_archive
 
 LONG_AGO = "2029-01-10"
 LOG = "memory/dream-logs/2031-04-08.md"
@@ -257,7 +257,7 @@ def test_validation_refuses_a_plan_that_loses_a_note(home, line, is_archived, co
     write_notes(home, line)
     paths, plan, today = open_workspace().paths, Plan(undo_label="faulty"), date(2031, 4, 8)
     plan.write(paths.observations, "# Observations Log\n")
-    store.add_to_archive(plan, paths, [(today, line)] * is_archived)
+    add_to_archive(plan, paths, [(today, line)] * is_archived)
     with pytest.raises(WouldLose, match=complaint):
         validate(plan, paths, today)
 

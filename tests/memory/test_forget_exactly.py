@@ -241,7 +241,7 @@ def test_a_folder_covers_the_repositories_below_it_even_if_they_are_gone(cli, ho
 def test_nothing_goes_that_came_after_the_list_was_shown(cli, home):
     from total_recall.core.errors import ChangedMeanwhile
     from total_recall.core.workspace.home import open_workspace
-    from total_recall.ops.forget.command import forget
+    from total_recall.ops.forget import forget
     from total_recall.store.erase.reach import Request
 
     talk(cli, home, CODE)

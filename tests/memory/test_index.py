@@ -10,7 +10,7 @@ from recall_helpers import SMALL_TALK, archive, recall, said, texts
 
 from total_recall.core.workspace.home import open_workspace
 from total_recall.store.database import index_database
-from total_recall.store.search.lookup import documents
+from total_recall.store.search.index import documents
 from total_recall.store.search.upkeep import purge
 
 INDEX = "memory/derived/index.sqlite"

@@ -129,7 +129,7 @@ def test_a_program_that_holds_the_bus_open_loses_no_event(cli, home, monkeypatch
 
     (sender := threading.Thread(target=send)).start()
     monkeypatch.setattr(
-        "total_recall.core.workspace.original.sys", type("sys", (), {"platform": system})
+        "total_recall.core.workspace.disk.sys", type("sys", (), {"platform": system})
     )
     cli.ok(*command)
     is_over.set()

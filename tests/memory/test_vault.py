@@ -12,7 +12,7 @@ from nodes import drop, in_force, nodes, offer
 
 from total_recall.core.workspace.home import open_workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.store.vault.erasing import erase_nodes
+from total_recall.store.erase.copies import erase_nodes
 from total_recall.store.vault.node import freshness
 from total_recall.store.vault.store import Vault
 

@@ -8,7 +8,7 @@ from cron import Cron
 from hook_client import Agent, wait_for_helper_to_leave
 from loopback import Answer
 
-from total_recall.ops.doctor import hook_checks
+from total_recall.core import limits
 
 
 @pytest.fixture(autouse=True)
@@ -207,12 +207,12 @@ def test_a_hook_that_fails_is_a_fault_with_its_cause(cli, home, doctor, process,
 @pytest.mark.parametrize(
     ("process", "harm", "limit", "cause"),
     [
-        ("claude-code", "signal.pause()", "HOOK_SECONDS", "did not answer within"),
-        ("-m", "os._exit(1)", "_HELPER_SECONDS", "its helper has died"),
+        ("claude-code", "signal.pause()", "HOOK_TIMEOUT_SECONDS", "did not answer within"),
+        ("-m", "os._exit(1)", "HELPER_TRIAL_SECONDS", "its helper has died"),
     ],
 )
 def test_silence_of_a_hook_is_a_fault(cli, home, doctor, monkeypatch, process, harm, limit, cause):
-    monkeypatch.setattr(hook_checks, limit, 0.3)
+    monkeypatch.setattr(limits, limit, 0.3)
     break_process(cli, home, process, harm)
     assert cause in doctor()[0]
 

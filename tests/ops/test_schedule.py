@@ -6,7 +6,7 @@ import pytest
 from apscheduler.triggers.cron import CronTrigger
 from cron import Cron
 
-from total_recall.ops.schedule.lines import parse_line
+from total_recall.ops.schedule.cron import parse_line
 from total_recall.ops.schedule.table import JOBS, STAGES
 
 OWN_LINES = b"MAILTO=ana@example.com\r\n\n# caf\xe9  \n0 3 * * *\tbackup --all 100\\%\n\n"

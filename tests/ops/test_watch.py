@@ -6,8 +6,7 @@ import threading
 import pytest
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.ops.schedule.pace import Pace
-from total_recall.ops.schedule.transcripts import Transcripts
+from total_recall.ops.schedule.watcher import Pace, Transcripts
 
 
 @pytest.fixture

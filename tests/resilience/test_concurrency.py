@@ -17,7 +17,7 @@ from notes import archived, bullets, note
 from rules import make_project
 from trials import SEED, TORTURE
 
-from total_recall.core.workspace.locks import locked
+from total_recall.core.workspace.disk import locked
 
 ROUNDS = 60 if TORTURE else 3
 STAGES = (

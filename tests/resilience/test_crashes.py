@@ -17,11 +17,11 @@ from notes import archived
 from scenarios import SCENARIOS
 from trials import SEED, TORTURE, is_disposable
 
-from total_recall.core.workspace import steps
 from total_recall.core.workspace.committer import Committer
+from total_recall.core.workspace.plan import Append
 from total_recall.interfaces.cli.main import root
-from total_recall.interfaces.mcp.tools.catalogue import ADVANCED_TOOLS, TOOLS
-from total_recall.interfaces.web.app import make_app
+from total_recall.interfaces.mcp.tools import ADVANCED_TOOLS, TOOLS
+from total_recall.interfaces.web.server import make_app
 from total_recall.interfaces.web.site import Site
 
 WITHOUT_A_ROW = {
@@ -178,7 +178,7 @@ def test_a_read_only_folder(trial_of, home, count, name):
     ("owner", "method", "broken"),
     [
         (Committer, "_needs_journal", lambda *_: False),
-        (steps.Append, "resume", steps.Append.apply),
+        (Append, "resume", Append.apply),
     ],
     ids=["no journal", "appending twice"],
 )

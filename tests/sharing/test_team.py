@@ -6,7 +6,7 @@ from hook_client import Agent, wait_for_helper_to_leave
 from machines import Machine, git
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.ops.sync.pickup import pick_up
+from total_recall.ops.sync.stage import pick_up
 from total_recall.store.team_files import TEAM_FILE
 
 RULE = "Never deploy on Fridays."

@@ -5,7 +5,7 @@ import json
 import lxml.html
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.admission.admit import changing_vault
+from total_recall.store.vault.admission import changing_vault
 from total_recall.store.vault.node import Node
 
 

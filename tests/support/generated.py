@@ -8,11 +8,10 @@ import click
 import promises
 
 from total_recall.core import limits
-from total_recall.core.settings.reader import Reader
-from total_recall.core.settings.root import Settings
-from total_recall.core.settings.sample import render_sample
+from total_recall.core.settings.reader import Reader, render_sample
+from total_recall.core.settings.sections import Settings
 from total_recall.interfaces.cli.main import root
-from total_recall.ops.schedule.lines import render_example
+from total_recall.ops.schedule.cron import render_example
 
 REPOSITORY = Path(__file__).parents[2]
 LIMITS_PAGE = Path(__file__).with_name("limits.md")

@@ -6,8 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-from total_recall.context.hooks.tasks import TaskQueue
-from total_recall.core.workspace.locks import locked
+from total_recall.context.hooks.prepared import TaskQueue
+from total_recall.core.workspace.disk import locked
 
 PAYLOADS = Path(__file__).parents[1] / "fixtures" / "hooks"
 HOOK = (sys.executable, "-m", "total_recall", "hook")

@@ -1,7 +1,7 @@
 """Putting nodes into a test's vault, and reading them back."""
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.admission.admit import changing_vault
+from total_recall.store.vault.admission import changing_vault
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.store import Vault
 

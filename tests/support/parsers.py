@@ -17,16 +17,13 @@ from total_recall.ambient.sensors.calendars.ics import read_window
 from total_recall.ambient.sensors.fitbit import read_health_day
 from total_recall.codebase.trees.ignoring import IgnoreFile
 from total_recall.codebase.wiki.parsing import parse as parse_page
-from total_recall.core.clock import parse_time, stamp
+from total_recall.core.clock import parse_time, parse_when, stamp
 from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.text import block, front_matter
 from total_recall.core.text.dates import find_periods
-from total_recall.core.text.display import one_line
+from total_recall.core.text.display import one_line, without_context
 from total_recall.core.text.encoding import decode, to_text
-from total_recall.core.text.markers import without_context
-from total_recall.core.text.private import without_private
-from total_recall.core.text.redact import redact
-from total_recall.core.text.typed_times import parse_when
+from total_recall.core.text.redact import redact, without_private
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.records import to_jsonl
@@ -34,12 +31,12 @@ from total_recall.extensions.plugins.manifest import read_manifest
 from total_recall.extensions.plugins.names import BadPlugin
 from total_recall.llm.errors import UnusableReply
 from total_recall.llm.replies import parse_reply
-from total_recall.store.capture.screening import messages_of
 from total_recall.store.commands import script
 from total_recall.store.events.bus import Bus
 from total_recall.store.events.insights import parse_expiry, parse_insights
+from total_recall.store.intake import messages_of
 from total_recall.store.notes import notebook
-from total_recall.store.vault.reading import InvalidNode, parse_node
+from total_recall.store.vault.node_file import InvalidNode, parse_node
 
 NOW = datetime(2031, 4, 8, 9, 15, tzinfo=UTC)
 ZONE = ZoneInfo("Europe/Berlin")

@@ -14,12 +14,12 @@ from click.testing import CliRunner
 
 import total_recall
 from total_recall import extend
-from total_recall.core.settings.root import Settings
 from total_recall.core.settings.schema import Section
+from total_recall.core.settings.sections import Settings
 from total_recall.interfaces.cli.main import root
-from total_recall.interfaces.mcp.schemas import schema_of
-from total_recall.interfaces.mcp.tools.catalogue import ADVANCED_TOOLS, RESOURCES, TOOLS
-from total_recall.interfaces.web.app import make_app
+from total_recall.interfaces.mcp.server import schema_of
+from total_recall.interfaces.mcp.tools import ADVANCED_TOOLS, RESOURCES, TOOLS
+from total_recall.interfaces.web.server import make_app
 
 FILE = Path(__file__).parents[1] / "promises.txt"
 FORMAT_1 = Path(__file__).parents[1] / "format-1"

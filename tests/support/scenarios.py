@@ -23,18 +23,17 @@ from notes import note, write_notes
 from rules import make_project
 from starlette.testclient import TestClient
 
-from total_recall.context.hooks.tasks import try_lock
+from total_recall.context.hooks.prepared import try_lock
 from total_recall.core.errors import Failure, explain
+from total_recall.core.workspace.disk import locked
 from total_recall.core.workspace.home import open_workspace
-from total_recall.core.workspace.locks import locked
 from total_recall.core.workspace.undo import mark
 from total_recall.interfaces.hook import main as hook
-from total_recall.interfaces.python.memory import Memory
-from total_recall.interfaces.web.app import make_app
-from total_recall.interfaces.web.server import listening
+from total_recall.interfaces.python import Memory
+from total_recall.interfaces.web.server import listening, make_app
 from total_recall.interfaces.web.site import Site
-from total_recall.interfaces.web.tokens import issue
-from total_recall.ops.upkeep import helper
+from total_recall.ops.helper import Helper
+from total_recall.ops.tokens import issue
 
 POSTGRES = "We chose Postgres for billing."
 INVOICES = "Invoices go out on Fridays."
@@ -344,7 +343,7 @@ def _hook_and_helper(world, *events):
     home, root = world.home, str(world.home.root)
     paths = [home.write(home.folder / f"event-{n}", json.dumps(e)) for n, e in enumerate(events)]
     lock_file = home.write("memory/state/hooks/errands/.lock", "")
-    world.monkeypatch.setattr(helper, "_LINGER_SECONDS", 0)
+    world.monkeypatch.setattr("total_recall.ops.helper._LINGER_SECONDS", 0)
     world.acknowledges = False
 
     def act():
@@ -355,7 +354,7 @@ def _hook_and_helper(world, *events):
                     patch.setattr("sys.stdin", event)
                     hook.run(["claude-code"])
             with _as_stdin(lock), contextlib.suppress(OSError):  # its stderr goes nowhere
-                helper.Helper(root).run()
+                Helper(root).run()
             signal.alarm(0)
         return Outcome(0, "")
 
@@ -472,7 +471,7 @@ def forget(world):
 @scenario("forget: by words")
 def forget_words(world):
     world.monkeypatch.setattr(
-        "total_recall.core.workspace.steps._HELD_BYTES", 500
+        "total_recall.core.workspace.plan._HELD_BYTES", 500
     )  # the rest on disk
     _secret_everywhere(world)
     return world.command("forget", "--query", "Zanzibar", "--yes")

@@ -10,7 +10,7 @@ from total_recall.agents.transcripts import detect, usage
 from total_recall.agents.transcripts.transcript import Transcript
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.records import parse_record, to_jsonl
-from total_recall.store.capture.screening import messages_of
+from total_recall.store.intake import messages_of
 
 # OpenClaw's.
 DATABASE = ".openclaw/agents/main/agent/openclaw-agent.sqlite"

@@ -3,7 +3,7 @@
 import pytest
 from rules import items, make_project, tree, write_node
 
-from total_recall.context.instructions.stripping import strip_nodes
+from total_recall.context.instructions.updating import strip_nodes
 from total_recall.core.text.block import BEGIN, END
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan

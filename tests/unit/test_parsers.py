@@ -12,12 +12,11 @@ from transcript_databases import OPENCLAW_ROWS, database_of
 
 from total_recall.ambient.sensors.calendars.ics import read_window
 from total_recall.codebase.trees.ignoring import IgnoreFile
-from total_recall.core.clock import parse_time, stamp
+from total_recall.core.clock import parse_time, parse_when, stamp
 from total_recall.core.text import block, front_matter
 from total_recall.core.text.display import one_line
+from total_recall.core.text.front_matter import load_yaml
 from total_recall.core.text.merge import merge_lines
-from total_recall.core.text.plain_yaml import load_yaml
-from total_recall.core.text.typed_times import parse_when
 from total_recall.core.workspace.home import open_workspace
 from total_recall.store.commands.script import interpreter
 from total_recall.store.notes.note import parse_note

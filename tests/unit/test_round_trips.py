@@ -15,27 +15,24 @@ from hypothesis import strategies as st
 from properties import examples, json_values, lines, moments, names, origins, texts, tuples_of
 
 from total_recall.agents.wiring.editor import Editor, Trace
-from total_recall.core.settings.reader import Reader
-from total_recall.core.settings.root import Settings
-from total_recall.core.settings.sample import render_sample
+from total_recall.core.settings.reader import Reader, render_sample
 from total_recall.core.settings.schema import Secret, Section
+from total_recall.core.settings.sections import Settings
 from total_recall.core.text import block, front_matter
 from total_recall.core.text.encoding import Saved, decode, to_text
+from total_recall.core.text.front_matter import load_yaml
 from total_recall.core.text.merge import merge_lines
-from total_recall.core.text.plain_yaml import load_yaml
 from total_recall.core.workspace.records import RecordReader, parse_record, to_jsonl
-from total_recall.ops.schedule import crontab
-from total_recall.ops.schedule.lines import Site, parse_line, render_block
+from total_recall.ops.schedule.cron import Site, parse_line, render_block, with_block
 from total_recall.ops.schedule.table import jobs_for
 from total_recall.store.commands import script
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 from total_recall.store.events.insights import THREADS, Insight, parse_insight
-from total_recall.store.messages.message import Message
+from total_recall.store.messages import Message
 from total_recall.store.notes.note import TYPES, Note
 from total_recall.store.notes.notebook import add_lines, read_notes
 from total_recall.store.vault.node import CATEGORIES, PRIORITIES, STATUSES, UNDATED, Node
-from total_recall.store.vault.reading import parse_node
-from total_recall.store.vault.writing import front_matter_of
+from total_recall.store.vault.node_file import front_matter_of, parse_node
 
 days = st.dates(date(2031, 4, 1), date(2031, 4, 5))
 shares = st.floats(0, 1)
@@ -280,11 +277,11 @@ one_liners = texts.filter(lambda text: "\n" not in text and "\r" not in text)
 def test_the_crontab_block_is_known_again_and_comes_out_whole(theirs, folder, value):
     root = Path(f"/home/ana/{folder}")
     ours = render_block(Site(f"{root}/python", root, root / "logs", {"A": value}), jobs_for()[:2])
-    installed = crontab.with_block(theirs, root, ours)
+    installed = with_block(theirs, root, ours)
     found = parse_line(installed[-1])
     assert (found.root, found.python, found.variables) == (root, f"{root}/python", {"A": value})
-    assert crontab.with_block([*installed, "# later"], root, ours) == [*installed, "# later"]
-    assert crontab.with_block(installed, root, []) == theirs
+    assert with_block([*installed, "# later"], root, ours) == [*installed, "# later"]
+    assert with_block(installed, root, []) == theirs
 
 
 @examples(40)

@@ -3,19 +3,15 @@
 from datetime import datetime
 
 from total_recall.ambient.buffer.stage import STAGE, refresh_buffer
-from total_recall.core.clock import local_time, stamp
+from total_recall.core.clock import local_time, parse_when, stamp
 from total_recall.core.errors import BadUsage
-from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.markers import as_outside
-from total_recall.core.text.redact import redact
-from total_recall.core.text.storable import storable
-from total_recall.core.text.typed_times import parse_when
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.display import as_outside, one_line, shorten
+from total_recall.core.text.redact import redact, storable
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
-from total_recall.store.buffer.contents import gather
-from total_recall.store.reminders import (
+from total_recall.store.events.buffer import gather
+from total_recall.store.events.reminders import (
     REMINDER,
     Reminder,
     add_reminders,

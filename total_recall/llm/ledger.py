@@ -12,9 +12,9 @@ from typing import Literal, NamedTuple
 
 from total_recall.core.clock import stamp
 from total_recall.core.workspace import disk
+from total_recall.core.workspace.disk import locked
 from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.locks import locked
 from total_recall.core.workspace.records import Record, read_json, read_records, to_jsonl
 from total_recall.llm.calls import Call, Spend, parse_call, total
 from total_recall.llm.errors import OverBudget

@@ -7,9 +7,8 @@ from pathlib import Path
 from total_recall.core.clock import stamp
 from total_recall.core.text.display import counted
 from total_recall.core.workspace import disk
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Workspace, began
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.run import began
 from total_recall.llm.calls import Call, grouped, total
 from total_recall.llm.health import ProviderHealth, provider_health
 from total_recall.llm.ledger import Ledger

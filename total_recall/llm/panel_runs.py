@@ -9,9 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from total_recall.core.errors import explain
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.locks import locked
-from total_recall.core.workspace.run import Run
+from total_recall.core.workspace.disk import locked
+from total_recall.core.workspace.home import Run, Workspace
 
 
 @contextmanager

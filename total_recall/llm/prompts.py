@@ -4,8 +4,7 @@ from importlib import resources
 from string import Template
 from typing import NamedTuple
 
-from total_recall.core.text.display import count_tokens
-from total_recall.core.text.markers import OWN_CALL
+from total_recall.core.text.display import OWN_CALL, count_tokens
 from total_recall.core.text.redact import redact
 from total_recall.core.workspace.home import Workspace
 

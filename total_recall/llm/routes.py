@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.errors import BadSetting
-from total_recall.core.settings.models import ModelChoice, Models
 from total_recall.core.settings.reader import Reader
-from total_recall.core.settings.schema import Secret
-from total_recall.core.text.spelling import suggestion
+from total_recall.core.settings.schema import ModelChoice, Secret
+from total_recall.core.settings.sections import Models
+from total_recall.core.text.values import suggestion
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.errors import ModelDown
 from total_recall.llm.programs import TOOLS_ARE_OFF

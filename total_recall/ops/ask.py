@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from total_recall.core import limits
 from total_recall.core.origin import Origin, lowest
-from total_recall.core.text.display import clip_tokens, count_tokens, counted, one_line
-from total_recall.core.text.markers import as_outside
+from total_recall.core.text.display import as_outside, clip_tokens, count_tokens, counted, one_line
 from total_recall.core.text.redact import redact
+from total_recall.core.text.terms import query_terms
 from total_recall.core.text.values import strings, take_batch
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
 from total_recall.llm.client import Model
 from total_recall.llm.grounding import is_grounded
 from total_recall.llm.prompts import make_prompt
@@ -19,9 +18,7 @@ from total_recall.llm.replies import Reply
 from total_recall.llm.routes import warn_if_withheld
 from total_recall.ops.recall import Recaller
 from total_recall.store.document import Filters, Hit
-from total_recall.store.search.display import heading, quoted, show_hits
-from total_recall.store.search.snippets import snippet
-from total_recall.store.search.terms import query_terms
+from total_recall.store.search.display import heading, quoted, show_hits, snippet
 
 _SHOWN_WITHOUT_MODEL = 5
 

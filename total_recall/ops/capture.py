@@ -10,26 +10,20 @@ from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure, naming
 from total_recall.core.text.claims import is_negative
 from total_recall.core.text.contradictions import contradiction
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import counted
-from total_recall.core.text.markers import without_context
+from total_recall.core.text.display import counted, digest, without_context
 from total_recall.core.text.redact import redact
-from total_recall.core.text.sameness import normal_form
 from total_recall.core.text.values import united
-from total_recall.core.text.words import content_words
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.words import content_words, normal_form
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
 from total_recall.ops.caller import CLAIM, Caller, Visible, require_changeable
 from total_recall.ops.nodes import edit_node, store_node
-from total_recall.store.admission.admit import Outcome, VaultTransaction, changing_vault
-from total_recall.store.admission.candidates import cleaned
-from total_recall.store.admission.planned_vault import PlannedVault
-from total_recall.store.capture.privacy import public_text
-from total_recall.store.messages.archive import Archive
-from total_recall.store.messages.message import Message, Role
-from total_recall.store.search.lookup import documents
+from total_recall.store.intake import public_text
+from total_recall.store.messages import Archive, Message, Role
+from total_recall.store.search.index import documents
+from total_recall.store.vault.admission import Outcome, VaultTransaction, changing_vault, cleaned
+from total_recall.store.vault.conflicts import PlannedVault
 from total_recall.store.vault.node import Node, Scope, gloss
 from total_recall.store.vault.tombstones import Tombstones
 

@@ -9,25 +9,19 @@ from pathlib import Path
 
 from total_recall.core.errors import BadUsage, ChangedMeanwhile, Failure, explain
 from total_recall.core.origin import Origin
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import counted, one_line, shorten
+from total_recall.core.text.display import counted, digest, one_line, shorten
 from total_recall.core.text.encoding import read_text
 from total_recall.core.text.front_matter import split
-from total_recall.core.text.redact import REDACTED
-from total_recall.core.text.spelling import require_choice
-from total_recall.core.text.storable import storable
-from total_recall.core.text.values import flag
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.text.redact import REDACTED, storable
+from total_recall.core.text.values import flag, require_choice
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.ops.caller import CLAIM, NotAllowed, is_claimed, require_changeable
-from total_recall.store.admission.admit import Outcome, VaultTransaction, changing_vault
-from total_recall.store.admission.candidates import cleaned
-from total_recall.store.admission.conflicts import find_conflicts
-from total_recall.store.admission.rejections import rejected_passages
+from total_recall.store.vault.admission import Outcome, VaultTransaction, changing_vault, cleaned
+from total_recall.store.vault.conflicts import find_conflicts
 from total_recall.store.vault.node import CATEGORIES, Node, freshness, gloss, summary
-from total_recall.store.vault.reading import as_category
+from total_recall.store.vault.node_file import as_category
 from total_recall.store.vault.store import Vault, find_node
-from total_recall.store.vault.tombstones import Tombstones
+from total_recall.store.vault.tombstones import Tombstones, rejected_passages
 
 _FATES = {
     "superseded": "It replaces",
@@ -115,7 +109,7 @@ def edit_node(
     return vault.reconsider(node, replacing) if node.is_active else Outcome("added", node)
 
 
-def archive_node(vault: VaultTransaction, node: Node) -> Node:
+def archive_as_agent(vault: VaultTransaction, node: Node) -> Node:
     """Take a node out of force for an agent."""
     require_changeable(node)
     if node.is_approved:

@@ -9,11 +9,10 @@ from total_recall.core import limits
 from total_recall.core.errors import BadUsage, ChangedMeanwhile
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.encoding import read_text
-from total_recall.core.text.storable import storable
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.redact import storable
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.report import Report
-from total_recall.memory.dream.persona import withdraw_from_persona
+from total_recall.memory.consolidate.history import withdraw_from_persona
 from total_recall.ops.nodes import (
     remember,
     require_all_shown,
@@ -21,12 +20,20 @@ from total_recall.ops.nodes import (
     require_words,
 )
 from total_recall.store import proposals
-from total_recall.store.admission.admit import changing_vault
 from total_recall.store.document import Document
-from total_recall.store.notes import store
 from total_recall.store.notes.note import DROPPED, Note, parse_day, parse_note, split_speaker
-from total_recall.store.notes.notebook import Entry, read_entries, read_notes, replace_entries
+from total_recall.store.notes.notebook import (
+    Entry,
+    add_to_archive,
+    add_to_working_memory,
+    archive_files,
+    archived_notes,
+    read_entries,
+    read_notes,
+    replace_entries,
+)
 from total_recall.store.notes.vanished import archive_vanished
+from total_recall.store.vault.admission import changing_vault
 from total_recall.store.vault.node import Node, category_for
 from total_recall.store.vault.store import Vault
 
@@ -113,7 +120,7 @@ def drop_items(workspace: Workspace, ids: Sequence[str]) -> Report:
             plan.edit(path, partial(_with_lines, path, entry.note.id, [] if is_working else lines))
             if is_working and not entry.note.is_hook:
                 day = entry.note.day or entry.note.about or today
-                store.add_to_archive(plan, paths, [(day, line) for line in lines])
+                add_to_archive(plan, paths, [(day, line) for line in lines])
             found.add(entry.note.id)
         withdraw_from_persona(plan, paths, found)
         for proposal in proposals.pending(workspace):
@@ -161,9 +168,7 @@ def restore_dropped(workspace: Workspace, ids: Sequence[str]) -> Report:
 
 
 def list_dropped(workspace: Workspace) -> Report:
-    notes = (
-        note for path in store.archive_files(workspace.paths) for note in store.archived_notes(path)
-    )
+    notes = (note for path in archive_files(workspace.paths) for note in archived_notes(path))
     rows = [(note.id, note.text) for note in notes if note.tags.get("reason") in _RESTORABLE]
     rows += [(proposal.id, proposal.text) for proposal in _dropped_proposals(workspace)]
     rows += [(one.id, one.text) for one in Vault(workspace).nodes() if one.status == "deprecated"]
@@ -186,11 +191,11 @@ def take_from_archive(
     plan.edit(path, partial(_with_lines, path, note.id, lines if is_summary else []))
     if is_wanted and not is_summary:
         day = note.day or workspace.today()
-        store.add_to_working_memory(plan, workspace.paths, [(day, line) for line in lines])
+        add_to_working_memory(plan, workspace.paths, [(day, line) for line in lines])
 
 
 def _entries(workspace: Workspace, ids: Sequence[str]) -> Iterator[tuple[Path, Entry]]:
-    for path in (workspace.paths.observations, *store.archive_files(workspace.paths)):
+    for path in (workspace.paths.observations, *archive_files(workspace.paths)):
         text = read_text(path)
         if path == workspace.paths.observations or any(id in text for id in ids):
             entries = read_entries(text, parse_day(path.stem))

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
-from total_recall.core.workspace.runs import run_stage
+from total_recall.core.workspace.home import Report, Workspace, run_stage
 from total_recall.memory.observer.observe import observe
 
 
@@ -22,7 +20,7 @@ def run_observer(
     """Observe, and bring the reflector's turn forward if working memory has outgrown its size."""
 
     def reflect_if_due(*, in_backfill: bool) -> Report | None:
-        from total_recall.memory.reflector.reflect import has_outgrown, reflect
+        from total_recall.memory.consolidate.stages import has_outgrown, reflect
 
         if not (reflects and has_outgrown(workspace, in_backfill=in_backfill)):
             return None

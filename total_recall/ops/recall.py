@@ -7,10 +7,9 @@ from typing import NamedTuple
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage, explain, naming
 from total_recall.core.text.display import count_tokens
-from total_recall.core.text.spelling import require_choice
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.values import require_choice
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
 from total_recall.store.document import KINDS, MODES, Document, Filters, Hit, Kind, Mode
 from total_recall.store.search.finder import Finder
 from total_recall.store.search.question import parse_bounds

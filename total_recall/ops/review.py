@@ -4,26 +4,21 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from total_recall.core.errors import BadUsage, ChangedMeanwhile, Failure, naming
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import counted, one_line
+from total_recall.core.text.display import as_outside, counted, digest, one_line
 from total_recall.core.text.encoding import read_text
-from total_recall.core.text.markers import as_outside
-from total_recall.core.text.spelling import suggestion
-from total_recall.core.text.storable import storable
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.redact import storable
+from total_recall.core.text.values import suggestion
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
-from total_recall.memory.dream.memory import Memory
-from total_recall.memory.dream.promotion import Promotion
+from total_recall.memory.consolidate.history import Memory
+from total_recall.memory.consolidate.promotion import Promotion
 from total_recall.ops.caller import Caller, Visible, require_changeable
 from total_recall.ops.nodes import require_version
-from total_recall.store.admission.admit import Outcome, VaultTransaction, changing_vault
-from total_recall.store.proposals import APPROVED, Proposal
-from total_recall.store.vault.inbox import BOTH_HOLD, Case, Inbox
+from total_recall.store.proposals import APPROVED, Proposal, quoted_node, research_drafts
+from total_recall.store.vault.admission import Outcome, VaultTransaction, changing_vault
+from total_recall.store.vault.conflicts import BOTH_HOLD, Case, Inbox
 from total_recall.store.vault.node import Node, Scope, category_for, gloss, summary
 from total_recall.store.vault.store import Vault
-
-RESEARCH_TAG = "research"
 
 _OUTCOMES = {
     "added": "is now the node {node}",
@@ -33,23 +28,6 @@ _OUTCOMES = {
     "rejected": "was not stored, because you rejected its content with `forget --reject`",
     "empty": "was not stored, because all of its text is private",
 }
-
-
-def research_drafts(workspace: Workspace) -> list[Node]:
-    """One that contradicts something waits for `resolve` instead."""
-    drafts = (node for node in Vault(workspace).nodes() if node.status == "draft")
-    return [
-        node
-        for node in drafts
-        if RESEARCH_TAG in node.tags and not node.contradicts and not node.is_approved
-    ]
-
-
-def quoted_node(node: Node) -> str:
-    standing = {"active": "in force", "draft": "waiting"}.get(node.status, node.status)
-    heading = f"{node.id}  {standing}, confidence {node.confidence:g}, outside text:"
-    lines = (f"  | {one_line(line)}".rstrip() for line in node.text.split("\n"))
-    return "\n".join([heading, *lines])
 
 
 def waiting_proposals(workspace: Workspace) -> list[Proposal | Node]:

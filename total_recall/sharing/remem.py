@@ -10,24 +10,20 @@ from typing import Any, NamedTuple
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage
 from total_recall.core.origin import Origin
-from total_recall.core.text.digest import digest
-from total_recall.core.text.redact import redact_id
-from total_recall.core.text.storable import storable
+from total_recall.core.text.display import digest
+from total_recall.core.text.redact import redact_id, storable
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.records import Record, parse_record, read_records
-from total_recall.store.admission.admit import VaultTransaction
-from total_recall.store.admission.candidates import cleaned
 from total_recall.store.erase.erasures import reach_again
-from total_recall.store.erase.inventory import Inventory
+from total_recall.store.erase.reach import Inventory
 from total_recall.store.export_format import parse_lines, text_in
-from total_recall.store.kinds.walk import Item
-from total_recall.store.messages.archive import Archive
-from total_recall.store.messages.message import Message
-from total_recall.store.vault.node import UNDATED, Node, title_of
-from total_recall.store.vault.slugs import new_slug
+from total_recall.store.kinds.kind import Item
+from total_recall.store.messages import Archive, Message
+from total_recall.store.vault.admission import VaultTransaction, cleaned
+from total_recall.store.vault.node import UNDATED, Node, new_slug, title_of
 from total_recall.store.vault.tombstones import Rejection
 
 _FOLDER = ".remem-mcp"

@@ -7,13 +7,12 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from total_recall.core.outside.git import run_git
+from total_recall.core.clock import DAY
+from total_recall.core.outside.programs import run_git
 from total_recall.core.workspace import disk
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, to_jsonl
-from total_recall.store.export_format import UNDATED, day_in, read_lines
-from total_recall.store.kinds import DAY
-from total_recall.store.record_table import Records
+from total_recall.store.export_format import UNDATED, Records, day_in, read_lines
 
 BRANCH = "refs/heads/total-recall"
 

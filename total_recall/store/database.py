@@ -8,11 +8,10 @@ from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from total_recall.core.workspace.disk import open_private
+from total_recall.core.text.terms import TERMS_TOKENIZER
+from total_recall.core.workspace.disk import locked, open_private
 from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.locks import locked
 from total_recall.store.document import Document
-from total_recall.store.search.terms import TERMS_TOKENIZER
 
 BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 UNWRITABLE = (

@@ -7,19 +7,22 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from total_recall.core.clock import stamp
+from total_recall.core.text.display import one_line
 from total_recall.core.text.encoding import NotText, read_text
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.layout import Layout
+from total_recall.core.workspace.home import Layout, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.store.notes.note import split_tags, tag_comment
-from total_recall.store.notes.statements import key
+from total_recall.store.notes.notebook import key
+from total_recall.store.vault.node import Node
+from total_recall.store.vault.store import Vault
 
 _TARGETS = {"rule": "AGENTS.md", "goal": "AGENTS.md", "fact": "TOOLS.md"}
 _FIELD = r"(?m)^[ \t]*\*\*([\w ]+?)(?:\*\*:|:\*\*)[ \t]*(.*?)[ \t]*$"
 _PROPOSED = r"(?ims)^#+ *Proposed addition[^\n]*\n\s*(`{3,}|~{3,})[^\n]*\n(.*?)^[ \t]*\1[ \t]*$"
 _EVIDENCE = r"(?ims)^#+ *Evidence[ \t]*\n(.*?)(?=^#+\s|\Z)"
 APPROVED = ".approved.md"
+RESEARCH_TAG = "research"
 
 
 @dataclass(frozen=True)
@@ -134,3 +137,20 @@ def pending_files(paths: Layout) -> list[Path]:
     """One for each proposal that waits for `review`."""
     files = paths.proposals.glob("[!.]*.md")
     return sorted(path for path in files if not path.name.endswith(APPROVED) and path.is_file())
+
+
+def research_drafts(workspace: Workspace) -> list[Node]:
+    """One that contradicts something waits for `resolve` instead."""
+    drafts = (node for node in Vault(workspace).nodes() if node.status == "draft")
+    return [
+        node
+        for node in drafts
+        if RESEARCH_TAG in node.tags and not node.contradicts and not node.is_approved
+    ]
+
+
+def quoted_node(node: Node) -> str:
+    standing = {"active": "in force", "draft": "waiting"}.get(node.status, node.status)
+    heading = f"{node.id}  {standing}, confidence {node.confidence:g}, outside text:"
+    lines = (f"  | {one_line(line)}".rstrip() for line in node.text.split("\n"))
+    return "\n".join([heading, *lines])

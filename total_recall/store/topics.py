@@ -7,14 +7,10 @@ from typing import Any, Literal, NamedTuple, get_args
 from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.errors import BadUsage
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import one_line
+from total_recall.core.text.display import FORGOTTEN, digest, one_line
 from total_recall.core.text.encoding import read_exactly
-from total_recall.core.text.markers import FORGOTTEN
-from total_recall.core.text.redact import REDACTED, redact
-from total_recall.core.text.spelling import Choice, normal_key, require_choice
-from total_recall.core.text.storable import storable
-from total_recall.core.text.values import number, strings
+from total_recall.core.text.redact import REDACTED, redact, storable
+from total_recall.core.text.values import Choice, normal_key, number, require_choice, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, find_line_fault, parse_record

@@ -18,7 +18,7 @@ from total_recall.agents.transcripts import (
 from total_recall.agents.transcripts.transcript import Transcript
 from total_recall.agents.transcripts.turn import Turn
 from total_recall.core.errors import BadSetting, Failure
-from total_recall.core.settings.packages import enabled_packages
+from total_recall.core.settings.schema import enabled_packages
 from total_recall.core.workspace.home import Workspace
 
 

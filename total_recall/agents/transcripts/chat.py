@@ -7,7 +7,7 @@ from total_recall.agents.transcripts.folders import JSONL, files_below
 from total_recall.agents.transcripts.transcript import Transcript
 from total_recall.agents.transcripts.turn import Kind, Turn, text_at, text_of
 from total_recall.agents.transcripts.wake_ups import is_silence, is_wake_up
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Cursor, Record
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from total_recall.agents.transcripts.folders import JSONL, files_below, home_folder
 from total_recall.agents.transcripts.transcript import Transcript
 from total_recall.agents.transcripts.turn import Kind, Turn, is_unique, text_at, text_of, text_parts
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.projects import remote_name

@@ -7,7 +7,7 @@ from total_recall.agents.transcripts import chat
 from total_recall.agents.transcripts.transcript import Transcript
 from total_recall.agents.transcripts.turn import Turn
 from total_recall.core.errors import Failure
-from total_recall.core.settings.packages import load_package, package_faults
+from total_recall.core.settings.schema import load_package, package_faults
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.extend import Host

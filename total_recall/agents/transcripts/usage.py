@@ -13,7 +13,7 @@ from total_recall.agents.transcripts.openclaw import store
 from total_recall.agents.transcripts.openclaw.envelope import unwrap
 from total_recall.agents.transcripts.transcript import Transcript
 from total_recall.agents.transcripts.turn import is_unique, key_of, text_at, text_of
-from total_recall.core.text.markers import OWN_CALL
+from total_recall.core.text.display import OWN_CALL
 from total_recall.core.text.redact import redact_id
 from total_recall.core.text.values import at, number
 from total_recall.core.workspace.records import Record

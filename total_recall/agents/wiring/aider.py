@@ -9,7 +9,7 @@ from total_recall.agents.wiring.document import unreadable
 from total_recall.agents.wiring.editor import Trace
 from total_recall.agents.wiring.launcher import Launcher
 from total_recall.core.errors import Failure
-from total_recall.core.text.plain_yaml import BadYaml, load_yaml
+from total_recall.core.text.front_matter import BadYaml, load_yaml
 
 _MARK = "  # total-recall"
 _OUR_LINE = rf"read: \[.*\]{_MARK}"

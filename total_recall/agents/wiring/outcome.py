@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report
 
 
 class Outcome(NamedTuple):

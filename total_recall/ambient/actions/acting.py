@@ -9,26 +9,25 @@ from total_recall.ambient.alerts.urgency import is_due
 from total_recall.ambient.channels import enabled_channels
 from total_recall.ambient.quiet_hours import in_quiet_hours
 from total_recall.core import limits
-from total_recall.core.clock import stamp
+from total_recall.core.clock import parse_when, stamp
 from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.typed_times import parse_when
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.llm.client import Model
 from total_recall.llm.errors import OverBudget, UnusableReply
 from total_recall.llm.strikes import Strikes
-from total_recall.store.drafts import write_draft
 from total_recall.store.events.insights import Insight
-from total_recall.store.learned.facts import Facts
-from total_recall.store.reminders import (
+from total_recall.store.events.reminders import (
     QUESTION,
     REMINDER,
     Reminder,
     add_reminders,
     read_reminders,
     reminder_id,
+    write_draft,
 )
+from total_recall.store.vault.learned import Facts
 
 _LEAST_IMPORTANCE = {"learn": 0.7, "draft": 0.75}
 

@@ -7,7 +7,7 @@ from total_recall.core.text.values import number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json, read_records
-from total_recall.store.events.history import History
+from total_recall.store.events.insights import History
 
 
 class Handled:

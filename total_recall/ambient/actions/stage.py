@@ -5,17 +5,14 @@ from datetime import timedelta
 from total_recall.ambient.actions.handled import Handled
 from total_recall.core import limits
 from total_recall.core.text.display import counted
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace, run_stage
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
-from total_recall.core.workspace.runs import run_stage
 from total_recall.llm.routes import routes_for, warn_if_withheld
 from total_recall.llm.strikes import Strikes
-from total_recall.store.events.history import History
-from total_recall.store.events.insights import Insight
-from total_recall.store.learned.facts import Facts
-from total_recall.store.reminders import read_reminders
+from total_recall.store.events.insights import History, Insight
+from total_recall.store.events.reminders import read_reminders
+from total_recall.store.vault.learned import Facts
 
 STAGE = "ambient-actions"
 

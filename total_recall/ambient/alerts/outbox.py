@@ -13,8 +13,7 @@ from total_recall.core.text.encoding import read_leniently
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record
-from total_recall.store.events.history import History
-from total_recall.store.events.insights import Insight, parse_insight
+from total_recall.store.events.insights import History, Insight, parse_insight
 
 _REMEMBERED_FOR = timedelta(days=30)
 

@@ -10,11 +10,9 @@ from total_recall.ambient.quiet_hours import in_quiet_hours
 from total_recall.core.clock import local_time, stamp
 from total_recall.core.text.display import counted, shorten
 from total_recall.core.text.redact import redact
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
-from total_recall.store.events.history import History
-from total_recall.store.events.insights import Insight, insight_id
+from total_recall.store.events.insights import History, Insight, insight_id
 
 STAGE = "emergency-surface"
 

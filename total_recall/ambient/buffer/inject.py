@@ -5,18 +5,15 @@ import hashlib
 from total_recall.ambient.quiet_hours import in_quiet_hours
 from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
-from total_recall.core.text.display import counted
+from total_recall.core.text.display import as_context, counted
 from total_recall.core.text.encoding import read_text
-from total_recall.core.text.markers import as_context
 from total_recall.core.text.redact import hide_everywhere
 from total_recall.core.text.values import strings
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.core.workspace.report import Report
-from total_recall.store.buffer.contents import gather
-from total_recall.store.buffer.entry import Entry
-from total_recall.store.reminders import REMINDER
+from total_recall.store.events.buffer import Entry, gather
+from total_recall.store.events.reminders import REMINDER
 
 _TOKEN_VARIABLE = "OPENCLAW_GATEWAY_TOKEN"
 _SECONDS = 45

@@ -4,13 +4,16 @@ from datetime import timedelta
 
 from total_recall.core.text.display import counted
 from total_recall.core.text.encoding import NotText, require_text
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace, run_stage
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.report import Report
-from total_recall.core.workspace.runs import run_stage
-from total_recall.store.buffer.contents import gather, lines_to_keep
-from total_recall.store.buffer.markdown import parse_buffer, render_buffer, without_figures
-from total_recall.store.reminders import add_reminders, update_reminders
+from total_recall.store.events.buffer import (
+    gather,
+    lines_to_keep,
+    parse_buffer,
+    render_buffer,
+    without_figures,
+)
+from total_recall.store.events.reminders import add_reminders, update_reminders
 
 STAGE = "preconscious-select"
 

@@ -9,9 +9,9 @@ from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.display import counted, one_line, shorten
 from total_recall.core.text.values import strings
-from total_recall.core.workspace.layout import Layout
+from total_recall.core.workspace.home import Layout
 from total_recall.store.events.agenda import key_of
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 from total_recall.store.events.insights import Insight, insight_id
 
 _NOTABLE = 0.5

@@ -3,7 +3,7 @@
 import importlib
 
 from total_recall.core.errors import Failure
-from total_recall.core.settings.packages import enabled_packages
+from total_recall.core.settings.schema import enabled_packages
 from total_recall.core.text.redact import redact
 from total_recall.core.workspace.home import Workspace
 

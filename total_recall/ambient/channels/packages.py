@@ -1,8 +1,8 @@
 """Channels that other Python packages provide."""
 
 from total_recall.core.errors import Failure
-from total_recall.core.outside.waiting import Job
-from total_recall.core.settings.packages import Package, load_package, package_faults
+from total_recall.core.outside.http import Job
+from total_recall.core.settings.schema import Package, load_package, package_faults
 from total_recall.extend import Channel
 
 _SECONDS = 60

@@ -14,10 +14,8 @@ from total_recall.ambient.sensors.reading import clean
 from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.outside.guard import Refused
-from total_recall.core.outside.http import BadAnswer, RequestFailed
-from total_recall.core.outside.waiting import Deadline, Job
-from total_recall.core.text.redact import redact
-from total_recall.core.text.storable import storable
+from total_recall.core.outside.http import BadAnswer, Deadline, Job, RequestFailed
+from total_recall.core.text.redact import redact, storable
 from total_recall.core.workspace.home import Workspace
 
 _MAX_URL = 1000

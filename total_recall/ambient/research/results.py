@@ -7,9 +7,9 @@ from total_recall.ambient.research.claims import ADMITTED_FROM, Claim
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.ops.review import RESEARCH_TAG
-from total_recall.store.admission.admit import VaultTransaction
+from total_recall.store.proposals import RESEARCH_TAG
 from total_recall.store.topics import Item
+from total_recall.store.vault.admission import VaultTransaction
 from total_recall.store.vault.node import Node
 
 # Below what the user and their agents noted, where a context has little room.

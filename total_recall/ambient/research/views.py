@@ -1,10 +1,9 @@
 """The agenda and its results as a person reads them."""
 
 from total_recall.ambient.research.stage import how_to_enable
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.llm.strikes import Strikes
-from total_recall.ops.review import quoted_node
+from total_recall.store.proposals import quoted_node
 from total_recall.store.topics import Item, get_topic, list_topics
 from total_recall.store.vault.node import summary
 from total_recall.store.vault.store import Vault

@@ -7,14 +7,13 @@ from total_recall.ambient.builtin.meetings import meeting_findings
 from total_recall.ambient.builtin.single_events import event_insight, is_own_echo
 from total_recall.ambient.builtin.work import commitments, task_finding
 from total_recall.ambient.rumination.recorder import Recorder
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.store.events.agenda import FAULT, KINDS, MAIL, MEETING, TASK, Agenda, key_of
-from total_recall.store.events.bus import Bus
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Bus, Event
 from total_recall.store.events.insights import Insight
-from total_recall.store.notes.store import working_notes
+from total_recall.store.notes.notebook import working_notes
 
 _FAULTS_SHOWN = 10
 _UPCOMING_SHOWN = 8

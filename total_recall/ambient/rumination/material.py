@@ -8,15 +8,14 @@ from typing import NamedTuple
 from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.core.clock import stamp
 from total_recall.core.origin import Origin
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import clip_tokens, count_tokens, one_line
+from total_recall.core.text.display import clip_tokens, count_tokens, digest, one_line
 from total_recall.core.text.encoding import read_or_skip
-from total_recall.core.text.storable import storable
+from total_recall.core.text.redact import storable
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.events.agenda import key_of
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 from total_recall.store.events.insights import Insight
-from total_recall.store.notes.store import working_notes
+from total_recall.store.notes.notebook import working_notes
 
 _ITEM_TOKENS = 180
 _NOTES = 120

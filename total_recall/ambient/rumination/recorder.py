@@ -9,8 +9,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.store.events.bus import Bus
-from total_recall.store.events.history import History
-from total_recall.store.events.insights import BUILT_IN, Insight
+from total_recall.store.events.insights import BUILT_IN, History, Insight
 
 # Each with the hour at which it ends.
 _PERIODS = {"early_morning": 9, "morning": 12, "afternoon": 17, "evening": 20, "late_evening": 24}

@@ -9,7 +9,7 @@ from total_recall.core.errors import Failure, explain
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.document import Filters, Hit
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 from total_recall.store.search.finder import Finder
 
 # Every agent sees what comes of this, so nodes that are kept for one of them stay out.

@@ -6,12 +6,11 @@ from total_recall.ambient.rumination.pace import Pace
 from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.ambient.rumination.urgent_watch import UrgentWatch
 from total_recall.core.text.display import counted
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.report import Report
 from total_recall.llm.routes import routes_for, warn_if_withheld
 from total_recall.llm.strikes import Strikes
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 STAGE = "rumination"
 

@@ -13,14 +13,13 @@ from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.ambient.rumination.reply import KEY, check_reply, without_repeats
 from total_recall.ambient.rumination.urgent_watch import UrgentWatch
 from total_recall.core import limits
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Workspace, progress
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.progress import progress
 from total_recall.llm.client import Model
 from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
 from total_recall.llm.prompts import make_prompt
 from total_recall.llm.strikes import Strikes
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 from total_recall.store.events.insights import Insight
 
 # By strikes so far. Smaller batches keep one bad event from taking many others with it.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from total_recall.core.outside.waiting import Deadline
+from total_recall.core.outside.http import Deadline
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Edit
 from total_recall.core.workspace.records import Record
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 
 class Source(NamedTuple):

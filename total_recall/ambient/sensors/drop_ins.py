@@ -11,7 +11,7 @@ from total_recall.ambient.sensors.lines import read_events
 from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.outside.programs import ProgramFailed, run_program
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 

@@ -9,7 +9,7 @@ from urllib.parse import urljoin, urlsplit
 from total_recall.ambient.sensors.connector import Source
 from total_recall.ambient.sensors.reading import clean, read_document, strip_html, unexpected
 from total_recall.core.errors import BadSetting
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.workspace.home import Workspace
 
 _NOT_MODIFIED = 304

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, find_line_fault, parse_record
-from total_recall.store.events.event import BadEvent, Event
+from total_recall.store.events.bus import BadEvent, Event
 
 _NAMED_FAULTS = 10
 

@@ -7,14 +7,13 @@ from typing import NamedTuple
 from total_recall.ambient.sensors.sources import enabled_sources
 from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.display import digest, one_line, shorten
 from total_recall.core.text.redact import redact
 from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 FAILURES_BEFORE_EVENT = 3
 

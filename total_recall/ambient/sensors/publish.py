@@ -5,12 +5,10 @@ from dataclasses import replace
 
 from total_recall.ambient.sensors.lines import read_events
 from total_recall.core.text.display import counted
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_records
-from total_recall.core.workspace.report import Report
-from total_recall.store.events.bus import Bus
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Bus, Event
 
 
 def publish(workspace: Workspace, events: Sequence[Event], plan: Plan) -> list[Event]:

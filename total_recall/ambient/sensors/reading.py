@@ -11,9 +11,9 @@ from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.outside.http import Response, request
 from total_recall.core.outside.programs import ProgramFailed, run_program
-from total_recall.core.settings.connectors import Calendar, Gmail
+from total_recall.core.settings.ambient import Calendar, Gmail
 from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.storable import storable
+from total_recall.core.text.redact import storable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from total_recall.ambient.sensors.connector import Source
 from total_recall.core.errors import BadUsage
-from total_recall.core.outside.waiting import Deadline
-from total_recall.core.settings.connectors import Connectors, Mailbox
-from total_recall.core.settings.packages import enabled_packages
-from total_recall.core.text.spelling import suggestion
+from total_recall.core.outside.http import Deadline
+from total_recall.core.settings.ambient import Connectors, Mailbox
+from total_recall.core.settings.schema import enabled_packages
+from total_recall.core.text.values import suggestion
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.installed import usable_plugins
 

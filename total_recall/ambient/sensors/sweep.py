@@ -13,15 +13,13 @@ from total_recall.ambient.sensors.publish import describe, publish
 from total_recall.ambient.sensors.sources import choose, enabled_sources
 from total_recall.core.clock import stamp
 from total_recall.core.errors import Failure, explain
-from total_recall.core.outside.waiting import Job
+from total_recall.core.outside.http import Job
 from total_recall.core.text.display import counted, one_line
-from total_recall.core.text.storable import storable_values
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.redact import storable_values
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.core.workspace.report import Report
-from total_recall.store.events.bus import READER, Bus
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import READER, Bus, Event
 
 # Lets a connector that has hit its own deadline stop its program and say so itself.
 _GRACE_SECONDS = 0.5

@@ -23,9 +23,8 @@ from total_recall.codebase.trees.walking import key, real_path
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import counted, one_line
 from total_recall.core.workspace.files import version_from
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
-from total_recall.store.search.database import Condition, among
+from total_recall.core.workspace.home import Report, Workspace
+from total_recall.store.search.index import Condition, among
 
 _SHOWN_LINES = 5
 

@@ -23,8 +23,7 @@ from total_recall.codebase.graph.languages import KINDS, LANGUAGES, TYPES, langu
 from total_recall.codebase.graph.parsing import Match, Node, declared, dotted, text_of
 from total_recall.codebase.graph.tables import UNKNOWN, Call, Import, Symbol, join, last, outer
 from total_recall.codebase.trees.walking import key
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import one_line
+from total_recall.core.text.display import digest, one_line
 from total_recall.core.text.redact import redact
 
 _SCOPES = (*KINDS, "namespace", "container", "block")

@@ -9,10 +9,9 @@ from total_recall.codebase.trees.walking import real_path
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.outside.programs import run_program
 from total_recall.core.text.encoding import read_leniently
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import checkout_of
-from total_recall.core.workspace.report import Report
 
 _MARK = "# total-recall keeps its code graph current"
 _NEW_HOOK = "#!/bin/sh\n"

@@ -19,12 +19,10 @@ from total_recall.codebase.trees.walking import (
 )
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import counted
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace, progress
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.progress import progress
 from total_recall.core.workspace.projects import checkout_of
 from total_recall.core.workspace.records import parse_record, read_json
-from total_recall.core.workspace.report import Report
 from total_recall.store.database import Database
 
 # With a rollback journal and no write-ahead log, reading creates no file. Readers wait only once

@@ -8,16 +8,15 @@ from typing import NamedTuple
 from total_recall.codebase.trees.tops import tops_near, tops_of
 from total_recall.codebase.wiki.pages import Page, require_pages, select_pages
 from total_recall.codebase.wiki.tables import wiki_tree
-from total_recall.core.text.markers import as_outside
+from total_recall.core.text.display import as_outside
+from total_recall.core.text.terms import index_terms, query_terms
 from total_recall.core.text.words import stem
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
-from total_recall.store.search.database import Condition, among, sql_text
+from total_recall.store.search.display import snippet
+from total_recall.store.search.index import Condition, among, sql_text
 from total_recall.store.search.matching import Matcher
 from total_recall.store.search.question import Question, require_fitting
-from total_recall.store.search.snippets import snippet
-from total_recall.store.search.terms import index_terms, query_terms
 
 # A page that nobody asked for must hold this share of the words, in one section.
 _LEAST_SHARE = 0.6

@@ -12,11 +12,10 @@ from total_recall.codebase.trees.walking import is_within, key, real_path, shown
 from total_recall.codebase.wiki.tables import ENDINGS, as_name, wiki_tree, without_ending
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import counted
-from total_recall.core.text.spelling import suggestion
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.values import suggestion
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
-from total_recall.store.search.database import among, sql_text
+from total_recall.store.search.index import among, sql_text
 
 # A link to a folder means one of these in it.
 _FRONT_PAGES = ("README", "readme", "index")

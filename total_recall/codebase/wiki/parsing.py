@@ -11,9 +11,8 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.front_matter import split
-from total_recall.core.text.plain_yaml import BadYaml
-from total_recall.core.text.storable import storable, storable_values
+from total_recall.core.text.front_matter import BadYaml, split
+from total_recall.core.text.redact import storable, storable_values
 
 _WIKILINK = re.compile(r"\[\[([^\[\]\n]{1,300})\]\]")
 # `get` prints a page, and these would steer the terminal.

@@ -15,14 +15,14 @@ from urllib.parse import unquote
 from total_recall.codebase.trees.tree import Kind, Tree
 from total_recall.codebase.trees.walking import File, key
 from total_recall.core import limits
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.display import digest, one_line, shorten
 from total_recall.core.text.encoding import read_text
+from total_recall.core.text.front_matter import render
 from total_recall.core.text.sentences import without_sentences, written_sentences
+from total_recall.core.text.terms import TERMS_TOKENIZER, index_terms
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.search.database import sql_text
-from total_recall.store.search.terms import TERMS_TOKENIZER, index_terms
+from total_recall.store.search.index import sql_text
 
 # The hashes of sentences, by the id of their page.
 Forgotten = Mapping[str, set[str]]
@@ -49,6 +49,10 @@ _TABLES = f"""
     CREATE INDEX names_by_name ON names (name);
     CREATE INDEX links_by_file ON links (file);
     CREATE INDEX links_by_target ON links (target);
+"""
+PAGES = """
+    SELECT id, body, front_matter, number, path, top, project, stamp, digest
+    FROM pages JOIN files ON number = file
 """
 
 
@@ -148,3 +152,25 @@ def _destination(file: File, href: str) -> tuple[str, str]:
     path = unquote(re.split("[#?]", href)[0])
     start = file.top if path.startswith("/") else os.path.dirname(file.path)
     return "path", path and without_ending(key(os.path.normpath(f"{start}/{path.lstrip('/')}")))
+
+
+def merge_terms(db: sqlite3.Connection) -> None:
+    """FTS5 only notes a deletion. Its terms go when its segments are merged."""
+    db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+
+
+def purge_wiki(workspace: Workspace) -> None:
+    tree, forgotten = wiki_tree(workspace), forgotten_sentences(workspace)
+
+    def store_again(db: sqlite3.Connection) -> None:
+        for id, body, front_matter, *row in db.execute(PAGES).fetchall():
+            if id in forgotten and forgotten_in(
+                text_of(json.loads(front_matter), body), forgotten[id]
+            ):
+                db.execute("DELETE FROM files WHERE number = ?", row[:1])
+                db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, '')", row)
+                tree.kind.add(db, row[0], File(*row[1:5]), render(json.loads(front_matter), body))
+        merge_terms(db)
+
+    if forgotten and tree.database.path.exists():
+        tree.database.write(store_again)

@@ -10,8 +10,7 @@ from total_recall.context.instructions.selection import Selection, as_item, by_i
 from total_recall.core import limits
 from total_recall.core.text.display import clip_tokens
 from total_recall.core.text.words import STOPWORDS, content_words, stem, words
-from total_recall.store.vault.node import Node
-from total_recall.store.vault.slugs import as_slug
+from total_recall.store.vault.node import Node, as_slug
 
 _HEADING = "From the user's memory"
 _LINE_TOKENS = 250

@@ -1,17 +1,29 @@
-"""The three things that `compile` does: write, check and remove."""
+"""The three things that `compile` does: write, check and remove. An idle run reads no node."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
-from total_recall.context.instructions.outcome import Outcome, report
-from total_recall.context.instructions.stamp import sources_of, stamp_of, stamp_path
-from total_recall.context.instructions.state import plan_connect, plan_disconnect, read_state
-from total_recall.context.instructions.targets import Request, Target, find_targets
+from total_recall.agents.instruction_files import AGENTS
+from total_recall.context.instructions.targets import (
+    Request,
+    Target,
+    find_targets,
+    plan_connect,
+    plan_disconnect,
+    read_state,
+    state_path,
+)
 from total_recall.core.errors import Failure
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.display import counted, digest
+from total_recall.core.version import __version__
+from total_recall.core.workspace.files import fingerprint, versions
+from total_recall.core.workspace.home import Report, Workspace, run_stage
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_json
-from total_recall.core.workspace.report import Report
-from total_recall.core.workspace.runs import run_stage
+from total_recall.store.commands.scopes import watched_files
+
+_NAMED_IDS = 20
 
 _SWITCHED_OFF = Report(
     "Compiling is switched off (compile.enabled is false).", {"files": [], "skipped": "disabled"}
@@ -19,6 +31,92 @@ _SWITCHED_OFF = Report(
 _STILL_CONNECTED = (
     "The next run writes to what is still connected; compile.enabled: false stops it."
 )
+
+
+class Outcome(NamedTuple):
+    path: str
+    # One of created, updated, cleared (of its block), deleted, unchanged, stale and failed.
+    action: str
+    nodes: Sequence[str] = ()
+    left_out: Sequence[str] = ()
+    # How many of the nodes are global, if the file is a project's.
+    personal: int = 0
+    agent: str = ""
+    error: str = ""
+    commands: Sequence[str] = ()
+    # How many of those are the machine's, if the file is a project's.
+    personal_commands: int = 0
+
+    @property
+    def is_change(self) -> bool:
+        return self.action not in ("unchanged", "stale", "failed")
+
+
+def report(outcomes: Sequence[Outcome], *hints: str) -> Report:
+    changes = (_change(outcome) for outcome in outcomes if outcome.is_change)
+    lines = [_summary(outcomes), *changes, *filter(None, map(_left_out, outcomes)), *hints]
+    errors = [f"{outcome.path}: {outcome.error}" for outcome in outcomes if outcome.error]
+    return Report("\n".join(lines), {"files": [each._asdict() for each in outcomes]}, errors)
+
+
+def _summary(outcomes: Sequence[Outcome]) -> str:
+    if stale := sum(outcome.action == "stale" for outcome in outcomes):
+        return f"{counted(stale, 'file')} out of date."
+    changed = sum(outcome.is_change for outcome in outcomes)
+    summary = f"Changed {counted(changed, 'file')}." if changed else "Nothing changed."
+    if nodes := {id for outcome in outcomes for id in outcome.nodes}:
+        holding = sum(bool(outcome.nodes) for outcome in outcomes)
+        summary += f" Compiled: {counted(len(nodes), 'node')} in {counted(holding, 'file')}."
+    return summary
+
+
+def _change(outcome: Outcome) -> str:
+    line = f"  {outcome.action} {outcome.path}"
+    counts = [
+        counted(len(held), noun) + (f", {personal} of them personal" if personal else "")
+        for held, noun, personal in (
+            (outcome.nodes, "node", outcome.personal),
+            (outcome.commands, "command", outcome.personal_commands),
+        )
+        if held
+    ]
+    line += f" ({'; '.join(counts)})" if counts else ""
+    advice = AGENTS[outcome.agent].advice if outcome.agent and outcome.action == "created" else ""
+    return f"{line}; {advice}" if advice else line
+
+
+def _left_out(outcome: Outcome) -> str:
+    if not outcome.left_out:
+        return ""
+    more = len(outcome.left_out) - _NAMED_IDS
+    names = ", ".join(outcome.left_out[:_NAMED_IDS])
+    rest = f" and {more:,} more, which --json lists" if more > 0 else ""
+    return f"Left out of {outcome.path} for lack of room: {names}{rest}"
+
+
+def stamp_path(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "last-compile.json"
+
+
+def routes_path(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "skill-routes.jsonl"
+
+
+def canvas_path(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "vault.canvas"
+
+
+def sources_of(workspace: Workspace, targets: Sequence[Target]) -> str:
+    """Changes with any node or command. Take it before reading them, so that no edit is missed."""
+    files = watched_files(workspace, dict.fromkeys(target.folder for target in targets))
+    return fingerprint(workspace.paths.vault) + ascii(versions(files))
+
+
+def stamp_of(workspace: Workspace, sources: str, targets: Sequence[Target]) -> str:
+    """Changes with anything that a run reads or writes."""
+    own = (state_path(workspace), routes_path(workspace), canvas_path(workspace))
+    changes = versions([*own, *(target.path for target in targets)])
+    return digest(__version__, sources, ascii([targets, changes]), length=32)
 
 
 def compile_rules(workspace: Workspace, request: Request, *, connect: bool = False) -> Report:

@@ -1,30 +1,119 @@
-"""Brings files up to date, one at a time, so that a fault in one stops no other."""
+"""Writes rules and commands into files, and takes them out. A fault in one file stops no other."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
-from total_recall.context.instructions.outcome import Outcome
-from total_recall.context.instructions.selection import Selection, choose_rules, holds_in, line_of
-from total_recall.context.instructions.skills import Router, Skill, read_skill, skill_line
-from total_recall.context.instructions.state import Written, note_written, read_state
-from total_recall.context.instructions.targets import Target
-from total_recall.context.instructions.verbs import Listed, fit_verbs, verbs_at
-from total_recall.context.instructions.writing import (
-    record_for,
-    remove_empty_folders,
-    rewritten,
-    with_lines,
+from total_recall.context.instructions.selection import (
+    Selection,
+    as_item,
+    choose_rules,
+    fits,
+    holds_in,
+    line_of,
 )
-from total_recall.core.errors import Failure
+from total_recall.context.instructions.skills import Router, Skill, read_skill, skill_line
+from total_recall.context.instructions.stage import Outcome, stamp_path
+from total_recall.context.instructions.targets import Target, Written, note_written, read_state
+from total_recall.context.instructions.views import strip_views
+from total_recall.core.errors import Failure, explain
 from total_recall.core.text import block
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import counted
-from total_recall.core.text.encoding import read_exactly
+from total_recall.core.text.display import counted, digest
+from total_recall.core.text.encoding import read_exactly, require_text
+from total_recall.core.text.redact import redact, storable
+from total_recall.core.workspace.committer import require_writable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
+from total_recall.store.commands.catalogue import Verb, all_verbs, winners
+from total_recall.store.commands.script import HARMLESS, Header
 from total_recall.store.vault.node import Node
+from total_recall.store.vault.store import Vault
+
+_REST = "commands:rest"
+
+
+class Listed(NamedTuple):
+    # Stands beside the ids of nodes, none of which has a colon.
+    id: str
+    name: str
+    is_personal: bool
+    line: str
+    short_line: str
+
+
+def verbs_at(workspace: Workspace, folder: Path | None) -> list[Listed]:
+    """Those that would run there. Nothing of an untrusted file is used, not even its name."""
+    verbs = [verb for verb in winners(all_verbs(workspace, folder)) if verb.is_trusted]
+    for verb in verbs:
+        if verb.problem:
+            workspace.warn(f"a command is not listed: {verb.problem}")
+    return [_listed(verb, verb.header) for verb in verbs if verb.header]
+
+
+def _listed(verb: Verb, header: Header) -> Listed:
+    care = "" if header.risk == HARMLESS else "; ask the user before adding --yes"
+    short = f"Command `{verb.call}` (risk: {header.risk}{care})"
+    line = as_item(f"{short}: {redact(header.summary)}")
+    kind = verb.scope.kind
+    return Listed(f"{kind}:{verb.name}", verb.name, kind == "machine", line, as_item(short))
+
+
+def fit_verbs(rules: Selection, verbs: Sequence[Listed]) -> dict[str, str]:
+    """In the room that the rules leave: with their help, else without, else as many as fit."""
+
+    def has_room(lines: Mapping[str, str]) -> bool:
+        return fits([*rules.lines.values(), *lines.values()])
+
+    for lines in ({v.id: v.line for v in verbs}, {v.id: v.short_line for v in verbs}):
+        if has_room(lines):
+            return lines
+    best: dict[str, str] = {}
+    nearest_first = sorted(verbs, key=lambda verb: verb.is_personal)
+    for count in range(len(verbs)):
+        rest = counted(len(verbs) - count, "more command" if count else "command")
+        lines = {verb.id: verb.short_line for verb in nearest_first[:count]}
+        lines[_REST] = as_item(f"`total-recall command list` shows {rest}.")
+        if not has_room(lines):
+            break
+        best = lines
+    return best
+
+
+def rewritten(text: str, heading: str, items: list[str], written: Written) -> str | None:
+    """With no items the block goes, and with it a file that only we made."""
+    if items:
+        start = text or (written.preamble if written.created_parts else "")
+        return block.with_block(start, block.render(heading, list(dict.fromkeys(items))))
+    rest = block.without_block(text)
+    return None if written.created_parts and rest in ("", written.preamble) else rest
+
+
+def record_for(path: Path, text: str | None, preamble: str, known: Written | None) -> Written:
+    """Whether a file is ours is decided when it gets its block. Raises `NotText`."""
+    if text is None:
+        missing = takewhile(lambda part: not os.path.exists(part), (path, *path.parents))
+        return Written({}, len(list(missing)), preamble)
+    require_text(text, path)  # with our block in it, a refused file would have two encodings
+    if not block.split(text).block:
+        return known if known and text and text == known.preamble else Written({})
+    # A block that we have no record of came with a clone or from another workspace.
+    return known or Written({}, int(block.without_block(text) in ("", preamble)), preamble)
+
+
+def with_lines(written: Written, lines: dict[str, str]) -> Written:
+    return written._replace(lines={id: digest(line) for id, line in lines.items()})
+
+
+def remove_empty_folders(path: Path, written: Written) -> None:
+    """Those that we created for a file which is gone again."""
+    with contextlib.suppress(OSError):
+        for folder in path.parents[: max(written.created_parts - 1, 0)]:
+            folder.rmdir()
 
 
 def update_files(
@@ -149,3 +238,59 @@ def _action(before: str | None, after: str | None, chosen: Selection) -> str:
     if after is None:
         return "deleted"
     return "updated" if chosen.lines else "cleared"
+
+
+def strip_nodes(
+    workspace: Workspace, plan: Plan, ids: Collection[str], rests: Mapping[str, str] = {}
+) -> list[str]:
+    """Plan it whether or not compiling is on, and return a message for each file out of reach.
+
+    A node with a text in `rests` keeps its line, with that text.
+    Call it while the nodes still exist, and commit, within `workspace.lock("vault")`.
+    """
+    if not ids:
+        return []
+    nodes = [node for node in Vault(workspace).contents().nodes if node.id in ids]
+    lines = {line(node) for node in nodes for line in (line_of, skill_line)}
+    shorter = {
+        line(node): line(replace(node, title="", body=storable(rests[node.id])))
+        for node in nodes
+        if node.id in rests
+        for line in (line_of, skill_line)
+    }
+    problems = []
+    for path, written in read_state(workspace).files.items():
+        others = {id: mark for id, mark in written.lines.items() if id not in ids}
+        renewed = {
+            old: new for old, new in shorter.items() if digest(old) in written.lines.values()
+        }
+        edit = partial(_stripped, written, others, lines, renewed)
+        # Under a hash, since the node's id may be made of the words that go.
+        others = others | {digest(new): digest(new) for new in renewed.values()}
+        try:
+            if (text := read_exactly(path)) and edit(text) != text:
+                require_writable(path)
+                plan.edit(path, edit)
+        except (Failure, OSError) as error:
+            problems.append(
+                f"{path} may still hold the text until it is compiled again: {explain(error)}"
+            )
+        if others != written.lines:
+            note_written(workspace, plan, path, written._replace(lines=others))
+    strip_views(workspace, plan, ids)
+    plan.delete(stamp_path(workspace))
+    return problems
+
+
+def _stripped(
+    written: Written, others: dict[str, str], lines: set[str], renewed: Mapping[str, str], text: str
+) -> str | None:
+    parts = block.split(text)
+    # Git may have brought back a block that we have since replaced.
+    kept = [renewed.get(item, item) for item in parts.items if item in renewed or item not in lines]
+    if others != written.lines:
+        # The line may be of an older wording, or edited. Keep only what we know to be another's.
+        kept = [
+            item for item in kept if digest(item) in others.values() or item in renewed.values()
+        ]
+    return text if kept == parts.items else rewritten(text, parts.heading, kept, written)

@@ -1,12 +1,13 @@
-"""HTTP requests with limits on time and size. Errors name the service, never its address."""
+"""HTTP requests and other work within limits of time and size. Errors never name an address."""
 
 import json
 import os
+import threading
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from total_recall.core import limits
 from total_recall.core.clock import parse_time
@@ -28,6 +29,8 @@ _ADVICE = {
     410: "check the address",
     429: "it asks for fewer requests",
 }
+
+T = TypeVar("T")
 
 
 class Response(NamedTuple):
@@ -180,3 +183,40 @@ def _retry_after(response: Response) -> float | None:
         return float(text)
     moment = parse_time(text)
     return max(0, (moment - datetime.now(UTC)).total_seconds()) if moment else None
+
+
+class Deadline:
+    """A time limit that all the calls of one job share. It starts when it is made."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    def left(self) -> float:
+        return max(0.1, round(self._end - time.monotonic(), 1))
+
+
+class Job(Generic[T]):
+    """Starts at once, on a thread. A pool would wait for a stuck job when the process ends."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._outcome: T | Exception = Failure("it ended without a result")
+        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self._thread.start()
+
+    def wait(self, seconds: float) -> bool:
+        """Whether the work has ended."""
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def result(self) -> T:
+        """Return or raise what the work did."""
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        return self._outcome
+
+    def _run(self, work: Callable[[], T]) -> None:
+        try:
+            self._outcome = work()
+        except Exception as error:
+            self._outcome = error

@@ -8,20 +8,33 @@ import selectors
 import shutil
 import signal
 import subprocess
+import sys
+import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from total_recall.core import limits
-from total_recall.core.errors import Failure
+from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.encoding import to_text
 from total_recall.core.text.redact import redact
 
-if TYPE_CHECKING:
-    from total_recall.core.outside.scratch_dir import Cell
+# It acts when its pipe closes, which it also does if we are killed. If we are only stopped, as
+# by Ctrl-Z, it acts when the time is up. It has a session of its own, to outlive our group.
+_GUARD = """
+import os, select, shutil, signal, sys
+group = sys.stdin.readline()
+if group:
+    select.select([sys.stdin], [], [], float(sys.argv[2]))
+    try:
+        os.killpg(int(group), signal.SIGKILL)
+    except OSError:
+        pass
+shutil.rmtree(sys.argv[1], ignore_errors=True)
+"""
+_GRACE_SECONDS = 2
 
 # Where people install programs. Cron's PATH has none of these.
 _USUAL_FOLDERS = (
@@ -49,6 +62,60 @@ _USUAL_FOLDERS = (
 
 _running: set[subprocess.Popen[bytes]] = set()
 _starting = threading.Lock()
+
+_OPTIONS = {
+    "user.name": "total-recall",
+    "user.email": "total-recall@localhost",
+    "commit.gpgsign": "false",
+    "core.autocrlf": "false",
+    "core.symlinks": "false",
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "gc.autoDetach": "false",
+    # A file resembles only its own last version. Trying others doubles the time of a large push.
+    "pack.window": "1",
+}
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
+# Inside a git hook, other variables of git would point it at the user's repository.
+_KEPT = ("GIT_SSH", "GIT_SSL", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_EXEC_PATH")
+
+
+class Cell:
+    """Give it to `run_program`. The program runs in `empty`, inside the private `folder`."""
+
+    def __init__(self, seconds: float) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="total-recall-"))
+        self.empty = self.folder / "empty"
+        self._guard = subprocess.Popen(
+            [sys.executable, "-IS", "-c", _GUARD, self.folder, str(seconds + _GRACE_SECONDS)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+        self.empty.mkdir()
+
+    def __enter__(self) -> "Cell":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._guard.communicate()
+
+    def write(self, name: str, text: str) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="replace")
+        return path
+
+    def hold(self, group: int) -> None:
+        assert self._guard.stdin is not None
+        self._guard.stdin.write(b"%d\n" % group)
 
 
 class ProgramFailed(Failure):
@@ -199,3 +266,22 @@ def _collect(
                 )
             if time.monotonic() > deadline:
                 raise ProgramTimedOut(f"{name} did not finish in {seconds:g} s and was stopped")
+
+
+def as_address(typed: str) -> str:
+    """What means the same from any folder, and may be stored."""
+    if redact(typed) != typed:
+        raise BadUsage("the address holds a secret; use an SSH key or git's credential helper")
+    is_folder = ":" not in typed.partition("/")[0]
+    return os.path.abspath(os.path.expanduser(typed)) if is_folder else typed
+
+
+def run_git(*arguments: str, folder: Path, seconds: float) -> str:
+    """With no hook and no prompt."""
+    variables = _NO_PROMPTS | {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _NO_PROMPTS and (not name.startswith("GIT_") or name.startswith(_KEPT))
+    }
+    options = (part for name, value in _OPTIONS.items() for part in ("-c", f"{name}={value}"))
+    return run_program(["git", *options, *arguments], variables, seconds=seconds, folder=folder)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from total_recall.core.errors import Failure
-from total_recall.core.text.markers import as_context
+from total_recall.core.text.display import as_context
 
 BEGIN = "<!-- total-recall:begin (generated: edits up to the end marker are lost) -->"
 END = "<!-- total-recall:end -->"

@@ -7,7 +7,7 @@ object of its own is about the rest of the turn. In doubt, text is not the user'
 import re
 from collections.abc import Iterable, Iterator
 
-from total_recall.core.text.private import FENCE
+from total_recall.core.text.redact import FENCE
 
 # Stands in the user's words where something was pasted.
 PASTED = "[pasted text]"

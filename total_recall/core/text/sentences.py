@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 
-from total_recall.core.text.markers import FORGOTTEN
+from total_recall.core.text.display import FORGOTTEN
 from total_recall.core.text.words import word_set
 
 _ABBREVIATIONS = word_set("""

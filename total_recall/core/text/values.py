@@ -1,14 +1,18 @@
-"""Values as a model, a script or a person wrote them."""
+"""Values and names as a model, a script or a person wrote them, and lists cut into batches."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
+
+from total_recall.core.errors import BadUsage
 
 T = TypeVar("T")
 
 TRUE_WORDS = ("true", "yes", "on", "y", "1")
 FALSE_WORDS = ("false", "no", "off", "n", "0")
+
+Choice = TypeVar("Choice", bound=str)
 
 
 def at(value: Any, *keys: str) -> Any:
@@ -67,3 +71,22 @@ def take_batch(waiting: list[T], size: Callable[[T], float], room: float) -> lis
 def united(items: Iterable[str], *more: str) -> tuple[str, ...]:
     """Each once, in order."""
     return tuple(dict.fromkeys((*items, *more)))
+
+
+def normal_key(name: object) -> str:
+    return str(name).strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of an error message, or nothing if no known name is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, list(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def require_choice(name: str, value: object, choices: Sequence[Choice]) -> Choice:
+    for choice in choices:
+        if choice == value:
+            return choice
+    raise BadUsage(f"{name} is {value!r}; use one of {', '.join(choices)}")

@@ -1,4 +1,4 @@
-"""Words of a text in any script, for comparing and searching."""
+"""The words of a text in any script, and the forms by which two texts are compared."""
 
 import re
 from collections.abc import Set
@@ -17,6 +17,7 @@ def word_set(text: str) -> frozenset[str]:
 
 ARTICLES = word_set("a an the der die das el la le les")
 
+
 # These are stopwords too, so compare them apart before calling two texts the same.
 NEGATIONS = word_set("""
     no not never none nor neither nothing nobody without cannot can't don't doesn't didn't won't
@@ -25,6 +26,7 @@ NEGATIONS = word_set("""
     ninguna ne pas jamais aucun aucune rien sans non mai senza não sem niet nooit geen zonder
     не нет ни никогда без нельзя
 """)
+
 
 # Function words that mean something else in English ("die", "war", "son", "car") are left out.
 STOPWORDS = NEGATIONS | word_set("""
@@ -68,6 +70,7 @@ STOPWORDS = NEGATIONS | word_set("""
     об он она они оно от по под при с со так также там то тоже тут ты у уже чем что чтобы это этот
     эта эти я
 """)
+
 
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?:'(?=[a-z])|(?<=\d)\.(?=\d))[a-z0-9]+)*")
 _PLAIN_WORD = r"[^\W_]+(?:(?:'|(?<=\d)\.(?=\d))[^\W_]+)*"
@@ -149,3 +152,21 @@ def _unicode_word() -> re.Pattern[str]:
     # Compiling wide character classes takes milliseconds, which most texts need not pay.
     letter = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])"
     return re.compile(rf"([{UNSPACED}]+)|({letter}+(?:(?:'|(?<=\d)\.(?=\d)){letter}+)*)")
+
+
+def gist(text: str) -> str:
+    """The same for two statements that differ only in case, punctuation, articles or endings."""
+    # Signs carry meaning that words lack: C and C++, -5 and 5, $5 and €5.
+    signs = re.findall(r"[+#<>=%$€£¥]|(?<!\w)-(?=\d)", text)
+    return " ".join([*gist_stems(text), *signs])
+
+
+def gist_stems(text: str) -> list[str]:
+    return [stem(word) for word in words(text) if word not in ARTICLES]
+
+
+def normal_form(text: str) -> str:
+    """Stricter than `gist`: endings, code and symbols count. `rm -r` is not `rm -R`."""
+    kept = [word for word in words(text) if word not in ARTICLES]
+    symbols = re.findall(r"(?<![\w-])--?\w+|!=|[^\w\s.,;:!?'\"`*()‘’“”«»–—。、，！？¿¡-]", text)
+    return " ".join([*kept, *symbols]) or text.strip()

@@ -1,17 +1,78 @@
-"""The one committer: lock, finish any pending journal, write the new journal, apply it."""
+"""The one committer: lock, finish any pending journal, write the new journal, apply it.
 
+The journal and the records from which `undo` works are JSONL: a label, then a step a line.
+"""
+
+import codecs
+import json
 import os
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.encoding import to_text
-from total_recall.core.text.storable import storable_lines
-from total_recall.core.workspace import disk, journal
-from total_recall.core.workspace.locks import locked
-from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.steps import Append, Replace, Step, Steps, work_out
+from total_recall.core.text.redact import storable_lines
+from total_recall.core.workspace import disk
+from total_recall.core.workspace.disk import locked
+from total_recall.core.workspace.plan import Append, Plan, Replace, Step, Steps, work_out
+
+
+def dump(root: Path, label: str, steps: Iterable[Step]) -> Iterator[bytes]:
+    yield b'{"label": %b}\n' % _json(label)
+    for step in steps:
+        yield _dump_step(root, step)
+
+
+def load(root: Path, file: Path) -> tuple[str, Steps]:
+    try:
+        with file.open("rb") as lines:
+            label = json.loads(lines.readline())["label"]
+            return label, Steps(_load_step(root, **json.loads(line)) for line in lines)
+    except (ValueError, KeyError, TypeError) as error:
+        raise Failure(f"{file} is damaged ({error}); move it away to go on without it") from None
+
+
+def _dump_step(root: Path, step: Step) -> bytes:
+    fields = step._asdict().items()
+    return b"{%b}\n" % b", ".join(
+        b"%b: %b" % (_json(key), _dump_field(root, value)) for key, value in fields
+    )
+
+
+def _dump_field(root: Path, value: object) -> bytes:
+    if isinstance(value, Path):  # relative, so that a workspace can move
+        value = str(value.relative_to(root) if value.is_relative_to(root) else value)
+    if not isinstance(value, bytes):
+        return _json(value)
+    # In pieces: one emoji makes Python hold a whole string at four bytes a character.
+    pieces = (value[start : start + 2**20] for start in range(0, len(value), 2**20))
+    texts = codecs.iterdecode(pieces, "utf-8", "surrogateescape")
+    return b'"%b"' % b"".join(_json(text)[1:-1] for text in texts)
+
+
+def _load_step(
+    root: Path,
+    path: str,
+    offset: int = 0,
+    data: str = "",
+    before: str | None = None,
+    after: str | None = None,
+    shared: bool = False,
+    executable: bool | None = None,
+    in_place: bool = False,
+) -> Step:
+    if data:
+        return Append(root / path, offset, data.encode(errors="surrogateescape"))
+    old, new = (
+        None if text is None else text.encode(errors="surrogateescape") for text in (before, after)
+    )
+    return Replace(root / path, old, new, shared, executable, in_place)
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
 
 
 class Committer:
@@ -32,7 +93,7 @@ class Committer:
             for step in steps:
                 require_writable(_written_to(step))
             if needs_journal := self._needs_journal(steps):
-                disk.replace(self.journal, journal.dump(self._root, plan.undo_label, steps))
+                disk.replace(self.journal, dump(self._root, plan.undo_label, steps))
             for step in steps:
                 step.apply()
             disk.sync([step.path for step in steps if isinstance(step, Append)])
@@ -53,7 +114,7 @@ class Committer:
 
     def load(self, record: Path) -> tuple[str, Steps]:
         """The label and the steps of a journal or an undo record."""
-        return journal.load(self._root, record)
+        return load(self._root, record)
 
     def _needs_journal(self, steps: Steps) -> bool:
         """One rename is atomic by itself, but a crash can leave its staged copy behind. That is
@@ -92,7 +153,7 @@ class Committer:
             return []
         records = self.undo_records()
         number = int(records[-1].stem) + 1 if records else 1
-        record = b"".join(journal.dump(self._root, label, reversible))
+        record = b"".join(dump(self._root, label, reversible))
         return [
             Replace(self._undo / f"{number:08}.jsonl", None, record),
             *(Replace(old, None, None) for old in records[: 1 - limits.UNDO_DEPTH]),

@@ -1,15 +1,48 @@
-"""Small private files. None is synced to disk, and losing one does little harm."""
+"""What hooks need of a workspace: where it is, whether files have changed, and small private files.
+
+It imports little. The small files are not synced to disk, and losing one does little harm.
+"""
 
 import json
 import os
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
+
+from total_recall.core.errors import BadUsage
+from total_recall.core.text.display import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+FORMAT = 1
+
+
+def root_folder(given: "str | os.PathLike[str] | None") -> str:
+    """Never the current folder unless it is named: hooks run inside other people's repositories."""
+    chosen = (
+        given or os.environ.get("TOTAL_RECALL_WORKSPACE") or os.environ.get("OPENCLAW_WORKSPACE")
+    )
+    return os.path.abspath(os.path.expanduser(chosen or "~/.total-recall"))
+
+
+def check_format(root: object, file: "str | os.PathLike[str]") -> bool:
+    """Refuse any format but ours. False if the workspace has recorded none yet."""
+    try:
+        with open(file, "rb") as opened:
+            # Its ASCII alone, in whichever encoding it was saved.
+            found = opened.read(100).replace(b"\0", b"").decode("ascii", "ignore").strip()
+    except FileNotFoundError:
+        return False
+    if found and found != str(FORMAT):
+        raise BadUsage(
+            f"{root} has format {found}, and this version reads format {FORMAT}; "
+            "upgrade total-recall. Nothing was changed"
+        )
+    return bool(found)
 
 
 def now() -> float:
@@ -92,3 +125,41 @@ def _make_folder(folder: str) -> None:
     if not os.path.isdir(folder):
         _make_folder(os.path.dirname(folder))
         os.makedirs(folder, 0o700, exist_ok=True)
+
+
+def list_files(vault: Path) -> dict[str, str]:
+    """The version of each Markdown file, by its path within the vault, in order."""
+    return dict(sorted(_walk(str(vault), "", {os.path.realpath(vault)})))
+
+
+def fingerprint(vault: Path) -> str:
+    """Changes whenever a node's file is added, changed, moved or removed."""
+    return digest(ascii(list_files(vault)), length=32)
+
+
+def _walk(folder: str, prefix: str, seen: set[str]) -> Iterator[tuple[str, str]]:
+    try:
+        entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in entries:
+        try:
+            if entry.name[-3:].lower() == ".md" and entry.is_file():
+                yield prefix + entry.name, version_from(entry.stat())
+            elif entry.is_dir() and _is_new_folder(entry, seen):
+                yield from _walk(entry.path, f"{prefix}{entry.name}/", seen)
+        except PermissionError:
+            yield prefix + entry.name, ""  # reading it will report the fault
+        except OSError:
+            continue  # removed just now, or a link that leads nowhere
+
+
+def _is_new_folder(entry: os.DirEntry[str], seen: set[str]) -> bool:
+    """A link is followed unless it leads into or around what is walked anyway."""
+    if not entry.is_symlink():
+        return True
+    target = os.path.realpath(entry.path)
+    if any(os.path.commonpath([target, known]) in (target, known) for known in seen):
+        return False
+    seen.add(target)
+    return True

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, cast, get_origin
 
 from total_recall.core.errors import Failure
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record

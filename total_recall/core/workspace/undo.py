@@ -6,14 +6,12 @@ from pathlib import Path
 
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.errors import ChangedMeanwhile
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import decode, read_text
 from total_recall.core.text.merge import merge_lines
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.home import Report, Workspace
+from total_recall.core.workspace.plan import Plan, Replace
 from total_recall.core.workspace.records import read_json
-from total_recall.core.workspace.report import Report
-from total_recall.core.workspace.steps import Replace
 
 _PAUSE = timedelta(days=1)
 

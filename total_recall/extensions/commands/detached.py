@@ -13,13 +13,11 @@ from collections.abc import Sequence
 from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.errors import Failure, explain
-from total_recall.core.text.redact import hide_everywhere
-from total_recall.core.text.storable import storable
+from total_recall.core.text.redact import hide_everywhere, storable
 from total_recall.core.workspace.disk import open_private
-from total_recall.core.workspace.home import Workspace, open_workspace
+from total_recall.core.workspace.home import Report, Workspace, open_workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
 from total_recall.extensions.commands.process import ending, execute
 from total_recall.extensions.commands.reports import lock_path, plan_pruning, report_path
 from total_recall.extensions.commands.running import Checked, environment, lay_out

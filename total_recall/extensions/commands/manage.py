@@ -8,14 +8,22 @@ from pathlib import Path
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import aligned, counted
 from total_recall.core.text.redact import redact
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import as_folder, name_of
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
 from total_recall.extensions.commands.running import changed_pins, pinned_files
-from total_recall.store.commands import catalogue, store
-from total_recall.store.commands.catalogue import NoSuchCommand, Verb
+from total_recall.store.commands import catalogue
+from total_recall.store.commands.catalogue import (
+    NoSuchCommand,
+    Verb,
+    command_versions,
+    plan_add,
+    plan_remove,
+    plan_version,
+    read_script,
+    trusted_digests,
+)
 from total_recall.store.commands.scopes import Scope, all_groups, member_on, members, members_path
 from total_recall.store.commands.script import BadScript, read_header, sha256, visible, with_pins
 
@@ -26,8 +34,8 @@ def create(workspace: Workspace, scope: Scope, name: str, text: str) -> Report:
         header = read_header(text)
     except BadScript as error:
         raise BadScript(f"{name} was not created: {error}") from None
-    store.plan_add(workspace, plan, scope, name, text)
-    earlier = store.read_script(scope, name)
+    plan_add(workspace, plan, scope, name, text)
+    earlier = read_script(scope, name)
     warnings = catalogue.shadow_warnings(workspace, scope, name)
     if redact(readable := visible(text)) != readable:
         warnings.append("the script seems to hold a secret; move it to .env and name it with --env")
@@ -77,7 +85,7 @@ def trust(
     if not workspace.dry_run:
         confirm("\n\n".join([_description(verb), *map(visible, notes)]))
     plan = Plan()
-    store.plan_add(workspace, plan, verb.scope, name, with_pins(verb.text, files), note="trusted")
+    plan_add(workspace, plan, verb.scope, name, with_pins(verb.text, files), note="trusted")
     workspace.commit(plan)
     text = f"{_did(workspace, 'Trust')} {verb.path}, for as long as it stays the same."
     return Report(text, verb._replace(is_trusted=True).as_data())
@@ -86,7 +94,7 @@ def trust(
 def remove(workspace: Workspace, scopes: Sequence[Scope], name: str) -> Report:
     verb = catalogue.named(workspace, scopes, name)[0]
     plan = Plan()
-    store.plan_remove(workspace, plan, verb.scope, name)
+    plan_remove(workspace, plan, verb.scope, name)
     workspace.commit(plan)
     again = _rollback_line(verb.scope, name)
     text = f"{_did(workspace, 'Remove')} {verb.path}. `{again}` brings it back."
@@ -95,7 +103,7 @@ def remove(workspace: Workspace, scopes: Sequence[Scope], name: str) -> Report:
 
 def history(workspace: Workspace, scopes: Sequence[Scope], name: str) -> Report:
     scope, versions = _history(workspace, scopes, name)
-    current = store.read_script(scope, name)
+    current = read_script(scope, name)
     in_force = max((each["version"] for each in versions if each["text"] == current), default=None)
     data: list[Record] = [
         {key: each[key] for key in ("version", "time", "note")}
@@ -113,18 +121,16 @@ def rollback(
 ) -> Report:
     """It grants no trust: a version may be a stranger's text that was replaced."""
     scope, versions = _history(workspace, scopes, name)
-    current = store.read_script(scope, name)
+    current = read_script(scope, name)
     if version is None:
         version = max((each["version"] for each in versions if each["text"] != current), default=0)
         if not version:
             raise BadUsage(f"{name} has no earlier version")
     text, plan = _version(versions, name, version)["text"], Plan()
-    store.plan_version(workspace, plan, scope, name, text, f"rolled back to {version}")
+    plan_version(workspace, plan, scope, name, text, f"rolled back to {version}")
     workspace.commit(plan)
     lines = [f"{_did(workspace, 'Restore')} version {version} of {scope.path(name)}."]
-    if scope.kind == "project" and sha256(text) not in store.trusted_digests(
-        workspace, scope, name
-    ):
+    if scope.kind == "project" and sha256(text) not in trusted_digests(workspace, scope, name):
         lines.append(f"It is not trusted; {catalogue.how_to_trust(name)}.")
     return Report("\n".join(lines), {"name": name, "path": scope.path(name), "version": version})
 
@@ -169,7 +175,7 @@ def _history(
 ) -> tuple[Scope, list[Record]]:
     """Of the nearest command, or else of the nearest that was removed."""
     for scope in sorted(scopes, key=lambda scope: name not in scope.names()):
-        if (versions := store.versions(workspace, scope, name)) or name in scope.names():
+        if (versions := command_versions(workspace, scope, name)) or name in scope.names():
             return scope, versions
     raise NoSuchCommand(name, (other for scope in scopes for other in scope.names()))
 

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.locks import locked
+from total_recall.core.workspace.disk import locked
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.core.workspace.report import Report
 from total_recall.extensions.commands.process import ending
 from total_recall.store.commands.script import visible
 

@@ -16,10 +16,15 @@ from total_recall.core.text.encoding import read_leniently, to_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.extensions.commands.process import ending, execute
-from total_recall.store.commands.catalogue import Untrusted, Verb, current_folder, how_to_trust
+from total_recall.store.commands.catalogue import (
+    Untrusted,
+    Verb,
+    current_folder,
+    how_to_trust,
+    read_plain_file,
+)
 from total_recall.store.commands.scopes import project_scope
 from total_recall.store.commands.script import BadScript, as_bytes, interpreter, sha256
-from total_recall.store.commands.store import read_plain_file
 
 _DEPTH = "TOTAL_RECALL_COMMAND_DEPTH"
 # No secrets, even if .env repeats them, and few programs work without them.

@@ -8,7 +8,7 @@ from typing import Literal
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line
-from total_recall.core.text.storable import storable
+from total_recall.core.text.redact import storable
 
 Kind = Literal["yes-no", "choice", "score"]
 

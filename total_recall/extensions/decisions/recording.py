@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from total_recall.core.errors import Failure
 from total_recall.core.text.display import shorten
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
 from total_recall.extensions.decisions.judging import Decision, judge
 from total_recall.extensions.decisions.question import Question
-from total_recall.store.admission.admit import changing_vault
+from total_recall.store.vault.admission import changing_vault
 from total_recall.store.vault.node import Node
 
 

@@ -14,7 +14,7 @@ from total_recall.extensions.plugins.names import BadPlugin, fault_in, folded, p
 from total_recall.extensions.plugins.source import Entry, Source, open_source
 from total_recall.store.commands.script import interpreter, sha256
 from total_recall.store.vault.node import UNDATED, Node
-from total_recall.store.vault.reading import parse_node
+from total_recall.store.vault.node_file import parse_node
 
 SKILL = "SKILL.md"
 

@@ -5,9 +5,8 @@ import shlex
 from pathlib import Path
 
 from total_recall.core.errors import BadUsage, Failure
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.installed import project_option, read_installed
-from total_recall.core.workspace.report import Report
 from total_recall.extensions.plugins.bundle import Bundle, read_bundle
 from total_recall.extensions.plugins.inventory import find_plugin
 from total_recall.extensions.plugins.proposal import Proposal

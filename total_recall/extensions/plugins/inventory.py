@@ -6,17 +6,16 @@ from pathlib import Path
 
 from total_recall.core.errors import BadUsage, Failure, explain
 from total_recall.core.text.display import counted
-from total_recall.core.text.spelling import suggestion
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.values import suggestion
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.installed import Installed, read_installed
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
 from total_recall.extensions.plugins.nodes import stored_digest
 from total_recall.extensions.plugins.target import target_of
 from total_recall.store.commands.scopes import project_scope
 from total_recall.store.vault.node import Node
+from total_recall.store.vault.node_file import front_matter_of
 from total_recall.store.vault.store import Vault
-from total_recall.store.vault.writing import front_matter_of
 
 _NONE = "No plugin is installed. `total-recall plugin plan SOURCE` shows what one would do."
 _KINDS = {"commands": "command", "connectors": "connector", "nodes": "node", "skills": "skill"}

@@ -10,8 +10,8 @@ from total_recall.core.settings.reader import Reader
 from total_recall.core.settings.schema import Command, Section, setting
 from total_recall.core.text.display import one_line
 from total_recall.core.text.encoding import NotText, parse_text
-from total_recall.core.text.plain_yaml import BadYaml, load_yaml
-from total_recall.core.text.spelling import suggestion
+from total_recall.core.text.front_matter import BadYaml, load_yaml
+from total_recall.core.text.values import suggestion
 from total_recall.extensions.plugins.names import BadPlugin, fault_in, protection_of, tidy
 from total_recall.store.commands.scopes import NAME_RULE, is_name
 from total_recall.store.commands.script import RISKS

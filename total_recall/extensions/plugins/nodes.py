@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from total_recall.core.errors import Failure
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.extensions.plugins.manifest import MANIFEST
 from total_recall.extensions.plugins.names import BadPlugin
-from total_recall.store.admission.admit import Outcome, VaultTransaction
+from total_recall.store.vault.admission import Outcome, VaultTransaction
 from total_recall.store.vault.node import Node
-from total_recall.store.vault.writing import front_matter_of
+from total_recall.store.vault.node_file import front_matter_of
 
 # What a plugin may say about a node. Its scope, its origin and what it replaces are not among them.
 _TAKEN = (

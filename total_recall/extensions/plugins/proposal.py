@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from total_recall.core.errors import Failure
+from total_recall.core.workspace.files import fingerprint
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.installed import Installed, as_json, read_installed, record_path
 from total_recall.core.workspace.plan import Content, Plan
@@ -13,9 +14,8 @@ from total_recall.extensions.plugins.files import FileChange, decide
 from total_recall.extensions.plugins.manifest import Manifest
 from total_recall.extensions.plugins.nodes import NodeChange, Nodes
 from total_recall.extensions.plugins.target import STALE, Target
-from total_recall.store.commands import store
+from total_recall.store.commands.catalogue import plan_add, plan_remove, read_plain_file
 from total_recall.store.commands.script import HARMLESS, RISKS, for_handler, read_header, sha256
-from total_recall.store.vault.files import fingerprint
 
 _VERBS = {"network": "call", "reads": "read", "writes": "change", "programs": "start"}
 
@@ -135,7 +135,7 @@ class Proposal:
                     note=f"instruction files will say: {read_header(text).summary}",
                 )
             note = f"plugin {manifest.name} {manifest.version}"
-            store.plan_add(self._workspace, self.plan, self.target.scope, name, text, note=note)
+            plan_add(self._workspace, self.plan, self.target.scope, name, text, note=note)
 
     def _plan_nodes(self, plugin: str, bundle: Bundle | None) -> dict[str, dict[str, str]]:
         nodes = Nodes(self._workspace, self.plan, plugin, self.target.project)
@@ -151,14 +151,14 @@ class Proposal:
         for path in sorted(self.old.files.keys() - (self.new.files if self.new else ())):
             action = self._decide(path, None).action
             if path in commands and action in ("delete", "unchanged"):
-                store.plan_remove(self._workspace, self.plan, self.target.scope, commands[path])
+                plan_remove(self._workspace, self.plan, self.target.scope, commands[path])
             elif action == "delete":
                 self.plan.delete(self.target.top / path)
 
     def _plan_record(self) -> None:
         """Last, so that nothing runs before all its files are there."""
         path = record_path(self._workspace)
-        store.read_plain_file(path, 100 * 2**20)  # refuses a link
+        read_plain_file(path, 100 * 2**20)  # refuses a link
         plugins = sorted(
             [*self._others, *filter(None, [self.new])], key=lambda p: (p.name, p.folder)
         )

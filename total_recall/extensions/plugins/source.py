@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from total_recall.core.errors import BadUsage, Failure
-from total_recall.core.outside.git import as_address, run_git
-from total_recall.core.outside.programs import ProgramFailed
+from total_recall.core.outside.programs import ProgramFailed, as_address, run_git
 from total_recall.extensions.plugins.manifest import MANIFEST
 from total_recall.extensions.plugins.names import fault_in
 

@@ -12,9 +12,9 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.installed import Installed
 from total_recall.extensions.plugins.bundle import SKILL
 from total_recall.extensions.plugins.names import fault_in
+from total_recall.store.commands.catalogue import read_plain_file
 from total_recall.store.commands.scopes import Scope, machine_scope, project_scope
 from total_recall.store.commands.script import sha256
-from total_recall.store.commands.store import read_plain_file
 
 STALE = "make a new plan and read it. Nothing was changed"
 

@@ -8,20 +8,40 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from enum import Enum
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
 from total_recall.core.errors import Failure, explain
+from total_recall.core.text.display import counted
 from total_recall.core.text.redact import redact
-from total_recall.core.workspace.home import Workspace, find_root, open_workspace
-from total_recall.core.workspace.report import Report
-from total_recall.core.workspace.runs import run_stage
-from total_recall.interfaces.cli.streams import drop_unwritable_output, open_streams
-from total_recall.ops.upkeep.following import operation
+from total_recall.core.workspace.home import Report, Workspace, find_root, open_workspace, run_stage
+from total_recall.core.workspace.plan import changed_lines
+from total_recall.core.workspace.records import Record
+from total_recall.ops.following import operation
 
 # Without -h, which click would find inside an argument like "-threads".
 _FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+_SHOWN_LINES = 50
+
+
+def open_streams() -> None:
+    """Python gives None for a closed one. What we print is UTF-8, as our files are."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+
+
+def drop_unwritable_output() -> None:
+    """Or Python would try again at exit, print that error, and exit with 120."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class GivenPath(click.Path):
@@ -191,8 +211,6 @@ def finish(report: Report, workspace: Workspace | None = None) -> NoReturn:
     """Print a report, with the plan if this is a dry run, and exit."""
     text, extra = report.text, dict(report.beside)
     if workspace and workspace.unapplied:
-        from total_recall.interfaces.cli.preview import preview
-
         shown, extra["plan"] = preview(workspace)
         text = f"{text}\n\n{shown}".lstrip()
     if text and not wants_json():
@@ -213,3 +231,30 @@ def fail(as_json: bool, code: str, message: str, exit_code: int, **extra: Any) -
     drop_unwritable_output()
     click.echo("\n".join(f"error: {line}" for line in message.splitlines()), err=True)
     sys.exit(exit_code)
+
+
+def preview(workspace: Workspace) -> tuple[str, list[Record]]:
+    """The plan as text and as data. Markdown is shown line by line, other files as counts."""
+    files: dict[Path, tuple[list[str], list[str]]] = {}
+    for step in workspace.unapplied:
+        for total, lines in zip(
+            files.setdefault(step.path, ([], [])), changed_lines(step), strict=True
+        ):
+            total += lines
+    text = ["Dry run: nothing was changed. The plan:"]
+    data = []
+    for path, (removed, added) in files.items():
+        if path.is_relative_to(workspace.paths.state):
+            continue
+        name = workspace.paths.show(path)
+        shown = (
+            [*(f"- {line}" for line in removed), *(f"+ {line}" for line in added)]
+            if path.suffix == ".md"
+            else []
+        )
+        data.append({"path": name, "added": len(added), "removed": len(removed), "lines": shown})
+        text.append(f"{name}: add {counted(len(added), 'line')}, remove {len(removed):,}")
+        text += [f"    {line}" for line in shown[:_SHOWN_LINES]]
+        if len(shown) > _SHOWN_LINES:
+            text.append(f"    and {len(shown) - _SHOWN_LINES:,} more")
+    return "\n".join(text) if data else "Dry run: nothing was changed.", data

@@ -8,7 +8,7 @@ import click
 
 from total_recall.core.version import __version__
 from total_recall.interfaces.cli.command import Command, Group, Purpose
-from total_recall.store.commands.built_in import BUILT_IN_COMMANDS
+from total_recall.store.commands.scopes import BUILT_IN_COMMANDS
 
 
 class _Root(Group):

@@ -9,8 +9,7 @@ import click
 
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.redact import redact
-from total_recall.core.workspace.home import Workspace, find_root, open_workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace, find_root, open_workspace
 from total_recall.extensions.commands import running
 from total_recall.extensions.commands.process import ending
 from total_recall.interfaces.cli.command import (
@@ -22,7 +21,6 @@ from total_recall.interfaces.cli.command import (
     shared_option,
     wants_json,
 )
-from total_recall.store.commands.built_in import BUILT_IN_COMMANDS
 from total_recall.store.commands.catalogue import (
     NoSuchCommand,
     Verb,
@@ -31,7 +29,7 @@ from total_recall.store.commands.catalogue import (
     to_run,
     winners,
 )
-from total_recall.store.commands.scopes import scopes_at
+from total_recall.store.commands.scopes import BUILT_IN_COMMANDS, scopes_at
 from total_recall.store.commands.script import HARMLESS, RISKS, visible
 
 

@@ -3,11 +3,8 @@
 import time
 
 from total_recall.agents.hook_input import TRIAL, Event
-from total_recall.context.hooks.log import log
-from total_recall.context.hooks.prepared import Prepared
-from total_recall.context.hooks.session import Session
-from total_recall.context.hooks.tasks import TaskQueue
-from total_recall.context.hooks.telling import Telling
+from total_recall.context.hooks.prepared import Prepared, TaskQueue, log
+from total_recall.context.hooks.telling import Session, Telling
 from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.store.team_files import is_trusted, is_unread, team_file
@@ -21,7 +18,7 @@ _PRIVATE = "private"  # the user has written a <private> span, which any command
 def answer(root: str, event: Event) -> str:
     """The text for the agent, often none."""
     if event.name == TRIAL:
-        from total_recall.context.hooks.trial import answer_trial
+        from total_recall.context.hooks.telling import answer_trial
 
         return answer_trial(root, event)
     if event.moment in ("pause", "compaction"):
@@ -67,7 +64,7 @@ def _follow(event: Event, session: Session) -> None:
     if event.moment == "start" or (event.host == "gemini" and _BRIEFED not in session.marks):
         session.marks.add(_OWED)
     if "private" in event.text("prompt").lower():
-        from total_recall.core.text.private import without_private
+        from total_recall.core.text.redact import without_private
 
         screened = without_private(event.text("prompt"))
         if screened.hidden or screened.depth:

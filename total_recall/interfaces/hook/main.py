@@ -9,10 +9,10 @@ from contextlib import suppress
 
 from total_recall.agents.hook_events import EVENTS, reply
 from total_recall.agents.hook_input import OFF_SWITCH
-from total_recall.context.hooks.log import log
+from total_recall.context.hooks.prepared import log
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure, explain
-from total_recall.core.workspace.root import check_format, root_folder
+from total_recall.core.workspace.files import check_format, root_folder
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ import re
 
 from total_recall.agents.hook_input import Event
 from total_recall.context.hooks.prepared import Prepared
-from total_recall.context.hooks.session import Session
+from total_recall.context.hooks.telling import Session
 from total_recall.core import limits
 from total_recall.core.workspace import files
 from total_recall.store.lessons.signatures import WAITING, command_keys, error_key, error_line

@@ -6,7 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from functools import partial
+from functools import cache, partial
 from typing import IO, Any, cast
 
 import anyio
@@ -16,21 +16,22 @@ from mcp.server.stdio import stdio_server
 
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure, argument_of, explain
-from total_recall.core.text.display import clip_tokens
-from total_recall.core.text.markers import as_context
+from total_recall.core.text.display import as_context, clip_tokens
 from total_recall.core.text.redact import redact
 from total_recall.core.version import __version__
-from total_recall.interfaces.mcp.schemas import schema_of
-from total_recall.interfaces.mcp.tools.catalogue import (
+from total_recall.interfaces.mcp.arguments import Arguments, Tool
+from total_recall.interfaces.mcp.tools import (
     ADVANCED_TOOLS,
     INSTRUCTIONS,
     RESOURCES,
     TOOLS,
     tools_for,
 )
-from total_recall.interfaces.mcp.tools.tool import Tool
 from total_recall.ops.caller import Caller
-from total_recall.ops.upkeep.following import operation
+from total_recall.ops.following import operation
+
+# They cost tokens in every request, and an error says the same when it matters.
+_UNSAID = ("$defs", "title", "default", "maxLength", "minLength", "maxItems")
 
 _SCHEME = "total-recall://"
 
@@ -38,6 +39,25 @@ _SCHEME = "total-recall://"
 Opener = Callable[[], Caller]
 # Why this caller may not use a tool, or nothing if it may.
 Withheld = Callable[[Tool], str]
+
+
+@cache
+def schema_of(arguments: type[Arguments]) -> dict[str, Any]:
+    schema = arguments.model_json_schema()
+    return _plain(schema, schema.get("$defs", {}))
+
+
+def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Some hosts take neither a reference nor a choice between a type and null."""
+    whole = definitions.get(schema.get("$ref", "").rpartition("/")[2], {}) | schema
+    whole |= whole.pop("anyOf", [{}])[0]
+    plain = {key: value for key, value in whole.items() if key not in ("$ref", *_UNSAID)}
+    if "items" in plain:
+        plain["items"] = _plain(plain["items"], definitions)
+    if "properties" in plain:
+        named = plain["properties"].items()
+        plain["properties"] = {name: _plain(part, definitions) for name, part in named}
+    return plain
 
 
 def serve(open_caller: Opener) -> None:

@@ -12,9 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from total_recall.core import limits
 from total_recall.core.errors import Failure
-from total_recall.interfaces.web.refusals import Refusal, answer_error, is_for_programs
-from total_recall.interfaces.web.site import Site
-from total_recall.interfaces.web.tokens import Token, find_token, is_same, read_tokens
+from total_recall.interfaces.web.site import Refusal, Site, answer_error, is_for_programs
+from total_recall.ops.tokens import Token, find_token, is_same, read_tokens
 
 SIGN_IN = "/sign-in"
 

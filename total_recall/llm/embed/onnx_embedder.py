@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from total_recall.core.errors import Failure
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.display import digest, one_line, shorten
 from total_recall.core.workspace.records import read_json
 from total_recall.llm.embed.embedder import POOLING
 from total_recall.llm.embed.model_files import TOKENIZER

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from total_recall.core.errors import Failure
 from total_recall.core.outside.environment import lend_variables
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import clip_tokens, count_tokens, one_line, shorten
+from total_recall.core.text.display import clip_tokens, count_tokens, digest, one_line, shorten
 from total_recall.core.text.redact import redact
 from total_recall.core.text.values import batches
 from total_recall.core.workspace.home import Workspace

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from total_recall.core.outside.scratch_dir import Cell
+from total_recall.core.outside.programs import Cell
 from total_recall.core.text.values import number
 from total_recall.core.workspace.records import Record, parse_record
 from total_recall.llm.prompts import Completion, Prompt

@@ -7,12 +7,12 @@ from importlib import import_module
 
 from total_recall.core.errors import Failure
 from total_recall.core.outside.programs import (
+    Cell,
     ProgramFailed,
     ProgramTimedOut,
     find_program,
     run_program,
 )
-from total_recall.core.outside.scratch_dir import Cell
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.redact import hide_everywhere, redact
 from total_recall.core.workspace.home import Workspace

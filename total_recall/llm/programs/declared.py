@@ -2,7 +2,7 @@
 
 import json
 
-from total_recall.core.settings.models import AgentSettings
+from total_recall.core.settings.sections import AgentSettings
 from total_recall.core.text.values import at
 from total_recall.llm.programs.agent import Agent, Complaint, Launch, Question, document_in
 from total_recall.llm.prompts import Completion

@@ -1,4 +1,4 @@
-"""Turn messages into draft notes, one message at a time."""
+"""Chooses the sentences of a conversation that become notes, and trims them to stand alone."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,29 +7,71 @@ from typing import NamedTuple
 
 from total_recall.core import limits
 from total_recall.core.text.dates import Prefer, find_periods
+from total_recall.core.text.keywords import INTERJECTIONS
 from total_recall.core.text.words import word_set, words
-from total_recall.memory.engine.acceptance import is_assent, recommendation_in
-from total_recall.memory.engine.cues import find_cues
-from total_recall.memory.engine.prose import prose_sentences
-from total_recall.memory.engine.reading import Reading
-from total_recall.memory.engine.situation import (
+from total_recall.memory.engine.reading import (
+    Reading,
+    command_verb,
+    find_cues,
+    is_plainly_specific,
+    is_question,
+    prose_sentences,
+    read,
+)
+from total_recall.memory.engine.verdicts import (
+    TRAIT,
     Heard,
     Situation,
+    Verdict,
     heard_from,
     is_briefing,
     is_sober,
-)
-from total_recall.memory.engine.thinning import Kept, thin
-from total_recall.memory.engine.trimming import statement_in
-from total_recall.memory.engine.verdicts import (
-    TRAIT,
-    Verdict,
     judge_assistant,
     judge_person,
     unquoted,
 )
-from total_recall.store.messages.message import Message
+from total_recall.store.messages import Message
 from total_recall.store.notes.note import ORDERS, Draft
+
+_YES = word_set("""
+    yes yeah yep yup ok okay sure agreed agree lgtm good do go
+    ja genau einverstanden mach sí si vale dale hazlo oui d'accord vas sim да давай ок хорошо
+    好 好的 可以 はい
+""")
+# A reply with any other word may be saying yes to something else, or on a condition.
+_ASSENT = _YES | word_set("""
+    please thanks great perfect that that's it this ahead with for let's lets sounds idea plan
+    fine then so das es bitte gerne eso por favor adelante y fais ça le так сделай делай пожалуйста
+""")
+_LONGEST_REPLY = 80
+
+# This many sentences cut from one pattern are filler or a listing, and one stands for all.
+_SERIES = 4
+_ALIKE = 0.6
+_MOST_COMPARED = 40
+
+# An interjection, perhaps with a name, up to its comma: "Oh wow, ", "Hey Ana - ", "Thanks, Bo!"
+_OPENER = re.compile(r"([^\W\d]+)(?: (\w+)|, ([A-Z][a-z]+))?(?:, ?| ?[-–—] |[!.]+$)")
+_SIGNPOST = re.compile(r"(?:By the way|Plus|Also|So|Speaking of which|Guess what),? ")
+_JOINT = re.compile(
+    r"""
+    (?=[ ,;—-])(?:  # most characters fail this at once, which saves trying each branch
+      \ [-–—]{1,2}\  | — | --?\ (?!and\b|or\b) | ;[ ]
+    | (?:,\ (?:and\ |so\ |but\ )?|\ and\ (?!I\ )|\ so\ |\ but\ )
+      (?=(?:it|I|we|they|he|she|that's|that\ was|which|can\ you|could\ you|please)\b)
+    | ,\ (?:and\ |so\ |but\ )?(?=(?:how|what)\ (?:do|can|should|would|is|are|about)\b)
+    | ,\ (?:so|but|and(?!\ my\b))\  | ,\ (?=[a-z]{3,12}ing\ )
+    )""",
+    re.VERBOSE,
+)
+# A clause with one of these may change what the rest of the sentence means.
+_BINDING = frozenset({"negation", "condition", "correction", "hedge", "always", "result"})
+_ERRANDS = frozenset({"fix", "check", "look", "try", "update", "run", "help", "see"})
+_DEPENDENT = re.compile(
+    r"(?:after|as|at|because|before|between|during|for|in|on|since|with|while)\b", re.IGNORECASE
+)
+_NEW_SUBJECT = re.compile(r"[A-Z]|(?:i|we|my|our|the|it)\b")
+_CONDITIONAL = re.compile(r"(?:if|when|suppose|assuming|given|say|imagine)\b", re.IGNORECASE)
 
 _SENTENCES_PER_NOTE = 4
 _SHORT_REPORT = 5
@@ -42,6 +84,121 @@ _PUT_OFF = re.compile(r" (?:to|for|till) (?:\w+day\b|[A-Z]\w+ \d|\d\d? [A-Z])")
 _NOTHING_HEARD = Heard()
 # `judge_assistant` and `recommendation_in` pass over whatever has none of these cues.
 _TELLING_IN_A_REPLY = frozenset({"finding", "outcome", "recommending"})
+
+
+def recommendation_in(statements: list[Reading]) -> str:
+    """What an assistant's turn recommends. A yes to several could mean any of them."""
+    found = [one for one in statements if "recommending" in one.cues and len(one.specifics) > 1]
+    return found[0].text if len(found) == 1 and not found[0].text.endswith(":") else ""
+
+
+def is_assent(reply: str) -> bool:
+    if len(reply) > _LONGEST_REPLY or "?" in reply:
+        return False
+    tokens = words(reply)
+    return _ASSENT.issuperset(tokens) and not _YES.isdisjoint(tokens)
+
+
+class Kept(NamedTuple):
+    place: int
+    reading: Reading
+    verdict: Verdict
+    personal: bool
+
+
+def thin(kept: list[Kept], limit: int) -> list[Kept]:
+    """At most `limit` statements, in their order."""
+    if len(kept) < 2:
+        return kept
+    distinct = list({item.reading.text: item for item in kept}.values())
+    varied = _without_series(distinct) if len(distinct) >= _SERIES else distinct
+    end = kept[-1].place
+
+    def priority(item: Kept) -> tuple[bool, float, int]:
+        # People put the point at the start or the end, and a correction last.
+        corrects = "correction" in item.reading.cues and item.place == end
+        return corrects, item.verdict.importance, -min(item.place, end - item.place)
+
+    return sorted(sorted(varied, key=priority, reverse=True)[:limit], key=lambda item: item.place)
+
+
+def _without_series(kept: list[Kept]) -> list[Kept]:
+    patterns: list[tuple[set[str], list[Kept]]] = []
+    for item in kept:
+        words = {word for word in item.reading.tokens if not word.isdigit()}
+        for pattern, members in patterns[-_MOST_COMPARED:]:
+            if len(words & pattern) >= _ALIKE * len(words | pattern):
+                members.append(item)
+                break
+        else:
+            patterns.append((words, [item]))
+    return [
+        item
+        for _, members in patterns
+        for item in members
+        if len(members) < _SERIES or item is members[0] or _must_stay(item)
+    ]
+
+
+def _must_stay(item: Kept) -> bool:
+    return item.verdict.type == "rule" or "correction" in item.reading.cues
+
+
+def statement_in(sentence: str) -> Reading | None:
+    """The part of a sentence that could be worth a note, or None for a bare question."""
+    sentence = _without_openers(sentence)
+    joints = list(_JOINT.finditer(sentence))
+    if not joints:
+        return None if is_question(sentence) else read(sentence)
+    starts = [0, *(joint.end() for joint in joints)]
+    ends = [*(joint.start() for joint in joints), len(sentence)]
+    clauses = [sentence[start:end] for start, end in zip(starts, ends, strict=True)]
+    first, last = 0, _last_before_question(clauses)
+    if last < 0:
+        return None
+    asked = last < len(clauses) - 1
+    # "After the move, I was so happy" needs its second half to be a sentence.
+    needed = int(bool(_DEPENDENT.match(sentence)))
+    while last > needed and _says_nothing(clauses[last]):
+        last -= 1
+    while first < last and _NEW_SUBJECT.match(clauses[first + 1]) and _is_preamble(clauses[first]):
+        first += 1
+    reading = read(sentence[starts[first] : ends[last]])
+    return None if asked and "listener" in reading.cues else reading
+
+
+def _without_openers(sentence: str) -> str:
+    while (opener := _OPENER.match(sentence)) and opener[1].lower() in INTERJECTIONS:
+        second = opener[2]
+        if second and not (second.lower() in INTERJECTIONS or second.istitle()):
+            break
+        sentence = sentence[opener.end() :]
+    signpost = _SIGNPOST.match(sentence)
+    return sentence[signpost.end() :] if signpost else sentence
+
+
+def _last_before_question(clauses: list[str]) -> int:
+    """People state their case and ask in one breath: "We moved to Lyon, can you update it?"."""
+    for position, clause in enumerate(clauses):
+        if is_question(clause):
+            return -1 if _CONDITIONAL.match(clauses[0]) else position - 1
+    return len(clauses) - 1
+
+
+def _is_empty(reading: Reading) -> bool:
+    return len(reading.specifics) <= min(reading.pleasantries, 1) and not (
+        reading.names or reading.exact or reading.cues & _BINDING
+    )
+
+
+def _says_nothing(clause: str) -> bool:
+    return not is_plainly_specific(clause) and _is_empty(read(clause))
+
+
+def _is_preamble(clause: str) -> bool:
+    reading = read(clause)
+    is_errand = command_verb(reading) in _ERRANDS and not reading.cues & _BINDING
+    return is_errand or _is_empty(reading)
 
 
 class _Turn(NamedTuple):

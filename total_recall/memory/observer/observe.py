@@ -1,17 +1,121 @@
-"""The observer: archive what is new, then make notes of whatever waits."""
+"""The observer: archive what is new in the transcripts, then make notes of whatever waits."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from total_recall.core.text.display import counted
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.text.values import batches
+from total_recall.core.workspace.home import Report, Workspace, progress
+from total_recall.core.workspace.plan import Plan
 from total_recall.llm.routes import routes_for
-from total_recall.memory.observer.backlog import Backlog
-from total_recall.memory.observer.capture import capture
+from total_recall.llm.strikes import Strikes
 from total_recall.store.lessons.signatures import WAITING
+from total_recall.store.messages import Archive, Message, by_day
 from total_recall.store.notes.vanished import archive_vanished
+from total_recall.store.transcripts import (
+    Cursors,
+    Sources,
+    absolute,
+    given_files,
+    in_reading_order,
+    stored_files,
+)
+
+_CHUNK = 5000
+# Each costs a search of the archive, and a batch with more is mostly history, read whole.
+_SESSIONS_RESUMED = 20
+
+
+class Captured(NamedTuple):
+    files: int  # those that were read in this run
+    messages: int  # those that are new
+    skipped_lines: int
+    errors: list[str]
+    unsaved: list[Message]  # the new messages, in a dry run
+
+
+def capture(
+    workspace: Workspace, paths: Sequence[Path] = (), *, reread: Sequence[Path] = ()
+) -> Captured:
+    """Read `paths`, or else every host's store. Also read `reread` from its start."""
+    files, errors = (
+        Sources(dict.fromkeys(given_files(paths)), []) if paths else stored_files(workspace)
+    )
+    again = given_files(reread)
+    files = dict.fromkeys(again) | files
+    cursors = Cursors(workspace)
+    if not (again or cursors.unread(files) or cursors.gone(files)):
+        return Captured(0, 0, 0, errors, [])
+
+    from total_recall.store.intake import Intake  # an idle run needs none of it
+
+    with workspace.lock("archive"):
+        cursors = Cursors(workspace)  # another process may have moved them while we waited
+        cursors.drop([*again, *cursors.gone(files)])
+        unread = cursors.unread(files)
+        intake = Intake(workspace, cursors, named={absolute(path) for path in (*paths, *reread)})
+        with progress("Reading transcripts", len(unread)) as advance:
+            for path in in_reading_order(unread):
+                intake.read(path, unread[path], files[path])
+                advance(1)
+        intake.finish()
+    return Captured(
+        intake.files, intake.messages, intake.skipped_lines, errors + intake.errors, intake.unsaved
+    )
+
+
+def unread_files(workspace: Workspace) -> int:
+    """How many transcripts in the hosts' stores have changed since they were read."""
+    return len(Cursors(workspace).unread(stored_files(workspace).files))
+
+
+class Backlog:
+    def __init__(self, workspace: Workspace, unsaved: Sequence[Message], *, retry: bool) -> None:
+        """`unsaved` are the messages that a dry run would have archived."""
+        self._workspace = workspace
+        self._archive = Archive(workspace)
+        self._unsaved = by_day(unsaved)
+        self.strikes = Strikes(workspace, "observer")
+        if retry:
+            plan = Plan()
+            self.strikes.clear(plan, self.strikes.set_aside())
+            workspace.commit(plan)
+        self._aside = self.strikes.set_aside()
+        # What a hook queues meanwhile is added at the end, and waits for the next run.
+        self._sizes = {day: len(self._queued(day)) for day in self._archive.queued_days()}
+        self.size = len(unsaved) + sum(self._sizes.values())
+
+    def chunks(self) -> Iterator[list[Message]]:
+        """The newest day first, so that history never starves today. A day is in its own order."""
+        for day in sorted({*self._sizes, *self._unsaved}, reverse=True):
+            missing = set(self._queued(day)[: self._sizes.get(day, 0)])
+            for chunk in batches(self._archive.read(day, missing), _CHUNK):
+                missing = missing - {message.id for message in chunk}
+                yield chunk
+            if day in self._unsaved:
+                yield self._unsaved[day]
+            if missing:  # the user took them out of the archive
+                plan = Plan()
+                self._archive.dequeue(plan, day, missing)
+                self._workspace.commit(plan)
+
+    def turns_before(self, batch: Sequence[Message]) -> list[Message]:
+        """Where a batch takes up a session with the user's reply, the turn that it replies to."""
+        firsts = {(message.host, message.session): message for message in reversed(batch)}
+        replies = [message for message in firsts.values() if message.role == "user"]
+        found = map(self._archive.turn_before, replies[:_SESSIONS_RESUMED])
+        own = {message.id for message in batch}
+        return [turn for turn in found if turn and turn.role == "assistant" and turn.id not in own]
+
+    def finish(self, plan: Plan, messages: Sequence[Message]) -> None:
+        for day, group in by_day(messages).items():
+            self._archive.dequeue(plan, day, [message.id for message in group])
+        self.strikes.clear(plan, (message.id for message in messages))
+
+    def _queued(self, day: str) -> list[str]:
+        return [id for id in self._archive.queued(day) if id not in self._aside]
 
 
 def observe(
@@ -72,6 +176,6 @@ def observe(
 def learn_from_commands(workspace: Workspace) -> None:
     folder = workspace.paths.state / WAITING
     if folder.is_dir() and any(not name.startswith(".") for name in os.listdir(folder)):
-        from total_recall.memory.lessons.learning import learn  # loads the vault
+        from total_recall.memory.lessons import learn  # loads the vault
 
         learn(workspace)

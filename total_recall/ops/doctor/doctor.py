@@ -6,38 +6,29 @@ from pathlib import Path
 from total_recall.core.errors import Failure, explain
 from total_recall.core.text.display import aligned, counted
 from total_recall.core.text.redact import redact
-from total_recall.core.workspace.home import Workspace, open_workspace
+from total_recall.core.workspace.home import Report, Workspace, open_workspace
 from total_recall.core.workspace.records import Record
-from total_recall.core.workspace.report import Report
-from total_recall.ops.doctor import (
-    agent_checks,
-    alert_checks,
-    hook_checks,
-    model_checks,
-    schedule_checks,
-    setup_checks,
-    work_checks,
-)
-from total_recall.ops.doctor.finding import Finding, Findings, fault_from
+from total_recall.ops.doctor import agent_checks, checks
+from total_recall.ops.doctor.checks import Finding, Findings, fault_from
 
 Check = Callable[[Workspace], Findings]
 
 CHECKS: dict[str, Check] = {
-    "settings": setup_checks.settings,
-    "secrets": setup_checks.secrets,
-    "permissions": setup_checks.permissions,
-    "models": model_checks.models,
-    "usage": model_checks.usage,
-    "transcripts": setup_checks.transcripts,
+    "settings": checks.settings,
+    "secrets": checks.secrets,
+    "permissions": checks.permissions,
+    "models": agent_checks.models,
+    "usage": agent_checks.usage,
+    "transcripts": checks.transcripts,
     "agents": agent_checks.agents,
-    "hooks": hook_checks.hooks,
-    "alerts": alert_checks.alerts,
-    "schedule": schedule_checks.schedule,
-    "stages": work_checks.stages,
-    "connectors": work_checks.connectors,
-    "set-aside": work_checks.set_aside,
-    "team": work_checks.team_files,
-    "journal": work_checks.journal,
+    "hooks": agent_checks.hooks,
+    "alerts": checks.alerts,
+    "schedule": checks.schedule,
+    "stages": checks.stages,
+    "connectors": checks.connectors,
+    "set-aside": checks.set_aside,
+    "team": checks.team_files,
+    "journal": checks.journal,
 }
 
 _MARKS = {"ok": "ok", "advice": "advice", "fault": "FAULT"}
@@ -45,16 +36,16 @@ _GENERAL_FIX = "correct that, then run `total-recall doctor` again"
 
 
 def examine(root: Path, *, test_alert: bool, dry_run: bool) -> Report:
-    checks = CHECKS | ({"test-alert": alert_checks.test_alert} if test_alert else {})
+    chosen = CHECKS | ({"test-alert": checks.test_alert} if test_alert else {})
     if dry_run:
-        del checks["hooks"]  # their helper renews what is prepared
+        del chosen["hooks"]  # their helper renews what is prepared
     try:
         workspace = open_workspace(root, name="doctor", dry_run=dry_run or not test_alert)
     except (Failure, OSError) as error:
         topic = "settings" if root.is_dir() else "workspace"
         return _report([(topic, fault_from(explain(error), _GENERAL_FIX))])
     return _report(
-        [(topic, finding) for topic, check in checks.items() for finding in _run(check, workspace)]
+        [(topic, finding) for topic, check in chosen.items() for finding in _run(check, workspace)]
     )
 
 

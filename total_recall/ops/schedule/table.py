@@ -1,11 +1,18 @@
 """When each stage runs. Cron, `run`, `status` and `doctor` all read this one table."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from typing import NamedTuple
 
-from total_recall.core.settings.root import Settings
+from total_recall.core.settings.sections import Settings
+from total_recall.core.workspace.home import Workspace
 
 _MINUTES_A_DAY = 24 * 60
+# A stage at work could write again what it read before. These two are taken by other stages while
+# they run, and the shared locks by all of them, so this order cannot deadlock.
+_CALLED_STAGES = ("emergency-surface", "preconscious-select")
+_SHARED_LOCKS = ("publish", "archive", "consolidation", "vault")
 
 
 class Job(NamedTuple):
@@ -79,3 +86,13 @@ def _steps(first: int, last: int, step: int) -> str:
     if step == 1:
         return "*"
     return f"{first}-{last}/{step}" if first else f"*/{step}"
+
+
+@contextmanager
+def standstill(workspace: Workspace) -> Iterator[None]:
+    """No stage runs meanwhile. Hold the "sync" lock already: that stage comes here too."""
+    stages = [name for name in STAGES if name not in ("sync", *_CALLED_STAGES)]
+    with ExitStack() as locks:
+        for name in (*stages, *_CALLED_STAGES, *_SHARED_LOCKS):
+            locks.enter_context(workspace.lock(name))
+        yield

@@ -1,5 +1,8 @@
 """`watch`: runs the observer soon after a transcript has changed."""
 
+import contextlib
+import math
+import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -7,18 +10,120 @@ from pathlib import Path
 
 import watchfiles
 
-from total_recall.core.errors import Failure, explain
+from total_recall.agents.transcripts import stores
+from total_recall.core.errors import BadUsage, Failure, explain
 from total_recall.core.text.display import counted
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.llm.routes import routes_for
-from total_recall.ops.schedule.children import Children, Outcome
-from total_recall.ops.schedule.pace import Pace
-from total_recall.ops.schedule.transcripts import Transcripts
+from total_recall.ops.schedule.runner import Children, Outcome
+from total_recall.store.transcripts import Cursors, absolute, given_files, stored_files
+
+_SETTLE_SECONDS = 1
+_BUSY_SECONDS = 3
+# A pause in a conversation, after which a model is asked although little was said.
+_PAUSE_SECONDS = 60
+_RETRY_SECONDS = 300
+
+# Enough to pass any sensible threshold.
+_COUNTED_BYTES = 8 * 2**20
 
 _TICK_MILLISECONDS = 500
 # Notifications get lost: on network drives, behind links, and when the kernel's queue overflows.
 _RESCAN_SECONDS = 30
+
+
+class Pace:
+    def __init__(self, *, pause: float, cooldown: float, lines: float) -> None:
+        self._pause, self._cooldown, self._enough_lines = pause, cooldown, lines
+        self._lines = 0
+        self._first_write = self._last_write = math.inf
+        self._last_run = -math.inf
+        self._retry_at = -math.inf  # the first run reads what came while nobody watched
+
+    @classmethod
+    def for_built_in_engine(cls) -> "Pace":
+        return cls(pause=_SETTLE_SECONDS, cooldown=0, lines=math.inf)
+
+    @classmethod
+    def for_model(cls, cooldown: float, lines: int) -> "Pace":
+        return cls(pause=min(_PAUSE_SECONDS, cooldown), cooldown=cooldown, lines=lines)
+
+    def wrote(self, lines: int, now: float) -> None:
+        self._lines += lines
+        self._first_write, self._last_write = min(self._first_write, now), now
+
+    def started(self, now: float) -> None:
+        self._lines, self._last_run = 0, now
+        self._first_write = self._last_write = self._retry_at = math.inf
+
+    def failed(self, now: float) -> None:
+        self._retry_at = now + _RETRY_SECONDS
+
+    def is_due(self, now: float) -> bool:
+        if now - self._last_run < self._cooldown:
+            return False
+        return (
+            now >= self._retry_at
+            or self._lines >= max(1, self._enough_lines)
+            or now - self._last_write >= self._pause
+            # A conversation may never pause.
+            or now - self._first_write >= max(self._cooldown, _BUSY_SECONDS)
+        )
+
+
+class Transcripts:
+    """Those in `paths`, or else those of every host. None of them need exist yet."""
+
+    def __init__(self, workspace: Workspace, paths: Sequence[Path]) -> None:
+        self._workspace = workspace
+        self._given = [Path(absolute(path)) for path in paths]
+        files = self._files()
+        self._unread = Cursors(workspace).unread(files)
+        self._sizes = {path: _size(path) for path in files}
+
+    def given(self) -> list[Path]:
+        """The given paths that exist now."""
+        return [path for path in self._given if path.exists()]
+
+    def places(self) -> dict[str, int]:
+        """What to listen to, each with its inode: a watch dies with the file that it was put on."""
+        roots = self._given or [root for store in stores(self._workspace) for root in store.roots]
+        places = {}
+        for path in (f"{root}{ending}" for root in roots for ending in ("", "-wal")):
+            with contextlib.suppress(OSError):
+                places[path] = os.stat(path).st_ino
+        return places
+
+    def new_lines(self) -> int:
+        """Since the last call. The observer's own test of change decides, so reading is none."""
+        before, self._unread = self._unread, Cursors(self._workspace).unread(self._files())
+        return sum(self._count(path) for path, _ in self._unread.items() - before.items())
+
+    def _files(self) -> list[str]:
+        if not self._given:
+            return list(stored_files(self._workspace).files)
+        layout = self._workspace.paths
+        own = (f"{layout.memory}{os.sep}", f"{layout.logs}{os.sep}")
+        try:
+            return [path for path in given_files(self.given()) if not path.startswith(own)]
+        except (BadUsage, OSError):  # the observer will say what is wrong
+            return []
+
+    def _count(self, path: str) -> int:
+        """A change to a database, or a rewrite, counts as one line."""
+        start, self._sizes[path] = self._sizes.get(path, 0), _size(path)
+        if path.endswith(".jsonl"):
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                file.seek(start)
+                return max(1, file.read(_COUNTED_BYTES).count(b"\n"))
+        return 1
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
 
 
 def watch(workspace: Workspace, paths: Sequence[Path], show: Callable[[str], None]) -> Report:

@@ -9,17 +9,14 @@ from pathlib import Path
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import counted
 from total_recall.core.text.encoding import join_lines, lines_of
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record, parse_record
-from total_recall.core.workspace.report import Report
-from total_recall.ops.sync.erased import reach_in, without_erased
+from total_recall.ops.erase import reach_in, without_erased
 from total_recall.sharing import remem
-from total_recall.sharing.exchange import apply, at_rest, checked, records_in
-from total_recall.sharing.telling import describe, first_of
-from total_recall.store.export_format import fingerprint, key_of, parse_lines
+from total_recall.sharing.exchange import apply, at_rest, checked, describe, first_of, records_in
+from total_recall.store.export_format import Records, fingerprint, key_of, parse_lines
 from total_recall.store.kinds import SHARED_KINDS
 from total_recall.store.kinds.kind import Change
-from total_recall.store.record_table import Records
 
 _HEAD_LINES = 20
 

@@ -1,19 +1,97 @@
-"""sync. Where it is not set up, or nothing has changed, it loads almost nothing."""
+"""`sync`. Where it is not set up, or no file has changed, it loads almost nothing."""
 
+import os
+import shlex
 from pathlib import Path
 
-from total_recall.core.errors import Failure
-from total_recall.core.text.digest import digest
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.errors import Failure, explain
+from total_recall.core.text.display import digest
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.projects import name_of
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.core.workspace.report import Report
-from total_recall.ops.sync.pickup import pick_up_synced
 from total_recall.store.kinds import SHARED_KINDS, files_in, places
+from total_recall.store.team_files import KNOWN_TEAM_FILES, is_trusted, is_unread, team_file, top_of
 
 NO_REMOTE = "none"
 
 _NOT_SET_UP = "Sync is not set up; see `sync --remote` and `sync --project`."
+
+
+def pick_up(workspace: Workspace, folder: Path) -> None:
+    """Take in what teammates have shared in a folder's repository. It writes nothing there.
+
+    Anybody can put a team file into a repository, so it stays unopened until the user syncs there.
+    """
+    path = team_file(folder)
+    if workspace.settings.sharing.pick_up and is_unread(str(workspace.paths.state), path):
+        from total_recall.core.workspace.privacy import Projects
+
+        if Projects(workspace).of(str(folder)) is not None:
+            _read_or_leave_waiting(workspace, path)
+
+
+def waiting_repositories(workspace: Workspace) -> dict[str, str]:
+    """The checkouts whose team file waits for the user's yes, each with the command to give it."""
+    paths = read_json(_waiting_file(workspace)).get("paths", [])
+    return {
+        top_of(path): f"total-recall sync --project {shlex.quote(top_of(path))}"
+        for path in paths
+        if os.path.exists(path) and not is_trusted(str(workspace.paths.state), path)
+    }
+
+
+def pick_up_synced(workspace: Workspace) -> Report:
+    paths = [path for path, known in _known(workspace).items() if known.get("synced")]
+    state = str(workspace.paths.state)
+    unread = (path for path in paths if is_unread(state, path) and is_trusted(state, path))
+    reports = [_read(workspace, Path(path)) for path in unread]
+    quiet = "No team file has changed." if paths else ""
+    return Report(
+        "\n".join(report.text for report in reports) or quiet,
+        [report.data for report in reports],
+        [error for report in reports for error in report.errors],
+    )
+
+
+def note_as_read(workspace: Workspace, plan: Plan, path: Path, version: str, synced: bool) -> None:
+    """Hold the "vault" lock. `forget` looks for its text in every file that is noted here."""
+    known = _known(workspace)
+    state = {"version": version, "synced": synced or known.get(str(path), {}).get("synced", False)}
+    state["project"] = name_of(top_of(str(path)))
+    plan.write_json(_list_file(workspace), known | {str(path): state})
+
+
+def _read_or_leave_waiting(workspace: Workspace, path: str) -> None:
+    if is_trusted(str(workspace.paths.state), path):
+        for error in _read(workspace, Path(path)).errors:
+            workspace.log(f"error: {error}")
+    elif path not in (waiting := read_json(_waiting_file(workspace)).get("paths", [])):
+        plan = Plan()
+        plan.write_json(_waiting_file(workspace), {"paths": [*waiting, path]})
+        workspace.commit(plan)
+
+
+def _read(workspace: Workspace, path: Path) -> Report:
+    from total_recall.ops.sync.team import read_team
+
+    try:
+        return read_team(workspace, path)
+    except (Failure, OSError) as error:
+        return Report(f"{path} was not read.", {"path": str(path)}, [explain(error)])
+
+
+def _known(workspace: Workspace) -> Record:
+    return read_json(_list_file(workspace))
+
+
+def _list_file(workspace: Workspace) -> Path:
+    return workspace.paths.state / KNOWN_TEAM_FILES
+
+
+def _waiting_file(workspace: Workspace) -> Path:
+    """Apart from the list of known files, since `forget` writes to those."""
+    return workspace.paths.state / "hooks" / "waiting-team-files.json"
 
 
 def sync(workspace: Workspace, remote: str = "", missing: str = "") -> Report:
@@ -31,8 +109,7 @@ def sync(workspace: Workspace, remote: str = "", missing: str = "") -> Report:
 
 
 def _sync_remote(workspace: Workspace, typed: str, missing: str) -> Report:
-    from total_recall.core.outside.git import as_address
-    from total_recall.core.outside.programs import ProgramFailed, ProgramTimedOut
+    from total_recall.core.outside.programs import ProgramFailed, ProgramTimedOut, as_address
     from total_recall.sharing.remote import Remote
     from total_recall.store.notes.vanished import archive_vanished
 

@@ -4,30 +4,31 @@ import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
-from total_recall.context.instructions.stripping import strip_nodes
+from total_recall.context.instructions.updating import strip_nodes
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.files import version_of
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.report import Report
-from total_recall.ops.forget.traces import plan_purge, purge_traces
-from total_recall.ops.sync.pickup import note_as_read
-from total_recall.sharing.team_arrivals import (
+from total_recall.ops.following import plan_purge, purge_traces
+from total_recall.ops.sync.stage import note_as_read
+from total_recall.sharing.team import (
     VERSION,
+    TeamFile,
     is_standing,
     is_teammates,
     marks,
     revision_in,
+    revision_of,
+    row_of,
     shared_nodes,
     take_in,
+    version_in,
 )
-from total_recall.sharing.team_file import TeamFile, revision_of, row_of, version_in
-from total_recall.store.admission.admit import VaultTransaction, changing_vault
-from total_recall.store.erase.team_copies import shared_id
-from total_recall.store.messages.archive import Archive
+from total_recall.store.erase.copies import erase_nodes, shared_id
+from total_recall.store.messages import Archive
 from total_recall.store.team_files import team_file
-from total_recall.store.vault.erasing import erase_nodes
+from total_recall.store.vault.admission import VaultTransaction, changing_vault
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.store import Vault
 

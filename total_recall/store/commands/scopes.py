@@ -1,6 +1,6 @@
-"""Where commands are kept: in a project's repository, for a group of projects, or for the machine.
+"""Where commands are: built in, or kept for a project, a group of projects or the machine.
 
-An idle `compile` loads this, so it imports little.
+Every command loads this, so it imports little.
 """
 
 import os
@@ -13,6 +13,21 @@ from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import read_leniently
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.projects import name_of
+
+# By the module of the command line that has them. A stage has a script of its own.
+_GROUPS = {
+    "scripts": "ambient-actions buffer-inject compile dream emergency-surface index observer "
+    "preconscious-select reflector research rumination sensor-sweep sync",
+    "setup": "connect demo disconnect doctor init run schedule status usage watch",
+    "recall": "ask context recall why",
+    "vault": "drop errors remember resolve review undo vault",
+    "sharing": "export forget import projects",
+    "ambient": "emit interrupt reminders",
+    "servers": "hook mcp serve token",
+    "codebase": "code wiki",
+    "extensions": "command decide plugin",
+}
+BUILT_IN_COMMANDS = {name: group for group, names in _GROUPS.items() for name in names.split()}
 
 _IN_PROJECT = Path(".total-recall-team", "commands")
 _NAME = r"[a-z][a-z0-9_-]{0,39}"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.spelling import suggestion
+from total_recall.core.text.values import suggestion
 
 HARMLESS = "none"
 RISKS = {

@@ -9,17 +9,16 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from total_recall.core.clock import parse_time, stamp
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
+from total_recall.core.text.redact import storable
 from total_recall.core.text.sentences import written_sentences
-from total_recall.core.text.storable import storable
+from total_recall.core.text.terms import stems_in
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.store.erase.inventory import FOLDER, Inventory
-from total_recall.store.erase.reach import Reach, Request
-from total_recall.store.kinds.walk import TRACE, Item
-from total_recall.store.search.terms import stems_in
+from total_recall.store.erase.reach import FOLDER, Inventory, Reach, Request
+from total_recall.store.kinds.kind import TRACE, Item
 
 
 def is_synced(workspace: Workspace) -> bool:

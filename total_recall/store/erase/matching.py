@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from total_recall.core.text.markers import FORGOTTEN
-from total_recall.core.text.sameness import gist, gist_stems
+from total_recall.core.text.display import FORGOTTEN
+from total_recall.core.text.keywords import codes_in, keys_in, keywords_in
 from total_recall.core.text.sentences import written_sentences
-from total_recall.core.text.words import NEGATIONS, content_words, words
-from total_recall.store.kinds.walk import Item
-from total_recall.store.notes.echoes import codes_in, keys_in, keywords_in
-from total_recall.store.search.terms import index_terms, query_terms, stems_in, stems_of
+from total_recall.core.text.terms import index_terms, query_terms, stems_in, stems_of
+from total_recall.core.text.words import NEGATIONS, content_words, gist, gist_stems, words
+from total_recall.store.kinds.kind import Item
 
 # A sentence with more codes or names than this is a log's line or a list, and none is its point.
 _MOST_CODES = 2

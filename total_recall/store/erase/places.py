@@ -8,19 +8,18 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 
+from total_recall.core.text.display import FORGOTTEN
 from total_recall.core.text.encoding import decode, read_exactly
 from total_recall.core.text.front_matter import split, with_values
-from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record
 from total_recall.store.erase.reach import Reach
 from total_recall.store.kinds import SHARED_KINDS, files_in, kind_named, place_of, places
 from total_recall.store.kinds.files import walk_prose
+from total_recall.store.kinds.kind import Item, Visit, Walk
 from total_recall.store.kinds.notes import walk_notes
-from total_recall.store.kinds.walk import Item, Visit, Walk
-from total_recall.store.vault.node import title_of
-from total_recall.store.vault.slugs import as_slug, new_slug
+from total_recall.store.vault.node import as_slug, new_slug, title_of
 from total_recall.store.vault.store import Vault
 
 # In memory/state, these hold ids, paths, names and counts, but nothing that was said.

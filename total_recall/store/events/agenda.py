@@ -16,7 +16,7 @@ from total_recall.core.text.values import flag, number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 from total_recall.store.events.insights import parse_expiry
 
 MEETING, TASK, MAIL, FAULT = "meeting", "task", "mail", "fault"

@@ -12,14 +12,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from total_recall.core.workspace.files import version_from
-from total_recall.core.workspace.layout import Layout
-from total_recall.store.vault.files import list_files
+from total_recall.core.clock import DAY
+from total_recall.core.workspace.files import list_files, version_from
+from total_recall.core.workspace.home import Layout
 
 if TYPE_CHECKING:
     from total_recall.store.kinds.kind import Kind
 
-DAY = r"\d{4}-\d\d-\d\d"
 
 # Each kind's class in this package. What says "no" is stored first, so that it holds for the rest.
 REFUSALS = {

@@ -6,20 +6,28 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import FORGOTTEN, digest
 from total_recall.core.text.encoding import read_or_skip, read_text
-from total_recall.core.text.markers import FORGOTTEN
 from total_recall.core.text.merge import merge_lines
-from total_recall.core.text.storable import storable
+from total_recall.core.text.redact import storable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.store.document import Document
 from total_recall.store.export_format import text_in
 from total_recall.store.kinds import kind_named
-from total_recall.store.kinds.kind import Arrival, Change, IndexedFile, Kind, Move, edit_visible
+from total_recall.store.kinds.kind import (
+    OUR_ID,
+    Arrival,
+    Change,
+    IndexedFile,
+    Item,
+    Kind,
+    Move,
+    Walk,
+    edit_visible,
+)
 from total_recall.store.kinds.notes import epoch_of, hashtags_in, move_lines, walk_notes
-from total_recall.store.kinds.walk import OUR_ID, Item, Walk
 from total_recall.store.notes.note import parse_day
 from total_recall.store.proposals import parse_proposal
 from total_recall.store.vault.node import without_wikilinks

@@ -1,20 +1,184 @@
-"""What a kind of record must be able to do."""
+"""What a kind of record must be able to do, and the walk by which `forget` goes through its text.
 
-from collections.abc import Callable, Container, Iterable, Sequence
+The same walk first lists the items and then erases some, so nothing can go that was not listed.
+Ids, times, speakers and tags are never part of an item's text.
+"""
+
+import json
+import math
+import re
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from total_recall.core.origin import Origin
+from total_recall.core.text.display import FORGOTTEN
+from total_recall.core.text.front_matter import BadYaml, split
 from total_recall.core.text.merge import merge_lines
-from total_recall.core.text.storable import storable
+from total_recall.core.text.redact import storable
+from total_recall.core.text.values import normal_key, strings
+from total_recall.core.text.words import word_set
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.records import Record
+from total_recall.core.workspace.records import Record, parse_record, to_jsonl
 from total_recall.store.document import Document
+from total_recall.store.export_format import Records
 from total_recall.store.kinds import files_in, places
-from total_recall.store.kinds.walk import Walk
-from total_recall.store.messages.archive import Archive
-from total_recall.store.record_table import Records
+from total_recall.store.messages import Archive
 from total_recall.store.vault.tombstones import Tombstones
+
+# The kind of what a stage left behind and nobody said: a line of a log, a value in a state file.
+TRACE = "trace"
+OUR_ID = r"\b(?:[moi]-[0-9a-f]{12,14}p?|(?:OBS|CHUNK)-\d{8}-\d+)\b"
+# The keys of JSON and of front matter that say how a thing is treated, and not what it says.
+LABELS = word_set("""
+    id host session message_id timestamp role origin project source type status kind thread sources
+    key path priority root tags model stage insight about nodes
+    slug category title modality immutable schema_version confidence importance created updated
+    last_accessed decay sentiment_polarity sentiment_target predicate routes_to_skills
+""")
+TIME_OR_PATH = r"\d{4}-\d\d-\d\d(?:T\d\d:[\d:.+Z-]+)?|/\S*"
+# The keys under which a record has what it says. It goes if that does.
+_SAYING = ("text", "content", "fact", "reminder", "topic")
+# What stands before the words of a line: a log's time and command, or a mark of Markdown.
+_LINE_START = r"\[\d[^\]]*\] \[[\w-]+\] |\s*(?:[-*+]|#{1,6}) +|\*\*[\w ]+\*\*: "
+_GONE = object()
+
+
+class Item(NamedTuple):
+    """A text that can be listed and erased. One without an id goes by the name of its file."""
+
+    id: str
+    kind: str
+    text: str  # what it says, without its time, speaker or tags
+    sources: tuple[str, ...] = ()
+    project: str = ""
+    session: str = ""
+    merged_into: str = ""
+    origin: Origin = "user"
+    time: float = 0  # when it was said, in epoch seconds, if that is known
+    speaker: str = ""
+    # A message's role, or a note's type.
+    type: str = ""
+    # It is in a backup, in undo history or in the trash. Erasing it leaves the original alone.
+    is_copy: bool = False
+    # When its file last changed, for an item without a time.
+    changed: float = math.inf
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """The same for an item and its copies."""
+        return self.id, self.text
+
+
+# Returns an item's text as it should be from now on, or None if the item is to go.
+Visit = Callable[[Item], str | None]
+
+
+# Makes an item of a record's fields and of what it says.
+ItemOf = Callable[[Record, str], Item]
+
+
+class Walk:
+    """Each method takes a text or a value, and returns it with the visitor's changes."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        visit: Visit,
+        name: str,
+        nodes: Collection[str] = (),
+        *,
+        is_copy: bool = False,
+    ) -> None:
+        """`name` is the file's. `nodes` are the ids that no link may name any longer."""
+        self.workspace = workspace
+        self.visit = (lambda item: visit(item._replace(is_copy=True))) if is_copy else visit
+        self.name = name
+        self.nodes = nodes
+        self.is_copy = is_copy
+
+    def lines(self, text: str) -> str:
+        try:
+            head = text.removesuffix(split(text).body)
+        except BadYaml:
+            head = ""
+        kept = (self.line(line) for line in text[len(head) :].split("\n"))
+        return head + "\n".join(line for line in kept if line is not None)
+
+    def line(self, line: str) -> str | None:
+        start = marker[0] if (marker := re.match(_LINE_START, line)) else ""
+        words, opening, comment = line[len(start) :].rpartition(" <!-- dc:")
+        words, comment = (words, opening + comment) if opening else (comment, "")
+        # A note that stays may still name the one that replaced it.
+        cited = tuple(re.findall(OUR_ID, re.sub(r"dc:replaced_by=\S+", "", line)))
+        if not cited and not re.search(r"\w", words):
+            return line
+        rest = self.visit(Item(self.name, TRACE, words, cited))
+        return None if rest is None else start + rest + comment
+
+    def document(self, text: str) -> str | None:
+        """A file of JSON."""
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            return self.lines(text)
+        if (rest := self.value(value)) == value:
+            return text
+        return None if rest is None else json.dumps(rest, ensure_ascii=False, indent=2) + "\n"
+
+    def records(self, text: str, walk: Callable[[Record], Record | None]) -> str:
+        """A file of JSONL."""
+        kept: list[str | None] = []
+        for line in text.split("\n"):
+            if (record := parse_record(line)) is None:
+                kept.append(self.line(line))
+            elif (rest := walk(record)) is not None:
+                kept.append(line if rest == record else to_jsonl([rest]).rstrip("\n"))
+        return "\n".join(line for line in kept if line is not None)
+
+    def value(self, value: Any) -> Any:
+        """Any parsed value. None if it goes."""
+        return None if (rest := self._value(value, None)) is _GONE else rest
+
+    def record(self, value: Record, item_of: ItemOf | None = None) -> Record | None:
+        """Without `item_of`, what it says is a trace."""
+        keys = {normal_key(key): key for key in value}
+        fields = {name: value[key] for name, key in keys.items()}
+        said = next((keys[key] for key in _SAYING if isinstance(fields.get(key), str)), None)
+        text = value[said] if said else ""
+        cited = (id for key in ("id", "sources", "insight") for id in strings(fields.get(key)))
+        item = (
+            item_of(fields, text)
+            if text and item_of
+            else Item(self.name, TRACE, text, tuple(cited), str(fields.get("project") or ""))
+        )
+        words = self.visit(item) if item.text or item.sources else ""
+        if words is None:
+            return None
+        inner = item_of if "rumination_notes" in value else None
+        rest = {
+            key: words if key == said else self._field(key, each, inner)
+            for key, each in value.items()
+        }
+        if rest.get("insight") is _GONE:  # an alert in the outbox cannot do without it
+            return None
+        if "monologue_fragment" in rest and rest != value:
+            rest["monologue_fragment"] = ""  # it tells of the same things in other words
+        return {key: each for key, each in rest.items() if each is not _GONE}
+
+    def _value(self, value: Any, item_of: ItemOf | None) -> Any:
+        if isinstance(value, str) and value and not re.fullmatch(TIME_OR_PATH, value):
+            return self.visit(Item(self.name, TRACE, value)) or FORGOTTEN
+        if isinstance(value, list):
+            return [rest for item in value if (rest := self._value(item, item_of)) is not _GONE]
+        if isinstance(value, dict):
+            return _GONE if (rest := self.record(value, item_of)) is None else rest
+        return value
+
+    def _field(self, key: str, value: Any, item_of: ItemOf | None) -> Any:
+        is_label = normal_key(key) in LABELS - {"title"} and not isinstance(value, dict)
+        return value if is_label else self._value(value, item_of)
 
 
 class Change(NamedTuple):

@@ -10,19 +10,25 @@ from typing import Any
 
 from total_recall.core import limits
 from total_recall.core.clock import parse_time
-from total_recall.core.text.storable import storable, storable_values
+from total_recall.core.text.redact import storable, storable_values
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, parse_record, read_records
 from total_recall.store.document import Document
-from total_recall.store.events.bus import Bus
-from total_recall.store.events.event import BadEvent, Event
+from total_recall.store.events.bus import BadEvent, Bus, Event
 from total_recall.store.events.insights import cited_event_ids, parse_insight, parse_insights
+from total_recall.store.events.reminders import id_of_reminder, reminder_id
 from total_recall.store.export_format import fingerprint
-from total_recall.store.kinds.kind import Arrival, Change, IndexedFile, Kind
-from total_recall.store.kinds.walk import TIME_OR_PATH, Item, Walk
-from total_recall.store.messages.archive import Archive
-from total_recall.store.reminders import id_of_reminder, reminder_id
+from total_recall.store.kinds.kind import (
+    TIME_OR_PATH,
+    Arrival,
+    Change,
+    IndexedFile,
+    Item,
+    Kind,
+    Walk,
+)
+from total_recall.store.messages import Archive
 from total_recall.store.topics import line_id
 from total_recall.store.vault.node import UNDATED
 from total_recall.store.vault.store import Vault

@@ -10,15 +10,13 @@ from pathlib import Path
 from typing import IO
 
 from total_recall.core.text.encoding import read_leniently
-from total_recall.core.text.redact import redact, redact_id
-from total_recall.core.text.storable import storable
+from total_recall.core.text.redact import redact, redact_id, storable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Cursor, Record, RecordReader, read_records
 from total_recall.store.document import Document
-from total_recall.store.kinds.kind import Arrival, Change, IndexedFile, Kind, Move
-from total_recall.store.kinds.walk import Item, Walk
-from total_recall.store.messages.message import Message
+from total_recall.store.kinds.kind import Arrival, Change, IndexedFile, Item, Kind, Move, Walk
+from total_recall.store.messages import Message
 
 
 class Messages(Kind):

@@ -1,4 +1,7 @@
-"""The vault's nodes, with their whole front matter."""
+"""The vault's nodes, with their whole front matter.
+
+Two machines that settled one conflict differently must not retire both of its nodes.
+"""
 
 import re
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
@@ -7,30 +10,85 @@ from pathlib import Path
 from typing import Any
 
 from total_recall.core import limits
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import FORGOTTEN, digest
 from total_recall.core.text.front_matter import plain_key, split, with_values
-from total_recall.core.text.markers import FORGOTTEN
-from total_recall.core.text.storable import storable_values
+from total_recall.core.text.redact import storable_values
 from total_recall.core.text.values import united
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.store.admission.admit import VaultTransaction
-from total_recall.store.admission.conflicts import conflicts_of
-from total_recall.store.admission.planned_vault import PlannedVault
 from total_recall.store.document import Document
 from total_recall.store.export_format import text_in
 from total_recall.store.kinds.files import walk_prose
-from total_recall.store.kinds.kind import Arrival, Change, IndexedFile, Kind, Move
-from total_recall.store.kinds.settlements import reconcile
-from total_recall.store.kinds.walk import LABELS, Item, Walk
-from total_recall.store.vault.node import UNDATED, Node, title_of, without_wikilinks
-from total_recall.store.vault.reading import InvalidNode, node_from, read_node, unclear_values
-from total_recall.store.vault.slugs import as_slug
+from total_recall.store.kinds.kind import (
+    LABELS,
+    Arrival,
+    Change,
+    IndexedFile,
+    Item,
+    Kind,
+    Move,
+    Walk,
+)
+from total_recall.store.vault.admission import VaultTransaction
+from total_recall.store.vault.conflicts import PlannedVault, conflicts_of, rank
+from total_recall.store.vault.node import UNDATED, Node, as_slug, title_of, without_wikilinks
+from total_recall.store.vault.node_file import (
+    InvalidNode,
+    change_node,
+    front_matter_of,
+    node_from,
+    read_node,
+    unclear_values,
+)
 from total_recall.store.vault.store import Vault, dump_node
-from total_recall.store.vault.writing import change_node, front_matter_of
+
+ById = Mapping[str, Node]
 
 _LINKS = ("supersedes", "superseded_by", "contradicts", "related", "x_sources")
+
+
+def reconcile(transaction: VaultTransaction, ours: ById, theirs: ById) -> list[Node]:
+    """`ours` and `theirs` are from before the merge. Returns the nodes that are back in force."""
+    restored = []
+    for mine, other in _opposite_winners(transaction, ours, theirs):
+        pair = transaction.nodes[mine], transaction.nodes[other]
+        if any(node.is_active for node in pair):
+            continue
+        # A side on which the other node was still waiting has decided nothing.
+        if ours[other].status == "draft" and theirs[mine].status != "draft":
+            restored.append(_restore(transaction, other, mine))
+        elif theirs[mine].status == "draft":
+            restored.append(_restore(transaction, mine, other))
+        else:
+            restored.append(_reopen(transaction, *sorted(pair, key=rank)))
+    return restored
+
+
+def _opposite_winners(
+    transaction: VaultTransaction, ours: ById, theirs: ById
+) -> Iterator[tuple[str, str]]:
+    """Rivals of which only the first was in force here, and only the second there."""
+    pairs = {(case.new_id, case.existing_id) for case in transaction.inbox.cases.values()}
+    pairs |= {(node.id, node.superseded_by) for node in (*ours.values(), *theirs.values())}
+    differing = {id for id in theirs if id in ours and ours[id].is_active != theirs[id].is_active}
+    for one, other in sorted(pair for pair in pairs if differing.issuperset(pair)):
+        if ours[one].is_active != ours[other].is_active:
+            yield (one, other) if ours[one].is_active else (other, one)
+
+
+def _reopen(transaction: VaultTransaction, waiting: Node, standing: Node) -> Node:
+    _restore(transaction, waiting.id, standing.id)
+    transaction.change(waiting.id, status="draft", contradicts=(standing.id,))
+    transaction.open_case(waiting.id, standing.id, "settled differently in two places")
+    return _restore(transaction, standing.id, waiting.id)
+
+
+def _restore(transaction: VaultTransaction, id: str, rival: str) -> Node:
+    rest = tuple(other for other in transaction.nodes[id].supersedes if other != rival)
+    return transaction.change(
+        id, status="active", superseded_by="", contradicts=(), supersedes=rest
+    )
 
 
 class Nodes(Kind):

@@ -10,16 +10,24 @@ from functools import partial
 from pathlib import Path
 
 from total_recall.core.clock import parse_time
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import read_leniently, read_or_skip, read_text
-from total_recall.core.text.storable import storable
+from total_recall.core.text.redact import storable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.store.document import Document
 from total_recall.store.export_format import key_of, text_in
-from total_recall.store.kinds.kind import Arrival, Change, IndexedFile, Kind, Move, edit_visible
-from total_recall.store.kinds.walk import Item, Walk
+from total_recall.store.kinds.kind import (
+    Arrival,
+    Change,
+    IndexedFile,
+    Item,
+    Kind,
+    Move,
+    Walk,
+    edit_visible,
+)
 from total_recall.store.notes.note import (
     DROPPED,
     Note,

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.markers import as_outside
+from total_recall.core.text.display import as_outside, digest, one_line, shorten
 from total_recall.core.text.values import strings
 from total_recall.store.lessons.runs import Run
 from total_recall.store.lessons.signatures import command_keys, error_key

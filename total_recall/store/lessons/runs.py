@@ -5,9 +5,8 @@ import time
 from typing import Any, NamedTuple
 
 from total_recall.core import limits
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.storable import storable
+from total_recall.core.text.display import digest, one_line, shorten
+from total_recall.core.text.redact import storable
 from total_recall.store.lessons.signatures import (
     complaints,
     error_key,

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from total_recall.core import limits
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.display import digest, one_line, shorten
 
 # Under memory/state.
 WAITING = "commands"

@@ -1,5 +1,9 @@
-"""One observation: as an engine drafts it, as it is kept, and the line that holds it."""
+"""One observation: as an engine drafts it, as its line holds it, and how much it still matters.
 
+Decay is computed when reading, and never written back.
+"""
+
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,8 +12,8 @@ from functools import lru_cache
 
 from total_recall.core.clock import parse_time
 from total_recall.core.origin import Origin, as_origin
-from total_recall.core.text.digest import digest
-from total_recall.core.text.storable import storable
+from total_recall.core.text.display import digest
+from total_recall.core.text.redact import storable
 from total_recall.core.text.values import number
 
 TYPES = ("fact", "preference", "goal", "habit", "event", "rule", "context", "decision")
@@ -35,6 +39,22 @@ _ESCAPE_TABLE = str.maketrans(_ESCAPES)
 # Tags that hold a word of ours, in any case.
 _WORDS = ("type", "origin", "status", "ttl")
 _RULE_WORDS = r"(?i)\b(?:always|never|must|policy)\b"
+
+# Importance lost each day.
+_DECAY = {"rule": 0, "goal": 0, "habit": 0, "preference": 0.02, "decision": 0.05, "event": 0.5}
+_USUAL_DECAY = 0.1
+_DAYS_TO_LIVE = {
+    "rule": math.inf,
+    "goal": 365,
+    "habit": 365,
+    "preference": 180,
+    "decision": 180,
+    "context": 30,
+    "event": 14,
+}
+_USUAL_DAYS_TO_LIVE = 90
+_BELOW_EVERY_NOTE = 1e6
+_NEVER_ARCHIVED_FROM = 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +113,7 @@ class Note:
 
     def meaning(self) -> str:
         """The same for copies. The same words about another day are no copy."""
-        from total_recall.core.text.sameness import gist
+        from total_recall.core.text.words import gist
 
         is_dated = self.type == "event" or self.about not in (None, self.day)
         when = str(self.about or self.day) if is_dated else ""
@@ -193,3 +213,42 @@ def _unescape(value: str) -> str:
     for character, escape in reversed(_ESCAPES.items()):
         value = value.replace(escape, character)
     return value
+
+
+def worth(note: Note, today: date) -> float:
+    """Its importance less its decay. It may fall below zero, so that old notes keep an order."""
+    daily_decay = 0 if note.is_pinned else _DECAY.get(note.type, _USUAL_DECAY)
+    trust = -2 if is_doubtful(note) else 1 if _confidence(note) > 0.7 else 0
+    left = note.importance + trust - daily_decay * _age(note, today)
+    return left - _BELOW_EVERY_NOTE if note.is_hook else left
+
+
+def must_stay(note: Note, today: date) -> bool:
+    return note.is_protected(today) or note.importance >= _NEVER_ARCHIVED_FROM
+
+
+def is_expired(note: Note, today: date) -> bool:
+    usual = _DAYS_TO_LIVE.get(note.type, _USUAL_DAYS_TO_LIVE)
+    return _age(note, today) > number(_own_ttl(note), 0, math.inf, usual)
+
+
+def has_faded(note: Note, today: date) -> bool:
+    """A note with a time to live of its own stays for all of it."""
+    return worth(note, today) <= 0 and not _own_ttl(note)
+
+
+def is_doubtful(note: Note) -> bool:
+    return _confidence(note) < 0.3
+
+
+def _age(note: Note, today: date) -> int:
+    latest = max(filter(None, [note.day, note.about]), default=today)
+    return max((today - latest).days, 0)
+
+
+def _own_ttl(note: Note) -> str:
+    return note.tags.get("ttl", "").lower().removesuffix("days").removesuffix("d")
+
+
+def _confidence(note: Note) -> float:
+    return number(note.tags["confidence"], 0, 1, 0.5) if "confidence" in note.tags else 0.5

@@ -1,19 +1,31 @@
-"""Reads and changes a Markdown file of notes, leaving every other line as it is."""
+"""The Markdown files of notes: working memory, and a file per day in the archive.
+
+A change leaves every other line as it is.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache, partial
+from pathlib import Path
 
-from total_recall.core.text.redact import has_private_key
-from total_recall.core.text.storable import storable_lines
+from total_recall.core.text.display import count_tokens, digest, one_line
+from total_recall.core.text.encoding import read_or_skip, read_text
+from total_recall.core.text.keywords import EVERYDAY, PLEASANTRIES, UNSPACED_GRAMMAR
+from total_recall.core.text.redact import has_private_key, storable, storable_lines
+from total_recall.core.text.words import STOPWORDS, UNSPACED, gist, stem, words
+from total_recall.core.workspace.home import Layout
+from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.records import Warn
 from total_recall.store.notes.note import (
     ICONS,
     Note,
     note_words,
+    parse_day,
     parse_note,
+    split_speaker,
     split_tags,
     written_day,
 )
@@ -33,6 +45,10 @@ _STRUCTURE = re.compile(r"#|---+$|```|\*\*[\w ]{1,20}\*\*: ")
 # How a hook ends.
 REFERENCE = r"\[ref: archive/\S+\]"
 _ARCHIVE_ID = re.compile(r"## ((?:OBS|CHUNK)-\S+)")
+
+HEADER_TOKENS = count_tokens("\nDate: 2031-04-08\n")
+
+_PUNCTUATION = ".,;:!?()[]{}<>\"'“”‘’«»*`…"
 
 
 @dataclass
@@ -194,3 +210,107 @@ def _preamble_length(lines: list[str]) -> int:
 
 def _inherited(parent: Note) -> dict[str, str]:
     return {key: parent.tags[key] for key in ("project", "origin") if key in parent.tags}
+
+
+def working_notes(paths: Layout, warn: Warn | None = None) -> list[Note]:
+    """With `warn`, a refused file is named and has none."""
+    path = paths.observations
+    return read_notes(read_or_skip(path, warn) if warn else read_text(path))
+
+
+def archive_files(paths: Layout) -> list[Path]:
+    """Ours and the shell version's."""
+    decayed = paths.memory / "archived-observations.md"
+    return [*sorted(paths.archive.glob("*/*.md")), *([decayed] if decayed.exists() else [])]
+
+
+def archived_notes(path: Path) -> list[Note]:
+    return read_notes(read_text(path), parse_day(path.stem))
+
+
+def add_to_working_memory(plan: Plan, paths: Layout, lines: list[tuple[date, str]]) -> None:
+    if lines:
+        plan.edit(paths.observations, partial(with_lines, lines=lines))
+        plan.append(paths.seen_notes, "".join(f"Date: {day}\n{line}\n" for day, line in lines))
+
+
+def with_lines(text: str, lines: list[tuple[date, str]]) -> str:
+    return add_lines(text, lines, title="Observations Log")
+
+
+def add_to_archive(plan: Plan, paths: Layout, lines: Iterable[tuple[date, str]]) -> None:
+    by_day = defaultdict(list)
+    for day, line in lines:
+        by_day[day].append((day, line))
+    for day, additions in by_day.items():
+        path, title = paths.archived_notes(day), f"Archived Observations — {day}"
+        read_text(path)  # with our lines in it, a refused file would have two encodings
+        plan.edit(path, partial(add_lines, additions=additions, title=title))
+        plan.growing.add(path)
+
+
+def line_tokens(lines: Iterable[str]) -> int:
+    return sum(count_tokens(f"{split_tags(line)[0]}\n") for line in lines)
+
+
+def visible_tokens(entries: Sequence[Entry]) -> int:
+    days = {entry.note.day for entry in entries}
+    return sum(line_tokens(entry.lines) for entry in entries) + HEADER_TOKENS * len(days)
+
+
+def by_project(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    projects = defaultdict(list)
+    for entry in entries:
+        projects[entry.note.project].append(entry)
+    return projects
+
+
+def statement(note: Note) -> str:
+    # Only a note made from a message opens with its speaker. In others that is the subject.
+    return copyable(split_speaker(note.text)[1] if note.sources else note.text)
+
+
+def copyable(text: str) -> str:
+    """Fit to go into another file. A note that was typed by hand may hold a secret."""
+    return one_line(storable(re.sub(REFERENCE, "", text)))
+
+
+def key(project: str, text: str) -> str:
+    """Stands for a statement in state files, which hold no words."""
+    return digest(project, gist(text), length=10)
+
+
+@lru_cache(maxsize=20_000)
+def keywords(text: str) -> Mapping[str, str]:
+    """The words that could name a subject, in order: each one's stem, and how it is written."""
+    found: dict[str, str] = {}
+    for piece in UNSPACED_GRAMMAR.sub(" ", text).split():
+        written, parts = piece.strip(_PUNCTUATION), words(piece)
+        if len(parts) > 1 and written.isascii():  # WB-12, src/main.py
+            found.setdefault(written.lower(), written)
+            continue
+        for word in parts:
+            if _is_specific(word):
+                found.setdefault(stem(word), written if written.casefold() == word else word)
+    return found
+
+
+def readable(written: Iterable[str]) -> list[str]:
+    """Chinese and Japanese keywords are overlapping pairs of characters. Join them up again."""
+    joined: list[str] = []
+    for word in written:
+        if joined and joined[-1][-1] == word[0] and re.fullmatch(f"[{UNSPACED}]{{2}}", word):
+            joined[-1] += word[1]
+        else:
+            joined.append(word)
+    return joined
+
+
+def _is_specific(word: str) -> bool:
+    is_long_enough = len(word) > 2 or not word.isascii()
+    return is_long_enough and word not in STOPWORDS and stem(word) not in _everyday_stems()
+
+
+@cache
+def _everyday_stems() -> frozenset[str]:
+    return frozenset(map(stem, EVERYDAY | PLEASANTRIES))

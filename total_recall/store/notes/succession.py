@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from total_recall.core.origin import trust
-from total_recall.core.text.terms import CHANGE_CUES, term_stem, value_kind
+from total_recall.core.text.claims import CHANGE_CUES, term_stem, value_kind
 from total_recall.core.text.words import (
     ARTICLES,
     NEGATIONS,

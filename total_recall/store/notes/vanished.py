@@ -29,11 +29,10 @@ def _compare(workspace: Workspace) -> None:
     from functools import cache, partial
 
     from total_recall.core.text.display import counted
-    from total_recall.core.text.storable import storable_lines
+    from total_recall.core.text.redact import storable_lines
     from total_recall.core.workspace.plan import Plan
-    from total_recall.store.messages.archive import Archive
-    from total_recall.store.notes import store
-    from total_recall.store.notes.notebook import read_notes
+    from total_recall.store.messages import Archive
+    from total_recall.store.notes.notebook import add_to_archive, archived_notes, read_notes
 
     paths, today = workspace.paths, workspace.today()
     # In this order, since a note that is added meanwhile enters both files.
@@ -48,7 +47,7 @@ def _compare(workspace: Workspace) -> None:
     shown = storable_lines(text)
     before, now = ({note.id: note for note in read_notes(one)} for one in (seen, shown))
     new = [note.text for id, note in now.items() if id not in before and "id" not in note.tags]
-    archived = cache(lambda day: {n.id for n in store.archived_notes(paths.archived_notes(day))})
+    archived = cache(lambda day: {n.id for n in archived_notes(paths.archived_notes(day))})
     lines = []
     for note in (note for id, note in before.items() if id not in now and not note.is_hook):
         day = note.day or note.about or today
@@ -58,7 +57,7 @@ def _compare(workspace: Workspace) -> None:
             tags = {**note.tags, "archived": str(today), "reason": "removed"}
             lines.append((day, replace(note, tags=tags).line()))
     plan = Plan()
-    store.add_to_archive(plan, paths, lines)
+    add_to_archive(plan, paths, lines)
     plan.edit(paths.seen_notes, partial(_renewed, seen, f"{shown.rstrip()}\n{_seal(text)}"))
     workspace.commit(plan)
     if lines:

@@ -1,25 +1,35 @@
-"""Recall: match words and meaning, rank, and keep as many results as the evidence warrants."""
+"""Recall: match words and meaning, rank, and keep as many results as the evidence warrants.
+
+A result that no longer holds is marked, and what replaced it comes first.
+"""
 
 import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from total_recall.core.text.sentences import sentences
+from total_recall.core.text.words import content_words
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.document import Filters, Hit, Mode
+from total_recall.store.document import Document, Filters, Hit, Mode
 from total_recall.store.search import index
-from total_recall.store.search.database import Condition, allowed_by, among, select
-from total_recall.store.search.kept_open import KeptOpen
-from total_recall.store.search.matching import Matcher, Matches
+from total_recall.store.search.display import snippet
+from total_recall.store.search.index import Condition, KeptOpen, allowed_by, among, select
+from total_recall.store.search.matching import Matcher, Matches, Scores, best
 from total_recall.store.search.question import Question, parse_question, require_fitting
 from total_recall.store.search.ranking import Ranking
-from total_recall.store.search.replacements import Scored, settle
-from total_recall.store.search.scores import Scores, best
-from total_recall.store.search.snippets import snippet
 
 if TYPE_CHECKING:
+    from total_recall.store.notes.note import Note
     from total_recall.store.search.meaning import Comparison, Meaning
     from total_recall.store.search.reranking import Reranker
 
+# In characters. One changed sentence does not outdate a longer text.
+LONGEST_STATEMENT = 600
+_MOST_STATEMENTS = 200
+
+_LONGEST_CHAIN = 10
+_BELOW = 0.95
 
 # How many results are looked at closely, by the reranker and for replacements.
 _POOL = 30
@@ -27,6 +37,145 @@ _LEAST_SHARE_OF_BEST = 0.1
 _FEW = 3
 _FAIR_COVERAGE, _GOOD_COVERAGE = 0.3, 0.5
 _FAIR_COSINE, _GOOD_COSINE = 0.3, 0.35
+
+
+class _Statement(NamedTuple):
+    document: Document
+    text: str
+    words: frozenset[str]
+
+
+def replaced_by_wording(
+    question: Question, documents: Iterable[Document], trailing: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    """The ids of old and new, where a sentence on the question's subject was replaced.
+
+    The documents whose ids are `trailing` count only where they resemble one of the others.
+    """
+    asked = content_words(question.text)
+    statements = [
+        one for document in documents for one in _statements(document) if one.words & asked
+    ]
+    statements = sorted(statements, key=lambda one: one.document.id in trailing)[:_MOST_STATEMENTS]
+    rivals = [
+        rival
+        for place, one in enumerate(statements)
+        if one.document.id not in trailing
+        for other in statements[place + 1 :]
+        if _are_alike(one, other)
+        for rival in (one, other)
+    ]
+    if not rivals:
+        return
+    from total_recall.store.notes.succession import find_replaced  # slow, and seldom needed
+
+    by_key = {str(key): one for key, one in enumerate(dict.fromkeys(rivals))}
+    for old, new in find_replaced(_as_note(key, one) for key, one in by_key.items()).items():
+        yield by_key[old].document.id, by_key[new.id].document.id
+
+
+def _statements(document: Document) -> list[_Statement]:
+    if document.kind not in ("message", "observation") or len(document.text) > LONGEST_STATEMENT:
+        return []
+    texts = sentences(document.text) if document.kind == "message" else [document.text]
+    return [
+        _Statement(document, text, content_words(text))
+        for text in texts
+        if not text.endswith(("?", "？"))
+    ]
+
+
+def _are_alike(one: _Statement, other: _Statement) -> bool:
+    """The shorter one has at most two words of its own, and no more than it shares."""
+    shared, fewest = len(one.words & other.words), min(len(one.words), len(other.words))
+    return (
+        fewest >= 2
+        and fewest - shared <= min(2, shared)
+        and one.document.kind == other.document.kind
+        and one.document.id != other.document.id
+    )
+
+
+def _as_note(key: str, statement: _Statement) -> "Note":
+    from total_recall.store.notes.note import Note
+
+    document, text = statement.document, statement.text
+    said, is_message = document.timestamp, document.kind == "message"
+    return Note(
+        id=key,
+        day=said.date() if said else None,
+        time=f"{said:%H:%M:%S} {document.line:09}" if said else "",
+        # Only its own speaker can replace a statement.
+        text=f"{document.speaker or document.type} says: {text}" if is_message else text,
+        type=document.type,
+        importance=document.importance,
+        about=None,
+        origin=document.origin,
+        project=document.project,
+        sources=(document.id,) if is_message else document.sources,
+    )
+
+
+class Scored(NamedTuple):
+    score: float
+    document: Document
+
+
+def settle(
+    db: sqlite3.Connection,
+    question: Question,
+    allowed: Condition,
+    results: list[Scored],
+    limit: int,
+) -> list[Scored]:
+    """At most one result for each id, the best first."""
+    scores: dict[str, float] = {}
+    documents: dict[str, Document] = {}
+    for score, document in results:
+        scores.setdefault(document.id, score)
+        documents.setdefault(document.id, document)
+    _add_successors(db, allowed, documents)
+    # Whatever replaced these would not be lifted far enough to be shown.
+    bar = _BELOW * min(list(scores.values())[:limit], default=0)
+    trailing = {id for id, score in scores.items() if score < bar}
+    reworded = replaced_by_wording(question, documents.values(), trailing)
+    for old, new in [*reworded, *_sources_of_superseded(documents)]:
+        if not documents[old].replaced_by:
+            documents[old] = documents[old]._replace(status="superseded", replaced_by=new)
+    for id in list(scores):
+        for newer, older in _chain(id, documents):
+            scores[newer] = max(scores.get(newer, 0), scores[older] / _BELOW)
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    return [Scored(scores[id], documents[id]) for id in ranked[:limit]]
+
+
+def _add_successors(
+    db: sqlite3.Connection, allowed: Condition, documents: dict[str, Document]
+) -> None:
+    """A replacement need not share a word with the question."""
+    for _ in range(_LONGEST_CHAIN):
+        wanted = {document.replaced_by for document in documents.values()} - {"", *documents}
+        found = select(db, among("id", wanted) & allowed) if wanted else {}
+        if not found:
+            return
+        documents.update((document.id, document) for document in found.values())
+
+
+def _chain(id: str, documents: dict[str, Document]) -> Iterator[tuple[str, str]]:
+    """Each successor among the results, with what it replaced. A hand edit can make a loop."""
+    seen = {id}
+    while (newer := documents[id].replaced_by) in documents and newer not in seen:
+        yield newer, id
+        seen.add(id := newer)
+
+
+def _sources_of_superseded(documents: Mapping[str, Document]) -> Iterator[tuple[str, str]]:
+    """A message is outdated with the note that was made of it."""
+    for note in list(documents.values()):
+        if note.kind == "observation" and note.status == "superseded" and note.replaced_by:
+            for source in note.sources:
+                if source in documents and len(documents[source].text) <= LONGEST_STATEMENT:
+                    yield source, note.replaced_by
 
 
 class _Begun(NamedTuple):

@@ -1,14 +1,16 @@
-"""Opens the index and keeps it current."""
+"""Opens the index, keeps it current, and reads documents from it by what is known about them."""
 
+import json
 import os
 import sqlite3
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.layout import Layout
+from total_recall.core.workspace.files import version_of
+from total_recall.core.workspace.home import Layout, Workspace
 from total_recall.store.database import (
     BUSY,
     READER_PATIENCE_SECONDS,
@@ -19,10 +21,96 @@ from total_recall.store.database import (
     index_as_it_is,
     index_database,
 )
+from total_recall.store.document import Document, Filters, Kind
 from total_recall.store.kinds import files_in, places
-from total_recall.store.search.database import sql_text
+
+# Where a document has the fields that are stored as JSON.
+LIST_PLACES = tuple(map(Document._fields.index, ("tags", "sources", "audience")))
 
 T = TypeVar("T")
+
+
+class Condition(NamedTuple):
+    """Part of a WHERE clause about the table `documents`."""
+
+    sql: str = "1"
+    values: Sequence[object] = ()
+    bars_only_restricted: bool = False
+
+    def __and__(self, other: "Condition") -> "Condition":
+        return Condition(f"({self.sql}) AND ({other.sql})", (*self.values, *other.values))
+
+
+def among(column: str, values: Iterable[object]) -> Condition:
+    return Condition(f"{column} IN (SELECT value FROM json_each(?))", [json.dumps(list(values))])
+
+
+def linked(relation: str, targets: Iterable[str]) -> Condition:
+    """`relation` is "cites", "rule from", "tagged" or "replaced by"."""
+    target = among("target", targets)
+    return Condition(
+        f"documents.number IN (SELECT number FROM links WHERE relation = ? AND {target.sql})",
+        [relation, *target.values],
+    )
+
+
+def allowed_by(filters: Filters) -> Condition:
+    condition = Condition("status != 'deprecated'")
+    if filters.audience is not None:
+        condition &= meant_for(filters.audience)
+    condition = condition._replace(bars_only_restricted=True)  # until more is joined to it
+    if filters.kinds:
+        condition &= among("kind", filters.kinds)
+    if filters.project is not None:
+        condition &= Condition("project IN ('', ?)", [sql_text(filters.project)])
+    if filters.host:
+        condition &= Condition(
+            """host = ? OR EXISTS (
+                SELECT 1 FROM json_each(documents.sources) AS source
+                CROSS JOIN documents AS cited ON cited.id = +source.value WHERE cited.host = ?
+            )""",
+            [sql_text(filters.host)] * 2,
+        )
+    for tag in map(as_tag, filters.tags):
+        tagged = linked("tagged", [tag])
+        condition &= Condition(f"type = ? OR {tagged.sql}", [sql_text(tag), *tagged.values])
+    if filters.since:  # the + keeps SQLite from preferring the index of times to a better one
+        condition &= Condition("+time >= ?", [filters.since.timestamp()])
+    if filters.until:
+        condition &= Condition("+time < ?", [filters.until.timestamp()])
+    return condition
+
+
+def meant_for(audience: Iterable[str]) -> Condition:
+    asking = among("kept_for.value", audience)
+    others = f"SELECT 1 FROM json_each(audience) AS kept_for WHERE NOT {asking.sql}"
+    return Condition(f"audience IS NULL OR NOT EXISTS ({others})", asking.values)
+
+
+def select(db: sqlite3.Connection, condition: Condition) -> dict[int, Document]:
+    """By their number in the index, from old to new."""
+    rows = db.execute(
+        f"SELECT number, {', '.join(Document._fields)} FROM documents JOIN texts USING (number) "
+        f"WHERE {condition.sql} ORDER BY +time, line, number",
+        condition.values,
+    )
+    return {row[0]: _document(row[1:]) for row in rows}
+
+
+def as_tag(written: str) -> str:
+    return written.strip().removeprefix("#").casefold()
+
+
+def sql_text(text: str) -> str:
+    """JSON and file names can hold half a character. SQLite cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _document(row: Sequence[Any]) -> Document:
+    fields = list(row)
+    for place in LIST_PLACES:
+        fields[place] = tuple(json.loads(fields[place])) if fields[place] else ()
+    return Document._make(fields)
 
 
 class File(NamedTuple):
@@ -120,3 +208,107 @@ def _update(db: sqlite3.Connection, workspace: Workspace) -> sqlite3.Connection:
 
         update(db, workspace, changed)
     return db
+
+
+class KeptOpen:
+    """Between reads it is in no transaction, so it holds up neither a writer nor `forget`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._in_use = threading.Lock()
+        self._db: sqlite3.Connection | None = None
+        self._version: object = None
+        # The files as they were when the index last agreed with them.
+        self._agreed: dict[str, File] | None = None
+
+    def __del__(self) -> None:
+        self._close()
+
+    def read(
+        self,
+        work: Callable[[sqlite3.Connection], T],
+        head_start: Callable[[sqlite3.Connection], object],
+    ) -> T:
+        """As `index.read`, which it leaves a second thread, an update and any fault to.
+
+        `head_start` runs before the files are checked for changes, so it may see an old index.
+        """
+        if self._in_use.acquire(blocking=False):
+            try:
+                if db := self._connection():
+                    head_start(db)
+                    if self._is_current(db):
+                        with db:
+                            db.execute("BEGIN")
+                            return work(db)
+            except (OSError, sqlite3.DatabaseError):
+                self._close()
+            finally:
+                self._in_use.release()
+        return read(self._workspace, work)
+
+    def _is_current(self, db: sqlite3.Connection) -> bool:
+        files = indexed_files(self._workspace.paths)
+        if files != self._agreed:
+            self._agreed = None if changed_files(db, files) else files
+        return self._agreed is not None
+
+    def _connection(self) -> sqlite3.Connection | None:
+        """A new one after a change, since reading the map of a shortened file kills a process."""
+        version = version_of(self._workspace.paths.database("index"))
+        if self._db is None or version != self._version:
+            self._close()
+            self._db = index_database(self._workspace).existing(patience=READER_PATIENCE_SECONDS)
+            self._version = version
+        return self._db
+
+    def _close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = self._agreed = None
+
+
+def documents(
+    workspace: Workspace,
+    *,
+    ids: Collection[str] | None = None,
+    session: str | None = None,
+    project: str | None = None,
+    citing: Collection[str] | None = None,
+    kinds: Collection[Kind] | None = None,
+) -> list[Document]:
+    """Those that meet every given condition, from old to new, deprecated ones included.
+
+    `project` is exact, and leaves global memory out. An id may stand in several files. To be sure
+    of the latest changes while other commands run, call `index.refresh` first.
+    """
+    condition = Condition()
+    if ids is not None:
+        condition &= among("id", ids)
+    if session is not None:
+        condition &= Condition("session = ? AND kind = 'message'", [sql_text(session)])
+    if project is not None:
+        condition &= Condition("project = ?", [sql_text(project)])
+    if citing is not None:
+        condition &= linked("cites", citing)
+    if kinds is not None:
+        condition &= among("kind", kinds)
+    return read(workspace, lambda db: list(select(db, condition).values()))
+
+
+def turn_beside(steps: int) -> str:
+    """SQL for the number of the message so many turns after the row of `documents`, or before."""
+    sign, order = (">", "ASC") if steps > 0 else ("<", "DESC")
+    return f"""CASE kind WHEN 'message' THEN (
+        SELECT other.number FROM documents AS other INDEXED BY by_turn
+        WHERE other.session = documents.session
+            AND (other.time, other.line) {sign} (documents.time, documents.line)
+            AND other.host = documents.host AND other.project = documents.project
+        ORDER BY other.time {order}, other.line {order} LIMIT 1 OFFSET {abs(steps) - 1}
+    ) END"""
+
+
+def turns_beside(db: sqlite3.Connection, number: int, steps: Collection[int]) -> list[Document]:
+    columns = ", ".join(map(turn_beside, steps)) or "NULL"
+    numbers = db.execute(f"SELECT {columns} FROM documents WHERE number = ?", [number]).fetchone()
+    return list(select(db, among("number", numbers)).values())

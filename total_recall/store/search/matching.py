@@ -3,15 +3,21 @@
 import json
 import math
 import sqlite3
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from total_recall.core import limits
+from total_recall.core.text.terms import is_unspaced, query_terms
+from total_recall.core.workspace.home import Workspace
 from total_recall.store.database import RESTRICTED
-from total_recall.store.search.database import Condition
+from total_recall.store.document import Document, Filters
+from total_recall.store.search import index
+from total_recall.store.search.index import Condition, allowed_by, among, select
 from total_recall.store.search.question import Question
-from total_recall.store.search.scores import Scores, summed
-from total_recall.store.search.terms import is_unspaced, query_terms
+
+# By each document's number in the index.
+Scores = dict[int, float]
 
 # These bound the work, whatever the query and however large the index.
 _COUNTED_WORDS = 256
@@ -28,6 +34,30 @@ _ALL_ROWS = "CROSS JOIN documents ON number = terms.rowid"
 _RESTRICTED_ROWS = (
     f"LEFT JOIN documents INDEXED BY restricted ON number = terms.rowid AND {RESTRICTED}"
 )
+
+_FOR_EACH_TEXT = 20
+
+
+def summed(parts: Iterable[Scores]) -> Scores:
+    totals: Scores = {}
+    for scores in parts:
+        shared = {
+            number: totals[number] + scores[number] for number in totals.keys() & scores.keys()
+        }
+        totals |= scores
+        totals |= shared
+    return totals
+
+
+def scaled(scores: Scores) -> Scores:
+    """So that the best is 1."""
+    top = max(scores.values(), default=0) or 1
+    return {number: score / top for number, score in scores.items()}
+
+
+def best(scores: Scores, count: int) -> list[int]:
+    """Of two equals, the one indexed later comes first."""
+    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:count]
 
 
 class Matches(NamedTuple):
@@ -162,3 +192,17 @@ def _marked(numbers: set[int]) -> bytearray:
 def _expression(words: str) -> str:
     """Terms hold no quotes, so nothing in a query is an operator."""
     return f'"{words}"*' if len(words) == 1 and is_unspaced(words) else f'"{words}"'
+
+
+def sharing_words(workspace: Workspace, texts: Sequence[str], filters: Filters) -> list[Document]:
+    """The active documents that are most like any of the texts, by their words alone."""
+    allowed = allowed_by(filters) & Condition("status = 'active'")
+
+    def find(db: sqlite3.Connection) -> list[Document]:
+        matcher, numbers = Matcher(db, allowed), set()
+        for text in texts:
+            matches = matcher.match(Question(text, query_terms(text)))
+            numbers.update(best(summed(matches.by_term), _FOR_EACH_TEXT))
+        return list(select(db, among("number", numbers)).values())
+
+    return index.read(workspace, find)

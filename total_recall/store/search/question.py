@@ -11,10 +11,10 @@ from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.dates import find_periods
+from total_recall.core.text.terms import index_terms, query_terms
 from total_recall.core.text.words import STOPWORDS, content_words, words
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.search.database import sql_text
-from total_recall.store.search.terms import index_terms, query_terms
+from total_recall.store.search.index import sql_text
 
 _MOST_PERIODS = 4
 _LONGEST_NAME = 3

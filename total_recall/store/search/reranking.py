@@ -1,5 +1,6 @@
 """Deep recall: a cross-encoder reads the best results, and its verdict joins their score."""
 
+import math
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
@@ -9,14 +10,32 @@ from total_recall.core.text.words import content_words
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embed.model_files import TOKENIZER, LocalModel
 from total_recall.store.document import Document
-from total_recall.store.search.chunks import chunks
-from total_recall.store.search.lookup import turns_beside
+from total_recall.store.search.index import turns_beside
+from total_recall.store.search.matching import Scores
 from total_recall.store.search.question import Question
-from total_recall.store.search.scores import Scores
+
+# Scripts without spaces make a paragraph one word, so characters are limited too.
+_BYTES_PER_WORD = 12
 
 _WEIGHT = 0.5
 _PASSAGE_WORDS = 50
 _LEAD_IN_WORDS = 30
+
+
+def chunks(text: str, most_words: int) -> list[str]:
+    """At least one. They are equally long, so that no stub is left at the end."""
+    words = text.split() or [""]
+    parts = [" ".join(words[part]) for part in _slices(len(words), len(words) / most_words)]
+    return [
+        part[piece]
+        for part in parts
+        for piece in _slices(len(part), len(part.encode()) / (most_words * _BYTES_PER_WORD))
+    ]
+
+
+def _slices(length: int, least_count: float) -> list[slice]:
+    step = math.ceil(length / max(math.ceil(least_count), 1)) or 1
+    return [slice(start, start + step) for start in range(0, length or 1, step)]
 
 
 class Reranker:

@@ -8,9 +8,7 @@ from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.display import counted
 from total_recall.core.text.values import batches
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.progress import progress
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace, progress
 from total_recall.llm.embed.embedder import (
     Embedder,
     has_runtime,
@@ -21,10 +19,9 @@ from total_recall.llm.embed.embedder import (
 from total_recall.llm.embed.model_files import LocalModel
 from total_recall.llm.errors import OverBudget
 from total_recall.store.search import index
-from total_recall.store.search.chunks import chunks
-from total_recall.store.search.database import among
-from total_recall.store.search.reranking import has_deep_extra, reranker_model
-from total_recall.store.search.vectors import VectorFile, vector_file, vector_folder
+from total_recall.store.search.index import among
+from total_recall.store.search.meaning import VectorFile, vector_file, vector_folder
+from total_recall.store.search.reranking import chunks, has_deep_extra, reranker_model
 
 if TYPE_CHECKING:
     from total_recall.llm.embed.embedder import Vectors

@@ -1,17 +1,20 @@
-"""One piece of durable knowledge."""
+"""One piece of durable knowledge, and its id, which is also the name of its file."""
 
 import re
-from collections.abc import Collection, Mapping
+import unicodedata
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from total_recall.core.clock import stamp
 from total_recall.core.origin import Origin
-from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.markers import FORGOTTEN, as_outside
-from total_recall.store.vault.slugs import as_slug
+from total_recall.core.text.display import FORGOTTEN, as_outside, digest, one_line, shorten
+
+_MAX_WORDS = 7
+_MAX_BYTES = 60
 
 CATEGORIES = (
     "invariants",
@@ -33,6 +36,25 @@ _CATEGORIES = {
     "habit": "patterns",
     "decision": "decisions",
 }
+
+
+def as_slug(name: str) -> str:
+    """Lower-case letters and digits of any script, joined by hyphens. It cannot name a path."""
+    folded = unicodedata.normalize("NFKC", name).lower().replace("'", "").replace("’", "")
+    kept = (sign if unicodedata.category(sign)[0] in "LMN" else " " for sign in folded)
+    # A mark without a letter, such as the one that follows an emoji, is no word.
+    return "-".join(word for word in "".join(kept).split() if any(map(str.isalnum, word)))
+
+
+def new_slug(title: str, taken: Container[str]) -> str:
+    opening = "-".join(as_slug(title).split("-")[:_MAX_WORDS])
+    clipped = opening.encode()[:_MAX_BYTES].decode(errors="ignore").rstrip("-")
+    return unique(clipped or f"note-{digest(title, length=6)}", taken)
+
+
+def unique(slug: str, taken: Container[str]) -> str:
+    numbered = (slug if number == 1 else f"{slug}-{number}" for number in count(1))
+    return next(name for name in numbered if name not in taken)
 
 
 class Scope(NamedTuple):

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.errors import BadUsage
+from total_recall.core.workspace.files import fingerprint, list_files
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.database import saved_in_index
-from total_recall.store.vault.files import fingerprint, list_files
-from total_recall.store.vault.node import Node
-from total_recall.store.vault.reading import InvalidNode, read_node
-from total_recall.store.vault.slugs import as_slug
+from total_recall.store.vault.node import Node, as_slug
+from total_recall.store.vault.node_file import InvalidNode, read_node
 
 _WARNED_FILES = 5
 
@@ -98,7 +97,7 @@ def find_node(nodes: Iterable[Node], id: str, lister: str = "`total-recall vault
     by_id = {node.id: node for node in nodes}
     found = by_id.get(as_slug(id.removesuffix(".md")))
     if found is None:
-        from total_recall.core.text.spelling import suggestion
+        from total_recall.core.text.values import suggestion
 
         hint = suggestion(id, by_id) or f"; {lister} shows the ids"
         raise BadUsage(f"there is no node {id!r}{hint}")

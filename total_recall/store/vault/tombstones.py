@@ -1,4 +1,4 @@
-"""Content that was rejected for good, known only by its hashes."""
+"""Content that was rejected for good. Only hashes are kept, so each passage has to be tried."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from total_recall.core.clock import stamp
 from total_recall.core.origin import Origin, as_origin, trust
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import count_tokens
-from total_recall.core.text.markers import FORGOTTEN
-from total_recall.core.text.sameness import gist
+from total_recall.core.text.display import FORGOTTEN, count_tokens, digest
+from total_recall.core.text.sentences import sentences
 from total_recall.core.text.values import strings
+from total_recall.core.text.words import gist
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_records
+from total_recall.store.vault.node import Node
 
 # A hash can only be compared whole, so a sentence is tried in parts that end at these.
 _CLAUSE_END = r"(?i)[,;:]\s+|\s[-–]\s|\s*[—()，；：]\s*|\b(?:and|but|because|so|that)\s+"
@@ -21,6 +21,11 @@ _MOST_CLAUSES = 3
 _LEAD_IN_WORDS = 3
 # Shorter parts, such as "Sounds good" or "Next steps", recur in texts that have nothing in common.
 _LEAST_WORDS = 3
+
+# A tombstone is only a hash, so each passage has to be tried. This bounds their number.
+_MOST_SENTENCES = 4
+# A list's or a heading's marker, and a label such as "Asked:".
+_OPENING = r"^[\s#>*-]*(?:\w+(?: \w+)?: +)?"
 
 
 class Rejection(NamedTuple):
@@ -126,3 +131,26 @@ def _hashes(text: str) -> list[str]:
     """The gist also catches small rewordings. The plain form outlives any change to our stemmer."""
     plain = " ".join(text.casefold().split())
     return [digest(form, length=32) for form in dict.fromkeys((plain, gist(text) or plain))]
+
+
+def rejected_passages(tombstones: Tombstones, node: Node) -> list[str]:
+    """The user may quote rejected words. Nobody else may."""
+    is_searched = not node.is_approved and tombstones.path.exists()
+    passages = dict.fromkeys((node.body, *(_passages(node.body) if is_searched else ())))
+    return [passage for passage in passages if tombstones.find(passage)]
+
+
+def _passages(text: str) -> Iterator[str]:
+    yield re.sub(_OPENING, "", text) or text
+    found = [sentence for line in text.split("\n") for sentence in sentences(line)]
+    runs = (
+        " ".join(found[start : start + length])
+        for start in range(len(found))
+        for length in range(1, _MOST_SENTENCES + 1)
+    )
+    for passage in (*text.split("\n\n"), *text.split("\n"), *runs):
+        bare = re.sub(_OPENING, "", passage)
+        if is_distinctive(bare):
+            yield from (passage, bare)
+    for sentence in found:
+        yield from clauses(sentence)

@@ -5,8 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from total_recall.core.clock import parse_time, stamp
-from total_recall.core.text.digest import digest
-from total_recall.core.text.display import one_line
+from total_recall.core.text.display import digest, one_line
 from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan

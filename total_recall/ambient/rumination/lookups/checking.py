@@ -13,12 +13,12 @@ from total_recall.ambient.rumination.lookups.tool import Tool
 from total_recall.ambient.rumination.material import Item
 from total_recall.ambient.sensors.reading import clean
 from total_recall.core.errors import Failure, explain
-from total_recall.core.outside.waiting import Deadline, Job
+from total_recall.core.outside.http import Deadline, Job
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_records
 from total_recall.llm.client import Model
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 from total_recall.store.events.insights import Insight
 
 _NOTHING = "nothing found"

@@ -17,8 +17,8 @@ from total_recall.ambient.sensors.todoist import query_tasks
 from total_recall.core import limits
 from total_recall.core.clock import local_day, local_time
 from total_recall.core.errors import BadSetting, Failure
+from total_recall.core.outside.http import Deadline
 from total_recall.core.outside.programs import find_program
-from total_recall.core.outside.waiting import Deadline
 from total_recall.core.text.display import shorten
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import parse_record

@@ -10,9 +10,8 @@ from urllib.parse import quote
 from total_recall.ambient.rumination.lookups import github
 from total_recall.ambient.rumination.lookups.tool import BadQuery, Tool, plain_words
 from total_recall.core.errors import Failure
-from total_recall.core.outside.http import RequestFailed, request
+from total_recall.core.outside.http import Deadline, RequestFailed, request
 from total_recall.core.outside.programs import find_program, run_program
-from total_recall.core.outside.waiting import Deadline
 from total_recall.core.workspace.home import Workspace
 
 _PLACES_RADIUS_METRES = 10_000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from total_recall.core import limits
 from total_recall.core.errors import Failure
-from total_recall.core.outside.waiting import Deadline
+from total_recall.core.outside.http import Deadline
 
 
 class BadQuery(Failure):

@@ -11,7 +11,7 @@ import recurring_ical_events
 from total_recall.ambient.sensors.calendars.occurrence import UNTITLED, Occurrence, Window, people
 from total_recall.ambient.sensors.reading import clean, unexpected
 from total_recall.core.errors import Failure
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import is_plain_utf8, is_utf16, parse_text, to_text
 from total_recall.core.text.redact import redact, redact_id
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from total_recall.core.text.values import at
 from total_recall.core.workspace.records import Record
-from total_recall.store.events.event import Event
+from total_recall.store.events.bus import Event
 
 
 def without_false_cancellations(events: Iterable[Event], states: Iterable[Record]) -> list[Event]:

@@ -13,7 +13,7 @@ from total_recall.ambient.sensors.mail.message import Mail
 from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.errors import Failure
-from total_recall.core.settings.connectors import Gmail, Mailbox
+from total_recall.core.settings.ambient import Gmail, Mailbox
 from total_recall.core.text.values import number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record

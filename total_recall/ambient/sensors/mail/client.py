@@ -10,7 +10,7 @@ from total_recall.ambient.sensors.mail.message import Mail
 from total_recall.ambient.sensors.sources import mailboxes
 from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.outside.programs import find_program
-from total_recall.core.settings.connectors import Mailbox
+from total_recall.core.settings.ambient import Mailbox
 from total_recall.core.workspace.home import Workspace
 
 Route = Literal["imap", "gog", "himalaya"]

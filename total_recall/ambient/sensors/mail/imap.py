@@ -13,7 +13,7 @@ from total_recall.ambient.sensors.mail.message import Mail, parse_mail
 from total_recall.ambient.sensors.reading import call_seconds, clean
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadSetting, Failure, explain
-from total_recall.core.settings.connectors import Mailbox
+from total_recall.core.settings.ambient import Mailbox
 from total_recall.core.workspace.home import Workspace
 
 # Text comes before attachments, so the start of a mail is enough.

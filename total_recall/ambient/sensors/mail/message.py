@@ -12,7 +12,7 @@ from typing import Literal
 from total_recall.ambient.sensors.reading import clean, strip_html
 from total_recall.core import limits
 from total_recall.core.clock import parse_time
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 
 NO_SUBJECT = "(no subject)"
 # What `kind_of` looks at.

@@ -26,7 +26,7 @@ from total_recall.ambient.sensors.reading import (
     strip_html,
 )
 from total_recall.core.outside.programs import ProgramFailed, run_program
-from total_recall.core.text.digest import digest
+from total_recall.core.text.display import digest
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record

@@ -11,7 +11,7 @@ from total_recall.ambient.sensors.mail.rules import is_time_critical, is_vip, sc
 from total_recall.ambient.sensors.mail.senders import SenderCache
 from total_recall.core import limits
 from total_recall.core.errors import Failure
-from total_recall.core.outside.waiting import Deadline, Job
+from total_recall.core.outside.http import Deadline, Job
 from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Edit

@@ -6,16 +6,15 @@ import click
 
 from total_recall.ambient import reminders
 from total_recall.ambient.sensors.publish import emit
-from total_recall.context.hooks import interrupts
+from total_recall.context.hooks.telling import INTERRUPTS, draft_interrupt
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line
 from total_recall.core.text.encoding import decode, parse_text, read_stream
-from total_recall.core.text.storable import storable
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.text.redact import storable
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL, project_folder
-from total_recall.core.workspace.report import Report
 from total_recall.interfaces.cli.command import FOLDER, Group, Purpose, command
 
 
@@ -50,11 +49,11 @@ def interrupt_command(workspace: Workspace, text: tuple[str, ...], project: str 
             f"TEXT has {len(line):,} characters and the limit is {limits.INTERRUPT_CHARACTERS:,}; "
             "save it to a file, and name the file instead"
         )
-    name, record = interrupts.draft(
+    name, record = draft_interrupt(
         line, GLOBAL if project is None else workspace.project_at(project_folder(project))
     )
     plan = Plan()
-    plan.write_json(workspace.paths.state / interrupts.FOLDER / name, record)
+    plan.write_json(workspace.paths.state / INTERRUPTS / name, record)
     workspace.commit(plan)
     return Report("Your agent will see it with the next prompt.", record)
 

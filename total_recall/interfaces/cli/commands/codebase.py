@@ -11,8 +11,7 @@ from total_recall.codebase.wiki.finding import search_pages
 from total_recall.codebase.wiki.pages import list_outdated, show_page
 from total_recall.codebase.wiki.tables import wiki_tree
 from total_recall.core import limits
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command
 
 if TYPE_CHECKING:

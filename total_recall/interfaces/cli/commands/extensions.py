@@ -13,9 +13,8 @@ import click
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import NotText, decode, parse_text
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import GLOBAL, project_folder
-from total_recall.core.workspace.report import Report
 from total_recall.extensions.commands import manage, reports
 from total_recall.extensions.decisions.question import pose
 from total_recall.extensions.decisions.recording import decide

@@ -14,9 +14,8 @@ from total_recall.agents.instruction_files import AGENTS
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import find_fault
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import as_folder
-from total_recall.core.workspace.report import Report
 from total_recall.interfaces.cli.command import FOLDER, Purpose, command, envelope
 from total_recall.ops.recall import Recaller, filters_for, find_related, with_related
 from total_recall.store.document import KINDS, MODES, Filters, Mode
@@ -144,7 +143,7 @@ def ask_command(
 )
 def why_command(workspace: Workspace, id: str, turns: int) -> Report:
     """Show the messages and events behind a memory."""
-    from total_recall.store.search.provenance import explain_memory
+    from total_recall.ops.why import explain_memory
 
     return explain_memory(workspace, id, turns)
 
@@ -165,7 +164,7 @@ def context_command(
     workspace: Workspace, project: str, budget: int | None, host: str | None
 ) -> Report:
     """Print what an agent should know at the start of a session."""
-    from total_recall.context.session.context import build_context
+    from total_recall.context.session import build_context
 
     folder = as_folder(project)
     tokens = budget or workspace.settings.context.budget_tokens

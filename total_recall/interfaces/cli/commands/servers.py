@@ -10,8 +10,7 @@ from typing import NoReturn
 
 import click
 
-from total_recall.core.workspace.home import Workspace, open_workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace, open_workspace
 from total_recall.interfaces.cli.command import (
     FOLDER,
     Command,
@@ -23,7 +22,7 @@ from total_recall.interfaces.cli.command import (
     wants_json,
 )
 from total_recall.interfaces.hook.main import run
-from total_recall.interfaces.web.tokens import create_token, list_tokens, revoke_token
+from total_recall.ops.tokens import create_token, list_tokens, revoke_token
 
 
 # The launcher calls `run` itself. This gives the help, and serves options put before `hook`.

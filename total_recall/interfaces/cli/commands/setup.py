@@ -11,9 +11,7 @@ from total_recall.agents.wiring.hosts import WIRINGS, installed
 from total_recall.agents.wiring.outcome import report
 from total_recall.agents.wiring.remote_mcp import Brain, parse_brain
 from total_recall.core.errors import BadUsage
-from total_recall.core.workspace.create import create
-from total_recall.core.workspace.home import Workspace, open_workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace, create, open_workspace
 from total_recall.interfaces.cli.command import (
     GivenPath,
     Purpose,
@@ -22,9 +20,9 @@ from total_recall.interfaces.cli.command import (
     is_dry_run,
     wants_json,
 )
-from total_recall.ops.connect.commands import connect, connect_remotely, disconnect
-from total_recall.ops.schedule.install import install, remove, show
-from total_recall.ops.upkeep.following import follow_commits
+from total_recall.ops.connect import connect, connect_remotely, disconnect
+from total_recall.ops.following import follow_commits
+from total_recall.ops.schedule.cron import install, remove, show
 
 _NEXT = """
 Next:
@@ -174,9 +172,9 @@ def status_command(workspace: Workspace) -> Report:
 )
 def usage_command(workspace: Workspace, days: int) -> Report:
     """Show what models cost: Total Recall's calls, and your agents' own."""
-    from total_recall.ops.usage.usage import usage
+    from total_recall.ops.usage import report_usage
 
-    return usage(workspace, days)
+    return report_usage(workspace, days)
 
 
 @command("schedule", Purpose.SCHEDULE, writes=True, needs_workspace=False)
@@ -200,7 +198,7 @@ def run_command(workspace: Workspace, once: bool) -> Report:
     """Run the stages on their schedule, without cron."""
     # A dry run moves no cursor, so every pass after the first would repeat it and its cost.
     if once or workspace.dry_run:
-        from total_recall.ops.schedule.once import run_once
+        from total_recall.ops.schedule.runner import run_once
 
         return run_once(workspace, None if wants_json() else click.echo)
     from total_recall.ops.schedule.runner import run_until_stopped

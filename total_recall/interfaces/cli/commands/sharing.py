@@ -7,12 +7,11 @@ from pathlib import Path
 import click
 
 from total_recall.core.errors import BadUsage
-from total_recall.core.workspace.home import Workspace
-from total_recall.core.workspace.report import Report
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command, wants_json
-from total_recall.ops.forget.command import forget
+from total_recall.ops.forget import forget
 from total_recall.ops.sync.importing import import_file
-from total_recall.sharing.exporting import export_as_list, export_to_file, export_to_stream
+from total_recall.sharing.exchange import export_as_list, export_to_file, export_to_stream
 from total_recall.store.erase.reach import Request
 from total_recall.store.vault.tombstones import BY_USER
 
@@ -38,7 +37,7 @@ def forget_command(
     yes: bool,
 ) -> Report:
     """Erase a memory from every file, with all that was made from it. There is no undo."""
-    from total_recall.ops.projects.commands import projects_within  # `--help` loads every command
+    from total_recall.ops.projects import projects_within  # `--help` loads every command
 
     projects = projects_within(workspace, project) if project else ()
     request = Request(ids, query.strip(), session, projects)
@@ -82,7 +81,7 @@ def import_command(workspace: Workspace, file: Path, project: str | None) -> Rep
 @command("projects", Purpose.MEMORY)
 def _list(workspace: Workspace) -> Report:
     """Each project that has memory, with the folders in which it was seen."""
-    from total_recall.ops.projects.commands import list_projects  # `--help` loads every command
+    from total_recall.ops.projects import list_projects  # `--help` loads every command
 
     return list_projects(workspace)
 
@@ -92,7 +91,7 @@ def _list(workspace: Workspace) -> Report:
 @click.argument("into", type=PATH)
 def _join(workspace: Workspace, project: str, into: str) -> Report:
     """Make PROJECT a part of INTO. Each is a folder, or a name that `projects list` shows."""
-    from total_recall.ops.projects.commands import join_projects
+    from total_recall.ops.projects import join_projects
 
     return join_projects(workspace, project, into)
 
@@ -101,7 +100,7 @@ def _join(workspace: Workspace, project: str, into: str) -> Report:
 @click.argument("project", type=PATH)
 def _split(workspace: Workspace, project: str) -> Report:
     """Part what was joined or renamed, or give one clone a memory of its own."""
-    from total_recall.ops.projects.commands import split_project
+    from total_recall.ops.projects import split_project
 
     return split_project(workspace, project)
 

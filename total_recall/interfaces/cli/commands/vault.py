@@ -6,12 +6,11 @@ import click
 
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import parse_text, read_stream, require_text
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import project_folder
-from total_recall.core.workspace.report import Report
 from total_recall.core.workspace.undo import undo
 from total_recall.interfaces.cli.command import FOLDER, Group, Purpose, command
-from total_recall.memory.lessons.report import report_errors
+from total_recall.memory.lessons import report_errors
 from total_recall.memory.observer.observe import learn_from_commands
 from total_recall.ops.nodes import (
     check_vault,

@@ -5,9 +5,9 @@ from pathlib import Path
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from total_recall.interfaces.web.dashboard import correcting, memory, models, review, today
+from total_recall.interfaces.web.dashboard import memory, models, review, today
 from total_recall.interfaces.web.dashboard.pages import error_page
-from total_recall.interfaces.web.refusals import Refusal
+from total_recall.interfaces.web.site import Refusal
 
 __all__ = ["error_page", "router"]
 
@@ -19,7 +19,7 @@ _TYPES = {
 }
 
 router = APIRouter()
-for part in (today, memory, correcting, review, models):
+for part in (today, memory, review, models):
     router.include_router(part.router)
 
 

@@ -1,27 +1,45 @@
-"""Memory: search, the timeline, one memory, and the conversation behind it."""
+"""Memory: search, the timeline, one memory with its conversation, and the forms that correct it.
+
+Each form carries the version of what its page showed.
+"""
 
 import sqlite3
 from collections import Counter
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal, NamedTuple
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Form
 from starlette.responses import Response
 
 from total_recall.core import limits
-from total_recall.core.errors import naming
+from total_recall.core.errors import ChangedMeanwhile, Failure, naming
+from total_recall.core.text.display import counted, digest
 from total_recall.core.workspace.home import Workspace
-from total_recall.interfaces.web.dashboard import browsing
-from total_recall.interfaces.web.dashboard.filters import project_name
-from total_recall.interfaces.web.dashboard.pages import Page, ThisVisit, Visit
-from total_recall.interfaces.web.dashboard.trail import find_memory, trail_of
-from total_recall.interfaces.web.refusals import Refusal
-from total_recall.interfaces.web.site import ThisSite
+from total_recall.core.workspace.records import Record
+from total_recall.interfaces.web.dashboard.pages import Page, ThisVisit, Visit, project_name
+from total_recall.interfaces.web.site import Refusal, ThisSite
+from total_recall.ops.forget import forget, listed, reach_of
+from total_recall.ops.nodes import revise_node, text_version, verify_node
+from total_recall.ops.notes import revise_note, verify_note
 from total_recall.ops.recall import filters_for
+from total_recall.ops.why import explain_memory
 from total_recall.store.document import KINDS, Document, Filters, Kind
+from total_recall.store.erase.reach import Reach, Request
+from total_recall.store.kinds.kind import TRACE
 from total_recall.store.search import index
-from total_recall.store.search.database import allowed_by
-from total_recall.store.vault.node import Node
+from total_recall.store.search.index import (
+    Condition,
+    allowed_by,
+    among,
+    documents,
+    select,
+    turns_beside,
+)
+from total_recall.store.vault.node import Node, title_of
 from total_recall.store.vault.store import Vault
+from total_recall.store.vault.tombstones import BY_USER
+
+_TURNS_AROUND = (-2, -1, 1, 2)
 
 router = APIRouter(prefix="/memory")
 
@@ -30,6 +48,113 @@ _TURNS = 50
 _SOURCES = 10
 # Messages outnumber the rest by far, so the timeline shows them only when asked.
 _LEARNED = tuple(kind for kind in KINDS if kind != "message")
+
+Field = Annotated[str, Form()]
+
+
+def count_kinds(db: sqlite3.Connection, allowed: Condition) -> Counter[str]:
+    sql = f"SELECT kind, count(*) FROM documents WHERE {allowed.sql} GROUP BY kind"
+    return Counter(dict(db.execute(sql, allowed.values).fetchall()))
+
+
+def known_projects(db: sqlite3.Connection) -> list[str]:
+    rows = db.execute("SELECT DISTINCT project FROM documents WHERE project != ''")
+    return sorted(project for (project,) in rows)
+
+
+def newest(db: sqlite3.Connection, allowed: Condition, start: int, size: int) -> list[Document]:
+    return _slice(db, allowed, "time DESC, number DESC", start, size)
+
+
+class Conversation:
+    """All the messages of one message's session."""
+
+    def __init__(self, db: sqlite3.Connection, message: Document) -> None:
+        self._db = db
+        self._message = message
+        self._own = Condition(
+            "session = ? AND kind = 'message' AND host = ? AND project = ?",
+            (message.session, message.host, message.project),
+        )
+
+    def length(self) -> int:
+        return self._count(self._own)
+
+    def place(self) -> int:
+        """How many come before the message."""
+        earlier = Condition("(time, line) < (?, ?)", (self._message.time, self._message.line))
+        return self._count(self._own & earlier)
+
+    def turns(self, start: int, size: int) -> list[Document]:
+        return _slice(self._db, self._own, "time, line", start, size)
+
+    def _count(self, which: Condition) -> int:
+        sql = f"SELECT count(*) FROM documents WHERE {which.sql}"
+        return int(self._db.execute(sql, which.values).fetchone()[0])
+
+
+def excerpts(db: sqlite3.Connection, ids: Iterable[str]) -> list[list[Document]]:
+    """Messages with the turns around them. Those that stand close together share an excerpt."""
+    found: list[set[Document]] = []
+    for number, message in select(db, among("id", ids)).items():
+        turns = {message, *turns_beside(db, number, _TURNS_AROUND)}
+        if overlapping := next((excerpt for excerpt in found if excerpt & turns), None):
+            overlapping |= turns
+        else:
+            found.append(turns)
+    return [sorted(turns, key=lambda turn: (turn.time, turn.line)) for turns in found]
+
+
+def _slice(
+    db: sqlite3.Connection, which: Condition, order: str, start: int, size: int
+) -> list[Document]:
+    sql = f"SELECT number FROM documents WHERE {which.sql} ORDER BY {order} LIMIT ? OFFSET ?"
+    numbers = [number for (number,) in db.execute(sql, [*which.values, size, start])]
+    found = select(db, among("number", numbers))
+    return [found[number] for number in numbers]
+
+
+class Trail(NamedTuple):
+    # The ids of the messages behind it, however many notes lie between. A message is its own.
+    messages: list[str]
+    # Events, web pages, and what is no longer in memory.
+    others: list[Record]
+    # Other memories, by the name of their link to it.
+    related: dict[str, list[Document]]
+
+
+def find_memory(workspace: Workspace, id: str, field: str = "id") -> Document:
+    found = documents(workspace, ids=[id])
+    if not found:
+        raise Refusal(404, "no memory has this id; it may have been forgotten", field)
+    return found[-1]
+
+
+def trail_of(workspace: Workspace, memory: Document) -> Trail:
+    why = explain_memory(workspace, memory.id, 0).data
+    behind = {step["id"]: step for step in _evidence(why)}.values()
+    links = {
+        "successors": why["successors"],
+        "predecessors": why.get("predecessors", []),
+        "evidence": [step for step in behind if step is not why and step["kind"] != "message"],
+        "citing": why["cited_by"],
+    }
+    ids = [step["id"] for steps in links.values() for step in steps]
+    found = {document.id: document for document in documents(workspace, ids=ids)}
+    return Trail(
+        [step["id"] for step in behind if step["kind"] == "message"],
+        [step for step in behind if step["kind"] not in KINDS],
+        {
+            link: [found[step["id"]] for step in steps if step["id"] in found]
+            for link, steps in links.items()
+        },
+    )
+
+
+def _evidence(step: Record) -> Iterator[Record]:
+    yield step
+    for source in step.get("evidence", ()):
+        yield from _evidence(source)
 
 
 @router.get("")
@@ -50,7 +175,7 @@ def memory(
             )
     else:
         page, counts = index.read(workspace, lambda db: _timeline(visit, db, filters))
-    projects = index.read(workspace, browsing.projects, quiet=True)
+    projects = index.read(workspace, known_projects, quiet=True)
     return visit.show(
         "memory",
         page=page,
@@ -76,7 +201,7 @@ def item(visit: ThisVisit, id: str) -> Response:
         node=node,
         trail=trail,
         cited=cited,
-        excerpts=index.read(workspace, lambda db: browsing.excerpts(db, cited.rows)),
+        excerpts=index.read(workspace, lambda db: excerpts(db, cited.rows)),
         others=visit.paged(trail.others, _SOURCES, "sources"),
         related={link: visit.paged(each, _SOURCES, link) for link, each in trail.related.items()},
         can_edit=found.kind in ("node", "observation"),
@@ -94,7 +219,7 @@ def conversation(visit: ThisVisit, id: str, behind: str = "") -> Response:
     citing = find_memory(workspace, behind, "behind") if behind else message
 
     def read(db: sqlite3.Connection) -> Page:
-        talk = browsing.Conversation(db, message)
+        talk = Conversation(db, message)
         own = talk.place() // _TURNS + 1
         return visit.fetched(talk.length(), _TURNS, lambda at: talk.turns(at, _TURNS), usual=own)
 
@@ -115,10 +240,10 @@ def _can_verify(found: Document, node: Node | None, citing: list[Document]) -> b
 
 
 def _timeline(visit: Visit, db: sqlite3.Connection, filters: Filters) -> tuple[Page, Counter[str]]:
-    counts = browsing.count_kinds(db, allowed_by(filters._replace(kinds=())))
+    counts = count_kinds(db, allowed_by(filters._replace(kinds=())))
     kinds = filters.kinds or _LEARNED
     allowed, total = allowed_by(filters._replace(kinds=kinds)), sum(counts[one] for one in kinds)
-    return visit.fetched(total, _ROWS, lambda at: browsing.newest(db, allowed, at, _ROWS)), counts
+    return visit.fetched(total, _ROWS, lambda at: newest(db, allowed, at, _ROWS)), counts
 
 
 def _labelled(projects: list[str]) -> dict[str, str]:
@@ -126,3 +251,110 @@ def _labelled(projects: list[str]) -> dict[str, str]:
     names = {project: project_name(project) for project in projects if project}
     uses = Counter(names.values())
     return {project: name if uses[name] == 1 else project for project, name in names.items()}
+
+
+@router.get("/edit")
+def edit_form(visit: ThisVisit, id: str) -> Response:
+    _require_owner(visit)
+    found = _correctable(find_memory(visit.workspace, id))
+    node = node_of(visit.workspace, found)
+    title = node.title if node and node.title != title_of(node.body) else ""
+    text = node.body if node else found.text
+    return visit.show("edit", id=id, current=found, title=title, text=text)
+
+
+@router.post("/edit")
+def edit(visit: ThisVisit, id: Field, seen: Field, text: Field = "", title: Field = "") -> Response:
+    workspace = visit.workspace
+    found = documents(workspace, ids=[id])
+    try:
+        if not found:
+            raise ChangedMeanwhile("id: no memory has it any longer, so nothing was saved")
+        if _correctable(found[-1]).kind == "node":
+            saved = revise_node(workspace, id, text, title, seen).data
+        else:
+            saved = revise_note(workspace, found[-1], text, seen).data
+    except Failure as error:
+        current = found[-1] if found else None
+        has_changed = current and text_version(current.text) != seen
+        typed = {"id": id, "title": title, "text": text}
+        return visit.show("edit", error, current=current, has_changed=has_changed, **typed)
+    return visit.done(_told("Saved", saved), "/memory/item", id=saved["id"])
+
+
+@router.post("/verify")
+def verify_memory(visit: ThisVisit, id: Field, seen: Field) -> Response:
+    workspace = visit.workspace
+    found = _correctable(find_memory(workspace, id))
+    if found.kind == "node":
+        told, node = "Verified", verify_node(workspace, id, seen).data
+    else:
+        told = "Verified, and kept in the vault"
+        node = verify_note(workspace, found, seen).data
+    return visit.done(_told(told, node), "/memory/item", id=node["id"])
+
+
+@router.get("/forget")
+def forget_form(visit: ThisVisit, id: str) -> Response:
+    _require_owner(visit)
+    find_memory(visit.workspace, id)
+    return _what_will_go(visit, id)
+
+
+@router.post("/forget")
+def forget_memory(
+    visit: ThisVisit, id: Field, seen: Field, reject: Annotated[bool, Form()] = False
+) -> Response:
+    def check(reach: Reach) -> None:
+        if _version(reach) != seen:
+            raise ChangedMeanwhile("what would go has changed, so nothing was erased; look again")
+
+    try:
+        with naming("id"):
+            report = forget(
+                visit.workspace,
+                Request([id]),
+                reject=BY_USER if reject else None,
+                confirm=None,
+                check=check,
+            )
+    except ChangedMeanwhile as error:
+        return _what_will_go(visit, id, error, reject)
+    visit.workspace.warnings += report.errors
+    files = counted(report.data["files"], "file")
+    return visit.done(f"Forgotten. It was erased from {files}.", "/memory")
+
+
+def _what_will_go(
+    visit: Visit, id: str, refused: Failure | None = None, reject: bool = False
+) -> Response:
+    reach = reach_of(visit.workspace, Request([id]))
+    rows = [
+        (item, reach.rest_of(item)) for item in listed([*reach.removed, *reach.cut]) if item.text
+    ]
+    page, seen = visit.paged(rows, _ROWS), _version(reach)
+    return visit.show("forget", refused, id=id, rows=rows, page=page, seen=seen, reject=reject)
+
+
+def _version(reach: Reach) -> str:
+    said = (item for item in (*reach.removed, *reach.cut) if item.kind != TRACE)
+    return digest(*sorted({f"{item.id} {item.text}" for item in said}))
+
+
+def _correctable(found: Document) -> Document:
+    if found.kind not in ("node", "observation"):
+        raise Refusal(400, "only notes and vault entries can be edited or verified", "id")
+    return found
+
+
+def _require_owner(visit: Visit) -> None:
+    if not visit.can_write:
+        raise Refusal(403, "this session is read-only; use the link from `total-recall serve`")
+
+
+def _told(opening: str, outcome: Record) -> str:
+    if outcome.get("conflicts"):
+        return f"{opening}. It contradicts another memory; see Review."
+    if replaced := outcome.get("supersedes"):
+        return f"{opening}. It replaces {counted(len(replaced), 'memory', 'memories')}."
+    return f"{opening}."

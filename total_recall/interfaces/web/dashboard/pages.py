@@ -1,26 +1,178 @@
-"""What every page shares: its template, its paged lists, and the message after an action."""
+"""What every page shares: template filters, paged lists, and the message after an action.
+
+A filter gives plain text and never markup, so all of it gets escaped.
+"""
 
 import math
+import re
 import secrets
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from datetime import date, datetime
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import jinja2
 from fastapi import Depends, Request
+from jinja2 import pass_context
+from jinja2.runtime import Context
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from total_recall.core.clock import ago as time_ago
+from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import counted
 from total_recall.core.text.redact import redact
-from total_recall.interfaces.web.dashboard import filters
-from total_recall.interfaces.web.refusals import Refusal
-from total_recall.interfaces.web.site import Opened, Visitor
+from total_recall.interfaces.web.site import Opened, Refusal, Visitor
+from total_recall.ops.nodes import text_version
+from total_recall.ops.spending import dollars
+from total_recall.store.document import Document, Hit
+from total_recall.store.search.display import who
+
+KIND_NAMES = {
+    "message": "Message",
+    "observation": "Note",
+    "node": "Vault entry",
+    "insight": "Insight",
+    "daily-note": "Daily note",
+    "event": "Event",
+    "topic": "Research topic",
+}
+_HOST_NAMES = {"openclaw": "OpenClaw", "vscode": "VS Code"}
+_NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
+_CATEGORY_NAMES = {"invariants": "rule"}
+# Printable ASCII, or a mark that reorders text could make a link read as another.
+_ADDRESS = r"(?i)\b(https?://(?:(?![<>\"'`])[!-~])*[a-z0-9/#=])"
 
 _NOTICE = "notice"
+
+
+def sentence(message: str) -> str:
+    """A message of the command line, as a page says it. A field's name keeps its case."""
+    opening = message if re.match(r"\S+:|\w+[._]\w", message) else message[:1].upper() + message[1:]
+    return opening if opening.endswith((".", "?", "!")) else f"{opening}."
+
+
+def brief(text: str, characters: int = 300) -> str:
+    line = " ".join(text[: characters * 4].split())
+    return line if len(line) <= characters else f"{line[:characters].rstrip()}…"
+
+
+def folded(text: str, characters: int) -> tuple[str, str]:
+    """The opening of a long text, and the rest."""
+    if len(text) <= characters * 1.2:
+        return text, ""
+    end = text.rfind(" ", characters // 2, characters) + 1 or characters
+    return text[:end], text[end:]
+
+
+def around_addresses(text: str) -> list[str]:
+    """Every second piece is a web address."""
+    return re.split(_ADDRESS, text)
+
+
+def around_matches(hit: Hit) -> list[str]:
+    """Every second piece matches the query."""
+    cuts = [0, *(cut for span in hit.highlights for cut in span), len(hit.snippet)]
+    return [hit.snippet[start:end] for start, end in pairwise(cuts)]
+
+
+def without_id(quotation: str) -> str:
+    return re.sub(r" \([mo]-\w+\)$", "", quotation)
+
+
+def kind_name(memory: Document) -> str:
+    name = KIND_NAMES[memory.kind]
+    if memory.kind == "node":
+        return f"Vault {_CATEGORY_NAMES.get(memory.type, memory.type.removesuffix('s'))}"
+    if memory.kind == "message":
+        return f"{name} in {host_name(memory.host)}"
+    return f"{name}, {memory.type}" if memory.type else name
+
+
+def host_name(host: str) -> str:
+    return _HOST_NAMES.get(host) or host.replace("-", " ").title() or "Chat"
+
+
+def project_name(project: str) -> str:
+    return project.rstrip("/").rpartition("/")[2] or project
+
+
+def figure(number: float) -> str:
+    return f"{number:,.0f}"
+
+
+def compact(number: float) -> str:
+    size, letter = (1e6, "M") if number >= 999_500 else (1e3, "k") if number >= 1e3 else (1, "")
+    return f"{float(f'{number / size:.3g}'):,g}{letter}"
+
+
+def percent(share: float) -> str:
+    return f"{min(max(share, 0), 1):.2%}"
+
+
+def short_date(day: date) -> str:
+    return f"{day.day} {day:%b}"
+
+
+@pass_context
+def speaker(context: Context, message: Document) -> str:
+    return who(context["workspace"], message)
+
+
+@pass_context
+def day(context: Context, time: datetime | None) -> str:
+    if time is None:
+        return "Undated"
+    then, today = _local(context, time).date(), _local(context, context["now"]).date()
+    year = "" if then.year == today.year else f" {then.year}"
+    return _NEAR_DAYS.get((then - today).days) or short_date(then) + year
+
+
+@pass_context
+def moment(context: Context, time: datetime | None, lower: bool = False) -> str:
+    text = f"{day(context, time)} at {clock(context, time)}" if time else "Undated"
+    return text[0].lower() + text[1:] if lower else text
+
+
+@pass_context
+def clock(context: Context, time: datetime) -> str:
+    return f"{_local(context, time):%H:%M}"
+
+
+@pass_context
+def weekday(context: Context, time: datetime | None) -> str:
+    return f"{_local(context, time):%A}" if time else ""
+
+
+@pass_context
+def ago(context: Context, time: datetime | None) -> str:
+    return time_ago(time, context["now"])
+
+
+@pass_context
+def by_day(context: Context, memories: Iterable[Document]) -> list[list[Document]]:
+    return [list(same) for _, same in groupby(memories, lambda one: day(context, one.timestamp))]
+
+
+def _local(context: Context, time: datetime) -> datetime:
+    return time.astimezone(context["workspace"].zone)
+
+
+_PLAIN = (sentence, brief, folded, around_addresses, around_matches, without_id, redact)
+_NAMES = (kind_name, host_name, project_name, speaker)
+_FIGURES = (figure, compact, dollars, percent)
+_TIMES = (parse_time, short_date, day, moment, clock, weekday, ago, by_day)
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    **{each.__name__: each for each in (*_PLAIN, *_NAMES, *_FIGURES, *_TIMES)},
+    "version": text_version,
+    "quoted": quote,
+}
 
 
 class Page(NamedTuple):
@@ -126,5 +278,5 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(address=address, counted=counted, kind_names=filters.KIND_NAMES)
-_templates.filters.update(filters.FILTERS)
+_templates.globals.update(address=address, counted=counted, kind_names=KIND_NAMES)
+_templates.filters.update(FILTERS)

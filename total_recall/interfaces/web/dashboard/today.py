@@ -17,14 +17,12 @@ from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.interfaces.web.dashboard.pages import ThisVisit, Visit
-from total_recall.ops.doctor.stages import is_overdue
-from total_recall.ops.doctor.status import status
+from total_recall.ops.doctor.status import is_overdue, status
 from total_recall.ops.review import open_disputes, waiting_proposals
 from total_recall.ops.schedule.table import Job, jobs_for
-from total_recall.store.buffer.contents import gather
-from total_recall.store.drafts import waiting_drafts
-from total_recall.store.events.history import History
-from total_recall.store.events.insights import Insight
+from total_recall.store.events.buffer import gather
+from total_recall.store.events.insights import History, Insight
+from total_recall.store.events.reminders import waiting_drafts
 
 router = APIRouter()
 

@@ -1,1 +1,0 @@
-"""Selections of memory that fit a budget."""

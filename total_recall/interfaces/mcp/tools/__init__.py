@@ -1,1 +1,0 @@
-"""What an agent can do with memory, as plain functions that know no protocol."""

@@ -1,1 +1,0 @@
-"""Private, like every folder here. Import `Memory` and `Result` from `total_recall` itself."""

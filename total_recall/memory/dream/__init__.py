@@ -1,1 +1,0 @@
-"""The nightly pass over working memory, and the proposals that it leaves for the user."""

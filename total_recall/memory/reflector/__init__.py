@@ -1,1 +1,0 @@
-"""Consolidates working memory by operations on ids."""

@@ -1,1 +1,0 @@
-"""Connects agents and disconnects them."""

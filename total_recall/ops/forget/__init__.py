@@ -1,1 +1,0 @@
-"""Erases from the store, and from every copy that other packages have made."""

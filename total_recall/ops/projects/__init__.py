@@ -1,1 +1,0 @@
-"""Follows repositories, and moves a project's memory."""

@@ -1,1 +1,0 @@
-"""What runs before and after every command, and the helper that hooks start."""

@@ -1,1 +1,0 @@
-"""What models cost: our own calls, and those of the user's agents."""

@@ -1,1 +1,0 @@
-"""The preconscious buffer: the few things that an agent should have in mind now."""

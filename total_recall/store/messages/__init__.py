@@ -1,1 +1,0 @@
-"""The archive of everything that was said."""
