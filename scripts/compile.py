@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from total_recall.agents.instruction_files import AGENTS
+from total_recall.agents.hosts import AGENTS
 from total_recall.context.instructions.stage import check_rules, compile_rules, remove_rules
 from total_recall.context.instructions.targets import Request
 from total_recall.core.errors import BadUsage

@@ -13,8 +13,8 @@ import json5
 import pytest
 import yaml
 
-from total_recall.agents.hook_events import EVENTS
-from total_recall.agents.wiring.hosts import WIRINGS
+from total_recall.agents.hooks import PROTOCOLS
+from total_recall.agents.hosts import WIRINGS
 
 KEY = "sk-made-up-0123456789"
 OWN_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
@@ -138,7 +138,9 @@ def test_commands_are_absolute_and_quoted(cli, home):
         ("gemini", ".gemini/settings.json", 1e4),
     ):
         hooks = load(home, name)["hooks"]
-        assert {event: group.get("matcher", "") for event, [group] in hooks.items()} == EVENTS[host]
+        assert {event: group.get("matcher", "") for event, [group] in hooks.items()} == PROTOCOLS[
+            host
+        ].events
         [hook] = hooks["SessionStart"][0]["hooks"]
         assert shlex.split(hook["command"]) == [
             program(home),
@@ -223,7 +225,7 @@ def test_without_a_name_it_shows_its_plan(cli, home):
     put(home, {".codex/config.toml": "", ".gemini/antigravity/x": ""})
     before = outside(home)
     assert "add --yes" in cli.ok("connect")
-    assert list(cli.data("connect")["notes"]) == ["codex", "antigravity"]
+    assert list(cli.data("connect")["notes"]) == ["antigravity", "codex"]
     assert outside(home) == before
     assert "/hooks" in cli.ok("connect", "--yes")
     assert "hooks" in load(home, ".codex/hooks.json")

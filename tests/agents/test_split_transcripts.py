@@ -13,7 +13,7 @@ from machines import Machine
 from parsers import PARSERS
 from properties import examples, texts
 
-from total_recall.agents.transcripts import HOSTS
+from total_recall.agents.hosts import HOSTS
 from total_recall.core.text.encoding import Saved
 from total_recall.core.workspace.records import to_jsonl
 

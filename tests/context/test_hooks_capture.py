@@ -8,7 +8,7 @@ import time
 import pytest
 from hook_client import HOOK, Agent, run_hook, settle, wait_for_helper_to_leave
 
-from total_recall.agents.hook_events import EVENTS
+from total_recall.agents.hooks import PROTOCOLS
 from total_recall.core.workspace.disk import locked
 
 DECISION = "We decided to use Postgres for billing."
@@ -97,7 +97,7 @@ def test_a_locked_store_holds_up_no_hook_and_loses_nothing(cli, home):
     with locked(locks / "write.lock"), locked(locks / "index-writer.lock"):
         printed = {
             name: run_hook("claude-code", input=agent.event(name)).stdout
-            for name in EVENTS["claude-code"]
+            for name in PROTOCOLS["claude-code"].events
         }
         assert b"Fridays" in printed["SessionStart"]
         while "locked" not in home.read("logs/hook.log"):

@@ -10,7 +10,7 @@ import zstandard
 from conftest import NOW
 from usage_records import claude, codex, counter, gemini, openclaw, turn
 
-from total_recall.agents.transcripts.usage import Tokens
+from total_recall.agents.usage import Tokens
 from total_recall.core.text.display import OWN_CALL
 from total_recall.llm.prices import listing
 from total_recall.ops.usage import list_price

@@ -169,7 +169,7 @@ def test_a_model_that_only_the_shell_knows_of(cli, home, doctor):
 
 
 def test_the_trial_of_hooks_leaves_nothing_that_a_session_would_notice(cli, home, doctor):
-    hosts = ["openclaw", "claude-code", "codex", "gemini", "cursor"]
+    hosts = ["claude-code", "codex", "cursor", "gemini", "openclaw"]
     cli.ok("connect", *hosts)
     cli.ok("remember", "The kiln fires at dawn.")
     cli.ok("interrupt", "The tests are failing")

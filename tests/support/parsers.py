@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 import zstandard
 from transcript_databases import CURSOR_ROWS, EVENT, OPENCLAW_ROWS, database_of, read_store
 
-from total_recall.agents.transcripts import HOSTS, cursor, detect, openclaw
-from total_recall.agents.transcripts.transcript import Transcript
-from total_recall.agents.wiring.editor import Editor, Trace
+from total_recall.agents.editor import Editor, Trace
+from total_recall.agents.hosts import HOSTS, cursor, detect, openclaw
+from total_recall.agents.transcript import Transcript
 from total_recall.ambient.sensors.calendars.ics import read_window
 from total_recall.ambient.sensors.fitbit import read_health_day
 from total_recall.codebase.trees.ignoring import IgnoreFile

@@ -6,8 +6,8 @@ import sqlite3
 
 import zstandard
 
-from total_recall.agents.transcripts import detect, usage
-from total_recall.agents.transcripts.transcript import Transcript
+from total_recall.agents.hosts import USAGES, detect
+from total_recall.agents.transcript import Transcript
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.records import parse_record, to_jsonl
 from total_recall.store.intake import messages_of
@@ -61,7 +61,7 @@ def read_store(path, host, workspace):
         return [each.to_record() for each in messages_of(transcript, host, Projects(workspace), [])]
 
     def requests(transcript):
-        return list(usage.requests(host.NAME, transcript)) if host.NAME in usage.READERS else []
+        return list(USAGES[host.NAME].requests(transcript)) if host.NAME in USAGES else []
 
     found = []
     for read in (messages, requests):

@@ -5,7 +5,7 @@ from pathlib import Path
 import json5
 import pytest
 
-from total_recall.agents.wiring.editor import Editor, Trace
+from total_recall.agents.editor import Editor, Trace
 
 LAYOUTS = [
     "",

@@ -14,7 +14,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from properties import examples, json_values, lines, moments, names, origins, texts, tuples_of
 
-from total_recall.agents.wiring.editor import Editor, Trace
+from total_recall.agents.editor import Editor, Trace
 from total_recall.core.settings.reader import Reader, render_sample
 from total_recall.core.settings.schema import Secret, Section
 from total_recall.core.settings.sections import Settings

@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.agents.hook_events import EVENTS
-from total_recall.agents.transcripts import stores
+from total_recall.agents.hooks import PROTOCOLS
+from total_recall.agents.hosts import AGENTS, stores
 from total_recall.context.budget import Section, fit
 from total_recall.context.hooks.prepared import (
     FORMAT,
@@ -19,7 +19,6 @@ from total_recall.context.hooks.prepared import (
     brief_file,
     head_file,
 )
-from total_recall.context.instructions.loaded import loaded_files, loaded_lines
 from total_recall.context.instructions.selection import holds_in
 from total_recall.context.session import Material, context_heading, context_sections, said
 from total_recall.core import limits
@@ -90,12 +89,14 @@ class Briefs:
     def of(self, project: str, host: str = "", folder: str = "") -> Record:
         """Given a host, it lacks the rules that the host loads in the folder by itself."""
         workspace, place = self._workspace, Path(folder) if folder else None
-        read = loaded_files(workspace.variables, host, place) if place else ()
+        read = AGENTS[host].loaded_files(workspace.variables, place) if place else ()
         sources = versions(top / file.name for top, file in read)
         sections = context_sections(self._material, project, host=host, folder=place)
         return {
             "sources": sources,
-            "loaded": sorted(loaded_lines(workspace.variables, host, place)) if place else None,
+            "loaded": sorted(AGENTS[host].loaded_lines(workspace.variables, place))
+            if place
+            else None,
             "has_rules": self._has_rules,
             "heading": context_heading(workspace.today()),
             "sections": list(map(_saved, fit(sections, workspace.settings.context.budget_tokens))),
@@ -226,7 +227,7 @@ def _head(workspace: Workspace) -> Record:
         "budget": settings.context.budget_tokens,
         "memories_per_prompt": settings.hooks.memories_per_prompt,
         "recall_off": _switched_off(settings.hooks.recall),
-        "lessons_off": _switched_off(settings.hosts) if settings.hooks.lessons else list(EVENTS),
+        "lessons_off": _switched_off(settings.hosts) if settings.hooks.lessons else list(PROTOCOLS),
         "pick_up": settings.sharing.pick_up,
         "excluded": sorted(excluded_patterns(workspace)),
         "known": vars(workspace.known_projects()),
@@ -241,7 +242,7 @@ def _head(workspace: Workspace) -> Record:
 
 
 def _switched_off(section: object) -> list[str]:
-    return [host for host in EVENTS if not getattr(section, host.replace("-", "_"))]
+    return [host for host in PROTOCOLS if not getattr(section, host.replace("-", "_"))]
 
 
 def _sources(workspace: Workspace) -> list[Path]:

@@ -7,8 +7,8 @@ from datetime import date, datetime, timedelta
 from functools import cache, cached_property
 from pathlib import Path
 
+from total_recall.agents.hosts import AGENTS
 from total_recall.context.budget import Section, render
-from total_recall.context.instructions.loaded import loaded_lines
 from total_recall.context.instructions.selection import by_importance, holds_in, line_of, statement
 from total_recall.core import limits
 from total_recall.core.origin import Origin
@@ -158,7 +158,7 @@ def context_sections(
     """Given a host and the folder that it works in, the rules that it loads are left out."""
     workspace, nodes = material.workspace, material.nodes
     today, buffer = workspace.today(), material.buffer.labelled(workspace.now())
-    loaded = loaded_lines(workspace.variables, host, folder) if host and folder else set()
+    loaded = AGENTS[host].loaded_lines(workspace.variables, folder) if host and folder else set()
     knowledge = Knowledge(nodes, project, host, loaded, workspace.now())
     return [
         knowledge.handoff(),

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from total_recall.agents.hooks import GLOBAL_HOSTS
 from total_recall.codebase.trees.walking import is_within, real_path
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import as_outside, one_line
@@ -11,7 +12,6 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.projects import GLOBAL, as_folder, checkout_of
 from total_recall.ops.recall import Recaller
-from total_recall.store.intake import GLOBAL_HOSTS
 from total_recall.store.vault.node import Node, Scope
 from total_recall.store.vault.store import find_node
 

@@ -4,12 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from total_recall.agents.wiring.changes import Changes
-from total_recall.agents.wiring.hosts import WIRINGS, Wiring
-from total_recall.agents.wiring.launcher import own_launcher
-from total_recall.agents.wiring.outcome import Outcome, report
-from total_recall.agents.wiring.parts import Server
-from total_recall.agents.wiring.remote_mcp import Brain
+from total_recall.agents.changes import Changes, Outcome, report
+from total_recall.agents.hosts import WIRINGS
+from total_recall.agents.parts import Brain, Server, Wiring, own_launcher
 from total_recall.context.instructions.stage import compile_rules, remove_rules
 from total_recall.context.instructions.targets import Request
 from total_recall.core.workspace.home import Report, Workspace

@@ -11,7 +11,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from total_recall.agents.transcripts import stores
+from total_recall.agents.hosts import stores
 from total_recall.context.cache import prepare
 from total_recall.context.hooks.prepared import TaskQueue, log, try_lock
 from total_recall.context.hooks.telling import drop_old_sessions

@@ -13,9 +13,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from total_recall.agents.transcripts import stores, usage
-from total_recall.agents.transcripts.transcript import Transcript
-from total_recall.agents.transcripts.usage import Tokens
+from total_recall.agents.hosts import USAGES, stores
+from total_recall.agents.transcript import Transcript
+from total_recall.agents.usage import Request, Tokens
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import explain
 from total_recall.core.text.display import digest, one_line, shorten
@@ -149,7 +149,7 @@ def agents_use(workspace: Workspace, first_day: date) -> list[Use]:
     since = datetime.combine(first_day, time(), workspace.zone).timestamp()
     readings, uses, today = _Readings(workspace), [], workspace.today()
     for store in stores(workspace):
-        if store.name not in usage.READERS:
+        if store.name not in USAGES:
             continue
         found: Record = {}
         for state in readings.of(store.name, store.roots, since):
@@ -184,7 +184,7 @@ class _Readings:
     def of(self, host: str, roots: list[Path], since: float) -> Iterator[Record]:
         """The state of each transcript that changed since then, and of those that it copies."""
         try:
-            paths = [path for root in roots for path in usage.transcripts(host, str(root))]
+            paths = [path for root in roots for path in USAGES[host].find(str(root))]
         except OSError as error:
             self._workspace.warn(f"{explain(error)}; its usage is left out")
             return
@@ -219,7 +219,7 @@ class _Readings:
         if version := self._cursors.unread([path]).get(path):
             try:
                 with Transcript(self._workspace, path, state) as transcript:
-                    for cwd, request in usage.requests(host, transcript):
+                    for cwd, request in USAGES[host].requests(transcript):
                         self._keep(state, cwd, request)
                     transcript.redact_state()
             except (OSError, ValueError, sqlite3.Error) as error:
@@ -229,7 +229,7 @@ class _Readings:
                 self._cursors.advance(path, version, state)
         return state
 
-    def _keep(self, state: Record, cwd: str, request: usage.Request) -> None:
+    def _keep(self, state: Record, cwd: str, request: Request) -> None:
         moment = parse_time(request.time)
         if moment and not (self._is_selective and self._projects.of(cwd) is None):
             row = [int(moment.timestamp()), _shown(request.model), *request.tokens]

@@ -12,9 +12,10 @@ from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property
 from typing import NoReturn
 
-from total_recall.agents.transcripts import HOSTS, Host, chat, detect, packaged_hosts
-from total_recall.agents.transcripts.transcript import TOO_LONG, Transcript
-from total_recall.agents.transcripts.turn import Turn
+from total_recall.agents.hooks import GLOBAL_HOSTS
+from total_recall.agents.hosts import HOSTS, Host, chat, detect, packaged_hosts
+from total_recall.agents.transcript import TOO_LONG, Transcript
+from total_recall.agents.turns import Turn
 from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage, Failure
@@ -40,8 +41,6 @@ _FEW_WORDS = 2
 # What a session's state holds: the number of open spans, and hashes of the words that it hides.
 STATE_KEYS = ("private", "hidden", "hidden_values")
 
-# OpenClaw is one assistant for all of a person's life, whatever folder it runs in.
-GLOBAL_HOSTS = ("openclaw",)
 _FUTURE = timedelta(days=30)
 
 # Right after the install everything is unread, and a new session cannot wait for all of it.

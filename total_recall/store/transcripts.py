@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.agents.transcripts import Host, stores
-from total_recall.agents.transcripts.folders import files_below
+from total_recall.agents.folders import files_below
+from total_recall.agents.hosts import Host, stores
 from total_recall.core.errors import BadUsage, explain
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan

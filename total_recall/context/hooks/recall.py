@@ -7,7 +7,7 @@ import sqlite3
 import time
 from contextlib import closing
 
-from total_recall.agents.hook_input import Event
+from total_recall.agents.hooks import Event
 from total_recall.context.hooks.prepared import NOT_THE_USER
 from total_recall.core import limits
 from total_recall.core.text.display import as_outside, clip_tokens, one_line, without_context

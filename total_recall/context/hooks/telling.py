@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from total_recall.agents.hook_input import Event
+from total_recall.agents.hooks import Event
 from total_recall.context.budget import Section, render
 from total_recall.context.hooks.prepared import NOT_THE_USER, Prepared, TaskQueue, try_lock
 from total_recall.core import limits
@@ -184,9 +184,9 @@ class Telling:
             return ()
         from pathlib import Path
 
-        from total_recall.context.instructions.loaded import loaded_lines
+        from total_recall.agents.hosts import AGENTS
 
-        return loaded_lines(os.environ, host, Path(folder))
+        return AGENTS[host].loaded_lines(os.environ, Path(folder))
 
     def _mark(self, line: str) -> str:
         """The same for the same words, whether they come as a message, a note or a node."""

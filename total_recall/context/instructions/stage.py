@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.agents.instruction_files import AGENTS
+from total_recall.agents.hosts import AGENTS
 from total_recall.context.instructions.targets import (
     Request,
     Target,

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from total_recall.agents.instruction_files import AGENTS, InstructionFile, imports
+from total_recall.agents.hosts import AGENTS
+from total_recall.agents.instructions import InstructionFile, imports
 from total_recall.core.errors import BadSetting, BadUsage, Failure
 from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.home import Workspace
@@ -214,7 +215,7 @@ def _in_project(
         if name in wanted and not agent.project_files:
             raise BadUsage(f"{name} reads no instruction file in a project; leave out --project")
         for target in _files_of(name, folder, agent.project_files, is_wanted=name in wanted):
-            if name == "claude-code" and os.path.isfile(agents_md):
+            if agent.agents_md == "imported" and os.path.isfile(agents_md):
                 target = _beside_agents_md(target, agents_md, top)
             refusal = _refusal(target.path, top)
             yield target._replace(

@@ -2,7 +2,7 @@
 
 import time
 
-from total_recall.agents.hook_input import TRIAL, Event
+from total_recall.agents.hooks import TRIAL, Event
 from total_recall.context.hooks.prepared import Prepared, TaskQueue, log
 from total_recall.context.hooks.telling import Session, Telling
 from total_recall.core import limits
@@ -25,16 +25,14 @@ def answer(root: str, event: Event) -> str:
         _capture(root, event)
     if event.moment in ("", "pause"):
         return ""
-    # OpenClaw keeps nothing of what it is told, and asks again on every turn.
-    names = () if event.host == "openclaw" else (event.session, event.text("agent_id"))
+    names = (event.session, event.text("agent_id")) if event.remembers else ()
     with Session(root, event.host, *names) as session:
         _follow(event, session)
-        # Gemini glues a start's context to the prompt, and drops both when the session resumes.
-        if event.moment == "compaction" or (event.moment, event.host) == ("start", "gemini"):
+        if event.moment == "compaction" or (event.moment == "start" and not event.keeps_start):
             return ""
         wants_context = event.takes_news and _OWED in session.marks
         prepared, is_fresh = _prepared(root, event, wants_context=wants_context)
-        if event.host == "openclaw":  # it reports the end of only some turns
+        if not event.remembers:  # it asks on every turn, and reports the end of only some
             _capture(root, event)
         if prepared.brief:
             text = _tell(event, prepared, session, wants_context=wants_context)
@@ -57,11 +55,11 @@ def _prepare(root: str, event: Event) -> None:
 
 def _follow(event: Event, session: Session) -> None:
     """Note what the event says about the session."""
-    if _has_lost_context(event, session):
+    if event.has_lost_context(session.finds_new):
         # Marks with an @ stand for what happened, not for what the agent has in mind.
         session.marks = {mark for mark in session.marks if mark == _PRIVATE or "@" in mark}
         session.marks.add(_OWED)
-    if event.moment == "start" or (event.host == "gemini" and _BRIEFED not in session.marks):
+    if event.moment == "start" or not (event.keeps_start or _BRIEFED in session.marks):
         session.marks.add(_OWED)
     if "private" in event.text("prompt").lower():
         from total_recall.core.text.redact import without_private
@@ -69,18 +67,6 @@ def _follow(event: Event, session: Session) -> None:
         screened = without_private(event.text("prompt"))
         if screened.hidden or screened.depth:
             session.marks.add(_PRIVATE)
-
-
-def _has_lost_context(event: Event, session: Session) -> bool:
-    if event.moment == "start":
-        return event.text("source") in ("startup", "clear", "compact")
-    # Claude Code and Codex start again after a compaction, and Cursor does not.
-    if event.host != "gemini":
-        return (event.moment, event.host) == ("compaction", "cursor")
-    # Gemini announces one before every request. Only its transcript shows which took place.
-    if event.moment == "prompt":
-        return session.finds_new(b"<state_snapshot>", event.text("transcript_path"))
-    return event.moment == "compaction" and event.text("trigger") == "manual"
 
 
 def _tell(event: Event, prepared: Prepared, session: Session, *, wants_context: bool) -> str:

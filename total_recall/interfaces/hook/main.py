@@ -7,8 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from total_recall.agents.hook_events import EVENTS, reply
-from total_recall.agents.hook_input import OFF_SWITCH
+from total_recall.agents.hooks import OFF_SWITCH, PROTOCOLS, read_event
 from total_recall.context.hooks.prepared import log
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure, explain
@@ -35,18 +34,17 @@ def run(arguments: Sequence[str]) -> None:
 
 
 def _serve(words: list[str], root: str) -> dict[str, object] | None:
-    from total_recall.agents.hook_input import Event, read_payload
     from total_recall.context.hooks.prepared import known_projects
     from total_recall.interfaces.hook.answer import answer
 
-    if len(words) != 1 or words[0] not in EVENTS:
-        raise BadUsage(f"expected one of {', '.join(EVENTS)}, and got {' '.join(words)!r}")
-    event = Event(words[0], read_payload(), known_projects(root))
+    if len(words) != 1 or words[0] not in PROTOCOLS:
+        raise BadUsage(f"expected one of {', '.join(PROTOCOLS)}, and got {' '.join(words)!r}")
+    event = read_event(words[0], known_projects(root))
     if not os.path.isdir(root):
         raise BadUsage(f"there is no workspace at {root}; create it with `total-recall init`")
     # If the settings move this file, the helper refuses instead.
     check_format(root, f"{root}/memory/state/format")
-    return reply(event.host, event.name, answer(root, event))
+    return event.reply(answer(root, event))
 
 
 def _failed(error: BaseException) -> dict[str, object]:

@@ -1,9 +1,8 @@
 """Notes how the agent's commands went, and finds the lessons that apply to them."""
 
 import os
-import re
 
-from total_recall.agents.hook_input import Event
+from total_recall.agents.hooks import Event
 from total_recall.context.hooks.prepared import Prepared
 from total_recall.context.hooks.telling import Session
 from total_recall.core import limits
@@ -12,8 +11,6 @@ from total_recall.store.lessons.signatures import WAITING, command_keys, error_k
 
 _SHELLS = ("Bash", "Shell", "run_shell_command")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "StrReplace", "replace", "write_file")
-# The hooks of the others carry no exit status, so the observer reads their transcripts.
-_HOSTS_WITH_EXIT_STATUS = ("claude-code", "gemini", "cursor")
 
 
 class Tool:
@@ -86,19 +83,5 @@ class Tool:
         is_background = isinstance(given, dict) and (
             given.get("run_in_background") or given.get("is_background")
         )
-        if (
-            event.host not in _HOSTS_WITH_EXIT_STATUS
-            or event.payload.get("is_interrupt")
-            or is_background
-        ):
-            return None
-        written = re.findall(r"(?m)^Exit [Cc]ode:? (\d{1,3})$", self._output)
-        if event.name.lower() == "posttoolusefailure":
-            is_error = event.text("failure_type") == "error"  # not a refusal or a time limit
-            return int(written[0]) if written else 1 if is_error else None
-        if event.host == "gemini":
-            response = event.payload.get("tool_response")
-            is_refused = isinstance(response, dict) and response.get("error")
-            return int(written[-1]) if written else None if is_refused else 0
-        code = re.search(r'"exit_?[Cc]ode": ?(\d{1,3})', event.text("tool_output"))
-        return int(code[1]) if code else 0
+        is_unfinished = event.payload.get("is_interrupt") or is_background
+        return None if is_unfinished else event.exit_status(self._output)

@@ -12,7 +12,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from total_recall.agents.instruction_files import AGENTS
+from total_recall.agents.hosts import AGENTS
 from total_recall.codebase.graph.answers import Asker
 from total_recall.codebase.graph.languages import KINDS, NAMES
 from total_recall.codebase.graph.tables import DEFAULT_DEPTH, code_tree

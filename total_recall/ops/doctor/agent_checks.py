@@ -11,14 +11,18 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from total_recall.agents.hook_input import OFF_SWITCH, TRIAL
-from total_recall.agents.wiring.codex_trust import approvals
-from total_recall.agents.wiring.command_hooks import CommandHooks
-from total_recall.agents.wiring.editor import Editor, Trace
-from total_recall.agents.wiring.hosts import WIRINGS, installed
-from total_recall.agents.wiring.launcher import Launcher, is_runnable, own_launcher
-from total_recall.agents.wiring.parts import Part, Server
-from total_recall.agents.wiring.state import read_connections
+from total_recall.agents.changes import read_connections
+from total_recall.agents.editor import Editor, Trace
+from total_recall.agents.hooks import OFF_SWITCH, TRIAL
+from total_recall.agents.hosts import WIRINGS, installed
+from total_recall.agents.parts import (
+    CommandHooks,
+    Launcher,
+    Part,
+    Server,
+    is_runnable,
+    own_launcher,
+)
 from total_recall.context.hooks.prepared import TaskQueue
 from total_recall.context.hooks.telling import PASSED, STEPS
 from total_recall.core import limits
@@ -36,12 +40,6 @@ from total_recall.ops.doctor.checks import Findings, advice, fault, fault_from, 
 from total_recall.ops.spending import cap_line, caps, cooldowns
 
 _APPROVE = "start Codex, type /hooks and approve them"
-# The file, the setting and the value by which a host runs no hook at all.
-_HOOKS_OFF = {
-    "claude-code": ("settings.json", "disableAllHooks", True),
-    "codex": ("config.toml", "features.hooks", False),
-    "gemini": ("settings.json", "hooksConfig.enabled", False),
-}
 
 _POLL_SECONDS = 0.2
 
@@ -101,12 +99,11 @@ def _examine(workspace: Workspace, host: str, part: Part, text: str) -> Findings
         level = advice if part.label == "skill" else fault
         yield level(f"{host}: {part.label} {state} {part.path}", _connect(host))
     elif isinstance(part, CommandHooks):
-        yield from _switched_off(part) if host in _HOOKS_OFF else ()
-        yield from _codex_approval(part) if host == "codex" else ()
+        yield from _switched_off(part, *part.off) if part.off else ()
+        yield from _unapproved(part)
 
 
-def _switched_off(hooks: CommandHooks) -> Findings:
-    name, setting, value = _HOOKS_OFF[hooks.host]
+def _switched_off(hooks: CommandHooks, name: str, setting: str, value: bool) -> Findings:
     path = hooks.path.with_name(name)
     if at(Editor(path, read_text(path), Trace()).read((), dict), *setting.split(".")) is value:
         yield fault(f"{hooks.host} has all hooks switched off", f"remove {setting} from {path}")
@@ -124,9 +121,9 @@ def _moved(workspace: Workspace, host: str, launchers: Iterable[Launcher]) -> Fi
             yield advice(f"{host} starts another installation, {launcher.program}", _connect(host))
 
 
-def _codex_approval(hooks: CommandHooks) -> Findings:
+def _unapproved(hooks: CommandHooks) -> Findings:
     events: dict[str, list[str]] = {}
-    for event, approval in approvals(hooks).items():
+    for event, approval in hooks.approvals(hooks).items():
         events.setdefault(approval, []).append(event)
     if names := events.get("unapproved"):
         yield fault(f"codex skips hooks that are not approved: {', '.join(names)}", _APPROVE)

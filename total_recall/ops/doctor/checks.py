@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
-from total_recall.agents.transcripts import stores
+from total_recall.agents.hosts import stores
 from total_recall.ambient.channels import enabled_channels, send_test_alert
 from total_recall.ambient.sensors.outages import failing_connectors
 from total_recall.ambient.sensors.sources import enabled_sources

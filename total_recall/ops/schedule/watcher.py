@@ -10,7 +10,7 @@ from pathlib import Path
 
 import watchfiles
 
-from total_recall.agents.transcripts import stores
+from total_recall.agents.hosts import stores
 from total_recall.core.errors import BadUsage, Failure, explain
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Report, Workspace

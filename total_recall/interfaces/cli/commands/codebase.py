@@ -119,7 +119,7 @@ def _code_drop(workspace: Workspace, path: str) -> Report:
 @click.option("--remove", is_flag=True, help="Take it out again.")
 def _code_hook(workspace: Workspace, folder: str, remove: bool) -> Report:
     """Update the index after each commit in a repository."""
-    from total_recall.agents.wiring.launcher import own_launcher
+    from total_recall.agents.parts import own_launcher
     from total_recall.codebase.graph.hook import install_hook, remove_hook
 
     if remove:

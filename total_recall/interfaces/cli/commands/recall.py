@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
-from total_recall.agents.instruction_files import AGENTS
+from total_recall.agents.hosts import AGENTS
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import find_fault

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from total_recall.agents.wiring.hosts import WIRINGS, installed
-from total_recall.agents.wiring.outcome import report
-from total_recall.agents.wiring.remote_mcp import Brain, parse_brain
+from total_recall.agents.changes import report
+from total_recall.agents.hosts import REMOTES, WIRINGS, installed
+from total_recall.agents.parts import Brain, parse_brain
 from total_recall.core.errors import BadUsage
 from total_recall.core.workspace.home import Report, Workspace, create, open_workspace
 from total_recall.interfaces.cli.command import (
@@ -72,8 +72,10 @@ def connect_command(
     workspace = Workspace(root, name="connect", dry_run=is_dry_run())
     workspace.warn_of_settings()
     if brain is not None:
+        if not hosts or not REMOTES.keys() >= set(hosts):
+            raise BadUsage(f"with --brain, name one or more of {', '.join(REMOTES)}")
         secret = sys.stdin.readline(2**16) if token == "-" else token or ""
-        outcome = _go_ahead(workspace, hosts, parse_brain(brain, secret, hosts))
+        outcome = _go_ahead(workspace, hosts, parse_brain(brain, secret))
     elif token is not None:
         raise BadUsage("--token is for a server; give its address with --brain")
     else:

@@ -1,0 +1,238 @@
+"""Each host's hook protocol: the events that it sends, what they mean, and how it is answered.
+
+It stands apart from the hosts' modules because every hook loads it, and must load nothing slow.
+"""
+
+# ruff: noqa: RUF012 (ClassVar would load `typing`)
+
+import json
+import os
+import re
+import select
+import sys
+import time
+from collections.abc import Callable
+
+from total_recall.core import limits
+from total_recall.core.errors import BadUsage
+from total_recall.core.workspace.projects import GLOBAL, KnownProjects
+
+# For an agent that serves as a model, or is run by a script that wants no memory.
+OFF_SWITCH = "TOTAL_RECALL_NO_HOOKS"
+
+# A name of its own, which a version that does not know it ignores.
+TRIAL = "Trial"
+
+# Their conversations are about the user's life, whatever folder they run in.
+GLOBAL_HOSTS = ("openclaw",)
+
+_EXIT_CODE = r"(?m)^Exit [Cc]ode:? (\d{1,3})$"
+
+# Each host's names for the moments that we act on, in lower case.
+_MOMENTS = {
+    "start": ("sessionstart",),
+    "prompt": ("userpromptsubmit", "beforeagent"),
+    "before tool": ("pretooluse",),
+    "after tool": ("posttooluse", "posttoolusefailure", "aftertool"),
+    "pause": ("stop", "afteragent", "sessionend"),
+    "compaction": ("precompact", "precompress"),
+}
+
+
+class Event:
+    """One event, as Claude Code means it. The other hosts' classes say where they differ."""
+
+    host = "claude-code"
+    # The events to register, each with its matcher. An empty matcher is left out.
+    events: dict[str, str] = {
+        "SessionStart": "",
+        "UserPromptSubmit": "",
+        "PreToolUse": "Bash",
+        "PostToolUse": "Bash|Edit|MultiEdit|Write|NotebookEdit",
+        "PostToolUseFailure": "Bash",
+        "Stop": "",
+        "PreCompact": "",
+        "SessionEnd": "",
+    }
+    # Whether the agent still has on its next turn what it is told now.
+    remembers = True
+    # Whether context that is given at the start of a session lasts.
+    keeps_start = True
+
+    def __init__(self, payload: dict[str, object], known: KnownProjects) -> None:
+        self.payload = payload
+        self.name = self.text("hook_event_name")
+        if not self.name:
+            raise BadUsage("the event on stdin has no hook_event_name")
+        self.moment = next((key for key in _MOMENTS if self.name.lower() in _MOMENTS[key]), "")
+        self.session = self.text("conversation_id") or self.text("session_id")
+        roots = payload.get("workspace_roots")
+        folder = str(roots[0]) if isinstance(roots, list) and roots else self.text("cwd")
+        self.folder = "" if "\0" in folder else folder  # no file system would take it
+        self.project = GLOBAL if self.host in GLOBAL_HOSTS else known.project_of(self.folder)
+        place = self.folder if os.path.isabs(self.folder) else ""
+        self.context_key = (self.project, self.host, place)
+
+    @property
+    def takes_answer(self) -> bool:
+        return True
+
+    @property
+    def takes_news(self) -> bool:
+        return self.moment in ("start", "prompt")
+
+    def reply(self, text: str) -> dict[str, object] | None:
+        """None stands for no output."""
+        output = {"hookEventName": self.name, "additionalContext": text}
+        return {"hookSpecificOutput": output} if text else None
+
+    def has_lost_context(self, finds_new: Callable[[bytes, str], bool]) -> bool:
+        """`finds_new` tells whether a transcript has gained a sign since the last look."""
+        return self.moment == "start" and self.text("source") in ("startup", "clear", "compact")
+
+    def exit_status(self, output: str) -> int | None:
+        """Of a tool. None if the event does not say, or the command did not run to its end."""
+        if self.name.lower() == "posttoolusefailure":
+            is_error = self.text("failure_type") == "error"  # not a refusal or a time limit
+            written = re.search(_EXIT_CODE, output)
+            return int(written[1]) if written else 1 if is_error else None
+        code = re.search(r'"exit_?[Cc]ode": ?(\d{1,3})', self.text("tool_output"))
+        return int(code[1]) if code else 0
+
+    def text(self, *keys: str) -> str:
+        """The string under a path of keys, or nothing."""
+        value: object = self.payload
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value if isinstance(value, str) else ""
+
+
+class _Codex(Event):
+    host = "codex"
+    events = {
+        "SessionStart": "",
+        "UserPromptSubmit": "",
+        "PreToolUse": "Bash",
+        "PostToolUse": "Bash",
+        "Stop": "",
+        "PreCompact": "",
+        "SessionEnd": "",
+    }
+
+    def exit_status(self, output: str) -> None:
+        """Its hooks carry none, so the observer reads it in the transcript."""
+
+
+class _Gemini(Event):
+    host = "gemini"
+    events = {
+        "SessionStart": "",
+        "BeforeAgent": "",
+        "AfterTool": "run_shell_command|replace|write_file",
+        "AfterAgent": "",
+        "PreCompress": "",
+        "SessionEnd": "",
+    }
+    # It glues a start's context to the prompt, and drops both when the session resumes.
+    keeps_start = False
+
+    def has_lost_context(self, finds_new: Callable[[bytes, str], bool]) -> bool:
+        """It announces a compaction before every request. Its transcript shows the real ones."""
+        if self.moment == "prompt":
+            return finds_new(b"<state_snapshot>", self.text("transcript_path"))
+        is_manual = self.moment == "compaction" and self.text("trigger") == "manual"
+        return is_manual or super().has_lost_context(finds_new)
+
+    def exit_status(self, output: str) -> int | None:
+        written, response = re.findall(_EXIT_CODE, output), self.payload.get("tool_response")
+        is_refused = isinstance(response, dict) and response.get("error")
+        return int(written[-1]) if written else None if is_refused else 0
+
+
+class _Cursor(Event):
+    host = "cursor"
+    events = dict.fromkeys(
+        ("sessionStart", "postToolUse", "postToolUseFailure", "stop", "preCompact", "sessionEnd"),
+        "",
+    )
+
+    @property
+    def takes_answer(self) -> bool:
+        return self.name.lower() in ("sessionstart", "posttooluse")
+
+    @property
+    def takes_news(self) -> bool:
+        """It takes no answer to a prompt, so its news comes after a tool."""
+        return self.takes_answer
+
+    def reply(self, text: str) -> dict[str, object]:
+        return {"additional_context": text} if text else {}
+
+    def has_lost_context(self, finds_new: Callable[[bytes, str], bool]) -> bool:
+        """Unlike the others, it does not start again after a compaction."""
+        return self.moment == "compaction" or super().has_lost_context(finds_new)
+
+
+class _OpenClaw(Event):
+    """Sent by a handler of ours, since its own hooks are JavaScript."""
+
+    host = "openclaw"
+    events = dict.fromkeys(("SessionStart", "Stop"), "")
+    remembers = False
+
+    def __init__(self, payload: dict[str, object], known: KnownProjects) -> None:
+        """Its own event holds its API keys, so nothing but the session's id goes any further."""
+        if payload.get("type") and "hook_event_name" not in payload:
+            key, context = str(payload.get("sessionKey")), payload.get("context")
+            # Other people read the replies in these sessions, or wrote the prompt.
+            is_shared = any(f":{kind}:" in key for kind in ("group", "channel", "hook"))
+            is_start = (payload["type"], payload.get("action")) == ("agent", "bootstrap")
+            payload = {
+                "hook_event_name": "SessionStart" if is_start and not is_shared else "Stop",
+                "session_id": context.get("sessionId", key) if isinstance(context, dict) else key,
+            }
+        super().__init__(payload, known)
+
+    def exit_status(self, output: str) -> None:
+        """The observer reads it in the transcript."""
+
+
+PROTOCOLS = {each.host: each for each in (Event, _Codex, _Gemini, _Cursor, _OpenClaw)}
+
+
+def read_event(host: str, known: KnownProjects) -> Event:
+    payload = _read_payload()
+    # Cursor also runs the hooks that are registered for Claude Code.
+    return PROTOCOLS["cursor" if "cursor_version" in payload else host](payload, known)
+
+
+def _read_payload() -> dict[str, object]:
+    """Returns as soon as the object is whole, since not every caller closes stdin."""
+    if sys.stdin is None:
+        raise BadUsage("expected a JSON object on stdin, which is closed")
+    stdin, data = sys.stdin.fileno(), bytearray()
+    deadline = time.monotonic() + limits.HOOK_INPUT_SECONDS
+    while _is_ready(stdin, deadline - time.monotonic()) and (chunk := os.read(stdin, 2**20)):
+        data += chunk
+        if len(data) > limits.HOOK_INPUT_BYTES:
+            raise BadUsage(
+                f"the event on stdin is over the limit of {limits.HOOK_INPUT_BYTES >> 20} MB"
+            )
+        may_be_whole = chunk.rstrip().endswith(b"}") and not _is_ready(stdin, 0)
+        if may_be_whole and (payload := _parse(data)) is not None:
+            return payload
+    if (payload := _parse(data)) is None:
+        raise BadUsage(f"expected a JSON object on stdin, and got {len(data):,} other bytes")
+    return payload
+
+
+def _is_ready(descriptor: int, seconds: float) -> bool:
+    return seconds >= 0 and bool(select.select([descriptor], [], [], seconds)[0])
+
+
+def _parse(data: bytearray) -> dict[str, object] | None:
+    try:
+        value = json.loads(data.decode(json.detect_encoding(data), "replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None

@@ -1,0 +1,476 @@
+"""OpenClaw: a SQLite store per agent, and JSONL files from older versions and past sessions.
+
+Both hold the same records. The store has a row for each, and a blob for each removed session.
+"""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from total_recall.agents.database import Database
+from total_recall.agents.editor import Editor, Trace
+from total_recall.agents.folders import files_below, home_folder, subfolders
+from total_recall.agents.instructions import InstructionFile, Instructions
+from total_recall.agents.parts import (
+    PROGRAM,
+    Launcher,
+    OwnFile,
+    Part,
+    Remote,
+    Server,
+    Wiring,
+    skill_in,
+)
+from total_recall.agents.transcript import TOO_LONG, Transcript, decompress_line, decompressed
+from total_recall.agents.turns import (
+    PATCHED_FILE,
+    Turn,
+    command_turns,
+    edit_turns,
+    is_silence,
+    is_wake_up,
+    key_of,
+    records_at,
+    text_at,
+    text_of,
+)
+from total_recall.agents.usage import (
+    Request,
+    Tokens,
+    Usage,
+    in_order,
+    keep_in,
+    note_prompt,
+    tokens_at,
+)
+from total_recall.core import limits
+from total_recall.core.errors import Failure
+from total_recall.core.text.display import OWN_CALL
+from total_recall.core.text.redact import redact_id
+from total_recall.core.text.values import at
+from total_recall.core.workspace.files import version_of
+from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record, RecordReader, parse_record, read_json
+
+NAME = "openclaw"
+
+_TRANSCRIPT_NAME = r"\.jsonl(?:\.(?:reset|deleted)\.[\w.-]+)?(?:\.zst)?$"
+_COPY_OR_TRACE = r"\.(?:checkpoint\.|trajectory|bak|migrated|lock$)"
+
+_INTERNAL = (
+    r"(?s)<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|\Z)"
+    r"|\[Chat messages since your last reply.*?(?:\[Current message[^\]]*\]|\Z)"
+    r"|<active_memory_plugin>.*?(?:</active_memory_plugin>|\Z)"
+)
+_OUTSIDE = r"(?s)<<<EXTERNAL_UNTRUSTED_CONTENT.*?(?:<<<END_EXTERNAL_UNTRUSTED_CONTENT[^>]*>>>|\Z)"
+# A marked heading, then a fenced block or else lines up to an empty one.
+_BLOCK = (
+    r"(?m)^(?:\[[^\]\n]{0,80}\] )?(?P<label>[A-Z][^\n]{0,80}?)"
+    r"(?:⟦openclaw:ctx⟧|\((?:untrusted metadata|untrusted,|metadata, do)[^)\n]*\):)[ \t]*"
+    r"(?:\n```\w*\n(?P<fenced>(?s:.*?))\n```|(?:\n.+)*)"
+)
+_FENCED_HEADING = (
+    r"(?m)^(?P<label>Conversation info|Sender|Thread starter|Chat history since last reply"
+    r"|Forwarded message context):\n```json\n(?P<fenced>(?s:.*?))\n```"
+)
+_SYSTEM_LINE = r"System(?: \(untrusted\))?:.*"
+_STAMP = r"\[[A-Z][^\]\n]{0,200}? \d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,40}\]"
+_NOTES = r"(?m)\[message_id: [^\]\n]{0,200}\]$|^\[media attached[^\n]*\]$"
+
+_ECHO_MODELS = ("delivery-mirror", "gateway-injected")
+_MACHINE_PROVENANCE = ("inter_session", "internal_system")
+
+_ROWS_AT_ONCE = 200
+_IS_SOUND = "typeof(session_id) = 'text' AND typeof(seq) = 'integer'"
+_LAST_EVENTS = f"""
+    SELECT session_id, max(CASE WHEN {_IS_SOUND} THEN seq END) AS last, min({_IS_SOUND}) AS is_sound
+    FROM transcript_events GROUP BY session_id
+"""
+_ARCHIVES = "session_transcript_archives"
+
+_HOOKS = ("hooks", "internal")
+_ENTRIES = (*_HOOKS, "entries")
+
+INSTRUCTIONS = Instructions(
+    NAME,
+    (),
+    (InstructionFile("AGENTS.md", cap_bytes=20_000),),
+    ("$OPENCLAW_WORKSPACE", "$OPENCLAW_STATE_DIR/workspace", "~/.openclaw/workspace"),
+)
+REMOTE = Remote({"transport": "streamable-http"})
+
+
+def roots(workspace: Workspace) -> list[str]:
+    if not workspace.settings.hosts.openclaw:
+        return []
+    agents = home_folder(workspace, "OPENCLAW_STATE_DIR", "~/.openclaw") + "/agents"
+    sessions = workspace.variables.get("SESSIONS_DIR")
+    return [agents, str(workspace.paths.resolve(sessions))] if sessions else [agents]
+
+
+def find(root: str) -> list[str]:
+    """A root holds a folder for each agent, or else is itself a folder of sessions."""
+    agents = subfolders(root) if os.path.basename(root) == "agents" else []
+    folders = [f"{agent}/sessions" for agent in agents] or [root]
+    files = (path for folder in folders for path in files_below(folder, ("",)))
+    transcripts = (path for path in files if _is_transcript(path) or path in folders)
+    databases = (f"{agent}/agent/openclaw-agent.sqlite" for agent in agents)
+    return [*transcripts, *filter(os.path.exists, databases)]
+
+
+def recognises(transcript: Transcript) -> bool:
+    if transcript.database:
+        return "transcript_events" in transcript.database.tables
+    return any(
+        (record.get("type") == "session" and "id" in record)
+        or (at(record, "message", "role") and "role" not in record)
+        for record in transcript.sample
+    )
+
+
+def read(transcript: Transcript) -> Iterator[Turn]:
+    if transcript.database:
+        yield from _read_database(transcript, transcript.database)
+    elif not re.search(_COPY_OR_TRACE, os.path.basename(transcript.path)):
+        entry = _index_entry(transcript)
+        session = Session.of(transcript.name, text_at(entry, "key"), text_at(entry, "chatType"))
+        yield from turns(transcript.records(), session, transcript.state)
+
+
+def _is_transcript(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    if name.endswith(".jsonl") and name.count(".") == 1:
+        return True
+    return bool(re.search(_TRANSCRIPT_NAME, name)) and not re.search(_COPY_OR_TRACE, name)
+
+
+def _index_entry(transcript: Transcript) -> Record:
+    index = Path(transcript.path).with_name("sessions.json")
+    entries = _read_index(index, version_of(index)) if index.is_file() else {}
+    return entries.get(transcript.name.partition("-topic-")[0], {})
+
+
+@lru_cache(maxsize=1)
+def _read_index(path: Path, version: str) -> dict[str, Record]:
+    """Each session's entry and key, by its id. A new `version` voids the cache."""
+    return {
+        text_at(entry, "sessionId"): {"key": key, "chatType": at(entry, "chatType")}
+        for key, entry in read_json(path).items()
+    }
+
+
+class Envelope(NamedTuple):
+    text: str
+    sender: str
+    is_group: bool
+    # Whether it held a system event or outside content.
+    was_pushed: bool
+
+
+def unwrap(wrapped: str) -> Envelope:
+    text, outside = re.subn(_OUTSIDE, "", re.sub(_INTERNAL, "", wrapped))
+    sender, is_group = "", False
+    for pattern in (_BLOCK, _FENCED_HEADING):
+        for block in re.finditer(pattern, text):
+            if block["label"].startswith(("Conversation info", "Sender")):
+                facts = parse_record(block["fenced"] or "") or {}
+                is_group |= facts.get("is_group_chat") is True
+                sender = _sender(facts) or sender
+        text = re.sub(pattern, "", text)
+    opening = re.match(rf"(?:\s*(?:{_STAMP}|({_SYSTEM_LINE})))+", text)
+    text = re.sub(_NOTES, "", text[opening.end() :] if opening else text)
+    return Envelope(text.strip(), sender, is_group, bool(outside or (opening and opening[1])))
+
+
+def without_directives(reply: str) -> str:
+    """A reply may tell the channel how to deliver it."""
+    return re.sub(rf"{_NOTES}|\[\[(?:reply_to|audio_as_voice)[^\]]{{0,200}}\]\]", "", reply).strip()
+
+
+def _sender(facts: object) -> str:
+    paths = (("name",), ("sender", "name"), ("label",), ("sender",), ("username",))
+    return next(filter(None, (text_at(facts, *path) for path in paths)), "")
+
+
+class Session(NamedTuple):
+    id: str
+    is_group: bool
+    is_machine_driven: bool
+
+    @classmethod
+    def of(cls, id: str, key: str, chat_type: str = "") -> "Session":
+        """`key` is like `agent:main:telegram:group:42`."""
+        parts = re.sub("^agent:[^:]*:", "", key).split(":")
+        return cls(
+            id,
+            is_group=bool({"group", "channel"} & {*parts, chat_type}),
+            is_machine_driven=bool({"cron", "hook", "subagent"} & set(parts)),
+        )
+
+
+def turns(records: Iterable[Record], session: Session, state: Record) -> Iterator[Turn]:
+    actions = _Actions()
+    for record in () if session.is_machine_driven else records:
+        type, message = record.get("type", "message"), record.get("message")
+        time = record.get("timestamp") or at(message, "timestamp")
+        session_id, cwd = state.get("id") or session.id, state.get("cwd", "")
+        if type == "session":
+            state.update(id=text_at(record, "id"), cwd=text_at(record, "cwd"))
+        elif type == "reset":
+            yield Turn("reset", session_id)
+        elif type == "message":
+            for action in actions.of(message):
+                yield action._replace(session=session_id, time=time, cwd=cwd)
+            if turn := _said(message, session):
+                id = text_at(record, "id")
+                yield turn._replace(
+                    session=session_id,
+                    key=key_of(id, time, session_id),
+                    shares_key=not id,
+                    message_id=id,
+                    time=time,
+                    cwd=cwd,
+                )
+
+
+def _said(message: object, session: Session) -> Turn | None:
+    role, text = at(message, "role"), text_of(at(message, "content"))
+    if role == "user":
+        return _prompt(message, text, session)
+    if role == "system":
+        return Turn("system", session.id, text)
+    if role != "assistant" or at(message, "model") in _ECHO_MODELS:
+        return None
+    reply = without_directives(text)
+    return None if is_silence(reply) else Turn("assistant", session.id, reply)
+
+
+def _prompt(message: object, wrapped: str, session: Session) -> Turn:
+    envelope = unwrap(wrapped)
+    if (
+        at(message, "provenance", "kind") in _MACHINE_PROVENANCE
+        or is_wake_up(wrapped)
+        or is_wake_up(envelope.text)
+        or (envelope.was_pushed and not envelope.text)
+    ):
+        return Turn("wake-up", session.id)
+    marks = at(message, "__openclaw")
+    is_owner = at(marks, "senderIsOwner")
+    if is_owner is None:  # older versions do not say, and in a group it may be anybody
+        is_owner = not (session.is_group or envelope.is_group)
+    if is_owner is True:
+        return Turn("user", session.id, envelope.text)
+    name = text_at(marks, "senderName") or envelope.sender or "Someone else"
+    return Turn("user", session.id, envelope.text, name=name, origin="external")
+
+
+def _read_database(transcript: Transcript, database: Database) -> Iterator[Turn]:
+    for id, saved in _newly_removed(transcript, database):
+        yield Turn("reset", id)
+        yield from turns(_saved_events(transcript, saved), _session(id, saved), {})
+    windows = _by_session(database, "session_windows")
+    for id, place in _changed_sessions(transcript, database):
+        if place["seq"] < 0:
+            yield Turn("reset", id)
+        events = _events(transcript, database, id, place)
+        yield from turns(events, _session(id, windows.get(id, {})), place)
+
+
+def _every_event(transcript: Transcript) -> Iterator[tuple[Record, Record]]:
+    """The new events of every session, whoever drives it, each after its session's state."""
+    if (database := transcript.database) is None:
+        yield from in_order(transcript)
+        return
+    for _, saved in _newly_removed(transcript, database):
+        place: Record = {}
+        yield from ((place, event) for event in _saved_events(transcript, saved))
+    for id, place in _changed_sessions(transcript, database):
+        yield from ((place, event) for event in _events(transcript, database, id, place))
+
+
+def _changed_sessions(transcript: Transcript, database: Database) -> Iterator[tuple[str, Record]]:
+    """Each with the place to go on from, which is its start if it was rewritten."""
+    places: dict[str, Record] = transcript.state.setdefault("places", {})
+    rewrites = _by_session(database, "transcript_rewrite_watermarks")
+    for row in database.rows(_LAST_EVENTS):
+        id, last = text_at(row, "session_id"), row["last"]
+        if not row["is_sound"]:
+            transcript.skipped.append(f"an event of session {id} has a damaged id or number")
+        if last is None:
+            continue
+        key, generation = redact_id(id), redact_id(text_at(rewrites, id, "generation"))
+        if (
+            key not in places
+            or places[key]["generation"] != generation
+            or places[key]["seq"] > last
+        ):
+            places[key] = {"generation": generation, "seq": -1}
+        if places[key]["seq"] < last:
+            yield id, places[key]
+
+
+def _by_session(database: Database, table: str) -> dict[str, Record]:
+    rows = database.rows(f"SELECT * FROM {table}") if table in database.tables else []
+    return {text_at(row, "session_id"): row for row in rows}
+
+
+def _session(id: str, window: Record) -> Session:
+    session = Session.of(id, text_at(window, "session_key"), text_at(window, "chat_type"))
+    is_from_outside = window.get("hook_external_content_source")
+    return session._replace(is_machine_driven=True) if is_from_outside else session
+
+
+def _events(transcript: Transcript, database: Database, id: str, place: Record) -> Iterator[Record]:
+    # Older schemas have no column for compressed events, hence the star.
+    query = f"""
+        SELECT * FROM transcript_events WHERE session_id = ? AND seq > ? AND {_IS_SOUND}
+        ORDER BY seq LIMIT ?
+    """
+    while rows := database.rows(query, id, place["seq"], _ROWS_AT_ONCE):
+        for row in rows:
+            place["seq"] = row["seq"]
+            try:
+                yield _event(row)
+            except ValueError as error:
+                transcript.skipped.append(f"event {row['seq']} of session {id}: {error}")
+
+
+def _event(row: Record) -> Record:
+    packed = row.get("event_zstd")
+    data = decompress_line(packed) if isinstance(packed, bytes) else row.get("event_json")
+    if isinstance(data, str | bytes) and len(data) > limits.LINE_BYTES:
+        raise ValueError(f"it {TOO_LONG}")
+    record = parse_record(data) if isinstance(data, str | bytes) else None
+    if record is None:
+        raise ValueError("it is not a JSON object")
+    return record
+
+
+def _newly_removed(transcript: Transcript, database: Database) -> Iterator[tuple[str, Record]]:
+    if _ARCHIVES not in database.tables:
+        return
+    done = transcript.state.setdefault("removed", {})
+    for row in database.rows(f"SELECT session_id, generation FROM {_ARCHIVES}"):
+        id = text_at(row, "session_id")
+        key, generation = redact_id(id), redact_id(text_at(row, "generation"))
+        if generation in done.setdefault(key, []):
+            continue
+        done[key].append(generation)
+        # A live session of the same id is read again, after this one.
+        transcript.state.get("places", {}).pop(key, None)
+        query = f"SELECT * FROM {_ARCHIVES} WHERE session_id = ? AND generation = ?"
+        yield from ((id, saved) for saved in database.rows(query, id, row["generation"]))
+
+
+def _saved_events(transcript: Transcript, saved: Record) -> Iterator[Record]:
+    blob, name = saved.get("archive_blob"), f"removed session {saved['session_id']}"
+    packed = io.BytesIO(blob if isinstance(blob, bytes) else str(blob).encode())
+    try:
+        with (
+            decompressed(packed) if saved.get("encoding") == "zstd" else nullcontext(packed) as file
+        ):
+            reader = RecordReader(file)
+            yield from reader
+        transcript.skipped += [f"{name}: {reason}" for reason in reader.skipped]
+    except ValueError as error:
+        transcript.skipped.append(f"{name}: {error}")
+
+
+@dataclass(frozen=True)
+class HookSwitch:
+    path: Path
+    label: str = "hooks"
+
+    def added(self, text: str, trace: Trace, launcher: Launcher) -> str:
+        editor = Editor(self.path, text, trace)
+        switch, entries = editor.read(_HOOKS, dict).get("enabled"), editor.read(_ENTRIES, dict)
+        for keys, value in (
+            (_HOOKS, switch),
+            ((*_ENTRIES, PROGRAM), at(entries, PROGRAM, "enabled")),
+        ):
+            if value is False:
+                raise Failure(
+                    f"{'.'.join(keys)}.enabled is false, so our hook would not run; "
+                    "remove that setting and run this command again"
+                )
+        # Switched on with no names, it loads every hook. A first name would shut out the others.
+        loads_all = switch and all(at(entry, "enabled") is False for entry in entries.values())
+        if PROGRAM not in entries and not loads_all:
+            editor.add((*_ENTRIES, PROGRAM), {"enabled": True})
+        return editor.document.text
+
+    def removed(self, text: str, trace: Trace) -> str:
+        editor = Editor(self.path, text, trace)
+        if editor.document.get((*_ENTRIES, PROGRAM)) is not None:
+            editor.remove((*_ENTRIES, PROGRAM))
+        return editor.document.text
+
+    def launchers(self, text: str) -> set[Launcher]:
+        return set()
+
+
+class _Actions:
+    def __init__(self) -> None:
+        self._calls: dict[str, object] = {}
+
+    def of(self, message: object) -> Iterator[Turn]:
+        for part in records_at(message, "content"):
+            if part.get("type") == "toolCall":
+                self._calls[text_at(part, "id")] = part.get("arguments")
+        if at(message, "role") != "toolResult":
+            return
+        call, tool = text_at(message, "toolCallId"), at(message, "toolName")
+        given, output = self._calls.pop(call, None), text_of(at(message, "content"))
+        if tool == "exec":
+            yield from command_turns(
+                call, text_at(given, "command"), _exec_status(message, output), output
+            )
+        elif tool in ("edit", "write", "apply_patch") and not at(message, "isError"):
+            named = text_at(given, "path") or text_at(given, "file_path")
+            patched = re.findall(PATCHED_FILE, text_at(given, "input"))
+            yield from edit_turns(call, [named] if named else patched)
+
+
+def _exec_status(message: object, output: str) -> object:
+    if written := re.search(r"Command exited with code (\d{1,3})\)?\s*\Z", output[-100:]):
+        return int(written[1])
+    return at(message, "details", "exitCode")
+
+
+def _request(record: Record, state: Record) -> Request | None:
+    """Heartbeats, cron jobs and subagents count like any other turn."""
+    message = record.get("message")
+    if record.get("type") == "session":
+        keep_in(state, session=text_at(record, "id"), cwd=text_at(record, "cwd"))
+    elif at(message, "role") == "user":
+        text = text_of(at(message, "content"))
+        note_prompt(state, unwrap(text).text if OWN_CALL in text else text)
+    if at(message, "role") != "assistant":
+        return None
+    time, usage = record.get("timestamp") or at(message, "timestamp"), at(message, "usage")
+    counts = (tokens_at(usage, name) for name in ("input", "cacheRead", "cacheWrite"))
+    tokens = Tokens(*counts)._replace(output=tokens_at(usage, "output"))
+    key = key_of(text_at(record, "id"), time, state.get("session", ""))
+    return Request(key, time, text_at(message, "model"), tokens)
+
+
+def wiring(workspace: Workspace) -> Wiring:
+    folder = Path(home_folder(workspace, "OPENCLAW_STATE_DIR", "~/.openclaw"))
+    settings = Path(home_folder(workspace, "OPENCLAW_CONFIG_PATH", f"{folder}/openclaw.json"))
+    parts: list[Part] = [
+        OwnFile("hooks", folder / "hooks" / PROGRAM / "handler.js", NAME),
+        OwnFile("hooks", folder / "hooks" / PROGRAM / "HOOK.md"),
+        HookSwitch(settings),
+        Server(NAME, settings, ("mcp", "servers"), remote=REMOTE),
+        skill_in(folder),
+    ]
+    return Wiring(parts, [folder], NAME, ("Restart the Gateway, which loads the hook.",))
+
+
+USAGE = Usage(find, _request, _every_event)
