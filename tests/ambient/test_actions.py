@@ -38,6 +38,7 @@ def test_all_five_actions_happen_once(cli, home, model, serve):
         action("ask", "Invented", index=7),
     )
     assert kinds(cli) == ["ask", "learn", "draft", "notify", "remind"]
+    assert (alerts(webhook), buffer(home)) == ([], "")  # no stage runs another
     assert (kinds(cli), len(model.requests)) == ([], 1)
     cli.ok("emergency-surface")
     cli.ok("preconscious-select")
@@ -48,7 +49,7 @@ def test_all_five_actions_happen_once(cli, home, model, serve):
     assert (draft.title, draft.origin) == ("The kiln comes at noon", "external")
     assert draft.path.read_text().endswith("---\n\nDear Cleo,\n\nplease come later.\n")
     home.set_clock(at(24))
-    cli.ok("ambient-actions")
+    cli.ok("preconscious-select")
     assert entries(home) == ["Check the kiln"]
 
 
@@ -94,6 +95,7 @@ def test_a_notice_that_may_not_go_out_becomes_a_question(cli, home, model, serve
     home.set_clock(at(hours))
     propose(model, action("notify", "Run!"))
     assert kinds(cli) == ["ask"]
+    cli.ok("preconscious-select")
     assert "**[urgent]** ⚠️ Run!" in buffer(home)
     assert webhook.requests == []
 
@@ -115,6 +117,7 @@ def test_reminders_fire_with_no_model_or_a_broken_one(cli, home, request, has_mo
         think(home, note("Ferry"))
     append(home, REMINDERS, {"reminder": "Pay", "trigger_at": "in 2 hours", "created_at": at(-3)})
     assert cli("ambient-actions", "--live-actions").exit_code == has_model
+    cli.ok("preconscious-select")
     assert "Pay" in entries(home)
 
 

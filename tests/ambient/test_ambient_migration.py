@@ -109,3 +109,12 @@ def test_its_settings_are_accepted(cli, home):
         }
     )
     assert cli("rumination").stderr == ""
+
+
+def test_it_is_converted_once(cli, shell_home):
+    cli.ok("sensor-sweep")
+    reminders = shell_home.records(REMINDERS)
+    late = "🧠 **[finance]** Typed in later\n  _score: 0.8 | 0h ago_\n"
+    shell_home.write(BUFFER, buffer(shell_home) + late)
+    cli.ok("sensor-sweep")
+    assert (shell_home.records(REMINDERS), buffer(shell_home).endswith(late)) == (reminders, True)

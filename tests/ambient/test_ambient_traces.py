@@ -47,6 +47,7 @@ def test_forgetting_the_events_leaves_none_of_their_words(cli, home, swept, mode
     emit(home, urgent("Zebra loose", 1) | {"id": "z"})
     cli.ok("rumination")
     cli.ok("ambient-actions")
+    assert cli("emergency-surface").exit_code == 1
     stores = {"agenda", "follow-ups", "ambient-actions-log", "outbox", "reminders", "cycle-state"}
     assert holders(home) >= stores | {"cited", "calendar", "todoist"}
     assert list(home.memory.glob("rumination/drafts/*.md"))

@@ -43,6 +43,7 @@ def test_five_are_chosen_and_no_topic_crowds_out_the_rest(cli, home):
 def test_distinct_events_of_one_source_all_get_a_place(cli, home):
     emit(home, urgent("Disk full"), urgent("Backup failed"), event("Update ready"))
     cli.ok("rumination")
+    cli.ok("preconscious-select")
     assert entries(home) == ["Disk full", "Backup failed", "Update ready"]
 
 
@@ -92,6 +93,7 @@ def test_outside_text_cannot_forge_an_entry_or_a_link(cli, home):
     )
     emit(home, event(subject, id="1", tags=["a]** b\n"]))
     cli.ok("rumination")
+    cli.ok("preconscious-select")
     first = buffer(home)
     cli.ok("preconscious-select")
     assert buffer(home) == first
@@ -155,6 +157,7 @@ def test_a_failure_or_quiet_hours_put_the_injection_off(cli, home, status, hours
 def test_the_file_is_rewritten_for_its_scores_only_every_half_hour(cli, home):
     cli.ok("emit", input='{"title": "The van is late", "importance": 0.7}')
     cli.ok("rumination")
+    cli.ok("preconscious-select")
     for time, updated in (("09:40", "09:15"), ("09:45", "09:45")):
         home.set_clock(f"2031-04-08T{time}:00Z")
         cli.ok("preconscious-select")

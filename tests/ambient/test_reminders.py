@@ -74,6 +74,7 @@ def test_a_question_in_a_buffer_of_the_shell_version_can_be_dismissed(cli, home)
         "_Updated: 2031-04-08 09:00 UTC_\n"
         "🧠 **[question]** Who is home?\n  _score: 0.8 | 0h ago_\n",
     )
+    cli.ok("sensor-sweep")  # any command that may write converts it
     [question] = cli.data("reminders", "list")
     cli.ok("reminders", "dismiss", question["id"])
     assert (question["kind"], entries(home)) == ("question", [])

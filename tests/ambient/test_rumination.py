@@ -35,6 +35,7 @@ def test_a_notable_event_becomes_an_insight_with_no_model(cli, home):
     assert (insight["expires"], insight["origin"]) == (at(9), "external")
     assert (record["events_processed"], record["model"]) == (2, "built-in engine")
     assert record["time_context"]["period"] == "morning"
+    cli.ok("preconscious-select")
     assert entries(home) == ["Parcel arrives"]
     assert cited_event_ids(open_workspace()) == {"Parcel arrives"}
 
@@ -172,6 +173,7 @@ def test_an_urgent_event_alerts_once_whatever_the_model_does(
         cli.ok("emergency-surface")
     assert alerts(webhook) == ["TLS certificate expires in 2 hours"]
     assert webhook.requests[0].json["id"] == insights(home)[0]["id"]
+    cli.ok("preconscious-select")
     assert "TLS certificate" in buffer(home)
 
 
@@ -187,6 +189,7 @@ def test_two_thoughts_on_one_event_page_once(cli, home, model, serve):
     cli.ok("rumination")
     cli.ok("emergency-surface")
     assert alerts(webhook) == ["Rebook the flight"]
+    cli.ok("preconscious-select")
     assert len(entries(home)) == 2
 
 
@@ -226,6 +229,7 @@ def test_a_model_is_called_without_events_only_for_something_new(cli, home, mode
     home.observations.write_text(NOTES.format("Ana is allergic to nuts and eggs"))
     cli.ok("rumination", "staleness")
     assert "- Ana avoids nuts" in model.prompts[1]
+    cli.ok("preconscious-select")
     assert entries(home) == ["Ana avoids nuts"]
 
 

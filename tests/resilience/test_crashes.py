@@ -34,7 +34,7 @@ WITHOUT_A_ROW = {
 # Whoever holds one of these waits only for those after it, so nothing can deadlock.
 LOCK_ORDER = """
     connect tokens sync observer reflector dream research index compile sensor-sweep rumination
-    ambient-actions buffer-inject emergency-surface preconscious-select publish archive
+    ambient-actions preconscious-select emergency-surface buffer-inject publish archive
     consolidation vault checkouts prepare code-writer wiki-writer index-writer panel lock write
 """.split()  # noqa: SIM905
 ALWAYS = ("observer: with a model", "reflector", "forget: by id", "disconnect", "emergency-surface")

@@ -3,13 +3,11 @@
 A fault in one part stops no other.
 """
 
-import contextlib
 import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +15,7 @@ from total_recall.agents.editor import Trace
 from total_recall.agents.parts import Launcher, Part
 from total_recall.core.errors import Failure
 from total_recall.core.text.encoding import read_exactly, read_text
+from total_recall.core.workspace import disk
 from total_recall.core.workspace.committer import require_writable
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Edit, Plan
@@ -105,7 +104,8 @@ class Changes:
         self._plan = Plan()
         # Each file as the plan leaves it so far. None stands for no file.
         self._texts: dict[Path, str | None] = {}
-        self._own_folders: set[Path] = set()
+        # The files from which a part is taken, each with how much of its path we created.
+        self._left: set[tuple[Path, int]] = set()
 
     def add(self, host: str, part: Part, launcher: Launcher, *, secret: bool = False) -> None:
         """With `secret`, the file is made private before the part goes in."""
@@ -116,7 +116,7 @@ class Changes:
             trace = files.get(part.path)
             if trace is None or text is None:
                 # A part with no trace came from another workspace.
-                trace = Trace() if was_there else Trace(_missing_parts(part.path))
+                trace = Trace() if was_there else Trace(disk.missing_parts(part.path))
             is_changed = self._edit(part.path, lambda now: part.added(now, trace, launcher))
             files[part.path] = trace
             if secret and text is not None and not self._workspace.dry_run:
@@ -133,7 +133,7 @@ class Changes:
             return None if not rest and text and trace.created_parts else rest
 
         def work(text: str | None) -> str:
-            self._own_folders.update(part.path.parents[: max(trace.created_parts - 1, 0)])
+            self._left.add((part.path, trace.created_parts))
             return "remove" if text and self._edit(part.path, edit) else "unchanged"
 
         self._attempt(host, part, work)
@@ -148,12 +148,9 @@ class Changes:
     def commit(self) -> None:
         save_connections(self._workspace, self._plan, self.connections)
         self._workspace.commit(self._plan)
-
-    def remove_empty_folders(self) -> None:
-        """Those that we created."""
-        for folder in [] if self._workspace.dry_run else sorted(self._own_folders, reverse=True):
-            with contextlib.suppress(OSError):
-                folder.rmdir()
+        # Twice, since one file may have brought the folder that holds another's.
+        for path, created_parts in [] if self._workspace.dry_run else [*self._left] * 2:
+            disk.remove_created_folders(path, created_parts)
 
     def _attempt(self, host: str, part: Part, work: Callable[[str | None], str]) -> None:
         try:
@@ -185,7 +182,3 @@ class Changes:
 
 def _stray_bytes(text: str) -> int:
     return len(re.findall("[\udc80-\udcff]", text))
-
-
-def _missing_parts(path: Path) -> int:
-    return len(list(takewhile(lambda part: not os.path.lexists(part), (path, *path.parents))))

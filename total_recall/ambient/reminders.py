@@ -58,7 +58,6 @@ def dismiss_reminder(workspace: Workspace, id: str) -> Report:
 
 def _change(workspace: Workspace, id: str, fields: Record) -> Reminder:
     reminder, plan = _find(workspace, id), Plan()
-    refresh_buffer(workspace)  # files what only a buffer of the shell version holds
     update_reminders(plan, workspace, {reminder.id: fields})
     with workspace.lock(STAGE):  # or selection might mark it delivered again
         workspace.commit(plan)

@@ -86,7 +86,6 @@ def disconnect(workspace: Workspace, hosts: Sequence[str]) -> Report:
         for host in _remove_blocks(workspace, changes, was_connected):
             changes.connections[host] = before[host]
         changes.commit()
-    changes.remove_empty_folders()
     outcomes = [each for each in changes.outcomes if each.action != "unchanged"]
     for host in set(hosts) - {each.host for each in outcomes}:
         notes[host] = notes[host] or ["Nothing to remove."]

@@ -99,12 +99,27 @@ def operation(
     if writes and not is_stage:  # a stage recovers once it has its lock
         workspace.recover()
         _finish_purge(workspace)
+    if writes or is_stage:
+        _convert_on_first_sight(workspace)
     try:
         yield workspace
     except Failure:
         follow_commits(workspace)  # part of the work may be done
         raise
     follow_commits(workspace, prepares=prepares)
+
+
+def _convert_on_first_sight(workspace: Workspace) -> None:
+    paths = workspace.paths
+    if paths.shell_converted.exists() or workspace.dry_run:
+        return
+    if paths.buffer.exists() or any(paths.rumination.glob("*.jsonl")):
+        from total_recall.ambient.shell_version import convert
+
+        try:
+            convert(workspace)
+        except Failure as error:  # which must not stop work that has no need of it
+            workspace.warn(f"the shell version's state was not converted: {error}")
 
 
 def follow_commits(workspace: Workspace, *, prepares: bool = False) -> None:

@@ -14,7 +14,7 @@ from total_recall.core.text.values import Choice, normal_key, number, require_ch
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, find_line_fault, parse_record
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes
 
 Priority = Literal["high", "normal", "low"]
 Status = Literal["pending", "paused", "done"]

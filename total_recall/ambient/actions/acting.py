@@ -1,22 +1,28 @@
-"""Has a model choose actions, and carries out those that the limits allow."""
+"""Has a model choose what to do about insights, and carries out what the limits allow."""
 
+import json
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
+from typing import NamedTuple
 
-from total_recall.ambient.actions.choice import Action, choose, fitting
 from total_recall.ambient.actions.handled import Handled
 from total_recall.ambient.alerts.urgency import is_due
 from total_recall.ambient.channels import enabled_channels
 from total_recall.ambient.quiet_hours import in_quiet_hours
 from total_recall.core import limits
 from total_recall.core.clock import parse_when, stamp
-from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.display import count_tokens, one_line, shorten
+from total_recall.core.text.redact import redact
+from total_recall.core.text.values import take_batch
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.llm.client import Model
-from total_recall.llm.errors import OverBudget, UnusableReply
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.errors import UnusableReply
+from total_recall.llm.prompts import make_prompt
+from total_recall.llm.tasks import Task
 from total_recall.store.events.insights import Insight
 from total_recall.store.events.reminders import (
     QUESTION,
@@ -29,7 +35,53 @@ from total_recall.store.events.reminders import (
 )
 from total_recall.store.vault.learned import Facts
 
+_PROMPT = "ambient_actions"
+_ACTIONS = ("ask", "learn", "draft", "notify", "remind")
+_NO_ACTION = "no_action"
+
 _LEAST_IMPORTANCE = {"learn": 0.7, "draft": 0.75}
+
+
+class Action(NamedTuple):
+    kind: str
+    insight: Insight
+    content: str
+    trigger_at: str = ""
+
+
+def choose(workspace: Workspace, model: Model, insights: list[Insight]) -> list[Action]:
+    material = "\n".join(_line(index, insight) for index, insight in enumerate(insights))
+    by_index = {str(index): insight for index, insight in enumerate(insights)}
+    external = any(insight.origin == "external" for insight in insights)
+    prompt = make_prompt(workspace, _PROMPT, material, external=external)
+    return model.ask(prompt, "actions", partial(_check, by_index))
+
+
+def _line(index: int, insight: Insight) -> str:
+    facts = {
+        "insight_index": index,
+        "content": insight.content[:600],
+        "importance": insight.importance,
+        "expires": insight.expires and stamp(insight.expires),
+    }
+    return json.dumps(facts, ensure_ascii=False)
+
+
+def _check(by_index: Mapping[str, Insight], reply: Record) -> list[Action]:
+    proposed = [item for item in reply["actions"] if _kind(item) != _NO_ACTION]
+    actions = []
+    for item in proposed:
+        insight, content = by_index.get(str(item.get("insight_index"))), item.get("content")
+        if _kind(item) in _ACTIONS and insight and isinstance(content, str) and content.strip():
+            text = redact(content.strip())[: limits.SHOWN_INSIGHT_CHARACTERS]
+            actions.append(Action(_kind(item), insight, text, str(item.get("trigger_at") or "")))
+    if proposed and not actions:
+        raise UnusableReply("no action in the reply is a known one, with a text and an insight")
+    return sorted(actions, key=lambda action: -action.insight.importance)
+
+
+def _kind(item: Record) -> str:
+    return str(item.get("action")).strip().lower()
 
 
 class _Refused(Exception):
@@ -42,34 +94,29 @@ def choose_and_act(
     waiting: list[Insight],
     handled: Handled,
     facts: Facts,
-    strikes: Strikes,
-) -> tuple[list[Record], dict[str, str]]:
-    """Adds the effects to the plan. Returns what was done, and the notices to send."""
-    model = Model(workspace, "classification")
-    try:
-        waiting = fitting(workspace, model, waiting)
-        actions = choose(workspace, model, waiting)
-    except OverBudget as error:
-        workspace.warn(str(error))
-        return [], {}
-    except UnusableReply:
-        strikes.add(plan, (insight.id for insight in waiting))
-        workspace.commit(plan)
-        raise
-    actor, done = _Actor(workspace, plan, facts, handled.notified_today), []
-    counts = {"actions_count": len(actions), "tokens_used": model.tokens_used}
-    handled.log(plan, "classification_complete", counts)
-    for action in actions:
-        try:
-            done.append(actor.act(action) | {"insight": action.insight.id})
-            handled.log(plan, "action_executed", done[-1])
-        except _Refused as reason:
-            refusal = {"reason": str(reason), "action_type": action.kind, "content": action.content}
-            handled.log(plan, "skip", refusal | {"insight": action.insight.id})
-    ids = [insight.id for insight in waiting]
-    strikes.clear(plan, ids)
-    handled.save(plan, ids, actor.done["notify"])
-    return done, actor.notices
+    task: Task,
+) -> list[Record]:
+    """Adds the effects to the plan, and returns what was done."""
+    model, done = Model(workspace, "classification"), []
+    with task.attempt() as ids:
+        room = model.room(make_prompt(workspace, _PROMPT))
+        batch = take_batch(waiting, lambda one: count_tokens(_line(0, one)), room)
+        ids += (insight.id for insight in batch)
+        actions = choose(workspace, model, batch)
+        actor = _Actor(workspace, plan, facts, handled.notified_today)
+        counts = {"actions_count": len(actions), "tokens_used": model.tokens_used}
+        handled.log(plan, "classification_complete", counts)
+        for action in actions:
+            try:
+                done.append(actor.act(action) | {"insight": action.insight.id})
+                handled.log(plan, "action_executed", done[-1])
+            except _Refused as reason:
+                what = {"action_type": action.kind, "content": action.content}
+                handled.log(
+                    plan, "skip", {"reason": str(reason), **what, "insight": action.insight.id}
+                )
+        handled.save(plan, ids, actor.done["notify"])
+    return done
 
 
 class _Actor:
@@ -80,8 +127,6 @@ class _Actor:
         self._notified_before = notified_today
         self._open = [one for one in read_reminders(workspace) if one.is_open(workspace.now())]
         self.done: Counter[str] = Counter()
-        # By insight id. An alert has the id of its insight, so a notice cannot double one.
-        self.notices: dict[str, str] = {}
 
     def act(self, action: Action) -> Record:
         """Returns what was done, for the log. Raises _Refused."""
@@ -103,9 +148,7 @@ class _Actor:
         elif kind == "draft":
             path = write_draft(self._plan, self._workspace, action.insight, action.content)
             entry["file"] = str(path)
-        elif kind == "notify":
-            self.notices[action.insight.id] = text
-        elif not self._facts.learn(text, action.insight):
+        elif kind == "learn" and not self._facts.learn(text, action.insight):
             raise _Refused("it is known already")
         self.done[kind] += 1
         return entry

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from total_recall.ambient.alerts.shell_version import ShellAlerts
 from total_recall.ambient.alerts.urgency import deadline, is_due, will_alert
 from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
@@ -70,7 +69,6 @@ class Outbox:
         self._workspace = workspace
         self._path = workspace.paths.state / "outbox.json"
         self._rule = workspace.settings.thresholds.emergency
-        self._shell = ShellAlerts(workspace)
         self._saved = saved = self._read()
         now, is_today = workspace.now(), saved.get("day") == workspace.today().isoformat()
         alerts = (Alert.from_record(record, now) for record in saved.get("waiting", []))
@@ -98,7 +96,7 @@ class Outbox:
                     self._done[id] = stamp(now)
         for id, insight in history.insights.items():
             is_new = id not in self.waiting and id not in self._done
-            if is_new and will_alert(insight, self._rule) and not self._shell.has_sent(insight):
+            if is_new and will_alert(insight, self._rule):
                 if deadline(insight) > now:
                     self.waiting[id] = Alert(insight)
                 else:
@@ -121,7 +119,7 @@ class Outbox:
         return [alert for alert in self.waiting.values() if deadline(alert.insight) <= now]
 
     def room_today(self) -> int:
-        return max(0, self._rule.max_alerts_per_day - self.sent_today - self._shell.sent_today)
+        return max(0, self._rule.max_alerts_per_day - self.sent_today)
 
     def count_delivery(self, alert: Alert, channel: str) -> None:
         if not alert.delivered and not alert.is_summary:
@@ -131,7 +129,7 @@ class Outbox:
         self.sent.append({"id": alert.insight.id, "channel": channel, "at": now})
 
     def close(self, alert: Alert) -> None:
-        del self.waiting[alert.insight.id]
+        self.waiting.pop(alert.insight.id, None)
         self._done[alert.insight.id] = stamp(max(self._workspace.now(), deadline(alert.insight)))
 
     def save(self) -> None:
@@ -144,7 +142,7 @@ class Outbox:
             "done": self._done,
             "sent": self.sent,
         }
-        if self._saved or self.waiting or self._done:
+        if self._saved or self.waiting or self._done or self.sent_today:
             plan = Plan()
             plan.write_json(self._path, state)
             self._workspace.commit(plan)

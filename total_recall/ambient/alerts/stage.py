@@ -1,8 +1,8 @@
 """emergency-surface: sends what is due, and holds back what must wait."""
 
-from collections.abc import Mapping
 from datetime import timedelta
 
+from total_recall.ambient.actions.handled import notices
 from total_recall.ambient.alerts.outbox import Alert, Outbox
 from total_recall.ambient.alerts.urgency import deadline
 from total_recall.ambient.channels import enabled_channels
@@ -26,16 +26,12 @@ def waiting_alerts(workspace: Workspace) -> int:
     return len(_filled_outbox(workspace).due()) if enabled_channels(workspace) else 0
 
 
-def surface_alerts(workspace: Workspace, wording: Mapping[str, str] | None = None) -> Report:
-    """`wording` holds, by insight id, a message to send in place of the insight's own text."""
+def surface_alerts(workspace: Workspace) -> Report:
     channels = enabled_channels(workspace)
     if not channels:
         text = "No channel is enabled under `notifications`; there is nothing to do."
         return Report(text, {"sent": [], "waiting": 0})
     outbox = _filled_outbox(workspace)
-    for id, text in (wording or {}).items():
-        if id in outbox.waiting:
-            outbox.waiting[id].wording = text
     for insight in outbox.too_late[:_LISTED_IN_SUMMARY]:
         workspace.warn(f"expired before it could be sent: {insight.content} ({insight.id})")
     is_quiet = in_quiet_hours(workspace)
@@ -72,8 +68,9 @@ def _send_due(
 
     sender, sent = AlertSender(workspace, outbox, channels), []
     # One that fails keeps its place under the cap, or lesser ones would use it up.
-    room = outbox.room_today()
+    room, wordings = outbox.room_today(), notices(workspace)
     for alert in due:
+        alert.wording = wordings.get(alert.insight.id, alert.wording)
         if not alert.delivered and not alert.is_summary:
             if not room:
                 continue

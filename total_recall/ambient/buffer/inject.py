@@ -1,21 +1,18 @@
 """buffer-inject: tells the live OpenClaw session what is new in the buffer."""
 
-import hashlib
-
 from total_recall.ambient.quiet_hours import in_quiet_hours
-from total_recall.core import limits
-from total_recall.core.clock import parse_time, stamp
+from total_recall.core.clock import stamp
 from total_recall.core.text.display import as_context, counted
 from total_recall.core.text.encoding import read_text
 from total_recall.core.text.redact import hide_everywhere
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.records import Record, read_json
+from total_recall.core.workspace.records import read_json
 from total_recall.store.events.buffer import Entry, gather
-from total_recall.store.events.reminders import REMINDER
 
 _TOKEN_VARIABLE = "OPENCLAW_GATEWAY_TOKEN"
+STATE = ".buffer-inject-state.json"
 _SECONDS = 45
 # The rest follow in the next run.
 _MAX_ENTRIES = 20
@@ -25,11 +22,11 @@ _REMEMBERED = 500
 def inject(workspace: Workspace) -> Report:
     if in_quiet_hours(workspace):
         return Report("Nothing is injected in quiet hours.", {"injected": 0})
-    path = workspace.paths.memory / ".buffer-inject-state.json"
+    path = workspace.paths.memory / STATE
     state = read_json(path)
     entries = gather(workspace).with_added_lines(workspace.now())
-    told = _already_told(state, entries)
-    news = [entry for entry in entries if _key(entry) not in told][:_MAX_ENTRIES]
+    told = strings(state.get("injected"))
+    news = [entry for entry in entries if told_key(entry) not in told][:_MAX_ENTRIES]
     if not news:
         return Report("The buffer holds nothing new.", {"injected": 0})
     from total_recall.core.outside.programs import (  # an idle run needs neither
@@ -46,28 +43,15 @@ def inject(workspace: Workspace) -> Report:
     command = [program, "system", "event", "--text", message, "--mode", "now", "--timeout", "15000"]
     run_program(command, _with_token(workspace), seconds=_SECONDS)
     plan = Plan()
-    state |= {
-        "last_hash": hashlib.sha256(message.encode()).hexdigest(),
-        "last_injected_at": stamp(workspace.now()),
-        "injected": [*told, *map(_key, news)][-_REMEMBERED:],
-    }
-    plan.write_json(path, state)
+    injected = [*told, *map(told_key, news)][-_REMEMBERED:]
+    plan.write_json(path, {"last_injected_at": stamp(workspace.now()), "injected": injected})
     workspace.commit(plan)
     return Report(f"Injected {count}.", {"injected": len(news)})
 
 
-def _key(entry: Entry) -> str:
+def told_key(entry: Entry) -> str:
     """A reminder that was snoozed is news again."""
     return f"{entry.id}@{stamp(entry.since)}" if entry.is_dismissable else entry.id
-
-
-def _already_told(state: Record, entries: list[Entry]) -> list[str]:
-    last = parse_time(state.get("last_injected_at"))
-    if "injected" in state or last is None:
-        return strings(state.get("injected"))
-    # The shell version kept no ids, and sent only its first five entries.
-    older = [entry for entry in entries if entry.since <= last and entry.kind != REMINDER]
-    return [_key(entry) for entry in older[: limits.BUFFER_PLACES]]
 
 
 def _message(workspace: Workspace, entries: list[Entry]) -> str:

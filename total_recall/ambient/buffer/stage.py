@@ -4,16 +4,10 @@ from datetime import timedelta
 
 from total_recall.core.text.display import counted
 from total_recall.core.text.encoding import NotText, require_text
-from total_recall.core.workspace.home import Report, Workspace, run_stage
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.store.events.buffer import (
-    gather,
-    lines_to_keep,
-    parse_buffer,
-    render_buffer,
-    without_figures,
-)
-from total_recall.store.events.reminders import add_reminders, update_reminders
+from total_recall.store.events.buffer import gather, parse_buffer, render_buffer, without_figures
+from total_recall.store.events.reminders import update_reminders
 
 STAGE = "preconscious-select"
 
@@ -29,14 +23,13 @@ def write_buffer(workspace: Workspace) -> Report:
             found = parse_buffer(require_text(text, workspace.paths.buffer))
         except NotText:
             return text  # `gather` has named it
-        added = lines_to_keep(found, contents.replaced)
+        added = found.lines
         new = render_buffer(contents.entries, added, workspace.settings.profile.assistant_name, now)
         is_recent = found.updated is not None and timedelta() <= now - found.updated < _SCORES_LAST
         return text if is_recent and without_figures(new) == without_figures(text) else new
 
     plan = Plan()
     plan.edit(workspace.paths.buffer, rewrite)
-    add_reminders(plan, workspace, contents.unfiled)
     fired = {due.id: due.delivery(now) for due in contents.due if due.status == "pending"}
     update_reminders(plan, workspace, fired | {id: {"status": "withdrawn"} for id in contents.moot})
     workspace.commit(plan)
@@ -54,4 +47,5 @@ def write_buffer(workspace: Workspace) -> Report:
 def refresh_buffer(workspace: Workspace) -> None:
     """For commands that have changed what belongs in the buffer."""
     if not workspace.dry_run:
-        run_stage(workspace, STAGE, lambda: write_buffer(workspace), wait=True)
+        with workspace.lock(STAGE):
+            write_buffer(workspace)

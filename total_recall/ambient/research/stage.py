@@ -6,7 +6,7 @@ from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes
 from total_recall.store.topics import LOCK, Item, list_topics
 
 

@@ -24,7 +24,7 @@ from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
 from total_recall.llm.prompts import make_prompt
 from total_recall.llm.replies import Reply
 from total_recall.llm.routes import warn_if_withheld
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes
 from total_recall.store import topics
 from total_recall.store.topics import Item
 

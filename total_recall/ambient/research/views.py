@@ -2,7 +2,7 @@
 
 from total_recall.ambient.research.stage import how_to_enable
 from total_recall.core.workspace.home import Report, Workspace
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes
 from total_recall.store.proposals import quoted_node
 from total_recall.store.topics import Item, get_topic, list_topics
 from total_recall.store.vault.node import summary

@@ -23,7 +23,7 @@ def handle_at_once(workspace: Workspace, recorder: Recorder) -> dict[str, Event]
     """Returns the events that are left to think about, the most important first."""
     plan, agenda = Plan(), Agenda(workspace)
     events = _read_bus(workspace, recorder.bus, plan)
-    known, faults = set(agenda.things), agenda.faults()
+    known = set(agenda.things)
     changed = agenda.update(events.values())
     handled = {key for key, event in events.items() if _needs_no_thought(workspace, agenda, event)}
     agenda.trim()
@@ -43,7 +43,6 @@ def handle_at_once(workspace: Workspace, recorder: Recorder) -> dict[str, Event]
     recorder.upcoming = [one for one in findings if one.tags == ("calendar",)][:_UPCOMING_SHOWN]
     recorder.covered = {source for insight in findings for source in insight.sources}
     recorder.covered |= {thing.event_id for thing in agenda.of_kind(MEETING)}
-    recorder.has_news |= agenda.faults() != faults
     fresh = recorder.unsaid([*urgent.values(), *recorder.follow_ups.check_in(plan)])
     recorder.commit(plan, [*fresh, *news], sorted(handled), withdrawn)
     left = (pair for pair in events.items() if pair[0] not in handled)

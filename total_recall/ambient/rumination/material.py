@@ -11,6 +11,7 @@ from total_recall.core.origin import Origin
 from total_recall.core.text.display import clip_tokens, count_tokens, digest, one_line
 from total_recall.core.text.encoding import read_or_skip
 from total_recall.core.text.redact import storable
+from total_recall.core.text.values import fitting
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.events.agenda import key_of
 from total_recall.store.events.bus import Event
@@ -139,20 +140,10 @@ def within(sections: list[Section], tokens: int) -> list[Section]:
     fitted = {}
     by_size = sorted(sections, key=lambda section: sum(item.tokens() for item in section.items))
     for done, section in enumerate(by_size):
-        items = take(section.items, tokens // (len(sections) - done))
+        items = fitting(section.items, Item.tokens, tokens // (len(sections) - done))
         tokens -= sum(item.tokens() for item in items)
         fitted[section.heading] = section._replace(items=items)
     return [fitted[section.heading] for section in sections]
-
-
-def take(items: Iterable[Item], tokens: int) -> list[Item]:
-    taken = []
-    for item in items:
-        tokens -= item.tokens()
-        if tokens < 0:
-            break
-        taken.append(item)
-    return taken
 
 
 def render(sections: Iterable[Section]) -> tuple[str, dict[str, Item]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import UTC, datetime
 
-from total_recall.core.clock import parse_time, stamp
+from total_recall.core.clock import parse_time
 from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
@@ -37,6 +37,5 @@ class Pace:
     def note_run(self, plan: Plan, topics: Collection[str] = ()) -> None:
         now = self._workspace.now()
         plan.write(self._last_run_path, f"{int(now.timestamp())}\n")
-        plan.write(self._workspace.paths.memory / ".rumination-watermark", f"{stamp(now)}\n")
         if topics:
             plan.write(self._topics_path, "".join(f"{topic}\n" for topic in sorted(topics)))

@@ -28,7 +28,6 @@ class Recorder:
         # What this run has done so far.
         self.written: list[Insight] = []
         self.events = 0
-        self.has_news = False
 
     def unsaid(self, insights: Iterable[Insight]) -> list[Insight]:
         """Those with a new id, unless an insight that still stands says just the same."""
@@ -65,7 +64,6 @@ class Recorder:
         self.history.insights |= new
         self.written += new.values()
         self.events += len(handled)
-        self.has_news |= bool(new or withdrawn)
 
     def _record(self, insights: Iterable[Insight], events: int) -> Record:
         now = self._workspace.now()

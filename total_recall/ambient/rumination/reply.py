@@ -13,6 +13,7 @@ from total_recall.core.origin import lowest
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.redact import redact, redact_json
 from total_recall.core.text.values import strings
+from total_recall.core.text.words import gist
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.llm.errors import UnusableReply
@@ -43,13 +44,13 @@ def without_repeats(
     """Drop what was said before, and let nothing that it cites alert the user twice."""
     rule = workspace.settings.thresholds.emergency
     known = list(known)
-    said = {_gist(insight) for insight in known}
+    said = {gist(insight.content) for insight in known}
     alerting = [set(insight.sources) for insight in known if will_alert(insight, rule)]
     kept = []
     per_thread: Counter[str] = Counter()
     for insight in proposed:
         sources = set(insight.sources)
-        if _gist(insight) in said or sources in alerting:
+        if gist(insight.content) in said or sources in alerting:
             continue
         if any(sources & others for others in alerting):
             insight = replace(insight, routine=True)
@@ -57,7 +58,7 @@ def without_repeats(
             alerting.append(sources)
         elif per_thread[insight.thread] >= limits.INSIGHTS_PER_THREAD:
             continue
-        said.add(_gist(insight))
+        said.add(gist(insight.content))
         per_thread[insight.thread] += 1
         kept.append(insight)
     return kept
@@ -84,7 +85,3 @@ def _insight(workspace: Workspace, labels: Mapping[str, Item], note: Record) -> 
         about=tuple(sorted({key for item in items for key in item.about})),
     )
     return insight if insight.content else None
-
-
-def _gist(insight: Insight) -> str:
-    return " ".join(re.findall(r"\w+", insight.content.casefold()))

@@ -9,7 +9,7 @@ from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.llm.routes import routes_for, warn_if_withheld
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes
 from total_recall.store.events.bus import Event
 
 STAGE = "rumination"
@@ -26,16 +26,10 @@ def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Repo
     workspace.commit(plan)
     at_once = recorder.events
     errors: list[str] = []
-    try:
-        if retry or not pace.is_cooling_down:
-            errors = _think(workspace, recorder, strikes, pace, queued, watch)
-            if watch.has_seen_one():
-                queued, at_once = handle_at_once(workspace, recorder), recorder.events
-    finally:
-        if recorder.has_news:
-            from total_recall.ambient.buffer.stage import refresh_buffer
-
-            refresh_buffer(workspace)
+    if retry or not pace.is_cooling_down:
+        errors = _think(workspace, recorder, strikes, pace, queued, watch)
+        if watch.has_seen_one():
+            queued, at_once = handle_at_once(workspace, recorder), recorder.events
     waiting = len(queued) - (recorder.events - at_once)
     return _report(recorder, waiting, len(strikes.set_aside()), pace, errors)
 

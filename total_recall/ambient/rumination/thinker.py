@@ -13,12 +13,12 @@ from total_recall.ambient.rumination.recorder import Recorder
 from total_recall.ambient.rumination.reply import KEY, check_reply, without_repeats
 from total_recall.ambient.rumination.urgent_watch import UrgentWatch
 from total_recall.core import limits
+from total_recall.core.text.values import take_batch
 from total_recall.core.workspace.home import Workspace, progress
 from total_recall.core.workspace.plan import Plan
 from total_recall.llm.client import Model
-from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
 from total_recall.llm.prompts import make_prompt
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes, Task
 from total_recall.store.events.bus import Event
 from total_recall.store.events.insights import Insight
 
@@ -43,7 +43,10 @@ class Thinker:
         self._strikes = strikes
         self._watch = watch
         self._checker = Checker(workspace, watch.has_seen_one)
-        self.errors: list[str] = []
+        self._task = Task(
+            workspace, strikes, "the events stay queued", patience=_MOST_UNUSABLE_REPLIES
+        )
+        self.errors = self._task.errors
 
     def think(self, events: dict[str, Event]) -> bool:
         """Take the events in order, or just the background if there are none.
@@ -53,30 +56,20 @@ class Thinker:
         queue = deque(sorted(events.items(), key=lambda pair: self._strikes.of(pair[0])))
         deadline = time.monotonic() + limits.RUMINATION_SECONDS
         with progress("Thinking", len(events)) as advance:
-            try:
-                while True:
-                    before = len(queue)
-                    self._think_once(queue)
-                    advance(before - len(queue))
-                    if not queue:
-                        return not (events and self.errors)
-                    if self._must_stop(deadline):
-                        return False
-            except OverBudget as error:
-                self._workspace.warn(str(error))
-            except ModelDown as error:
-                self.errors.append(str(error))
-        return False
+            while True:
+                before = len(queue)
+                with self._task.attempt() as keys:
+                    self._think_once(queue, keys)
+                advance(before - len(queue))
+                if self._task.is_stopped or (queue and self._must_stop(deadline)):
+                    return False
+                if not queue:
+                    return not (events and self.errors)
 
     def _must_stop(self, deadline: float) -> bool:
-        return (
-            self._workspace.dry_run
-            or time.monotonic() > deadline
-            or len(self.errors) >= _MOST_UNUSABLE_REPLIES
-            or self._watch.has_seen_one()
-        )
+        return self._workspace.dry_run or time.monotonic() > deadline or self._watch.has_seen_one()
 
-    def _think_once(self, queue: deque[tuple[str, Event]]) -> None:
+    def _think_once(self, queue: deque[tuple[str, Event]], keys: list[str]) -> None:
         workspace, recorder = self._workspace, self._recorder
         room = self._model.room(make_prompt(workspace, "rumination"))
         upcoming = [event for _, event in islice(queue, _BATCH_SIZES[0])]
@@ -84,17 +77,11 @@ class Thinker:
         sections = material.within(sections, int(room * _BACKGROUND_SHARE))
         room -= sum(item.tokens() for section in sections for item in section.items)
         batch = self._next_batch(queue, room)
+        keys += batch
         text, labels = material.render([Section("Events", "e", list(batch.values())), *sections])
         plan, tokens_before = Plan(), self._model.tokens_used
-        try:
-            prompt = make_prompt(workspace, "rumination", text, external=True)
-            thought = self._model.ask(prompt, KEY, partial(check_reply, workspace, labels))
-        except UnusableReply as error:
-            self.errors.append(str(error))
-            self._strikes.add(plan, batch)
-            workspace.commit(plan)
-            return
-        self._strikes.clear(plan, batch)
+        prompt = make_prompt(workspace, "rumination", text, external=True)
+        thought = self._model.ask(prompt, KEY, partial(check_reply, workspace, labels))
         recorder.commit(
             plan,
             self._checked(plan, self._news(thought.insights), list(batch.values())),
@@ -123,4 +110,4 @@ class Thinker:
         strikes = self._strikes.of(queue[0][0])
         alike = takewhile(lambda pair: self._strikes.of(pair[0]) == strikes, queue)
         items = [Item.of_event(event) for _, event in islice(alike, _BATCH_SIZES[strikes])]
-        return {queue.popleft()[0]: item for item in material.take(items, room) or items[:1]}
+        return {queue.popleft()[0]: item for item in take_batch(items, Item.tokens, room)}

@@ -1,11 +1,9 @@
 """Writes rules and commands into files, and takes them out. A fault in one file stops no other."""
 
 import contextlib
-import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +24,7 @@ from total_recall.core.text import block
 from total_recall.core.text.display import counted, digest
 from total_recall.core.text.encoding import read_exactly, require_text
 from total_recall.core.text.redact import redact, storable
+from total_recall.core.workspace import disk
 from total_recall.core.workspace.committer import require_writable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
@@ -96,8 +95,7 @@ def rewritten(text: str, heading: str, items: list[str], written: Written) -> st
 def record_for(path: Path, text: str | None, preamble: str, known: Written | None) -> Written:
     """Whether a file is ours is decided when it gets its block. Raises `NotText`."""
     if text is None:
-        missing = takewhile(lambda part: not os.path.exists(part), (path, *path.parents))
-        return Written({}, len(list(missing)), preamble)
+        return Written({}, disk.missing_parts(path), preamble)
     require_text(text, path)  # with our block in it, a refused file would have two encodings
     if not block.split(text).block:
         return known if known and text and text == known.preamble else Written({})
@@ -107,13 +105,6 @@ def record_for(path: Path, text: str | None, preamble: str, known: Written | Non
 
 def with_lines(written: Written, lines: dict[str, str]) -> Written:
     return written._replace(lines={id: digest(line) for id, line in lines.items()})
-
-
-def remove_empty_folders(path: Path, written: Written) -> None:
-    """Those that we created for a file which is gone again."""
-    with contextlib.suppress(OSError):
-        for folder in path.parents[: max(written.created_parts - 1, 0)]:
-            folder.rmdir()
 
 
 def update_files(
@@ -187,7 +178,7 @@ class _Updater:
             note_written(self._workspace, plan, target.path, written)
         self._workspace.commit(plan)
         if new is None and text and not self._workspace.dry_run:
-            remove_empty_folders(target.path, written)
+            disk.remove_created_folders(target.path, written.created_parts)
         if new and chosen.lines and not block.ends_within(new, target.cap_bytes):
             self._workspace.warn(
                 f"{target.agent} reads only the first {target.cap_bytes:,} bytes of {target.name}; "

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -236,3 +237,15 @@ def _has_writer(file: BinaryIO) -> bool:
         except OSError as error:
             return isinstance(error, BlockingIOError)
     return False
+
+
+def missing_parts(path: Path) -> int:
+    """How many of a path's last parts a write would create: 1 for the file, more with folders."""
+    return len(list(takewhile(lambda part: not os.path.lexists(part), (path, *path.parents))))
+
+
+def remove_created_folders(path: Path, created_parts: int) -> None:
+    """Those that were made for a file which is gone again, as far as they are empty."""
+    with contextlib.suppress(OSError):
+        for folder in path.parents[: max(created_parts - 1, 0)]:
+            folder.rmdir()

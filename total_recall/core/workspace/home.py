@@ -96,6 +96,7 @@ class Layout:
         # What hooks read, and a file that changes whenever that is outdated.
         self.briefs = self.derived / "hooks"
         self.briefs_changed = self.derived / "hooks.changed"
+        self.shell_converted = self.state / "shell-version-converted"
         self.persona = self.memory / "persona.md"
         # Markdown, so that `undo` takes a night's keys back together with its lines.
         self.persona_keys = self.state / "persona-keys.md"
@@ -331,7 +332,7 @@ def _machine_zone() -> tzinfo:
 def run_stage(
     workspace: Workspace, name: str, work: Callable[[], Report], *, wait: bool = False
 ) -> Report:
-    """One stage may call this for another, whose log and record it then writes."""
+    """Run it under its lock, and write its log and its record."""
     with workspace.lock(name, wait=wait) as held:
         if not held:
             return Report(f"SKIPPED_LOCKED: another {name} is running.", {"skipped": "locked"})

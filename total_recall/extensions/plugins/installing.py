@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 from total_recall.core.errors import BadUsage, Failure
+from total_recall.core.workspace import disk
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.installed import project_option, read_installed
 from total_recall.extensions.plugins.bundle import Bundle, read_bundle
@@ -100,7 +101,7 @@ def _apply(workspace: Workspace, proposal: Proposal, hash: str, verb: str, done:
     workspace.commit(proposal.plan)
     for file in proposal.files:
         if file.action == "delete" and not workspace.dry_run:
-            proposal.target.remove_empty_folders(file.path)
+            disk.remove_created_folders(proposal.target.top / file.path, len(Path(file.path).parts))
     data = as_data(workspace, proposal)
     opening = f"Would {verb}" if workspace.dry_run else done
     lines = [visible(f"{opening} {data['name']} {data['version']} in {data['target']}.")]

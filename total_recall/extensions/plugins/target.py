@@ -66,11 +66,6 @@ class Target:
                 return sha256(block.without_block(decode(data)[0]))
         return sha256(data)
 
-    def remove_empty_folders(self, path: str) -> None:
-        with contextlib.suppress(OSError):
-            for folder in Path(path).parents[:-1]:
-                (self.top / folder).rmdir()
-
     def _read(self, path: str) -> bytes | None:
         if path.startswith("/") or ".." in path.split("/"):  # the record was edited
             raise Failure(f"{path} {fault_in(path)}")

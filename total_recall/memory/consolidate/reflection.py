@@ -16,12 +16,12 @@ from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
 from total_recall.llm.client import Model
-from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
+from total_recall.llm.errors import UnusableReply
 from total_recall.llm.grounding import is_grounded, numbers
 from total_recall.llm.prompts import make_prompt
 from total_recall.llm.replies import Reply
 from total_recall.llm.routes import warn_if_withheld
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes, Task
 from total_recall.memory.consolidate.rules import (
     Consolidation,
     archive_least_worth,
@@ -175,30 +175,27 @@ class Reflection:
         return Report(text, counts | {"words": consolidation.words}, self._errors)
 
     def _review(self, review_all: bool) -> None:
-        strikes = Strikes(self._workspace, "reflector")
+        strikes = Strikes(self._workspace, "reflector", "--force")
         # The built-in rules alone deal with notes that keep drawing unusable replies.
         aside = set() if review_all else strikes.set_aside()
         entries = [entry for entry in self._consolidation.untouched() if entry.note.id not in aside]
         if review_all:
-            strikes.clear(self._plan, strikes.set_aside())
+            strikes.clear(plan := Plan(), strikes.set_aside())
+            self._workspace.commit(plan)
         new = sum(entry.note.id not in self._reviewed for entry in entries)
         if not review_all and new <= _LEAST_NEW_SHARE * len(entries):
             return
         proposals = Proposals(self._workspace, self._model, self._consolidation)
-        try:
-            for batch in proposals.batches(entries):
-                ids = [entry.note.id for entry in batch]
-                try:
-                    proposals.apply(batch)
-                except UnusableReply:
-                    strikes.add(self._plan, ids)
-                    raise
-                strikes.clear(self._plan, ids)
-            self._reviewed = {entry.note.id for entry in entries}
-        except OverBudget as error:
-            self._workspace.warn(f"{error}; the built-in rules consolidated instead")
-        except (ModelDown, UnusableReply) as error:
-            self._errors.append(f"{error}. The notes that it was given stay as they are")
+        task = Task(self._workspace, strikes, "only the built-in rules consolidated its notes")
+        batches = proposals.batches(entries)
+        while not task.is_stopped:
+            with task.attempt() as ids:
+                if (batch := next(batches, None)) is None:
+                    self._reviewed = {entry.note.id for entry in entries}
+                    break
+                ids += (entry.note.id for entry in batch)
+                proposals.apply(batch)
+        self._errors += task.errors
 
     def _commit(self) -> None:
         workspace, plan = self._workspace, self._plan

@@ -17,11 +17,12 @@ from total_recall.core.text.words import stem, word_set, words
 from total_recall.core.workspace.home import Layout, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.llm.client import Model
-from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
+from total_recall.llm.errors import UnusableReply
 from total_recall.llm.grounding import is_grounded
 from total_recall.llm.prompts import make_prompt
 from total_recall.llm.replies import Reply
 from total_recall.llm.routes import warn_if_withheld
+from total_recall.llm.tasks import Task
 from total_recall.memory.consolidate.rules import Consolidation
 from total_recall.store.notes.note import (
     HOOK,
@@ -144,22 +145,17 @@ class Findings:
         self._workspace = workspace
         self._model = Model(workspace, "dream")
         self.engine_name = "built-in engine"
-        self.errors: list[str] = []
+        self._task = Task(workspace, None, "the built-in engine summed up the topics instead")
+        self.errors = self._task.errors
 
     def of(self, topics: Sequence[Topic]) -> list[str]:
         """One call for each project. Where a model gives nothing usable, sentences are selected."""
         findings: list[str] = []
-        may_ask = bool(self._model)
         for _, group in groupby(topics, lambda topic: scope(topic.notes[0])):
             batch, written = list(group), {}
-            try:
-                written = self._ask(batch) if may_ask else {}
-            except OverBudget as error:
-                may_ask = False
-                self._workspace.warn(f"{error}; the built-in engine summed up the topics instead")
-            except (ModelDown, UnusableReply) as error:
-                may_ask = False
-                self.errors.append(f"{error}. The built-in engine summed up the topics instead")
+            if self._model and not self._task.is_stopped:
+                with self._task.attempt():
+                    written = self._ask(batch)
             findings += [
                 written.get(str(label)) or _selected(topic) for label, topic in enumerate(batch, 1)
             ]

@@ -13,11 +13,12 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
 from total_recall.llm.calls import Spend
 from total_recall.llm.client import Model
-from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
+from total_recall.llm.errors import UnusableReply
 from total_recall.llm.grounding import is_grounded
 from total_recall.llm.prompts import make_prompt
 from total_recall.llm.replies import Reply
 from total_recall.llm.routes import warn_if_withheld
+from total_recall.llm.tasks import Task
 from total_recall.memory.observer.filing import Filing
 from total_recall.memory.observer.observe import Backlog
 from total_recall.store.document import Document, Filters
@@ -30,7 +31,6 @@ _LABEL_TOKENS = 25
 _RELATED_OVERLAP = 0.25
 
 _MESSAGES_PER_COMMIT = 5000
-# After this many unusable replies in a row, the fault is the model's and not the input's.
 _UNUSABLE_IN_A_ROW = 3
 _DRY_RUN_CALLS = 3
 _REPLY_SHARE = 0.15
@@ -144,7 +144,10 @@ class Notetaker:
         self._filing = Filing(workspace)
         self.observed = 0
         self.notes = 0
-        self.errors: list[str] = []
+        self._task = Task(
+            workspace, backlog.strikes, "the messages stay queued", patience=_UNUSABLE_IN_A_ROW
+        )
+        self.errors = self._task.errors
 
     @property
     def engine_name(self) -> str:
@@ -152,15 +155,10 @@ class Notetaker:
 
     def work(self, between_batches: Callable[[], object]) -> None:
         with progress("Observing", self._backlog.size) as advance:
-            try:
-                for done in self._with_model() if self._model else self._built_in():
-                    advance(done)
-                    if self.observed < self._backlog.size and not self._workspace.dry_run:
-                        between_batches()
-            except OverBudget as error:
-                self._workspace.warn(str(error))
-            except ModelDown as error:
-                self.errors.append(f"{error}. The messages stay queued")
+            for done in self._with_model() if self._model else self._built_in():
+                advance(done)
+                if self.observed < self._backlog.size and not self._workspace.dry_run:
+                    between_batches()
 
     def estimate_instead(self) -> Spend | None:
         """What the backlog would cost, if this is a dry run and that is more than a few calls."""
@@ -190,31 +188,24 @@ class Notetaker:
 
     def _with_model(self) -> Iterator[int]:
         engine = ModelEngine(self._workspace, self._model)
-        unusable = 0
         for waiting in self._groups():
             outside = [message for message in waiting if message.origin == "external"]
             if outside and not self._model.takes_external:
                 warn_if_withheld(self._workspace, "observer", "the built-in engine observed it")
                 waiting[:] = [message for message in waiting if message.origin != "external"]
                 yield self._select(outside)
-            while waiting and unusable < _UNUSABLE_IN_A_ROW:
-                room = engine.room()
-                # A strike halves the batch, which cures a cut-off reply and corners a bad message.
-                batch = take_batch(
-                    waiting, engine.size, room >> self._backlog.strikes.of(waiting[0].id)
-                )
-                shown = self._with_turns_before(batch, room, engine)
-                try:
-                    drafts = engine.draft(shown, room)
-                except UnusableReply as error:
-                    unusable += 1
-                    self._strike(batch, error)
-                else:
-                    unusable = 0
-                    self._commit(batch, shown, drafts)
-                yield len(batch)
-            if unusable == _UNUSABLE_IN_A_ROW:
-                return
+            while waiting:
+                with self._task.attempt() as ids:
+                    room = engine.room()
+                    # A strike halves the batch, which cures a cut-off reply and corners a bad one.
+                    strikes = self._backlog.strikes.of(waiting[0].id)
+                    batch = take_batch(waiting, engine.size, room >> strikes)
+                    ids += (message.id for message in batch)
+                    shown = self._with_turns_before(batch, room, engine)
+                    self._commit(batch, shown, engine.draft(shown, room))
+                if self._task.is_stopped:
+                    return
+                yield len(ids)
 
     def _groups(self) -> Iterator[list[Message]]:
         """A prompt holds one project, and keeps input that failed before apart from the rest."""
@@ -247,14 +238,6 @@ class Notetaker:
         self._workspace.commit(plan)
         self.observed += len(batch)
         self.notes += len(notes)
-
-    def _strike(self, batch: Sequence[Message], error: UnusableReply) -> None:
-        plan = Plan()
-        self._backlog.strikes.add(plan, (message.id for message in batch))
-        self._workspace.commit(plan)
-        is_last = self._backlog.strikes.of(batch[0].id) >= limits.STRIKES
-        fate = "set aside; `observer --retry` tries again" if is_last else "left queued"
-        self.errors.append(f"{error}. {counted(len(batch), 'message')} {fate}")
 
 
 def _joined(chunks: Iterable[list[Message]]) -> Iterator[list[Message]]:

@@ -10,7 +10,7 @@ from total_recall.core.text.values import batches
 from total_recall.core.workspace.home import Report, Workspace, progress
 from total_recall.core.workspace.plan import Plan
 from total_recall.llm.routes import routes_for
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes
 from total_recall.store.lessons.signatures import WAITING
 from total_recall.store.messages import Archive, Message, by_day
 from total_recall.store.notes.vanished import archive_vanished

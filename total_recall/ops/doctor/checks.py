@@ -19,7 +19,7 @@ from total_recall.core.outside.programs import ProgramFailed, run_program
 from total_recall.core.settings.schema import Secret, Section, enabled_packages, load_package
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace, last_run
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes
 from total_recall.ops.doctor.status import StageState, is_overdue, stage_state
 from total_recall.ops.schedule.cron import (
     Installed,

@@ -18,7 +18,7 @@ from total_recall.core.workspace.records import Record
 from total_recall.llm.calls import Call, total
 from total_recall.llm.ledger import Ledger
 from total_recall.llm.routes import ROLES, routes_for
-from total_recall.llm.strikes import Strikes
+from total_recall.llm.tasks import Strikes
 from total_recall.memory.observer.observe import unread_files
 from total_recall.ops.schedule.cron import trace_path
 from total_recall.ops.schedule.table import JOBS, STAGES

@@ -9,9 +9,7 @@ from total_recall.core.settings.sections import Settings
 from total_recall.core.workspace.home import Workspace
 
 _MINUTES_A_DAY = 24 * 60
-# A stage at work could write again what it read before. These two are taken by other stages while
-# they run, and the shared locks by all of them, so this order cannot deadlock.
-_CALLED_STAGES = ("emergency-surface", "preconscious-select")
+# A stage takes these while it holds its own lock, so they come last and cannot deadlock.
 _SHARED_LOCKS = ("publish", "archive", "consolidation", "vault")
 
 
@@ -90,9 +88,12 @@ def _steps(first: int, last: int, step: int) -> str:
 
 @contextmanager
 def standstill(workspace: Workspace) -> Iterator[None]:
-    """No stage runs meanwhile. Hold the "sync" lock already: that stage comes here too."""
-    stages = [name for name in STAGES if name not in ("sync", *_CALLED_STAGES)]
+    """No stage runs meanwhile, or it could write again what it read before.
+
+    Hold the "sync" lock already: that stage comes here too.
+    """
+    stages = [name for name in STAGES if name != "sync"]
     with ExitStack() as locks:
-        for name in (*stages, *_CALLED_STAGES, *_SHARED_LOCKS):
+        for name in (*stages, *_SHARED_LOCKS):
             locks.enter_context(workspace.lock(name))
         yield

@@ -8,12 +8,11 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from total_recall.core import limits
-from total_recall.core.clock import parse_time, stamp
+from total_recall.core.clock import parse_time
 from total_recall.core.origin import Origin
 from total_recall.core.text.display import as_outside, digest, one_line, shorten
 from total_recall.core.text.encoding import read_or_skip
 from total_recall.core.text.redact import redact, storable
-from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.events.agenda import FAULT, Agenda, Thing
 from total_recall.store.events.insights import History, Insight, insight_id
@@ -22,7 +21,6 @@ from total_recall.store.events.reminders import (
     REMINDER,
     Reminder,
     read_reminders,
-    reminder_id,
 )
 
 _DECAY_HOURS = 24
@@ -42,11 +40,7 @@ _EMPTY = "_Nothing needs attention._"
 _UPDATED = r"_Updated: (.*?)(?: UTC)?_"
 _SCORE = r"_score: ([\d.]+) \| (.*)_"
 _OURS = r"\S+ \*\*\[.*<!-- id=\S+ origin=\w+ -->(.*)"
-_SHELL = r"(\S+) \*\*\[(.*?)\]\*\* (.*)"
-_LEAD_IN = r"(?:What .* mind right now:|On .*'s mind now\. Entries marked .*)"
-
-# The shell version cut long texts, so only their start can be compared.
-_COMPARED = 200
+_LEAD_IN = r"On .*'s mind now\. Entries marked .*"
 
 
 def hours_since(moment: datetime, now: datetime) -> float:
@@ -166,46 +160,28 @@ def _age(moment: datetime, now: datetime) -> str:
     return f"{int(hours_since(moment, now))}h ago"
 
 
-class ShellEntry(NamedTuple):
-    """An entry in our format that has no id."""
-
-    icon: str
-    tags: str
-    text: str
-    score: str
-    remark: str
-    lines: tuple[str, str]
-
-
 class Found(NamedTuple):
     """What a buffer file holds beside the entries that we wrote."""
 
     updated: datetime | None
-    # In the order of the file. A plain string is a line that somebody added.
-    items: list[ShellEntry | str]
+    # Those that somebody added.
+    lines: list[str]
 
 
 def parse_buffer(text: str) -> Found:
-    lines = [line.rstrip() for line in text.split("\n") if line.strip()]
-    updated, after_ours = None, False
-    items: list[ShellEntry | str] = []
-    for place, line in enumerate(lines):
-        if match := re.fullmatch(_UPDATED, line.strip()):
+    updated, after_ours, added = None, False, list[str]()
+    for line in filter(str.strip, text.split("\n")):
+        bare = line.strip()
+        if match := re.fullmatch(_UPDATED, bare):
             updated = parse_time(match[1])
-        elif match := re.fullmatch(_OURS, line.strip()):
-            items += filter(None, [match[1].strip()])
+        elif match := re.fullmatch(_OURS, bare):
+            added += filter(None, [match[1].strip()])
             after_ours = True
-        elif score := re.fullmatch(_SCORE, line.strip()):
-            entry = re.fullmatch(_SHELL, lines[place - 1].strip())
-            if entry and items[-1:] == [lines[place - 1]]:
-                pair = (lines[place - 1], line)
-                items[-1] = ShellEntry(entry[1], entry[2], entry[3], score[1], score[2], pair)
-            elif not after_ours:
-                items.append(line)
+        elif after_ours and re.fullmatch(_SCORE, bare):
             after_ours = False
-        elif not _is_frame(line.strip(), place):
-            items.append(line)
-    return Found(updated, items)
+        elif bare not in (_TITLE, _EMPTY) and not re.fullmatch(_LEAD_IN, bare):
+            added.append(line.rstrip())
+    return Found(updated, added)
 
 
 def render_buffer(entries: list[Entry], added: list[str], assistant: str, now: datetime) -> str:
@@ -227,12 +203,6 @@ def without_figures(text: str) -> str:
     return re.sub(f"{_UPDATED}|{_SCORE}", "", text)
 
 
-def _is_frame(line: str, number: int) -> bool:
-    # An empty buffer of the shell version is its heading and one line in italics.
-    is_shell_placeholder = number in (1, 2) and re.fullmatch(r"_.*(?i:insight|scor).*_", line)
-    return bool(line in (_TITLE, _EMPTY) or re.fullmatch(_LEAD_IN, line) or is_shell_placeholder)
-
-
 class Contents(NamedTuple):
     entries: list[Entry]
     # The reminders and questions among the entries.
@@ -241,10 +211,6 @@ class Contents(NamedTuple):
     later: list[Reminder]
     # The ids of those whose meeting or task is gone.
     moot: set[str]
-    # Those that only a buffer of the shell version holds.
-    unfiled: list[Reminder]
-    # The entries of that buffer that are accounted for. All other lines are kept.
-    replaced: set[ShellEntry]
     added_lines: list[str]
 
     def with_added_lines(self, now: datetime) -> list[Entry]:
@@ -264,9 +230,7 @@ def current_entries(workspace: Workspace) -> list[str]:
 def gather(workspace: Workspace) -> Contents:
     now, history = workspace.now(), History(workspace)
     found = parse_buffer(read_or_skip(workspace.paths.buffer, workspace.warn))
-    filed = {reminder.id: reminder for reminder in read_reminders(workspace)}
-    replaced, adopted = _take_over(workspace, found, list(filed.values()))
-    waiting = [reminder for reminder in (filed | adopted).values() if reminder.is_open(now)]
+    waiting = [reminder for reminder in read_reminders(workspace) if reminder.is_open(now)]
     moot = {one.id for one in waiting if history.has_withdrawn(one.insight, one.about)}
     waiting = [reminder for reminder in waiting if reminder.id not in moot]
     waiting.sort(key=lambda reminder: -reminder.importance)
@@ -277,50 +241,4 @@ def gather(workspace: Workspace) -> Contents:
         *(Entry.of_reminder(reminder, now) for reminder in due),
         *(Entry.of_fault(fault, now) for fault in Agenda(workspace).faults()),
     ]
-    unfiled = [reminder for id, reminder in adopted.items() if id not in filed]
-    return Contents(entries, due, later, moot, unfiled, replaced, lines_to_keep(found, replaced))
-
-
-def lines_to_keep(found: Found, replaced: set[ShellEntry]) -> list[str]:
-    return [
-        line
-        for item in found.items
-        if item not in replaced
-        for line in ([item] if isinstance(item, str) else item.lines)
-    ]
-
-
-def _take_over(
-    workspace: Workspace, found: Found, filed: list[Reminder]
-) -> tuple[set[ShellEntry], dict[str, Reminder]]:
-    """Tell the shell version's selected insights from the questions and reminders after them."""
-    entries = [item for item in found.items if isinstance(item, ShellEntry)]
-    if not entries:
-        return set(), {}
-    written = min(found.updated or workspace.now(), workspace.now())
-    insights = History(workspace, written.astimezone(workspace.zone).date()).insights.values()
-    selectable = {insight.content[:_COMPARED] for insight in insights}
-    replaced, adopted = set(), {}
-    for entry in entries:
-        is_reminder = entry.remark == "reminder due"
-        if not is_reminder and one_line(entry.text)[:_COMPARED] in selectable:
-            replaced.add(entry)
-        elif entry.icon == ICONS["reasoning"]:
-            replaced.add(entry)
-            reminder = _as_reminder(entry, REMINDER if is_reminder else QUESTION, written, filed)
-            adopted[reminder.id] = reminder
-    return replaced, adopted
-
-
-def _as_reminder(
-    entry: ShellEntry, kind: str, written: datetime, filed: list[Reminder]
-) -> Reminder:
-    text = one_line(entry.text)
-    id = reminder_id(text, stamp(written))
-    for known in filed:
-        if known.text == text and known.status == "delivered" and not known.shown_until:
-            return known._replace(status="pending")
-    if same := next((known for known in filed if known.id == id), None):
-        return same
-    tags = tuple(filter(None, map(str.strip, entry.tags.split(","))))
-    return Reminder(id, kind, text, written, number(entry.score, 0, 1, 0.5), tags)
+    return Contents(entries, due, later, moot, found.lines)

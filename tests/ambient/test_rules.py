@@ -35,6 +35,7 @@ def step(cli, home, serve):
     def run(*events):
         emit(home, *events)
         cli("rumination")
+        cli.ok("preconscious-select")
         cli.ok("emergency-surface")
         return alerts(webhook)
 
