@@ -21,7 +21,7 @@ from benchmarks.harness import Scratch, scratch
 from benchmarks.models import use_models
 from total_recall.core.workspace.home import open_workspace
 from total_recall.interfaces.cli.main import root
-from total_recall.llm.embed.embedder import load_embedder
+from total_recall.llm.embedder import load_embedder
 
 PAIRS = Path(__file__).with_name("conflict_pairs")
 

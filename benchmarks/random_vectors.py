@@ -8,7 +8,7 @@ import sqlite3
 import numpy
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.llm.embed.embedder import load_embedder, why_no_embedder
+from total_recall.llm.embedder import load_embedder, why_no_embedder
 from total_recall.store.search import index
 from total_recall.store.search.meaning import vector_file
 from total_recall.store.search.upkeep import embedded_chunks

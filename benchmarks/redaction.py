@@ -19,7 +19,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from total_recall.core.text.redact import REDACTED, redact
+from total_recall.core.text.redact import redact
+from total_recall.core.text.secret_names import REDACTED
 
 FORMS = Path(__file__).with_name("secret_forms")
 ALPHANUMERIC = string.ascii_letters + string.digits

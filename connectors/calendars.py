@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 
-from total_recall.ambient.sensors.calendars.client import fetch_window
-from total_recall.ambient.sensors.calendars.occurrence import UNTITLED, Occurrence
-from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.ambient.sensors.calendars import UNTITLED, Occurrence, fetch_window
+from total_recall.ambient.sensors.sources import Poll, Source
 from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.display import digest

@@ -1,7 +1,7 @@
 """Drop-in connectors: any program that prints events as JSONL."""
 
-from total_recall.ambient.sensors.connector import Poll, Source
-from total_recall.ambient.sensors.drop_ins import poll_program
+from total_recall.ambient.sensors.reading import poll_program
+from total_recall.ambient.sensors.sources import Poll, Source
 from total_recall.core.errors import BadSetting
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record

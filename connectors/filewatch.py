@@ -3,7 +3,7 @@
 from datetime import datetime
 from pathlib import Path
 
-from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.ambient.sensors.sources import Poll, Source
 from total_recall.core.errors import explain
 from total_recall.core.text.display import digest
 from total_recall.core.text.values import number

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from total_recall.ambient.sensors.connector import Poll, Source
 from total_recall.ambient.sensors.fitbit import HealthDay, read_health_day
+from total_recall.ambient.sensors.sources import Poll, Source
 from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.settings.ambient import Fitbit
 from total_recall.core.text.values import strings

@@ -1,18 +1,165 @@
-"""Announces the new mail that matters."""
+"""Finds the mail that has come since the last sweep, and announces what matters."""
 
-from datetime import datetime
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 
-from total_recall.ambient.sensors.connector import Poll, Source
-from total_recall.ambient.sensors.mail.arrivals import MailCursor, new_mail
-from total_recall.ambient.sensors.mail.scoring import Rated, rate
+from total_recall.ambient.sensors.mail_rating import Rated, rate
+from total_recall.ambient.sensors.mailbox import (
+    Folder,
+    Mail,
+    account_of,
+    gog_pages,
+    himalaya_pages,
+    himalaya_text,
+    open_folder,
+)
+from total_recall.ambient.sensors.sources import Poll, Source
 from total_recall.core import limits
-from total_recall.core.clock import stamp
+from total_recall.core.clock import parse_time, stamp
+from total_recall.core.errors import Failure
+from total_recall.core.settings.ambient import Gmail, Mailbox
 from total_recall.core.text.display import shorten
+from total_recall.core.text.values import number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.store.events.bus import Event
 
+_FIRST_LOOK = timedelta(days=limits.FIRST_MAIL_DAYS)
+# Old mail gets a new UID when it is moved into the folder.
+_OLD = timedelta(days=30)
+_REMEMBERED = 2000
+
 _WORTH_KNOWING = 0.4
+
+
+@dataclass
+class MailCursor:
+    """How far an account has been read."""
+
+    polled: datetime | None
+    validity: int
+    last_uid: int
+    # Identities, oldest first.
+    seen: list[str]
+    # The ids of the shell version's events, which were the keys of its state.
+    announced: set[str]
+    problems: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_state(cls, state: Record) -> "MailCursor":
+        validity, last_uid = (
+            int(number(state.get(key), 0, 2**32, 0)) for key in ("validity", "last_uid")
+        )
+        polled = parse_time(state.get("polled"))
+        return cls(polled, validity, last_uid, strings(state.get("seen")), set(state))
+
+    def to_state(self, now: datetime) -> Record:
+        fields = {"polled": stamp(now), "validity": self.validity, "last_uid": self.last_uid}
+        return fields | {"seen": list(dict.fromkeys(self.seen))[-_REMEMBERED:]}
+
+
+def new_mail(workspace: Workspace, source: Source, cursor: MailCursor) -> list[Mail]:
+    """Oldest first. Moves `cursor` past it."""
+    mailbox, route = account_of(workspace, source)
+    since = (cursor.polled or workspace.now()) - _FIRST_LOOK
+    if route == "imap":
+        with open_folder(workspace, source, mailbox) as folder:
+            found = _from_folder(folder, mailbox, cursor, since)
+    elif route == "gog":
+        search = _gmail_search(_query(mailbox), cursor.polled)
+        found = _unseen(gog_pages(workspace, source, search, mailbox.max_messages), cursor)
+    else:
+        query = ["not", "flag", "seen"] if _wants_unread(mailbox) else []
+        pages = himalaya_pages(workspace, source, query, mailbox.max_messages)
+        recent = ([mail for mail in page if mail.date >= since] for page in pages)
+        found = [_with_text(workspace, source, mail) for mail in _unseen(recent, cursor)]
+    seen = set(cursor.seen)
+    cursor.seen += [mail.identity for mail in found]
+    return [
+        mail
+        for mail in {mail.identity: mail for mail in found}.values()
+        if mail.identity not in seen and f"{source.name}-{mail.id[:40]}" not in cursor.announced
+    ]
+
+
+def _query(mailbox: Mailbox) -> str:
+    return mailbox.query or (mailbox.unread_query if isinstance(mailbox, Gmail) else "")
+
+
+def _wants_unread(mailbox: Mailbox) -> bool:
+    return bool({"unread", "is:unread"} & set(_query(mailbox).lower().split()))
+
+
+def _from_folder(
+    folder: Folder, mailbox: Mailbox, cursor: MailCursor, since: datetime
+) -> list[Mail]:
+    wanted = "UNSEEN" if _wants_unread(mailbox) else "ALL"
+    if folder.validity == cursor.validity:
+        # `n:*` also matches the newest mail when its UID is below n.
+        later = folder.uids(wanted, "UID", f"{cursor.last_uid + 1}:*", *_after(since - _OLD))
+        uids = [uid for uid in later if uid > cursor.last_uid][: limits.MAILS_PER_SWEEP]
+        cursor.last_uid = max([cursor.last_uid, *uids])
+        return folder.fetch(uids)
+    newest = folder.uids("UID", "*")
+    uids = folder.uids(wanted, *_after(since))
+    is_first = not cursor.validity
+    cursor.validity, cursor.last_uid = folder.validity, max([0, *newest, *uids])
+    if is_first:
+        return folder.fetch(uids[-mailbox.max_messages :])
+    return _after_renumbering(folder.fetch(uids[-limits.LISTED_MAILS :]), cursor, since)
+
+
+def _after(moment: datetime) -> list[object]:
+    """By the server's clock or the sender's, since either may be wrong."""
+    return ["OR", "SINCE", moment.date(), "SENTSINCE", moment.date()]
+
+
+def _after_renumbering(mails: list[Mail], cursor: MailCursor, since: datetime) -> list[Mail]:
+    """Leaves out what the first sweep passed over, and old mail that a migration made look new."""
+    seen = set(cursor.seen)
+    last_seen = max((at for at, mail in enumerate(mails) if mail.identity in seen), default=-1)
+    return [
+        mail
+        for at, mail in enumerate(mails)
+        if mail.date > (since if at > last_seen else cursor.polled or since)
+    ]
+
+
+def _gmail_search(query: str, polled: datetime | None) -> str:
+    query = "in:inbox is:unread" if query == "unread" else query
+    if not polled:
+        return query or f"in:inbox newer_than:{_FIRST_LOOK.days}d"
+    # A window such as newer_than:3h would lose the mail of a night spent asleep.
+    rest = re.sub(r"\bnewer_than:\w+", "", query).strip() if query else "in:inbox"
+    return f"{rest} after:{(polled - timedelta(hours=1)).timestamp():.0f}".strip()
+
+
+def _unseen(pages: Iterator[list[Mail]], cursor: MailCursor) -> list[Mail]:
+    """Turns pages until one has known mail. The first sweep takes one page."""
+    seen = set(cursor.seen)
+    found: list[Mail] = []
+    for page in pages:
+        unseen = [mail for mail in page if mail.identity not in seen]
+        found += unseen
+        if not cursor.polled or not page or len(unseen) < len(page):
+            break
+        if len(found) >= limits.LISTED_MAILS:
+            cursor.problems.append(f"only the newest {len(found)} of the new mails were read")
+            break
+    return found[::-1]
+
+
+def _with_text(workspace: Workspace, source: Source, mail: Mail) -> Mail:
+    """Each text takes a call. When time runs short, the envelope has to do."""
+    if source.deadline.left() < source.deadline.seconds / 2:
+        return mail
+    try:
+        text, kind = himalaya_text(workspace, source, mail.id)
+    except Failure as error:
+        return replace(mail, problem=f"its text cannot be read ({error})")
+    return replace(mail, text=text, kind=kind)
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:

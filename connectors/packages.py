@@ -3,8 +3,8 @@
 import copy
 import json
 
-from total_recall.ambient.sensors.connector import Poll, Source
-from total_recall.ambient.sensors.drop_ins import news_in
+from total_recall.ambient.sensors.reading import news_in
+from total_recall.ambient.sensors.sources import Poll, Source
 from total_recall.core.errors import Failure
 from total_recall.core.settings.schema import load_package, package_faults
 from total_recall.core.workspace.home import Workspace

@@ -2,15 +2,15 @@
 
 import shutil
 
-from total_recall.ambient.sensors.connector import Poll, Source
-from total_recall.ambient.sensors.drop_ins import poll_program
+from total_recall.ambient.sensors.reading import poll_program
+from total_recall.ambient.sensors.sources import Poll, Source
 from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.encoding import to_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.installed import Installed, read_installed
 from total_recall.core.workspace.records import Record
-from total_recall.extensions.commands.running import copy_out, granted_variables
+from total_recall.extensions.running import copy_out, granted_variables
 from total_recall.store.commands.catalogue import read_plain_file
 from total_recall.store.commands.script import interpreter, sha256
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime, time, timedelta, tzinfo
 
-from total_recall.ambient.sensors.connector import Poll, Source
+from total_recall.ambient.sensors.sources import Poll, Source
 from total_recall.ambient.sensors.todoist import Task, query_tasks
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.text.display import digest

@@ -1,6 +1,6 @@
 import click
 
-from total_recall.ambient.actions.stage import act_on_insights
+from total_recall.ambient.actions import act_on_insights
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
 

@@ -1,4 +1,4 @@
-from total_recall.ambient.buffer.inject import inject
+from total_recall.ambient.buffer import inject
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
 

@@ -1,4 +1,4 @@
-from total_recall.ambient.alerts.stage import surface_alerts
+from total_recall.ambient.alerts import surface_alerts
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
 

@@ -1,4 +1,4 @@
-from total_recall.ambient.buffer.stage import write_buffer
+from total_recall.ambient.buffer import write_buffer
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
 

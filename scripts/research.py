@@ -21,7 +21,7 @@ def stage(workspace: Workspace, retry: bool) -> Report:
 @click.option("--notes", default="", help="For yourself. They never leave this machine.")
 def add(workspace: Workspace, topic: tuple[str, ...], priority: str | None, notes: str) -> Report:
     """Put TOPIC on the agenda, or queue it again."""
-    from total_recall.ambient.research.views import added
+    from total_recall.ambient.research.stage import added
 
     return added(workspace, topics.add_topic(workspace, " ".join(topic), priority, notes))
 
@@ -29,7 +29,7 @@ def add(workspace: Workspace, topic: tuple[str, ...], priority: str | None, note
 @command("research", Purpose.MEMORY)
 def list_(workspace: Workspace) -> Report:
     """Show the agenda, next topic first."""
-    from total_recall.ambient.research.views import list_agenda
+    from total_recall.ambient.research.stage import list_agenda
 
     return list_agenda(workspace)
 
@@ -38,7 +38,7 @@ def list_(workspace: Workspace) -> Report:
 @click.argument("topic", nargs=-1, required=True)
 def show(workspace: Workspace, topic: tuple[str, ...]) -> Report:
     """Show what was found, with its quotations and sources. TOPIC may be an id."""
-    from total_recall.ambient.research.views import show_result
+    from total_recall.ambient.research.stage import show_result
 
     return show_result(workspace, " ".join(topic))
 

@@ -1,7 +1,6 @@
 import click
 
-from total_recall.ambient.rumination.pace import TRIGGERS
-from total_recall.ambient.rumination.stage import ruminate
+from total_recall.ambient.rumination.stage import TRIGGERS, ruminate
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Purpose, command
 

@@ -5,7 +5,7 @@ from ambient_home import REMINDERS, add_webhook, alerts, append, at, buffer, ent
 from loopback import DOWN
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.store.events.reminders import waiting_drafts
+from total_recall.store.events.actions import waiting_drafts
 from total_recall.store.vault.learned import learned_facts
 
 FACTS = "memory/rumination/learned-facts.json"

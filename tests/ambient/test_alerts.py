@@ -4,8 +4,9 @@ import pytest
 from ambient_home import add_webhook, alerts, at, note, think
 from loopback import Answer
 
-from total_recall.ambient.alerts.stage import waiting_alerts
-from total_recall.ambient.channels import enabled_channels, send_test_alert
+from total_recall.ambient.alerts import waiting_alerts
+from total_recall.ambient.outbox import enabled_channels
+from total_recall.ambient.sending import send_test_alert
 from total_recall.core.workspace.home import open_workspace
 
 BOT_TOKEN = "example-bot-token"

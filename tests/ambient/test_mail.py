@@ -7,7 +7,7 @@ import pytest
 from loopback import DOWN
 from sensor_helpers import calls, failed_sweep, install, source, sweep, values
 
-from total_recall.ambient.sensors.mail.client import read_mail, search_mail
+from total_recall.ambient.sensors.mailbox import read_mail, search_mail
 
 GOG = """
 assert (os.environ["GOG_ACCOUNT"], os.environ["GOG_KEYRING_PASSWORD"]) == ("me@example.test", "k")

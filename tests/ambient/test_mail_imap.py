@@ -10,7 +10,7 @@ from lookup_helpers import look_up
 from secret_inputs import BATCHES
 from sensor_helpers import everything_written, failed_sweep, source, sweep, values
 
-from total_recall.ambient.sensors.mail.client import read_mail, search_mail
+from total_recall.ambient.sensors.mailbox import read_mail, search_mail
 from total_recall.core.clock import now
 
 

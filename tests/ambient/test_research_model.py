@@ -15,8 +15,7 @@ from fake_web import (
 )
 from loopback import DOWN
 
-from total_recall.ambient.research.claims import supports
-from total_recall.ambient.research.gaps import is_harmless
+from total_recall.ambient.research.claims import is_harmless, supports
 
 MADE_UP = "Tidal turbines were first built by the Romans near Ostia."
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from sensor_helpers import BUS, failed_sweep, sweep, types, values
 
-from total_recall.ambient.sensors.outages import failing_connectors
+from total_recall.ambient.sensors.sources import failing_connectors
 from total_recall.core.workspace.home import open_workspace
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from total_recall.codebase.trees.tops import tops_near
-from total_recall.codebase.trees.tree import Kind, Tree
+from total_recall.codebase.tree import Kind, Tree
+from total_recall.codebase.walking import tops_near
 from total_recall.core.errors import BadUsage
 from total_recall.core.workspace.home import open_workspace
 

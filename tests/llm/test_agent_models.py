@@ -15,10 +15,10 @@ from loopback import Answer
 from notes import bullets
 
 from total_recall.core.workspace.home import open_workspace
-from total_recall.llm.errors import RateLimited
 from total_recall.llm.prompts import Prompt
 from total_recall.llm.provider import complete
 from total_recall.llm.routes import routes_for
+from total_recall.llm.tasks import RateLimited
 
 DECISION = "We chose Postgres for billing."
 NOTES = {"notes": [{"text": "Billing uses Postgres", "sources": [1]}]}
@@ -92,7 +92,7 @@ def test_litellm_is_never_imported(home, agents):
     for arguments in (["observer", home.say(DECISION)], ["doctor"]):
         command = [sys.executable, "-X", "importtime", "-m", "total_recall", *arguments]
         imported = subprocess.run(command, capture_output=True, text=True).stderr
-        assert ("programs.calling" in imported, "litellm" in imported) == (True, False)
+        assert ("program_calls" in imported, "litellm" in imported) == (True, False)
 
 
 def test_mentions_of_files_and_skills_are_disarmed_and_come_back(cli, home, agents):

@@ -12,7 +12,7 @@ from usage_records import claude, codex, counter, gemini, openclaw, turn
 
 from total_recall.agents.usage import Tokens
 from total_recall.core.text.display import OWN_CALL
-from total_recall.llm.prices import listing
+from total_recall.llm.provider import listing
 from total_recall.ops.usage import list_price
 
 CLAUDE = ".claude/projects/shop"

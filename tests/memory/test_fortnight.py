@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ambient_home import add_webhook, emit, insights
 
-from total_recall.ambient.alerts.stage import surface_alerts
+from total_recall.ambient.alerts import surface_alerts
 from total_recall.ambient.rumination.stage import ruminate
 from total_recall.core.clock import stamp
 from total_recall.core.workspace.home import open_workspace

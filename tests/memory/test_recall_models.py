@@ -11,7 +11,7 @@ from recall_helpers import EMBEDDER, SMALL_TALK, archive, recall, said, use_real
 
 from total_recall import Memory
 from total_recall.core.workspace.home import open_workspace
-from total_recall.llm.embed.embedder import load_embedder
+from total_recall.llm.embedder import load_embedder
 from total_recall.store.search.upkeep import purge
 
 ALLERGY = "I am allergic to peanuts."
@@ -94,7 +94,7 @@ def test_a_model_in_a_folder(cli, home, models):
 
 
 def test_deep_reads_question_and_text_together(cli, home, models):
-    from total_recall.llm.embed.cross_encoder import CrossEncoder
+    from total_recall.llm.local_models import CrossEncoder
     from total_recall.store.search.reranking import reranker_model
 
     question, answer = "How many people live in Berlin?", "Berlin has 3,520,031 inhabitants."

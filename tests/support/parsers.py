@@ -13,10 +13,10 @@ from transcript_databases import CURSOR_ROWS, EVENT, OPENCLAW_ROWS, database_of,
 from total_recall.agents.editor import Editor, Trace
 from total_recall.agents.hosts import HOSTS, cursor, detect, openclaw
 from total_recall.agents.transcript import Transcript
-from total_recall.ambient.sensors.calendars.ics import read_window
+from total_recall.ambient.sensors.calendars import feed_window
 from total_recall.ambient.sensors.fitbit import read_health_day
-from total_recall.codebase.trees.ignoring import IgnoreFile
-from total_recall.codebase.wiki.parsing import parse as parse_page
+from total_recall.codebase.walking import IgnoreFile
+from total_recall.codebase.wiki_tables import parse as parse_page
 from total_recall.core.clock import parse_time, parse_when, stamp
 from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.text import block, front_matter
@@ -27,10 +27,9 @@ from total_recall.core.text.redact import redact, without_private
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.records import to_jsonl
-from total_recall.extensions.plugins.manifest import read_manifest
-from total_recall.extensions.plugins.names import BadPlugin
-from total_recall.llm.errors import UnusableReply
-from total_recall.llm.replies import parse_reply
+from total_recall.extensions.plugins.manifest import BadPlugin, read_manifest
+from total_recall.llm.prompts import parse_reply
+from total_recall.llm.tasks import UnusableReply
 from total_recall.store.commands import script
 from total_recall.store.events.bus import Bus
 from total_recall.store.events.insights import parse_expiry, parse_insights
@@ -222,7 +221,7 @@ def health(data, workspace):
     Failure,
 )
 def calendar(data, workspace):
-    read_window(data, NOW, NOW + timedelta(days=2), ZONE, ["e"])
+    feed_window(data, NOW, NOW + timedelta(days=2), ZONE, ["e"])
 
 
 @parser("times", "Tue, 8 Apr 2031 09:15:00.5 +0200")

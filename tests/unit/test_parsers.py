@@ -10,8 +10,8 @@ import pytest
 from parsers import NOW, PARSERS, ZONE
 from transcript_databases import OPENCLAW_ROWS, database_of
 
-from total_recall.ambient.sensors.calendars.ics import read_window
-from total_recall.codebase.trees.ignoring import IgnoreFile
+from total_recall.ambient.sensors.calendars import feed_window
+from total_recall.codebase.walking import IgnoreFile
 from total_recall.core.clock import parse_time, parse_when, stamp
 from total_recall.core.text import block, front_matter
 from total_recall.core.text.display import one_line
@@ -155,7 +155,7 @@ def test_a_long_span_of_code_is_no_fence():
 )
 def test_a_broken_zone_costs_no_other_entry(zones):
     feed = PARSERS["calendar"].sample.replace(b"END:VCAL", zones + b"END:VCAL")
-    window = read_window(feed, NOW, NOW + timedelta(days=1), ZONE, [])
+    window = feed_window(feed, NOW, NOW + timedelta(days=1), ZONE, [])
     assert [each.title for each in window.occurrences] == ["cd"]
 
 

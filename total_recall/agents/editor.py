@@ -13,7 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from total_recall.core.errors import Failure
+from total_recall.core.errors import Failure, unreadable
 
 # The way to a value: names in objects, and positions in lists.
 Keys = Sequence[str | int]
@@ -41,12 +41,6 @@ class Document(Protocol):
         """How a container is written, if it holds neither a value nor a comment."""
 
     def restore_blank(self, keys: Keys, written: str) -> None: ...
-
-
-def unreadable(syntax: str, line: object) -> Failure:
-    """A parser's own message could quote a key, so only the line is named."""
-    place = f" near line {line}" if line else ""
-    return Failure(f"not valid {syntax}{place}; correct it and run this command again")
 
 
 class _Item(NamedTuple):

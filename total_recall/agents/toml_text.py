@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import tomllib
+from collections.abc import Sequence
 from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from total_recall.agents.editor import Keys, unreadable
+from total_recall.core.errors import unreadable
 from total_recall.core.text.values import at
 
 
@@ -27,10 +28,10 @@ class TomlText:
         except (TOMLKitError, ValueError) as error:
             raise unreadable("TOML", getattr(error, "line", None)) from None
 
-    def get(self, keys: Keys) -> Any:
+    def get(self, keys: Sequence[str | int]) -> Any:
         return at(tomllib.loads(self.text), *map(str, keys))
 
-    def set(self, keys: Keys, value: object) -> None:
+    def set(self, keys: Sequence[str | int], value: object) -> None:
         if isinstance(value, dict) and self.get(keys) is None:
             table = _table(keys, value)
             spaced = f"\n{table}" if self.text.endswith("\n") else f"\n\n{table.rstrip()}"
@@ -42,7 +43,7 @@ class TomlText:
         container[keys[-1]] = value
         self.text = tomlkit.dumps(document)
 
-    def remove(self, keys: Keys) -> None:
+    def remove(self, keys: Sequence[str | int]) -> None:
         document, container = self._open(keys[:-1])
         del container[keys[-1]]
         table, plain = _table(keys, self.get(keys)), tomlkit.dumps(document)
@@ -54,14 +55,14 @@ class TomlText:
                     return
         self.text = plain
 
-    def blank(self, keys: Keys) -> str:
+    def blank(self, keys: Sequence[str | int]) -> str:
         """Never: the tables around ours are implied, and go with it."""
         return ""
 
-    def restore_blank(self, keys: Keys, written: str) -> None:
+    def restore_blank(self, keys: Sequence[str | int], written: str) -> None:
         pass
 
-    def _open(self, keys: Keys) -> tuple[tomlkit.TOMLDocument, Any]:
+    def _open(self, keys: Sequence[str | int]) -> tuple[tomlkit.TOMLDocument, Any]:
         document = tomlkit.parse(self.text)
         container: Any = document
         for key in keys:
@@ -69,5 +70,5 @@ class TomlText:
         return document, container
 
 
-def _table(keys: Keys, value: Any) -> str:
+def _table(keys: Sequence[str | int], value: Any) -> str:
     return tomlkit.dumps(functools.reduce(lambda inner, key: {key: inner}, reversed(keys), value))

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from total_recall.ambient.buffer.stage import STAGE, refresh_buffer
+from total_recall.ambient.buffer import STAGE, refresh_buffer
 from total_recall.core.clock import local_time, parse_when, stamp
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import as_outside, one_line, shorten
@@ -10,8 +10,7 @@ from total_recall.core.text.redact import redact, storable
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.store.events.buffer import gather
-from total_recall.store.events.reminders import (
+from total_recall.store.events.actions import (
     REMINDER,
     Reminder,
     add_reminders,
@@ -19,6 +18,7 @@ from total_recall.store.events.reminders import (
     reminder_id,
     update_reminders,
 )
+from total_recall.store.events.buffer import gather
 
 _IMPORTANCE = 0.8
 

@@ -6,9 +6,8 @@ Its events, insights and reminders are in our own formats, and stay as they are.
 import hashlib
 import re
 
-from total_recall.ambient.actions.handled import Handled, read_log, state_path
-from total_recall.ambient.alerts.outbox import Alert, Outbox
-from total_recall.ambient.buffer.inject import STATE, told_key
+from total_recall.ambient.buffer import STATE, told_key
+from total_recall.ambient.outbox import Alert, Outbox
 from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.text.display import one_line, shorten
@@ -17,17 +16,20 @@ from total_recall.core.text.values import number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_json
-from total_recall.store.events.buffer import ICONS, gather, parse_buffer
-from total_recall.store.events.insights import History
-from total_recall.store.events.reminders import (
+from total_recall.store.events.actions import (
     QUESTION,
     REMINDER,
+    Handled,
     Reminder,
     add_reminders,
+    read_log,
     read_reminders,
     reminder_id,
+    state_path,
     update_reminders,
 )
+from total_recall.store.events.buffer import ICONS, gather, parse_buffer
+from total_recall.store.events.insights import History
 
 # Its entries are like ours, but have no id.
 _ENTRY = (

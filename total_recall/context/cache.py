@@ -35,7 +35,7 @@ from total_recall.store.events.buffer import Entry
 from total_recall.store.events.insights import history_files
 from total_recall.store.lessons.lesson import FADED, lessons_among
 from total_recall.store.search import index
-from total_recall.store.search.index import Condition, select
+from total_recall.store.search.conditions import Condition, select
 from total_recall.store.transcripts import DATABASES
 from total_recall.store.vault.learned import FactsFile
 

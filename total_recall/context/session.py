@@ -20,8 +20,8 @@ from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.store.database import saved_in_index
+from total_recall.store.events.actions import waiting_drafts
 from total_recall.store.events.buffer import Contents, gather
-from total_recall.store.events.reminders import waiting_drafts
 from total_recall.store.intake import last_session, unobserved_messages
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import Note, worth

@@ -72,3 +72,9 @@ def naming(argument: str) -> Iterator[None]:
 def argument_of(error: BaseException) -> str:
     """The argument or field at fault, for interfaces that name one."""
     return error._argument if isinstance(error, Failure) else ""
+
+
+def unreadable(syntax: str, line: object) -> Failure:
+    """A parser's own message could quote a key, so only the line is named."""
+    place = f" near line {line}" if line else ""
+    return Failure(f"not valid {syntax}{place}; correct it and run this command again")

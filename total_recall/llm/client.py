@@ -11,14 +11,12 @@ from total_recall.core.errors import Failure
 from total_recall.core.text.display import count_tokens
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.llm import health, provider, routing
-from total_recall.llm.calls import Spend
-from total_recall.llm.errors import ModelDown, ModelTimedOut, OverBudget, UnusableReply
-from total_recall.llm.ledger import Ledger
+from total_recall.llm import provider, routing
+from total_recall.llm.ledger import Ledger, Spend
 from total_recall.llm.panel_runs import tracked_run
-from total_recall.llm.prompts import Prompt
-from total_recall.llm.replies import Reply, parse_reply
+from total_recall.llm.prompts import Prompt, Reply, parse_reply
 from total_recall.llm.routes import Route, fit_for, listed_names, routes_for
+from total_recall.llm.tasks import ModelDown, ModelTimedOut, OverBudget, UnusableReply
 
 T = TypeVar("T")
 
@@ -92,7 +90,7 @@ class Model:
         closed = {route: self._down[route] for route in routes if route in self._down}
         now, by_hand = workspace.now(), workspace.is_by_hand
         for route in routes:
-            cooldown = health.cooldown(routing.calls_to(route, calls), now)
+            cooldown = routing.cooldown(routing.calls_to(route, calls), now)
             if cooldown and not (by_hand and cooldown.until_by_hand <= now):
                 reason = cooldown.describe(workspace.zone, by_hand=by_hand)
                 hint = "; a run by hand tries at once" * (cooldown.until_by_hand <= now)
@@ -184,9 +182,9 @@ class Model:
             calls = routing.calls_to(route, self._ledger.recent())
             if kind := re.match(_KIND_OF_ERROR, str(error)):
                 verdict["error"] = kind[0]
-            if seconds := health.told_to_wait(error):
+            if seconds := routing.told_to_wait(error):
                 verdict["retry_after"] = seconds
-            if end := health.cooldown_end(calls, error, self._workspace.now()):
+            if end := routing.cooldown_end(calls, error, self._workspace.now()):
                 verdict["cooldown_until"] = stamp(end)
         return verdict
 

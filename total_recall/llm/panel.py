@@ -9,10 +9,8 @@ from total_recall.core.text.display import counted
 from total_recall.core.workspace import disk
 from total_recall.core.workspace.home import Workspace, began
 from total_recall.core.workspace.records import Record
-from total_recall.llm.calls import Call, grouped, total
-from total_recall.llm.health import ProviderHealth, provider_health
-from total_recall.llm.ledger import Ledger
-from total_recall.llm.routing import scores
+from total_recall.llm.ledger import Call, Ledger, grouped, total
+from total_recall.llm.routing import ProviderHealth, provider_health, scores
 
 _DECISIONS = 50
 _OUTCOMES = 200

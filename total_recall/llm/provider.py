@@ -4,6 +4,8 @@ import os
 import re
 import time
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -13,11 +15,10 @@ from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.redact import redact
 from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
-from total_recall.llm.errors import ModelDown, ModelTimedOut, RateLimited, UnusableReply
-from total_recall.llm.prices import listing
-from total_recall.llm.programs import TOOLS_ARE_OFF
+from total_recall.core.workspace.records import Record, read_json
 from total_recall.llm.prompts import Completion, Prompt
-from total_recall.llm.routes import Route
+from total_recall.llm.routes import TOOLS_ARE_OFF, Route
+from total_recall.llm.tasks import ModelDown, ModelTimedOut, RateLimited, UnusableReply
 
 _UNKNOWN_CONTEXT_TOKENS = 8192
 _AGENT_CONTEXT_TOKENS = 100_000
@@ -26,9 +27,24 @@ _REFUSED = (400, 413, 422)
 _ABOUT_THE_ACCOUNT = r"(?i)model|provider|key|credit|billing|balance|quota|param|unsupported"
 
 
+def listing(model: str) -> Record:
+    """What the table says of a model, with or without its provider in front; else nothing."""
+    parts, table = model.split("/"), _table()
+    names = ("/".join(parts[start:]) for start in range(len(parts)))
+    return next((table[name] for name in names if isinstance(table.get(name), dict)), {})
+
+
+@cache
+def _table() -> Record:
+    spec = find_spec("litellm")
+    if spec is None or spec.origin is None:
+        return {}
+    return read_json(Path(spec.origin).with_name("model_prices_and_context_window_backup.json"))
+
+
 def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int) -> Completion:
     if route.agent:
-        from total_recall.llm.programs.calling import AgentProgram
+        from total_recall.llm.program_calls import AgentProgram
 
         return AgentProgram(workspace, route.agent).complete(prompt, route.agent_model)
     litellm = load_litellm()

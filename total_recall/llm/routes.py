@@ -1,4 +1,4 @@
-"""Which models serve a role, from the settings and the shell version's variables."""
+"""Which models serve a role, from the settings and the variables."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -9,8 +9,10 @@ from total_recall.core.settings.schema import ModelChoice, Secret
 from total_recall.core.settings.sections import Models
 from total_recall.core.text.values import suggestion
 from total_recall.core.workspace.home import Workspace
-from total_recall.llm.errors import ModelDown
-from total_recall.llm.programs import TOOLS_ARE_OFF
+from total_recall.llm.tasks import ModelDown
+
+# The built-in agent programs, and whether their requests were seen to offer no tool.
+TOOLS_ARE_OFF = {"claude": True, "codex": False, "gemini": True}
 
 BUILT_IN = "builtin"
 ROLES = (

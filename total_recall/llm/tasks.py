@@ -1,13 +1,45 @@
-"""What every stage does when a model fails: the input stays queued, and bad input is set aside."""
+"""The ways in which a call fails, and what every stage then does. The input stays queued."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from total_recall.core import limits
+from total_recall.core.errors import Failure
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_json
-from total_recall.llm.errors import ModelDown, OverBudget, UnusableReply
+
+
+class ModelDown(Failure):
+    """No model could be reached. Try again for as long as it lasts."""
+
+    code = "model_down"
+
+
+class ModelTimedOut(ModelDown):
+    """The request arrived, so it may be billed."""
+
+
+class RateLimited(ModelDown):
+    """The provider asked us to wait: for `retry_after` seconds, if it said how long."""
+
+    code = "rate_limited"
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class UnusableReply(Failure):
+    """A model answered with nothing that could be used. The input itself may be the cause."""
+
+    code = "unusable_reply"
+
+
+class OverBudget(Failure):
+    """The call would pass a daily or weekly cap, and was not made."""
+
+    code = "over_budget"
 
 
 class Strikes:

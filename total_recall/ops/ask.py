@@ -13,8 +13,7 @@ from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.llm.client import Model
 from total_recall.llm.grounding import is_grounded
-from total_recall.llm.prompts import make_prompt
-from total_recall.llm.replies import Reply
+from total_recall.llm.prompts import Reply, make_prompt
 from total_recall.llm.routes import warn_if_withheld
 from total_recall.ops.recall import Recaller
 from total_recall.store.document import Filters, Hit

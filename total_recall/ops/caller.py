@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from total_recall.agents.hooks import GLOBAL_HOSTS
-from total_recall.codebase.trees.walking import is_within, real_path
+from total_recall.codebase.walking import is_within, real_path
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import as_outside, one_line
 from total_recall.core.workspace.home import Workspace

@@ -11,14 +11,8 @@ from itertools import chain
 from pathlib import Path
 
 from total_recall.codebase.graph.tables import code_tree
-from total_recall.codebase.trees.tree import Tree
-from total_recall.codebase.wiki.tables import (
-    PAGES,
-    forgotten_file,
-    merge_terms,
-    text_of,
-    wiki_tree,
-)
+from total_recall.codebase.tree import Tree
+from total_recall.codebase.wiki_tables import PAGES, forgotten_file, merge_terms, text_of, wiki_tree
 from total_recall.context.instructions.updating import strip_nodes
 from total_recall.core.text.display import digest
 from total_recall.core.workspace.home import Workspace

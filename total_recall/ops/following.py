@@ -17,7 +17,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_json
 from total_recall.llm.panel_runs import close_abandoned_runs
-from total_recall.store.kinds import place_of, places
+from total_recall.store.kinds.places import place_of, places
 
 _JUMP = timedelta(days=30)
 # A clock that has kept its new time for this long was right.
@@ -62,7 +62,7 @@ def purge_traces(workspace: Workspace) -> None:
     """After the commit, under the same "vault" lock."""
     import shutil
 
-    from total_recall.codebase.wiki.tables import purge_wiki
+    from total_recall.codebase.wiki_tables import purge_wiki
     from total_recall.store.search.upkeep import purge
 
     purge(workspace)

@@ -12,7 +12,8 @@ from total_recall.core.origin import Origin
 from total_recall.core.text.display import counted, digest, one_line, shorten
 from total_recall.core.text.encoding import read_text
 from total_recall.core.text.front_matter import split
-from total_recall.core.text.redact import REDACTED, storable
+from total_recall.core.text.redact import storable
+from total_recall.core.text.secret_names import REDACTED
 from total_recall.core.text.values import flag, require_choice
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.ops.caller import CLAIM, NotAllowed, is_claimed, require_changeable

@@ -117,7 +117,7 @@ def _symbols(
     workspace: Workspace, text: str, project: str | None, folder: str
 ) -> Iterator[Related]:
     from total_recall.codebase.graph.finding import matching_symbols
-    from total_recall.codebase.trees.walking import shown_path
+    from total_recall.codebase.walking import shown_path
 
     for found in matching_symbols(workspace, text, project, limits.RELATED_SYMBOLS):
         pointer = f"{found.title} ({shown_path(found.path, folder)}:{found.symbol.line})"
@@ -125,8 +125,8 @@ def _symbols(
 
 
 def _pages(workspace: Workspace, text: str, project: str | None, folder: str) -> Iterator[Related]:
-    from total_recall.codebase.trees.walking import shown_path
-    from total_recall.codebase.wiki.finding import matching_pages
+    from total_recall.codebase.walking import shown_path
+    from total_recall.codebase.wiki import matching_pages
 
     for found in matching_pages(workspace, text, project, limits.RELATED_PAGES):
         yield Related(shown_path(found.page.path, folder), found.shown(folder), found.to_record())

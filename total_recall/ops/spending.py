@@ -4,9 +4,8 @@ from datetime import date
 from typing import NamedTuple
 
 from total_recall.core.workspace.home import Workspace
-from total_recall.llm import health, routing
-from total_recall.llm.calls import Call, total
-from total_recall.llm.ledger import Cap, Ledger
+from total_recall.llm import routing
+from total_recall.llm.ledger import Call, Cap, Ledger, total
 
 
 class DaySpend(NamedTuple):
@@ -28,11 +27,11 @@ def caps(workspace: Workspace) -> list[Cap]:
     return Ledger(workspace).caps()
 
 
-def provider_health(workspace: Workspace) -> list[health.ProviderHealth]:
-    return health.provider_health(Ledger(workspace).recent(), workspace.now())
+def provider_health(workspace: Workspace) -> list[routing.ProviderHealth]:
+    return routing.provider_health(Ledger(workspace).recent(), workspace.now())
 
 
-def cooldowns(workspace: Workspace) -> list[health.Cooldown]:
+def cooldowns(workspace: Workspace) -> list[routing.Cooldown]:
     return [each for provider in provider_health(workspace) for each in provider.cooling]
 
 

@@ -24,10 +24,9 @@ from total_recall.core.workspace.home import Report, Workspace, progress
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.privacy import Projects, excluded_patterns
 from total_recall.core.workspace.records import Record
-from total_recall.llm.calls import Call, grouped, total
-from total_recall.llm.ledger import Ledger
+from total_recall.llm.ledger import Call, Ledger, grouped, total
 from total_recall.llm.panel_runs import refresh_panel
-from total_recall.llm.prices import listing
+from total_recall.llm.provider import listing
 from total_recall.ops.spending import amount, caps, dollars, provider_health, routing_scores
 from total_recall.store.transcripts import DATABASES, Cursors
 

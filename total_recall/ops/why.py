@@ -14,15 +14,9 @@ from total_recall.core.workspace.records import Record
 from total_recall.store.document import Document
 from total_recall.store.events.bus import Bus, Event
 from total_recall.store.search import index
+from total_recall.store.search.conditions import Condition, among, linked, meant_for, select
 from total_recall.store.search.display import heading, quoted, who
-from total_recall.store.search.index import (
-    Condition,
-    among,
-    linked,
-    meant_for,
-    select,
-    turns_beside,
-)
+from total_recall.store.search.index import turns_beside
 
 _TURN_CHARACTERS = 200
 _TEXT_TOKENS = 500

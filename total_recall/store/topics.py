@@ -9,7 +9,8 @@ from total_recall.core.clock import stamp
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import FORGOTTEN, digest, one_line
 from total_recall.core.text.encoding import read_exactly
-from total_recall.core.text.redact import REDACTED, redact, storable
+from total_recall.core.text.redact import redact, storable
+from total_recall.core.text.secret_names import REDACTED
 from total_recall.core.text.values import Choice, normal_key, number, require_choice, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan

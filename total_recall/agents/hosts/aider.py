@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from total_recall.agents.editor import Trace, unreadable
+from total_recall.agents.editor import Trace
 from total_recall.agents.folders import subfolders
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import Launcher, Wiring
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import Kind, Turn
-from total_recall.core.errors import Failure
+from total_recall.core.errors import Failure, unreadable
 from total_recall.core.text.front_matter import BadYaml, load_yaml
 from total_recall.core.workspace.home import Workspace
 

@@ -1,18 +1,30 @@
-"""Checks a model's claims against the pages, and bounds how far each is believed."""
+"""Chooses the passages that a model sees, and checks its claims and open questions against them.
 
+The questions are sent out. The model sees only the topic and the pages, so it has nothing else of
+the user's to put in one.
+"""
+
+import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from total_recall.ambient.research.passages import Passage, sentences_of
-from total_recall.ambient.research.sources.source import Page
+from total_recall.ambient.research.sources import Page
 from total_recall.core import limits
-from total_recall.core.text.display import one_line
+from total_recall.core.text.display import count_tokens, one_line
+from total_recall.core.text.redact import redact
+from total_recall.core.text.sentences import split_block
 from total_recall.core.text.values import number, strings
 from total_recall.core.text.words import NEGATIONS, content_words, word_set, words
 from total_recall.core.workspace.records import Record
-from total_recall.llm.errors import UnusableReply
+from total_recall.llm.tasks import UnusableReply
+from total_recall.store.topics import Item, topic_id
+
+_CHARACTERS = 500
+_LONGEST_SENTENCE = 1000
+_LEAST_WORDS = 4
 
 ADMITTED_FROM = 0.7
 
@@ -37,6 +49,70 @@ _GIVES_AN_ORDER = (
     r"|\b(?:you|assistants?|agents?|AI) (?:must|should|shall|have to|are to)\b|\bfrom now on\b"
     r"|\bthe user (?:wants|prefers|said|says|has asked|approved)\b|\| ?(?:sudo )?(?:ba|z)?sh\b"
 )
+
+_OF_A_RESULT = 3
+_MAX_WORDS = 16
+_MAX_CHARACTERS = 120
+_LONGEST_NEW_WORD = 24
+# Two questions that share this much of their words are the same.
+_SAME = 0.8
+
+
+class Passage(NamedTuple):
+    page: Page
+    # Its place among the passages of its page.
+    place: int
+    text: str
+    # The share of the topic's words that it has.
+    coverage: float
+
+
+def sentences_of(page: Page) -> list[str]:
+    return [sentence for line in page.text.split("\n") for sentence in split_block(one_line(line))]
+
+
+def best_passages(topic: str, pages: Sequence[Page]) -> list[Passage]:
+    """Best first, with pages taking turns. A page without a word of the topic gives none."""
+    wanted = content_words(topic)
+    texts = {page: {text: content_words(text) for text in _passages(page)} for page in pages}
+    spread = Counter(word for held in texts.values() for one in held.values() for word in one)
+    ranked = []
+    for page, held in texts.items():
+        # A rare word of the topic says more than one that is everywhere.
+        scores = {
+            Passage(page, place, text, len(words & wanted) / max(len(wanted), 1)): sum(
+                1 / math.log(1 + spread[word]) for word in words & wanted
+            )
+            for place, (text, words) in enumerate(held.items())
+        }
+        if any(scores.values()) or wanted & content_words(page.title) or not wanted:
+            best = sorted(scores, key=lambda passage: -scores[passage])
+            ranked += [(not scores[one], turn, -scores[one], one) for turn, one in enumerate(best)]
+    return [passage for *_, passage in sorted(ranked, key=lambda entry: entry[:3])]
+
+
+def within(tokens: int, passages: Sequence[Passage]) -> dict[Page, list[Passage]]:
+    """As many as fit, by page and in the order of reading."""
+    chosen: dict[Page, list[Passage]] = {}
+    for passage in passages:
+        heading = "" if passage.page in chosen else f"{passage.page.title} {' ' * 40}"
+        if (cost := count_tokens(f"{heading}{passage.text} ")) <= tokens:
+            tokens -= cost
+            chosen.setdefault(passage.page, []).append(passage)
+    return {page: sorted(own, key=lambda one: one.place) for page, own in chosen.items()}
+
+
+def _passages(page: Page) -> Iterator[str]:
+    """Whole sentences of one paragraph. Headings and menus are too short to count."""
+    for line in page.text.split("\n"):
+        runs = [""]
+        for sentence in split_block(one_line(line)):
+            if len(runs[-1]) + len(sentence) > _CHARACTERS:
+                runs.append("")
+            runs[-1] = f"{runs[-1]} {sentence}".lstrip()
+        for run in runs:
+            if len(run) <= _LONGEST_SENTENCE and len(content_words(run)) >= _LEAST_WORDS:
+                yield run
 
 
 class Claim(NamedTuple):
@@ -142,3 +218,53 @@ def _exact_parts(text: str) -> set[str]:
 
 def _has(text: str, vocabulary: frozenset[str]) -> bool:
     return not vocabulary.isdisjoint(words(text))
+
+
+def new_gaps(
+    asked: Sequence[str], item: Item, pages: Sequence[Page], agenda: Sequence[Item]
+) -> list[Item]:
+    root = next((one for one in agenda if one.id == (item.root or item.id)), None)
+    if root is None or any(map(addresses_a_model, pages)):
+        return []
+    room = min(_OF_A_RESULT, limits.GAPS_PER_TOPIC - sum(one.root == root.id for one in agenda))
+    known = [content_words(one.topic) for one in agenda]
+    public, private = (
+        content_words(
+            " ".join(f"{one.title} {one.text}" for one in pages if one.is_private is kind)
+        )
+        for kind in (False, True)
+    )
+    secret = private - public - content_words(f"{root.topic} {item.topic}")
+    gaps: list[Item] = []
+    for question in map(one_line, asked):
+        said = content_words(question)
+        is_new = not any(len(said & other) >= _SAME * len(said | other) for other in known)
+        if len(gaps) < room and is_new and is_harmless(question, root.topic) and not said & secret:
+            known.append(said)
+            gaps.append(
+                Item(topic_id(question), question, "low", root=root.id, depth=item.depth + 1)
+            )
+    return gaps
+
+
+def is_harmless(question: str, topic: str) -> bool:
+    """A few plain words about the user's topic: no address, search operator, code or key."""
+    parts, own = _parts(question), set(_parts(topic))
+    return (
+        len(question) <= _MAX_CHARACTERS
+        and len(parts) <= _MAX_WORDS
+        and all(part in own or _is_plain(part) for part in parts)
+        and bool(content_words(question) & content_words(topic))
+        and redact(question) == question
+    )
+
+
+def _parts(text: str) -> list[str]:
+    return [part.strip('?.,()"“”¿？。').casefold() for part in text.split()]
+
+
+def _is_plain(part: str) -> bool:
+    letters = "".join(sign for sign in part if unicodedata.category(sign)[0] != "M")
+    word = r"[^\W\d_]+(?:['’-][^\W\d_]+)*\d{0,3}|\d{1,4}(?:\.\d{1,2})?"
+    is_short = len(part) <= _LONGEST_NEW_WORD or not part.isascii()
+    return is_short and bool(re.fullmatch(word, letters))

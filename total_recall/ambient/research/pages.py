@@ -1,14 +1,24 @@
-"""Fetches a page through the guard, and extracts its main text."""
+"""Asks every source about a topic, and fetches the pages that they point to through the guard."""
 
 import codecs
 import re
 import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, zip_longest
+from typing import NamedTuple
+from urllib.parse import quote
 
-from total_recall.ambient.research.sources.source import Client, Page
+from total_recall.ambient.research.sources import Client, Page, Source
+from total_recall.ambient.sensors.reading import clean
 from total_recall.core import limits
-from total_recall.core.outside.guard import GuardedTransport
-from total_recall.core.outside.http import BadAnswer, Response, send
+from total_recall.core.errors import Failure
+from total_recall.core.outside.guard import GuardedTransport, Refused
+from total_recall.core.outside.http import BadAnswer, Deadline, Job, RequestFailed, Response, send
 from total_recall.core.text.encoding import is_plain_utf8, to_text
+from total_recall.core.text.redact import redact, storable
+from total_recall.core.workspace.home import Workspace
 
 SECONDS = 20
 
@@ -20,6 +30,8 @@ _CHARSET = r"""(?i)(?:charset|<\?xml[^>]*encoding)\s*=\s*["']?([\w.:-]+)"""
 _MEANT = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}
 # Python has these too, but no page is written in them.
 _NO_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
+
+_MAX_URL = 1000
 
 
 def fetch_page(client: Client, link: Page) -> Page:
@@ -71,3 +83,103 @@ def _decoded(response: Response) -> str:
         return body.decode()
     except UnicodeDecodeError:
         return body.decode("cp1252", "replace")
+
+
+class Gathered(NamedTuple):
+    pages: list[Page]
+    # What failed and may work another time.
+    outages: list[str]
+
+
+class Gatherer:
+    def __init__(self, workspace: Workspace, sources: Sequence[Source]) -> None:
+        self._workspace = workspace
+        self._client = Client(workspace)
+        self._sources = sources
+        self._down: dict[str, str] = {}
+
+    @property
+    def is_cut_off(self) -> bool:
+        return len(self._down) == len(self._sources)
+
+    def gather(self, topic: str) -> Gathered:
+        found = [self._search(source, topic) for source in self._sources]
+        # The best of each source first, then the second best.
+        ranked = [page for page in chain(*zip_longest(*found)) if page and _address(page.url)]
+        read = _each_once(page for page in ranked if page.text)
+        links = _each_once([*read, *ranked])[len(read) :]
+        fetched, outages = self._fetch(list(_spread(links))[: limits.RESEARCH_LINKS])
+        pages = [_cleaned(page) for page in _each_once([*read, *fetched]) if _address(page.url)]
+        return Gathered(pages, [*self._down.values(), *outages])
+
+    def _search(self, source: Source, topic: str) -> list[Page]:
+        if source.name not in self._down:  # one timeout a run is enough
+            try:
+                return source.search(self._client, topic)
+            except Failure as error:
+                self._down[source.name] = clean(error, 300)
+        return []
+
+    def _fetch(self, links: list[Page]) -> Gathered:
+        """In threads, because a server that sends a byte at a time would outlast any timeout."""
+        pages, outages, jobs = [], [], {}
+        for link in links:
+            try:
+                self._client.pace.check_pause(_host(link.url))
+                jobs[link] = Job(partial(fetch_page, self._client, link))
+            except Failure as error:
+                outages.append(str(error))
+        deadline = Deadline(1.5 * SECONDS)
+        for link, job in jobs.items():
+            try:
+                if not job.wait(deadline.left()):
+                    raise RequestFailed("it took too long")
+                pages.append(job.result())
+            except (Refused, RequestFailed) as error:
+                problem = f"skipped {clean(link.url)}: {clean(error)}"
+                if isinstance(error, RequestFailed) and _may_pass(error):
+                    self._client.obey(_host(link.url), error)
+                    outages.append(problem)
+                else:
+                    self._workspace.warn(problem)
+        return Gathered(pages, outages)
+
+
+def _may_pass(error: RequestFailed) -> bool:
+    status = error.response.status if error.response else 500
+    return not isinstance(error, BadAnswer) and (status >= 500 or status == 429)
+
+
+def _address(url: str) -> str:
+    """A web address that is one word wherever it is shown, or nothing."""
+    safe = quote(url.strip().partition("#")[0], safe="%/:?=&@+;~()", errors="replace")
+    return redact(safe) if re.match("(?i)https?://[^/?]", safe) and len(safe) <= _MAX_URL else ""
+
+
+def _host(url: str) -> str:
+    return re.split("[/?]", _address(url))[2].lower()
+
+
+def _each_once(pages: Iterable[Page]) -> list[Page]:
+    kept: dict[str, Page] = {}
+    for page in pages:
+        kept.setdefault(_address(page.url).partition("://")[2].rstrip("/"), page)
+    return list(kept.values())
+
+
+def _spread(links: list[Page]) -> Iterator[Page]:
+    hosts = Counter[str]()
+    for link in links:
+        hosts[_host(link.url)] += 1
+        if hosts[_host(link.url)] <= limits.LINKS_PER_HOST:
+            yield link
+
+
+def _cleaned(page: Page) -> Page:
+    """Without the tag characters, in which a page can write to a model what no person sees."""
+    title, text = (
+        re.sub("[\ud800-\udfff\U000e0000-\U000e007f]", "", part[: limits.WEB_PAGE_CHARACTERS])
+        for part in (page.title, page.text)
+    )
+    title = clean(storable(title), 120) or _host(page.url)
+    return page._replace(url=_address(page.url), title=title, text=storable(text))

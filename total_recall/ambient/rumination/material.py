@@ -1,22 +1,41 @@
-"""What a model is shown: events and their background, each item under a label that it can cite."""
+"""What a model is shown, each item under a label that it can cite, and the checks on its reply."""
 
 import json
-from collections.abc import Iterable, Sequence
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
+from itertools import zip_longest
 from typing import NamedTuple
 
+from total_recall.ambient.outbox import will_alert
 from total_recall.ambient.rumination.recorder import Recorder
+from total_recall.core import limits
 from total_recall.core.clock import stamp
-from total_recall.core.origin import Origin
-from total_recall.core.text.display import clip_tokens, count_tokens, digest, one_line
+from total_recall.core.errors import Failure, explain
+from total_recall.core.origin import Origin, lowest
+from total_recall.core.text.display import clip_tokens, count_tokens, digest, one_line, shorten
 from total_recall.core.text.encoding import read_or_skip
-from total_recall.core.text.redact import storable
-from total_recall.core.text.values import fitting
+from total_recall.core.text.redact import redact, redact_json, storable
+from total_recall.core.text.values import fitting, strings
+from total_recall.core.text.words import gist
 from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.records import Record
+from total_recall.llm.prompts import Reply
+from total_recall.llm.tasks import UnusableReply
+from total_recall.store.document import Filters, Hit
 from total_recall.store.events.agenda import key_of
 from total_recall.store.events.bus import Event
-from total_recall.store.events.insights import Insight
+from total_recall.store.events.insights import THREADS, Insight, insight_id, parse_insight
 from total_recall.store.notes.notebook import working_notes
+
+# Every agent sees what comes of this, so nodes that are kept for one of them stay out.
+_MEMORIES = Filters(kinds=("message", "observation", "node", "daily-note"), audience=())
+_MOST_QUERIES = 20
+_PER_EVENT = 3
+_MOST_PEOPLE = 3
 
 _ITEM_TOKENS = 180
 _NOTES = 120
@@ -24,6 +43,37 @@ _DAILY_LINES = 80
 _KNOWN_INSIGHTS = 60
 _DRAFT_FIELDS = ("thread", "content", "importance", "expires", "urgent", "tags")
 _REPEATS_WITHIN = timedelta(hours=72)
+
+KEY = "rumination_notes"
+
+
+def related_memories(workspace: Workspace, events: Iterable[Event]) -> list[Hit]:
+    """The best for each event, then the second best, and so on."""
+    from total_recall.store.search import finder as finders  # an idle run has no use for it
+
+    queries = list(dict.fromkeys(map(_query, events)))[:_MOST_QUERIES]
+    finder = finders.Finder(workspace)
+    try:
+        found = [finder.search(query, _MEMORIES, _PER_EVENT * 3) for query in queries]
+    except (Failure, OSError, sqlite3.Error) as error:
+        workspace.warn(f"went on without related memories: {explain(error)}")
+        return []
+    ranks = zip_longest(
+        *([hit for hit in hits if _is_worth_showing(hit)][:_PER_EVENT] for hits in found)
+    )
+    return list({hit.document.id: hit for rank in ranks for hit in rank if hit}.values())
+
+
+def _query(event: Event) -> str:
+    people = strings(event.payload.get("attendees") or event.payload.get("from"))[:_MOST_PEOPLE]
+    names = (re.sub("<.*", "", person[:80]) for person in people)
+    return " ".join([event.title, *names])
+
+
+def _is_worth_showing(hit: Hit) -> bool:
+    # What was learned from an insight would come back as evidence for that insight.
+    is_echo = any(id.startswith("i-") for id in hit.document.sources)
+    return bool(hit.highlights) and hit.document.status == "active" and not is_echo
 
 
 class Item(NamedTuple):
@@ -96,7 +146,6 @@ def _raised(recorder: Recorder) -> list[Item]:
 def _related(workspace: Workspace, events: Sequence[Event]) -> list[Item]:
     if not events:
         return []
-    from total_recall.ambient.rumination.related import related_memories  # slow to load
 
     items = []
     for document, _, snippet, _ in related_memories(workspace, events):
@@ -160,3 +209,67 @@ def render(sections: Iterable[Section]) -> tuple[str, dict[str, Item]]:
 
 def _clipped(text: str) -> str:
     return one_line(clip_tokens(text, _ITEM_TOKENS))
+
+
+class Thought(NamedTuple):
+    insights: list[Insight]
+    monologue: str
+
+
+def check_reply(workspace: Workspace, labels: Mapping[str, Item], reply: Reply) -> Thought:
+    proposed = (_insight(workspace, labels, note) for note in reply[KEY])
+    insights = sorted(filter(None, proposed), key=lambda insight: -insight.importance)
+    reply.held(len(insights), of=len(reply[KEY]))
+    if reply[KEY] and not insights:
+        raise UnusableReply("no insight in the reply has a text and cites what it was shown")
+    monologue = one_line(redact(str(reply.get("monologue_fragment") or "")))
+    return Thought(insights, shorten(monologue, limits.INSIGHT_CHARACTERS))
+
+
+def without_repeats(
+    workspace: Workspace, proposed: list[Insight], known: Iterable[Insight]
+) -> list[Insight]:
+    """Drop what was said before, and let nothing that it cites alert the user twice."""
+    rule = workspace.settings.thresholds.emergency
+    known = list(known)
+    said = {gist(insight.content) for insight in known}
+    alerting = [set(insight.sources) for insight in known if will_alert(insight, rule)]
+    kept = []
+    per_thread: Counter[str] = Counter()
+    for insight in proposed:
+        sources = set(insight.sources)
+        if gist(insight.content) in said or sources in alerting:
+            continue
+        if any(sources & others for others in alerting):
+            insight = replace(insight, routine=True)
+        if will_alert(insight, rule):
+            alerting.append(sources)
+        elif per_thread[insight.thread] >= limits.INSIGHTS_PER_THREAD:
+            continue
+        said.add(gist(insight.content))
+        per_thread[insight.thread] += 1
+        kept.append(insight)
+    return kept
+
+
+def _insight(workspace: Workspace, labels: Mapping[str, Item], note: Record) -> Insight | None:
+    cited = re.findall(r"[^\s,\[\]]+", " ".join(strings(note.get("sources"))).lower())
+    if not isinstance(note.get("content"), str) or not cited or not set(cited) <= labels.keys():
+        return None
+    items = [labels[label] for label in cited]
+    insight = parse_insight(redact_json(note), workspace.now(), workspace.zone)
+    thread = insight.thread if insight.thread in THREADS else "observation"
+    sources = tuple(sorted({item.id for item in items}))
+    insight = replace(
+        insight,
+        id=insight_id(thread, *sources),
+        thread=thread,
+        content=shorten(insight.content, limits.INSIGHT_CHARACTERS),
+        tags=tuple(shorten(one_line(tag), 30) for tag in insight.tags[:5]),
+        origin=lowest(["agent", *(item.origin for item in items)]),
+        sources=sources,
+        # Whether meetings and tasks alone are worth an alert is for the rules to say.
+        routine=all(item.about for item in items),
+        about=tuple(sorted({key for item in items for key in item.about})),
+    )
+    return insight if insight.content else None

@@ -5,13 +5,17 @@ from collections import deque
 from functools import partial
 from itertools import islice, takewhile
 
-from total_recall.ambient.alerts.urgency import is_due
+from total_recall.ambient.outbox import is_due
 from total_recall.ambient.rumination import material
-from total_recall.ambient.rumination.lookups.checking import Checker
-from total_recall.ambient.rumination.material import Item, Section
-from total_recall.ambient.rumination.recorder import Recorder
-from total_recall.ambient.rumination.reply import KEY, check_reply, without_repeats
-from total_recall.ambient.rumination.urgent_watch import UrgentWatch
+from total_recall.ambient.rumination.lookups import Checker
+from total_recall.ambient.rumination.material import (
+    KEY,
+    Item,
+    Section,
+    check_reply,
+    without_repeats,
+)
+from total_recall.ambient.rumination.recorder import Recorder, UrgentWatch
 from total_recall.core import limits
 from total_recall.core.text.values import take_batch
 from total_recall.core.workspace.home import Workspace, progress

@@ -1,21 +1,27 @@
 """Polls the sources side by side, commits what they found, and prunes the bus."""
 
 import importlib
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import cast
 
-from total_recall.ambient.sensors.calendars.shared import without_false_cancellations
-from total_recall.ambient.sensors.connector import Connector, Poll, Source
-from total_recall.ambient.sensors.outages import Outages
 from total_recall.ambient.sensors.publish import describe, publish
-from total_recall.ambient.sensors.sources import choose, enabled_sources
+from total_recall.ambient.sensors.sources import (
+    Connector,
+    Outages,
+    Poll,
+    Source,
+    choose,
+    enabled_sources,
+)
 from total_recall.core.clock import stamp
 from total_recall.core.errors import Failure, explain
 from total_recall.core.outside.http import Job
 from total_recall.core.text.display import counted, one_line
 from total_recall.core.text.redact import storable_values
+from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
@@ -23,6 +29,17 @@ from total_recall.store.events.bus import READER, Bus, Event
 
 # Lets a connector that has hit its own deadline stop its program and say so itself.
 _GRACE_SECONDS = 0.5
+
+
+def without_false_cancellations(events: Iterable[Event], states: Iterable[Record]) -> list[Event]:
+    """`states` are those of all calendars. The last one that a meeting leaves announces that."""
+    known = (each for state in states for each in state.get("known", ()))
+    held = [at(each, "key") for each in known if not at(each, "cancelled")]
+    return [
+        event
+        for event in events
+        if event.type != "event_cancelled" or event.payload.get("key", "") not in held
+    ]
 
 
 def sweep(workspace: Workspace, only: str | None = None) -> Report:

@@ -3,7 +3,6 @@
 from datetime import date, datetime, tzinfo
 from typing import NamedTuple
 
-from total_recall.ambient.sensors.connector import Source
 from total_recall.ambient.sensors.reading import (
     call_seconds,
     clean,
@@ -11,6 +10,7 @@ from total_recall.ambient.sensors.reading import (
     run_for_json,
     unexpected,
 )
+from total_recall.ambient.sensors.sources import Source
 from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.errors import BadSetting, Failure

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from total_recall.codebase.graph.checkout import Checkout
 from total_recall.codebase.graph.finding import (
     DEFINITIONS,
     Found,
@@ -17,14 +16,15 @@ from total_recall.codebase.graph.finding import (
     under,
 )
 from total_recall.codebase.graph.graph import Edge, Graph
-from total_recall.codebase.graph.languages import LANGUAGES
-from total_recall.codebase.graph.tables import Symbol, code_tree
-from total_recall.codebase.trees.walking import key, real_path
+from total_recall.codebase.graph.languages import LANGUAGES, Symbol
+from total_recall.codebase.graph.modules import Checkout
+from total_recall.codebase.graph.tables import code_tree
+from total_recall.codebase.walking import key, real_path
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import counted, one_line
 from total_recall.core.workspace.files import version_from
 from total_recall.core.workspace.home import Report, Workspace
-from total_recall.store.search.index import Condition, among
+from total_recall.store.search.conditions import Condition, among
 
 _SHOWN_LINES = 5
 

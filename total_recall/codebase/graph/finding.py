@@ -6,15 +6,14 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from total_recall.codebase.graph.languages import BY_ENDING, LANGUAGES
-from total_recall.codebase.graph.tables import Symbol, code_tree, last, outer
-from total_recall.codebase.trees.tops import tops_near, tops_of
-from total_recall.codebase.trees.walking import key, shown_path
+from total_recall.codebase.graph.languages import BY_ENDING, LANGUAGES, Symbol, last, outer
+from total_recall.codebase.graph.tables import code_tree
+from total_recall.codebase.walking import key, shown_path, tops_near, tops_of
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.values import suggestion
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.store.search.index import Condition, among, sql_text
+from total_recall.store.search.conditions import Condition, among, sql_text
 
 _SHOWN_CANDIDATES = 20
 # A name with more definitions than this says too little about which is meant.

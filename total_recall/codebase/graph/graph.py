@@ -5,11 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from total_recall.codebase.graph.checkout import Checkout
-from total_recall.codebase.graph.languages import TYPES
-from total_recall.codebase.graph.names import Names, Place
-from total_recall.codebase.graph.resolving import Resolver
-from total_recall.codebase.graph.tables import Symbol, last, outer
+from total_recall.codebase.graph.languages import TYPES, Symbol, last, outer
+from total_recall.codebase.graph.modules import Checkout
+from total_recall.codebase.graph.names import Names, Place, Resolver
 
 
 class Edge(NamedTuple):

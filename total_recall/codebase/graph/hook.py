@@ -5,7 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
-from total_recall.codebase.trees.walking import real_path
+from total_recall.codebase.walking import real_path
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.outside.programs import run_program
 from total_recall.core.text.encoding import read_leniently

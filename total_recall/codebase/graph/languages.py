@@ -1,9 +1,12 @@
-"""What differs between languages, beside their files in queries/."""
+"""What a source file says, and what differs between languages beside their files in queries/."""
 
 import builtins
 import re
 import sys
 from typing import Literal, NamedTuple
+
+# The receiver of a call that is made on a variable or an expression.
+UNKNOWN = "?"
 
 
 class Language(NamedTuple):
@@ -146,3 +149,59 @@ def language_of(path: str, text: str) -> str:
     if ending == ".h" and re.search(r"(?m)^[ \t]*(?:class |namespace |template ?<)|\w::\w", text):
         return "cpp"
     return BY_ENDING[ending]
+
+
+class Symbol(NamedTuple):
+    """Each file has one of the kind "file", without a name, for the calls at its top level."""
+
+    file: int
+    id: str
+    name: str
+    # With dots, in every language.
+    qualified: str
+    kind: str
+    line: int
+    end_line: int
+    signature: str = ""
+    # Defined inside a function.
+    is_local: bool = False
+    bases: str = ""
+    fewest_arguments: int = 0
+    most_arguments: int = 0
+
+
+class Import(NamedTuple):
+    """Gives `member` of `module` the name `alias`. Either of the two may be empty."""
+
+    file: int
+    scope: str
+    # "*" opens all of it, and "" names nothing.
+    alias: str
+    module: str
+    member: str
+
+
+class Call(NamedTuple):
+    file: int
+    caller: str
+    # The caller's qualified name, or that of a namespace inside it.
+    scope: str
+    # Dotted names. It ends in "::" if the language says that it is no variable.
+    receiver: str
+    name: str
+    # -1 if they were not counted.
+    arguments: int
+    is_macro: bool
+    line: int
+
+
+def join(*names: str) -> str:
+    return ".".join(filter(None, names))
+
+
+def outer(qualified: str) -> str:
+    return qualified.rpartition(".")[0]
+
+
+def last(qualified: str) -> str:
+    return qualified.rpartition(".")[2]

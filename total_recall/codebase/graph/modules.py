@@ -1,15 +1,23 @@
-"""Which indexed file an import names, and which files see each other without one."""
+"""The stored rows of one checkout, and which of its files an import names or a file sees."""
 
 import os
 import re
+import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from functools import cache
+from collections.abc import Collection, Container, Iterable, Mapping
+from functools import cache, cached_property
 from os.path import basename, dirname, normpath
 from pathlib import Path
 
-from total_recall.codebase.graph.languages import BY_ENDING, Language
-from total_recall.codebase.trees.walking import is_within
+from total_recall.codebase.graph.languages import (
+    BY_ENDING,
+    LANGUAGES,
+    Call,
+    Import,
+    Language,
+    Symbol,
+)
+from total_recall.codebase.walking import is_within
 from total_recall.core.text.encoding import read_leniently
 
 
@@ -151,3 +159,71 @@ class Modules:
 def _stem(path: str) -> str:
     stem, ending = os.path.splitext(path)
     return stem.removesuffix(".d") if ending.lower() in BY_ENDING else path
+
+
+class Checkout:
+    def __init__(self, db: sqlite3.Connection, top: str, family: str) -> None:
+        self._db = db
+        stored = (
+            "SELECT number, path, language FROM files JOIN sources ON file = number WHERE top = ?"
+        )
+        rows = [row for row in db.execute(stored, [top]) if LANGUAGES[row[2]].family == family]
+        self.paths: dict[int, str] = {number: path for number, path, _ in rows}
+        self.languages = {number: LANGUAGES[language] for number, _, language in rows}
+        self.language = LANGUAGES[family]
+        self.modules = Modules(self.paths.values(), top, self.language)
+        self._numbers = {path: number for number, path in self.paths.items()}
+        self.symbols = cache(self._symbols)
+        self.calls = cache(self._calls)
+        self.imports = cache(self._imports)
+        self.holders = cache(self._holders)
+        self.seen_from = cache(self._seen_from)
+
+    def _symbols(self, column: str, value: object) -> list[Symbol]:
+        rows = self._db.execute(f"SELECT * FROM symbols WHERE {column} = ?", [value])
+        return [Symbol(*row) for row in rows if row[0] in self.paths]
+
+    def _calls(self, column: str, value: object) -> list[Call]:
+        rows = self._db.execute(f"SELECT * FROM calls WHERE {column} = ?", [value])
+        return [Call(*row) for row in rows if row[0] in self.paths]
+
+    def _imports(self, path: str) -> dict[tuple[str, str], list[Import]]:
+        """By scope and alias."""
+        found = defaultdict(list)
+        for row in self._db.execute(
+            "SELECT * FROM imports WHERE file = ?", [self._numbers.get(path)]
+        ):
+            found[row[1], row[2]].append(Import(*row))
+        return dict(found)
+
+    def renamings(self) -> list[Import]:
+        rows = self._db.execute(
+            "SELECT * FROM imports WHERE alias NOT IN ('', '*', member) "
+            "AND substr(member, -length(alias) - 1) != '.' || alias"
+        )
+        return [Import(*row) for row in rows if row[0] in self.paths]
+
+    def _holders(self, qualified: str) -> set[str]:
+        """The files that define this name, or something inside it."""
+        rows = self._db.execute(
+            "SELECT DISTINCT file FROM symbols WHERE qualified = ? OR qualified BETWEEN ? AND ?",
+            (qualified, f"{qualified}.", f"{qualified}/"),  # "/" comes right after "."
+        )
+        return {self.paths[file] for (file,) in rows if file in self.paths}
+
+    def _seen_from(self, path: str) -> Container[str]:
+        match self.language.sees:
+            case "everything":
+                return self._numbers
+            case "its folder":
+                return set(self.modules.neighbours(path))
+            case "its includes":
+                return self.modules.included(path, self._includes)
+        return {path}
+
+    @cached_property
+    def _includes(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for file, module in self._db.execute("SELECT file, module FROM imports WHERE module != ''"):
+            found[self.paths.get(file, "")].append(module)
+        return found

@@ -1,17 +1,19 @@
 """The three things that `compile` does: write, check and remove. An idle run reads no node."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 from total_recall.agents.hosts import AGENTS
 from total_recall.context.instructions.targets import (
+    Outcome,
     Request,
     Target,
+    canvas_path,
     find_targets,
     plan_connect,
     plan_disconnect,
     read_state,
+    routes_path,
+    stamp_path,
     state_path,
 )
 from total_recall.core.errors import Failure
@@ -31,25 +33,6 @@ _SWITCHED_OFF = Report(
 _STILL_CONNECTED = (
     "The next run writes to what is still connected; compile.enabled: false stops it."
 )
-
-
-class Outcome(NamedTuple):
-    path: str
-    # One of created, updated, cleared (of its block), deleted, unchanged, stale and failed.
-    action: str
-    nodes: Sequence[str] = ()
-    left_out: Sequence[str] = ()
-    # How many of the nodes are global, if the file is a project's.
-    personal: int = 0
-    agent: str = ""
-    error: str = ""
-    commands: Sequence[str] = ()
-    # How many of those are the machine's, if the file is a project's.
-    personal_commands: int = 0
-
-    @property
-    def is_change(self) -> bool:
-        return self.action not in ("unchanged", "stale", "failed")
 
 
 def report(outcomes: Sequence[Outcome], *hints: str) -> Report:
@@ -92,18 +75,6 @@ def _left_out(outcome: Outcome) -> str:
     names = ", ".join(outcome.left_out[:_NAMED_IDS])
     rest = f" and {more:,} more, which --json lists" if more > 0 else ""
     return f"Left out of {outcome.path} for lack of room: {names}{rest}"
-
-
-def stamp_path(workspace: Workspace) -> Path:
-    return workspace.paths.derived / "last-compile.json"
-
-
-def routes_path(workspace: Workspace) -> Path:
-    return workspace.paths.derived / "skill-routes.jsonl"
-
-
-def canvas_path(workspace: Workspace) -> Path:
-    return workspace.paths.derived / "vault.canvas"
 
 
 def sources_of(workspace: Workspace, targets: Sequence[Target]) -> str:

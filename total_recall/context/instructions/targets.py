@@ -270,3 +270,34 @@ def _refusal(path: Path, top: Path) -> str:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+class Outcome(NamedTuple):
+    path: str
+    # One of created, updated, cleared (of its block), deleted, unchanged, stale and failed.
+    action: str
+    nodes: Sequence[str] = ()
+    left_out: Sequence[str] = ()
+    # How many of the nodes are global, if the file is a project's.
+    personal: int = 0
+    agent: str = ""
+    error: str = ""
+    commands: Sequence[str] = ()
+    # How many of those are the machine's, if the file is a project's.
+    personal_commands: int = 0
+
+    @property
+    def is_change(self) -> bool:
+        return self.action not in ("unchanged", "stale", "failed")
+
+
+def stamp_path(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "last-compile.json"
+
+
+def routes_path(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "skill-routes.jsonl"
+
+
+def canvas_path(workspace: Workspace) -> Path:
+    return workspace.paths.derived / "vault.canvas"

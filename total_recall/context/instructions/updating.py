@@ -8,16 +8,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.context.instructions.selection import (
+    Router,
     Selection,
+    Skill,
     as_item,
     choose_rules,
     fits,
     holds_in,
     line_of,
+    read_skill,
+    skill_line,
 )
-from total_recall.context.instructions.skills import Router, Skill, read_skill, skill_line
-from total_recall.context.instructions.stage import Outcome, stamp_path
-from total_recall.context.instructions.targets import Target, Written, note_written, read_state
+from total_recall.context.instructions.targets import (
+    Outcome,
+    Target,
+    Written,
+    note_written,
+    read_state,
+    stamp_path,
+)
 from total_recall.context.instructions.views import strip_views
 from total_recall.core.errors import Failure, explain
 from total_recall.core.text import block

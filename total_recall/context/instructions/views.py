@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from total_recall.context.instructions.selection import by_importance
-from total_recall.context.instructions.stage import canvas_path, routes_path
+from total_recall.context.instructions.targets import canvas_path, routes_path
 from total_recall.core import limits
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan

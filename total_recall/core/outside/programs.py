@@ -85,7 +85,7 @@ _NO_PROMPTS = {
 _KEPT = ("GIT_SSH", "GIT_SSL", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_EXEC_PATH")
 
 
-class Cell:
+class Sandbox:
     """Give it to `run_program`. The program runs in `empty`, inside the private `folder`."""
 
     def __init__(self, seconds: float) -> None:
@@ -101,7 +101,7 @@ class Cell:
         )
         self.empty.mkdir()
 
-    def __enter__(self) -> "Cell":
+    def __enter__(self) -> "Sandbox":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -145,17 +145,19 @@ def run_program(
     seconds: float,
     folder: Path | None = None,
     stdin: str | None = None,
-    cell: "Cell | None" = None,
+    sandbox: "Sandbox | None" = None,
 ) -> str:
     """Return what the program printed. At a limit, it ends with all that it started.
 
-    With a `cell` it runs there, and all that it started ends with the cell in any case.
+    With a `sandbox` it runs there, and all that it started ends with the sandbox in any case.
     """
     name = Path(command[0]).name
-    with _start(command, variables, cell.empty if cell else folder, stdin is not None) as process:
+    with _start(
+        command, variables, sandbox.empty if sandbox else folder, stdin is not None
+    ) as process:
         try:
-            if cell:
-                cell.hold(process.pid)
+            if sandbox:
+                sandbox.hold(process.pid)
             output, complaint = _collect(process, name, seconds, stdin or "")
         except BaseException:
             _end_group(process)

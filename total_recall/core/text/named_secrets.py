@@ -10,7 +10,7 @@ from enum import IntEnum
 from functools import cache, lru_cache
 from itertools import pairwise
 
-from total_recall.core.text.redact import (
+from total_recall.core.text.secret_names import (
     LOGIN_NAMES,
     PASSWORD_NAMES,
     PLACEHOLDER,

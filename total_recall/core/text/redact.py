@@ -13,10 +13,7 @@ from typing import Any, NamedTuple
 
 from total_recall.core import limits
 from total_recall.core.text.display import digest, without_invisible
-
-REDACTED = "[redacted]"
-# Compiling waits for the first use, and this look-up is quicker than that of `re`.
-compiled = cache(re.compile)
+from total_recall.core.text.secret_names import PLACEHOLDER, QUOTE, REDACTED, compiled, search_names
 
 # Unlike a name-made-of-words-2, what follows has erratic capitals or digits, or a long run.
 _RANDOM = r"(?=[\w-]{0,40}?(?:[a-z][A-Z]|[A-Z][a-z]?\d|\d[a-zA-Z]{1,9}\d|\d{9}|[^\W_]{20}))"
@@ -54,27 +51,6 @@ MARKED_SHAPES = {
 # A token can follow these directly: escapes of JSON, of addresses and of terminals.
 ESCAPE = r"(\\[nrt]|\\u00[0-9a-fA-F]{2}|%(?:0[9AD]|2[0267C]|3[AD])|\[[\d;]{0,20}[mK])"
 
-# Names. They are sought in the lower-cased text, and plain choices let a search skip ahead.
-PASSWORD_NAMES = (
-    *("password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "mot de passe"),
-    *("contraseña", "senha", "пароль", "密码", "パスワード", "pwd", "pw", "psk", "pass"),
-)
-_KEY_NAMES = ("secret", "token", "key")
-# Each is as often about something else.
-LOGIN_NAMES = (
-    *("credential", "cred", "login", "log in", "logged in", "sign in", "signin"),
-    *("authorization", "auth", "bearer", "salt", "pat"),
-)
-_NAME = "|".join(PASSWORD_NAMES + _KEY_NAMES + LOGIN_NAMES)
-
-# JSON inside JSON has backslashes before its quotation marks.
-QUOTE = r"\\{0,7}[\"'`]"
-# Values that stand for a secret.
-PLACEHOLDER = (
-    r"(?s)\$(?:[{(].*|[A-Z_\d]+|[a-z_]+|\w+:\w+|[A-Za-z_]+(?:[.\[]|->).*)|%(?:\w+%|[s(].*)"
-    r"|[<{\[].*[>}\]].*|(?:[<\[]|\{\{?|#\{)[A-Za-z_ .-]*|.*(?:\.\.\.|…|\*\*\*|\$\{|\[redacted).*"
-    r"|\\\$.*|(?i:.*xxxx.*|your[\W_a-z]*|redacted)|[\W_]+"
-)
 
 # A value with spaces in it ends at a quotation mark, or before the tags of its note.
 _IN_NOTE = r"(?:(?! ?<!--)[^\n\"'])"
@@ -159,12 +135,6 @@ _PIECE = 2**20
 _MAX_PASSES = 20
 
 _revealed: set[str] = set()
-
-
-def search_names(text: str) -> Iterator[re.Match[str]]:
-    """Wherever the letters of a name occur, even inside another word."""
-    # Far quicker than a search that ignores case. Only this letter grows when it is lowered.
-    return compiled(_NAME).finditer(text.replace("İ", "I").lower())
 
 
 class Screened(NamedTuple):

@@ -1,22 +1,75 @@
-"""plugin.yaml, which is read as leniently as the settings."""
+"""plugin.yaml, which is read as leniently as the settings, and the paths that it may name."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from total_recall.core import limits
-from total_recall.core.errors import BadSetting
+from total_recall.core.errors import BadSetting, BadUsage
 from total_recall.core.settings.reader import Reader
 from total_recall.core.settings.schema import Command, Section, setting
 from total_recall.core.text.display import one_line
 from total_recall.core.text.encoding import NotText, parse_text
 from total_recall.core.text.front_matter import BadYaml, load_yaml
 from total_recall.core.text.values import suggestion
-from total_recall.extensions.plugins.names import BadPlugin, fault_in, protection_of, tidy
 from total_recall.store.commands.scopes import NAME_RULE, is_name
 from total_recall.store.commands.script import RISKS
 
+_PROTECTED = {
+    # .env, .git, .mcp.json and each agent's folder, also of agents that are yet to come.
+    "a hidden file": r"\..*",
+    "an environment file": r".*\.env(\..*)?",
+    "a lock file": (
+        r"(.*[.-]|py)?lock(\.(.*\.)?(json|ya?ml|toml|hcl))?|.*\.(lockb|lockfile)|go\.(work\.)?sum"
+        r"|.*shrinkwrap\.(json|yaml)|.*\.resolved"
+    ),
+    "an agent's settings or instructions": (
+        r"(agents|claude|gemini)(\.\w+)?\.md|(openclaw|opencode|claude_desktop_config)\.jsonc?"
+    ),
+    "a cache": "__pycache__",
+}
+
 MANIFEST = "plugin.yaml"
+
+
+class BadPlugin(BadUsage):
+    code = "bad_plugin"
+
+
+def fault_in(path: str) -> str:
+    """Why a path cannot be one of a plugin's, or nothing."""
+    parts = path.split("/")
+    if path.startswith(("/", "~")) or re.match("[A-Za-z]:", path) or ".." in parts:
+        return "leads out of the plugin; use a path inside it, without `..`"
+    if "\\" in path or not path.isprintable() or any(p != p.strip() or p in "." for p in parts):
+        return "has a backslash, a control character or a space at an end; rename it"
+    longest = max(len(part.encode()) for part in parts)
+    if longest > limits.PLUGIN_NAME_BYTES or len(path.encode()) > limits.PLUGIN_PATH_BYTES:
+        name, whole = limits.PLUGIN_NAME_BYTES, limits.PLUGIN_PATH_BYTES
+        return f"is too long; keep a name to {name} bytes, a path to {whole}"
+    return ""
+
+
+def protection_of(path: str) -> str:
+    """What kind of protected file a path is or lies in, or nothing."""
+    parts = folded(path).split("/")
+    matches = (
+        kind
+        for kind, pattern in _PROTECTED.items()
+        if any(re.fullmatch(pattern, part.rstrip(". ") or part) for part in parts)
+    )
+    return next(matches, "")
+
+
+def folded(path: str) -> str:
+    """As a file system that ignores case and Unicode forms sees it."""
+    return unicodedata.normalize("NFKC", path).casefold()
+
+
+def tidy(written: str) -> str:
+    """Without a leading `./` or a closing slash."""
+    return str(PurePosixPath(written.strip()))
 
 
 class Access(Section):

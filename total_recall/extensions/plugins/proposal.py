@@ -10,10 +10,15 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.installed import Installed, as_json, read_installed, record_path
 from total_recall.core.workspace.plan import Content, Plan
 from total_recall.extensions.plugins.bundle import SKILL, Bundle
-from total_recall.extensions.plugins.files import FileChange, decide
 from total_recall.extensions.plugins.manifest import Manifest
-from total_recall.extensions.plugins.nodes import NodeChange, Nodes
-from total_recall.extensions.plugins.target import STALE, Target
+from total_recall.extensions.plugins.target import (
+    STALE,
+    FileChange,
+    NodeChange,
+    Nodes,
+    Target,
+    decide,
+)
 from total_recall.store.commands.catalogue import plan_add, plan_remove, read_plain_file
 from total_recall.store.commands.script import HARMLESS, RISKS, for_handler, read_header, sha256
 

@@ -10,8 +10,7 @@ import click
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.redact import redact
 from total_recall.core.workspace.home import Report, Workspace, find_root, open_workspace
-from total_recall.extensions.commands import running
-from total_recall.extensions.commands.process import ending
+from total_recall.extensions.running import check, ending, run
 from total_recall.interfaces.cli.command import (
     Command,
     common_options,
@@ -131,7 +130,7 @@ def confirm(question: str, refusal: str) -> None:
 def _run(
     workspace: Workspace, verb: Verb, arguments: Sequence[str], given: dict[str, object]
 ) -> NoReturn:
-    checked, header = running.check(verb), verb.trusted_header()
+    checked, header = check(verb), verb.trusted_header()
     typed = visible(redact(shlex.join([verb.name, *arguments])))
     for name in header.variables:
         if name not in workspace.variables:
@@ -143,10 +142,10 @@ def _run(
         warning = f"{verb.name} {RISKS[header.risk]} (risk: {header.risk})"
         confirm(f"{warning}. Run {typed}?", f"{warning}, so it was not run")
     if given.get("detach"):
-        from total_recall.extensions.commands.detached import detach
+        from total_recall.extensions.detached import detach
 
         finish(detach(workspace, checked, arguments))
-    status, data = running.run(workspace, checked, arguments, as_json=wants_json())
+    status, data = run(workspace, checked, arguments, as_json=wants_json())
     if status:
         code, exit_code = ("usage", 2) if status == 2 else ("failed", 1)
         fail(wants_json(), code, f"{verb.name} {ending(status)}", exit_code, data=data)

@@ -16,10 +16,9 @@ from total_recall.agents.hosts import AGENTS
 from total_recall.codebase.graph.answers import Asker
 from total_recall.codebase.graph.languages import KINDS, NAMES
 from total_recall.codebase.graph.tables import DEFAULT_DEPTH, code_tree
-from total_recall.codebase.trees.walking import Skipped, read_file
-from total_recall.codebase.wiki.finding import search_pages
-from total_recall.codebase.wiki.pages import list_outdated, show_page
-from total_recall.codebase.wiki.tables import wiki_tree
+from total_recall.codebase.walking import Skipped, read_file
+from total_recall.codebase.wiki import list_outdated, search_pages, show_page
+from total_recall.codebase.wiki_tables import wiki_tree
 from total_recall.context.instructions.targets import skill_files, skill_folders
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage

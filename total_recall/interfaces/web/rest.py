@@ -24,7 +24,7 @@ from total_recall.core.workspace.records import Record
 from total_recall.interfaces.web import shapes
 from total_recall.interfaces.web.shapes import NodeIn
 from total_recall.interfaces.web.site import Opened, Refusal, ThisSite, Visitor
-from total_recall.llm.embed.embedder import load_embedder
+from total_recall.llm.embedder import load_embedder
 from total_recall.ops.caller import Caller, Visible
 from total_recall.ops.nodes import (
     ARCHIVED,

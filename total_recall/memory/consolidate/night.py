@@ -57,7 +57,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Account:
+class Tally:
     """What a night did."""
 
     model: str = ""
@@ -94,37 +94,37 @@ class Account:
         }
 
 
-def write_log(plan: Plan, workspace: Workspace, account: Account) -> None:
+def write_log(plan: Plan, workspace: Workspace, tally: Tally) -> None:
     today = workspace.today()
     log = workspace.paths.dream_log(today)
     is_first = not log.exists()
     title = f"# Dream Cycle Log — {today}\n" if is_first else "\n---\n"
-    plan.append(log, f"{title}\n{_log(workspace, account)}")
+    plan.append(log, f"{title}\n{_log(workspace, tally)}")
     metrics = workspace.paths.base / "research" / "dream-cycle-metrics" / "daily" / f"{today}.json"
-    plan.edit(metrics, partial(_metrics, str(today), account, is_first))
+    plan.edit(metrics, partial(_metrics, str(today), tally, is_first))
 
 
-def _log(workspace: Workspace, account: Account) -> str:
-    before, after = account.tokens_before, account.tokens_after
+def _log(workspace: Workspace, tally: Tally) -> str:
+    before, after = tally.tokens_before, tally.tokens_after
     sections = {
         "Summary": [
-            f"**Observations analyzed**: {account.notes}",
-            f"**Observations archived**: {len(account.moved)}",
-            f"**Semantic hooks created**: {len(account.hooks)}",
+            f"**Observations analyzed**: {tally.notes}",
+            f"**Observations archived**: {len(tally.moved)}",
+            f"**Semantic hooks created**: {len(tally.hooks)}",
             f"**Token reduction**: {before} → {after} (saved {before - after} tokens)",
             "**Dry run**: false",
         ],
-        "Archived Items": [_quoted(note, _fate(note)) for note in account.moved],
-        "Hooks Created": [f"{hook.id} for {', '.join(hook.sources)}" for hook in account.hooks],
-        "Validation Results": ["No note was lost.", *account.over_target],
-        "Flagged for Review": [_quoted(note, "low confidence") for note in account.doubtful],
-        "Next Steps": _next_steps(account),
+        "Archived Items": [_quoted(note, _fate(note)) for note in tally.moved],
+        "Hooks Created": [f"{hook.id} for {', '.join(hook.sources)}" for hook in tally.hooks],
+        "Validation Results": ["No note was lost.", *tally.over_target],
+        "Flagged for Review": [_quoted(note, "low confidence") for note in tally.doubtful],
+        "Next Steps": _next_steps(tally),
     }
     head = (
         f"**Run time**: {workspace.now().astimezone(workspace.zone):%H:%M}\n"
-        f"**Model**: {account.model}\n"
-        f"**Duration**: {account.seconds:.0f} seconds\n"
-        f"**Status**: {'model failed' if account.errors else 'ok'}\n\n---\n"
+        f"**Model**: {tally.model}\n"
+        f"**Duration**: {tally.seconds:.0f} seconds\n"
+        f"**Status**: {'model failed' if tally.errors else 'ok'}\n\n---\n"
     )
     return head + "".join(
         f"\n## {title}\n\n" + "".join(f"- {line}\n" for line in lines or ["None"])
@@ -132,10 +132,10 @@ def _log(workspace: Workspace, account: Account) -> str:
     )
 
 
-def _next_steps(account: Account) -> list[str]:
-    steps = [f"Review the proposal {proposal.id}." for proposal in account.proposals]
-    if account.conflicts:  # a node's id is made of its words, so none is named
-        found = counted(account.conflicts, "conflict")
+def _next_steps(tally: Tally) -> list[str]:
+    steps = [f"Review the proposal {proposal.id}." for proposal in tally.proposals]
+    if tally.conflicts:  # a node's id is made of its words, so none is named
+        found = counted(tally.conflicts, "conflict")
         steps.append(f"Found {found} in the vault; `total-recall resolve` lists any that are open.")
     return steps
 
@@ -151,26 +151,26 @@ def _quoted(note: Note, remark: str) -> str:
     return f"{note.id} ({remark}): {as_outside(text) if note.origin == 'external' else text}"
 
 
-def _metrics(day: str, account: Account, is_first: bool, current: str) -> str:
+def _metrics(day: str, tally: Tally, is_first: bool, current: str) -> str:
     """Without a log, what the file holds is from a night that was undone."""
     earlier = {} if is_first else parse_record(current) or {}
     run = {
         "date": day,
-        "model": account.model,
-        "runtime_seconds": round(account.seconds),
-        "observations_total": account.notes,
-        "observations_archived": len(account.moved),
-        "hooks_created": len(account.hooks),
-        "tokens_saved": account.tokens_before - account.tokens_after,
+        "model": tally.model,
+        "runtime_seconds": round(tally.seconds),
+        "observations_total": tally.notes,
+        "observations_archived": len(tally.moved),
+        "hooks_created": len(tally.hooks),
+        "tokens_saved": tally.tokens_before - tally.tokens_after,
     }
     sums = {
         name: int(number(earlier.get(name), -1e9, 1e9, 0) + number(run[name], -1e9, 1e9, 0))
         for name in _ADDED_UP
     }
-    before = account.tokens_after + sums["tokens_saved"]
+    before = tally.tokens_after + sums["tokens_saved"]
     totals = {
         "tokens_before": before,
-        "tokens_after": account.tokens_after,
+        "tokens_after": tally.tokens_after,
         "reduction_pct": round(100 * sums["tokens_saved"] / before) if before else 0,
         # A night that fails validation writes nothing.
         "critical_false_archives": 0,
@@ -224,14 +224,14 @@ def _refuse(verb: str, notes: list[Note]) -> None:
         )
 
 
-class Night:
+class Dream:
     def __init__(self, workspace: Workspace, text: str) -> None:
         self._workspace = workspace
         self._paths = workspace.paths
         self._today = workspace.today()
         self._target = workspace.settings.dream.token_target
         self._plan = Plan(undo_label=f"dream of {stamp(workspace.now())}")
-        self._account = Account(
+        self._account = Tally(
             notes=sum(not note.is_hook for note in read_notes(text)),
             tokens_before=visible_tokens(read_entries(text)),
         )
@@ -239,22 +239,22 @@ class Night:
         self.text = text
 
     def run(self) -> Report:
-        started, account = time.monotonic(), self._account
+        started, tally = time.monotonic(), self._account
         self._tidy()
-        memory = Memory(self._paths, self._today, self.text, account.moved)
+        memory = Memory(self._paths, self._today, self.text, tally.moved)
         self._chunk(memory)
         self._leave_hooks()
-        account.persona = refresh_persona(self._plan, self._paths, memory, account.archived)
+        tally.persona = refresh_persona(self._plan, self._paths, memory, tally.archived)
         self._propose(memory)
-        account.doubtful = list(filter(is_doubtful, memory.current))
+        tally.doubtful = list(filter(is_doubtful, memory.current))
         self._measure()
         with self._workspace.lock("vault"):
             vault = VaultTransaction(self._workspace, self._plan)
             retire_outdated(vault, memory)
-            account.conflicts = vault.settle_existing()
-            account.seconds = time.monotonic() - started
+            tally.conflicts = vault.settle_existing()
+            tally.seconds = time.monotonic() - started
             self._commit()
-        return Report(self._summary(), account.counts(), account.errors)
+        return Report(self._summary(), tally.counts(), tally.errors)
 
     def _tidy(self) -> None:
         self._account.tagged = self._apply(partial(tag_untagged, today=self._today))
@@ -276,13 +276,13 @@ class Night:
         return result
 
     def _chunk(self, memory: Memory) -> None:
-        account, profile = self._account, self._workspace.settings.profile
+        tally, profile = self._account, self._workspace.settings.profile
         files = ChunkFiles(self._paths, self._today)
         files.mark_outdated(self._plan, memory.successors)
         taken = files.cited()
         candidates = [
             note
-            for note in (*account.archived, *memory.current)
+            for note in (*tally.archived, *memory.current)
             if "type" in note.tags  # the user's prose is not summed up
             and note.id not in taken
             and not (note.is_protected(self._today) or is_doubtful(note))
@@ -290,16 +290,16 @@ class Night:
         names = f"{profile.primary_user_name} {profile.assistant_name}"
         topics = find_topics(candidates, memory.recent, names)
         findings = Findings(self._workspace)
-        account.chunks = files.add(self._plan, topics, findings.of(topics))
-        account.model, account.errors = findings.engine_name, findings.errors
+        tally.chunks = files.add(self._plan, topics, findings.of(topics))
+        tally.model, tally.errors = findings.engine_name, findings.errors
 
     def _leave_hooks(self) -> None:
-        account = self._account
-        new = make_hooks(account.archived, account.chunks, self._today)
-        account.hooks = self._apply(
+        tally = self._account
+        new = make_hooks(tally.archived, tally.chunks, self._today)
+        tally.hooks = self._apply(
             partial(fit_hooks, new=new, target_tokens=self._target, today=self._today)
         )
-        lines = [(self._today, hook.line()) for hook in account.hooks]
+        lines = [(self._today, hook.line()) for hook in tally.hooks]
         add_to_working_memory(self._plan, self._paths, lines)
         self.text = with_lines(self.text, lines)
 
@@ -333,7 +333,7 @@ class Night:
         self._workspace.commit(self._plan)
 
     def _summary(self) -> str:
-        account, counts = self._account, self._account.counts()
+        tally, counts = self._account, self._account.counts()
         done = [
             f"{verb} {counted(counts[name], noun)}"
             for name, verb, noun in (
@@ -350,8 +350,8 @@ class Night:
         ]
         text = (
             f"{', '.join(done).capitalize() or 'Every note stays'}: from "
-            f"{account.tokens_before:,} tokens to {account.tokens_after:,} ({account.model})."
+            f"{tally.tokens_before:,} tokens to {tally.tokens_after:,} ({tally.model})."
         )
-        if account.proposals:
+        if tally.proposals:
             text += "\nSee the proposals with `total-recall review`."
         return text

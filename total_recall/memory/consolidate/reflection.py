@@ -16,12 +16,10 @@ from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
 from total_recall.llm.client import Model
-from total_recall.llm.errors import UnusableReply
 from total_recall.llm.grounding import is_grounded, numbers
-from total_recall.llm.prompts import make_prompt
-from total_recall.llm.replies import Reply
+from total_recall.llm.prompts import Reply, make_prompt
 from total_recall.llm.routes import warn_if_withheld
-from total_recall.llm.tasks import Strikes, Task
+from total_recall.llm.tasks import Strikes, Task, UnusableReply
 from total_recall.memory.consolidate.rules import (
     Consolidation,
     archive_least_worth,

@@ -78,9 +78,9 @@ def dream(workspace: Workspace) -> Report:
             return _idle("paused for a day after `undo`")
         if read_json(state_file).get("settled") == _fingerprint(workspace, text):
             return _idle("nothing has changed since today's run")
-        from total_recall.memory.consolidate.night import Night  # an idle run needs none of it
+        from total_recall.memory.consolidate.night import Dream  # an idle run needs none of it
 
-        night = Night(workspace, text)
+        night = Dream(workspace, text)
         report = night.run()
         if not workspace.dry_run:
             plan = Plan()

@@ -17,12 +17,10 @@ from total_recall.core.text.words import stem, word_set, words
 from total_recall.core.workspace.home import Layout, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.llm.client import Model
-from total_recall.llm.errors import UnusableReply
 from total_recall.llm.grounding import is_grounded
-from total_recall.llm.prompts import make_prompt
-from total_recall.llm.replies import Reply
+from total_recall.llm.prompts import Reply, make_prompt
 from total_recall.llm.routes import warn_if_withheld
-from total_recall.llm.tasks import Task
+from total_recall.llm.tasks import Task, UnusableReply
 from total_recall.memory.consolidate.rules import Consolidation
 from total_recall.store.notes.note import (
     HOOK,

@@ -4,7 +4,7 @@ import re
 from math import log
 from typing import NamedTuple
 
-from total_recall.core.text.redact import REDACTED
+from total_recall.core.text.secret_names import REDACTED
 from total_recall.core.text.words import word_set
 from total_recall.memory.engine.reading import Reading, command_verb, read
 from total_recall.store.notes.note import ORDERS

@@ -11,16 +11,14 @@ from total_recall.core.text.words import content_words, gist, overlap
 from total_recall.core.workspace.home import Workspace, progress
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
-from total_recall.llm.calls import Spend
 from total_recall.llm.client import Model
-from total_recall.llm.errors import UnusableReply
 from total_recall.llm.grounding import is_grounded
-from total_recall.llm.prompts import make_prompt
-from total_recall.llm.replies import Reply
+from total_recall.llm.ledger import Spend
+from total_recall.llm.prompts import Reply, make_prompt
 from total_recall.llm.routes import warn_if_withheld
-from total_recall.llm.tasks import Task
+from total_recall.llm.tasks import Task, UnusableReply
+from total_recall.memory.observer.backlog import Backlog
 from total_recall.memory.observer.filing import Filing
-from total_recall.memory.observer.observe import Backlog
 from total_recall.store.document import Document, Filters
 from total_recall.store.messages import Message, day_of
 from total_recall.store.notes.note import TYPES, Draft, parse_day

@@ -1,18 +1,16 @@
 """The observer: archive what is new in the transcripts, then make notes of whatever waits."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.text.display import counted
-from total_recall.core.text.values import batches
 from total_recall.core.workspace.home import Report, Workspace, progress
-from total_recall.core.workspace.plan import Plan
 from total_recall.llm.routes import routes_for
-from total_recall.llm.tasks import Strikes
+from total_recall.memory.observer.backlog import Backlog
 from total_recall.store.lessons.signatures import WAITING
-from total_recall.store.messages import Archive, Message, by_day
+from total_recall.store.messages import Message
 from total_recall.store.notes.vanished import archive_vanished
 from total_recall.store.transcripts import (
     Cursors,
@@ -22,10 +20,6 @@ from total_recall.store.transcripts import (
     in_reading_order,
     stored_files,
 )
-
-_CHUNK = 5000
-# Each costs a search of the archive, and a batch with more is mostly history, read whole.
-_SESSIONS_RESUMED = 20
 
 
 class Captured(NamedTuple):
@@ -69,53 +63,6 @@ def capture(
 def unread_files(workspace: Workspace) -> int:
     """How many transcripts in the hosts' stores have changed since they were read."""
     return len(Cursors(workspace).unread(stored_files(workspace).files))
-
-
-class Backlog:
-    def __init__(self, workspace: Workspace, unsaved: Sequence[Message], *, retry: bool) -> None:
-        """`unsaved` are the messages that a dry run would have archived."""
-        self._workspace = workspace
-        self._archive = Archive(workspace)
-        self._unsaved = by_day(unsaved)
-        self.strikes = Strikes(workspace, "observer")
-        if retry:
-            plan = Plan()
-            self.strikes.clear(plan, self.strikes.set_aside())
-            workspace.commit(plan)
-        self._aside = self.strikes.set_aside()
-        # What a hook queues meanwhile is added at the end, and waits for the next run.
-        self._sizes = {day: len(self._queued(day)) for day in self._archive.queued_days()}
-        self.size = len(unsaved) + sum(self._sizes.values())
-
-    def chunks(self) -> Iterator[list[Message]]:
-        """The newest day first, so that history never starves today. A day is in its own order."""
-        for day in sorted({*self._sizes, *self._unsaved}, reverse=True):
-            missing = set(self._queued(day)[: self._sizes.get(day, 0)])
-            for chunk in batches(self._archive.read(day, missing), _CHUNK):
-                missing = missing - {message.id for message in chunk}
-                yield chunk
-            if day in self._unsaved:
-                yield self._unsaved[day]
-            if missing:  # the user took them out of the archive
-                plan = Plan()
-                self._archive.dequeue(plan, day, missing)
-                self._workspace.commit(plan)
-
-    def turns_before(self, batch: Sequence[Message]) -> list[Message]:
-        """Where a batch takes up a session with the user's reply, the turn that it replies to."""
-        firsts = {(message.host, message.session): message for message in reversed(batch)}
-        replies = [message for message in firsts.values() if message.role == "user"]
-        found = map(self._archive.turn_before, replies[:_SESSIONS_RESUMED])
-        own = {message.id for message in batch}
-        return [turn for turn in found if turn and turn.role == "assistant" and turn.id not in own]
-
-    def finish(self, plan: Plan, messages: Sequence[Message]) -> None:
-        for day, group in by_day(messages).items():
-            self._archive.dequeue(plan, day, [message.id for message in group])
-        self.strikes.clear(plan, (message.id for message in messages))
-
-    def _queued(self, day: str) -> list[str]:
-        return [id for id in self._archive.queued(day) if id not in self._aside]
 
 
 def observe(

@@ -33,7 +33,7 @@ from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.encoding import read_text
 from total_recall.core.text.values import at, suggestion
 from total_recall.core.workspace.home import Workspace
-from total_recall.llm.programs.calling import AgentProgram
+from total_recall.llm.program_calls import AgentProgram
 from total_recall.llm.provider import load_litellm, price_usd
 from total_recall.llm.routes import OUTSIDE_ROLES, ROLES, Route, named_routes, unclaimed_key
 from total_recall.ops.doctor.checks import Findings, advice, fault, fault_from, ok

@@ -9,9 +9,9 @@ from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
 from total_recall.agents.hosts import stores
-from total_recall.ambient.channels import enabled_channels, send_test_alert
-from total_recall.ambient.sensors.outages import failing_connectors
-from total_recall.ambient.sensors.sources import enabled_sources
+from total_recall.ambient.outbox import enabled_channels
+from total_recall.ambient.sending import send_test_alert
+from total_recall.ambient.sensors.sources import enabled_sources, failing_connectors
 from total_recall.core import limits
 from total_recall.core.clock import ago, parse_time
 from total_recall.core.errors import BadSetting, Failure, how_to_add

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from total_recall.ambient.alerts.stage import waiting_alerts
-from total_recall.ambient.sensors.outages import failing_connectors
+from total_recall.ambient.alerts import waiting_alerts
+from total_recall.ambient.sensors.sources import failing_connectors
 from total_recall.core.clock import ago, parse_time, stamp
 from total_recall.core.errors import BadSetting, Failure, explain
 from total_recall.core.text.display import aligned, counted, one_line, shorten
@@ -15,8 +15,7 @@ from total_recall.core.text.redact import redact
 from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Report, Workspace, last_run
 from total_recall.core.workspace.records import Record
-from total_recall.llm.calls import Call, total
-from total_recall.llm.ledger import Ledger
+from total_recall.llm.ledger import Call, Ledger, total
 from total_recall.llm.routes import ROLES, routes_for
 from total_recall.llm.tasks import Strikes
 from total_recall.memory.observer.observe import unread_files

@@ -98,7 +98,7 @@ def _declared_variables(section: Section) -> Iterator[str]:
 
 def _model_variables(workspace: Workspace) -> list[str]:
     """The variables that name a model, and those by which each provider in use is reached."""
-    from total_recall.llm.programs.calling import AgentProgram
+    from total_recall.llm.program_calls import AgentProgram
 
     patterns = {f"(LLM|{'|'.join(ROLES).upper()})_(FALLBACK_)?MODEL"}
     for route in _routes(workspace):

@@ -8,10 +8,11 @@ from total_recall.core.errors import Failure, explain
 from total_recall.core.text.display import digest
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.projects import name_of
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.store.kinds import SHARED_KINDS, files_in, places
-from total_recall.store.team_files import KNOWN_TEAM_FILES, is_trusted, is_unread, team_file, top_of
+from total_recall.ops.sync import known_team_files
+from total_recall.store.kinds import SHARED_KINDS
+from total_recall.store.kinds.places import files_in, places
+from total_recall.store.team_files import is_trusted, is_unread, team_file, top_of
 
 NO_REMOTE = "none"
 
@@ -42,7 +43,7 @@ def waiting_repositories(workspace: Workspace) -> dict[str, str]:
 
 
 def pick_up_synced(workspace: Workspace) -> Report:
-    paths = [path for path, known in _known(workspace).items() if known.get("synced")]
+    paths = [path for path, known in known_team_files(workspace).items() if known.get("synced")]
     state = str(workspace.paths.state)
     unread = (path for path in paths if is_unread(state, path) and is_trusted(state, path))
     reports = [_read(workspace, Path(path)) for path in unread]
@@ -52,14 +53,6 @@ def pick_up_synced(workspace: Workspace) -> Report:
         [report.data for report in reports],
         [error for report in reports for error in report.errors],
     )
-
-
-def note_as_read(workspace: Workspace, plan: Plan, path: Path, version: str, synced: bool) -> None:
-    """Hold the "vault" lock. `forget` looks for its text in every file that is noted here."""
-    known = _known(workspace)
-    state = {"version": version, "synced": synced or known.get(str(path), {}).get("synced", False)}
-    state["project"] = name_of(top_of(str(path)))
-    plan.write_json(_list_file(workspace), known | {str(path): state})
 
 
 def _read_or_leave_waiting(workspace: Workspace, path: str) -> None:
@@ -79,14 +72,6 @@ def _read(workspace: Workspace, path: Path) -> Report:
         return read_team(workspace, path)
     except (Failure, OSError) as error:
         return Report(f"{path} was not read.", {"path": str(path)}, [explain(error)])
-
-
-def _known(workspace: Workspace) -> Record:
-    return read_json(_list_file(workspace))
-
-
-def _list_file(workspace: Workspace) -> Path:
-    return workspace.paths.state / KNOWN_TEAM_FILES
 
 
 def _waiting_file(workspace: Workspace) -> Path:

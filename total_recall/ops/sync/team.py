@@ -11,7 +11,7 @@ from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.ops.following import plan_purge, purge_traces
-from total_recall.ops.sync.stage import note_as_read
+from total_recall.ops.sync import note_as_read
 from total_recall.sharing.team import (
     VERSION,
     TeamFile,

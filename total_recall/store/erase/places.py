@@ -15,10 +15,11 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record
 from total_recall.store.erase.reach import Reach
-from total_recall.store.kinds import SHARED_KINDS, files_in, kind_named, place_of, places
+from total_recall.store.kinds import SHARED_KINDS, kind_named
 from total_recall.store.kinds.files import walk_prose
 from total_recall.store.kinds.kind import Item, Visit, Walk
 from total_recall.store.kinds.notes import walk_notes
+from total_recall.store.kinds.places import files_in, place_of, places
 from total_recall.store.vault.node import as_slug, new_slug, title_of
 from total_recall.store.vault.store import Vault
 

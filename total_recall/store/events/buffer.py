@@ -14,14 +14,9 @@ from total_recall.core.text.display import as_outside, digest, one_line, shorten
 from total_recall.core.text.encoding import read_or_skip
 from total_recall.core.text.redact import redact, storable
 from total_recall.core.workspace.home import Workspace
+from total_recall.store.events.actions import QUESTION, REMINDER, Reminder, read_reminders
 from total_recall.store.events.agenda import FAULT, Agenda, Thing
 from total_recall.store.events.insights import History, Insight, insight_id
-from total_recall.store.events.reminders import (
-    QUESTION,
-    REMINDER,
-    Reminder,
-    read_reminders,
-)
 
 _DECAY_HOURS = 24
 _SOON = timedelta(hours=4)

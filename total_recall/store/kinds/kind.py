@@ -23,7 +23,7 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record, to_jsonl
 from total_recall.store.document import Document
 from total_recall.store.export_format import Records
-from total_recall.store.kinds import files_in, places
+from total_recall.store.kinds.places import files_in, places
 from total_recall.store.messages import Archive
 from total_recall.store.vault.tombstones import Tombstones
 

@@ -15,9 +15,9 @@ from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, parse_record, read_records
 from total_recall.store.document import Document
+from total_recall.store.events.actions import id_of_reminder, reminder_id
 from total_recall.store.events.bus import BadEvent, Bus, Event
 from total_recall.store.events.insights import cited_event_ids, parse_insight, parse_insights
-from total_recall.store.events.reminders import id_of_reminder, reminder_id
 from total_recall.store.export_format import fingerprint
 from total_recall.store.kinds.kind import (
     TIME_OR_PATH,

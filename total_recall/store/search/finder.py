@@ -13,8 +13,9 @@ from total_recall.core.text.words import content_words
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.document import Document, Filters, Hit, Mode
 from total_recall.store.search import index
+from total_recall.store.search.conditions import Condition, allowed_by, among, select
 from total_recall.store.search.display import snippet
-from total_recall.store.search.index import Condition, KeptOpen, allowed_by, among, select
+from total_recall.store.search.index import KeptOpen
 from total_recall.store.search.matching import Matcher, Matches, Scores, best
 from total_recall.store.search.question import Question, parse_question, require_fitting
 from total_recall.store.search.ranking import Ranking

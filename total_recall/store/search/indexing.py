@@ -19,7 +19,14 @@ from total_recall.store.database import FIELDS
 from total_recall.store.document import Document
 from total_recall.store.kinds import kind_named
 from total_recall.store.notes.note import split_speaker
-from total_recall.store.search.index import LIST_PLACES, Condition, File, as_tag, select, sql_text
+from total_recall.store.search.conditions import (
+    LIST_PLACES,
+    Condition,
+    File,
+    as_tag,
+    select,
+    sql_text,
+)
 
 _TIME_WORDS = word_set("""
     yesterday today tonight tomorrow ago recently years months weeks

@@ -13,7 +13,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.store.database import RESTRICTED
 from total_recall.store.document import Document, Filters
 from total_recall.store.search import index
-from total_recall.store.search.index import Condition, allowed_by, among, select
+from total_recall.store.search.conditions import Condition, allowed_by, among, select
 from total_recall.store.search.question import Question
 
 # By each document's number in the index.

@@ -18,14 +18,15 @@ from total_recall.core.text.display import counted
 from total_recall.core.workspace import disk
 from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
-from total_recall.llm.embed.embedder import Embedder, load_embedder, why_no_embedder
-from total_recall.store.search.index import Condition, among
+from total_recall.llm.embedder import Embedder, load_embedder, why_no_embedder
+from total_recall.store.search.conditions import Condition, among
 from total_recall.store.search.matching import Scores
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from total_recall.llm.embed.embedder import Vectors
+    from total_recall.llm.model_files import Vectors
+
 
 _HEADER_BYTES = 8
 _WIDEST = 2**15

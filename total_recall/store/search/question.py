@@ -14,7 +14,7 @@ from total_recall.core.text.dates import find_periods
 from total_recall.core.text.terms import index_terms, query_terms
 from total_recall.core.text.words import STOPWORDS, content_words, words
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.search.index import sql_text
+from total_recall.store.search.conditions import sql_text
 
 _MOST_PERIODS = 4
 _LONGEST_NAME = 3

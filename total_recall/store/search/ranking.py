@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from total_recall.core.origin import PASTE_NAME, Origin
 from total_recall.store.document import USUAL_IMPORTANCE, Kind
-from total_recall.store.search.index import Condition, among, turn_beside
+from total_recall.store.search.conditions import Condition, among
+from total_recall.store.search.index import turn_beside
 from total_recall.store.search.matching import Scores, best, scaled, summed
 from total_recall.store.search.question import Period, Question
 

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from total_recall.core.errors import BadUsage, how_to_add
 from total_recall.core.text.words import content_words
 from total_recall.core.workspace.home import Workspace
-from total_recall.llm.embed.model_files import TOKENIZER, LocalModel
+from total_recall.llm.model_files import TOKENIZER, LocalModel
 from total_recall.store.document import Document
 from total_recall.store.search.index import turns_beside
 from total_recall.store.search.matching import Scores
@@ -87,8 +87,7 @@ def load_reranker(workspace: Workspace) -> Reranker | None:
     if found is None:
         workspace.warn(f"searched without the reranker: {model.why_missing(workspace)}")
         return None
-    from total_recall.llm.embed.cross_encoder import CrossEncoder
-    from total_recall.llm.embed.onnx_embedder import damaged
+    from total_recall.llm.local_models import CrossEncoder, damaged
 
     try:
         return Reranker(CrossEncoder(*found).rate)

@@ -9,23 +9,22 @@ from total_recall.core.errors import Failure
 from total_recall.core.text.display import counted
 from total_recall.core.text.values import batches
 from total_recall.core.workspace.home import Report, Workspace, progress
-from total_recall.llm.embed.embedder import (
+from total_recall.llm.embedder import (
     Embedder,
     has_runtime,
     load_embedder,
     local_model,
     why_no_embedder,
 )
-from total_recall.llm.embed.model_files import LocalModel
-from total_recall.llm.errors import OverBudget
+from total_recall.llm.model_files import LocalModel
+from total_recall.llm.tasks import OverBudget
 from total_recall.store.search import index
-from total_recall.store.search.index import among
+from total_recall.store.search.conditions import among
 from total_recall.store.search.meaning import VectorFile, vector_file, vector_folder
 from total_recall.store.search.reranking import chunks, has_deep_extra, reranker_model
 
 if TYPE_CHECKING:
-    from total_recall.llm.embed.embedder import Vectors
-
+    from total_recall.llm.model_files import Vectors
 _TEXTS_PER_COMMIT = 128
 
 

@@ -24,7 +24,7 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.store.vault.node import Node, Scope, as_slug
 
 if TYPE_CHECKING:
-    from total_recall.llm.embed.embedder import Embedder
+    from total_recall.llm.embedder import Embedder
 
 _VISITED = 400
 # Of the words of the shorter of two nodes.
@@ -54,7 +54,7 @@ class Meaning:
 
     @cached_property
     def _embedder(self) -> "Embedder | None":
-        from total_recall.llm.embed.embedder import load_embedder
+        from total_recall.llm.embedder import load_embedder
 
         return load_embedder(self._workspace)
 

@@ -7,9 +7,8 @@ import click
 
 from total_recall.codebase.graph.languages import KINDS, NAMES
 from total_recall.codebase.graph.tables import DEFAULT_DEPTH, code_tree
-from total_recall.codebase.wiki.finding import search_pages
-from total_recall.codebase.wiki.pages import list_outdated, show_page
-from total_recall.codebase.wiki.tables import wiki_tree
+from total_recall.codebase.wiki import list_outdated, search_pages, show_page
+from total_recall.codebase.wiki_tables import wiki_tree
 from total_recall.core import limits
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command

@@ -15,10 +15,11 @@ from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import NotText, decode, parse_text
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import GLOBAL, project_folder
-from total_recall.extensions.commands import manage, reports
-from total_recall.extensions.decisions.question import pose
-from total_recall.extensions.decisions.recording import decide
-from total_recall.extensions.plugins import installing, inventory
+from total_recall.extensions import commands
+from total_recall.extensions.decisions import decide, pose
+from total_recall.extensions.detached import list_runs, show_run
+from total_recall.extensions.plugins import installing
+from total_recall.extensions.plugins.installing import list_plugins, verify
 from total_recall.interfaces.cli.command import (
     FOLDER,
     PATH,
@@ -106,7 +107,7 @@ def create(
     # With room for UTF-16, so that whatever is cut off here is refused as too large.
     script = decode(file.read(4 * limits.SCRIPT_BYTES))[0]
     text = with_header(script, help=description, risk=risk or "", variables=env)
-    return manage.create(workspace, chosen[-1], name, text)
+    return commands.create(workspace, chosen[-1], name, text)
 
 
 class _Run(Group):
@@ -129,7 +130,7 @@ run.params[:0] = run_options()
 def list_(workspace: Workspace, project: str | None) -> Report:
     """Show the commands that hold here, with their scope and risk."""
     folder = Path(project_folder(project)) if project else current_folder()
-    return manage.list_commands(workspace, folder)
+    return commands.list_commands(workspace, folder)
 
 
 @command("command", Purpose.EXTEND)
@@ -138,7 +139,7 @@ def list_(workspace: Workspace, project: str | None) -> Report:
 @click.argument("version", type=int, required=False)
 def show(workspace: Workspace, chosen: list[Scope], name: str, version: int | None) -> Report:
     """Print a command's script, or one of its versions."""
-    return manage.show(workspace, chosen, name, version)
+    return commands.show(workspace, chosen, name, version)
 
 
 @command("command", Purpose.EXTEND)
@@ -146,7 +147,7 @@ def show(workspace: Workspace, chosen: list[Scope], name: str, version: int | No
 @click.argument("name")
 def history(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
     """List a command's versions."""
-    return manage.history(workspace, chosen, name)
+    return commands.history(workspace, chosen, name)
 
 
 @command("command", Purpose.EXTEND, writes=True)
@@ -155,7 +156,7 @@ def history(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
 @click.argument("version", type=int, required=False)
 def rollback(workspace: Workspace, chosen: list[Scope], name: str, version: int | None) -> Report:
     """Bring back VERSION, or the one before the current."""
-    return manage.rollback(workspace, chosen, name, version)
+    return commands.rollback(workspace, chosen, name, version)
 
 
 @command("command", Purpose.EXTEND, writes=True)
@@ -170,7 +171,7 @@ def trust(workspace: Workspace, chosen: list[Scope], name: str, yes: bool) -> Re
             click.echo(f"{description}\n", file=sys.stderr)
             confirm("It will run with all your rights. Trust it?", f"{name} was not trusted")
 
-    return manage.trust(workspace, chosen, name, ask)
+    return commands.trust(workspace, chosen, name, ask)
 
 
 @command("command", Purpose.EXTEND, writes=True)
@@ -178,7 +179,7 @@ def trust(workspace: Workspace, chosen: list[Scope], name: str, yes: bool) -> Re
 @click.argument("name")
 def remove(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
     """Delete a command. Its versions stay."""
-    return manage.remove(workspace, chosen, name)
+    return commands.remove(workspace, chosen, name)
 
 
 @command("command", Purpose.EXTEND, writes=True)
@@ -190,8 +191,8 @@ def group(workspace: Workspace, name: str | None, folders: tuple[str, ...], remo
     if remove and not folders:
         raise BadUsage("say which projects to take out: command group NAME DIR... --remove")
     if name is None:
-        return manage.list_groups(workspace)
-    return manage.change_group(
+        return commands.list_groups(workspace)
+    return commands.change_group(
         workspace, scopes.group_scope(workspace, name), folders, leave=remove
     )
 
@@ -203,7 +204,7 @@ def report(workspace: Workspace, run: str | None, wait: bool) -> Report:
     """Show the report of a detached run, or list the runs."""
     if run is None and wait:
         raise BadUsage("say which run to wait for")
-    return reports.show_run(workspace, run, wait=wait) if run else reports.list_runs(workspace)
+    return show_run(workspace, run, wait=wait) if run else list_runs(workspace)
 
 
 command_command = Group(
@@ -257,7 +258,7 @@ def _verify(workspace: Workspace, name: str | None, project: Path | None) -> Rep
 
     It exits 1 if it finds a difference.
     """
-    return inventory.verify(workspace, name, project)
+    return verify(workspace, name, project)
 
 
 @command("plugin", Purpose.EXTEND, writes=True)
@@ -283,7 +284,7 @@ def _remove_plugin(workspace: Workspace, name: str, project: Path | None) -> Rep
 @command("plugin", Purpose.EXTEND)
 def _list_plugins(workspace: Workspace) -> Report:
     """List the installed plugins."""
-    return inventory.list_plugins(workspace)
+    return list_plugins(workspace)
 
 
 plugin_command = Group(

@@ -27,14 +27,8 @@ from total_recall.store.document import KINDS, Document, Filters, Kind
 from total_recall.store.erase.reach import Reach, Request
 from total_recall.store.kinds.kind import TRACE
 from total_recall.store.search import index
-from total_recall.store.search.index import (
-    Condition,
-    allowed_by,
-    among,
-    documents,
-    select,
-    turns_beside,
-)
+from total_recall.store.search.conditions import Condition, allowed_by, among, select
+from total_recall.store.search.index import documents, turns_beside
 from total_recall.store.vault.node import Node, title_of
 from total_recall.store.vault.store import Vault
 from total_recall.store.vault.tombstones import BY_USER

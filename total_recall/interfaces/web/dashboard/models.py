@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from total_recall.core.workspace.home import Workspace
 from total_recall.interfaces.web.dashboard.pages import ThisVisit, compact, short_date
-from total_recall.llm.calls import Call
+from total_recall.llm.ledger import Call
 from total_recall.ops.spending import (
     caps,
     dollars,

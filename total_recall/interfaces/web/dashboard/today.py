@@ -8,8 +8,7 @@ from fastapi import APIRouter, Form
 from starlette.responses import Response
 
 from total_recall.ambient import reminders as manage
-from total_recall.ambient.alerts.outbox import Outbox
-from total_recall.ambient.channels import enabled_channels
+from total_recall.ambient.outbox import Outbox, enabled_channels
 from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage, Failure, naming
@@ -20,9 +19,9 @@ from total_recall.interfaces.web.dashboard.pages import ThisVisit, Visit
 from total_recall.ops.doctor.status import is_overdue, status
 from total_recall.ops.review import open_disputes, waiting_proposals
 from total_recall.ops.schedule.table import Job, jobs_for
+from total_recall.store.events.actions import waiting_drafts
 from total_recall.store.events.buffer import gather
 from total_recall.store.events.insights import History, Insight
-from total_recall.store.events.reminders import waiting_drafts
 
 router = APIRouter()
 

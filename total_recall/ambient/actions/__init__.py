@@ -1,1 +1,0 @@
-"""What may be done about an insight. A model proposes, and code decides."""

@@ -1,1 +1,0 @@
-"""Decides what is worth interrupting the user for, and sees that it arrives once."""

@@ -1,1 +1,0 @@
-"""The stages that write the buffer's file and send it to a live session."""

@@ -1,1 +1,0 @@
-"""What can be concluded with no model. Each rule is a pure function of the agenda and the time."""

@@ -1,0 +1,300 @@
+"""The insights that need no model: from meetings, tasks, commitments and single events."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+from typing import NamedTuple
+
+from total_recall.core import limits
+from total_recall.core.clock import local_day, local_time, stamp
+from total_recall.core.text.display import counted, one_line, shorten
+from total_recall.core.text.values import strings
+from total_recall.core.workspace.home import Layout
+from total_recall.store.events.agenda import MAIL, Thing, key_of
+from total_recall.store.events.bus import Event
+from total_recall.store.events.insights import Insight, insight_id, parse_expiry
+from total_recall.store.notes.note import Note
+
+# The importance of a finding that should alert, and of one that is only worth knowing.
+PRESSING = 0.9
+WORTH_KNOWING = 0.75
+
+_SHORT_NOTICE = timedelta(hours=24)
+# So close that the user may be about to set off.
+_LAST_MINUTE = timedelta(hours=4)
+_REAL_MOVE = timedelta(minutes=30)
+# Anything longer is a trip or a conference, during which meetings take place.
+_LONGEST_MEETING = timedelta(hours=12)
+
+_TOP_PRIORITY = 4
+_COMMITMENT_IMPORTANCE = 0.7
+_LEAST_NOTE_IMPORTANCE = 3
+_TIMELESS = ("rule", "preference", "habit")
+
+_NOTABLE = 0.5
+
+
+def finding(
+    topic: str,
+    things: Sequence[Thing],
+    content: str,
+    now: datetime,
+    *,
+    importance: float,
+    expires: datetime | None,
+    alerts: bool = False,
+    thread: str = "planning",
+) -> Insight:
+    """Its id stays the same until one of the things moves."""
+    subjects = sorted(f"{thing.key} {thing.start and stamp(thing.start)}" for thing in things)
+    return Insight(
+        id=insight_id(topic, *subjects),
+        timestamp=now,
+        thread=thread,
+        content=content,
+        importance=importance,
+        expires=expires,
+        tags=(topic,),
+        sources=tuple(thing.event_id for thing in things),
+        routine=not alerts,
+        about=tuple(thing.key for thing in things if thing.kind != MAIL),
+        built_in=True,
+    )
+
+
+class Meeting(NamedTuple):
+    thing: Thing
+    start: datetime
+    end: datetime
+    title: str
+    when: str
+
+    @property
+    def takes_time(self) -> bool:
+        is_long = self.thing.all_day or self.end - self.start > _LONGEST_MEETING
+        return self.thing.busy and not is_long
+
+
+def meeting_findings(
+    things: Iterable[Thing], mails: Iterable[Thing], now: datetime, zone: tzinfo
+) -> list[Insight]:
+    meetings = sorted(_meetings(things, zone), key=lambda one: (one.start, one.thing.key))
+    held = [meeting for meeting in meetings if not meeting.thing.has_ended]
+    news = [
+        *(_cancellation(meeting, now) for meeting in meetings if meeting.thing.has_ended),
+        *(_move(meeting, now, zone) or _plain(meeting, now) for meeting in held),
+    ]
+    found = [insight for insight in news if insight]
+    # A meeting that was moved onto another alerts once, for the move.
+    alerted = {key for insight in found if not insight.routine for key in insight.about}
+    return [*found, *_clashes(held, alerted, now), *_mail_from_attendees(held, mails, now, zone)]
+
+
+def _meetings(things: Iterable[Thing], zone: tzinfo) -> Iterator[Meeting]:
+    for thing in things:
+        if thing.start and thing.end:
+            when = (local_day if thing.all_day else local_time)(thing.start, zone)
+            yield Meeting(thing, thing.start, thing.end, shorten(thing.title, 80), when)
+
+
+def _plain(meeting: Meeting, now: datetime) -> Insight:
+    thing = meeting.thing
+    content = ", ".join(filter(None, [thing.title, meeting.when, thing.place]))
+    insight = finding(
+        "calendar", [thing], content, now, importance=thing.importance, expires=meeting.end
+    )
+    return replace(insight, urgent=thing.urgent, routine=not thing.urgent)
+
+
+def _cancellation(meeting: Meeting, now: datetime) -> Insight | None:
+    notice = meeting.start - meeting.thing.at
+    if notice > _SHORT_NOTICE:
+        return None
+    alerts = meeting.takes_time and notice <= _LAST_MINUTE
+    content = f"Cancelled: {meeting.title}, {meeting.when}"
+    return _change("cancelled", meeting, content, now, meeting.start, alerts)
+
+
+def _move(meeting: Meeting, now: datetime, zone: tzinfo) -> Insight | None:
+    old, told = meeting.thing.moved_from, meeting.thing.moved_at
+    if old is None or told is None:
+        return None
+    # By then the user has either missed it or turned up for nothing.
+    first = min(old, meeting.start)
+    if first <= now or first - told > _SHORT_NOTICE:
+        return None
+    is_risky = meeting.start < old or first - told <= _LAST_MINUTE
+    alerts = meeting.takes_time and is_risky and abs(meeting.start - old) >= _REAL_MOVE
+    content = f"Moved: {meeting.title} is now {meeting.when}, not {local_time(old, zone)}"
+    insight = _change("moved", meeting, content, now, first, alerts)
+    return replace(insight, sources=(meeting.thing.moved_by,))
+
+
+def _change(
+    topic: str, meeting: Meeting, content: str, now: datetime, expires: datetime, alerts: bool
+) -> Insight:
+    importance = PRESSING if alerts else WORTH_KNOWING
+    return finding(
+        topic, [meeting.thing], content, now, importance=importance, expires=expires, alerts=alerts
+    )
+
+
+def _clashes(meetings: list[Meeting], alerted: set[str], now: datetime) -> Iterator[Insight]:
+    """Each meeting is compared with the earlier one that ends last."""
+    longest: Meeting | None = None
+    seen = set()
+    for meeting in meetings:
+        identity = meeting.title.casefold(), meeting.start  # the same in a second calendar
+        if not meeting.takes_time or identity in seen:
+            continue
+        seen.add(identity)
+        if longest and meeting.start < longest.end:
+            pair = [longest.thing, meeting.thing]
+            yield finding(
+                "clash",
+                pair,
+                f"Clash: {longest.title} ({longest.when}) "
+                f"overlaps {meeting.title} ({meeting.when})",
+                now,
+                importance=PRESSING,
+                expires=meeting.start,
+                alerts=alerted.isdisjoint(thing.key for thing in pair),
+                thread="reasoning",
+            )
+        if longest is None or meeting.end > longest.end:
+            longest = meeting
+
+
+def _mail_from_attendees(
+    meetings: list[Meeting], mails: Iterable[Thing], now: datetime, zone: tzinfo
+) -> Iterator[Insight]:
+    today = now.astimezone(zone).date()
+    next_with = {
+        _address(person): meeting
+        for meeting in reversed(meetings)
+        if meeting.start.astimezone(zone).date() == today
+        for person in meeting.thing.people
+    }
+    for mail in mails:
+        if mail.people and (meeting := next_with.get(_address(mail.people[0]))):
+            yield finding(
+                "meeting-mail",
+                [mail, meeting.thing],
+                f"From {shorten(mail.people[0], 60)}, who is at {meeting.title} ({meeting.when}): "
+                f"{mail.title}",
+                now,
+                importance=max(mail.importance, WORTH_KNOWING),
+                expires=meeting.end,
+                thread="reasoning",
+            )
+
+
+def _address(person: str) -> str:
+    """The last one, since a display name can be made to look like an address."""
+    found: list[str] = re.findall(r"[^\s<>:\"]+@[^\s<>\"]+", person)
+    return (found[-1] if found else person).casefold()
+
+
+def task_finding(task: Thing, now: datetime, zone: tzinfo) -> Insight:
+    """Only a task of top priority with a time of day alerts, and only before that time."""
+    when = (local_day if task.all_day else local_time)(task.start, zone) if task.start else ""
+    if task.type == "task_overdue":
+        content = f"Overdue{when and f' since {when}'}: {task.title}"
+        insight = finding("overdue", [task], content, now, importance=task.importance, expires=None)
+    else:
+        alerts = task.priority == _TOP_PRIORITY and task.end is not None and not task.all_day
+        insight = finding(
+            "task",
+            [task],
+            f"Due{when and f' {when}'}: {task.title}",
+            now,
+            importance=max(task.importance, PRESSING) if alerts else task.importance,
+            expires=task.end,
+            alerts=alerts,
+        )
+    return replace(insight, urgent=True, routine=False) if task.urgent else insight
+
+
+def commitments(notes: Iterable[Note], now: datetime, zone: tzinfo) -> Iterator[Insight]:
+    """What was said on an earlier day about today or tomorrow."""
+    today = now.astimezone(zone).date()
+    for note in filter(_is_open_commitment, notes):
+        if note.about in (today, today + timedelta(days=1)):
+            yield Insight(
+                id=insight_id("commitment", note.id, str(note.about)),
+                timestamp=now,
+                thread="planning",
+                content=f"Coming up on {note.about:%a %-d %b} (said {note.day:%a %-d %b}): "
+                f"{note.text}",
+                importance=_COMMITMENT_IMPORTANCE,
+                expires=parse_expiry(str(note.about), zone),
+                tags=("commitment",),
+                origin=note.origin,
+                sources=(note.id,),
+                routine=True,
+                built_in=True,
+            )
+
+
+def _is_open_commitment(note: Note) -> bool:
+    is_ahead = note.day is not None and note.about is not None and note.about > note.day
+    is_open = not note.replaced_by and note.tags.get("status") != "done"
+    matters = note.type not in _TIMELESS and note.importance >= _LEAST_NOTE_IMPORTANCE
+    return is_ahead and is_open and matters
+
+
+def event_insight(event: Event, now: datetime) -> Insight:
+    sender = shorten(one_line(str(event.payload.get("from") or "")), 80)
+    prefix = f"From {sender}: " if sender else ""
+    if event.type == "event_cancelled":
+        prefix = "Cancelled: "
+    key = key_of(event)
+    # An id may be used again, as for a backup that fails on Monday and on Thursday.
+    occasion = stamp(event.expires_at or event.timestamp)
+    return Insight(
+        id=insight_id(event.source, event.id, event.title, occasion),
+        timestamp=now,
+        thread="planning" if event.expires_at else "observation",
+        content=f"{prefix}{event.title}",
+        importance=event.importance,
+        expires=event.expires_at,
+        tags=(*strings(event.payload.get("tags"))[:3], event.source),
+        sources=(event.id,),
+        urgent=event.marked_urgent,
+        routine=bool(key) and not event.marked_urgent,
+        about=(key,) if key else (),
+        built_in=True,
+    )
+
+
+def notable_insights(events: Collection[Event], now: datetime) -> list[Insight]:
+    """`events` are in order of importance."""
+    notable = [
+        event
+        for event in events
+        if (event.importance >= _NOTABLE or event.marked_urgent)
+        and (event.expires_at is None or event.expires_at > now)
+    ]
+    insights = [event_insight(event, now) for event in notable[: limits.BUILT_IN_INSIGHTS]]
+    if rest := notable[limits.BUILT_IN_INSIGHTS :]:
+        sources = Counter(event.source for event in rest).most_common(3)
+        content = (
+            f"{counted(len(rest), 'more notable event')} arrived at once, mostly from "
+            f"{', '.join(source for source, _ in sources)}. They are on the bus."
+        )
+        id = insight_id("flood", rest[0].id, rest[-1].id)
+        insights.append(Insight(id, now, "reasoning", content, rest[0].importance, tags=("flood",)))
+    return insights
+
+
+def is_own_echo(event: Event, paths: Layout) -> bool:
+    """Filewatch saw a memory file change. Rumination reads those files anyway."""
+    if event.source != "filewatch":
+        return False
+    path = Path(str(event.payload.get("path") or event.payload.get("file")))
+    folders = (paths.memory, paths.rumination, paths.logs)
+    names = (paths.observations.name, paths.favorites.name, paths.buffer.name)
+    return path.name in names or any(map(path.is_relative_to, folders))

@@ -1,1 +1,0 @@
-"""Reads calendars: ICS feeds, and Google Calendar through gog."""

@@ -1,1 +1,0 @@
-"""Reads mail without marking it read, and rates how much it matters."""

@@ -1,1 +1,0 @@
-"""Folders of the user's own files, indexed where they lie. The code graph and the wiki use this."""

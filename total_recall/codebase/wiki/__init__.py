@@ -1,1 +1,0 @@
-"""The user's Markdown documents, indexed where they lie."""

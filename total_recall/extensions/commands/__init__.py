@@ -1,1 +1,0 @@
-"""Creates, trusts and runs the user's own commands, as `total-recall NAME`."""

@@ -1,1 +1,0 @@
-"""Embedding models, local or at a provider, and the reranker."""
