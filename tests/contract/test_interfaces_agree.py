@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from dashboard_client import Page
 from hook_client import Agent as Host
 from mcp_client import Agent
 
@@ -66,3 +67,25 @@ def test_an_edit_that_keeps_a_files_size_and_time_reaches_every_reader(cli, home
     cli.ok("index")
     for told in (cli.ok("context"), cli.ok("recall", "van"), Host(home, session="two").start()):
         assert ("bay 42" in told, "bay 17" in told) == (True, False)
+
+
+def test_the_dashboard_finds_the_same(cli, shop, web):
+    hits = cli.data("recall", "Kestrel port", "--all-projects")
+    page = Page.open(web.browser(), "/memory?q=Kestrel+port")
+    places = [page.text.index(hit["snippet"]) for hit in hits if hit["kind"] == "message"]
+    assert (len(places), places) == (3, sorted(places))
+
+
+@pytest.mark.parametrize("interface", ["cli", "mcp", "rest"])
+def test_every_way_to_store_a_node_redacts_it_and_keeps_it_once(cli, home, web, interface):
+    text = "The kiln's console takes password=Xk29-vault-77q at start."
+    store = {
+        "cli": lambda: cli.ok("remember", text),
+        "mcp": lambda: Agent(home.folder).ok("capture", content=text),
+        "rest": lambda: web.program().post("/api/nodes", json={"body": text}).raise_for_status(),
+    }[interface]
+    store()
+    store()
+    (node,) = home.memory.glob("vault/*/*.md")
+    assert "password=[redacted] at start." in node.read_text()
+    assert [hit["id"] for hit in cli.data("recall", "kiln", "--all-projects")] == [node.stem]

@@ -5,12 +5,12 @@ import os
 import shutil
 from itertools import count
 
-import properties  # noqa: F401  (it loads the profile)
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from machines import Machine, git
 from notes import note, write_notes
+from properties import examples
 from test_forget import found, holders, messages
 
 from total_recall.core.text.sentences import written_sentences
@@ -338,7 +338,7 @@ def held(machine):
     return {id: set(written_sentences(text)) for id, text in found.items()}
 
 
-@settings(max_examples=settings().max_examples // 2, suppress_health_check=list(HealthCheck))
+@examples(50)
 @given(st.lists(_texts, min_size=1, max_size=6), _sentences, st.data())
 def test_the_listed_and_the_erased_are_the_same(tmp_path, turns, fact, data):
     machine = Machine(tmp_path / str(next(sessions)))

@@ -38,7 +38,7 @@ def test_below_the_threshold_nothing_happens(cli, home, model):
 
 
 def test_a_backfill_is_consolidated_on_the_way(cli, full, monkeypatch):
-    monkeypatch.setattr("total_recall.memory.observer.observe._CHUNK", 10)
+    monkeypatch.setattr("total_recall.memory.observer.backlog._CHUNK", 10)
     monkeypatch.setattr("total_recall.memory.observer.notetaker._MESSAGES_PER_COMMIT", 10)
     monkeypatch.setattr("total_recall.core.limits.BACKFILL_THRESHOLDS", 2)
     said = [f"We decided that crate{number}x holds the spare cables." for number in range(150)]

@@ -162,6 +162,7 @@ def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Repo
         errors = _think(workspace, recorder, strikes, pace, queued, watch)
         if watch.has_seen_one():
             queued, at_once = handle_at_once(workspace, recorder), recorder.events
+    workspace.committed.clear()  # preconscious-select comes next, and renews what agents are told
     waiting = len(queued) - (recorder.events - at_once)
     return _report(recorder, waiting, len(strikes.set_aside()), pace, errors)
 
