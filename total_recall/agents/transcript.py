@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
 from total_recall.core import limits
+from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import (
     NotText,
     is_utf16,
@@ -39,6 +40,7 @@ TOO_LONG = f"is over the limit of {limits.LINE_BYTES >> 20} MB"
 
 _HEAD_BYTES = 4096
 _SAMPLE_RECORDS = 10
+_MOST_HELD = 50
 
 
 @contextmanager
@@ -102,6 +104,7 @@ class Transcript(ExitStack):
         self.skipped: list[str] = []
         self.has_overlong_line = False  # in its sample
         self._reader: RecordReader | None = None
+        self._held: dict[str, Record] = {}
 
     @cached_property
     def name(self) -> str:
@@ -160,6 +163,30 @@ class Transcript(ExitStack):
         self._file.seek(cursor.offset)
         if self._file.read(_HEAD_BYTES).strip():
             self.skipped.append(f"line {cursor.line + 1} is unfinished, and waits for its end")
+
+    def hold(self, name: str, record: Record) -> None:
+        """Keep the record that `records` gave last for a later one, such as a call for its result.
+
+        Only its place is saved, since its text is not yet redacted.
+        """
+        places, key = self.state.setdefault("held", {}), digest(name)
+        places[key], self._held[key] = self._reader.start if self._reader else -1, record
+        for old in list(places)[:-_MOST_HELD]:
+            del places[old]
+            self._held.pop(old, None)
+
+    def take(self, name: str, *, as_name: str = "") -> Record:
+        """What `hold` kept, in this reading or an earlier one. `as_name` holds it further."""
+        places, key = self.state.get("held", {}), digest(name)
+        place, record = places.pop(key, -1), self._held.pop(key, None)
+        if record is None and place >= 0:
+            back = self._file.tell()
+            self._file.seek(place)
+            record = parse_record(self._file.readline(limits.LINE_BYTES))
+            self._file.seek(back)
+        if as_name and record:
+            places[digest(as_name)], self._held[digest(as_name)] = place, record
+        return record or {}
 
     def whole_text(self) -> str:
         """For formats that cannot be resumed, so `state` is emptied."""

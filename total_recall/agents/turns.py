@@ -9,8 +9,25 @@ from total_recall.core.text.values import at
 from total_recall.core.workspace.records import Record
 
 # A wake-up is a machine's prompt whose replies are noise too. A reset starts its session afresh.
-# The text of a command is the command, and that of an edit is the file's path.
-Kind = Literal["user", "assistant", "system", "wake-up", "reset", "command", "edit"]
+# A rewind takes back what came from the time in its text until its own. From "question" on, they
+# are the agent's, and each becomes a message of that type.
+Kind = Literal[
+    "user",
+    "assistant",
+    "system",
+    "wake-up",
+    "reset",
+    "rewind",
+    "question",
+    "plan",
+    "summary",
+    "title",
+    "command",
+    "edit",  # its text is the file's path
+    "commit",
+    "pull-request",
+    "task",
+]
 
 _UUID_DIGITS = 32
 
@@ -30,6 +47,9 @@ _OPENINGS = (
 )
 _SILENCES = ("NO_REPLY", "HEARTBEAT_OK", "ANNOUNCE_SKIP", "REPLY_SKIP")
 
+_LAST_CHARACTERS = 20_000
+_COMMIT = r"(?m)^\[[^\s\]]{1,200}(?: \([\w-]+\)| HEAD)? ([\da-f]{7,40})\] (.{1,200})"
+_PULL_REQUEST = r"https://[\w.-]+/[\w./-]{3,200}?/pull/\d+"
 PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)"
 
 
@@ -47,9 +67,13 @@ class Turn(NamedTuple):
     remote: str = ""  # of the repository in that folder, if the host recorded it
     name: str = ""
     origin: Origin = "user"  # of a prompt; a reply is always the agent's
-    # How a command went.
-    status: int = 0
+    branch: str = ""
+    # What a command was for, and how it went. Its status is None if the host does not say.
+    purpose: str = ""
+    status: int | None = None
     output: str = ""
+    # The prompt that an earlier release took it for, from which its id is still made.
+    was: str = ""
 
 
 def is_unique(id: str) -> bool:
@@ -105,9 +129,34 @@ def is_silence(reply: str) -> bool:
     return reply.strip(" \n*`.") in _SILENCES
 
 
-def command_turns(call: str, command: str, status: object, output: str) -> Iterator[Turn]:
-    if command and type(status) is int:
-        yield Turn("command", "", command, key=call, status=status, output=output)
+def command_turns(
+    call: str, command: str, status: object, output: str, purpose: str = ""
+) -> Iterator[Turn]:
+    """With the commits and the pull request that its output tells of."""
+    if not command.strip():
+        return
+    code = status if type(status) is int else None
+    yield Turn("command", "", command, key=call, purpose=purpose, status=code, output=output)
+    if "git " in command and " commit" in command:
+        for made in re.finditer(_COMMIT, output[-_LAST_CHARACTERS:]):
+            yield Turn("commit", "", f"{made[1]} {made[2].strip()}")
+    if "pr create" in command:
+        yield from pull_request_turns(output[-_LAST_CHARACTERS:])
+
+
+def pull_request_turns(output: str) -> Iterator[Turn]:
+    return (Turn("pull-request", "", url) for url in re.findall(_PULL_REQUEST, output)[:1])
+
+
+def task_turn(text: str, status: object) -> Turn:
+    is_open = status not in ("completed", "cancelled", "deleted")
+    return Turn("task", "", text and f"[{' ' if is_open else 'x'}] {text}")
+
+
+def answer_turns(call: str, question: str, answer: str) -> Iterator[Turn]:
+    if question and answer:
+        yield Turn("question", "", question, key=call)
+        yield Turn("user", "", answer, key=f"{call} {question}")
 
 
 def edit_turns(call: str, paths: list[str]) -> Iterator[Turn]:

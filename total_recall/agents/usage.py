@@ -37,17 +37,17 @@ def in_order(transcript: Transcript) -> Iterator[tuple[Record, Record]]:
 class Usage(NamedTuple):
     # The transcripts in a root, with those of subagents, which are not remembered but do cost.
     find: Callable[[str], list[str]]
-    # The request that a record reports, given the record and the state.
-    request: Callable[[Record, Record], Request | None]
+    # The requests that a record reports, given the record and the state.
+    read: Callable[[Record, Record], Iterator[Request]]
     # The new records, each after the state of its session.
     records: Callable[[Transcript], Iterator[tuple[Record, Record]]] = in_order
 
     def requests(self, transcript: Transcript) -> Iterator[tuple[str, Request]]:
         """Those since the last reading, each with its folder. Our own model calls are left out."""
         for state, record in self.records(transcript):
-            request = self.request(record, state)
-            if request and any(request.tokens) and not state.get("own"):
-                yield state.get("cwd", ""), request
+            for request in self.read(record, state):
+                if any(request.tokens) and not state.get("own"):
+                    yield state.get("cwd", ""), request
 
 
 def note_prompt(state: Record, text: str) -> None:

@@ -22,7 +22,7 @@ from total_recall.core.workspace.projects import GLOBAL
 from total_recall.store.database import saved_in_index
 from total_recall.store.events.actions import waiting_drafts
 from total_recall.store.events.buffer import Contents, gather
-from total_recall.store.intake import last_session, unobserved_messages
+from total_recall.store.intake import unobserved_messages
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import Note, worth
 from total_recall.store.notes.notebook import read_notes, working_notes
@@ -236,7 +236,7 @@ def _tail(material: Material, project: str) -> Section:
     lines = [
         f"- {message.timestamp.astimezone(workspace.zone):%Y-%m-%d %H:%M} "
         + said(f"{message.speaker(user_name)}: {message.text}", message.origin)
-        for message in last_session(material.unobserved, (GLOBAL, project))[-_TAIL_MESSAGES:]
+        for message in material.unobserved[-_TAIL_MESSAGES:]
     ]
     return Section("End of the last session", 0.1, lines[::-1], lambda position: -position)
 

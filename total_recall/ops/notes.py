@@ -31,6 +31,7 @@ from total_recall.store.notes.notebook import (
     read_entries,
     read_notes,
     replace_entries,
+    working_notes,
 )
 from total_recall.store.notes.vanished import archive_vanished
 from total_recall.store.vault.admission import changing_vault
@@ -135,6 +136,20 @@ def drop_items(workspace: Workspace, ids: Sequence[str]) -> Report:
         _require_all(ids, found.union(one.id for one in _dropped_proposals(workspace)))
     text = f"Dropped {', '.join(ids)}. `total-recall drop --restore` brings it back."
     return Report(text, {"dropped": list(ids)})
+
+
+def withdraw_disowned(workspace: Workspace) -> None:
+    """Drop the notes that rest only on turns which were taken back, or were not the user's."""
+    path = workspace.paths.disowned
+    gone = set(read_text(path).split())
+    notes = working_notes(workspace.paths, workspace.warn)
+    if ids := [note.id for note in notes if note.sources and gone.issuperset(note.sources)]:
+        drop_items(workspace, ids)
+    plan = Plan()
+    plan.edit(
+        path, lambda text: "".join(f"{id}\n" for id in text.split() if id not in gone) or None
+    )
+    workspace.commit(plan)
 
 
 def restore_dropped(workspace: Workspace, ids: Sequence[str]) -> Report:

@@ -29,6 +29,10 @@ def run_observer(
     between = partial(reflect_if_due, in_backfill=True)
     work = partial(observe, workspace, paths, reread=reread, retry=retry, between_batches=between)
     report = run_stage(workspace, "observer", work, wait=wait)
+    if workspace.paths.disowned.exists() and not workspace.dry_run:
+        from total_recall.ops.notes import withdraw_disowned
+
+        withdraw_disowned(workspace)
     has_added = report.data.get("notes") and not workspace.dry_run
     if not (has_added and (after := reflect_if_due(in_backfill=False))):
         return report

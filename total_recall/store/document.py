@@ -15,6 +15,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 MODES: tuple[Mode, ...] = get_args(Mode)
 
 USUAL_IMPORTANCE = 5.0
+# The types of message that are turns of a conversation.
+DIALOGUE = ("", "question")
 
 
 class Document(NamedTuple):

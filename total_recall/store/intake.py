@@ -6,33 +6,30 @@ A session's private spans stay out of the archive, and so do the words by which 
 import contextlib
 import os
 import sqlite3
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from functools import cache, cached_property
-from typing import NoReturn
+from functools import cache
+from typing import NamedTuple, NoReturn
 
 from total_recall.agents.hooks import GLOBAL_HOSTS
-from total_recall.agents.hosts import HOSTS, Host, chat, detect, packaged_hosts
-from total_recall.agents.transcript import TOO_LONG, Transcript
+from total_recall.agents.hosts import Host, chat
+from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import Turn
-from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.origin import PASTE_NAME
-from total_recall.core.text.display import OWN_CALL, digest, first_few, without_context
-from total_recall.core.text.encoding import read_text
+from total_recall.core.text.display import OWN_CALL, digest, without_context
 from total_recall.core.text.pasted import split_pasted
 from total_recall.core.text.redact import LEFT_OPEN, redact, redact_id, without_private
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.store.lessons import runs
+from total_recall.store.actions import command_text, path_in_project
 from total_recall.store.lessons.runs import Run
-from total_recall.store.lessons.signatures import WAITING
 from total_recall.store.messages import PASTE_ENDING, Archive, Message
-from total_recall.store.transcripts import DATABASES, Cursors, stored_files
+from total_recall.store.transcripts import Cursors, stored_files
 from total_recall.store.vault.tombstones import Tombstones
 
 HIDDEN = "[private]"
@@ -41,14 +38,13 @@ _FEW_WORDS = 2
 # What a session's state holds: the number of open spans, and hashes of the words that it hides.
 STATE_KEYS = ("private", "hidden", "hidden_values")
 
+_DONE = ("command", "edit", "commit", "pull-request", "task", "title")
+
 _FUTURE = timedelta(days=30)
 
 # Right after the install everything is unread, and a new session cannot wait for all of it.
 _LATEST_FILES = 5
 _LATEST_QUEUED = 500
-
-_BATCH_MESSAGES = 10_000
-_BATCH_CHARACTERS = 8_000_000
 
 
 def public_text(text: str, session: Record, *, by_user: bool, in_one_piece: bool = False) -> str:
@@ -114,29 +110,62 @@ def _mark(key: str) -> str:
     return digest("private", key, length=6)
 
 
-def messages_of(
-    transcript: Transcript, host: Host, projects: Projects, runs: list[Run] | None = None
-) -> Iterator[Message]:
-    """What is known of each session lives in the transcript's state, so a reading can resume.
+class Rewind(NamedTuple):
+    host: str
+    session: str
+    start: datetime
+    end: datetime
 
-    The agent's commands and edits are added to `runs`.
-    """
+    def covers(self, message: Message) -> bool:
+        is_own = (message.host, message.session) == (self.host, self.session)
+        return is_own and self.start <= message.timestamp < self.end
+
+
+@dataclass
+class Findings:
+    """What a reading finds beside the messages."""
+
+    # Commands and edits to learn from, unless that is switched off.
+    runs: list[Run] | None = None
+    rewinds: list[Rewind] = field(default_factory=list)
+    # In an upgrade, by id: the text under which an earlier release may have archived a prompt.
+    earlier: dict[str, str] | None = None
+
+
+def messages_of(
+    transcript: Transcript, host: Host, projects: Projects, findings: Findings | None = None
+) -> Iterator[Message]:
+    """What is known of each session lives in the transcript's state, so a reading can resume."""
+    findings = findings or Findings()
     workspace, state = transcript.workspace, transcript.state
     modified = min(datetime.fromtimestamp(os.path.getmtime(transcript.path), UTC), workspace.now())
     tombstones = Tombstones(workspace)
     shown_session, shown_project = cache(redact_id), cache(_shown_project)
     for turn in host.read(transcript):
         session = state.setdefault("sessions", {}).setdefault(shown_session(turn.session), {})
-        if turn.kind in ("command", "edit"):
-            # A command may hold what a private span said.
-            if runs is not None and not any(map(session.get, (*STATE_KEYS, "own_call"))):
-                runs += filter(None, [_run_of(workspace, host.NAME, turn, projects)])
+        if turn.kind == "rewind":
+            start, end = (parse_time(time) for time in (int(turn.text), turn.time))
+            if start and end:
+                rewind = Rewind(host.NAME, shown_session(turn.session), start, end)
+                findings.rewinds.append(rewind._replace(end=end.replace(microsecond=0)))
             continue
-        if not _is_dialogue(turn, session):
+        if turn.kind in _DONE:
+            # A command may hold what a private span said.
+            if not turn.text or any(map(session.get, (*STATE_KEYS, "own_call"))):
+                continue
+            if findings.runs is not None:
+                findings.runs += filter(None, [_run_of(workspace, host.NAME, turn, projects)])
+            turn = _as_archived(turn, session)
+        is_misread = findings.earlier is not None and turn.kind == "wake-up" and turn.was
+        if not _is_kept(turn, session) and not is_misread:
             continue
         id = _identify(host.NAME, turn, session)
+        if turn.kind == "user" or (turn.kind == "plan" and turn.was):
+            session["request"] = id
+        if findings.earlier is not None and (turn.was or turn.kind == "user"):
+            findings.earlier[id] = redact((turn.was or turn.text).strip())
         by_user = turn.kind == "user" and turn.origin != "external"
-        public = public_text(turn.text, session, by_user=by_user)
+        public = public_text(turn.text or turn.was, session, by_user=by_user)
         if (text := tombstones.cut_from(public)) != public and by_user:
             hide_words(public, text, session)  # or the reply would bring back what was rejected
         timestamp = _time_of(turn, transcript)
@@ -158,6 +187,8 @@ def messages_of(
                 origin=turn.origin if turn.kind == "user" else "agent",
                 project="" if host.NAME in GLOBAL_HOSTS else shown_project(project, turn.cwd),
                 text=redact(text),
+                type="" if turn.kind in ("user", "assistant") else turn.kind,
+                branch="" if turn.branch == "HEAD" else shown_session(turn.branch),
             )
             yield from _with_paste_apart(message)
     transcript.redact_state()
@@ -175,6 +206,16 @@ def _with_paste_apart(message: Message) -> Iterator[Message]:
     if pasted:
         id = message.id + PASTE_ENDING * bool(typed)
         yield replace(message, id=id, name=PASTE_NAME, origin="external", text=pasted)
+
+
+def _as_archived(turn: Turn, session: Record) -> Turn:
+    """A file counts once for each request, and a task or a commit once for each session."""
+    if turn.kind == "command":
+        return turn._replace(text=command_text(turn))
+    if turn.kind == "edit":
+        key = session.get("request", turn.session)
+        return turn._replace(text=path_in_project(turn.text, turn.cwd), key=key, shares_key=False)
+    return turn._replace(key=turn.session, shares_key=False)
 
 
 def _shown_project(project: str, cwd: str) -> str:
@@ -205,38 +246,39 @@ def _last_seen(workspace: Workspace) -> datetime:
 
 
 def _run_of(workspace: Workspace, host: str, turn: Turn, projects: Projects) -> Run | None:
-    """A lesson from long ago would have faded by now."""
     moment, project = parse_time(turn.time, workspace.zone), projects.of(turn.cwd, turn.remote)
-    if moment is None or project is None or (workspace.now() - moment).days > limits.LESSON_DAYS:
+    if moment is None or project is None:
         return None
     project = "" if host in GLOBAL_HOSTS else project
     run = Run.of(host, turn.session, turn.key, project, moment.timestamp())
     if turn.kind == "edit":
         return run.with_edit(turn.text, turn.cwd)
+    if turn.kind != "command" or turn.status is None:
+        return None
     return run.with_command(turn.text, turn.status, turn.output)
 
 
-def _is_dialogue(turn: Turn, session: Record) -> bool:
-    """False for wake-ups, for our own model calls, and for the replies to either."""
-    if turn.kind == "assistant":
-        return bool(turn.text) and "own_call" not in session and "woken" not in session
+def _is_kept(turn: Turn, session: Record) -> bool:
+    """False for wake-ups, for our own model calls, and for all that follows from either."""
     if turn.kind == "reset":
         session.clear()
     elif turn.kind == "wake-up":
         session["woken"] = True
-    elif turn.kind == "system" or "begun" not in session:
+    elif turn.kind == "system" or (turn.kind == "user" and "begun" not in session):
         opening = without_context(turn.text).lstrip()
         if opening.startswith(OWN_CALL):
             session["own_call"] = True
         if opening and turn.kind == "user":
             session["begun"] = True
-    if turn.kind == "user":
+    if turn.kind == "user" and turn.text:
         session.pop("woken", None)
-    return turn.kind == "user" and "own_call" not in session
+    is_said = bool(turn.text) and turn.kind not in ("reset", "system")
+    return is_said and "own_call" not in session and "woken" not in session
 
 
 def _identify(host: str, turn: Turn, session: Record) -> str:
-    id = digest(host, turn.key, turn.kind, turn.name, turn.text.strip(), length=14)
+    kind, text = ("user", turn.was) if turn.was else (turn.kind, turn.text)
+    id = digest(host, turn.key, kind, turn.name, text.strip(), length=14)
     if turn.shares_key:
         if session.get("key") != (key := digest(turn.key)):
             session.update(key=key, said={})
@@ -292,15 +334,6 @@ def unobserved_messages(workspace: Workspace) -> list[Message]:
     return sorted(found, key=lambda each: each.timestamp)
 
 
-def last_session(unobserved: list[Message], projects: Collection[str]) -> list[Message]:
-    messages = [each for each in unobserved if each.project in projects]
-    return [
-        each
-        for each in messages
-        if (each.host, each.session) == (messages[-1].host, messages[-1].session)
-    ]
-
-
 def _queued(workspace: Workspace) -> Iterator[Message]:
     archive = Archive(workspace)
     for day in archive.queued_days()[:2]:
@@ -324,105 +357,3 @@ def _modified(path: str) -> float:
         (os.path.getmtime(name) for name in (path, f"{path}-wal") if os.path.exists(name)),
         default=0,
     )
-
-
-class Intake:
-    """A file's cursor is committed with its last messages.
-
-    After an interruption the file that was open is read again, and its ids keep out repeats.
-    """
-
-    def __init__(self, workspace: Workspace, cursors: Cursors, named: Collection[str]) -> None:
-        """`named` are the paths that the user typed."""
-        self.files = self.messages = self.skipped_lines = 0
-        self.errors: list[str] = []
-        self.unsaved: list[Message] = []
-        self._workspace = workspace
-        self._cursors = cursors
-        self._named = named
-        self._archive = Archive(workspace)
-        self._projects = Projects(workspace)
-        self._shell_run = parse_time(read_text(workspace.paths.memory / ".observer-last-run"))
-        self._unknown: list[str] = []
-        self._batch: list[Message] = []
-        self._runs: list[runs.Run] = []
-        self._characters = 0
-        self._observed: set[str] = set()
-
-    def read(self, path: str, version: str, host: Host | None) -> None:
-        for message in self._messages(path, version, host):
-            is_full = len(self._batch) >= _BATCH_MESSAGES or self._characters >= _BATCH_CHARACTERS
-            if is_full and not message.is_pasted and not self._workspace.dry_run:
-                self._commit()  # never between a turn and its paste
-            if self._shell_version_observed(message, path):
-                self._observed.add(message.id)
-            self._batch.append(message)
-            self._characters += len(message.text)
-
-    def finish(self) -> None:
-        self._commit()
-        if self._unknown:
-            self._workspace.warn(f"left out, in no known format: {first_few(self._unknown)}")
-
-    def _messages(self, path: str, version: str, host: Host | None) -> Iterator[Message]:
-        transcript = Transcript(self._workspace, path, self._cursors.state(path))
-        try:
-            with transcript:
-                host = host or next((h for h in self._packaged if h.recognises(transcript)), None)
-                if host is None or host.NAME == chat.NAME:
-                    host = detect(transcript) or host
-                if host is None:
-                    self._refuse(transcript)
-                    return
-                learning = self._runs if self._workspace.settings.hooks.lessons else None
-                yield from messages_of(transcript, host, self._projects, learning)
-        except OSError as error:
-            self.errors.append(f"{path}: {error.strerror or error}; check that you can read it")
-        except (ValueError, sqlite3.Error) as error:
-            self.errors.append(f"{path}: {error}; if this lasts, repair it or move it away")
-        except Failure as error:
-            self.errors.append(f"{path}: {error}")
-        else:
-            self.files += 1
-            self._cursors.advance(path, version, transcript.state)
-        if skipped := transcript.skipped:
-            self.skipped_lines += len(skipped)
-            self._workspace.warn(f"{path}: skipped {len(skipped):,}: {first_few(skipped)}")
-
-    @cached_property
-    def _packaged(self) -> list[Host]:
-        return list(packaged_hosts(self._workspace, self._workspace.warn))
-
-    def _refuse(self, transcript: Transcript) -> None:
-        if not transcript.head and not transcript.has_overlong_line:
-            return  # its writer has only just made it
-        if transcript.path not in self._named:
-            self._unknown.append(transcript.path)
-            return
-        if transcript.has_overlong_line:
-            raise ValueError(f"a line {TOO_LONG}")
-        known = ", ".join(sorted(host.NAME for host in HOSTS))
-        self.errors.append(
-            f"{transcript.path}: unknown format; the known ones are {known}. "
-            'Chat JSONL has one {"role": …, "content": …} on each line'
-        )
-
-    def _shell_version_observed(self, message: Message, path: str) -> bool:
-        """It read only OpenClaw's JSONL."""
-        if self._shell_run is None or message.host != "openclaw" or path.endswith(DATABASES):
-            return False
-        return message.timestamp <= self._shell_run
-
-    def _commit(self) -> None:
-        plan = Plan()
-        new = self._archive.add(plan, self._batch)
-        unobserved = [each for each in new if each.id not in self._observed]
-        self._archive.enqueue(plan, unobserved)
-        waiting = self._workspace.paths.state / WAITING / runs.new_file_name()
-        plan.append_records(waiting, (run.to_record() for run in self._runs))
-        self._runs.clear()
-        self._cursors.save(plan)
-        self._workspace.commit(plan)
-        self.messages += len(new)
-        self.unsaved += unobserved if self._workspace.dry_run else []
-        self._batch, self._characters, self._observed = [], 0, set()

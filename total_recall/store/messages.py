@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
@@ -18,11 +19,14 @@ from total_recall.core.origin import PASTE_NAME, Origin, as_origin
 from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.records import Record, parse_record
+from total_recall.core.workspace.records import Record, parse_record, read_records
+from total_recall.store.document import DIALOGUE
 
 Role = Literal["user", "assistant"]
 # A paste's id is that of its turn, with this at the end.
 PASTE_ENDING = "p"
+
+_OPTIONAL = ("type", "branch", "rewound")
 
 # Up to this many ids are searched for one by one.
 _FEW = 8
@@ -41,11 +45,15 @@ class Message:
     origin: Origin
     project: str  # empty if global
     text: str
+    # Empty for dialogue. Else a kind of `Turn`, such as "plan", "command" or "edit".
+    type: str = ""
+    branch: str = ""
+    rewound: bool = False
 
     def to_record(self) -> Record:
-        return {field: getattr(self, field) for field in self.__slots__} | {
-            "timestamp": stamp(self.timestamp)
-        }
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        kept = {name: value for name, value in fields.items() if value or name not in _OPTIONAL}
+        return kept | {"timestamp": stamp(self.timestamp)}
 
     @classmethod
     def from_record(cls, record: Record) -> "Message | None":
@@ -63,7 +71,15 @@ class Message:
             origin=as_origin(record.get("origin"), "agent"),
             project=str(record.get("project") or ""),
             text=record["text"],
+            type=str(record.get("type") or ""),
+            branch=str(record.get("branch") or ""),
+            rewound=record.get("rewound") is True,
         )
+
+    @property
+    def is_dialogue(self) -> bool:
+        """Notes are made only of this."""
+        return self.type in DIALOGUE and not self.rewound
 
     @property
     def is_pasted(self) -> bool:
@@ -81,6 +97,7 @@ class Archive:
         # The queue lists ids, not offsets, so no edit of the archive can put it out of step.
         self._queue = workspace.paths.state / "unobserved"
         self._forgotten = workspace.paths.forgotten
+        self._disowned = workspace.paths.disowned
         self._has_scanned = False
         self._ids: set[str] | None = None
 
@@ -96,23 +113,48 @@ class Archive:
             if message.id not in known:
                 known.add(message.id)
                 new.append(message)
-        self._append(plan, new)
+        self.append(plan, new)
         return new
 
     def revise(self, plan: Plan, messages: Iterable[Message]) -> None:
         """Plan to replace archived messages. One whose day has changed moves to that day's file."""
         by_id = {message.id: message for message in messages}
-        for day in self._days() if by_id else ():
+        for day in self.days() if by_id else ():
             found = [by_id[id] for id in dict.fromkeys(self.ids_on(day)) if id in by_id]
             if not found:
                 continue
             plan.revise_records(self._file(day), partial(_revised, day, by_id))
             moved = [message for message in found if day_of(message) != day]
-            self._append(plan, moved)
+            self.append(plan, moved)
             queued = set(self.queued(day))
             if waiting := [message for message in moved if message.id in queued]:
                 self.dequeue(plan, day, [message.id for message in waiting])
                 self.enqueue(plan, waiting)
+
+    def amend(self, plan: Plan, messages: Iterable[Message], fields: Collection[str]) -> None:
+        """Plan to give archived messages these fields, and to leave all else as it is."""
+        for day, group in by_day(messages).items():
+            new = {
+                message.id: {
+                    key: value for key, value in message.to_record().items() if key in fields
+                }
+                for message in group
+            }
+            plan.revise_records(self._file(day), partial(_amended, new))
+
+    def between(self, start: datetime, end: datetime) -> Iterator[Message]:
+        """From `start` on, and before `end`."""
+        first, last = (moment.astimezone(UTC).date().isoformat() for moment in (start, end))
+        for day in (day for day in self.days() if first <= day <= last):
+            found = map(Message.from_record, read_records(self._file(day), lambda _: None))
+            yield from (one for one in found if one and start <= one.timestamp < end)
+
+    def disown(self, plan: Plan, messages: Collection[Message]) -> None:
+        """Plan that the user's words are not in these after all: no note of them is to stand."""
+        for day, group in by_day(messages).items():
+            self.dequeue(plan, day, [message.id for message in group])
+        if messages:
+            plan.append(self._disowned, "".join(f"{message.id}\n" for message in messages))
 
     def ids_on(self, day: str) -> list[str]:
         """Many times quicker than reading the day's messages."""
@@ -127,7 +169,7 @@ class Archive:
         return read_text(self._forgotten).split()
 
     def enqueue(self, plan: Plan, messages: Iterable[Message]) -> None:
-        for day, group in by_day(messages).items():
+        for day, group in by_day(filter(attrgetter("is_dialogue"), messages)).items():
             plan.append(self._queue / f"{day}.txt", "".join(f"{message.id}\n" for message in group))
 
     def dequeue(self, plan: Plan, day: str, ids: Collection[str]) -> None:
@@ -175,13 +217,14 @@ class Archive:
                 return found
         return None
 
-    def _append(self, plan: Plan, messages: Iterable[Message]) -> None:
+    def append(self, plan: Plan, messages: Iterable[Message]) -> None:
+        """Unlike `add`, this does not look whether they are new."""
         for day, group in by_day(messages).items():
             plan.append_records(self._file(day), map(Message.to_record, group))
 
     def _known_among(self, ids: set[str]) -> set[str]:
         """At least those of `ids` that are archived. Looking for a few beats listing them all."""
-        days = self._days() if ids else ()
+        days = self.days() if ids else ()
         if self._ids is None and len(ids) <= _FEW:
             return {id for day in days for id in _positions(self._file(day), ids)}
         archived = (id for day in days for id in self.ids_on(day))
@@ -192,7 +235,7 @@ class Archive:
             self._ids = set(archived)
         return self._ids
 
-    def _days(self) -> list[str]:
+    def days(self) -> list[str]:
         return [path.stem for path in self._folder.glob("*.jsonl")]
 
     def _file(self, day: str) -> Path:
@@ -216,6 +259,10 @@ def _revised(day: str, by_id: Mapping[str, Message], record: Record) -> Record |
     return record | message.to_record() if day_of(message) == day else None
 
 
+def _amended(new: Mapping[str, Record], record: Record) -> Record:
+    return record | new.get(str(record.get("id")), {})
+
+
 def _positions(path: Path, ids: set[str]) -> dict[str, int]:
     """Where the line of each id begins."""
     with _mapped(path) as data:
@@ -224,15 +271,16 @@ def _positions(path: Path, ids: set[str]) -> dict[str, int]:
 
 
 def _last_of_session(path: Path, message: Message) -> Message | None:
-    """Before the message's own line, if the file has that."""
+    """Of its dialogue, before the message's own line if the file has that."""
     key = f'"session":{json.dumps(message.session, ensure_ascii=False)}'.encode(errors="replace")
     with _mapped(path) as data:
         end = _positions(path, {message.id}).get(message.id, len(data))
-        if (at := data.rfind(key, 0, end)) < 0:
-            return None
-        line = data[data.rfind(b"\n", 0, at) + 1 : data.find(b"\n", at)]
-    found = Message.from_record(parse_record(line) or {})
-    return found if found and found.host == message.host else None
+        while (at := data.rfind(key, 0, end)) >= 0:
+            end = data.rfind(b"\n", 0, at) + 1
+            found = Message.from_record(parse_record(data[end : data.find(b"\n", at)]) or {})
+            if found is None or found.is_dialogue:
+                return found if found and found.host == message.host else None
+    return None
 
 
 @contextmanager

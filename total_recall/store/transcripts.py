@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ _SIDE_FILES = (
     r"\.(?!aider\.chat\.history\.md$).*|.*(?:-wal|-shm|-journal|\.lock|\.meta\.json|\.trajectory.*|\.checkpoint\..*)"
     r"|(?:logs|projects|sessions|sessions-index)\.json"
 )
+# How a state begins if it is from readers that keep what these do. Any other file is read again.
+_MARK = '{"reader":2'
 _NANOSECONDS_A_DAY = 86_400 * 10**9
 
 
@@ -93,17 +96,27 @@ class Cursors:
         return {
             path: version
             for path, version in versions
-            if version and not self._saved.get(path, "").startswith(version)
+            if version and not self._saved.get(path, "").startswith(version + _MARK)
         }
 
     def gone(self, present: Collection[str]) -> list[str]:
         return [path for path in self._saved if path not in present and not os.path.exists(path)]
 
     def state(self, path: str) -> Record:
-        return parse_record(self._saved.get(path, "").partition(" ")[2]) or {}
+        saved = self._saved.get(path, "").partition(" ")[2]
+        return (saved.startswith(_MARK) and parse_record(saved)) or {}
+
+    def outdated(self, path: str) -> datetime | None:
+        """If an earlier reader has read a file: when that file had last changed."""
+        version, _, state = self._saved.get(path, "").partition(" ")
+        times = re.findall(r"\d{15,19}", version) if not state.startswith(_MARK) else ()
+        return datetime.fromtimestamp(max(map(int, times)) / 1e9, UTC) if times else None
+
+    def left_behind(self) -> list[str]:
+        return [path for path in self._saved if self.outdated(path) and os.path.isfile(path)]
 
     def advance(self, path: str, version: str, state: Record) -> None:
-        self._saved[path] = version + json.dumps(state, separators=(",", ":"))
+        self._saved[path] = version + json.dumps({"reader": 2} | state, separators=(",", ":"))
         self._changed = True
 
     def drop(self, paths: Iterable[str]) -> None:

@@ -1,7 +1,7 @@
 """The agents, one module each, and the tables that are made of them.
 
 A module has a `NAME`, and whichever of these apply: the functions of `Host`, `wiring`,
-`INSTRUCTIONS`, `USAGE` and `REMOTE`. Its hook protocol, if it has one, is in `agents/hooks.py`.
+`INSTRUCTIONS`, `USAGE`, `REMOTE` and `RESUME`. Its hook protocol is in `agents/hooks.py`.
 """
 
 from collections.abc import Callable, Iterator
@@ -71,6 +71,8 @@ def _having(attribute: str) -> dict[str, Any]:
 WIRINGS: dict[str, Callable[[Workspace], Wiring]] = _having("wiring")
 USAGES: dict[str, Usage] = _having("USAGE")
 REMOTES: dict[str, Remote] = _having("REMOTE")
+# The command that resumes a session, with {} for its id.
+RESUMES: dict[str, str] = _having("RESUME")
 # By their names in `compile`.
 AGENTS: dict[str, Instructions] = {each.name: each for each in _having("INSTRUCTIONS").values()}
 

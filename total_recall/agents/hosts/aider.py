@@ -62,8 +62,16 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             text = "\n".join(line for _, line in lines).strip()
             if kind == "user":
                 text = re.sub(f"^{_SPOKEN}", "", text)
+            for turn in _done(text, started) if kind == "system" else ():
+                yield turn._replace(session=started, time=started, cwd=cwd)
             if text and kind != "system" and not (kind == "user" and re.match(_COMMAND, text)):
                 yield Turn(kind, started, text, started, shares_key=True, time=started, cwd=cwd)
+
+
+def _done(notices: str, session: str) -> Iterator[Turn]:
+    for verb, rest in re.findall(r"(?m)^> (Applied edit to|Commit|Running) (.*\S)", notices):
+        kind: Kind = "command" if verb == "Running" else "commit" if verb == "Commit" else "edit"
+        yield Turn(kind, session, rest, key=session, shares_key=True)
 
 
 def _lines(body: str) -> Iterator[tuple[Kind, str]]:

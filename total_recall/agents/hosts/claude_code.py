@@ -8,20 +8,51 @@ from total_recall.agents.folders import files_below, files_in, home_folder, subf
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import CommandHooks, Remote, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
-from total_recall.agents.turns import Kind, Turn, key_of, text_at, text_of, text_parts, without_tags
+from total_recall.agents.turns import (
+    Turn,
+    answer_turns,
+    command_turns,
+    edit_turns,
+    key_of,
+    pull_request_turns,
+    records_at,
+    task_turn,
+    text_at,
+    text_of,
+    text_parts,
+    without_tags,
+)
 from total_recall.agents.usage import Request, Tokens, Usage, keep_in, note_prompt, tokens_at
-from total_recall.core.text.values import at
+from total_recall.core.clock import parse_time
+from total_recall.core.text.display import digest
+from total_recall.core.text.values import at, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 
 NAME = "claude-code"
 
+RESUME = "claude --resume {}"
+
+_SESSION_KEYS = ("sessionId", "cwd", "entrypoint", "gitBranch")
+_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_TOOLS = (
+    *_EDITORS,
+    "Bash",
+    "AskUserQuestion",
+    "ExitPlanMode",
+    "TodoWrite",
+    "TaskCreate",
+    "TaskUpdate",
+)
+_PLAN = "Implement the following plan:"
+_REFUSAL = "The user doesn't want to proceed"
+_FEEDBACK = "the user said:\n"
+# What the host itself writes in the place of feedback.
+_NO_FEEDBACK = "The user wants to clarify"
+_REMEMBERED_PROMPTS = 30
 _TYPES_WITHOUT_SESSION = ("summary", "file-history-snapshot")
 _NOISE_FLAGS = (
-    "isMeta",
     "isSidechain",
-    "isCompactSummary",
-    "isVisibleInTranscriptOnly",
     "isApiErrorMessage",
 )
 _INJECTED_TAGS = (
@@ -81,37 +112,126 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     for record in transcript.records():
         if any(record.get(flag) for flag in _NOISE_FLAGS):
             continue
-        for key in ("sessionId", "cwd", "entrypoint"):
-            if value := text_at(record, key):
-                state[key] = value
-        kind, text = _said(record)
-        if not text:
-            continue
-        id, time = text_at(record, "uuid"), record.get("timestamp")
+        keep_in(state, **{key: text_at(record, key) for key in _SESSION_KEYS})
         session = state.get("sessionId", transcript.name)
         is_scripted = state.get("entrypoint", "").startswith("sdk-")
-        yield Turn(
-            kind,
-            session,
-            text,
-            key=key_of(id, time, session),
-            message_id=id,
-            time=time,
-            cwd=state.get("cwd", ""),
-            origin="agent" if is_scripted and _author(record) != "human" else "user",
-        )
+        for source, turn in _with_queued(record, transcript):
+            id, time = text_at(source, "uuid"), source.get("timestamp")
+            is_users = turn.origin == "user" and not (is_scripted and _author(source) != "human")
+            yield turn._replace(
+                session=session,
+                key=turn.key or key_of(id, time, session),
+                message_id=id,
+                time=time,
+                cwd=state.get("cwd", ""),
+                branch=state.get("gitBranch", ""),
+                origin=turn.origin if is_users or turn.origin == "external" else "agent",
+            )
 
 
-def _said(record: Record) -> tuple[Kind, str]:
+def _with_queued(record: Record, transcript: Transcript) -> Iterator[tuple[Record, Turn]]:
+    """What is typed while the agent works may never get a record but that of the queue.
+
+    It is known to get none once the queue has given it up and the agent has gone on.
+    """
+    # By a digest of its words: whether the queue has given it up.
+    queue: dict[str, bool] = transcript.state.setdefault("queue", {})
+    if record.get("type") == "queue-operation":
+        text = _typed(record.get("content")).text
+        if record.get("operation") == "enqueue" and text and not re.match(r'/|\{"task_id"', text):
+            queue[digest(text)] = False
+            transcript.hold(digest(text), record)
+        elif record.get("operation") == "remove":
+            queue.update(dict.fromkeys(queue, True))
+        elif record.get("operation") == "popAll":
+            queue.clear()
+    elif record.get("type") == "assistant":
+        for mark in [mark for mark, is_taken in queue.items() if is_taken]:
+            del queue[mark]
+            queued = transcript.take(mark)
+            yield queued, _typed(queued.get("content"))
+    for turn in _turns(record, transcript):
+        if turn.kind == "user" and queue:
+            queue.pop(digest(turn.text), None)
+        yield record, turn
+
+
+def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
     type, content = record.get("type"), at(record, "message", "content")
-    if type == "assistant":
-        is_from_host = at(record, "message", "model") == "<synthetic>"
-        return "assistant", "" if is_from_host else text_of(content)
-    if _author(record) not in ("", "human"):
-        return "user", ""
-    if type == "attachment":
-        return "user", _typed(_queued_prompt(record.get("attachment")))
-    return "user", _typed(content) if type == "user" else ""
+    if type == "assistant" and at(record, "message", "model") != "<synthetic>":
+        yield Turn("assistant", "", text_of(content))
+        for part in records_at(record, "message", "content"):
+            if part.get("type") == "tool_use" and part.get("name") in _TOOLS:
+                transcript.hold(text_at(part, "id"), record)
+    elif type == "pr-link":
+        yield from pull_request_turns(text_at(record, "prUrl"))
+    elif type == "ai-title":
+        yield Turn("title", "", text_at(record, "aiTitle"))
+    elif _author(record) == "channel":
+        sender = re.search(r' user="([^"]{1,80})"', text := text_of(content))
+        text = re.sub(r"</?channel\b[^>]*>", "", text).strip()
+        yield Turn("user", "", text, name=sender[1] if sender else "A channel", origin="external")
+    elif record.get("isCompactSummary"):
+        yield Turn("summary", "", text_of(content))
+    elif _author(record) not in ("", "human") or record.get("isMeta"):
+        return
+    elif type == "attachment":
+        yield _typed(_queued_prompt(record.get("attachment")))
+    elif type == "user" and not record.get("isVisibleInTranscriptOnly"):
+        for part in records_at(record, "message", "content"):
+            if part.get("type") == "tool_result":
+                yield from _done(part, record, transcript)
+        if (turn := _typed(content)).text:
+            yield from _rewind(record, transcript.state)
+            is_plan = record.get("planContent") or turn.text.startswith(_PLAN)
+            yield turn._replace(kind="plan", was=turn.text) if is_plan else turn
+
+
+def _rewind(prompt: Record, state: Record) -> Iterator[Turn]:
+    """A prompt that follows the same record as an earlier one has taken its place."""
+    if parent := text_at(prompt, "parentUuid"):
+        times: dict[str, float] = state.setdefault("prompts", {})
+        if earlier := times.pop(key := digest(parent, length=8), None):
+            yield Turn("rewind", "", str(earlier))
+        if moment := parse_time(prompt.get("timestamp")):
+            times[key] = int(moment.timestamp())
+        for old in list(times)[:-_REMEMBERED_PROMPTS]:
+            del times[old]
+
+
+def _done(result: Record, record: Record, transcript: Transcript) -> Iterator[Turn]:
+    """What a tool's result says that the agent did, or that the user answered."""
+    id, output = text_at(result, "tool_use_id"), text_of(result.get("content"))
+    calls = records_at(transcript.take(id), "message", "content")
+    call = next((part for part in calls if part.get("id") == id), {})
+    tool, given, details = call.get("name"), call.get("input"), record.get("toolUseResult")
+    if result.get("is_error") and output.startswith(_REFUSAL):
+        feedback = without_tags(output, _INJECTED_TAGS).partition(_FEEDBACK)[2]
+        yield Turn("user", "", "" if feedback.startswith(_NO_FEEDBACK) else feedback, key=id)
+    elif tool == "Bash":
+        failed = re.match(r"(?:Error: )?Exit code (\d{1,3})\b", output)
+        is_unfinished = at(given, "run_in_background") or at(details, "interrupted")
+        status = (failed and int(failed[1])) if result.get("is_error") else 0
+        command, purpose = text_at(given, "command"), text_at(given, "description")
+        yield from command_turns(id, command, None if is_unfinished else status, output, purpose)
+    elif result.get("is_error"):
+        return
+    elif tool in _EDITORS:
+        yield from edit_turns(id, [text_at(given, "file_path") or text_at(given, "notebook_path")])
+    elif tool == "AskUserQuestion" and isinstance(answers := at(details, "answers"), dict):
+        for question, answer in answers.items():
+            yield from answer_turns(id, question, ", ".join(strings(answer)))
+    elif tool == "ExitPlanMode":
+        yield Turn("plan", "", text_at(given, "plan") or text_at(details, "plan"), key=id)
+    elif tool == "TodoWrite":
+        todos = records_at(given, "todos")
+        yield from (task_turn(text_at(todo, "content"), todo.get("status")) for todo in todos)
+    elif tool == "TaskCreate":
+        transcript.hold(f"task {text_at(details, 'task', 'id')}", record)
+        yield task_turn(text_at(given, "subject"), "pending")
+    elif tool == "TaskUpdate" and at(given, "status") in ("completed", "deleted"):
+        created = transcript.take(f"task {text_at(given, 'taskId')}")
+        yield task_turn(text_at(created, "toolUseResult", "task", "subject"), "completed")
 
 
 def _author(record: Record) -> str:
@@ -119,48 +239,28 @@ def _author(record: Record) -> str:
 
 
 def _queued_prompt(attachment: object) -> object:
-    """What the user types while the agent is busy is stored only here."""
     if at(attachment, "type") != "queued_command" or at(attachment, "isMeta"):
         return None
     return at(attachment, "prompt") if at(attachment, "commandMode") in (None, "prompt") else None
 
 
-def _typed(content: object) -> str:
-    parts = (_typed_part(without_tags(part, _INJECTED_TAGS)) for part in text_parts(content))
-    return "\n".join(part for part in parts if part)
+def _typed(content: object) -> Turn:
+    parts = (without_tags(part, _INJECTED_TAGS) for part in text_parts(content))
+    named = [_with_command(part) for part in parts if not part.startswith(_NOT_TYPED)]
+    text, was = ("\n".join(filter(None, (each[side] for each in named))) for side in (0, 1))
+    return Turn("user", "", text, was=was if was != text else "")
 
 
-def _typed_part(text: str) -> str:
-    if text.startswith(("<command-name>", "<command-message>")):
-        arguments = re.search(r"(?s)<command-args>(.*)</command-args>", text)
-        return arguments[1].strip() if arguments else ""
-    return "" if text.startswith(_NOT_TYPED) else text
-
-
-def _request(record: Record, state: Record) -> Request | None:
-    """One reply spans several lines, each with its usage so far."""
-    keep_in(state, cwd=text_at(record, "cwd"))
-    message = record.get("message")
-    if record.get("type") == "user" and not record.get("isMeta"):
-        note_prompt(state, text_of(at(message, "content")))
-    if record.get("type") != "assistant":
-        return None
-    id, request_id = text_at(message, "id"), text_at(record, "requestId")
-    time, usage = record.get("timestamp"), at(message, "usage")
-    if not id or id != state.get("reply"):
-        # Behind a proxy there is no request id, and ids like "msg_1" recur in other sessions.
-        state.update(reply=id, first_line=key_of(text_at(record, "uuid"), time, ""))
-    written = tokens_at(usage, "cache_creation_input_tokens")
-    for_an_hour = min(written, tokens_at(usage, "cache_creation", "ephemeral_1h_input_tokens"))
-    tokens = Tokens(
-        tokens_at(usage, "input_tokens"),
-        tokens_at(usage, "cache_read_input_tokens"),
-        written - for_an_hour,
-        for_an_hour,
-        tokens_at(usage, "output_tokens"),
+def _with_command(text: str) -> tuple[str, str]:
+    """With the name of its slash command, and without. A bare /clear or /exit says nothing."""
+    if not text.startswith(("<command-name>", "<command-message>")):
+        return text, text
+    name, arguments = (
+        "".join(re.findall(rf"(?s)<command-{tag}>(.*)</command-{tag}>", text)).strip()
+        for tag in ("name", "args")
     )
-    key = id + (request_id or ("" if len(id) > 20 else state["first_line"]))
-    return Request(key, time, text_at(message, "model"), tokens)
+    is_prompt = arguments or text.startswith("<command-message>")
+    return f"{name} {arguments}".strip() if is_prompt else "", arguments
 
 
 def wiring(workspace: Workspace) -> Wiring:
@@ -173,8 +273,40 @@ def wiring(workspace: Workspace) -> Wiring:
     return Wiring([hooks, server, skill_in(folder)], [folder], NAME)
 
 
+def _requests(record: Record, state: Record) -> Iterator[Request]:
+    """One reply spans several lines, each with its usage so far."""
+    keep_in(state, cwd=text_at(record, "cwd"))
+    message = record.get("message")
+    if record.get("type") == "user" and not record.get("isMeta"):
+        note_prompt(state, text_of(at(message, "content")))
+    if record.get("type") != "assistant":
+        return
+    id, time = text_at(message, "id"), record.get("timestamp")
+    if not id or id != state.get("reply"):
+        # Behind a proxy there is no request id, and ids like "msg_1" recur in other sessions.
+        state.update(reply=id, first_line=key_of(text_at(record, "uuid"), time, ""))
+    # A side question repeats its parent's replies under other request ids.
+    key = id if len(id) > 20 else id + (text_at(record, "requestId") or state["first_line"])
+    yield Request(key, time, text_at(message, "model"), _tokens(at(message, "usage")))
+    for place, step in enumerate(records_at(message, "usage", "iterations")):
+        if step.get("type") == "advisor_message":  # another model's, and not in the sum
+            yield Request(f"{key} {place}", time, text_at(step, "model"), _tokens(step))
+
+
+def _tokens(usage: object) -> Tokens:
+    written = tokens_at(usage, "cache_creation_input_tokens")
+    for_an_hour = min(written, tokens_at(usage, "cache_creation", "ephemeral_1h_input_tokens"))
+    return Tokens(
+        tokens_at(usage, "input_tokens"),
+        tokens_at(usage, "cache_read_input_tokens"),
+        written - for_an_hour,
+        for_an_hour,
+        tokens_at(usage, "output_tokens"),
+    )
+
+
 def _billed(root: str) -> list[str]:
     return files_below(root, (".jsonl",), skip=("tool-results", "memory"))
 
 
-USAGE = Usage(_billed, _request)
+USAGE = Usage(_billed, _requests)

@@ -23,23 +23,29 @@ from total_recall.agents.turns import (
     PATCHED_FILE,
     Kind,
     Turn,
+    answer_turns,
     command_turns,
     edit_turns,
     is_unique,
+    pull_request_turns,
+    records_at,
+    task_turn,
     text_at,
     text_of,
     text_parts,
 )
 from total_recall.agents.usage import Request, Tokens, Usage, keep_in, note_prompt, tokens_at
+from total_recall.core.clock import parse_time
 from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import read_text
 from total_recall.core.text.redact import redact_id
-from total_recall.core.text.values import at
+from total_recall.core.text.values import at, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.projects import remote_name
-from total_recall.core.workspace.records import Record, parse_record
+from total_recall.core.workspace.records import Record, parse_record, read_json
 
 NAME = "codex"
+RESUME = "codex resume {}"
 
 _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _EVENT_KINDS: dict[str, Kind] = {
@@ -66,9 +72,13 @@ _NOT_TYPED = (
     "</image>",
 )
 # The editor extension puts the open files and the selection before this heading.
-_EDITOR_CONTEXT = (
-    r"(?s)\A\s*# (?:Context from my IDE|Files mentioned by).*?## My request for Codex:"
-)
+_EDITOR_CONTEXT = r"(?s)\A\s*# (?:Context from my IDE|Files mentioned by).*?## My request{}:"
+_PLANS = ("A previous agent produced the plan below", "PLEASE IMPLEMENT THIS PLAN")
+_IMPORTED = "external-import-"
+_IMPORT_MARK = "<EXTERNAL SESSION IMPORTED>"
+# In a script that calls the tools, as newer models write.
+_SCRIPTED_COMMAND = r'\bcmd"?:\s*("(?:[^"\\]|\\.)*")'
+_REMEMBERED_PROMPTS = 30
 
 
 _COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
@@ -100,38 +110,140 @@ def find(root: str) -> list[str]:
 
 def recognises(transcript: Transcript) -> bool:
     return any(
-        record.get("type") in _RECORD_TYPES and "payload" in record for record in transcript.sample
+        (record.get("type") in _RECORD_TYPES and "payload" in record) or "record_type" in record
+        for record in transcript.sample
     )
 
 
 def read(transcript: Transcript) -> Iterator[Turn]:
-    state, actions = transcript.state, _Actions()
-    for record in transcript.records():
+    state = transcript.state
+    for line in transcript.records():
+        record = _in_envelope(line)
         follow_thread(record, state)
         session, cwd = state.get("session") or transcript.name, state.get("cwd", "")
-        remote = state.get("remotes", {}).get(cwd, "")
-        for action in actions.of(record):
-            yield action._replace(
-                session=session, time=record.get("timestamp"), cwd=cwd, remote=remote
+        turn_id, time = state.get("turn", ""), record.get("timestamp")
+        turns = [*_done(record, transcript), *_said(record, state)]
+        if turn_id.startswith(_IMPORTED):
+            time = state.get("started") or time  # each line has the time of the import
+            turns = [] if _has_source(transcript, session) else turns
+        # A fork copies its parent's turns under new times, so only the turn can identify them.
+        key = turn_id if is_unique(turn_id) else f"{state.get('root') or session} {turn_id}"
+        for turn in turns:
+            yield turn._replace(
+                session=state.get("parent") or session,
+                key=turn.key or key,
+                time=time,
+                cwd=cwd,
+                remote=state.get("remotes", {}).get(cwd, ""),
+                branch=state.get("branch", ""),
+                origin="agent" if state.get("headless") else "user",
             )
-        said = _event(record, state) or _model_copy(record, state)
-        if not said or state.get("subagent"):
-            continue
-        kind, text, id = said
-        turn_id = state.get("turn", "")
-        yield Turn(
-            kind,
-            session,
-            text,
-            # A fork copies its parent's turns under new times, so only the turn can identify them.
-            key=turn_id if is_unique(turn_id) else f"{state.get('root') or session} {turn_id}",
-            shares_key=True,
-            message_id=id,
-            time=record.get("timestamp"),
-            cwd=cwd,
-            remote=remote,
-            origin="agent" if state.get("headless") else "user",
-        )
+
+
+def _in_envelope(line: Record) -> Record:
+    """The oldest rollouts have the bare items, after a bare header."""
+    if "payload" in line:
+        return line
+    type = "response_item" if "type" in line else "session_meta" if "id" in line else ""
+    return {"type": type, "payload": line, "timestamp": line.get("timestamp")}
+
+
+def _has_source(transcript: Transcript, session: str) -> bool:
+    """Whether an imported session is also read where it came from."""
+    workspace = transcript.workspace
+    listed = read_json(
+        INSTRUCTIONS.home(workspace.variables) / "external_agent_session_imports.json"
+    )
+    return workspace.settings.hosts.claude_code and any(
+        one.get("imported_thread_id") == session and os.path.isfile(text_at(one, "source_path"))
+        for one in records_at(listed, "records")
+    )
+
+
+def _said(record: Record, state: Record) -> Iterator[Turn]:
+    said, payload = _event(record, state) or _model_copy(record, state), record.get("payload")
+    if state.get("subagent"):
+        return
+    if record.get("type") == "compacted":
+        yield Turn("summary", "", text_at(payload, "message"))
+    elif at(payload, "item", "type") == "Plan":
+        yield Turn("plan", "", text_at(payload, "item", "text"))
+    elif at(payload, "type") == "thread_rolled_back":
+        times, count = state.get("prompts", []), tokens_at(payload, "num_turns")
+        yield from (Turn("rewind", "", str(time)) for time in times[-count:][: bool(count)])
+        del times[len(times) - count :]
+    elif said and said[1] != _IMPORT_MARK:
+        turn = Turn(said[0], "", said[1], shares_key=True, message_id=said[2])
+        if turn.kind == "user" and (moment := parse_time(record.get("timestamp"))):
+            times = [*state.get("prompts", []), int(moment.timestamp())]
+            state["prompts"] = times[-_REMEMBERED_PROMPTS:]
+        yield _prompt(turn) if turn.kind == "user" else turn
+
+
+def _prompt(turn: Turn) -> Turn:
+    if turn.text.startswith("<heartbeat>"):
+        return turn._replace(kind="wake-up", was=turn.text)
+    if turn.text.startswith(_PLANS):
+        return turn._replace(kind="plan", was=turn.text)
+    typed = re.sub(_EDITOR_CONTEXT.format(""), "", turn.text).strip()
+    return turn._replace(text=typed, was=turn.text) if typed != turn.text else turn
+
+
+def _done(record: Record, transcript: Transcript) -> Iterator[Turn]:
+    payload = record.get("payload")
+    type, call = text_at(payload, "type"), text_at(payload, "call_id")
+    item = at(payload, "item") if type == "item_completed" else None
+    if at(item, "type") == "CommandExecution":
+        transcript.take(text_at(item, "id"))
+        command, output = _script(at(item, "command")), text_at(item, "aggregated_output")
+        yield from command_turns(text_at(item, "id"), command, at(item, "exit_code"), output)
+    elif type == "function_call":
+        transcript.hold(call, record)
+    elif type == "function_call_output":
+        yield from _outcome(call, text_of(at(payload, "output")), transcript)
+    elif type == "custom_tool_call" and at(payload, "name") == "exec":
+        for written in re.findall(_SCRIPTED_COMMAND, text_at(payload, "input")):
+            yield from command_turns(call, text_at(parse_record(f'{{"":{written}}}'), ""), None, "")
+    elif type == "custom_tool_call":
+        yield from edit_turns(call, re.findall(PATCHED_FILE, text_at(payload, "input")))
+    elif type == "patch_apply_end" and isinstance(changes := at(payload, "changes"), dict):
+        yield from edit_turns(call, list(changes) if at(payload, "success") else [])
+
+
+def _outcome(id: str, written: str, transcript: Transcript) -> Iterator[Turn]:
+    """Older versions write JSON, and newer ones a few lines before the output."""
+    head, _, output = written.partition("\nOutput:\n")
+    running = re.search(r"(?m)^Process running with session ID (\d+)$", head)
+    process = f"process {running[1]}" if running else ""
+    # A command that goes on ends in the result of a later call, which names its process.
+    call = _call(transcript.take(id, as_name=f"first {process}" if process else ""))
+    if process:
+        is_poll = call["name"] == "write_stdin"
+        transcript.take(f"first {process}", as_name="" if is_poll else process)
+        return
+    if call["name"] == "write_stdin":
+        call = _call(transcript.take(f"process {text_at(call, 'given', 'session_id')}"))
+    given, result = call["given"], parse_record(written) if written.startswith("{") else None
+    if call["name"] == "update_plan":
+        steps = records_at(given, "plan")
+        yield from (task_turn(text_at(step, "step"), step.get("status")) for step in steps)
+    elif call["name"] == "request_user_input" and not transcript.state.get("subagent"):
+        for asked in records_at(given, "questions"):
+            answer = ", ".join(strings(at(result, "answers", text_at(asked, "id"), "answers")))
+            yield from answer_turns(id, text_at(asked, "question"), answer)
+    elif call["name"].endswith("create_pull_request"):
+        yield from pull_request_turns(written)
+    else:
+        ended = re.search(r"(?m)^(?:Process exited with code|Exit code:) (\d{1,3})$", head)
+        status = int(ended[1]) if ended else at(result, "metadata", "exit_code")
+        command = _script(at(given, "cmd") or at(given, "command"))
+        yield from command_turns(call["id"], command, status, text_at(result, "output") or output)
+
+
+def _call(record: Record) -> Record:
+    call = record.get("payload", record)
+    given = parse_record(text_at(call, "arguments"))
+    return {"id": text_at(call, "call_id"), "name": text_at(call, "name"), "given": given}
 
 
 def follow_thread(record: Record, state: Record) -> None:
@@ -144,6 +256,8 @@ def follow_thread(record: Record, state: Record) -> None:
         state["session"] = text_at(payload, "id")
         state["headless"] = source in ("exec", "mcp") or at(payload, "originator") == "codex_exec"
         state["subagent"] = source == "subagent" or at(source, "subagent") is not None
+        spawned = text_at(source, "subagent", "thread_spawn", "parent_thread_id")
+        keep_in(state, branch=text_at(payload, "git", "branch"), parent=spawned)
         if at(payload, "history_mode") == "paginated":
             state["events"] = {"user": True, "assistant": True}
     if type in ("session_meta", "turn_context") and (cwd := text_at(payload, "cwd")):
@@ -154,6 +268,7 @@ def follow_thread(record: Record, state: Record) -> None:
     is_message = text_at(payload, "item", "type") in _EVENT_KINDS
     if (is_turn or is_message) and (turn_id := text_at(payload, "turn_id")):
         state["turn"] = turn_id
+        state["started"] = tokens_at(payload, "started_at") or state.get("started")
 
 
 def _event(record: Record, state: Record) -> tuple[Kind, str, str] | None:
@@ -190,7 +305,7 @@ def _text(kind: Kind, content: object) -> str:
     if kind == "assistant":
         return text_of(content).strip()
     typed = (part for part in text_parts(content) if not part.lstrip().startswith(_NOT_TYPED))
-    return re.sub(_EDITOR_CONTEXT, "", "\n".join(typed)).strip()
+    return re.sub(_EDITOR_CONTEXT.format(" for Codex"), "", "\n".join(typed)).strip()
 
 
 def _approvals(hooks: CommandHooks) -> dict[str, Approval]:
@@ -232,39 +347,6 @@ def _hash(found: Found) -> str:
     return f"sha256:{hashlib.sha256(written.encode(errors='replace')).hexdigest()}"
 
 
-class _Actions:
-    """Calls are kept only while a file is read, so no command reaches the saved state."""
-
-    def __init__(self) -> None:
-        self._calls: dict[str, str] = {}
-
-    def of(self, record: Record) -> Iterator[Turn]:
-        payload = record.get("payload")
-        type, call = text_at(payload, "type"), text_at(payload, "call_id")
-        item = at(payload, "item") if type == "item_completed" else None
-        if at(item, "type") == "CommandExecution":
-            self._calls.pop(text_at(item, "id"), None)
-            command, output = _script(at(item, "command")), text_at(item, "aggregated_output")
-            yield from command_turns(text_at(item, "id"), command, at(item, "exit_code"), output)
-        elif type == "function_call":
-            arguments = parse_record(text_at(payload, "arguments"))
-            self._calls[call] = _script(at(arguments, "cmd") or at(arguments, "command"))
-        elif type == "function_call_output":
-            status, output = _result(text_of(at(payload, "output")))
-            yield from command_turns(call, self._calls.pop(call, ""), status, output)
-        elif type == "custom_tool_call":
-            yield from edit_turns(call, re.findall(PATCHED_FILE, text_at(payload, "input")))
-
-
-def _result(written: str) -> tuple[object, str]:
-    """Older versions write JSON, and newer ones a few lines before the output."""
-    if written.startswith("{") and (result := parse_record(written)):
-        return at(result, "metadata", "exit_code"), text_at(result, "output")
-    head, _, output = written.partition("\nOutput:\n")
-    status = re.search(r"(?m)^(?:Process exited with code|Exit code:) (\d{1,3})$", head)
-    return int(status[1]) if status else None, output
-
-
 def _script(command: object) -> str:
     """From a string, or from arguments such as `bash -lc SCRIPT`."""
     if not isinstance(command, list):
@@ -273,7 +355,7 @@ def _script(command: object) -> str:
     return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
 
 
-def _request(record: Record, state: Record) -> Request | None:
+def _requests(record: Record, state: Record) -> Iterator[Request]:
     """Its counter runs on through a thread, is often repeated, and a fork inherits it."""
     follow_thread(record, state)
     payload = record.get("payload")
@@ -284,25 +366,35 @@ def _request(record: Record, state: Record) -> Request | None:
         keep_in(state, model=text_at(payload, "model"))
     elif at(payload, "type") == "user_message" or at(payload, "item", "type") == "UserMessage":
         note_prompt(state, text_at(payload, "message") or text_of(at(payload, "item", "content")))
+    if record.get("type") == "token_usage_record":
+        used = [tokens_at(payload, "usage", name) for name in _COUNTS]
+        state["response"] = [digest(text_at(payload, "response_id")), *used]
+    elif record.get("type") == "compacted":  # which the counter leaves out
+        id, *used = state.pop("response", [""])
+        if id == digest(text_at(payload, "compaction_response_id")):
+            yield Request(id, record.get("timestamp"), state.get("model", ""), _tokens(*used))
     if at(payload, "type") != "token_count" or not at(payload, "info"):
-        return None
+        return
     total, last = (
         [tokens_at(payload, "info", f"{which}_token_usage", name) for name in _COUNTS]
         for which in ("total", "last")
     )
     before, state["total"] = state.get("total"), total
     if total == before and any(total):
-        return None
+        return
     step = [now - then for now, then in zip(total, before or total, strict=True)]
     runs_on = any(step) and min(step) >= 0 and total != last
-    given, read, written, output = step if runs_on else last if any(last) else total
+    tokens = _tokens(*(step if runs_on else last if any(last) else total))
     turn = state.get("turn", "")
     thread = turn if is_unique(turn) else state.get("root", "")
     key = (
         f"{thread} {total[0]} {total[-1]}" if any(total) else f"{thread} {record.get('timestamp')}"
     )
-    tokens = Tokens(max(0, given - read - written), read, written, 0, output)
-    return Request(key, record.get("timestamp"), state.get("model", ""), tokens)
+    yield Request(key, record.get("timestamp"), state.get("model", ""), tokens)
+
+
+def _tokens(given: int, read: int, written: int, output: int) -> Tokens:
+    return Tokens(max(0, given - read - written), read, written, 0, output)
 
 
 def wiring(workspace: Workspace) -> Wiring:
@@ -316,4 +408,4 @@ def wiring(workspace: Workspace) -> Wiring:
     return Wiring([hooks, server, skill_in(folder)], [folder], NAME, (note,))
 
 
-USAGE = Usage(find, _request)
+USAGE = Usage(find, _requests)

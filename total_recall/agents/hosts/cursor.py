@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -17,7 +18,16 @@ from total_recall.agents.folders import editor_folder, entries, files_below, sub
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import VARIABLE, CommandHooks, Remote, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
-from total_recall.agents.turns import Kind, Turn, records_at, text_at, text_of, without_tags
+from total_recall.agents.turns import (
+    Kind,
+    Turn,
+    command_turns,
+    edit_turns,
+    records_at,
+    text_at,
+    text_of,
+    without_tags,
+)
 from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, parse_record, read_json
@@ -81,23 +91,36 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     elif path.parent.name != "subagents":
         slug = next((up.parent.name for up in path.parents if up.name == _TRANSCRIPTS), "")
         cwd = slug and (_folder_named("/", _slug(slug)) or "/" + _slug(slug).replace("-", "/"))
-        for role, text in _messages(transcript):
+        for role, text, calls in _messages(transcript):
             if turn := _turn(role, text, transcript.name, cwd):
                 yield turn
+            for turn in chain(*(_done(call, transcript.name) for call in calls)):
+                yield turn._replace(session=transcript.name, cwd=cwd, shares_key=True)
 
 
 def _is_text(transcript: Transcript) -> bool:
     return transcript.head.partition("\n")[0].strip() in ("user:", "assistant:")
 
 
-def _messages(transcript: Transcript) -> Iterator[tuple[object, str]]:
+def _messages(transcript: Transcript) -> Iterator[tuple[object, str, list[Record]]]:
     if not _is_text(transcript) and not transcript.path.endswith(".txt"):
         for record in transcript.records():
-            yield record.get("role"), text_of(at(record, "message", "content"))
+            parts = records_at(record, "message", "content")
+            yield record.get("role"), text_of(at(record, "message", "content")), parts
         return
     _, *pieces = re.split(r"(?m)^(user|assistant):[ \t]*$", transcript.whole_text())
     for role, text in zip(pieces[::2], pieces[1::2], strict=True):
-        yield role, re.sub(_TOOL_OR_THOUGHT, "", text) if role == "assistant" else text
+        yield role, re.sub(_TOOL_OR_THOUGHT, "", text) if role == "assistant" else text, []
+
+
+def _done(call: Record, session: str) -> Iterator[Turn]:
+    """Its transcripts have the calls, and none of their results."""
+    given = call.get("input")
+    if call.get("name") == "Shell":
+        purpose = text_at(given, "description")
+        yield from command_turns(session, text_at(given, "command"), None, "", purpose)
+    elif call.get("name") in ("StrReplace", "Write"):
+        yield from edit_turns(session, [text_at(given, "path")])
 
 
 def _slug(name: str) -> str:

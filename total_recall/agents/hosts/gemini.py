@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from total_recall.agents.folders import files_below, files_in, home_folder, subfolders
@@ -12,20 +13,26 @@ from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import (
     Kind,
     Turn,
+    command_turns,
+    edit_turns,
     is_unique,
     key_of,
     records_at,
+    task_turn,
     text_at,
     text_of,
     without_tags,
 )
 from total_recall.agents.usage import Request, Tokens, Usage, keep_in, note_prompt, tokens_at
+from total_recall.core.clock import parse_time
+from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import read_text
 from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, read_json
 
 NAME = "gemini"
+RESUME = "gemini --resume {}"
 
 _KINDS: dict[str, Kind] = {"user": "user", "gemini": "assistant", "model": "assistant"}
 _INJECTED_TAGS = ("hook_context", "session_context", "state_snapshot")
@@ -66,7 +73,7 @@ def recognises(transcript: Transcript) -> bool:
 
 
 def read(transcript: Transcript) -> Iterator[Turn]:
-    """Rewinds and removals are ignored: a resume removes prompts that were really typed."""
+    """Removals are ignored: a resume removes prompts that were really typed."""
     state = transcript.state
     for record in records(transcript):
         if "sessionId" in record and "session" not in state:
@@ -74,9 +81,20 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             state["subagent"] = record.get("kind") == "subagent"
         if state.get("subagent"):
             continue
+        session, times = state.get("session") or transcript.name, state.setdefault("prompts", {})
+        if start := times.get(digest(text_at(record, "$rewindTo"), length=8)):
+            yield Turn("rewind", session, str(start), time=state.get("latest", 0) + 1)
         for message in listed_messages(record) or [record]:
-            if turn := _turn(message, state.get("session") or transcript.name, state):
+            if moment := parse_time(message.get("timestamp")):
+                state["latest"] = int(moment.timestamp())
+                if message.get("type") == "user":
+                    times[digest(text_at(message, "id"), length=8)] = state["latest"]
+            if turn := _turn(message, session, state):
                 yield turn
+            for turn in chain(*map(_done, records_at(message, "toolCalls"))):
+                yield turn._replace(
+                    session=session, time=message.get("timestamp"), cwd=state["cwd"]
+                )
 
 
 def records(transcript: Transcript) -> Iterator[Record]:
@@ -105,6 +123,26 @@ def _turn(message: Record, session: str, state: Record) -> Turn | None:
     return Turn(kind, session, text, key=key, message_id=id, time=time, cwd=state["cwd"])
 
 
+def _done(call: Record) -> Iterator[Turn]:
+    """A call is written again as it goes on. Only a failure has a line with its status."""
+    id, tool, given = text_at(call, "id"), call.get("name"), call.get("args")
+    if call.get("status") != "success":
+        return
+    if tool == "run_shell_command":
+        parts = records_at(call, "result")
+        output = "\n".join(
+            text_at(part, "functionResponse", "response", "output") for part in parts
+        )
+        status = int(["0", *re.findall(r"(?m)^Exit Code: (\d{1,3})$", output)][-1])
+        purpose = text_at(given, "description")
+        yield from command_turns(id, text_at(given, "command"), status, output, purpose)
+    elif tool in ("replace", "write_file"):
+        yield from edit_turns(id, [text_at(given, "file_path")])
+    elif tool == "write_todos":
+        todos = records_at(given, "todos")
+        yield from (task_turn(text_at(one, "description"), one.get("status")) for one in todos)
+
+
 def typed(prompt: str, state: Record) -> str:
     """Without what the host adds, which may name the session's folder."""
     if not state["cwd"] and prompt.startswith("<session_context>"):
@@ -130,13 +168,13 @@ def _project_folder(transcript: Transcript, project_hash: str) -> str:
     return ""
 
 
-def _request(record: Record, state: Record) -> Request | None:
+def _requests(record: Record, state: Record) -> Iterator[Request]:
     """A message is written again whenever it changes. One that was rewound was still paid for."""
     keep_in(state, session=text_at(record, "sessionId"))
     if record.get("type") == "user":
         note_prompt(state, typed(text_of(record.get("content")), state))
     if record.get("type") != "gemini":
-        return None
+        return
     time, counts = record.get("timestamp"), record.get("tokens")
     cached = tokens_at(counts, "cached")
     tokens = Tokens(
@@ -146,7 +184,7 @@ def _request(record: Record, state: Record) -> Request | None:
     )
     id = text_at(record, "id") or str(time)
     key = id if is_unique(id) else f"{state.get('session')} {id}"
-    return Request(key, time, text_at(record, "model"), tokens)
+    yield Request(key, time, text_at(record, "model"), tokens)
 
 
 def wiring(workspace: Workspace) -> Wiring:
@@ -169,4 +207,4 @@ def _with_messages(transcript: Transcript) -> Iterator[tuple[Record, Record]]:
         yield from ((transcript.state, one) for one in (record, *listed_messages(record)))
 
 
-USAGE = Usage(_billed, _request, _with_messages)
+USAGE = Usage(_billed, _requests, _with_messages)

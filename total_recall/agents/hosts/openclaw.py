@@ -202,6 +202,8 @@ class Session(NamedTuple):
     id: str
     is_group: bool
     is_machine_driven: bool
+    # Its memory plugin has the agent write a diary each night.
+    is_dream: bool
 
     @classmethod
     def of(cls, id: str, key: str, chat_type: str = "") -> "Session":
@@ -211,6 +213,7 @@ class Session(NamedTuple):
             id,
             is_group=bool({"group", "channel"} & {*parts, chat_type}),
             is_machine_driven=bool({"cron", "hook", "subagent"} & set(parts)),
+            is_dream=parts[0].startswith("dreaming-"),
         )
 
 
@@ -253,6 +256,8 @@ def _said(message: object, session: Session) -> Turn | None:
 
 def _prompt(message: object, wrapped: str, session: Session) -> Turn:
     envelope = unwrap(wrapped)
+    if session.is_dream:
+        return Turn("wake-up", session.id, was=envelope.text)
     if (
         at(message, "provenance", "kind") in _MACHINE_PROVENANCE
         or is_wake_up(wrapped)
@@ -443,7 +448,7 @@ def _exec_status(message: object, output: str) -> object:
     return at(message, "details", "exitCode")
 
 
-def _request(record: Record, state: Record) -> Request | None:
+def _requests(record: Record, state: Record) -> Iterator[Request]:
     """Heartbeats, cron jobs and subagents count like any other turn."""
     message = record.get("message")
     if record.get("type") == "session":
@@ -452,12 +457,12 @@ def _request(record: Record, state: Record) -> Request | None:
         text = text_of(at(message, "content"))
         note_prompt(state, unwrap(text).text if OWN_CALL in text else text)
     if at(message, "role") != "assistant":
-        return None
+        return
     time, usage = record.get("timestamp") or at(message, "timestamp"), at(message, "usage")
     counts = (tokens_at(usage, name) for name in ("input", "cacheRead", "cacheWrite"))
     tokens = Tokens(*counts)._replace(output=tokens_at(usage, "output"))
     key = key_of(text_at(record, "id"), time, state.get("session", ""))
-    return Request(key, time, text_at(message, "model"), tokens)
+    yield Request(key, time, text_at(message, "model"), tokens)
 
 
 def wiring(workspace: Workspace) -> Wiring:
@@ -473,4 +478,4 @@ def wiring(workspace: Workspace) -> Wiring:
     return Wiring(parts, [folder], NAME, ("Restart the Gateway, which loads the hook.",))
 
 
-USAGE = Usage(find, _request, _every_event)
+USAGE = Usage(find, _requests, _every_event)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from total_recall.agents.folders import editor_folder, files_in, home_folder, su
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import NO_HOOKS, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
-from total_recall.agents.turns import Turn, key_of, records_at, text_at
+from total_recall.agents.turns import Turn, command_turns, edit_turns, key_of, records_at, text_at
 from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, read_json
@@ -61,6 +62,19 @@ def read(transcript: Transcript) -> Iterator[Turn]:
         if "result" in request:  # until then the reply is still growing
             reply_id = text_at(request, "responseId")
             yield turn._replace(kind="assistant", text=_reply(request), message_id=reply_id)
+            for done in chain(*map(_done, records_at(request, "response"))):
+                yield done._replace(session=session, time=time, cwd=cwd)
+
+
+def _done(part: Record) -> Iterator[Turn]:
+    data = part.get("toolSpecificData")
+    if part.get("kind") == "textEditGroup":
+        yield from edit_turns("", [text_at(part, "uri", "path")])
+    elif at(data, "kind") == "terminal":
+        command = text_at(data, "commandLine", "original") or text_at(data, "command")
+        status = at(data, "terminalCommandState", "exitCode")
+        output = text_at(data, "terminalCommandOutput", "text")
+        yield from command_turns(text_at(part, "toolCallId"), command, status, output)
 
 
 def _chat(transcript: Transcript) -> Any:

@@ -33,6 +33,8 @@ _MARKED = (
 )
 _WRAPPER = r"(?mi)(?:^[ \t]*|(?=<pasted))<([a-z][\w-]*)(?: [^<>]{0,300})?>"
 
+_FRAMES = r"(?m)(?:^[ \t]*+(?:at [^\n]{1,300}|[^\n@]{0,80} @ \S{1,200}:\d+)(?:\n|\Z)){3}"
+
 # How a mail, a ticket, a chat, a page or a prompt begins.
 _OPENS_A_DOCUMENT = (
     r"(?mi)^(?:(?:from|to|sent|von|betreff|de|objet|asunto): .+\n[\w-]+: |(?:subject|reporter): "
@@ -152,7 +154,7 @@ def _unmarked(text: str) -> Iterator[_Span]:
     body, _, last = text.rpartition("\n")
     asks = bool(body) and _depends_on_the_rest(last, _ASKS_BACK)
     end = len(body.rstrip()) if asks else len(text)
-    starts = [*_after_handing_over(text), *_document_starts(text)]
+    starts = [*_after_handing_over(text), *_document_starts(text), *_output_starts(text)]
     if starts and min(starts) < end:
         yield min(starts), end
     elif asks and "\0" not in body and _is_written_up(body) and len(last.split()) <= _FEW_WORDS:
@@ -200,6 +202,14 @@ def _document_starts(text: str) -> Iterator[int]:
         yield greeting.start()
     elif sign_off and sign_off.start():
         yield 0
+
+
+def _output_starts(text: str) -> Iterator[int]:
+    """Where a program's output begins: at the error above a stack of frames."""
+    if frames := re.search(_FRAMES, text):
+        line = text.rfind("\n", 0, max(frames.start() - 1, 0)) + 1
+        colon = -1 if line else text.find(": ", 0, frames.start())
+        yield line or (colon + 2 if colon >= 0 else frames.start())
 
 
 def _merged(spans: Iterable[_Span]) -> list[_Span]:

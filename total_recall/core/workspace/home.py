@@ -96,6 +96,8 @@ class Layout:
         # What hooks read, and a file that changes whenever that is outdated.
         self.briefs = self.derived / "hooks"
         self.briefs_changed = self.derived / "hooks.changed"
+        # The ids of messages whose notes are still to be withdrawn.
+        self.disowned = self.state / "disowned.txt"
         self.shell_converted = self.state / "shell-version-converted"
         self.persona = self.memory / "persona.md"
         # Markdown, so that `undo` takes a night's keys back together with its lines.

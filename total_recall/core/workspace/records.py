@@ -50,6 +50,7 @@ class RecordReader:
         self._file = as_utf8(file) if is_utf16(start) else file
         self.resumed = bool(cursor and cursor.offset and cursor.check == self._check(cursor.offset))
         self._offset, self.line = cursor[:2] if cursor and self.resumed else (0, 0)
+        self.start = 0  # of the line last read
         self.skipped: list[str] = []
         # The first line that was skipped for the way it was saved, with its fault.
         self.refused: tuple[int, str] | None = None
@@ -65,6 +66,7 @@ class RecordReader:
             fault = find_line_fault(data) if record is None else ""
             if record is None and not finished and not fault:
                 return  # its writer may still be at work
+            self.start = self._offset
             self._offset += len(data)
             self.line += 1
             if record is not None:

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.text.display import counted
-from total_recall.core.workspace.home import Report, Workspace, progress
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.llm.routes import routes_for
 from total_recall.memory.observer.backlog import Backlog
 from total_recall.store.lessons.signatures import WAITING
@@ -17,14 +18,14 @@ from total_recall.store.transcripts import (
     Sources,
     absolute,
     given_files,
-    in_reading_order,
     stored_files,
 )
 
 
 class Captured(NamedTuple):
-    files: int  # those that were read in this run
-    messages: int  # those that are new
+    # Those that are new: of dialogue, and of all else, such as commands, edits and plans.
+    messages: int
+    actions: int
     skipped_lines: int
     errors: list[str]
     unsaved: list[Message]  # the new messages, in a dry run
@@ -38,26 +39,20 @@ def capture(
         Sources(dict.fromkeys(given_files(paths)), []) if paths else stored_files(workspace)
     )
     again = given_files(reread)
-    files = dict.fromkeys(again) | files
     cursors = Cursors(workspace)
+    files = dict.fromkeys([*again, *(() if paths else cursors.left_behind())]) | files
     if not (again or cursors.unread(files) or cursors.gone(files)):
         return Captured(0, 0, 0, errors, [])
 
-    from total_recall.store.intake import Intake  # an idle run needs none of it
+    from total_recall.store.capture import Intake  # an idle run needs none of it
 
     with workspace.lock("archive"):
         cursors = Cursors(workspace)  # another process may have moved them while we waited
-        cursors.drop([*again, *cursors.gone(files)])
-        unread = cursors.unread(files)
+        cursors.drop([*filterfalse(cursors.outdated, again), *cursors.gone(files)])
         intake = Intake(workspace, cursors, named={absolute(path) for path in (*paths, *reread)})
-        with progress("Reading transcripts", len(unread)) as advance:
-            for path in in_reading_order(unread):
-                intake.read(path, unread[path], files[path])
-                advance(1)
-        intake.finish()
-    return Captured(
-        intake.files, intake.messages, intake.skipped_lines, errors + intake.errors, intake.unsaved
-    )
+        intake.read_all(cursors.unread(files), files)
+    errors += intake.errors
+    return Captured(intake.messages, intake.actions, intake.skipped_lines, errors, intake.unsaved)
 
 
 def unread_files(workspace: Workspace) -> int:
@@ -80,17 +75,18 @@ def observe(
     routes = routes_for(workspace, "observer")
     data = {
         "archived": captured.messages,
+        "actions": captured.actions,
         "skipped_lines": captured.skipped_lines,
         "observed": 0,
         "notes": 0,
         "waiting": backlog.size,
         "engine": routes[0].name if routes else "built-in engine",
     }
+    archived = f"Archived {counted(captured.messages, 'message')}"
+    archived += f" and {counted(captured.actions, 'action')}" if captured.actions else ""
     if not backlog.size:
-        archived = (
-            f"Archived {counted(captured.messages, 'message')}. " if captured.messages else ""
-        )
-        return Report(f"{archived}Nothing new to observe.", data, captured.errors)
+        news = f"{archived}. " if captured.messages or captured.actions else ""
+        return Report(f"{news}Nothing new to observe.", data, captured.errors)
 
     from total_recall.memory.observer.notetaker import Notetaker  # loads the engines
 
@@ -110,7 +106,7 @@ def observe(
         "engine": taker.engine_name,
     }
     text = (
-        f"Archived {counted(captured.messages, 'message')}, observed {taker.observed:,} "
+        f"{archived}, observed {taker.observed:,} "
         f"and wrote {counted(taker.notes, 'note')} ({taker.engine_name})."
     )
     return Report(

@@ -57,6 +57,8 @@ class Messages(Kind):
             message_id=redact_id(message.message_id),
             name=redact(message.name),
             project=redact(message.project),
+            type=redact_id(message.type),
+            branch=redact_id(message.branch),
         )
         return {"kind": self.name} | safe.to_record()
 
