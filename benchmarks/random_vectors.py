@@ -11,7 +11,6 @@ from total_recall.core.workspace.home import open_workspace
 from total_recall.llm.embedder import load_embedder, why_no_embedder
 from total_recall.store.search import index
 from total_recall.store.search.meaning import vector_file
-from total_recall.store.search.upkeep import embedded_chunks
 
 
 def store() -> None:
@@ -30,8 +29,8 @@ def store() -> None:
 
 
 def _chunk_keys(db: sqlite3.Connection) -> list[int]:
-    texts = dict(db.execute("SELECT text_key, text FROM documents JOIN texts USING (number)"))
-    return [key for key, text in texts.items() for _ in embedded_chunks(text)]
+    query = "SELECT DISTINCT text_key FROM passages WHERE text_key IS NOT NULL"
+    return [key for (key,) in db.execute(query)]
 
 
 if __name__ == "__main__":

@@ -66,8 +66,7 @@ QUERY_BYTES = 64 * 1024
 QUERY_WORDS = 16
 POSTINGS = 5_000
 # A pasted log must not take an hour. The rest of it is still found by keyword.
-EMBEDDED_CHUNKS = 64
-CHUNK_WORDS = 100
+EMBEDDED_PASSAGES = 100
 EVIDENCE_RESULTS = 20
 EXCERPT_CHARACTERS = 1500
 TRAIL_DEPTH = 12

@@ -25,6 +25,7 @@ OUTCOME = "\n→ "
 def command_text(turn: Turn) -> str:
     """Redacted before anything is cut, so that no half of a secret is left."""
     command = re.sub(_FILE_BODY, r"\1 …", storable(turn.text[:_OUTPUT_CHARACTERS]).strip())
+    command = command.removeprefix(f"cd {turn.cwd} && ")
     text = f"$ {shorten(command, limits.COMMAND_CHARACTERS)}"
     if turn.purpose:
         text += f"\n# {shown_error(one_line(storable(turn.purpose)))}"

@@ -26,28 +26,43 @@ T = TypeVar("T")
 
 _PATIENCE_SECONDS = 30
 # Raise this whenever the tables change, or what is worked out for them. The index then rebuilds.
-_INDEX_VERSION = 3
+_INDEX_VERSION = 4
 FIELDS = tuple(field for field in Document._fields if field != "text")
+# SQL for the text of a row of `passages`.
+PASSAGE_TEXT = "(SELECT substr(text, start + 1, length) FROM texts WHERE number = passages.number)"
+
 # The few documents that a search without filters may have to leave out.
 RESTRICTED = "(status = 'deprecated' OR audience IS NOT NULL)"
+# The messages that are turns of a conversation, and those of them that ask for something.
+IS_TURN = "kind = 'message' AND act IN ('', 'question')"
+IS_REQUEST = "kind = 'message' AND (type = 'user' OR act = 'plan')"
+
 # Texts have a table of their own, so that ranking reads few pages. Numbers are never used twice.
 _INDEX_TABLES = f"""
     PRAGMA journal_mode = WAL;
     CREATE TABLE files (name TEXT PRIMARY KEY, version, kind, saved);
     CREATE TABLE documents (
         number INTEGER PRIMARY KEY AUTOINCREMENT, {", ".join(FIELDS)},
-        voice, words, names_a_time, text_key
+        voice, words, names_a_time
+    );
+    CREATE TABLE passages (
+        passage INTEGER PRIMARY KEY AUTOINCREMENT, number INTEGER, start, length, text_key
     );
     CREATE TABLE texts (number INTEGER PRIMARY KEY, text);
     CREATE TABLE links (relation, target, number, PRIMARY KEY (relation, target, number))
         WITHOUT ROWID;
     CREATE TABLE embedded (model PRIMARY KEY, through, size);
     CREATE VIRTUAL TABLE terms USING fts5 (text, content='', {TERMS_TOKENIZER});
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, row);
+    CREATE INDEX by_number ON passages (number);
+    CREATE INDEX by_text ON passages (text_key) WHERE text_key IS NOT NULL;
     CREATE INDEX by_id ON documents (id);
     CREATE INDEX by_file ON documents (file);
     CREATE INDEX by_time ON documents (time);
-    CREATE INDEX by_text ON documents (text_key);
-    CREATE INDEX by_turn ON documents (session, time, line, host, project);
+    CREATE INDEX by_session ON documents (session, time, line);
+    CREATE INDEX by_turn ON documents (session, time, line, host, project) WHERE {IS_TURN};
+    CREATE INDEX by_request ON documents (session, time, line, host, project) WHERE {IS_REQUEST};
+    CREATE INDEX by_project ON documents (project, time) WHERE {IS_TURN};
     CREATE INDEX by_voice ON documents (voice) WHERE speaker != '';
     CREATE INDEX restricted ON documents (number) WHERE {RESTRICTED}
 """

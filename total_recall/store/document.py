@@ -32,7 +32,7 @@ class Document(NamedTuple):
     type: str = ""
     tags: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()  # the ids that it cites
-    status: str = "active"  # or superseded, merged, draft or deprecated
+    status: str = "active"  # or superseded, merged, draft, deprecated or rewound
     replaced_by: str = ""  # if it is superseded or merged
     # Whom a node is kept for, as in ("agent=ada", "team=web").
     audience: tuple[str, ...] = ()
@@ -42,6 +42,8 @@ class Document(NamedTuple):
     session: str = ""
     message_id: str = ""
     line: int = 0
+    act: str = ""  # a message's type, such as "command"
+    branch: str = ""
 
     @property
     def timestamp(self) -> datetime | None:
@@ -64,6 +66,8 @@ class Document(NamedTuple):
                 "speaker": self.speaker,
                 "host": self.host,
                 "session": self.session,
+                "type": self.act or "dialogue",
+                "branch": self.branch,
             }
         else:
             details = {"type": self.type, "tags": list(self.tags), "sources": list(self.sources)}
@@ -90,10 +94,16 @@ class Hit(NamedTuple):
     snippet: str
     # Where the query's words stand in the snippet.
     highlights: tuple[tuple[int, int], ...]
+    # What a message answers: the user's request, or the agent's question.
+    request: Document | None = None
+    # Nothing in memory matches the query well.
+    is_weak: bool = False
 
     def to_record(self) -> Record:
         return self.document.to_record() | {
             "score": round(self.score, 4),
             "snippet": self.snippet,
             "highlights": self.highlights,
+            "request": self.request and self.request.id,
+            "weak": self.is_weak,
         }

@@ -184,7 +184,8 @@ def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
         if (turn := _typed(content)).text:
             yield from _rewind(record, transcript.state)
             is_plan = record.get("planContent") or turn.text.startswith(_PLAN)
-            yield turn._replace(kind="plan", was=turn.text) if is_plan else turn
+            plan = turn.text.removeprefix(_PLAN)
+            yield Turn("plan", "", plan, was=turn.text) if is_plan else turn
 
 
 def _rewind(prompt: Record, state: Record) -> Iterator[Turn]:

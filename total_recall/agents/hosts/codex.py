@@ -184,7 +184,9 @@ def _prompt(turn: Turn) -> Turn:
     if turn.text.startswith("<heartbeat>"):
         return turn._replace(kind="wake-up", was=turn.text)
     if turn.text.startswith(_PLANS):
-        return turn._replace(kind="plan", was=turn.text)
+        return turn._replace(
+            kind="plan", text=turn.text.partition("\n")[2] or turn.text, was=turn.text
+        )
     typed = re.sub(_EDITOR_CONTEXT.format(""), "", turn.text).strip()
     return turn._replace(text=typed, was=turn.text) if typed != turn.text else turn
 

@@ -148,7 +148,7 @@ def _related(workspace: Workspace, events: Sequence[Event]) -> list[Item]:
         return []
 
     items = []
-    for document, _, snippet, _ in related_memories(workspace, events):
+    for document, _, snippet, *_ in related_memories(workspace, events):
         day = document.timestamp.astimezone(workspace.zone).date() if document.timestamp else ""
         text = document.text if count_tokens(document.text) < _ITEM_TOKENS else snippet
         line = f"{day} ({document.kind}, origin {document.origin}) {text}"

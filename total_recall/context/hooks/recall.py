@@ -46,7 +46,6 @@ _COUNTED_HOLDERS = 50
 _RAREST_TERMS = 16
 _POSTINGS = 2500
 _CANDIDATES = 20
-_TEXT_CHARACTERS = 2000
 
 _LINE_TOKENS = 120
 _NEAR_THE_BEST = 0.75
@@ -58,12 +57,12 @@ _HOLDERS = f"""
 _POSTINGS_OF_TERM = "SELECT rowid, ? AS weight FROM terms WHERE terms MATCH ?"
 _BEST = f"""
     SELECT id, kind, time, origin, sources,
-        (SELECT substr(text, 1, {_TEXT_CHARACTERS}) FROM texts WHERE number = documents.number)
+        (SELECT substr(text, start + 1, length) FROM texts WHERE number = documents.number)
             AS text
     FROM (
         SELECT rowid AS found, sum(weight) AS shared FROM ({{postings}})
         GROUP BY rowid HAVING shared > ?
-    ) CROSS JOIN documents ON number = found
+    ) CROSS JOIN passages ON passage = found CROSS JOIN documents USING (number)
     WHERE status = 'active' AND project IN ('', ?) AND (audience IS NULL OR audience = ?) AND (
         kind IN ('observation', 'node') OR (
             kind = 'message' AND type = 'user' AND session != ? AND NOT EXISTS (
@@ -144,7 +143,7 @@ def related_lines(event: Event, head: "dict[str, Any]") -> list[str]:
     if not (head["memories_per_prompt"] and prompt.terms):
         return []
     with closing(_connect(head["index"])) as db:
-        (size,) = db.execute("SELECT coalesce(max(number), 0) FROM documents").fetchone()
+        (size,) = db.execute("SELECT coalesce(max(passage), 0) FROM passages").fetchone()
         holders = {term: _holders(db, term, size) for term in prompt.terms}
         prompt.weigh(holders, size)
         rows = _candidates(db, event, prompt, holders)

@@ -144,4 +144,7 @@ def _documents(workspace: Workspace, path: Path, reader: RecordReader) -> Iterat
                 session=message.session,
                 message_id=message.message_id,
                 line=reader.line,
+                act=message.type,
+                branch=message.branch,
+                status="rewound" if message.rewound else "active",
             )

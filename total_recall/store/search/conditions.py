@@ -26,6 +26,11 @@ def among(column: str, values: Iterable[object]) -> Condition:
     return Condition(f"{column} IN (SELECT value FROM json_each(?))", [json.dumps(list(values))])
 
 
+def holding(passages: Iterable[int]) -> Condition:
+    chosen = among("passage", passages)
+    return chosen._replace(sql=f"number IN (SELECT number FROM passages WHERE {chosen.sql})")
+
+
 def linked(relation: str, targets: Iterable[str]) -> Condition:
     """`relation` is "cites", "rule from", "tagged" or "replaced by"."""
     target = among("target", targets)

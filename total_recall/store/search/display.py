@@ -1,11 +1,11 @@
 """Documents and results as a person reads them, each with the part that matched best."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
 
-from total_recall.core.text.display import as_outside, count_tokens, one_line
+from total_recall.core.text.display import as_outside, count_tokens, one_line, shorten
 from total_recall.core.text.terms import index_terms, is_unspaced, stems_of
-from total_recall.core.text.values import fitting
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.document import Document, Hit
 
@@ -16,14 +16,23 @@ _INDENT = "    "
 Span = tuple[int, int]
 
 WIDTH = 280
+_REQUEST = 60
+# Agents link a file's name to its whole path, of which the end says enough.
+_LOCAL_LINK = r"\[[^\[\]\n]{1,200}\]\(<?/[^()\n]*?((?:[^/()\n]+/){0,2}[^/()\n>]+)>?\)"
 _LEAD = 60
 _MOST_MATCHES = 300
 
 
 def heading(workspace: Workspace, document: Document) -> str:
     """When, who, where from, and the id that `why` takes."""
-    parts = [_when(workspace, document), who(workspace, document), _where(document), document.id]
+    parts = [_when(workspace, document), who(workspace, document), _where(document)]
+    parts += [document.session and f"session {short_session(document.session)}", document.id]
     return one_line(" · ".join(filter(None, parts)) + _mark(document))
+
+
+def short_session(session: str) -> str:
+    """The end of a long id, since some hosts begin theirs with the time."""
+    return session if len(session) <= 20 else session[-8:]
 
 
 def quoted(document: Document, line: str) -> str:
@@ -33,7 +42,10 @@ def quoted(document: Document, line: str) -> str:
 def show_hits(
     workspace: Workspace, hits: Sequence[Hit], *, strong: Style = str, faint: Style = str
 ) -> str:
-    """A note that only repeats a message among the results is named beside that message."""
+    """What is from one session and day stands together, and each request is named once.
+
+    A note that only repeats a message among the results is named beside that message.
+    """
     messages = {hit.document.id: hit for hit in hits if hit.document.kind == "message"}
     shown: dict[str, tuple[Hit, list[str]]] = {}
     for hit in hits:
@@ -41,19 +53,29 @@ def show_hits(
         _, notes = shown.setdefault(original.document.id, (original, []))
         if original is not hit:
             notes.append(one_line(hit.document.id))
-    return "\n\n".join(
-        faint(
-            heading(workspace, hit.document) + (f" · noted as {', '.join(notes)}" if notes else "")
-        )
-        + f"\n{_INDENT}{quoted(hit.document, _highlighted(hit, strong))}"
-        for hit, notes in shown.values()
-    )
+    blocks: dict[object, list[str]] = {}
+    latest: dict[object, str] = {}
+    for hit, notes in shown.values():
+        document, request = hit.document, hit.request
+        place = document.session or document.id, _when(workspace, document)[:10]
+        lines = blocks.setdefault(place, [])
+        title = f"  {one_line(f'{who(workspace, document)} · {document.id}{_mark(document)}')}"
+        title = title if lines else heading(workspace, document)
+        lines.append(faint(title + (f" · noted as {', '.join(notes)}" if notes else "")))
+        if request and latest.get(place) != request.id:
+            asked = shorten(one_line(request.text[: 4 * _REQUEST]).lstrip("# "), _REQUEST)
+            lines.append(faint(f"{_INDENT}Re: {quoted(request, asked)}"))
+        latest[place] = (request or document).id
+        lines.append(f"{_INDENT}{quoted(document, _highlighted(hit, strong))}")
+    doubt = ["Nothing matches well. These come closest."] if hits and hits[0].is_weak else []
+    return "\n\n".join([*doubt, *map("\n".join, blocks.values())])
 
 
 def within_budget(workspace: Workspace, hits: Sequence[Hit], tokens: int) -> list[Hit]:
     """The best results that fit when shown, each with its text cut to its snippet."""
-    kept = fitting(hits, lambda hit: count_tokens(f"{show_hits(workspace, [hit])}\n\n"), tokens)
-    return [hit._replace(document=hit.document._replace(text=hit.snippet)) for hit in kept]
+    sizes = range(1, len(hits) + 1)
+    count = bisect(sizes, tokens, key=lambda size: count_tokens(show_hits(workspace, hits[:size])))
+    return [hit._replace(document=hit.document._replace(text=hit.snippet)) for hit in hits[:count]]
 
 
 def _repeated(note: Document, messages: dict[str, Hit]) -> Hit | None:
@@ -83,6 +105,8 @@ def who(workspace: Workspace, document: Document) -> str:
     if document.kind != "message":
         kind = document.kind.replace("-", " ")
         return f"{kind} ({document.type})" if document.type not in ("", kind) else kind
+    if document.act:
+        return document.act.replace("-", " ")
     if document.speaker or document.type != "user":
         return document.speaker or "Assistant"
     user_name = workspace.settings.profile.primary_user_name
@@ -104,9 +128,27 @@ def _mark(document: Document) -> str:
     return f" [{document.status}]"
 
 
+def excerpt(
+    text: str, spans: Sequence[Span], terms: Collection[str], width: int
+) -> tuple[str, tuple[Span, ...]]:
+    """These passages of a text as one line, and where the terms stand in it."""
+    line, marks, end = "", list[Span](), 0
+    for start, stop in _joined(sorted(spans)):
+        shown, found = snippet(
+            text[start:stop], terms, width * sum(start <= first < stop for first, _ in spans)
+        )
+        if start > end and not (line.endswith("…") or shown.startswith("…")):
+            line += " …" if line else "…"
+        line += " " if line else ""
+        marks += [(first + len(line), last + len(line)) for first, last in found]
+        line, end = line + shown, stop
+    is_cut = text[end:].strip() and not line.endswith("…")
+    return f"{line} …" if is_cut else line, tuple(marks)
+
+
 def snippet(text: str, terms: Collection[str], width: int = WIDTH) -> tuple[str, tuple[Span, ...]]:
     """One line of about `width` characters, and where the terms stand in it."""
-    line = one_line(text)
+    line = one_line(re.sub(_LOCAL_LINK, r"\1", text))
     matches = _matches(line, terms)
     start, end = _window(line, matches, width)
     opening = "… " if start else ""

@@ -9,16 +9,18 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from total_recall.core.text.sentences import sentences
-from total_recall.core.text.words import content_words
+from total_recall.core.text.words import content_words, words
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.document import Document, Filters, Hit, Mode
 from total_recall.store.search import index
+from total_recall.store.search.candidates import Candidate
 from total_recall.store.search.conditions import Condition, allowed_by, among, select
-from total_recall.store.search.display import snippet
-from total_recall.store.search.index import KeptOpen
-from total_recall.store.search.matching import Matcher, Matches, Scores, best
+from total_recall.store.search.display import WIDTH, excerpt
+from total_recall.store.search.index import KeptOpen, turns_beside
+from total_recall.store.search.matching import Matcher, Scores, best
 from total_recall.store.search.question import Question, parse_question, require_fitting
 from total_recall.store.search.ranking import Ranking
+from total_recall.store.search.reranking import as_read
 
 if TYPE_CHECKING:
     from total_recall.store.notes.note import Note
@@ -36,7 +38,13 @@ _BELOW = 0.95
 _POOL = 30
 _LEAST_SHARE_OF_BEST = 0.1
 _FEW = 3
-_FAIR_COVERAGE, _GOOD_COVERAGE = 0.3, 0.5
+# A text is shown with more than one passage if they are among the first so many.
+_CLOSE = 20
+_PASSAGES_OF_A_HIT = 3
+_SAME = 0.75
+# The first results are shown with this much of each passage, and the others with less.
+_FIRST, _WIDE = 3, 420
+_SOME_COVERAGE, _FAIR_COVERAGE, _GOOD_COVERAGE = 0.15, 0.3, 0.5
 _FAIR_COSINE, _GOOD_COSINE = 0.3, 0.35
 
 
@@ -185,6 +193,77 @@ class _Begun(NamedTuple):
     comparison: "Comparison | None"
 
 
+class _Results:
+    """Goes from passages to the documents that hold them. What says the same again is left out."""
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        question: Question,
+        found: Mapping[int, Candidate],
+        scores: Scores,
+        limit: int,
+        reranker: "Reranker | None",
+    ) -> None:
+        self._question = question
+        least = _LEAST_SHARE_OF_BEST * max(scores.values(), default=0)
+        pool = [found[one] for one in best(scores, 2 * limit + _POOL) if scores[one] > least]
+        numbers = [number for one in pool for number in (one.number, one.request) if number]
+        documents = select(db, among("number", numbers))
+        texts = {
+            one.passage: documents[one.number].text[one.start : one.start + one.length]
+            for one in pool
+        }
+        self._requests = {
+            documents[one.number].id: documents[one.request] for one in pool if one.request
+        }
+        for one in pool:  # an answer such as "Yes" says nothing without its question
+            if one.origin == "user" and one.kind == "message" and one.length < _WIDE:
+                for before in turns_beside(db, one.number, [-1]):
+                    if before.act == "question":
+                        self._requests[documents[one.number].id] = before
+        if reranker:
+            read = {
+                one.passage: as_read(
+                    documents[one.number], texts[one.passage], documents.get(one.request or 0)
+                )
+                for one in pool[:_POOL]
+            }
+            scores = scores | reranker.rescore(question, {one: scores[one] for one in read}, read)
+            pool.sort(key=lambda one: -scores[one.passage])
+        self.ranked: list[Scored] = []
+        self._spans: dict[str, list[tuple[int, int]]] = {}
+        for place, one in enumerate(_without_repeats(pool, texts)):
+            document = documents[one.number]
+            spans = self._spans.setdefault(document.id, [])
+            if not spans:
+                self.ranked.append(Scored(scores[one.passage], document))
+            if not spans or (place < _CLOSE and len(spans) < _PASSAGES_OF_A_HIT):
+                spans.append((one.start, one.start + one.length))
+
+    def hit(self, score: float, document: Document, width: int) -> Hit:
+        spans = self._spans.get(document.id, [(0, min(len(document.text), WIDTH))])
+        terms = self._question.terms
+        return Hit(
+            document,
+            score,
+            *excerpt(document.text, spans, terms, width),
+            self._requests.get(document.id),
+        )
+
+
+def _without_repeats(pool: list[Candidate], texts: Mapping[int, str]) -> Iterator[Candidate]:
+    """Of the agent's passages that say the same, the best. People's words all stay."""
+    said: list[set[str]] = []
+    for one in pool:
+        own = set(words(texts[one.passage]))
+        if one.kind == "message" and one.origin == "agent":
+            if any(len(own & other) >= _SAME * len(own | other) for other in said):
+                continue
+            said.append(own)
+        yield one
+
+
 class Finder:
     """Keeps its models loaded from one query to the next. It warns of whatever is missing."""
 
@@ -212,33 +291,25 @@ class Finder:
     def _search(
         self, db: sqlite3.Connection, begun: _Begun, allowed: Condition, limit: int
     ) -> list[Hit]:
-        question, reranker = begun.question, self._reranker
-        if not question.terms:
+        if not begun.question.terms:
             return []
-        scores, limit = self._score(db, begun, allowed, limit)
-        least = _LEAST_SHARE_OF_BEST * max(scores.values(), default=0)
-        scores = {n: scores[n] for n in best(scores, limit and limit + _POOL) if scores[n] > least}
-        documents = select(db, among("number", scores))
-        if reranker:
-            pool = {number: scores[number] for number in best(scores, _POOL)}
-            scores |= reranker.rescore(db, question, pool, documents)
-        results = [Scored(scores[n], documents[n]) for n in best(scores, len(scores))]
-        return [
-            Hit(document, score, *snippet(document.text, question.terms))
-            for score, document in settle(db, question, allowed, results, limit)
-        ]
-
-    def _score(
-        self, db: sqlite3.Connection, begun: _Begun, allowed: Condition, limit: int
-    ) -> tuple[Scores, int]:
-        """The scores, and how many results they warrant."""
-        (question, comparison), meaning = begun, self._meaning
-        matches = Matcher(db, allowed).match(question)
+        matcher, comparison, meaning = Matcher(db, allowed), begun.comparison, self._meaning
+        corrected = matcher.corrections(begun.question)
+        terms = [corrected.get(term, term) for term in begun.question.terms]
+        question = begun.question._replace(terms=terms)
+        matches = matcher.match(question)
         ranking = Ranking(db, question, allowed, matches.by_term)
         similar = meaning.similar(db, comparison, allowed) if meaning and comparison else None
         by_meaning, cosine, unembedded = similar or ({}, None, ())
         scores = ranking.scores(by_meaning, unembedded, self._workspace.now().timestamp())
-        return scores, _warranted(limit, question, matches, cosine)
+        limit, is_weak = _warranted(limit, question, matches.coverage(), cosine)
+        if not limit:
+            return []
+        results = _Results(db, question, ranking.candidates.found, scores, limit, self._reranker)
+        return [
+            results.hit(*result, _WIDE if place < _FIRST else WIDTH)._replace(is_weak=is_weak)
+            for place, result in enumerate(settle(db, question, allowed, results.ranked, limit))
+        ]
 
     def _compare(self, topic: str) -> "Comparison | None":
         """Looks for the model again each time, since it may be downloaded while a server runs."""
@@ -257,13 +328,17 @@ class Finder:
         return load_reranker(self._workspace)
 
 
-def _warranted(limit: int, question: Question, matches: Matches, cosine: float | None) -> int:
-    """An unrelated question gets few results or none. Words alone cannot rule out a paraphrase."""
+def _warranted(
+    limit: int, question: Question, coverage: float, cosine: float | None
+) -> tuple[int, bool]:
+    """How many results the evidence warrants, and whether it is weak.
+
+    An unrelated question gets few or none. Words alone cannot rule out a paraphrase.
+    """
     if question.speakers or question.periods or (cosine or 0) >= _GOOD_COSINE:
-        return limit
-    coverage = matches.coverage()
+        return limit, False
     if cosine is None:
-        return limit if coverage >= _FAIR_COVERAGE else min(limit, _FEW)
+        return limit if coverage >= _SOME_COVERAGE else min(limit, _FEW), coverage < _FAIR_COVERAGE
     if coverage >= _GOOD_COVERAGE:
-        return limit
-    return min(limit, _FEW) if coverage >= _FAIR_COVERAGE or cosine >= _FAIR_COSINE else 0
+        return limit, False
+    return min(limit, _FEW) if coverage >= _FAIR_COVERAGE or cosine >= _FAIR_COSINE else 0, True

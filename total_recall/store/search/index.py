@@ -12,6 +12,8 @@ from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Layout, Workspace
 from total_recall.store.database import (
     BUSY,
+    IS_REQUEST,
+    IS_TURN,
     READER_PATIENCE_SECONDS,
     UNWRITABLE,
     Database,
@@ -204,15 +206,16 @@ def documents(
     return read(workspace, lambda db: list(select(db, condition).values()))
 
 
-def turn_beside(steps: int) -> str:
-    """SQL for the number of the message so many turns after the row of `documents`, or before."""
+def turn_beside(steps: int, *, only_requests: bool = False, row: str = "documents") -> str:
+    """SQL for the number of the message so many turns after a row of `documents`, or before."""
     sign, order = (">", "ASC") if steps > 0 else ("<", "DESC")
-    return f"""CASE kind WHEN 'message' THEN (
-        SELECT other.number FROM documents AS other INDEXED BY by_turn
-        WHERE other.session = documents.session
-            AND (other.time, other.line) {sign} (documents.time, documents.line)
-            AND other.host = documents.host AND other.project = documents.project
-        ORDER BY other.time {order}, other.line {order} LIMIT 1 OFFSET {abs(steps) - 1}
+    index, wanted = ("by_request", IS_REQUEST) if only_requests else ("by_turn", IS_TURN)
+    return f"""CASE {row}.kind WHEN 'message' THEN (
+        SELECT number FROM documents AS other INDEXED BY {index}
+        WHERE {wanted} AND session = {row}.session
+            AND (time, line) {sign} ({row}.time, {row}.line)
+            AND host = {row}.host AND project = {row}.project
+        ORDER BY time {order}, line {order} LIMIT 1 OFFSET {abs(steps) - 1}
     ) END"""
 
 

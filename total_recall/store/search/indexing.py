@@ -9,12 +9,15 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from total_recall.core import limits
 from total_recall.core.errors import explain
+from total_recall.core.text.passages import passages
 from total_recall.core.text.terms import index_terms
 from total_recall.core.text.values import batches
 from total_recall.core.text.words import word_set, words
 from total_recall.core.workspace.files import size_in
 from total_recall.core.workspace.home import Workspace, progress
+from total_recall.store.actions import only_looked
 from total_recall.store.database import FIELDS
 from total_recall.store.document import Document
 from total_recall.store.kinds import kind_named
@@ -37,6 +40,9 @@ _TIME_WORDS = word_set("""
 _SPANS = word_set("night week weekend month year spring summer fall autumn winter")
 _STEPS = word_set("last next this")
 
+# These are found by their words alone, as is a command that only looked at something.
+_WITHOUT_MEANING = ("edit", "pull-request")
+
 _DOCUMENTS_PER_INSERT = 1000
 _BULK_DOCUMENTS = 10_000
 _BYTES_PER_COMMIT = 16 * 2**20
@@ -47,19 +53,24 @@ class Cues(NamedTuple):
     voice: str  # who speaks, as a question would name them
     words: int
     names_a_time: bool
-    text_key: int  # under which its vectors are kept
 
 
 def cues_of(document: Document, terms: list[str]) -> Cues:
-    text, vocabulary = document.text, set(terms)
-    speaker = split_speaker(text)[0] if document.kind == "observation" else document.speaker
-    key = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
-    return Cues(
-        voice=" ".join(words(speaker)),
-        words=len(terms),
-        names_a_time=_names_a_time(terms, vocabulary),
-        text_key=int.from_bytes(key, signed=True),
-    )
+    is_note = document.kind == "observation"
+    speaker = split_speaker(document.text)[0] if is_note else document.speaker
+    return Cues(" ".join(words(speaker)), len(terms), _names_a_time(terms, set(terms)))
+
+
+def _passages(document: Document) -> Iterator[tuple[int, str, int | None]]:
+    """The start and the text of each, and the key of its vector if it is to have one."""
+    text, act = document.text, document.act
+    has_meaning = act not in _WITHOUT_MEANING and not (act == "command" and only_looked(text))
+    for place, (start, end) in enumerate(passages(text)):
+        part, key = text[start:end], None
+        if has_meaning and place < limits.EMBEDDED_PASSAGES:
+            hashed = hashlib.blake2b(part.encode(errors="replace"), digest_size=8).digest()
+            key = int.from_bytes(hashed, signed=True)
+        yield start, part, key
 
 
 def _names_a_time(terms: list[str], vocabulary: set[str]) -> bool:
@@ -134,36 +145,44 @@ def _replace(db: sqlite3.Connection, name: str, documents: Iterable[Document]) -
 
 
 def _insert(db: sqlite3.Connection, documents: Iterator[Document]) -> None:
-    number = _last_number(db)
+    number, passage = _last_number(db), _last_number(db, "passages")
     blanks = ", ".join("?" * (1 + len(FIELDS) + len(Cues._fields)))
     for batch in batches(documents, _DOCUMENTS_PER_INSERT):
-        rows, texts, terms, links = [], [], [], []
+        rows, texts, parts, terms, links = [], [], [], [], []
         for document in batch:
-            number += 1
-            found = index_terms(document.text)
-            rows.append((number, *_columns(document), *cues_of(document, found)))
+            number, every = number + 1, []
+            for start, part, key in _passages(document):
+                passage, found = passage + 1, index_terms(part)
+                parts.append((passage, number, start, len(part), key))
+                terms.append((passage, " ".join(found)))
+                every += found
+            rows.append((number, *_columns(document), *cues_of(document, every)))
             texts.append((number, document.text))
-            terms.append((number, " ".join(found)))
             links += _links(number, document)
         db.executemany(f"INSERT INTO documents VALUES ({blanks})", rows)
         db.executemany("INSERT INTO texts VALUES (?, ?)", texts)
+        db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", parts)
         db.executemany("INSERT INTO terms (rowid, text) VALUES (?, ?)", terms)
         db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", links)
 
 
-def _last_number(db: sqlite3.Connection) -> int:
-    return int(db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0])
+def _last_number(db: sqlite3.Connection, table: str = "documents") -> int:
+    query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?"
+    return int(db.execute(query, [table]).fetchone()[0])
 
 
 def _delete(db: sqlite3.Connection, documents: Mapping[int, Document]) -> None:
     for number, document in sorted(documents.items()):
         db.execute("DELETE FROM documents WHERE number = ?", [number])
         db.execute("DELETE FROM texts WHERE number = ?", [number])
-        # The table keeps no copy of the terms, so it must be told which they were.
-        db.execute(
-            "INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)",
-            [number, " ".join(index_terms(document.text))],
-        )
+        query = "SELECT passage, start, start + length FROM passages WHERE number = ?"
+        for passage, start, end in db.execute(query, [number]).fetchall():
+            # The table keeps no copy of the terms, so it must be told which they were.
+            db.execute(
+                "INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)",
+                [passage, " ".join(index_terms(document.text[start:end]))],
+            )
+        db.execute("DELETE FROM passages WHERE number = ?", [number])
         db.executemany(
             "DELETE FROM links WHERE (relation, target, number) = (?, ?, ?)",
             _links(number, document),

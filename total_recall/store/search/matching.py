@@ -4,19 +4,20 @@ import json
 import math
 import sqlite3
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from total_recall.core import limits
-from total_recall.core.text.terms import is_unspaced, query_terms
+from total_recall.core.text.terms import is_unspaced, query_terms, stems_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.store.database import RESTRICTED
 from total_recall.store.document import Document, Filters
 from total_recall.store.search import index
-from total_recall.store.search.conditions import Condition, allowed_by, among, select
+from total_recall.store.search.conditions import Condition, allowed_by, among, holding, select
 from total_recall.store.search.question import Question
 
-# By each document's number in the index.
+# By each passage's number in the index.
 Scores = dict[int, float]
 
 # These bound the work, whatever the query and however large the index.
@@ -30,10 +31,14 @@ _PHRASE_WEIGHT = 0.5
 _NAME_WEIGHT = 0.25
 
 # Reading a row costs more than finding it, so only those are read that may be barred.
-_ALL_ROWS = "CROSS JOIN documents ON number = terms.rowid"
-_RESTRICTED_ROWS = (
-    f"LEFT JOIN documents INDEXED BY restricted ON number = terms.rowid AND {RESTRICTED}"
-)
+_PASSAGES = "CROSS JOIN passages ON passage = terms.rowid"
+_ALL_ROWS = f"{_PASSAGES} CROSS JOIN documents USING (number)"
+_RESTRICTED_ROWS = f"""{_PASSAGES} LEFT JOIN documents INDEXED BY restricted
+    ON documents.number = passages.number AND {RESTRICTED}"""
+
+# A word that no text holds is taken for a slip of the finger, if it is this long.
+_CORRECTED_FROM = 5
+_MOST_CORRECTED = 3
 
 _FOR_EACH_TEXT = 20
 
@@ -83,7 +88,7 @@ class Matcher:
         self._allowed = allowed
         rows = _RESTRICTED_ROWS if allowed.bars_only_restricted else _ALL_ROWS
         self._allowed_matches = (
-            f"terms {rows} WHERE terms MATCH ? AND (number IS NULL OR ({allowed.sql}))"
+            f"terms {rows} WHERE terms MATCH ? AND (documents.number IS NULL OR ({allowed.sql}))"
         )
         self._holders: dict[str, int] = {}
         (self._size,) = db.execute("SELECT count(*) FROM terms_docsize").fetchone()
@@ -100,6 +105,25 @@ class Matcher:
         whole = sum(map(self._rarity, (words + absent)[: limits.QUERY_WORDS]))
         shares = [(self._rarity(word) / whole, scores[word]) for word in words]
         return Matches(list(scores.values()), shares)
+
+    def corrections(self, question: Question) -> dict[str, str]:
+        """For a word that is nowhere: the commonest that is one letter off, if any."""
+        words = (word for word in question.terms if word.isalpha() and word.isascii())
+        absent = (
+            word
+            for word in words
+            if len(word) >= _CORRECTED_FROM and not self._term(word, 1).holders
+        )
+        corrected = {}
+        for word in islice(absent, _MOST_CORRECTED):
+            near = _one_letter_off(word[: 8 * _CORRECTED_FROM])
+            by_stem = dict(zip(stems_of(near), near, strict=True))
+            known = among("term", by_stem)
+            query = f"SELECT term FROM vocabulary WHERE {known.sql} ORDER BY doc DESC LIMIT 1"
+            for (stem,) in self._db.execute(query, known.values).fetchall():
+                if self._allowed_holding(self._term(by_stem[stem], 1)):
+                    corrected[word] = by_stem[stem]
+        return corrected
 
     def _extras(self, question: Question, words: list[_Term]) -> list[_Term]:
         """Words that stand side by side, and the speakers' names."""
@@ -189,6 +213,21 @@ def _marked(numbers: set[int]) -> bytearray:
     return marks
 
 
+def _one_letter_off(word: str) -> list[str]:
+    """A letter left out, added, swapped or wrong. People get the first one right."""
+    cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
+    return [
+        *(
+            head + letter + tail[skip:]
+            for head, tail in cuts
+            for skip in (1, 0)
+            for letter in ascii_lowercase
+        ),
+        *(head + tail[1:] for head, tail in cuts),
+        *(head + tail[1] + tail[0] + tail[2:] for head, tail in cuts[:-1]),
+    ]
+
+
 def _expression(words: str) -> str:
     """Terms hold no quotes, so nothing in a query is an operator."""
     return f'"{words}"*' if len(words) == 1 and is_unspaced(words) else f'"{words}"'
@@ -203,6 +242,6 @@ def sharing_words(workspace: Workspace, texts: Sequence[str], filters: Filters) 
         for text in texts:
             matches = matcher.match(Question(text, query_terms(text)))
             numbers.update(best(summed(matches.by_term), _FOR_EACH_TEXT))
-        return list(select(db, among("number", numbers)).values())
+        return list(select(db, holding(numbers)).values())
 
     return index.read(workspace, find)

@@ -1,7 +1,7 @@
 """Scores documents by how close their meaning is to a question's.
 
 A model's vectors are in a file that only grows and is read through a memory map. After eight bytes
-that give the width, each row holds a text's key and the float32 vector of one of its chunks. The
+that give the width, each row holds the key of a passage's text and its float32 vector. The
 keys come from the texts alone, so the file outlives any rebuild of the index.
 """
 
@@ -91,10 +91,11 @@ class VectorFile:
             )
 
     def missing(self, db: sqlite3.Connection) -> dict[int, int]:
-        """For each text without vectors, its key and a document's number. The newest first."""
+        """For each text without vectors, its key and a passage's number. The newest first."""
         mark = "SELECT through FROM embedded WHERE model = ? AND size <= ?"
         (through,) = db.execute(mark, [self.path.stem, self._size()]).fetchone() or (0,)
-        query = "SELECT text_key, number FROM documents WHERE number > ? ORDER BY +time DESC"
+        query = """SELECT text_key, passage FROM passages CROSS JOIN documents USING (number)
+            WHERE passage > ? AND +text_key IS NOT NULL ORDER BY +time DESC"""
         unchecked = dict(db.execute(query, [through]))
         if unchecked and self._size():
             import numpy
@@ -108,7 +109,7 @@ class VectorFile:
         """Spares `missing` a look at the documents so far, if they all have vectors."""
         if not self.missing(db):
             db.execute(
-                "REPLACE INTO embedded SELECT ?, coalesce(max(number), 0), ? FROM documents",
+                "REPLACE INTO embedded SELECT ?, coalesce(max(passage), 0), ? FROM passages",
                 [self.path.stem, self._size()],
             )
 
@@ -153,8 +154,6 @@ class _Closeness(NamedTuple):
 
     keys: "NDArray[Any]"
     similarity: "NDArray[Any]"
-    # The cosine of its nearest chunk.
-    peaks: "NDArray[Any]"
     # The places of the texts that are tried first.
     nearest: "NDArray[Any]"
 
@@ -163,27 +162,15 @@ Comparison = Future[_Closeness | None]
 
 
 class _Stored:
-    """The vectors, grouped by text. Mapping them anew costs a third as much as comparing them."""
+    """Mapping the vectors anew costs a third as much as comparing them."""
 
     def __init__(self, file: VectorFile) -> None:
-        import numpy
-
         self.version, self.rows = version_of(file.path), file.rows()
-        keys = self.rows["key"].copy()
-        is_first = numpy.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]
-        self._starts = numpy.flatnonzero(is_first)
-        self._keys = keys[self._starts]
-        self._chunks = numpy.diff(self._starts, append=len(keys)).astype(numpy.float32)
+        self._keys = self.rows["key"].copy()
 
     def closeness(self, vector: "NDArray[Any]") -> _Closeness:
-        import numpy
-
         cosines = self.rows["vector"] @ vector
-        peaks = numpy.maximum.reduceat(cosines, self._starts)
-        means = numpy.add.reduceat(cosines, self._starts) / self._chunks
-        # A text that is about the subject beats one that mentions it.
-        similarity = (peaks + means) / 2
-        return _Closeness(self._keys, similarity, peaks, _highest(similarity, _TRIED))
+        return _Closeness(self._keys, cosines, _highest(cosines, _TRIED))
 
 
 class Meaning:
@@ -245,22 +232,23 @@ def load_meaning(workspace: Workspace) -> Meaning | None:
 def _nearest(db: sqlite3.Connection, closeness: _Closeness, allowed: Condition) -> Similar:
     import numpy
 
-    keys, similarity, peaks, tried = closeness
+    keys, similarity, tried = closeness
+    source = "passages CROSS JOIN documents USING (number)"
 
-    def allowed_among(places: "NDArray[Any]") -> list[tuple[float, float, int]]:
-        figures = zip(similarity[places].tolist(), peaks[places].tolist(), strict=True)
-        figures_of = dict(zip(keys[places].tolist(), figures, strict=True))
-        chosen = among("text_key", figures_of) & allowed
+    def allowed_among(places: "NDArray[Any]") -> list[tuple[float, int]]:
+        cosines = dict(zip(keys[places].tolist(), similarity[places].tolist(), strict=True))
+        chosen = among("text_key", cosines) & allowed
         rows = db.execute(
-            f"SELECT text_key, number FROM documents WHERE {chosen.sql}", chosen.values
+            f"SELECT text_key, passage FROM {source} WHERE {chosen.sql}", chosen.values
         )
-        return [(*figures_of[key], number) for key, number in rows]
+        return [(cosines[key], passage) for key, passage in rows]
 
     found = allowed_among(tried[_highest(similarity[tried], _TRIED_FIRST)])
-    if len(found) <= 2 * _NEAREST or len({level for level, _, _ in found}) <= _NEAREST:
+    if len(found) <= 2 * _NEAREST or len({level for level, _ in found}) <= _NEAREST:
         found = allowed_among(tried)
     if len(found) <= _NEAREST and len(keys) > _TRIED:
-        rows = db.execute(f"SELECT text_key FROM documents WHERE {allowed.sql}", allowed.values)
+        query = f"SELECT text_key FROM {source} WHERE +text_key IS NOT NULL AND ({allowed.sql})"
+        rows = db.execute(query, allowed.values)
         permitted = numpy.fromiter((key for (key,) in rows), numpy.int64)
         places = numpy.flatnonzero(numpy.isin(keys, permitted))
         found = allowed_among(places[_highest(similarity[places], _TRIED)])
@@ -272,10 +260,10 @@ def _highest(values: "NDArray[Any]", count: int) -> "NDArray[Any]":
     return values.argpartition(-count)[-count:] if len(values) > count else values.argsort()
 
 
-def _standing_out(found: list[tuple[float, float, int]]) -> Similar:
-    """`found` holds similarity, best cosine and number, the nearest first."""
+def _standing_out(found: list[tuple[float, int]]) -> Similar:
+    """`found` holds cosine and passage, the nearest first."""
     # Copies of one text tie, and must not crowd each other out.
-    levels = sorted({similarity for similarity, _, _ in found}, reverse=True)
+    levels = sorted({cosine for cosine, _ in found}, reverse=True)
     floor = max([_LEAST_SIMILARITY, *levels[_NEAREST : _NEAREST + 1]])
-    scores = {number: score - floor for score, _, number in found[: 2 * _NEAREST] if score > floor}
-    return Similar(scores, max((cosine for _, cosine, _ in found), default=0))
+    scores = {passage: score - floor for score, passage in found[: 2 * _NEAREST] if score > floor}
+    return Similar(scores, max(levels, default=0))

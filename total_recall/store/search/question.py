@@ -19,10 +19,19 @@ from total_recall.store.search.conditions import sql_text
 _MOST_PERIODS = 4
 _LONGEST_NAME = 3
 _GOINGS_ON = "say said tell told talk discuss mention happen work decide"
-_IDENTIFIER = r"\b[^\W_]+(?:_[^\W_]+)+\b"
-_ABOUT_THE_AGENT = (
-    r"(?i)\b(?:did|had|have) you\b|\byou(?:'ve)? (?:\w+ed|said|told|gave|wrote|made)\b"
-)
+# A name, a path or a quotation, whose words are best found side by side.
+_IDENTIFIER = r"""\b[^\W_]++(?:(?:[_./-]|::)[^\W_]++)+|(?<=["`“])[^"`“”]{3,200}(?=["`”])"""
+_ACTS = {
+    "command": r"command|\b(?:ran|run|cmd)\b|\bhow (?:\w+ )?(?:do|did) (?:i|we|you)\b|コマンド|命令",
+    "edit": r"\b(?:file|where)\b|ファイル|文件",
+    "commit": r"\bcommit",
+    "pull-request": r"\b(?:pull request|pr)\b",
+}
+_ROLES = {
+    "assistant": r"(?i)\b(?:did|had|have) you\b"
+    r"|\byou(?:'ve)? (?:\w+ed|said|told|gave|wrote|made)\b",
+    "user": r"(?i)\b(?:I|me|my|mine|the user)\b",
+}
 
 
 class Period(NamedTuple):
@@ -40,8 +49,10 @@ class Question(NamedTuple):
     periods: Sequence[Period] = ()
     # The words that name the periods.
     dates: Sequence[str] = ()
-    # It asks what the agent said, so the user's own words deserve no head start.
-    is_about_agent: bool = False
+    # Whose words it asks for, if it says: "user" or "assistant".
+    role: str = ""
+    # The types of action that it asks for.
+    acts: Sequence[str] = ()
 
     @property
     def is_lookup(self) -> bool:
@@ -79,7 +90,7 @@ def parse_question(db: sqlite3.Connection, workspace: Workspace, query: str) -> 
     query = sql_text(query)
     terms, speakers = query_terms(query), _named_speakers(db, query)
     names = {term for name in speakers for term in query_terms(name)}
-    identifiers = re.findall(_IDENTIFIER, query) if "_" in query else []
+    identifiers = re.findall(_IDENTIFIER, query)
     periods = [
         period
         for period in find_periods(query, workspace.today(), "past")[:_MOST_PERIODS]
@@ -95,7 +106,8 @@ def parse_question(db: sqlite3.Connection, workspace: Workspace, query: str) -> 
             for first, last, _ in periods
         ],
         dates=[period.phrase for period in periods],
-        is_about_agent=bool(re.search(_ABOUT_THE_AGENT, query)),
+        acts=[act for act, sign in _ACTS.items() if re.search(sign, query, re.IGNORECASE)],
+        role=next((role for role, sign in _ROLES.items() if re.search(sign, query)), ""),
     )
 
 

@@ -4,7 +4,6 @@ import sqlite3
 from functools import partial
 from typing import TYPE_CHECKING
 
-from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.display import counted
 from total_recall.core.text.values import batches
@@ -18,10 +17,11 @@ from total_recall.llm.embedder import (
 )
 from total_recall.llm.model_files import LocalModel
 from total_recall.llm.tasks import OverBudget
+from total_recall.store.database import PASSAGE_TEXT
 from total_recall.store.search import index
 from total_recall.store.search.conditions import among
 from total_recall.store.search.meaning import VectorFile, vector_file, vector_folder
-from total_recall.store.search.reranking import chunks, has_deep_extra, reranker_model
+from total_recall.store.search.reranking import has_deep_extra, reranker_model
 
 if TYPE_CHECKING:
     from total_recall.llm.model_files import Vectors
@@ -64,11 +64,6 @@ def purge(workspace: Workspace) -> None:
         index.write(workspace, partial(_purge, workspace))
 
 
-def embedded_chunks(text: str) -> list[str]:
-    """The parts of a text that each get a vector."""
-    return chunks(text, limits.CHUNK_WORDS)[: limits.EMBEDDED_CHUNKS]
-
-
 class _Embedding:
     """Saves as it goes, and holds the index's lock only while it saves."""
 
@@ -97,18 +92,17 @@ class _Embedding:
         return []
 
     def _embed(self, numbers: list[int]) -> None:
-        chosen = among("number", numbers)
-        query = f"SELECT text_key, text FROM documents JOIN texts USING (number) WHERE {chosen.sql}"
+        chosen = among("passage", numbers)
+        query = f"SELECT text_key, {PASSAGE_TEXT} FROM passages WHERE {chosen.sql}"
         texts = index.write(self._workspace, lambda db: db.execute(query, chosen.values).fetchall())
-        parts = [(key, chunk) for key, text in texts for chunk in embedded_chunks(text)]
-        if parts:
-            vectors = self._embedder.embed([chunk for _, chunk in parts])
-            index.write(self._workspace, partial(self._save, [key for key, _ in parts], vectors))
+        if texts:
+            vectors = self._embedder.embed([" ".join(text.split()) for _, text in texts])
+            index.write(self._workspace, partial(self._save, [key for key, _ in texts], vectors))
 
     def _save(self, keys: list[int], vectors: "Vectors", db: sqlite3.Connection) -> None:
         """A text that was forgotten meanwhile must leave no vector."""
         chosen = among("text_key", keys)
-        rows = db.execute(f"SELECT text_key FROM documents WHERE {chosen.sql}", chosen.values)
+        rows = db.execute(f"SELECT text_key FROM passages WHERE {chosen.sql}", chosen.values)
         living = {key for (key,) in rows}
         if places := [place for place, key in enumerate(keys) if key in living]:
             self._file.append([keys[place] for place in places], vectors[places])
@@ -138,7 +132,9 @@ def _download(workspace: Workspace, models: list[LocalModel]) -> tuple[list[str]
 
 
 def _purge(workspace: Workspace, db: sqlite3.Connection) -> None:
-    keys = {key for (key,) in db.execute("SELECT text_key FROM documents")}
+    keys = {
+        key for (key,) in db.execute("SELECT text_key FROM passages WHERE text_key IS NOT NULL")
+    }
     for path in sorted(vector_folder(workspace).glob("*")):
         if path.suffix == ".f32":
             VectorFile(path).keep_only(keys)

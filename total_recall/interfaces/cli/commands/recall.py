@@ -24,7 +24,9 @@ from total_recall.store.search.display import show_hits, within_budget
 
 @command("recall", Purpose.RECALL, free_text=True)
 @click.argument("words", metavar="QUERY", nargs=-1)
-@click.option("--limit", metavar="N", type=click.IntRange(min=1), default=10, help="Default: 10.")
+@click.option(
+    "--limit", metavar="N", type=click.IntRange(min=1), help="Default: 10, or what fits --budget."
+)
 @click.option(
     "--mode", type=click.Choice(MODES, case_sensitive=False), help="Default: recall.mode."
 )
@@ -48,7 +50,7 @@ from total_recall.store.search.display import show_hits, within_budget
 def recall_command(
     workspace: Workspace,
     words: tuple[str, ...],
-    limit: int,
+    limit: int | None,
     mode: Mode | None,
     budget: int | None,
     batch: bool,
@@ -68,7 +70,7 @@ def recall_command(
     strong, faint = partial(click.style, bold=True), partial(click.style, dim=True)
 
     def recall(query: str) -> Report:
-        hits = recaller.recall(query, filters, limit, mode)
+        hits = recaller.recall(query, filters, limit or max(10, (budget or 0) // 40), mode)
         hits = within_budget(workspace, hits, budget) if budget else hits
         text = show_hits(workspace, hits, strong=strong, faint=faint)
         report = Report(text or _nothing(filters, budget), [hit.to_record() for hit in hits])
