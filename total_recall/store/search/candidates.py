@@ -14,7 +14,7 @@ from total_recall.store.search.question import Period, Question
 
 # An answer rarely repeats the question's words, so a match lends a share to what stands near it:
 # to the turn that answers it, the one after that, and the one before.
-_LENT = (0.7, 0.3, 0.4)
+_LENT = (0.7, 0.3, 0.6)
 # In words. A longer turn speaks for itself, and borrows less.
 _SHORT = 50
 _TO_NEXT_PASSAGE = 0.3
@@ -33,6 +33,9 @@ _WORKED_OUT = {
     "has_vector": "text_key IS NOT NULL",
     "is_aside": f"""type = 'assistant' AND act = '' AND coalesce(
         (SELECT type = 'assistant' FROM documents AS next WHERE number = {turn_beside(1)}), 0
+    )""",
+    "borrows": f"""type != 'assistant' OR words <= {2 * _SHORT} OR EXISTS (
+        SELECT 1 FROM documents AS other WHERE session = documents.session AND act != ''
     )""",
     "request": f"""CASE WHEN {IS_REQUEST} THEN NULL
         ELSE {turn_beside(-1, only_requests=True)} END""",
@@ -73,6 +76,8 @@ class Candidate(NamedTuple):
     has_vector: bool
     # Said by the agent while it worked, and not in the end.
     is_aside: bool
+    # A long reply in a session where nothing was done is advice, and no report on its request.
+    borrows: bool
     # The number of the message that it answers, if any.
     request: int | None
 
@@ -124,7 +129,7 @@ class Candidates:
         )
         for match in matches:
             for turn, share in zip(near.get(match.number, ()), _LENT, strict=False):
-                if other := self.found.get(first.get(turn, 0)):
+                if (other := self.found.get(first.get(turn, 0))) and other.borrows:
                     self.loans[match.passage].append((other.passage, share * other.shortness))
         for passage in passages[:_LEAD_TO_ACTIONS] if self._acts else ():
             if passage in new and passage in self.found:
@@ -136,7 +141,7 @@ class Candidates:
         for one in candidates:
             if one.start:
                 self.loans[one.passage - 1].append((one.passage, _TO_NEXT_PASSAGE))
-            if one.request:
+            if one.request and one.borrows:
                 self.loans[first[one.request]].append((one.passage, _FROM_REQUEST))
 
     def _add_actions_near(self, match: Candidate) -> None:

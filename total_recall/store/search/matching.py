@@ -23,7 +23,7 @@ Scores = dict[int, float]
 # These bound the work, whatever the query and however large the index.
 _COUNTED_WORDS = 256
 # For so many of the postings, the length of the text and the repeats of the term count too.
-_WEIGHED_POSTINGS = 1_500
+_WEIGHED_POSTINGS = 3_000
 # Up to here, walking all of a term's documents is quicker than having FTS5 narrow them.
 _WALKED = 20_000
 

@@ -22,7 +22,7 @@ _GOINGS_ON = "say said tell told talk discuss mention happen work decide"
 # A name, a path or a quotation, whose words are best found side by side.
 _IDENTIFIER = r"""\b[^\W_]++(?:(?:[_./-]|::)[^\W_]++)+|(?<=["`“])[^"`“”]{3,200}(?=["`”])"""
 _ACTS = {
-    "command": r"command|\b(?:ran|run|cmd)\b|\bhow (?:\w+ )?(?:do|did) (?:i|we|you)\b|コマンド|命令",
+    "command": r"command|\b(?:ran|run)\b|\bhow (?:\w+ )?(?:do|did) (?:i|we|you)\b|コマンド|命令",
     "edit": r"\b(?:file|where)\b|ファイル|文件",
     "commit": r"\bcommit",
     "pull-request": r"\b(?:pull request|pr)\b",

@@ -58,9 +58,8 @@ class Ranking:
         meaning = _with_loans(scaled(by_meaning), candidates)
         # What has no vector yet is usually the newest. Its words stand in for its meaning.
         meaning |= {number: match[number] for number in unembedded if number in match}
-        match = _with_sessions(
-            scaled(summed([match, {k: v * _MEANING for k, v in meaning.items()}])), candidates.found
-        )
+        meaning = {number: score * _MEANING for number, score in meaning.items()}
+        match = _with_sessions(scaled(summed([match, meaning])), candidates.found)
         scores = {
             number: _weighed(match[number], candidate, self._question, now)
             for number, candidate in candidates.found.items()
@@ -100,7 +99,7 @@ def _with_sessions(match: Scores, found: dict[int, Candidate]) -> Scores:
     return {
         number: match.get(number, 0)
         + _SESSION_SHARE * sessions.get(candidate.conversation, 0)
-        + _EXCHANGE_SHARE * exchanges.get(candidate.exchange, 0)
+        + _EXCHANGE_SHARE * exchanges.get(candidate.exchange, 0) * candidate.borrows
         for number, candidate in found.items()
     }
 
