@@ -29,7 +29,7 @@ from total_recall.core.workspace.disk import locked
 from total_recall.core.workspace.files import checksum, fingerprint, list_files, versions
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import excluded_patterns
-from total_recall.core.workspace.projects import GLOBAL
+from total_recall.core.workspace.projects import GLOBAL, git_head
 from total_recall.core.workspace.records import Record
 from total_recall.store.events.buffer import Entry
 from total_recall.store.events.insights import history_files
@@ -69,7 +69,7 @@ class Briefs:
                 one.timestamp.timestamp(), one.project, one.session, one.name, one.origin, one.text
             )
             for one in self._unobserved
-            if one.role == "user"
+            if one.role == "user" and not one.rewound
         ]
         self._buffer = self._buffer_lines()
         self._has_rules = any(node.is_invariant for node in self._material.nodes)
@@ -90,7 +90,8 @@ class Briefs:
         """Given a host, it lacks the rules that the host loads in the folder by itself."""
         workspace, place = self._workspace, Path(folder) if folder else None
         read = AGENTS[host].loaded_files(workspace.variables, place) if place else ()
-        sources = versions(top / file.name for top, file in read)
+        branch = [Path(head)] if folder and (head := git_head(folder)) else []
+        sources = versions([*(top / file.name for top, file in read), *branch])
         sections = context_sections(self._material, project, host=host, folder=place)
         return {
             "sources": sources,
@@ -123,7 +124,8 @@ class Briefs:
     def _read_index(self, db: sqlite3.Connection) -> tuple[dict[str, float], list[_Said]]:
         activity = db.execute("SELECT project, max(coalesce(time, 0)) FROM documents GROUP BY 1")
         since = self._workspace.now().timestamp() - _RECENT_SECONDS
-        recent = select(db, Condition("time > ? AND kind = 'message' AND type = 'user'", [since]))
+        said = "time > ? AND kind = 'message' AND type = 'user' AND status = 'active'"
+        recent = select(db, Condition(said, [since]))
         return dict(activity), [
             _Said(one.time or 0, one.project, one.session, one.speaker, one.origin, one.text)
             for one in recent.values()

@@ -3,13 +3,14 @@
 import heapq
 import json
 from collections.abc import Collection, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from functools import cache, cached_property
 from pathlib import Path
 
 from total_recall.agents.hosts import AGENTS
 from total_recall.context.budget import Section, render
 from total_recall.context.instructions.selection import by_importance, holds_in, line_of, statement
+from total_recall.context.recent import in_brief, in_detail, recent_digests
 from total_recall.core import limits
 from total_recall.core.origin import Origin
 from total_recall.core.text.display import as_outside, clip_tokens, count_tokens, one_line
@@ -18,8 +19,9 @@ from total_recall.core.text.redact import storable
 from total_recall.core.text.words import normal_form
 from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Report, Workspace
-from total_recall.core.workspace.projects import GLOBAL
+from total_recall.core.workspace.projects import GLOBAL, branch_at
 from total_recall.store.database import saved_in_index
+from total_recall.store.digests import Digest
 from total_recall.store.events.actions import waiting_drafts
 from total_recall.store.events.buffer import Contents, gather
 from total_recall.store.intake import unobserved_messages
@@ -27,6 +29,7 @@ from total_recall.store.messages import Message
 from total_recall.store.notes.note import Note, worth
 from total_recall.store.notes.notebook import read_notes, working_notes
 from total_recall.store.notes.succession import successors
+from total_recall.store.search import index
 from total_recall.store.vault.learned import learned_facts
 from total_recall.store.vault.node import Node, freshness
 from total_recall.store.vault.store import Vault
@@ -35,7 +38,6 @@ from total_recall.store.vault.store import Vault
 _MOST_LINES = 200
 _OWN_PROJECT_BONUS = 1
 
-_TAIL_MESSAGES = 12
 _SHELL_STUB = "(No favorites recorded yet.)"
 
 
@@ -99,6 +101,7 @@ class Material:
         self.said = cache(said)
         self.normal_form = cache(normal_form)
         self.notes_in = cache(self._notes_in)
+        self.digests = cache(self._digests)
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -128,6 +131,12 @@ class Material:
         """Each once."""
         return list(
             {one.text: one for one in self.notes if one.project in (GLOBAL, project)}.values()
+        )
+
+    def _digests(self, project: str, branch: str) -> list[Digest]:
+        unread = [message.to_document() for message in self.unobserved]
+        return index.read(
+            self.workspace, lambda db: recent_digests(db, project, branch, unread), quiet=True
         )
 
 
@@ -163,6 +172,9 @@ def context_sections(
     return [
         knowledge.handoff(),
         knowledge.rules(),
+        _recent(
+            material.digests(project, branch_at(str(folder)) if folder else ""), workspace.zone
+        ),
         Section("On your mind", 0.2, [f"- {entry}" for entry in buffer]),
         knowledge.lasting(),
         _persona(workspace, knowledge),
@@ -172,8 +184,12 @@ def context_sections(
         _daily_note(workspace, "Yesterday's note", today - timedelta(days=1)),
         _learned_facts(workspace, nodes),
         _drafts(workspace),
-        _tail(material, project),
     ]
+
+
+def _recent(digests: Sequence[Digest], zone: tzinfo) -> Section:
+    lines = [line for last in digests[:1] for line in in_detail(last, zone)]
+    return Section("Recent sessions", 0.6, [*lines, *(in_brief(one, zone) for one in digests[1:])])
 
 
 def _persona(workspace: Workspace, knowledge: Knowledge) -> Section:
@@ -228,17 +244,6 @@ def _drafts(workspace: Workspace) -> Section:
         for draft in waiting_drafts(workspace)
     ]
     return Section("Drafts that wait for the user", 0.05, lines)
-
-
-def _tail(material: Material, project: str) -> Section:
-    workspace = material.workspace
-    user_name = workspace.settings.profile.primary_user_name
-    lines = [
-        f"- {message.timestamp.astimezone(workspace.zone):%Y-%m-%d %H:%M} "
-        + said(f"{message.speaker(user_name)}: {message.text}", message.origin)
-        for message in material.unobserved[-_TAIL_MESSAGES:]
-    ]
-    return Section("End of the last session", 0.1, lines[::-1], lambda position: -position)
 
 
 def _daily_note(workspace: Workspace, title: str, day: date) -> Section:

@@ -69,7 +69,8 @@ def purge_traces(workspace: Workspace) -> None:
     if not workspace.dry_run and _reminder(workspace).exists():
         # A brief holds clipped copies, which no search for the words would find.
         with locked(workspace.paths.lock("prepare")):
-            shutil.rmtree(workspace.paths.briefs, ignore_errors=True)
+            for folder in (workspace.paths.briefs, f"{workspace.paths.briefs}-told"):
+                shutil.rmtree(folder, ignore_errors=True)
         purge_wiki(workspace)
         plan = Plan()
         plan.delete(_reminder(workspace))

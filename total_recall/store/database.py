@@ -62,7 +62,6 @@ _INDEX_TABLES = f"""
     CREATE INDEX by_session ON documents (session, time, line);
     CREATE INDEX by_turn ON documents (session, time, line, host, project) WHERE {IS_TURN};
     CREATE INDEX by_request ON documents (session, time, line, host, project) WHERE {IS_REQUEST};
-    CREATE INDEX by_act ON documents (session, act) WHERE act != '';
     CREATE INDEX by_project ON documents (project, time) WHERE {IS_TURN};
     CREATE INDEX by_voice ON documents (voice) WHERE speaker != '';
     CREATE INDEX restricted ON documents (number) WHERE {RESTRICTED}

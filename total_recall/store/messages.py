@@ -20,7 +20,7 @@ from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record, read_records
-from total_recall.store.document import DIALOGUE
+from total_recall.store.document import DIALOGUE, Document
 
 Role = Literal["user", "assistant"]
 # A paste's id is that of its turn, with this at the end.
@@ -74,6 +74,26 @@ class Message:
             type=str(record.get("type") or ""),
             branch=str(record.get("branch") or ""),
             rewound=record.get("rewound") is True,
+        )
+
+    def to_document(self, file: str = "", line: int = 0) -> Document:
+        return Document(
+            id=self.id,
+            kind="message",
+            text=self.text,
+            file=file,
+            time=int(self.timestamp.timestamp()),
+            origin=self.origin,
+            project=self.project,
+            type=self.role,
+            status="rewound" if self.rewound else "active",
+            speaker=self.name,
+            host=self.host,
+            session=self.session,
+            message_id=self.message_id,
+            line=line,
+            act=self.type,
+            branch=self.branch,
         )
 
     @property

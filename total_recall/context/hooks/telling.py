@@ -3,13 +3,14 @@
 That is kept as checksums, so a forgotten memory leaves no word there.
 """
 
+import json
 import os
 import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from total_recall.agents.hooks import Event
+from total_recall.agents.hooks import TRIAL, Event
 from total_recall.context.budget import Section, render
 from total_recall.context.hooks.prepared import NOT_THE_USER, Prepared, TaskQueue, try_lock
 from total_recall.core import limits
@@ -73,15 +74,20 @@ class Session:
         (self.marks.add if is_set else self.marks.discard)(name)
 
 
-def drop_old_sessions(root: str) -> None:
-    for name in files.names_in(_folder(root)):
-        path = f"{_folder(root)}/{name}"
-        if time.time() - os.path.getmtime(path) > limits.SESSION_KEPT_SECONDS:
-            files.remove(path)
+def drop_old_sessions(root: str, briefs: str) -> None:
+    for folder in (_folder(root), os.path.dirname(told_file(briefs, "", ""))):
+        for path in (f"{folder}/{name}" for name in files.names_in(folder)):
+            if time.time() - os.path.getmtime(path) > limits.SESSION_KEPT_SECONDS:
+                files.remove(path)
 
 
 def _folder(root: str) -> str:
     return f"{root}/memory/state/hooks/sessions"
+
+
+def told_file(briefs: str, host: str, session: str) -> str:
+    """What a session was told, word for word. `forget` removes these along with the briefs."""
+    return f"{briefs}-told/{files.checksum(f'{host} {session}')}.jsonl"
 
 
 def draft_interrupt(text: str, project: str) -> tuple[str, dict[str, str]]:
@@ -172,6 +178,13 @@ class Telling:
         self._interrupts.deliver(self._interrupting.shown(), self._session.marks)
         for section in self._sections:
             self._session.marks.update(map(self._mark, section.shown()))
+        if text and self._event.session and self._event.name != TRIAL:
+            path = told_file(self._head["briefs"], self._event.host, self._event.session)
+            # Such a host is told everything again on each turn.
+            with open(
+                path, "ab" if self._event.remembers else "wb", opener=files.open_private
+            ) as file:
+                file.write(json.dumps({"time": files.now(), "text": text}).encode() + b"\n")
         return text
 
     def _loaded_rules(self) -> Iterable[str]:

@@ -154,6 +154,20 @@ def checkout_of(path: "str | Path") -> str:
     return "" if parent == path else checkout_of(parent)
 
 
+def git_head(folder: str) -> str:
+    """The file that names the branch of the working tree that holds a folder, or nothing."""
+    top = checkout_of(folder)
+    git = os.path.join(top, ".git")
+    if top and os.path.isfile(git):
+        git = os.path.join(top, _read(top, ".git").removeprefix("gitdir:").strip())
+    return top and os.path.join(git, "HEAD")
+
+
+def branch_at(folder: str) -> str:
+    head = git_head(folder)
+    return _read(*os.path.split(head)).partition("ref: refs/heads/")[2].strip() if head else ""
+
+
 def common_git_folder(folder: "Path") -> "Path | None":
     """The git folder that all worktrees of a repository share."""
     found = _git_folder(str(folder))

@@ -56,6 +56,10 @@ total-recall research list
 total-recall recall "which database did we choose for billing?"
 total-recall recall deploy --since "last week" --kind message --all-projects
 total-recall ask "why did we leave Redis?"
+total-recall recall --file src/cart.py
+total-recall sessions list --since "last week"
+total-recall sessions list --branch coupons --host codex
+total-recall sessions show 5d1e70c2
 total-recall why o-4fa7d21bed70 --turns 3
 total-recall context --budget 500
 total-recall errors

@@ -88,7 +88,10 @@ class Scoped(Arguments):
 
 
 class Recall(Scoped):
-    query: Words = Field(description="A question or a few words.")
+    query: Text = Field(default="", description="A question or a few words.")
+    file: Text = Field(
+        default="", description="In place of a query: who changed this path, and why."
+    )
     mode: Mode | None = None
     limit: int = Field(default=10, ge=1, le=50)
     session_key: Range = "project"
@@ -108,8 +111,17 @@ class Search(Recall):
         return Scope(*(inner or outer for inner, outer in pairs))
 
 
+class Sessions(Arguments):
+    id: Annotated[str, Field(max_length=300)] = Field(default="", description="Show this one.")
+    branch: Name = ""
+    since: Name = Field(default="", description='A day, or words like "last week".')
+    limit: int = Field(default=10, ge=1, le=50)
+    session_key: Range = "project"
+
+
 class Why(Scoped):
     id: Id
+    turns: int = Field(default=1, ge=0, le=10, description="On each side of a message.")
 
 
 class Turn(Arguments):

@@ -20,6 +20,7 @@ from total_recall.interfaces.mcp.arguments import (
     Resolve,
     Scoped,
     Search,
+    Sessions,
     Tool,
     Update,
     Why,
@@ -37,6 +38,7 @@ from total_recall.ops.forget import forget_as_agent
 from total_recall.ops.recall import Recaller, filters_for, find_related, with_related
 from total_recall.ops.review import resolve_as_agent
 from total_recall.ops.schedule.table import STAGES
+from total_recall.ops.sessions import file_history, list_sessions, show_session
 from total_recall.ops.why import explain_memory
 from total_recall.store.document import Hit
 from total_recall.store.events.buffer import current_entries
@@ -51,6 +53,8 @@ _NODE_TOKENS = 600
 
 def recall(caller: Caller, given: Recall) -> Report:
     report = _find(caller, given, tags=())
+    if given.file:
+        return report
     related = find_related(caller.workspace, given.query, _project(caller, given), caller.folder)
     return with_related(report, related, _RESULT_TOKENS + _RELATED_TOKENS)
 
@@ -60,7 +64,16 @@ def search(caller: Caller, given: Search) -> Report:
 
 
 def why(caller: Caller, given: Why) -> Report:
-    return explain_memory(caller.workspace, given.id, turns=1, audience=given.scope.audience)
+    return explain_memory(
+        caller.workspace, given.id, turns=given.turns, audience=given.scope.audience
+    )
+
+
+def sessions(caller: Caller, given: Sessions) -> Report:
+    if given.id:
+        return show_session(caller.workspace, given.id, turns=given.limit, with_told=False)
+    filters = filters_for(caller.workspace, _project(caller, given), since=given.since)
+    return list_sessions(caller.workspace, filters, given.limit, given.branch)
 
 
 def status(caller: Caller, given: Scoped) -> Report:
@@ -94,13 +107,17 @@ def buffer(caller: Caller) -> Report:
     return Report(as_context(text), entries)
 
 
-def _project(caller: Caller, given: Recall) -> str | None:
+def _project(caller: Caller, given: Recall | Sessions) -> str | None:
     return None if given.session_key == "all" else caller.project_for(given.session_key)
 
 
 def _find(caller: Caller, given: Recall, tags: Sequence[str]) -> Report:
     workspace, project = caller.workspace, _project(caller, given)
     filters = filters_for(workspace, project, tags=tags, audience=given.scope.audience)
+    if bool(given.query) == bool(given.file):
+        raise BadUsage("query is required, or file in its place")
+    if given.file:
+        return file_history(workspace, given.file, caller.folder, filters, given.limit)
     recaller = caller.recaller or Recaller(workspace)
     hits = recaller.recall(given.query, filters, given.limit, given.mode)
     hits = [_in_full(workspace, hit) for hit in hits]
@@ -214,10 +231,11 @@ TOOLS = {
         recall,
         Recall,
         "reads",
-        "Find what was said, decided or learned in earlier sessions, with any agent.",
+        "Find what was said, run or learned in earlier sessions, with any agent.",
     ),
     "search": Tool(search, Search, "reads", "Like recall, narrowed to a type or to tags."),
-    "why": Tool(why, Why, "reads", "Show the messages and events behind an id."),
+    "why": Tool(why, Why, "reads", "Show what is behind an id, or the turns around a message."),
+    "sessions": Tool(sessions, Sessions, "reads", "List recent sessions, or show how one ended."),
     "status": Tool(
         status,
         Scoped,

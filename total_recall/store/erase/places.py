@@ -25,7 +25,7 @@ from total_recall.store.vault.store import Vault
 
 # In memory/state, these hold ids, paths, names and counts, but nothing that was said.
 _BOOKKEEPING = """
-    locks cursors strikes unobserved format forgotten.txt transcripts.json compiled.json
+    locks cursors strikes unobserved format forgotten.txt transcripts.json compiled.json disowned.txt
     schedule.json erasures.jsonl sync-remote.json sync-base sync-base.json team-files.json
     hooks connections.json tokens.json trusted-commands.json research-pace.json
     code-roots.json wiki-roots.json wiki-forgotten.txt persona-keys.md rejected-proposals.txt

@@ -130,21 +130,4 @@ def _documents(workspace: Workspace, path: Path, reader: RecordReader) -> Iterat
     file = workspace.paths.show(path)
     for record in reader:
         if message := Message.from_record(record):
-            yield Document(
-                id=message.id,
-                kind="message",
-                text=message.text,
-                file=file,
-                time=int(message.timestamp.timestamp()),
-                origin=message.origin,
-                project=message.project,
-                type=message.role,
-                speaker=message.name,
-                host=message.host,
-                session=message.session,
-                message_id=message.message_id,
-                line=reader.line,
-                act=message.type,
-                branch=message.branch,
-                status="rewound" if message.rewound else "active",
-            )
+            yield message.to_document(file, reader.line)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from total_recall.core.origin import PASTE_NAME, Origin
-from total_recall.store.database import IS_REQUEST, IS_TURN
+from total_recall.store.database import IS_REQUEST
 from total_recall.store.document import Kind
 from total_recall.store.search.conditions import Condition, among
-from total_recall.store.search.index import turn_beside
+from total_recall.store.search.index import LAST_TURN, WITH_NEXT_REQUEST, turn_beside
 from total_recall.store.search.question import Period, Question
 
 # An answer rarely repeats the question's words, so a match lends a share to what stands near it:
@@ -34,25 +34,14 @@ _WORKED_OUT = {
     "is_aside": f"""type = 'assistant' AND act = '' AND coalesce(
         (SELECT type = 'assistant' FROM documents AS next WHERE number = {turn_beside(1)}), 0
     )""",
-    "borrows": f"""type != 'assistant' OR words <= {2 * _SHORT} OR EXISTS (
-        SELECT 1 FROM documents AS other WHERE session = documents.session AND act != ''
-    )""",
     "request": f"""CASE WHEN {IS_REQUEST} THEN NULL
         ELSE {turn_beside(-1, only_requests=True)} END""",
 }
 _ROWS = "passages CROSS JOIN documents USING (number)"
-# An agent talks while it works. Its answer is the last of that, before the next request.
 _NEAR = f"""
-    SELECT documents.number, {turn_beside(1)}, following.number, {turn_beside(-1)}, CASE
-        WHEN following.number THEN {turn_beside(-1, row="following")}
-        ELSE (
-            SELECT number FROM documents AS other INDEXED BY by_turn
-            WHERE {IS_TURN} AND (session, host, project)
-                = (documents.session, documents.host, documents.project)
-            ORDER BY time DESC, line DESC LIMIT 1
-        ) END, {turn_beside(2)}, documents.type
-    FROM documents LEFT JOIN documents AS following
-        ON following.number = {turn_beside(1, only_requests=True)}
+    SELECT documents.number, {turn_beside(1)}, following.number, {turn_beside(-1)}, {LAST_TURN},
+        {turn_beside(2)}, documents.type
+    FROM {WITH_NEXT_REQUEST}
     WHERE documents.kind = 'message' AND documents.act IN ('', 'question', 'plan') AND"""
 
 
@@ -76,8 +65,6 @@ class Candidate(NamedTuple):
     has_vector: bool
     # Said by the agent while it worked, and not in the end.
     is_aside: bool
-    # A long reply in a session where nothing was done is advice, and no report on its request.
-    borrows: bool
     # The number of the message that it answers, if any.
     request: int | None
 
@@ -129,7 +116,7 @@ class Candidates:
         )
         for match in matches:
             for turn, share in zip(near.get(match.number, ()), _LENT, strict=False):
-                if (other := self.found.get(first.get(turn, 0))) and other.borrows:
+                if other := self.found.get(first.get(turn, 0)):
                     self.loans[match.passage].append((other.passage, share * other.shortness))
         for passage in passages[:_LEAD_TO_ACTIONS] if self._acts else ():
             if passage in new and passage in self.found:
@@ -141,7 +128,7 @@ class Candidates:
         for one in candidates:
             if one.start:
                 self.loans[one.passage - 1].append((one.passage, _TO_NEXT_PASSAGE))
-            if one.request and one.borrows:
+            if one.request:
                 self.loans[first[one.request]].append((one.passage, _FROM_REQUEST))
 
     def _add_actions_near(self, match: Candidate) -> None:

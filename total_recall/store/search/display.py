@@ -39,6 +39,10 @@ def quoted(document: Document, line: str) -> str:
     return as_outside(line) if document.origin == "external" else line
 
 
+def without_links(text: str) -> str:
+    return re.sub(_LOCAL_LINK, r"\1", text)
+
+
 def show_hits(
     workspace: Workspace, hits: Sequence[Hit], *, strong: Style = str, faint: Style = str
 ) -> str:
@@ -148,7 +152,7 @@ def excerpt(
 
 def snippet(text: str, terms: Collection[str], width: int = WIDTH) -> tuple[str, tuple[Span, ...]]:
     """One line of about `width` characters, and where the terms stand in it."""
-    line = one_line(re.sub(_LOCAL_LINK, r"\1", text))
+    line = one_line(without_links(text))
     matches = _matches(line, terms)
     start, end = _window(line, matches, width)
     opening = "… " if start else ""
@@ -201,3 +205,12 @@ def _joined(spans: list[Span]) -> list[Span]:
         else:
             joined.append((first, last))
     return joined
+
+
+def in_short(message: Document | None, characters: int) -> str:
+    if message is None:
+        return ""
+    text = re.sub(
+        r"(?m)^#+ |\*\*|^\|?[ :|-]{5,}$", "", without_links(message.text[: 4 * characters])
+    )
+    return quoted(message, shorten(one_line(text), characters))

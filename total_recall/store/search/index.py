@@ -223,3 +223,24 @@ def turns_beside(db: sqlite3.Connection, number: int, steps: Collection[int]) ->
     columns = ", ".join(map(turn_beside, steps)) or "NULL"
     numbers = db.execute(f"SELECT {columns} FROM documents WHERE number = ?", [number]).fetchone()
     return list(select(db, among("number", numbers)).values())
+
+
+def exchange_around(db: sqlite3.Connection, number: int) -> tuple[Document | None, Document | None]:
+    """The request that a message follows, and the last that the agent said to it."""
+    query = f"""SELECT {turn_beside(-1, only_requests=True)}, {LAST_TURN}
+        FROM {WITH_NEXT_REQUEST} WHERE documents.number = ?"""
+    numbers = db.execute(query, [number]).fetchone()
+    found = select(db, among("number", numbers))
+    request, last = map(found.get, numbers)
+    return request, last if last and last.type == "assistant" else None
+
+
+# An agent talks while it works. Its answer is the last turn before the next request.
+WITH_NEXT_REQUEST = f"""documents LEFT JOIN documents AS following
+    ON following.number = {turn_beside(1, only_requests=True)}"""
+LAST_TURN = f"""CASE WHEN following.number THEN {turn_beside(-1, row="following")} ELSE (
+    SELECT number FROM documents AS other INDEXED BY by_turn
+    WHERE {IS_TURN} AND (session, host, project)
+        = (documents.session, documents.host, documents.project)
+    ORDER BY time DESC, line DESC LIMIT 1
+) END"""

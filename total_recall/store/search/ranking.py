@@ -99,7 +99,7 @@ def _with_sessions(match: Scores, found: dict[int, Candidate]) -> Scores:
     return {
         number: match.get(number, 0)
         + _SESSION_SHARE * sessions.get(candidate.conversation, 0)
-        + _EXCHANGE_SHARE * exchanges.get(candidate.exchange, 0) * candidate.borrows
+        + _EXCHANGE_SHARE * exchanges.get(candidate.exchange, 0)
         for number, candidate in found.items()
     }
 

@@ -16,7 +16,7 @@ from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import find_fault
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import as_folder
-from total_recall.interfaces.cli.command import FOLDER, Purpose, command, envelope
+from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command, envelope
 from total_recall.ops.recall import Recaller, filters_for, find_related, with_related
 from total_recall.store.document import KINDS, MODES, Filters, Mode
 from total_recall.store.search.display import show_hits, within_budget
@@ -46,6 +46,7 @@ from total_recall.store.search.display import show_hits, within_budget
 @click.option("--since", metavar="WHEN", help='From a day, a time, or words like "last week".')
 @click.option("--until", metavar="WHEN", help="Up to and including it.")
 @click.option("--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Print no more.")
+@click.option("--file", metavar="PATH", type=PATH, help="The sessions that changed it, and why.")
 @click.option("--batch", is_flag=True, help="Answer each line of stdin with a line of JSON.")
 def recall_command(
     workspace: Workspace,
@@ -54,19 +55,26 @@ def recall_command(
     mode: Mode | None,
     budget: int | None,
     batch: bool,
+    file: str | None,
     project: str,
     all_projects: bool,
     **chosen: Any,
 ) -> Report:
     """Search everything that was said, noted or learned."""
-    if batch == bool(words):
-        raise BadUsage("give either a query, or --batch with one query on each line of stdin")
+    if batch + bool(words) + bool(file) != 1:
+        raise BadUsage(
+            "give either a query, --file, or --batch with one query on each line of stdin"
+        )
     _heed_options_among(workspace, words)
     # Starting numpy's threads takes longer than the one product that they would share.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     recaller, own = Recaller(workspace), None if all_projects else workspace.project_at(project)
     filters = filters_for(workspace, own, **chosen)
 
+    if file:
+        from total_recall.ops.sessions import file_history
+
+        return file_history(workspace, file, as_folder(project), filters, limit or 10)
     strong, faint = partial(click.style, bold=True), partial(click.style, dim=True)
 
     def recall(query: str) -> Report:
@@ -176,3 +184,46 @@ def context_command(
     if not report.text:
         click.echo(f"Nothing is known that fits {tokens} tokens and holds in {folder}.", err=True)
     return report
+
+
+@command("list", Purpose.RECALL)
+@click.option("--limit", metavar="N", type=click.IntRange(min=1), default=10, help="Default: 10.")
+@click.option(
+    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
+)
+@click.option("--all-projects", is_flag=True, help="Not only this project's.")
+@click.option("--host", metavar="NAME", default="", help="Only with this agent.")
+@click.option("--branch", metavar="NAME", default="", help="Only on this branch.")
+@click.option("--since", metavar="WHEN", help='From a day, a time, or words like "last week".')
+@click.option("--until", metavar="WHEN", help="Up to and including it.")
+def _list_sessions(
+    workspace: Workspace, limit: int, project: str, all_projects: bool, branch: str, **chosen: Any
+) -> Report:
+    """List sessions, the newest first. `sessions` alone does this too."""
+    from total_recall.ops.sessions import list_sessions
+
+    own = None if all_projects else workspace.project_at(project)
+    return list_sessions(workspace, filters_for(workspace, own, **chosen), limit, branch)
+
+
+@command("show", Purpose.RECALL)
+@click.argument("id")
+def _show_session(workspace: Workspace, id: str) -> Report:
+    """Print a session, what it was told, and the command that resumes it."""
+    from total_recall.ops.sessions import show_session
+
+    return show_session(workspace, id)
+
+
+class _Sessions(Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_named = {*self.commands, "--help", "-h"}.intersection(args) or ctx.resilient_parsing
+        return super().parse_args(ctx, args if is_named else ["list", *args])
+
+
+sessions_command = _Sessions(
+    "sessions",
+    Purpose.RECALL,
+    commands=[_list_sessions, _show_session],
+    help="List past sessions, or show one.",
+)

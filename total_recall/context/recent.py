@@ -1,0 +1,69 @@
+"""Where work stopped: the last session in some detail, and a line for each of a few before it."""
+
+import sqlite3
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from itertools import chain, islice
+
+from total_recall.core.text.display import one_line, shorten
+from total_recall.store.digests import Digest, Key, digest_of, latest_sessions
+from total_recall.store.document import Document
+from total_recall.store.search.conditions import Condition, sql_text
+from total_recall.store.search.display import in_short, short_session
+
+_EARLIER = 4
+# So many are looked through for one on the same branch, or one that got an answer.
+_LOOKED_AT = 20
+# Work on these comes and goes between branches, so there the latest session matters most.
+_TRUNKS = ("", "main", "master", "develop", "trunk")
+_NAMED = 6
+
+
+def recent_digests(
+    db: sqlite3.Connection, project: str, branch: str, unread: Sequence[Document]
+) -> list[Digest]:
+    """The one to take up first, and then the newest first."""
+    here = Condition("project = ?", [sql_text(project)])
+    times = dict(islice(latest_sessions(db, here), _LOOKED_AT))
+    times |= {Key.of(one): one.time or 0 for one in unread if one.project == project}
+    digests = (digest_of(db, key, unread) for key in sorted(times, key=lambda key: -times[key]))
+    found = (digest for digest in digests if digest and (digest.has_answer or digest.asked))
+    latest = list(islice(found, 1 + _EARLIER))
+    if branch not in _TRUNKS:
+        same = next((one for one in chain(latest, found) if one.branch == branch), None)
+        latest = list(dict.fromkeys(filter(None, [same, *latest])))
+    first = next((one for one in latest if one.has_answer), None)
+    return list(dict.fromkeys(filter(None, [first, *latest])))[: 1 + _EARLIER]
+
+
+def in_detail(digest: Digest, zone: tzinfo) -> list[str]:
+    first, *last = [in_short(request, 200) for request in digest.asked] or [""]
+    outcome = zip(digest.outcome, (700, 250), strict=False)
+    facts = {
+        "Ended": " Then: ".join(in_short(reply, size) for reply, size in outcome),
+        "Open": _listed(digest.open_items),
+        "Last asked": "".join(last),
+        "Commits": _listed(digest.commits[::-1][:3]),
+        "Pull requests": _listed(digest.pull_requests[::-1][:2]),
+        "Changed": _listed(digest.files),
+    }
+    head = f"- {label(digest, zone)}. Asked: {first}" if first else f"- {label(digest, zone)}"
+    return [head, *(f"  {name}: {text}" for name, text in facts.items() if text)]
+
+
+def in_brief(digest: Digest, zone: tzinfo) -> str:
+    asked = shorten(one_line(digest.title), 80) or in_short(next(iter(digest.asked), None), 100)
+    ended = in_short(next(iter(digest.outcome), None), 160)
+    return f"- {label(digest, zone)}: {' → '.join(filter(None, [asked, ended]))}"
+
+
+def label(digest: Digest, zone: tzinfo) -> str:
+    ended = datetime.fromtimestamp(digest.ended, zone)
+    branch = digest.branch and f" on {digest.branch}"
+    session = short_session(digest.key.session)
+    return one_line(f"{ended:%Y-%m-%d %H:%M}, {digest.key.host}{branch} (session {session})")
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = [f"and {len(items) - _NAMED:,} more"] if items[_NAMED:] else []
+    return "; ".join([*(shorten(one_line(item), 120) for item in items[:_NAMED]), *more])
