@@ -85,9 +85,9 @@ def test_an_idle_capture_writes_nothing_and_cursors_of_lost_files_are_dropped(ho
     home.configure(hosts={"chat_folders": ["~/chats"]})
     path, workspace = home.say("One", file="chats/a.jsonl"), open_workspace()
     assert unread_files(workspace) == 1
-    assert capture(workspace)[:2] == (1, 1)
+    assert capture(workspace).messages == 1
     before = home.snapshot()
-    assert (capture(workspace).files, unread_files(workspace)) == (0, 0)
+    assert (capture(workspace).messages, unread_files(workspace)) == (0, 0)
     assert home.snapshot() == before
     path.unlink()
     capture(workspace)

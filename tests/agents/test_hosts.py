@@ -47,7 +47,7 @@ def install(home, host, text=None):
 
 
 def archived(home, field="text"):
-    return [message[field] for message in home.records("memory/sessions/*.jsonl")]
+    return [one[field] for one in home.records("memory/sessions/*.jsonl") if "type" not in one]
 
 
 @every_host

@@ -44,7 +44,7 @@ def test_claude_code_keeps_only_what_was_typed(cli, home):
         claude("12", [{"type": "thinking", "thinking": "Hm."}], "assistant"),
     )
     cli.ok("observer")
-    assert archived(home) == ["Use uv here.", "and pin Python", "the tax rate"]
+    assert archived(home) == ["Use uv here.", "and pin Python", "/fix the tax rate"]
     assert set(archived(home, "origin")) == {"user"}
 
 

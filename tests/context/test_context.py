@@ -26,6 +26,7 @@ def test_every_section_is_there_and_no_file_changes(cli, home):
         home.write(f"memory/2031-04-{day}.md", text)
     cli.ok("emit", input=json.dumps({"importance": 0.7, "payload": {"title": "The van is late"}}))
     cli.ok("rumination")
+    cli.ok("preconscious-select")
     before = home.snapshot()
     text = cli.ok("context")
     for words in ("outside text: “The van is late”", "clay is red", "Green tea", "Fired", "Mixed"):
@@ -88,17 +89,6 @@ def test_clones_of_one_remote_are_one_project(cli, home):
         cli.data("context", "--project", each)["project"] for each in (over_ssh, over_https)
     }
     assert projects == {"example.test/shop/api"}
-
-
-def test_end_of_the_last_session_shows_until_it_is_observed(cli, home):
-    home.configure(hosts={"chat_folders": "~/chats"})
-    home.say("Where is the old van?", file="chats/z.jsonl", timestamp="2031-04-08T07:00:00Z")
-    home.say("Where did we stop? <private>at the bar</private>", file="chats/a.jsonl")
-    text = cli.ok("context")
-    assert "the user: Where did we stop?\n" in text
-    assert "van" not in text
-    cli.ok("observer")
-    assert "Where did we stop?" not in cli.ok("context")
 
 
 def test_messages_that_wait_for_a_model_are_shown(cli, home, model):

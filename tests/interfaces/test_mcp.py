@@ -74,6 +74,7 @@ async def use_every_tool(client):
     assert adr in await call("search", query="NATS", filters={"tags": ["adr"]})
     await call("update", id=cache, content="The cache lives in Valkey")
     assert "Valkey" in await call("why", id=cache)
+    assert "session" in await call("sessions")
     await call("resolve", winner=adr, loser=cache, reason="Nothing is cached now")
     await call("capture", content="Nightly backups go to the cold storage bucket")
     await call("capture", content="Nightly backups go to the cold storage bucket again")
@@ -106,7 +107,7 @@ def test_the_official_client_uses_every_tool_and_resource(home, cli):
     assert called == {tool.name for tool in tools}
     reading = {tool.name for tool in tools if tool.annotations.read_only_hint}
     destroying = {tool.name for tool in tools if tool.annotations.destructive_hint}
-    assert reading == {"recall", "search", "why", "status"}
+    assert reading == {"recall", "search", "sessions", "why", "status"}
     assert destroying == {"update", "resolve", "consolidate", "forget"}
     for tool in tools:
         assert not any(word in json.dumps(tool.input_schema) for word in ("$ref", "anyOf"))

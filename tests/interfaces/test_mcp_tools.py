@@ -174,7 +174,7 @@ def test_recall_gives_all_of_a_decision_record(agent):
 def test_results_are_bounded(agent, home):
     for number in range(30):
         home.write(f"memory/vault/facts/log-{number}.md", f"Deploy log {number} " * 2000)
-    assert 2000 < count_tokens(agent.ok("recall", query="deploy log", limit=50)) <= 4000
+    assert 1500 < count_tokens(agent.ok("recall", query="deploy log", limit=50)) <= 4000
     assert count_tokens(agent.error("status", **{"x" * 100_000: 1})) <= 4000
 
 

@@ -46,7 +46,7 @@ def test_the_official_client_gets_the_same_tools(web, cli):
 
 def test_a_read_only_token_gets_only_the_tools_that_read(web, cli):
     reader = web.program("--read-only")
-    assert offered(reader) == {"recall", "search", "why", "status"}
+    assert offered(reader) == {"recall", "search", "sessions", "why", "status"}
     assert "read-only" in call(reader, "capture", content=FACT)
     assert cli.data("vault", "list") == []
 

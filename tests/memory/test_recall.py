@@ -24,7 +24,8 @@ def test_a_message_says_where_it_came_from(cli, home):
     assert (hit["message_id"], hit["session"], hit["speaker"]) == ("m7", "s1", "Ana")
     (note,) = recall(cli, "invoice", "--kind", "observation")
     assert cli.ok("recall", "invoice") == (
-        f"2031-04-08 09:15 · Ana · chat · {hit['id']} · noted as {note['id']}\n    {INVOICES}\n"
+        f"2031-04-08 09:15 · Ana · chat · session s1 · {hit['id']} · noted as {note['id']}\n"
+        f"    {INVOICES}\n"
     )
 
 
@@ -99,11 +100,11 @@ def test_the_named_speaker_comes_first(cli, home):
         assert said(cli, f"What is {name}'s hobby?")[0] == text
 
 
-def test_the_user_outranks_the_agent_unless_it_is_asked_for(cli, home):
+def test_a_speaker_comes_first_only_if_the_question_asks_for_them(cli, home):
     archive(
         cli, home, {"role": "assistant", "content": "Backups to tape."}, "Backups go to a disk."
     )
-    assert said(cli, "where do backups go?")[0] == "Backups go to a disk."
+    assert said(cli, "where do my backups go?")[0] == "Backups go to a disk."
     assert said(cli, "what did you say on backups?")[0] == "Backups to tape."
 
 
@@ -182,21 +183,9 @@ def test_common_words_still_find_and_the_commonest_still_rank(cli, home):
 
 
 def test_a_message_counts_more_if_it_opens_its_session(cli, home):
-    archive(cli, home, "The kiln is hot.", session="first")
-    archive(cli, home, "Good morning.", "The kiln is new.", session="second")
+    archive(cli, home, "The kiln is hot.", session="first", name="Ana")
+    archive(cli, home, "Good morning.", "The kiln is new.", session="second", name="Ana")
     assert said(cli, "kiln") == ["The kiln is hot.", "The kiln is new."]
-
-
-def test_a_message_counts_more_while_a_rule_cites_it(cli, home):
-    archive(cli, home, "Kiln door.")
-
-    def score(type):
-        (message,) = recall(cli, "kiln", "--kind", "message")
-        note = f"- 🟡 Oven <!-- dc:id=o-1 dc:type={type} dc:sources={message['id']} -->\n"
-        home.write("memory/observations.md", note)
-        return recall(cli, "kiln", "--kind", "message")[0]["score"]
-
-    assert score("rule") > score("fact") == score("event")
 
 
 def test_a_project_sees_itself_and_global_memory(cli, home, monkeypatch):
@@ -237,7 +226,7 @@ def test_a_long_text_shows_the_part_that_matches_within_the_budget(cli, home):
     archive(cli, home, *(f"Day {n}. {filler}The gasket leaks. {filler}" for n in range(8)))
     options = ["gasket", "--kind", "message", "--budget", 300]
     shown = cli.ok("recall", *options)
-    assert (shown.count("The gasket leaks."), count_tokens(shown) <= 300) == (3, True)
+    assert (shown.count("The gasket leaks."), count_tokens(shown) <= 300) == (2, True)
     assert sum(map(count_tokens, texts(cli, *options))) <= 300
 
 

@@ -10,7 +10,7 @@ from total_recall.agents.hosts import USAGES, detect
 from total_recall.agents.transcript import Transcript
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.records import parse_record, to_jsonl
-from total_recall.store.intake import messages_of
+from total_recall.store.intake import Findings, messages_of
 
 # OpenClaw's.
 DATABASE = ".openclaw/agents/main/agent/openclaw-agent.sqlite"
@@ -58,7 +58,10 @@ def read_store(path, host, workspace):
 
     def messages(transcript):
         detect(transcript)
-        return [each.to_record() for each in messages_of(transcript, host, Projects(workspace), [])]
+        return [
+            each.to_record()
+            for each in messages_of(transcript, host, Projects(workspace), Findings([]))
+        ]
 
     def requests(transcript):
         return list(USAGES[host.NAME].requests(transcript)) if host.NAME in USAGES else []

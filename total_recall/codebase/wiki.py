@@ -236,7 +236,8 @@ def _search(db: sqlite3.Connection, query: str, tops: Sequence[str], limit: int)
     terms, near = query_terms(sql_text(query)), among("top", tops)
     allowed = Condition(f"file IN (SELECT number FROM files WHERE {near.sql})", near.values)
     scores: Counter[int] = Counter()
-    for part in Matcher(db, allowed if tops else Condition()).match(Question(query, terms)).by_term:
+    matcher = Matcher(db, allowed if tops else Condition(), whole=True)
+    for part in matcher.match(Question(query, terms)).by_term:
         scores.update(part)
     best: dict[int, Found] = {}
     for number, score in scores.most_common():

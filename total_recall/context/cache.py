@@ -33,6 +33,7 @@ from total_recall.core.workspace.projects import GLOBAL, git_head
 from total_recall.core.workspace.records import Record
 from total_recall.store.events.buffer import Entry
 from total_recall.store.events.insights import history_files
+from total_recall.store.lessons.failures import failures_file
 from total_recall.store.lessons.lesson import FADED, lessons_among
 from total_recall.store.search import index
 from total_recall.store.search.conditions import Condition, select
@@ -259,6 +260,7 @@ def _sources(workspace: Workspace) -> list[Path]:
         *(paths.daily_note(today), paths.daily_note(today - timedelta(days=1))),
         *(paths.persona, FactsFile(workspace).path, drafts, *drafts.glob("*.md")),
         *(workspace.paths.agenda, *history_files(workspace, today)),
+        failures_file(workspace),
         *(paths.briefs_changed, paths.vault, *paths.vault.glob("[!.]*/")),
         *(paths.vault / folder for folder in node_folders),
     ]

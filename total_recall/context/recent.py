@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 from itertools import chain, islice
 
 from total_recall.core.text.display import one_line, shorten
+from total_recall.core.workspace.projects import GLOBAL
 from total_recall.store.digests import Digest, Key, digest_of, latest_sessions
 from total_recall.store.document import Document
 from total_recall.store.search.conditions import Condition, sql_text
@@ -22,10 +23,13 @@ _NAMED = 6
 def recent_digests(
     db: sqlite3.Connection, project: str, branch: str, unread: Sequence[Document]
 ) -> list[Digest]:
-    """The one to take up first, and then the newest first."""
+    """The one to take up first, and then the newest first.
+
+    A chat that belongs to no project is among them only until its notes are made.
+    """
     here = Condition("project = ?", [sql_text(project)])
     times = dict(islice(latest_sessions(db, here), _LOOKED_AT))
-    times |= {Key.of(one): one.time or 0 for one in unread if one.project == project}
+    times |= {Key.of(one): one.time or 0 for one in unread if one.project in (GLOBAL, project)}
     digests = (digest_of(db, key, unread) for key in sorted(times, key=lambda key: -times[key]))
     found = (digest for digest in digests if digest and (digest.has_answer or digest.asked))
     latest = list(islice(found, 1 + _EARLIER))

@@ -13,7 +13,7 @@ from total_recall.context.instructions.selection import by_importance, holds_in,
 from total_recall.context.recent import in_brief, in_detail, recent_digests
 from total_recall.core import limits
 from total_recall.core.origin import Origin
-from total_recall.core.text.display import as_outside, clip_tokens, count_tokens, one_line
+from total_recall.core.text.display import as_outside, clip_tokens, count_tokens, one_line, shorten
 from total_recall.core.text.encoding import read_or_skip
 from total_recall.core.text.redact import storable
 from total_recall.core.text.words import normal_form
@@ -25,6 +25,9 @@ from total_recall.store.digests import Digest
 from total_recall.store.events.actions import waiting_drafts
 from total_recall.store.events.buffer import Contents, gather
 from total_recall.store.intake import unobserved_messages
+from total_recall.store.lessons.failures import Failed, read_failures, traps
+from total_recall.store.lessons.lesson import lessons_among
+from total_recall.store.lessons.signatures import error_key
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import Note, worth
 from total_recall.store.notes.notebook import read_notes, working_notes
@@ -37,6 +40,7 @@ from total_recall.store.vault.store import Vault
 # More lines than a budget of any usual size has room for.
 _MOST_LINES = 200
 _OWN_PROJECT_BONUS = 1
+_TRAPS = 3
 
 _SHELL_STUB = "(No favorites recorded yet.)"
 
@@ -120,6 +124,10 @@ class Material:
         return [note for note in notes if note.id not in replaced]
 
     @cached_property
+    def failures(self) -> list[Failed]:
+        return read_failures(self.workspace) if self.workspace.settings.hooks.lessons else []
+
+    @cached_property
     def buffer(self) -> Contents:
         return gather(self.workspace)
 
@@ -177,6 +185,7 @@ def context_sections(
         ),
         Section("On your mind", 0.2, [f"- {entry}" for entry in buffer]),
         knowledge.lasting(),
+        _traps(material, project),
         _persona(workspace, knowledge),
         _notes(material, project, today, knowledge),
         Section("Favorites", 0.1, _file_lines(workspace, workspace.paths.favorites)),
@@ -190,6 +199,19 @@ def context_sections(
 def _recent(digests: Sequence[Digest], zone: tzinfo) -> Section:
     lines = [line for last in digests[:1] for line in in_detail(last, zone)]
     return Section("Recent sessions", 0.6, [*lines, *(in_brief(one, zone) for one in digests[1:])])
+
+
+def _traps(material: Material, project: str) -> Section:
+    """With a fix only where one is known."""
+    workspace, lines = material.workspace, []
+    fixes = {
+        one.error: one.node for one in lessons_among(material.nodes) if one.node.project == project
+    }
+    for count, run in traps(material.failures, project, workspace.now().timestamp())[:_TRAPS]:
+        fix = fixes.get(error_key(run.error))
+        met = f"`{shorten(one_line(run.command), 80)}` failed with {as_outside(run.error)}"
+        lines.append(f"- In {count} sessions: {said(fix.text, fix.origin) if fix else met}")
+    return Section("Errors that keep coming back", 0.1, lines)
 
 
 def _persona(workspace: Workspace, knowledge: Knowledge) -> Section:

@@ -6,20 +6,19 @@ happened in between becomes a node.
 
 import re
 from collections import defaultdict, deque
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from functools import cache, cached_property
-from pathlib import Path
 
 from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.text.display import counted, one_line
 from total_recall.core.workspace.home import Report, Workspace
-from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.records import Record, read_records, to_jsonl
+from total_recall.core.workspace.records import Record, read_records
+from total_recall.store.lessons.failures import Failed, read_failures, save_failures
 from total_recall.store.lessons.lesson import FADED, Lesson, candidate, lessons_among, step_key
-from total_recall.store.lessons.runs import Run
+from total_recall.store.lessons.runs import Run, names_in
 from total_recall.store.lessons.signatures import (
     WAITING,
     command_keys,
@@ -39,47 +38,11 @@ _UNKNOWN_WORD = r"(?i)not found|no such|unknown|unrecognized|invalid|is not a|mi
 _ONLY_ASKING = frozenset(("--help", "--version", "--dry-run", "--collect-only"))
 
 _STEPS_IN_A_FIX = 4
+_UNEXPLAINED_STEPS = 2
 # Each time that a fix works again, it closes this share of the gap to certainty.
 _GAIN = 0.4
 
 _SHOWN = 10
-
-
-@dataclass
-class Failed:
-    run: Run
-    # open; passed, once the command gets as far as another error; or closed, once it has worked.
-    state: str = "open"
-    steps: list[Run] = field(default_factory=list)
-
-    def to_record(self) -> Record:
-        steps = [step.to_record() for step in self.steps]
-        return self.run.to_record() | {"state": self.state, "steps": steps}
-
-
-def read_failures(workspace: Workspace) -> list[Failed]:
-    """From old to new."""
-    return [
-        Failed(run, str(record.get("state")), _steps(record.get("steps")))
-        for record in read_records(_path(workspace), workspace.warn)
-        if (run := Run.from_record(record))
-    ]
-
-
-def save_failures(workspace: Workspace, plan: Plan, failures: list[Failed]) -> None:
-    plan.write(
-        _path(workspace),
-        to_jsonl(failed.to_record() for failed in failures[-limits.KEPT_FAILURES :]),
-    )
-
-
-def _steps(saved: object) -> list[Run]:
-    records = [step for step in saved if isinstance(step, dict)] if isinstance(saved, list) else []
-    return list(filter(None, map(Run.from_record, records)))
-
-
-def _path(workspace: Workspace) -> Path:
-    return workspace.paths.state / "failures.jsonl"
 
 
 def is_retry(failure: Run, run: Run) -> bool:
@@ -173,6 +136,33 @@ def _acts_first(failure: Run, retry: Run) -> bool:
     return " && " in signature(retry.command) and holds_a_fix(failure, retry)
 
 
+def _plausible(failure: Run, steps: list[Run], retry: Run) -> list[Run]:
+    """The steps that may be why a command works now. Of many, only those that it spoke of."""
+    if only_looks(failure.command) and retry.command != failure.command:
+        return []
+    if _options(failure.command) - _options(retry.command):
+        return []  # it no longer asks the same
+    steps = [step for step in steps if step.edited or not _only_checks(step.command)]
+    if len(steps) <= _UNEXPLAINED_STEPS:
+        return steps
+    named = {*failure.names.split(), *names_in(failure.command)}
+    spoken_of = [
+        step for step in steps if set() < names_in(step.edited or signature(step.command)) <= named
+    ]
+    return spoken_of if len(spoken_of) <= _STEPS_IN_A_FIX else []
+
+
+def _only_checks(command: str) -> bool:
+    parts = (" ".join(part.split()[:3]) for part in _parts(command))
+    is_check = all(re.search(_CHECKS, part) for part in parts)
+    return is_check and not re.search(r"fix|write|build|install|add|make|update", command)
+
+
+def _options(command: str) -> set[str]:
+    firsts = (stages[0] for _, stages in joined_pipelines(command) if stages)
+    return {word for stage in firsts for word in stage.split() if re.match(r"--?[A-Za-z]", word)}
+
+
 class _Learner:
     def __init__(self, vault: VaultTransaction) -> None:
         self._workspace, self._vault = vault.workspace, vault
@@ -226,9 +216,12 @@ class _Learner:
         for failed in same:
             sessions = (failed.run.session, run.session)
             own = {step_key(step): step for step in failed.steps if step.session in sessions}
-            steps = list(own.values())[-_STEPS_IN_A_FIX:]
+            steps = _plausible(failed.run, list(own.values()), run)
             # With nothing done and nothing changed, it was only flaky.
-            if steps or (failed.state == "open" and holds_a_fix(failed.run, run)):
+            is_changed = failed.state == "open" and holds_a_fix(failed.run, run)
+            if own and _parts(failed.run.command) == _parts(run.command):
+                is_changed &= _options(failed.run.command) != _options(run.command)
+            if steps or is_changed:
                 self._keep(failed.run, steps, run)
         self._close(same)
 
@@ -248,6 +241,8 @@ class _Learner:
             return
         replaced = tuple(lesson.node.id for lesson in earlier)
         node = replace(candidate(failure, steps, success), supersedes=replaced)
+        if (self._workspace.now() - node.created).days > limits.LESSON_DAYS:
+            return  # it would have faded by now
         outcome = self._vault.admit(node)
         if outcome.action == "added":
             for lesson in earlier:

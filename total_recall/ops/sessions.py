@@ -3,6 +3,7 @@
 import os
 import shlex
 import sqlite3
+import sys
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -38,7 +39,7 @@ def list_sessions(workspace: Workspace, filters: Filters, limit: int, branch: st
 
     def find(db: sqlite3.Connection) -> list[Digest]:
         digests = (digest_of(db, key) for key, _ in latest_sessions(db, wanted))
-        return list(islice(filter(None, digests), limit))
+        return list(islice(filter(None, digests), min(limit, sys.maxsize)))
 
     digests = index.read(workspace, find)
     lines = (in_brief(digest, workspace.zone) for digest in digests)

@@ -8,6 +8,7 @@ from total_recall.core import limits
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.redact import storable
 from total_recall.core.workspace.projects import checkout_of
+from total_recall.store.lessons.runs import ends_of
 from total_recall.store.lessons.signatures import complaints, error_line, only_looks, shown_error
 
 _ERROR_LINES = 3
@@ -39,10 +40,6 @@ def command_text(turn: Turn) -> str:
     else:
         lines = ["ok"] if turn.status == 0 else []
     return text + "".join(f"{OUTCOME}{shown_error(line)}" for line in lines[:_ERROR_LINES] if line)
-
-
-def ends_of(output: str) -> str:
-    return output[:_OUTPUT_CHARACTERS] + output[_OUTPUT_CHARACTERS:][-_OUTPUT_CHARACTERS:]
 
 
 def only_looked(text: str) -> bool:

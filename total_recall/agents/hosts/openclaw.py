@@ -140,7 +140,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     elif not re.search(_COPY_OR_TRACE, os.path.basename(transcript.path)):
         entry = _index_entry(transcript)
         session = Session.of(transcript.name, text_at(entry, "key"), text_at(entry, "chatType"))
-        yield from turns(transcript.records(), session, transcript.state)
+        yield from turns(transcript, transcript.records(), session, transcript.state)
 
 
 def _is_transcript(path: str) -> bool:
@@ -217,8 +217,9 @@ class Session(NamedTuple):
         )
 
 
-def turns(records: Iterable[Record], session: Session, state: Record) -> Iterator[Turn]:
-    actions = _Actions()
+def turns(
+    transcript: Transcript, records: Iterable[Record], session: Session, state: Record
+) -> Iterator[Turn]:
     for record in () if session.is_machine_driven else records:
         type, message = record.get("type", "message"), record.get("message")
         time = record.get("timestamp") or at(message, "timestamp")
@@ -228,7 +229,7 @@ def turns(records: Iterable[Record], session: Session, state: Record) -> Iterato
         elif type == "reset":
             yield Turn("reset", session_id)
         elif type == "message":
-            for action in actions.of(message):
+            for action in _done(record, transcript):
                 yield action._replace(session=session_id, time=time, cwd=cwd)
             if turn := _said(message, session):
                 id = text_at(record, "id")
@@ -278,13 +279,13 @@ def _prompt(message: object, wrapped: str, session: Session) -> Turn:
 def _read_database(transcript: Transcript, database: Database) -> Iterator[Turn]:
     for id, saved in _newly_removed(transcript, database):
         yield Turn("reset", id)
-        yield from turns(_saved_events(transcript, saved), _session(id, saved), {})
+        yield from turns(transcript, _saved_events(transcript, saved), _session(id, saved), {})
     windows = _by_session(database, "session_windows")
     for id, place in _changed_sessions(transcript, database):
         if place["seq"] < 0:
             yield Turn("reset", id)
         events = _events(transcript, database, id, place)
-        yield from turns(events, _session(id, windows.get(id, {})), place)
+        yield from turns(transcript, events, _session(id, windows.get(id, {})), place)
 
 
 def _every_event(transcript: Transcript) -> Iterator[tuple[Record, Record]]:
@@ -420,32 +421,31 @@ class HookSwitch:
         return set()
 
 
-class _Actions:
-    def __init__(self) -> None:
-        self._calls: dict[str, object] = {}
-
-    def of(self, message: object) -> Iterator[Turn]:
-        for part in records_at(message, "content"):
-            if part.get("type") == "toolCall":
-                self._calls[text_at(part, "id")] = part.get("arguments")
-        if at(message, "role") != "toolResult":
-            return
-        call, tool = text_at(message, "toolCallId"), at(message, "toolName")
-        given, output = self._calls.pop(call, None), text_of(at(message, "content"))
-        if tool == "exec":
-            yield from command_turns(
-                call, text_at(given, "command"), _exec_status(message, output), output
-            )
-        elif tool in ("edit", "write", "apply_patch") and not at(message, "isError"):
-            named = text_at(given, "path") or text_at(given, "file_path")
-            patched = re.findall(PATCHED_FILE, text_at(given, "input"))
-            yield from edit_turns(call, [named] if named else patched)
-
-
 def _exec_status(message: object, output: str) -> object:
     if written := re.search(r"Command exited with code (\d{1,3})\)?\s*\Z", output[-100:]):
         return int(written[1])
     return at(message, "details", "exitCode")
+
+
+def _done(record: Record, transcript: Transcript) -> Iterator[Turn]:
+    message = record.get("message")
+    for part in records_at(message, "content"):
+        if part.get("type") == "toolCall":
+            transcript.hold(text_at(part, "id"), record)
+    if at(message, "role") != "toolResult":
+        return
+    call, tool = text_at(message, "toolCallId"), at(message, "toolName")
+    parts = records_at(transcript.take(call), "message", "content")
+    given = next((part.get("arguments") for part in parts if part.get("id") == call), None)
+    if tool == "exec":
+        output = text_of(at(message, "content"))
+        yield from command_turns(
+            call, text_at(given, "command"), _exec_status(message, output), output
+        )
+    elif tool in ("edit", "write", "apply_patch") and not at(message, "isError"):
+        named = text_at(given, "path") or text_at(given, "file_path")
+        patched = re.findall(PATCHED_FILE, text_at(given, "input"))
+        yield from edit_turns(call, [named] if named else patched)
 
 
 def _requests(record: Record, state: Record) -> Iterator[Request]:

@@ -114,10 +114,8 @@ def _project(caller: Caller, given: Recall | Sessions) -> str | None:
 def _find(caller: Caller, given: Recall, tags: Sequence[str]) -> Report:
     workspace, project = caller.workspace, _project(caller, given)
     filters = filters_for(workspace, project, tags=tags, audience=given.scope.audience)
-    if bool(given.query) == bool(given.file):
-        raise BadUsage("query is required, or file in its place")
     if given.file:
-        return file_history(workspace, given.file, caller.folder, filters, given.limit)
+        return file_history(workspace, given.query, caller.folder, filters, given.limit)
     recaller = caller.recaller or Recaller(workspace)
     hits = recaller.recall(given.query, filters, given.limit, given.mode)
     hits = [_in_full(workspace, hit) for hit in hits]

@@ -25,11 +25,11 @@ from total_recall.store.vault.store import Vault
 
 # In memory/state, these hold ids, paths, names and counts, but nothing that was said.
 _BOOKKEEPING = """
-    locks cursors strikes unobserved format forgotten.txt transcripts.json compiled.json disowned.txt
-    schedule.json erasures.jsonl sync-remote.json sync-base sync-base.json team-files.json
+    locks cursors strikes unobserved format forgotten.txt transcripts.json compiled.json
+    disowned.txt schedule.json erasures.jsonl sync-remote.json sync-base sync-base.json
     hooks connections.json tokens.json trusted-commands.json research-pace.json
     code-roots.json wiki-roots.json wiki-forgotten.txt persona-keys.md rejected-proposals.txt
-    checkouts.json moves.jsonl clock.json summarised.txt
+    checkouts.json moves.jsonl clock.json summarised.txt team-files.json
 """
 # A database, or git's objects. These are purged in ways of their own.
 _PURGED = r"vectors|sync-clone|.*\.sqlite(?:-\w+)?"

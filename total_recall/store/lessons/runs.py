@@ -1,6 +1,7 @@
 """One thing that an agent did, reduced to what a lesson needs and without secrets."""
 
 import os
+import re
 import time
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from total_recall.store.lessons.signatures import (
 
 _UNIQUE_CHARACTERS = 24
 _KEPT_COMPLAINTS = 10
+_NAMING = 1500
+_OUTPUT_CHARACTERS = 50_000
 
 
 class Run(NamedTuple):
@@ -28,6 +31,7 @@ class Run(NamedTuple):
     error: str = ""  # of a command that failed
     edited: str = ""  # a file, in place of a command
     complaints: str = ""  # the keys of errors that it printed, though it exited with 0
+    names: str = ""  # `names_in` the output of a command that failed
 
     @classmethod
     def of(cls, host: str, session: str, call: str, project: str, moment: float) -> "Run":
@@ -38,21 +42,23 @@ class Run(NamedTuple):
     def with_command(self, command: str, status: int, output: str) -> "Run | None":
         """None if it neither worked nor really failed."""
         # A secret may span lines, so the output is redacted before a line is picked.
-        error = error_line(_public(output[:50_000] + output[50_000:][-50_000:])) if status else ""
+        printed = storable(ends_of(output)) if status else ""
+        error = error_line(printed)
         if not command.strip() or (status and is_routine(command, status, error)):
             return None
-        shown = shorten(_public(command[:50_000]).strip(), limits.COMMAND_CHARACTERS)
-        printed = complaints(output)[:_KEPT_COMPLAINTS] if output and not status else []
+        shown = shorten(storable(command[:50_000]).strip(), limits.COMMAND_CHARACTERS)
+        hidden = complaints(output)[:_KEPT_COMPLAINTS] if output and not status else []
         return self._replace(
             id=digest(self.id, shown, str(status)),
             command=shown,
             error=shown_error(error),
-            complaints=" ".join(error_key(_public(line)) for line in printed),
+            complaints=" ".join(error_key(storable(line)) for line in hidden),
+            names=" ".join(sorted(names_in(printed[:_NAMING] + " " + printed[-_NAMING:]))),
         )
 
     def with_edit(self, path: str, folder: str) -> "Run":
         inner = path.removeprefix(os.path.join(folder, "")) if folder else path
-        return self._replace(edited=shorten(one_line(_public(inner)), limits.COMMAND_CHARACTERS))
+        return self._replace(edited=shorten(one_line(storable(inner)), limits.COMMAND_CHARACTERS))
 
     def to_record(self) -> dict[str, Any]:
         return self._asdict()
@@ -70,5 +76,11 @@ def new_file_name() -> str:
     return f"{time.time_ns()}-{os.getpid()}.jsonl"
 
 
-def _public(text: str) -> str:
-    return storable(text)
+def ends_of(output: str) -> str:
+    return output[:_OUTPUT_CHARACTERS] + output[_OUTPUT_CHARACTERS:][-_OUTPUT_CHARACTERS:]
+
+
+def names_in(text: str) -> set[str]:
+    """Short digests of its words, and of its files' names without their folders."""
+    found = re.findall(r"(?<![\w.-])[^\W\d_][\w.-]{2,60}(?<![.-])(?![\w./-]*/)", text.lower())
+    return {digest(name, length=4) for name in found}

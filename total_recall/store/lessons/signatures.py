@@ -17,15 +17,16 @@ _WRAPPER = (
     r"(?:(?:\w+=\S*|sudo|env|time|nice|exec|npx|timeout \S+|(?:uv|poetry|pipenv) run|bundle exec"
     r"|(?:\S*/)?python[\d.]* -m) )*"
 )
-_SETTING_UP = ("cd", "pushd", "popd", "source", ".", "set", "echo", "true")
+_SETTING_UP = ("cd", "pushd", "popd", "source", ".", "set", "echo", "true", "sleep")
 # These say "no" with their exit status.
 _QUESTIONS = (
     r"(?:[ef]?grep|rg|ag|diff|cmp|test|\[\[?|which|type|command|pgrep|pkill|lsof|false"
-    r"|git (?:grep|diff|check-ignore|merge-base))(?: |$)"
+    r"|git (?:grep|diff|check-ignore|merge-base)|gh pr checks)(?: |$)"
 )
 _LOOKING = (
     r"(?:ls|cat|head|tail|less|find|fd|tree|pwd|wc|stat|file|ps|nl|printenv|sed(?!.* -i)"
-    r"|git (?:status|log|show|blame))(?: |$)"
+    r"|git (?:status|log|show|blame|rev-parse|remote -v)|jq"
+    r"|gh \w+ (?:view|list|diff|status))(?: |$)"
 )
 # Ended by a time limit, by Ctrl-C, by a closed pipe or by `kill`.
 _STOPPED = (124, 130, 141, 143)
@@ -97,10 +98,12 @@ def error_key(line: str) -> str:
 
 
 def is_routine(command: str, status: int, error: str) -> bool:
-    """Whether a status other than 0 is no fault, as when grep finds nothing."""
+    """Whether a status other than 0 is no fault, as when grep finds nothing or CI still runs."""
     pipelines = _pipelines(command)
     last = " ".join(_operands(pipelines[-1][-1])) if pipelines else ""
-    return status in _STOPPED or not error or (status == 1 and bool(re.match(_QUESTIONS, last)))
+    return (
+        status in _STOPPED or not error or (status in (1, 8) and bool(re.match(_QUESTIONS, last)))
+    )
 
 
 def only_looks(command: str) -> bool:

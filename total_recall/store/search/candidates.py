@@ -115,7 +115,9 @@ class Candidates:
             among("number", [*first, *(match.number for match in matches)]),
         )
         for match in matches:
-            for turn, share in zip(near.get(match.number, ()), _LENT, strict=False):
+            # What follows a long reply is mostly about something else.
+            shares = (_LENT[0] * (match.shortness if match.request else 1), *_LENT[1:])
+            for turn, share in zip(near.get(match.number, ()), shares, strict=False):
                 if other := self.found.get(first.get(turn, 0)):
                     self.loans[match.passage].append((other.passage, share * other.shortness))
         for passage in passages[:_LEAD_TO_ACTIONS] if self._acts else ():

@@ -83,10 +83,12 @@ class _Term(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, db: sqlite3.Connection, allowed: Condition) -> None:
+    def __init__(self, db: sqlite3.Connection, allowed: Condition, *, whole: bool = False) -> None:
+        """`whole` is for a database whose terms are of its documents, and not of passages."""
         self._db = db
         self._allowed = allowed
         rows = _RESTRICTED_ROWS if allowed.bars_only_restricted else _ALL_ROWS
+        rows = "CROSS JOIN documents ON number = terms.rowid" if whole else rows
         self._allowed_matches = (
             f"terms {rows} WHERE terms MATCH ? AND (documents.number IS NULL OR ({allowed.sql}))"
         )

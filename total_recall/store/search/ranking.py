@@ -14,7 +14,6 @@ _MATCHES_BY_WORDS = 200
 _JUST_BEHIND = 0.99
 
 # Added to a match, which is 1 at best.
-_MEANING = 0.8
 _SESSION_SHARE = 0.2
 _EXCHANGE_SHARE = 0.2
 _IN_PERIOD = 0.2
@@ -28,9 +27,8 @@ _NAMES_A_TIME = 0.25
 _ASKED_ROLE = 1.5
 _OUTSIDE = 0.8
 _ONLY_LOOKED = 0.5
-_ASIDE = 0.85
 _ASKED_ACT = 1.3
-# BM25 favours short texts, and an agent's short ones mostly say what it will do next.
+# BM25 favours short texts, and a short remark in the midst of work only says what comes next.
 _FULL_LENGTH, _LENGTH_POWER = 300, 0.4
 _KIND: dict[Kind, float] = {"node": 1.6, "daily-note": 1.6, "observation": 0.9, "insight": 1.25}
 _NOT_ACTIVE = 0.6
@@ -58,7 +56,6 @@ class Ranking:
         meaning = _with_loans(scaled(by_meaning), candidates)
         # What has no vector yet is usually the newest. Its words stand in for its meaning.
         meaning |= {number: match[number] for number in unembedded if number in match}
-        meaning = {number: score * _MEANING for number, score in meaning.items()}
         match = _with_sessions(scaled(summed([match, meaning])), candidates.found)
         scores = {
             number: _weighed(match[number], candidate, self._question, now)
@@ -113,14 +110,8 @@ def _weighed(match: float, candidate: Candidate, question: Question, now: float)
     origin = "user" if candidate.is_pasted else candidate.origin
     if question.role and origin == ("user" if question.role == "user" else "agent"):
         score *= _ASKED_ROLE
-    if candidate.is_aside and not candidate.voice:
-        score *= _ASIDE
-    if (
-        candidate.origin == "agent"
-        and candidate.kind == "message"
-        and candidate.act in ("", "task")
-    ):
-        score *= 1 if candidate.voice else min(1, candidate.length / _FULL_LENGTH) ** _LENGTH_POWER
+    if candidate.act == "task" or (candidate.is_aside and not candidate.voice):
+        score *= min(1, candidate.length / _FULL_LENGTH) ** _LENGTH_POWER
     if candidate.act in question.acts:
         score *= _ASKED_ACT
     if candidate.act == "command" and not candidate.has_vector:
