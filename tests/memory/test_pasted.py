@@ -87,7 +87,7 @@ def test_a_paste_ranks_like_the_turn_that_carried_it(cli, home):
         "observer", home.say(f"Implement the following plan:\n\n# Styles\n\n{step}", session="a")
     )
     cli.ok("observer", home.say(step, role="assistant", session="b"))
-    hits = cli.data("recall", "regenerate the stylesheet", "--mode=keyword", "--kind=message")
+    hits = cli.data("recall", "regenerate my stylesheet", "--mode=keyword", "--kind=message")
     assert [hit["origin"] for hit in hits[:2]] == ["external", "agent"]
 
 

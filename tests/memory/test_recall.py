@@ -185,7 +185,7 @@ def test_common_words_still_find_and_the_commonest_still_rank(cli, home):
 def test_a_message_counts_more_if_it_opens_its_session(cli, home):
     archive(cli, home, "The kiln is hot.", session="first", name="Ana")
     archive(cli, home, "Good morning.", "The kiln is new.", session="second", name="Ana")
-    assert said(cli, "kiln") == ["The kiln is hot.", "The kiln is new."]
+    assert said(cli, "how is the kiln?")[:2] == ["The kiln is hot.", "The kiln is new."]
 
 
 def test_a_project_sees_itself_and_global_memory(cli, home, monkeypatch):

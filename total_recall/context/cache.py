@@ -225,6 +225,7 @@ def _head(workspace: Workspace) -> Record:
         "root": str(workspace.root),
         "state": str(paths.state),
         "logs": str(paths.logs),
+        "told": str(paths.told),
         "index": str(workspace.paths.database("index")),
         "user_name": settings.profile.primary_user_name,
         "budget": settings.context.budget_tokens,

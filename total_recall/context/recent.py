@@ -6,6 +6,8 @@ from datetime import datetime, tzinfo
 from itertools import chain, islice
 
 from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.encoding import read_leniently
+from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.store.digests import Digest, Key, digest_of, latest_sessions
 from total_recall.store.document import Document
@@ -40,11 +42,12 @@ def recent_digests(
     return list(dict.fromkeys(filter(None, [first, *latest])))[: 1 + _EARLIER]
 
 
-def in_detail(digest: Digest, zone: tzinfo) -> list[str]:
+def in_detail(digest: Digest, workspace: Workspace) -> list[str]:
+    zone, worded = workspace.zone, one_line(read_leniently(digest.wording_file(workspace)))
     first, *last = [in_short(request, 200) for request in digest.asked] or [""]
     outcome = zip(digest.outcome, (700, 250), strict=False)
     facts = {
-        "Ended": " Then: ".join(in_short(reply, size) for reply, size in outcome),
+        "Ended": worded or " Then: ".join(in_short(reply, size) for reply, size in outcome),
         "Open": _listed(digest.open_items),
         "Last asked": "".join(last),
         "Commits": _listed(digest.commits[::-1][:3]),
@@ -55,9 +58,10 @@ def in_detail(digest: Digest, zone: tzinfo) -> list[str]:
     return [head, *(f"  {name}: {text}" for name, text in facts.items() if text)]
 
 
-def in_brief(digest: Digest, zone: tzinfo) -> str:
+def in_brief(digest: Digest, workspace: Workspace) -> str:
+    zone, worded = workspace.zone, one_line(read_leniently(digest.wording_file(workspace)))
     asked = shorten(one_line(digest.title), 80) or in_short(next(iter(digest.asked), None), 100)
-    ended = in_short(next(iter(digest.outcome), None), 160)
+    ended = shorten(worded, 160) or in_short(next(iter(digest.outcome), None), 160)
     return f"- {label(digest, zone)}: {' → '.join(filter(None, [asked, ended]))}"
 
 

@@ -3,7 +3,7 @@
 import heapq
 import json
 from collections.abc import Collection, Sequence
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -180,9 +180,7 @@ def context_sections(
     return [
         knowledge.handoff(),
         knowledge.rules(),
-        _recent(
-            material.digests(project, branch_at(str(folder)) if folder else ""), workspace.zone
-        ),
+        _recent(material.digests(project, branch_at(str(folder)) if folder else ""), workspace),
         Section("On your mind", 0.2, [f"- {entry}" for entry in buffer]),
         knowledge.lasting(),
         _traps(material, project),
@@ -196,9 +194,11 @@ def context_sections(
     ]
 
 
-def _recent(digests: Sequence[Digest], zone: tzinfo) -> Section:
-    lines = [line for last in digests[:1] for line in in_detail(last, zone)]
-    return Section("Recent sessions", 0.6, [*lines, *(in_brief(one, zone) for one in digests[1:])])
+def _recent(digests: Sequence[Digest], workspace: Workspace) -> Section:
+    lines = [line for last in digests[:1] for line in in_detail(last, workspace)]
+    return Section(
+        "Recent sessions", 0.6, [*lines, *(in_brief(one, workspace) for one in digests[1:])]
+    )
 
 
 def _traps(material: Material, project: str) -> Section:

@@ -69,7 +69,7 @@ def purge_traces(workspace: Workspace) -> None:
     if not workspace.dry_run and _reminder(workspace).exists():
         # A brief holds clipped copies, which no search for the words would find.
         with locked(workspace.paths.lock("prepare")):
-            for folder in (workspace.paths.briefs, f"{workspace.paths.briefs}-told"):
+            for folder in (workspace.paths.briefs, workspace.paths.told, workspace.paths.digests):
                 shutil.rmtree(folder, ignore_errors=True)
         purge_wiki(workspace)
         plan = Plan()
@@ -198,7 +198,7 @@ def has_changed_memory(workspace: Workspace) -> bool:
     """Whether what was committed may change what an agent is told."""
     paths, committed = workspace.paths, workspace.committed
     told = {paths.buffer, paths.persona, paths.checkouts, workspace.settings_file, paths.dotenv}
-    folders = {paths.rumination, paths.briefs}
+    folders = {paths.rumination, paths.briefs, paths.digests}
     is_told = any(path in told or not folders.isdisjoint(path.parents) for path in committed)
     return is_told or _is_indexed(workspace, committed)
 

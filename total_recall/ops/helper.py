@@ -108,7 +108,7 @@ class Helper:
             logs = [f"{path}-wal"] if path.endswith(DATABASES) else []
             self._watched |= {name: (version_of(name), task) for name in (path, *logs)}
         capture_now(workspace, [Path(path) for path in paths if os.path.isfile(path)])
-        drop_old_sessions(self._root, str(workspace.paths.briefs))
+        drop_old_sessions(self._root, str(workspace.paths.told))
 
 
 def main(root: str) -> None:

@@ -42,7 +42,7 @@ def list_sessions(workspace: Workspace, filters: Filters, limit: int, branch: st
         return list(islice(filter(None, digests), min(limit, sys.maxsize)))
 
     digests = index.read(workspace, find)
-    lines = (in_brief(digest, workspace.zone) for digest in digests)
+    lines = (in_brief(digest, workspace) for digest in digests)
     return Report("\n".join(lines) or "No session found.", list(map(_record, digests)))
 
 
@@ -66,11 +66,11 @@ def show_session(
     resume = RESUMES[host].format(shlex.quote(session)) if host in RESUMES else None
     told = [
         {"timestamp": stamp(datetime.fromtimestamp(one["time"], UTC)), "text": one["text"]}
-        for one in read_records(Path(told_file(str(workspace.paths.briefs), host, session)))
+        for one in read_records(Path(told_file(str(workspace.paths.told), host, session)))
         if with_told
     ]
     blocks = [
-        "\n".join(in_detail(digest, workspace.zone)),
+        "\n".join(in_detail(digest, workspace)),
         resume and f"Resume it with: {resume}",
         "\n".join(["Conversation", *(_line(workspace, message) for message in messages)]),
         *(f"Told at {one['timestamp']}\n{indent(_unwrapped(one['text']), '  ')}" for one in told),

@@ -1,16 +1,19 @@
 """What a session was about and how it ended, worked out from the index whenever it is wanted.
 
-Nothing is stored, so a digest is as current as the archive, and holds nothing that was forgotten.
+So a digest is as current as the archive. Only a model's wording of its end is stored.
 """
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.origin import PASTE_NAME
+from total_recall.core.text.display import digest
 from total_recall.core.text.sentences import sentences
 from total_recall.core.text.words import content_words
+from total_recall.core.workspace.home import Workspace
 from total_recall.store.database import IS_TURN
 from total_recall.store.document import Document
 from total_recall.store.search.conditions import Condition, among, select
@@ -18,6 +21,7 @@ from total_recall.store.search.conditions import Condition, among, select
 # A shorter reply is mostly "Committed." or "Done.", and the one before it says what was.
 _LONG_REPLY = 250
 _REPLIES_BACK = 4
+_ASKED_CHARACTERS, _ANSWER_CHARACTERS = 600, 5000
 _FIRST_RECORDS, _LAST_RECORDS = 20, 400
 # A task that was left open so many requests ago has been given up.
 _TASKS_LAST = 5
@@ -96,6 +100,16 @@ class Digest:
         elif last and last.text.rstrip("*_ \n").endswith(("?", "？")):
             items += sentences(last.text[-400:])[-1:]
         return items
+
+    def ending(self) -> str:
+        """What a model is given to word."""
+        asked = (f"Asked: {one.text[:_ASKED_CHARACTERS]}" for one in self.asked)
+        said = (f"Answer: {one.text[:_ANSWER_CHARACTERS]}" for one in self.outcome)
+        return "\n\n".join([*asked, *said, *(f"Open: {item}" for item in self.open_items)])
+
+    def wording_file(self, workspace: Workspace) -> Path:
+        """Named after what was worded, so that it never stands for anything else."""
+        return workspace.paths.digests / f"{digest(self.ending(), length=24)}.txt"
 
     def _texts(self, act: str) -> list[str]:
         return list(dict.fromkeys(one.text for one in self._messages if one.act == act))

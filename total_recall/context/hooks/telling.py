@@ -74,8 +74,8 @@ class Session:
         (self.marks.add if is_set else self.marks.discard)(name)
 
 
-def drop_old_sessions(root: str, briefs: str) -> None:
-    for folder in (_folder(root), os.path.dirname(told_file(briefs, "", ""))):
+def drop_old_sessions(root: str, told: str) -> None:
+    for folder in (_folder(root), told):
         for path in (f"{folder}/{name}" for name in files.names_in(folder)):
             if time.time() - os.path.getmtime(path) > limits.SESSION_KEPT_SECONDS:
                 files.remove(path)
@@ -85,9 +85,9 @@ def _folder(root: str) -> str:
     return f"{root}/memory/state/hooks/sessions"
 
 
-def told_file(briefs: str, host: str, session: str) -> str:
-    """What a session was told, word for word. `forget` removes these along with the briefs."""
-    return f"{briefs}-told/{files.checksum(f'{host} {session}')}.jsonl"
+def told_file(folder: str, host: str, session: str) -> str:
+    """What a session was told, word for word."""
+    return f"{folder}/{files.checksum(f'{host} {session}')}.jsonl"
 
 
 def draft_interrupt(text: str, project: str) -> tuple[str, dict[str, str]]:
@@ -178,8 +178,8 @@ class Telling:
         self._interrupts.deliver(self._interrupting.shown(), self._session.marks)
         for section in self._sections:
             self._session.marks.update(map(self._mark, section.shown()))
-        if text and self._event.session and self._event.name != TRIAL:
-            path = told_file(self._head["briefs"], self._event.host, self._event.session)
+        if text and self._event.session and "told" in self._head and self._event.name != TRIAL:
+            path = told_file(self._head["told"], self._event.host, self._event.session)
             # Such a host is told everything again on each turn.
             with open(
                 path, "ab" if self._event.remembers else "wb", opener=files.open_private

@@ -95,6 +95,9 @@ class Layout:
         self.format = self.state / "format"
         # What hooks read, and a file that changes whenever that is outdated.
         self.briefs = self.derived / "hooks"
+        # Like the briefs, these hold words of memory in other forms, so `forget` removes them all.
+        self.told = self.derived / "told"
+        self.digests = self.derived / "digests"
         self.briefs_changed = self.derived / "hooks.changed"
         # The ids of messages whose notes are still to be withdrawn.
         self.disowned = self.state / "disowned.txt"

@@ -88,10 +88,8 @@ class Scoped(Arguments):
 
 
 class Recall(Scoped):
-    query: Text = Field(default="", description="A question or a few words.")
-    file: Text = Field(
-        default="", description="In place of a query: who changed this path, and why."
-    )
+    query: Words = Field(description="A question or a few words.")
+    file: bool = Field(default=False, description="The query is a path: what changed it, and why.")
     mode: Mode | None = None
     limit: int = Field(default=10, ge=1, le=50)
     session_key: Range = "project"

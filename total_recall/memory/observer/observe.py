@@ -99,6 +99,10 @@ def observe(
         return Report(text, data | {"estimate": estimate._asdict()}, captured.errors)
     taker.work(between_batches)
     waiting = backlog.size - taker.observed
+    if routes and not (waiting or workspace.dry_run):
+        from total_recall.memory.observer.digests import word_endings
+
+        taker.errors += word_endings(workspace)
     data |= {
         "observed": taker.observed,
         "notes": taker.notes,
