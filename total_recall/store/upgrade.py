@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from total_recall.core.text.keywords import keys_in
+from total_recall.core.text.terms import stems_in
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.store.messages import PASTE_ENDING, Archive, Message
@@ -25,12 +25,12 @@ class Upgrade:
         self._lost_words: set[str] = set()
         for message in messages if self._forgotten else ():
             if message.id in self._forgotten:
-                self._lost_words |= keys_in(message.text)
+                self._lost_words |= stems_in(message.text)
         self._ids: set[str] = set()
         self._prompts: dict[str, Message] = {}
         for message in archive.between(*_ALWAYS):
             self._ids.add(message.id)
-            self._lost_words -= keys_in(message.text) if self._lost_words else set()
+            self._lost_words -= stems_in(message.text) if self._lost_words else set()
             if message.role == "user":
                 self._prompts[message.id] = message
         self._corrected: list[Message] = []
@@ -68,7 +68,7 @@ class Upgrade:
         self._corrected, self._pastes, self._disowned, self._kept_out = [], [], [], []
 
     def _is_lost(self, message: Message) -> bool:
-        return bool(self._lost_words) and not self._lost_words.isdisjoint(keys_in(message.text))
+        return bool(self._lost_words) and not self._lost_words.isdisjoint(stems_in(message.text))
 
     def _correct(self, message: Message, earlier: str | None) -> None:
         if (stored := self._prompts.pop(message.id, None)) is None:
