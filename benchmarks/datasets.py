@@ -57,15 +57,15 @@ class Conversation:
 
 
 def locomo() -> list[Conversation]:
-    files = _data_files("locomo/*.json")
+    files = data_files("locomo/*.json")
     return [_locomo_conversation(sample) for path in files for sample in _read(path)]
 
 
 def beam() -> list[Conversation]:
-    return [_beam_conversation(path.parent) for path in _data_files("beam/*/chat.json")]
+    return [_beam_conversation(path.parent) for path in data_files("beam/*/chat.json")]
 
 
-def _data_files(pattern: str) -> list[Path]:
+def data_files(pattern: str) -> list[Path]:
     folder = os.environ.get("TOTAL_RECALL_DATA")
     files = sorted(Path(folder).glob(pattern)) if folder else []
     if not files:

@@ -17,6 +17,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.datasets import data_files
 from benchmarks.harness import Scratch, scratch
 from benchmarks.models import use_models
 
@@ -32,7 +33,7 @@ class Transcript(NamedTuple):
 
 
 def main() -> None:
-    folders = sorted(Path(os.environ["TOTAL_RECALL_DATA"]).glob("sessions/*/labels.json"))
+    folders = data_files("sessions/*/labels.json")
     outcomes = defaultdict(list)
     for labels in folders:
         with scratch() as installation:

@@ -29,7 +29,7 @@ def as_first_release(home, session, texts):
         for one, text in zip(prompts, texts, strict=True)
     ]
     size = session.path.stat().st_size
-    cursor = f"{size}:{1933398000 * 10**9}: " + json.dumps({"cursor": [size, len(records), ""]})
+    cursor = f"{size}:{1933401600 * 10**9}: " + json.dumps({"cursor": [size, len(records), ""]})
     home.write("memory/state/transcripts.json", json.dumps({str(session.path): cursor}))
     return messages
 

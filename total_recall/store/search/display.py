@@ -17,8 +17,10 @@ Span = tuple[int, int]
 
 WIDTH = 280
 _REQUEST = 60
+_TRIED_FOR_REST = 5
 # Agents link a file's name to its whole path, of which the end says enough.
 _LOCAL_LINK = r"\[[^\[\]\n]{1,200}\]\(<?/[^()\n]*?((?:[^/()\n]+/){0,2}[^/()\n>]+)>?\)"
+_MARKUP = r"(?m)^#{2,6} |^\|?[ :|-]{3,}$|^```\w*$|(?<!\S)\*\*([^*\n]{1,200})(?<=\S)\*\*(?![\w/])"
 _LEAD = 60
 _MOST_MATCHES = 300
 
@@ -37,10 +39,6 @@ def short_session(session: str) -> str:
 
 def quoted(document: Document, line: str) -> str:
     return as_outside(line) if document.origin == "external" else line
-
-
-def without_links(text: str) -> str:
-    return re.sub(_LOCAL_LINK, r"\1", text)
 
 
 def show_hits(
@@ -67,8 +65,7 @@ def show_hits(
         title = title if lines else heading(workspace, document)
         lines.append(faint(title + (f" · noted as {', '.join(notes)}" if notes else "")))
         if request and latest.get(place) != request.id:
-            asked = shorten(one_line(request.text[: 4 * _REQUEST]).lstrip("# "), _REQUEST)
-            lines.append(faint(f"{_INDENT}Re: {quoted(request, asked)}"))
+            lines.append(faint(f"{_INDENT}Re: {in_short(request, _REQUEST)}"))
         latest[place] = (request or document).id
         lines.append(f"{_INDENT}{quoted(document, _highlighted(hit, strong))}")
     doubt = ["Nothing matches well. These come closest."] if hits and hits[0].is_weak else []
@@ -77,9 +74,15 @@ def show_hits(
 
 def within_budget(workspace: Workspace, hits: Sequence[Hit], tokens: int) -> list[Hit]:
     """The best results that fit when shown, each with its text cut to its snippet."""
-    sizes = range(1, len(hits) + 1)
-    count = bisect(sizes, tokens, key=lambda size: count_tokens(show_hits(workspace, hits[:size])))
-    return [hit._replace(document=hit.document._replace(text=hit.snippet)) for hit in hits[:count]]
+
+    def cost(chosen: Sequence[Hit]) -> int:
+        return count_tokens(f"{show_hits(workspace, chosen)}\n")
+
+    count = bisect(range(1, len(hits) + 1), tokens, key=lambda size: cost(hits[:size]))
+    kept = list(hits[:count])
+    for hit in hits[count + 1 : count + _TRIED_FOR_REST]:
+        kept += [hit] if cost([*kept, hit]) <= tokens else []
+    return [hit._replace(document=hit.document._replace(text=hit.snippet)) for hit in kept]
 
 
 def _repeated(note: Document, messages: dict[str, Hit]) -> Hit | None:
@@ -152,7 +155,7 @@ def excerpt(
 
 def snippet(text: str, terms: Collection[str], width: int = WIDTH) -> tuple[str, tuple[Span, ...]]:
     """One line of about `width` characters, and where the terms stand in it."""
-    line = one_line(without_links(text))
+    line = one_line(plain(text))
     matches = _matches(line, terms)
     start, end = _window(line, matches, width)
     opening = "… " if start else ""
@@ -210,7 +213,11 @@ def _joined(spans: list[Span]) -> list[Span]:
 def in_short(message: Document | None, characters: int) -> str:
     if message is None:
         return ""
-    text = re.sub(
-        r"(?m)^#+ |\*\*|^\|?[ :|-]{5,}$", "", without_links(message.text[: 4 * characters])
+    return quoted(
+        message, shorten(one_line(plain(message.text[: 4 * characters])).lstrip("# "), characters)
     )
-    return quoted(message, shorten(one_line(text), characters))
+
+
+def plain(text: str) -> str:
+    """Without the Markdown that takes room in one line and says nothing there."""
+    return re.sub(_MARKUP, r"\1", re.sub(_LOCAL_LINK, r"\1", text))
