@@ -10,7 +10,6 @@ import shlex
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 from urllib.parse import urlsplit
@@ -168,8 +167,7 @@ class Part(Protocol):
         """What the part starts, as it is written now."""
 
 
-@dataclass(frozen=True)
-class Server:
+class Server(NamedTuple):
     """Our entry among a host's MCP servers. Keys that the user adds to it outlast a repair."""
 
     host: str
@@ -224,8 +222,7 @@ class Server:
         return Editor(self.path, text, Trace()).document.get((*self.table, PROGRAM))
 
 
-@dataclass(frozen=True)
-class OwnFile:
+class OwnFile(NamedTuple):
     """A whole file, made from one in config/connect/. Without our mark it is the user's."""
 
     label: str
@@ -282,14 +279,13 @@ class Found(NamedTuple):
         return self.group is self.hook or len(self.group["hooks"]) == 1
 
 
-@dataclass(frozen=True)
-class CommandHooks:
+class CommandHooks(NamedTuple):
     """Our hook among a host's others, on each event that it needs."""
 
     host: str
     path: Path
     # The timeout of the events that do not get the usual one.
-    seconds: Mapping[str, int] = field(default_factory=dict)
+    seconds: Mapping[str, int] = {}
     units_per_second: int = 1
     # Whether hooks stand directly under an event, in a file with a version, and not in groups.
     is_flat: bool = False

@@ -117,7 +117,12 @@ class Briefs:
         ]
         lessons.sort(key=lambda one: (one.confidence(now), one.node.updated), reverse=True)
         return [
-            {"command": one.command, "family": one.family, "error": one.error}
+            {
+                "command": one.command,
+                "family": one.family,
+                "error": one.error,
+                "program": one.program,
+            }
             | {"line": f"- {said(one.node.text, one.node.origin, _LESSON_TOKENS)}"}
             for one in lessons[: limits.PREPARED_LESSONS]
         ]

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from total_recall.agents.changes import Changes, Outcome, report
 from total_recall.agents.hosts import WIRINGS
@@ -67,7 +66,7 @@ def connect_remotely(workspace: Workspace, hosts: Sequence[str], brain: Brain) -
             for part in WIRINGS[host](workspace).parts:
                 if isinstance(part, Server):
                     notes[host], told = brain.notes(part.path), brain.for_file(part.path)
-                    changes.add(host, replace(part, brain=told), launcher, secret=bool(told.token))
+                    changes.add(host, part._replace(brain=told), launcher, secret=bool(told.token))
                 elif part.label == "skill":
                     changes.add(host, part, launcher)
         changes.commit()

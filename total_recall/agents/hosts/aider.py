@@ -7,9 +7,9 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from total_recall.agents.editor import Trace
 from total_recall.agents.folders import subfolders
@@ -92,8 +92,7 @@ def _lines(body: str) -> Iterator[tuple[Kind, str]]:
             yield "assistant", line
 
 
-@dataclass(frozen=True)
-class ReadLine:
+class ReadLine(NamedTuple):
     path: Path
     rules: Path
     label: str = "rules"

@@ -5,15 +5,14 @@ In the database a chat is a "composer", and each of its messages a "bubble".
 
 import os
 import re
-import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from total_recall.agents.database import Database, open_database
 from total_recall.agents.folders import editor_folder, entries, files_below, subfolders
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import VARIABLE, CommandHooks, Remote, Server, Wiring, skill_in
@@ -31,6 +30,9 @@ from total_recall.agents.turns import (
 from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, parse_record, read_json
+
+if TYPE_CHECKING:
+    from total_recall.agents.database import Database
 
 NAME = "cursor"
 
@@ -141,7 +143,7 @@ def _folder_named(parent: str, slug: str) -> str:
     return ""
 
 
-def _read_database(transcript: Transcript, database: Database) -> Iterator[Turn]:
+def _read_database(transcript: Transcript, database: "Database") -> Iterator[Turn]:
     """Each chat that has changed, from its start."""
     if "cursorDiskKV" not in database.tables:
         return
@@ -160,7 +162,7 @@ def _read_database(transcript: Transcript, database: Database) -> Iterator[Turn]
         yield Turn("reset", id)
 
 
-def _changed_chats(database: Database, state: Record) -> list[str]:
+def _changed_chats(database: "Database", state: Record) -> list[str]:
     """The editor replaces a row to change it, which gives it a new rowid."""
     last = database.rows("SELECT max(rowid) AS last FROM cursorDiskKV")[0]["last"] or 0
     since = state.get("rowid", 0) if state.get("rowid", 0) <= last else 0
@@ -170,7 +172,7 @@ def _changed_chats(database: Database, state: Record) -> list[str]:
     return sorted({key[1] for key in keys if key[1:] and key[0] in ("composerData", "bubbleId")})
 
 
-def _turns(database: Database, id: str, chat: Record, cwd: str) -> Iterator[Turn]:
+def _turns(database: "Database", id: str, chat: Record, cwd: str) -> Iterator[Turn]:
     for bubble in records_at(chat, "conversation") or _bubbles(database, id, chat):
         role = _ROLES.get(text_at(bubble, "type"))
         if turn := _turn(role, text_at(bubble, "text"), id, cwd):
@@ -178,7 +180,7 @@ def _turns(database: Database, id: str, chat: Record, cwd: str) -> Iterator[Turn
             yield turn._replace(message_id=text_at(bubble, "bubbleId"), time=time)
 
 
-def _bubbles(database: Database, id: str, chat: Record) -> Iterator[Record]:
+def _bubbles(database: "Database", id: str, chat: Record) -> Iterator[Record]:
     headers = records_at(chat, "fullConversationHeadersOnly")
     keys = [f"bubbleId:{id}:{text_at(header, 'bubbleId')}" for header in headers]
     if not keys:
@@ -187,13 +189,17 @@ def _bubbles(database: Database, id: str, chat: Record) -> Iterator[Record]:
     return (_value(database, key) for key in keys)
 
 
-def _value(database: Database, key: str, table: str = "cursorDiskKV") -> Record:
+def _value(database: "Database", key: str, table: str = "cursorDiskKV") -> Record:
     rows = database.rows(f"SELECT CAST(value AS TEXT) AS value FROM {table} WHERE key = ?", key)
     return parse_record(text_at(rows[0], "value") if rows else "") or {}
 
 
 def _listed_folders(user_folder: Path) -> dict[str, str]:
     """Older versions tie a chat to its folder only by a list in that folder's own database."""
+    import sqlite3  # an idle run has no use for it
+
+    from total_recall.agents.database import open_database
+
     folders: dict[str, str] = {}
     for path in user_folder.glob("workspaceStorage/*/state.vscdb"):
         with suppress(OSError, ValueError, sqlite3.Error), open_database(str(path)) as database:

@@ -8,12 +8,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from total_recall.agents.database import Database
 from total_recall.agents.editor import Editor, Trace
 from total_recall.agents.folders import files_below, home_folder, subfolders
 from total_recall.agents.instructions import InstructionFile, Instructions
@@ -57,6 +55,9 @@ from total_recall.core.text.values import at
 from total_recall.core.workspace.files import version_of
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, RecordReader, parse_record, read_json
+
+if TYPE_CHECKING:
+    from total_recall.agents.database import Database
 
 NAME = "openclaw"
 
@@ -276,7 +277,7 @@ def _prompt(message: object, wrapped: str, session: Session) -> Turn:
     return Turn("user", session.id, envelope.text, name=name, origin="external")
 
 
-def _read_database(transcript: Transcript, database: Database) -> Iterator[Turn]:
+def _read_database(transcript: Transcript, database: "Database") -> Iterator[Turn]:
     for id, saved in _newly_removed(transcript, database):
         yield Turn("reset", id)
         yield from turns(transcript, _saved_events(transcript, saved), _session(id, saved), {})
@@ -300,7 +301,7 @@ def _every_event(transcript: Transcript) -> Iterator[tuple[Record, Record]]:
         yield from ((place, event) for event in _events(transcript, database, id, place))
 
 
-def _changed_sessions(transcript: Transcript, database: Database) -> Iterator[tuple[str, Record]]:
+def _changed_sessions(transcript: Transcript, database: "Database") -> Iterator[tuple[str, Record]]:
     """Each with the place to go on from, which is its start if it was rewritten."""
     places: dict[str, Record] = transcript.state.setdefault("places", {})
     rewrites = _by_session(database, "transcript_rewrite_watermarks")
@@ -321,7 +322,7 @@ def _changed_sessions(transcript: Transcript, database: Database) -> Iterator[tu
             yield id, places[key]
 
 
-def _by_session(database: Database, table: str) -> dict[str, Record]:
+def _by_session(database: "Database", table: str) -> dict[str, Record]:
     rows = database.rows(f"SELECT * FROM {table}") if table in database.tables else []
     return {text_at(row, "session_id"): row for row in rows}
 
@@ -332,7 +333,9 @@ def _session(id: str, window: Record) -> Session:
     return session._replace(is_machine_driven=True) if is_from_outside else session
 
 
-def _events(transcript: Transcript, database: Database, id: str, place: Record) -> Iterator[Record]:
+def _events(
+    transcript: Transcript, database: "Database", id: str, place: Record
+) -> Iterator[Record]:
     # Older schemas have no column for compressed events, hence the star.
     query = f"""
         SELECT * FROM transcript_events WHERE session_id = ? AND seq > ? AND {_IS_SOUND}
@@ -358,7 +361,7 @@ def _event(row: Record) -> Record:
     return record
 
 
-def _newly_removed(transcript: Transcript, database: Database) -> Iterator[tuple[str, Record]]:
+def _newly_removed(transcript: Transcript, database: "Database") -> Iterator[tuple[str, Record]]:
     if _ARCHIVES not in database.tables:
         return
     done = transcript.state.setdefault("removed", {})
@@ -388,8 +391,7 @@ def _saved_events(transcript: Transcript, saved: Record) -> Iterator[Record]:
         transcript.skipped.append(f"{name}: {error}")
 
 
-@dataclass(frozen=True)
-class HookSwitch:
+class HookSwitch(NamedTuple):
     path: Path
     label: str = "hooks"
 

@@ -35,6 +35,8 @@ class Tool:
         if self._event.moment == "after tool":
             error = error_key(error_line(self._output))
             return [one["line"] for one in known if one["error"] == error][: limits.OFFERED_LESSONS]
+        if not any(one.get("program", "") in self._command for one in known):
+            return []  # which spares parsing it
         command, family = command_keys(self._command)
         similar = [one for one in known if one["family"] == family]
         similar.sort(key=lambda one: one["command"] != command)

@@ -19,7 +19,8 @@ _GROUPS = {
     "scripts": "ambient-actions buffer-inject compile dream emergency-surface index observer "
     "preconscious-select reflector research rumination sensor-sweep sync",
     "setup": "connect demo disconnect doctor init run schedule status usage watch",
-    "recall": "ask context recall sessions why",
+    "recall": "ask recall sessions why",
+    "context": "context",
     "vault": "drop errors remember resolve review undo vault",
     "sharing": "export forget import projects",
     "ambient": "emit interrupt reminders",

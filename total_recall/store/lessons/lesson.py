@@ -1,5 +1,6 @@
 """A lesson is a node with a tag, and with keys by which its command and its error are known."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from total_recall.core.text.display import as_outside, digest, one_line, shorten
 from total_recall.core.text.values import strings
 from total_recall.store.lessons.runs import Run
-from total_recall.store.lessons.signatures import command_keys, error_key
+from total_recall.store.lessons.signatures import command_keys, error_key, signature
 from total_recall.store.vault.node import Node, freshness
 
 TAG = "lesson"
@@ -30,6 +31,12 @@ class Lesson(NamedTuple):
 
     def confidence(self, now: datetime) -> float:
         return self.node.confidence * freshness(self.node, now)
+
+    @property
+    def program(self) -> str:
+        """A word that each similar command has, or nothing if that is not known."""
+        whole = re.match(r"`(.*?)(?<!\.\.\.)` failed with", self.node.body)
+        return re.split(r"\W|N", signature(whole[1]).rpartition(" && ")[2])[0] if whole else ""
 
 
 def lessons_among(nodes: Iterable[Node]) -> list[Lesson]:

@@ -84,7 +84,8 @@ def replaced_by_wording(
 
 
 def _statements(document: Document) -> list[_Statement]:
-    if document.kind not in ("message", "observation") or len(document.text) > LONGEST_STATEMENT:
+    is_said = document.kind in ("message", "observation") and not document.act
+    if not is_said or len(document.text) > LONGEST_STATEMENT:
         return []
     texts = sentences(document.text) if document.kind == "message" else [document.text]
     return [

@@ -19,7 +19,6 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record, read_json
 from total_recall.store.events.insights import Insight
-from total_recall.store.vault.admission import VaultTransaction
 from total_recall.store.vault.node import UNDATED, Node
 
 _OURS = "ambient_actions"
@@ -154,6 +153,8 @@ def _marks(rows: list[Record]) -> list[str]:
 class FactNodes:
     def __init__(self, workspace: Workspace, plan: Plan) -> None:
         self._workspace = workspace
+        from total_recall.store.vault.admission import VaultTransaction  # not in an idle run
+
         self._transaction = VaultTransaction(workspace, plan)
 
     def admit(self, row: Record) -> bool:

@@ -5,12 +5,10 @@ import re
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
-from total_recall.agents.hosts import AGENTS
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import find_fault
@@ -156,34 +154,6 @@ def why_command(workspace: Workspace, id: str, turns: int) -> Report:
     from total_recall.ops.why import explain_memory
 
     return explain_memory(workspace, id, turns)
-
-
-@command("context", Purpose.RECALL)
-@click.option(
-    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
-)
-@click.option(
-    "--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Default: context.budget_tokens."
-)
-@click.option(
-    "--host",
-    type=click.Choice(list(AGENTS), case_sensitive=False),
-    help="Leave out the rules that this agent loads from its instruction files.",
-)
-def context_command(
-    workspace: Workspace, project: str, budget: int | None, host: str | None
-) -> Report:
-    """Print what an agent should know at the start of a session."""
-    from total_recall.context.session import build_context
-
-    folder = as_folder(project)
-    tokens = budget or workspace.settings.context.budget_tokens
-    report = build_context(
-        workspace, workspace.project_of(folder), tokens, host=host or "", folder=Path(folder)
-    )
-    if not report.text:
-        click.echo(f"Nothing is known that fits {tokens} tokens and holds in {folder}.", err=True)
-    return report
 
 
 @command("list", Purpose.RECALL)

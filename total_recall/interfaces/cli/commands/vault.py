@@ -10,8 +10,6 @@ from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import project_folder
 from total_recall.core.workspace.undo import undo
 from total_recall.interfaces.cli.command import FOLDER, Group, Purpose, command
-from total_recall.memory.lessons import report_errors
-from total_recall.memory.observer.observe import learn_from_commands
 from total_recall.ops.nodes import (
     check_vault,
     list_nodes,
@@ -20,7 +18,6 @@ from total_recall.ops.nodes import (
     show_node,
     verify_node,
 )
-from total_recall.ops.review import list_disputes, resolve
 from total_recall.store.vault.node import CATEGORIES, Node
 
 
@@ -137,6 +134,8 @@ def resolve_command(workspace: Workspace, keep: tuple[str, ...], supersede: str 
     With either option, the id that you give is the node that WINS. The other goes out of force, and
     its file stays.
     """
+    from total_recall.ops.review import list_disputes, resolve
+
     if keep and supersede:
         raise BadUsage("give either --keep or --supersede, with the id of the node that wins")
     if supersede:
@@ -184,5 +183,8 @@ def undo_command(workspace: Workspace) -> Report:
 @command("errors", Purpose.RECALL, writes=True)
 def errors_command(workspace: Workspace) -> Report:
     """Show the errors that your agents meet, and the fixes that worked."""
+    from total_recall.memory.lessons import report_errors
+    from total_recall.memory.observer.observe import learn_from_commands
+
     learn_from_commands(workspace)
     return report_errors(workspace)
