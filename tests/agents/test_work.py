@@ -130,7 +130,9 @@ def test_a_huge_result_and_unknown_records_cost_only_themselves(cli, home, sessi
 
 def test_actions_obey_privacy_exclusion_forget_and_export(cli, home, session, tmp_path):
     session.run("ssh kestrel.example uptime").run("make seed")
-    Session(home).ask("<private>the vault is at plover</private>").run("ssh plover")
+    Session(home).ask("<private>the vault is at plover</private>").run("ssh plover").ask(
+        "Go on."
+    ).ask("It is at the Plover.", isCompactSummary=True)
     Session(home, folder="client").ask("Go on.").run("make secret")
     home.configure(privacy={"exclude_projects": ["~/client"]})
     cli.ok("observer")
@@ -142,7 +144,7 @@ def test_actions_obey_privacy_exclusion_forget_and_export(cli, home, session, tm
     lines = (tmp_path / "other/memory/sessions/2031-04-08.jsonl").read_text().splitlines()
     commands = [one["text"] for one in map(json.loads, lines) if one.get("type") == "command"]
     assert "$ make seed\n→ ok" in commands
-    assert not [word for word in ("kestrel", "plover", "secret") if word in "".join(lines)]
+    assert not [word for word in ("kestrel", "plover", "secret") if word in "".join(lines).lower()]
 
 
 def test_codex_follows_a_command_to_its_end_and_knows_what_was_not_typed(cli, home):

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterator
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from total_recall.core.origin import Origin
+from total_recall.core.text.display import digest
 from total_recall.core.text.values import at
 from total_recall.core.workspace.records import Record
 
@@ -47,6 +49,7 @@ _OPENINGS = (
 )
 _SILENCES = ("NO_REPLY", "HEARTBEAT_OK", "ANNOUNCE_SKIP", "REPLY_SKIP")
 
+REWOUND_PROMPTS = 30
 _LAST_CHARACTERS = 20_000
 _COMMIT = r"(?m)^\[[^\s\]]{1,200}(?: \([\w-]+\)| HEAD)? ([\da-f]{7,40})\] (.{1,200})"
 _PULL_REQUEST = r"https://[\w.-]+/[\w./-]{3,200}?/pull/\d+"
@@ -151,6 +154,14 @@ def pull_request_turns(output: str) -> Iterator[Turn]:
 def task_turn(text: str, status: object) -> Turn:
     is_open = status not in ("completed", "cancelled", "deleted")
     return Turn("task", "", text and f"[{' ' if is_open else 'x'}] {text}")
+
+
+def note_time(times: dict[str, int], id: str, moment: datetime | None) -> None:
+    """Of the latest prompts, to which the user may rewind."""
+    if moment:
+        times[digest(id, length=8)] = int(moment.timestamp())
+    for old in list(times)[:-REWOUND_PROMPTS]:
+        del times[old]
 
 
 def answer_turns(call: str, question: str, answer: str) -> Iterator[Turn]:

@@ -36,7 +36,7 @@ class Intake:
 
     def __init__(self, workspace: Workspace, cursors: Cursors, named: Collection[str]) -> None:
         """`named` are the paths that the user typed."""
-        self.files = self.messages = self.actions = self.skipped_lines = 0
+        self.messages = self.actions = self.skipped_lines = 0
         self.errors: list[str] = []
         self.unsaved: list[Message] = []
         self._workspace = workspace
@@ -99,7 +99,6 @@ class Intake:
         except Failure as error:
             self.errors.append(f"{path}: {error}")
         else:
-            self.files += 1
             self._cursors.advance(path, version, transcript.state)
         if skipped := transcript.skipped:
             self.skipped_lines += len(skipped)

@@ -149,10 +149,11 @@ def messages_of(
                 rewind = Rewind(host.NAME, shown_session(turn.session), start, end)
                 findings.rewinds.append(rewind._replace(end=end.replace(microsecond=0)))
             continue
-        if turn.kind in _DONE:
-            # A command may hold what a private span said.
-            if not turn.text or any(map(session.get, (*STATE_KEYS, "own_call"))):
-                continue
+        # These may hold what a private span said, in forms that hiding its words would miss.
+        is_discreet = session.get("private") or "hidden_values" in session or "own_call" in session
+        if is_discreet and turn.kind in (*_DONE, "summary"):
+            continue
+        if turn.kind in _DONE and turn.text:
             if findings.runs is not None:
                 findings.runs += filter(None, [_run_of(workspace, host.NAME, turn, projects)])
             turn = _as_archived(turn, session)

@@ -14,6 +14,7 @@ from total_recall.agents.turns import (
     command_turns,
     edit_turns,
     key_of,
+    note_time,
     pull_request_turns,
     records_at,
     task_turn,
@@ -49,7 +50,6 @@ _REFUSAL = "The user doesn't want to proceed"
 _FEEDBACK = "the user said:\n"
 # What the host itself writes in the place of feedback.
 _NO_FEEDBACK = "The user wants to clarify"
-_REMEMBERED_PROMPTS = 30
 _TYPES_WITHOUT_SESSION = ("summary", "file-history-snapshot")
 _NOISE_FLAGS = (
     "isSidechain",
@@ -191,13 +191,10 @@ def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
 def _rewind(prompt: Record, state: Record) -> Iterator[Turn]:
     """A prompt that follows the same record as an earlier one has taken its place."""
     if parent := text_at(prompt, "parentUuid"):
-        times: dict[str, float] = state.setdefault("prompts", {})
-        if earlier := times.pop(key := digest(parent, length=8), None):
+        times: dict[str, int] = state.setdefault("prompts", {})
+        if earlier := times.get(digest(parent, length=8)):
             yield Turn("rewind", "", str(earlier))
-        if moment := parse_time(prompt.get("timestamp")):
-            times[key] = int(moment.timestamp())
-        for old in list(times)[:-_REMEMBERED_PROMPTS]:
-            del times[old]
+        note_time(times, parent, parse_time(prompt.get("timestamp")))
 
 
 def _done(result: Record, record: Record, transcript: Transcript) -> Iterator[Turn]:

@@ -21,6 +21,7 @@ from total_recall.agents.parts import (
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import (
     PATCHED_FILE,
+    REWOUND_PROMPTS,
     Kind,
     Turn,
     answer_turns,
@@ -78,7 +79,6 @@ _IMPORTED = "external-import-"
 _IMPORT_MARK = "<EXTERNAL SESSION IMPORTED>"
 # In a script that calls the tools, as newer models write.
 _SCRIPTED_COMMAND = r'\bcmd"?:\s*("(?:[^"\\]|\\.)*")'
-_REMEMBERED_PROMPTS = 30
 
 
 _COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
@@ -176,7 +176,7 @@ def _said(record: Record, state: Record) -> Iterator[Turn]:
         turn = Turn(said[0], "", said[1], shares_key=True, message_id=said[2])
         if turn.kind == "user" and (moment := parse_time(record.get("timestamp"))):
             times = [*state.get("prompts", []), int(moment.timestamp())]
-            state["prompts"] = times[-_REMEMBERED_PROMPTS:]
+            state["prompts"] = times[-REWOUND_PROMPTS:]
         yield _prompt(turn) if turn.kind == "user" else turn
 
 

@@ -17,6 +17,7 @@ from total_recall.agents.turns import (
     edit_turns,
     is_unique,
     key_of,
+    note_time,
     records_at,
     task_turn,
     text_at,
@@ -88,7 +89,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             if moment := parse_time(message.get("timestamp")):
                 state["latest"] = int(moment.timestamp())
                 if message.get("type") == "user":
-                    times[digest(text_at(message, "id"), length=8)] = state["latest"]
+                    note_time(times, text_at(message, "id"), moment)
             if turn := _turn(message, session, state):
                 yield turn
             for turn in chain(*map(_done, records_at(message, "toolCalls"))):

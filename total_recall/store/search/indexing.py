@@ -65,7 +65,8 @@ def _passages(document: Document) -> Iterator[tuple[int, str, int | None]]:
     """The start and the text of each, and the key of its vector if it is to have one."""
     text, act = document.text, document.act
     has_meaning = act not in _WITHOUT_MEANING and not (act == "command" and only_looked(text))
-    for place, (start, end) in enumerate(passages(text)):
+    # A command is short, and half of one is of no use.
+    for place, (start, end) in enumerate([(0, len(text))] if act == "command" else passages(text)):
         part, key = text[start:end], None
         if has_meaning and place < limits.EMBEDDED_PASSAGES:
             hashed = hashlib.blake2b(part.encode(errors="replace"), digest_size=8).digest()
