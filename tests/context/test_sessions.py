@@ -144,3 +144,10 @@ def test_of_many_steps_only_one_that_the_error_spoke_of_is_its_fix(cli, home, sh
     cli.ok("observer")
     (lesson,) = cli.data("errors")["lessons"]
     assert lesson["text"].endswith("It worked after editing site.toml.")
+
+
+def test_one_long_log_does_not_crowd_out_the_other_results(cli, home, shop):
+    log = "\n\n".join(f"Worker {n}: kiln kiln kiln timed out. {FILLER[:300]}" for n in range(400))
+    Session(home).ask("Look.").say(log).ask("And?").say(f"The kiln needs a fuse. {FILLER[:500]}")
+    cli.ok("observer")
+    assert "needs a fuse" in cli.ok("recall", "kiln", "--kind=message")

@@ -12,7 +12,6 @@ from total_recall.store.lessons.runs import ends_of
 from total_recall.store.lessons.signatures import complaints, error_line, only_looks, shown_error
 
 _ERROR_LINES = 3
-_TAIL_CHARACTERS = 1000
 _OUTPUT_CHARACTERS = 50_000
 _FILE_BODY = (
     r"(?s)((?:\bcat\b[^\n|]*>|\btee\b|\bapply_patch\b)[^\n]*<<[^\n]*|<<[^\n|)]*>[^\n]*)\n.*"
@@ -45,19 +44,7 @@ def command_text(turn: Turn) -> str:
 
 def only_looked(text: str) -> bool:
     """Whether an archived command changed nothing."""
-    return only_looks(_apart(text)[0].removeprefix("$ "))
-
-
-def with_shorter_command(text: str, characters: int) -> str:
-    """Its start, which is what one types again, with its purpose and its outcome."""
-    command, rest = _apart(text)
-    return shorten(one_line(command), characters) + rest
-
-
-def _apart(text: str) -> tuple[str, str]:
-    end = re.search(rf"(?:\n# [^\n]*)?(?:{OUTCOME}[^\n]*)*\Z", text[-_TAIL_CHARACTERS:])
-    length = len(text) - len(end[0] if end else "")
-    return text[:length], text[length:]
+    return only_looks(re.split(rf"\n# |{OUTCOME}", text.removeprefix("$ "))[0])
 
 
 def path_in_project(path: str, cwd: str) -> str:

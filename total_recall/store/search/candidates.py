@@ -1,7 +1,7 @@
 """The passages that a question may be after: its matches, and what stands near them."""
 
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ from total_recall.store.search.question import Period, Question
 _LENT = (0.7, 0.3, 0.6)
 # In words. A longer turn speaks for itself, and borrows less.
 _SHORT = 50
+_MATCHES = 200
+_OF_ONE_TEXT = 5
 _TO_NEXT_PASSAGE = 0.3
 # If the question asks for an action, the best matches lend to so many before and after them.
 _TO_ACTION = 0.4
@@ -96,7 +98,8 @@ class Candidates:
         self._add(self._first_passages(latest).values())
 
     def add_matches(self, passages: Sequence[int]) -> None:
-        """The best first."""
+        """The best first. One long text, such as a log, must not crowd out the others."""
+        passages = self._few_of_each(passages)[:_MATCHES]
         new, before = set(passages) - self.matches, set(self.found)
         self.matches |= new
         self._add(new)
@@ -132,6 +135,15 @@ class Candidates:
                 self.loans[one.passage - 1].append((one.passage, _TO_NEXT_PASSAGE))
             if one.request:
                 self.loans[first[one.request]].append((one.passage, _FROM_REQUEST))
+
+    def _few_of_each(self, passages: Sequence[int]) -> list[int]:
+        chosen, seen, kept = among("passage", passages), Counter[int](), []
+        query = f"SELECT passage, number FROM passages WHERE {chosen.sql}"
+        numbers = dict(self._db.execute(query, chosen.values))
+        for passage in passages:
+            seen[numbers[passage]] += 1
+            kept += [passage] if seen[numbers[passage]] <= _OF_ONE_TEXT else []
+        return kept
 
     def _add_actions_near(self, match: Candidate) -> None:
         """An agent says what it is about to do, or has done, in other words than a command has."""

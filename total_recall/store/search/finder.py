@@ -42,6 +42,7 @@ _FEW = 3
 _CLOSE = 20
 _PASSAGES_OF_A_HIT = 3
 _SAME = 0.75
+_COMMAND = 80
 # The first results are shown with this much of each passage, and the others with less.
 _FIRST, _WIDE = 3, 420
 _SOME_COVERAGE, _FAIR_COVERAGE, _GOOD_COVERAGE = 0.15, 0.3, 0.5
@@ -243,14 +244,13 @@ class _Results:
                 spans.append((one.start, one.start + one.length))
 
     def hit(self, score: float, document: Document, width: int) -> Hit:
-        spans = self._spans.get(document.id, [(0, min(len(document.text), WIDTH))])
-        terms = self._question.terms
-        return Hit(
-            document,
-            score,
-            *excerpt(document.text, spans, terms, width),
-            self._requests.get(document.id),
-        )
+        text = document.text
+        spans = self._spans.get(document.id, [(0, min(len(text), WIDTH))])
+        if document.act == "command" and len(text) > width:  # its start is what one types again
+            cut = max(text.rfind(" ", 0, _COMMAND), 1)
+            spans = [(0, cut), (cut + 1, len(text))]
+        shown = excerpt(text, spans, self._question.terms, width)
+        return Hit(document, score, *shown, self._requests.get(document.id))
 
 
 def _without_repeats(pool: list[Candidate], texts: Mapping[int, str]) -> Iterator[Candidate]:

@@ -10,7 +10,7 @@ from total_recall.store.search.matching import Scores, best, scaled, summed
 from total_recall.store.search.question import Question
 
 _DAY = 86_400
-_MATCHES_BY_WORDS = 200
+_MATCHES_BY_WORDS = 1000
 _JUST_BEHIND = 0.99
 
 # Added to a match, which is 1 at best.
