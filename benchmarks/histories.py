@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from benchmarks.datasets import data_files
 from benchmarks.harness import Scratch, scratch
 from benchmarks.models import use_models
+from total_recall.core.text.words import STOPWORDS
 
 BUDGET_TOKENS = 1000
 STORES = {"claude-code": ".claude/projects/p", "codex": ".codex/sessions"}
@@ -106,7 +107,9 @@ def plain_index(installation: Scratch) -> sqlite3.Connection:
 
 
 def plain_search(db: sqlite3.Connection, question: str) -> str:
-    wanted = " OR ".join(f'"{term}"' for term in terms(question).split())
+    wanted = " OR ".join(
+        f'"{term}"' for term in terms(question.lower()).split() if term not in STOPWORDS
+    )
     rows = db.execute("SELECT text FROM pieces(?) ORDER BY rank LIMIT 20", [wanted])
     return "\n".join(text for (text,) in rows).encode()[: 4 * BUDGET_TOKENS].decode(errors="ignore")
 
