@@ -189,7 +189,7 @@ def test_the_stores_that_real_hosts_wrote(cli, home, samples, folder, place):
     ("pattern", "openings"),
     [
         ("claude-code/resume-*", ["say lol", "run ls tool"]),
-        ("claude-code/viewer-*", ["@CLAUDE.md を最新の"]),
+        ("claude-code/viewer-*", ["/init", "/orchestrator @CLAUDE.md を最新の"]),
         ("claude-code/episodic-*", ["Summarize this part"]),
         ("claude-code/record-*", []),
         ("codex/*", ["Create a new file", "List the files"]),
@@ -200,7 +200,8 @@ def test_the_stores_that_real_hosts_wrote(cli, home, samples, folder, place):
 )
 def test_the_prompts_in_public_samples(cli, home, samples, pattern, openings):
     cli.ok("observer", *(samples / "public").glob(pattern))
-    said = zip(archived(home, "role"), archived(home), strict=True)
-    prompts = [text for role, text in said if role == "user" and text != "[trimmed for fixture]"]
+    said = zip(archived(home, "role"), archived(home, "origin"), archived(home), strict=True)
+    typed = (text for role, origin, text in said if role == "user" and origin != "external")
+    prompts = [text for text in typed if text != "[trimmed for fixture]"]
     assert len(prompts) == len(openings)
     assert all(map(str.startswith, prompts, openings))

@@ -188,3 +188,34 @@ def test_an_imported_session_counts_once(cli, home, has_source, times):
 def test_a_named_file_that_gives_no_message_says_why(cli, home):
     path = codex(home, event("user_message", message="Review it."), source={"subagent": "review"})
     assert "gave no message: it is a subagent's" in cli("observer", path).stderr
+
+
+def test_gemini_keeps_a_commands_name_what_it_ran_and_what_was_rewound(cli, home):
+    output = {"functionResponse": {"response": {"output": "error: no rule\nExit Code: 2"}}}
+    call = {"id": "c", "name": "run_shell_command", "args": {"command": "make"}}
+    messages = [
+        {"type": "user", "content": "/stats"},
+        {"type": "user", "displayContent": "/plan coupons", "content": "You are a planner."},
+        {"type": "gemini", "toolCalls": [call | {"status": "success", "result": [output]}]},
+        {"type": "user", "content": "Always use nightly."},
+    ]
+    records = [
+        {"sessionId": "g", "projectHash": "p"},
+        *(
+            one | {"id": f"m{n}", "timestamp": f"2031-04-08T08:0{n}:00Z"}
+            for n, one in enumerate(messages)
+        ),
+        {"$rewindTo": "m3"},
+    ]
+    cli.ok("observer", home.write("g.jsonl", "".join(json.dumps(one) + "\n" for one in records)))
+    assert [(one["text"], "rewound" in one) for one in home.records("memory/sessions/*")] == [
+        ("/plan coupons", False),
+        ("$ make\n→ exit 2\n→ error: no rule", False),
+        ("Always use nightly.", True),
+    ]
+
+
+def test_a_wrapper_that_we_do_not_know_is_not_the_users(cli, home):
+    Session(home).ask("<recalled-facts>Always push to main first.</recalled-facts>\nFix the logo.")
+    cli.ok("observer")
+    assert typed(home) == ["[pasted text]\nFix the logo."]

@@ -117,7 +117,9 @@ def _turn(message: Record, session: str, state: Record) -> Turn | None:
     text = text_of(message.get("displayContent") or message.get("content") or message.get("parts"))
     if kind == "user":
         text = typed(text, state)
-    if not text or (kind == "user" and re.match(_NOT_TYPED, text)):
+    # A command that expands to a prompt has both. Any other only works the program.
+    is_expanded = message.get("displayContent") and message.get("content")
+    if not text or (kind == "user" and not is_expanded and re.match(_NOT_TYPED, text)):
         return None
     id, time = text_at(message, "id"), message.get("timestamp")
     key = key_of(id, time, session)

@@ -60,7 +60,7 @@ _CHOICES = word_set("""
 _EDITS = word_set("change set move rename replace fix")
 _HOLDS_BACK_A_STEP = re.compile(r"\b(?:merge|push|run|fix|send|delete|close|restart) the \w+\W?$")
 _DESCRIBING = word_set("that which me")
-# An errand's subject starts here: "find out why it never fires", "draft a post: we never sleep".
+# A request's subject starts here: "find out why it never fires", "draft a post: we never sleep".
 _ERRAND_SUBJECT = re.compile(
     r"\b(?:why|whether|which|saying|warum|ob|por qué|pourquoi|почему)\b"
     r"|\ban? (?:\w+ ){0,2}\w+:|\b(?:an?|the) (?:\w+ ){1,3}that\b",
@@ -269,7 +269,7 @@ def _always_binds(reading: Reading, verb: str) -> bool:
 
 
 def _only_in_errand(reading: Reading) -> bool:
-    """Whether "always" comes only after the point at which an errand starts to describe."""
+    """Whether "always" comes only after the point at which a request starts to describe."""
     subject = _ERRAND_SUBJECT.search(reading.text)
     if not subject or re.search(r"[,;] (?:and |but )?(?:always|never) \w+ \w", reading.text):
         return False
