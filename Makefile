@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install installs demo quick test torture e2e fuzz lint format generated lock bench
+.PHONY: install installs demo quick test torture e2e fuzz lint format generated train lock bench
 
 install: $(VENV)/.installed
 
@@ -57,6 +57,10 @@ installs:
 # The files that are written from the code. A test fails when one is out of date.
 generated: install
 	PYTHONPATH=tests $(BIN)/python tests/support/generated.py
+
+# The classifier's weights, from the examples in training/. ARGS=--check cross-validates instead.
+train: install
+	$(BIN)/python -m training.train $(ARGS)
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -17,6 +17,7 @@ setup(
         "total_recall": ["py.typed"],
         "total_recall.codebase.graph": ["queries/*.scm"],
         "total_recall.config": ["aie.yaml", "prompts/*.md", "connect/*"],
+        "total_recall.core.text": ["weights/*.tsv"],
         "total_recall.interfaces.demo": ["week/*"],
         "total_recall.interfaces.web.dashboard": ["templates/*", "static/*"],
     },

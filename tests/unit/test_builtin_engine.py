@@ -8,9 +8,9 @@ import pytest
 
 from total_recall.core.text.sentences import sentences
 from total_recall.core.text.words import content_words, words
-from total_recall.memory.engine import select
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import Draft
+from total_recall.store.search.conditions import select
 
 TUESDAY = datetime(2026, 11, 3, 23, 30, tzinfo=UTC)
 BLANK = Message(

@@ -58,6 +58,8 @@ class Event:
     remembers = True
     # Whether context that is given at the start of a session lasts.
     keeps_start = True
+    # A line for the user, where the host shows one.
+    notice = ""
 
     def __init__(self, payload: dict[str, object], known: KnownProjects) -> None:
         self.payload = payload
@@ -84,7 +86,8 @@ class Event:
     def reply(self, text: str) -> dict[str, object] | None:
         """None stands for no output."""
         output = {"hookEventName": self.name, "additionalContext": text}
-        return {"hookSpecificOutput": output} if text else None
+        notice = {"systemMessage": self.notice} if self.notice else {}
+        return {"hookSpecificOutput": output, **notice} if text else None
 
     def has_lost_context(self, finds_new: Callable[[bytes, str], bool]) -> bool:
         """`finds_new` tells whether a transcript has gained a sign since the last look."""

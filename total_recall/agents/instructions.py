@@ -1,6 +1,7 @@
 """Where an agent looks for instructions, and which of those files it loads."""
 
 import contextlib
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -61,12 +62,27 @@ class Instructions(NamedTuple):
     def loaded_lines(self, variables: Mapping[str, str], folder: Path) -> set[str]:
         """The rules that `context` need not repeat. In doubt one counts as missing."""
         lines: set[str] = set()
+        for file, text in self._texts(variables, folder):
+            with contextlib.suppress(Failure):
+                if block.ends_within(text, file.cap_bytes):
+                    lines.update(block.split(text).items)
+        return lines
+
+    def loaded_text(self, variables: Mapping[str, str], folder: Path) -> str:
+        """All that it reads there, whoever wrote it."""
+        texts = self._texts(variables, folder)
+        return "\n\n".join(
+            text for file, text in texts if len(text.encode()) <= (file.cap_bytes or math.inf)
+        )
+
+    def _texts(
+        self, variables: Mapping[str, str], folder: Path
+    ) -> Iterator[tuple[InstructionFile, str]]:
         for place, file in self.loaded_files(variables, folder):
             with contextlib.suppress(OSError, Failure):
                 text = read_text(place / file.name) if os.path.isfile(place / file.name) else ""
-                if text.startswith(file.front_matter) and block.ends_within(text, file.cap_bytes):
-                    lines.update(block.split(text).items)
-        return lines
+                if text.startswith(file.front_matter):
+                    yield file, text
 
     def _files_in(self, folder: Path) -> tuple[InstructionFile, ...]:
         files, shared = self.project_files, InstructionFile("AGENTS.md")

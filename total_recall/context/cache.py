@@ -20,7 +20,8 @@ from total_recall.context.hooks.prepared import (
     head_file,
 )
 from total_recall.context.instructions.selection import holds_in
-from total_recall.context.session import Material, context_heading, context_sections, said
+from total_recall.context.notes import said
+from total_recall.context.session import Material, context_heading, context_sections
 from total_recall.core import limits
 from total_recall.core.origin import Origin
 from total_recall.core.text.words import content_words

@@ -10,9 +10,20 @@ from pathlib import Path
 from total_recall.agents.hosts import AGENTS
 from total_recall.context.budget import Section, render
 from total_recall.context.instructions.selection import by_importance, holds_in, line_of, statement
+from total_recall.context.notes import (
+    DECISIONS,
+    OTHERS,
+    TRAPS,
+    WISHES,
+    Changes,
+    heading_of,
+    in_instructions,
+    note_line,
+    said,
+    worth_telling,
+)
 from total_recall.context.recent import in_brief, in_detail, recent_digests
 from total_recall.core import limits
-from total_recall.core.origin import Origin
 from total_recall.core.text.display import as_outside, clip_tokens, count_tokens, one_line, shorten
 from total_recall.core.text.encoding import read_or_skip
 from total_recall.core.text.redact import storable
@@ -29,9 +40,9 @@ from total_recall.store.lessons.failures import Failed, read_failures, traps
 from total_recall.store.lessons.lesson import lessons_among
 from total_recall.store.lessons.signatures import error_key
 from total_recall.store.messages import Message
-from total_recall.store.notes.note import Note, worth
+from total_recall.store.notes.note import Note
 from total_recall.store.notes.notebook import read_notes, working_notes
-from total_recall.store.notes.succession import successors
+from total_recall.store.notes.succession import Successors, successors
 from total_recall.store.search import index
 from total_recall.store.vault.learned import learned_facts
 from total_recall.store.vault.node import Node, freshness
@@ -43,50 +54,6 @@ _OWN_PROJECT_BONUS = 1
 _TRAPS = 3
 
 _SHELL_STUB = "(No favorites recorded yet.)"
-
-
-def said(text: str, origin: Origin, tokens: int = limits.LINE_TOKENS) -> str:
-    text = clip_tokens(one_line(storable(text)), tokens)
-    return as_outside(text) if origin == "external" else text
-
-
-class Knowledge:
-    def __init__(
-        self, nodes: Sequence[Node], project: str, host: str, loaded: Collection[str], now: datetime
-    ) -> None:
-        """`loaded` has the lines that the host reads from its instruction files."""
-        here = [node for node in nodes if node.is_active and holds_in(node, project, host)]
-        rules = by_importance(node for node in here if node.is_invariant)[:_MOST_LINES]
-        others = [node for node in here if not node.is_invariant]
-        handoffs = (node for node in others if "handoff" in node.tags)
-        lasting = (node for node in others if "handoff" not in node.tags and not node.is_record)
-        self._rules = [node for node in rules if line_of(node) not in loaded]
-        self._handoffs = heapq.nlargest(1, handoffs, key=lambda node: node.updated)
-        self._lasting = heapq.nlargest(_MOST_LINES, lasting, key=lambda node: _rank(node, now))
-        # What the host knows already.
-        self.loaded_keys = {_key(node) for node in rules if line_of(node) in loaded}
-        # A node that was made from a note says what the note says.
-        self.keys_by_source = {
-            source: _key(node) for node in (*self._lasting, *rules) for source in node.sources
-        }
-
-    def handoff(self) -> Section:
-        return Section(
-            "Handoff", 0.3, [_line(node, limits.HANDOFF_TOKENS) for node in self._handoffs]
-        )
-
-    def rules(self) -> Section:
-        lines, keys = list(map(line_of, self._rules)), list(map(_key, self._rules))
-        return Section("Standing rules", 1.2, lines, keys=keys)
-
-    def lasting(self) -> Section:
-        lines, keys = list(map(_line, self._lasting)), list(map(_key, self._lasting))
-        return Section("Knowledge", 0.3, lines, keys=keys)
-
-
-def _rank(node: Node, now: datetime) -> tuple[float, datetime]:
-    weight = node.importance + _OWN_PROJECT_BONUS * bool(node.project)
-    return weight * freshness(node, now), node.updated
 
 
 def _line(node: Node, tokens: int = limits.LINE_TOKENS) -> str:
@@ -102,8 +69,6 @@ def _key(node: Node) -> str:
 class Material:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.said = cache(said)
-        self.normal_form = cache(normal_form)
         self.notes_in = cache(self._notes_in)
         self.digests = cache(self._digests)
 
@@ -112,16 +77,16 @@ class Material:
         return Vault(self.workspace).nodes()
 
     @cached_property
-    def notes(self) -> list[Note]:
-        """Those that still hold, as the index has decided, or will once it has caught up."""
+    def notes(self) -> tuple[list[Note], Successors]:
+        """Those that still hold and those in doubt, as the index has decided, or will."""
         paths = self.workspace.paths
         version, notes = version_of(paths.observations), working_notes(paths, self.workspace.warn)
         saved = saved_in_index(self.workspace, "note").get(
             (paths.show(paths.observations), version)
         )
         is_known = saved and version == version_of(paths.observations)
-        replaced = json.loads(saved or "") if is_known else successors(notes)
-        return [note for note in notes if note.id not in replaced]
+        later: Successors = json.loads(saved or "") if is_known else successors(notes)
+        return [note for note in notes if not later.get(note.id, ("", False))[1]], later
 
     @cached_property
     def failures(self) -> list[Failed]:
@@ -137,15 +102,91 @@ class Material:
 
     def _notes_in(self, project: str) -> list[Note]:
         """Each once."""
-        return list(
-            {one.text: one for one in self.notes if one.project in (GLOBAL, project)}.values()
-        )
+        here = (note for note in self.notes[0] if note.project in (GLOBAL, project))
+        return list({note.text: note for note in here}.values())
 
     def _digests(self, project: str, branch: str) -> list[Digest]:
         unread = [message.to_document() for message in self.unobserved]
         return index.read(
             self.workspace, lambda db: recent_digests(db, project, branch, unread), quiet=True
         )
+
+
+class Knowledge:
+    """The nodes and notes that hold in one place. Lines with one key say the same."""
+
+    def __init__(self, material: Material, project: str, host: str, folder: Path | None) -> None:
+        """Given a host and its folder, what its instruction files say is left out."""
+        workspace = self._workspace = material.workspace
+        loaded: Collection[str] = ()
+        self._is_said = in_instructions("")
+        if host and folder:
+            loaded = AGENTS[host].loaded_lines(workspace.variables, folder)
+            self._is_said = in_instructions(AGENTS[host].loaded_text(workspace.variables, folder))
+        here = [one for one in material.nodes if one.is_active and holds_in(one, project, host)]
+        rules = by_importance(node for node in here if node.is_invariant)[:_MOST_LINES]
+        others = [node for node in here if not node.is_invariant]
+        handoffs = (node for node in others if "handoff" in node.tags)
+        lasting = (node for node in others if "handoff" not in node.tags and not node.is_record)
+        self._handoffs = heapq.nlargest(1, handoffs, key=lambda node: node.updated)
+        self._lasting = heapq.nlargest(_MOST_LINES, lasting, key=self._rank)
+        notes = material.notes_in(project)
+        self._changes = Changes(notes, [*rules, *self._lasting], material.notes[1])
+        self._notes = worth_telling(notes, project, workspace.today())
+        # A rule that the host knows is told again only beside what may have changed it.
+        known = [one for one in rules if line_of(one) in loaded and not self._changes.has(one.id)]
+        self._rules = [node for node in rules if node not in known]
+        self._loaded_keys = set(map(_key, known))
+        # A node that was made from a note says what the note says.
+        self._keys = {id: _key(node) for node in (*self._lasting, *rules) for id in node.sources}
+
+    def handoff(self) -> Section:
+        lines = [_line(node, limits.HANDOFF_TOKENS) for node in self._handoffs]
+        return Section("Handoff", 0.3, lines)
+
+    def rules(self) -> Section:
+        told = [self._changes.told(one.id, line_of(one), _key(one)) for one in self._rules]
+        return _section("Standing rules", 1.2, told)
+
+    def lasting(self) -> Section:
+        new = (one for one in self._lasting if self._is_news(one.id, one.text))
+        return _section(
+            "Knowledge", 0.3, [self._changes.told(n.id, _line(n), _key(n)) for n in new]
+        )
+
+    def persona(self) -> Section:
+        """A line takes the place of the note that it was made from."""
+        told = []
+        for note in read_notes(read_or_skip(self._workspace.paths.persona, self._workspace.warn)):
+            key, id = normal_form(note.text), "".join(note.sources[:1])
+            key = self._keys.setdefault(id, key) if id else key
+            if key not in self._loaded_keys and self._is_news(id, note.text):
+                told.append(self._changes.told(id, f"- {said(note.text, note.origin)}", key))
+        return _section("About the user", 0.1, told)
+
+    def notes(self, title: str, share: float, more: Sequence[str] = ()) -> Section:
+        """Call `persona` first. Of the notes that an engine made, only the best few are told."""
+        told, room = [], limits.NOTES_UNDER_A_HEADING
+        for note in (one for one in self._notes if heading_of(one) == title):
+            key = self._keys.get(note.id) or normal_form(note.text)
+            is_guess = bool(note.sources and note.project) and note.type != "rule"
+            is_wanted = (room or not is_guess) and key not in self._loaded_keys
+            if is_wanted and self._is_news(note.id, note.text):
+                told.append(self._changes.told(note.id, note_line(note), key))
+                room -= is_guess
+        return _section(title, share, [*told, *((line, "") for line in more)])
+
+    def _is_news(self, id: str, text: str) -> bool:
+        is_known = self._is_said(text) and not self._changes.has(id)
+        return not is_known and id not in self._changes.replaced
+
+    def _rank(self, node: Node) -> tuple[float, datetime]:
+        weight = node.importance + _OWN_PROJECT_BONUS * bool(node.project)
+        return weight * freshness(node, self._workspace.now()), node.updated
+
+
+def _section(title: str, share: float, told: Sequence[tuple[str, str]]) -> Section:
+    return Section(title, share, [line for line, _ in told], keys=[key for _, key in told])
 
 
 def build_context(
@@ -172,36 +213,29 @@ def context_heading(today: date) -> str:
 def context_sections(
     material: Material, project: str, *, host: str = "", folder: Path | None = None
 ) -> list[Section]:
-    """Given a host and the folder that it works in, the rules that it loads are left out."""
-    workspace, nodes = material.workspace, material.nodes
+    """Rules, recent sessions, and then what is known."""
+    workspace, knowledge = material.workspace, Knowledge(material, project, host, folder)
     today, buffer = workspace.today(), material.buffer.labelled(workspace.now())
-    loaded = AGENTS[host].loaded_lines(workspace.variables, folder) if host and folder else set()
-    knowledge = Knowledge(nodes, project, host, loaded, workspace.now())
     return [
         knowledge.handoff(),
         knowledge.rules(),
+        knowledge.persona(),
+        knowledge.notes(WISHES, 0.5),
         _recent(material.digests(project, branch_at(str(folder)) if folder else ""), workspace),
         Section("On your mind", 0.2, [f"- {entry}" for entry in buffer]),
         knowledge.lasting(),
-        _traps(material, project),
-        _persona(workspace, knowledge),
-        _notes(material, project, today, knowledge),
+        knowledge.notes(DECISIONS, 0.15),
+        knowledge.notes(TRAPS, 0.5, _recurring_errors(material, project)),
+        knowledge.notes(OTHERS, 0.3),
         Section("Favorites", 0.1, _file_lines(workspace, workspace.paths.favorites)),
         _daily_note(workspace, "Today's note", today),
         _daily_note(workspace, "Yesterday's note", today - timedelta(days=1)),
-        _learned_facts(workspace, nodes),
+        _learned_facts(workspace, material.nodes),
         _drafts(workspace),
     ]
 
 
-def _recent(digests: Sequence[Digest], workspace: Workspace) -> Section:
-    lines = [line for last in digests[:1] for line in in_detail(last, workspace)]
-    return Section(
-        "Recent sessions", 0.6, [*lines, *(in_brief(one, workspace) for one in digests[1:])]
-    )
-
-
-def _traps(material: Material, project: str) -> Section:
+def _recurring_errors(material: Material, project: str) -> list[str]:
     """With a fix only where one is known."""
     workspace, lines = material.workspace, []
     fixes = {
@@ -211,45 +245,14 @@ def _traps(material: Material, project: str) -> Section:
         fix = fixes.get(error_key(run.error))
         met = f"`{shorten(one_line(run.command), 80)}` failed with {as_outside(run.error)}"
         lines.append(f"- In {count} sessions: {said(fix.text, fix.origin) if fix else met}")
-    return Section("Errors that keep coming back", 0.1, lines)
+    return lines
 
 
-def _persona(workspace: Workspace, knowledge: Knowledge) -> Section:
-    """A line takes the place of the note that it was made from."""
-    lines, keys = [], []
-    for note in read_notes(read_or_skip(workspace.paths.persona, workspace.warn)):
-        key = normal_form(note.text)
-        if note.sources:
-            key = knowledge.keys_by_source.setdefault(note.sources[0], key)
-        if key not in knowledge.loaded_keys:
-            lines.append(f"- {said(note.text, note.origin)}")
-            keys.append(key)
-    return Section("About the user", 0.1, lines, keys=keys)
-
-
-def _notes(material: Material, project: str, today: date, knowledge: Knowledge) -> Section:
-    current = material.notes_in(project)
-    keys = {
-        note.text: knowledge.keys_by_source.get(note.id) or material.normal_form(note.text)
-        for note in current
-    }
-    notes = [note for note in current if keys[note.text] not in knowledge.loaded_keys]
-    notes.sort(key=lambda note: (_note_rank(note, project, today), note.said), reverse=True)
-    lines = [_note_line(note, material.said(note.text, note.origin)) for note in notes]
+def _recent(digests: Sequence[Digest], workspace: Workspace) -> Section:
+    lines = [line for last in digests[:1] for line in in_detail(last, workspace)]
     return Section(
-        "Notes", 0.4, lines, lambda place: notes[place].said, [keys[note.text] for note in notes]
+        "Recent sessions", 0.6, [*lines, *(in_brief(one, workspace) for one in digests[1:])]
     )
-
-
-def _note_rank(note: Note, project: str, today: date) -> float:
-    is_soon = note.about not in (None, note.day) and 0 <= ((note.about or today) - today).days <= 7
-    bonus = 3 * (note.type == "rule") + 3 * is_soon + (note.project == project)
-    return worth(note, today) + bonus
-
-
-def _note_line(note: Note, words: str) -> str:
-    about = f" (for {note.about})" if note.day and note.about not in (None, note.day) else ""
-    return f"- {note.day or note.about or 'undated'} {words}{about}"
 
 
 def _learned_facts(workspace: Workspace, nodes: list[Node]) -> Section:

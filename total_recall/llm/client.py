@@ -63,6 +63,9 @@ class Model:
         usd = provider.price_usd(self._routes[0], input_tokens, output_tokens)
         return Spend(input_tokens + output_tokens, usd)
 
+    def is_affordable(self, spend: Spend) -> bool:
+        return all(getattr(spend, cap.unit) <= cap.left for cap in self._ledger.caps())
+
     def ask(self, prompt: Prompt, key: str, check: Callable[[Reply], T]) -> T:
         """Return what `check` makes of the first usable reply: a JSON object with a list `key`.
 

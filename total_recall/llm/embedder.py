@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from total_recall.llm.model_files import Vectors
 
 
+TRAINED_WITH = "Xenova/all-MiniLM-L6-v2"
+# By this a copy in a folder of the user's is known.
+TRAINED_IDENTITY = "708e711c6da9"
+
+
 class Embedder(Protocol):
     # The same only for models whose vectors can be compared.
     identity: str
@@ -38,6 +43,21 @@ def load_embedder(workspace: Workspace) -> Embedder | None:
         from total_recall.llm.local_models import OnnxEmbedder
 
         return OnnxEmbedder(*found)
+    return None
+
+
+def engine_embedder(workspace: Workspace) -> Embedder | None:
+    """The model that the classifier was trained on, whichever one recall uses."""
+    chosen = local_model(workspace)
+    for model in (
+        dict.fromkeys([chosen, chosen._replace(name=TRAINED_WITH)]) if has_runtime() else ()
+    ):
+        if found := model.find(workspace):
+            from total_recall.llm.local_models import OnnxEmbedder
+
+            embedder = OnnxEmbedder(*found)
+            if model.name == TRAINED_WITH or embedder.identity == TRAINED_IDENTITY:
+                return embedder
     return None
 
 

@@ -1,65 +1,98 @@
 """Checks that what a model wrote rests on what it cites. Words can show only the gross faults."""
 
 import re
+from collections.abc import Iterator, Sequence
 
-from total_recall.core.text.claims import is_negative
+from total_recall.core.text.claims import REFUSALS
 from total_recall.core.text.sentences import sentences
-from total_recall.core.text.words import NEGATIONS, content_words, overlap, words
+from total_recall.core.text.words import NEGATIONS, content_words, overlap, word_set, words
 
 # A paraphrase keeps at least this share of its words; an invention has almost none.
 _LEAST_SHARED = 0.3
+# A model puts the pieces of a quote together, and drops the marks of Markdown.
+_QUOTED = 0.85
+_MONTH = r"(?:(?:Jan|Febr)uary|March|April|May|June|July|August|[A-Z][a-z]+(?:emb|ob)er)"
 # Dates and times, which a model works out from "tomorrow at three".
-_WORKED_OUT = (
-    r"\b\d{4}-\d\d-\d\d\b|\b\d\d?:\d\d\b|\b(?:19|20)\d\d\b|\b[A-Z][a-z]+day\b"
-    r"|\b(?:Jan|Febr)uary|\b(?:March|April|May|June|July|August)\b|\b[A-Z][a-z]+(?:emb|ob)er\b"
+_WORKED_OUT = re.compile(
+    r"(?a)\b\d{4}-\d\d-\d\d\b|\b\d\d?:\d\d\b|\b(?:19|20)\d\d\b|\d+ ?[年月日号時点]"
+    rf"|\b[A-Z][a-z]+day\b|\b(?:\d\d?\.? )?{_MONTH}\b(?: \d\d?\b)?"
 )
 # Above this share of capitals they mark nouns, as in German, and not names.
 _MOST_NAMES = 0.25
 _NAME_START = 4
 
+_CLAUSE_END = r"[,;:()，、；：—]\s*|\s(?:so|but|because|and)\s"
+_UNSPACED_DENIAL = re.compile("[不没别勿禁]|ない|ません|せず|なく")
+# Other ways to say no. They excuse a text for lacking a plain denial, and prove nothing.
+_CONTRARY = re.compile(
+    r"(?i)\b(?:instead|rather|than|over|only|against|out|off|un\w{4}|dis\w{4}|non|stop|fail|block"
+    r"|reject|refus|den[yi]|miss|lack|ignor|remov|drop|revert|ban|hate|break|broke|wrong|prevent)"
+    r"|[无無未非拒除避失错]|ず|のみ|だけ"
+)
+_DENIALS = REFUSALS - word_set("skip forget")
+_MOST_OF_IT = 0.6
 
-def is_grounded(claim: str, evidence: str, surroundings: str = "") -> bool:
-    """A name may also come from the `surroundings`, since "it" may stand for one."""
-    if _drops_a_denial(claim, evidence) or _adds_a_denial(claim, evidence):
-        return False
-    claim = re.sub(_WORKED_OUT, " ", claim)
+
+def is_grounded(claim: str, evidence: str) -> bool:
+    return not objection(claim, evidence)
+
+
+def objection(claim: str, evidence: str, surroundings: str = "", quotes: Sequence[str] = ()) -> str:
+    """Why the evidence does not support the claim, or nothing if it does.
+
+    A name may also come from the `surroundings`, since "it" may stand for one. `quotes` are the
+    words that the model itself points to.
+    """
+    said = set(words(evidence))
+    if any(overlap(set(words(quote)), said) < _QUOTED for quote in quotes if words(quote)):
+        return "its quote is not in what it cites"
+    claim = _WORKED_OUT.sub(" ", claim)
     if overlap(content_words(claim), content_words(evidence)) < _LEAST_SHARED:
-        return False
+        return "it shares too few words with what it cites"
+    proof = "\n".join(quotes) or _closest(claim, evidence)
+    if _loses_a_denial(proof, claim) or _loses_a_denial(claim, proof):
+        return "it says the opposite"
+    # A model writes "three" as 3, but then no number of the proof has gone missing.
+    is_whole = numbers(_WORKED_OUT.sub(" ", proof)) <= numbers(claim)
+    for number in sorted(numbers(claim) - numbers(evidence)):
+        if len(number) > 2 or not is_whole:
+            return f"the number {number} is not in what it cites"
     known = f"{evidence} {surroundings}".casefold()
-    return _has_only_numbers_of(claim, evidence) and all(
-        name.casefold()[:_NAME_START] in known for name in _names(claim)
-    )
-
-
-def _has_only_numbers_of(claim: str, evidence: str) -> bool:
-    """Small ones are let pass, because a model writes "three" as 3."""
-    return {number for number in numbers(claim) if len(number) > 2} <= numbers(evidence)
+    unknown = (name for name in _names(claim) if name.casefold()[:_NAME_START] not in known)
+    return next((f"the name {name} is not in what it cites" for name in unknown), "")
 
 
 def numbers(text: str) -> set[str]:
-    """Each number's digits, so that 2,140 and 2140 are one."""
-    return set(re.findall(r"\d+", re.sub(r"(?<=\d)[,.'](?=\d{3}\b)", "", text)))
+    """Each number's digits, so that 2,000, 2000 and 2k are one."""
+    text = re.sub(r"(?<=\d)[,.'](?=\d{3}\b)", "", text)
+    return set(re.findall(r"\d+", re.sub(r"(?<=\d)[kK]\b", "000", text)))
 
 
-def _drops_a_denial(claim: str, evidence: str) -> bool:
-    """It restates "Never deploy on Fridays" in full, but for the "never"."""
-    if (
-        NEGATIONS & set(words(claim))
-        or is_negative(claim)
-        or re.search(r"\b(?:instead|over|than)\b", claim)
-    ):
-        return False
+def _closest(claim: str, evidence: str) -> str:
+    """The sentences that share the most with it."""
     said = content_words(claim)
-    restated = [text for text in sentences(evidence) if set() < content_words(text) <= said]
-    return bool(restated) and all(map(is_negative, restated))
+    shared = {text: len(said & content_words(text)) for text in sentences(evidence)}
+    most = max(shared.values(), default=0)
+    return "\n".join(text for text in shared if shared[text] == most)
 
 
-def _adds_a_denial(claim: str, evidence: str) -> bool:
-    if not is_negative(claim):
+def _loses_a_denial(denying: str, other: str) -> bool:
+    """Whether `other` speaks of what `denying` rules out, and has no word against it."""
+    is_against = _CONTRARY.search(other) or _UNSPACED_DENIAL.search(other)
+    if is_against or not (NEGATIONS | REFUSALS).isdisjoint(words(other)):
         return False
-    said = content_words(claim)
-    restated = [text for text in sentences(evidence) if content_words(text) == said]
-    return bool(restated) and not any(map(is_negative, restated))
+    said = content_words(other)
+    return any(overlap(denied, said) >= _MOST_OF_IT for denied in _denied(denying))
+
+
+def _denied(text: str) -> Iterator[frozenset[str]]:
+    for clause in (part for one in sentences(text) for part in re.split(_CLAUSE_END, one)):
+        tokens = words(clause)
+        if _UNSPACED_DENIAL.search(clause):
+            yield content_words(_UNSPACED_DENIAL.sub(" ", clause))
+        elif places := [place for place, word in enumerate(tokens) if word in _DENIALS]:
+            after = content_words(" ".join(tokens[places[0] + 1 :]))
+            yield after or content_words(" ".join(tokens[: places[0]]))
 
 
 def _names(claim: str) -> list[str]:

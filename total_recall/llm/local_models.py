@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 
 from total_recall.core.errors import Failure
 from total_recall.core.text.display import digest, one_line, shorten
@@ -102,6 +101,8 @@ def _identity(weights: Path) -> str:
 
 class CrossEncoder:
     def __init__(self, folder: Path, weights: Path) -> None:
+        from safetensors.numpy import load_file  # only the `deep` extra has it
+
         self._config = read_json(folder / "config.json")
         if self._config.get("model_type") != "bert":
             raise ValueError("it is no BERT model")

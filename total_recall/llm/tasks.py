@@ -93,7 +93,7 @@ class Task:
         self._fate = fate
         self._patience = patience
         self._unusable = 0
-        self.is_stopped = False
+        self.is_stopped = self.is_over_budget = False
         self.errors: list[str] = []
 
     @contextmanager
@@ -104,7 +104,7 @@ class Task:
         try:
             yield ids
         except OverBudget as error:
-            self.is_stopped = True
+            self.is_stopped = self.is_over_budget = True
             self._workspace.warn(f"{error}; {self._fate}")
         except ModelDown as error:
             self.is_stopped = True

@@ -228,7 +228,7 @@ def _repeats(node: Node, other: Node, threshold: float) -> bool:
         and other.id not in node.sources
         and set(re.findall(r"\d+", node.text)) == set(re.findall(r"\d+", other.text))
         and is_negative(node.text) == is_negative(other.text)
-        and not contradiction(node.text, other.text, lambda one, other: None)
+        and not contradiction(node.text, other.text)
     )
 
 

@@ -25,6 +25,7 @@ from total_recall.ops.following import has_changed_memory
 from total_recall.ops.moves import follow_moves
 from total_recall.ops.observe import run_observer
 from total_recall.ops.sync.stage import pick_up
+from total_recall.store.notes.vanished import archive_vanished
 from total_recall.store.transcripts import DATABASES
 
 Task = dict[str, str]
@@ -88,6 +89,7 @@ class Helper:
                     workspace.visited.add(folder)
                     pick_up(workspace, Path(folder))
                 follow_moves(workspace)
+                archive_vanished(workspace)
                 asked = [
                     (workspace.project_of(folder) if project and folder else project, host, folder)
                     for project, host, folder in asked

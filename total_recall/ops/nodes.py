@@ -27,7 +27,7 @@ from total_recall.store.vault.tombstones import Tombstones, rejected_passages
 _FATES = {
     "superseded": "It replaces",
     "draft": "Until you run `total-recall resolve`, it sets aside",
-    "active": "It contradicts",
+    "active": "It may contradict",
 }
 _ID_WIDTH = 40
 _EDITABLE = (
@@ -64,7 +64,7 @@ def report_outcome(opening: str, outcome: Outcome) -> Report:
     node, rivals = outcome.node, outcome.rivals
     lines = [f"{opening}." if node.is_active else f"{opening}, but it is not in force."]
     lines += [f"{_FATES[rival.status]} {rival.id}: {gloss(rival, 100)}" for rival in rivals]
-    if node.status == "draft" and rivals:
+    if node.contradicts and rivals:
         lines += [
             f"To replace that:  total-recall resolve --supersede {node.id}",
             f"If both hold:     total-recall resolve --keep {node.id} --keep {rivals[0].id}",

@@ -1,6 +1,6 @@
 """Operations on notes: edit, verify, drop and restore. Dropping also takes proposals and nodes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,6 @@ from total_recall.core.text.encoding import read_text
 from total_recall.core.text.redact import storable
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.memory.consolidate.history import withdraw_from_persona
 from total_recall.ops.nodes import (
     remember,
     require_all_shown,
@@ -21,6 +20,8 @@ from total_recall.ops.nodes import (
 )
 from total_recall.store import proposals
 from total_recall.store.document import Document
+from total_recall.store.messages import without_ids
+from total_recall.store.notes.edits import carry_edits
 from total_recall.store.notes.note import DROPPED, Note, parse_day, parse_note, split_speaker
 from total_recall.store.notes.notebook import (
     Entry,
@@ -33,7 +34,9 @@ from total_recall.store.notes.notebook import (
     replace_entries,
     working_notes,
 )
+from total_recall.store.notes.persona import withdraw_from_persona
 from total_recall.store.notes.vanished import archive_vanished
+from total_recall.store.proposals import Proposal
 from total_recall.store.vault.admission import changing_vault
 from total_recall.store.vault.node import Node, category_for
 from total_recall.store.vault.store import Vault
@@ -43,7 +46,7 @@ _RESTORABLE = (DROPPED, "removed")
 
 
 def revise_note(workspace: Workspace, found: Document, typed: str, seen: str) -> Report:
-    """Only its words change. A note without an id of its own gets another with them."""
+    """What was made of it changes too. A note without an id of its own gets another."""
     text = one_line(storable(typed))
     require_words(workspace, typed, text)
     if len(text) > limits.EDITED_NOTE_CHARACTERS:
@@ -54,6 +57,8 @@ def revise_note(workspace: Workspace, found: Document, typed: str, seen: str) ->
         )
     path, plan, data = workspace.paths.base / found.file, Plan(), {}
 
+    edits: list[tuple[Note, Note]] = []
+
     def rewrite(current: str) -> str:
         number, note = _place_of(found, current, path)
         require_version(note.text, seen)
@@ -63,11 +68,13 @@ def revise_note(workspace: Workspace, found: Document, typed: str, seen: str) ->
         if revised is None:
             raise BadUsage("text would be read as a heading or a date; begin it with a word")
         data["id"] = revised.id
+        edits[:] = [(note, revised)]
         return "\n".join(lines)
 
     plan.edit(path, rewrite)
     with workspace.lock("consolidation"):
         workspace.commit(plan)
+        carry_edits(workspace, path, edits)
     return Report(f"Saved {data['id']}.", data)
 
 
@@ -110,25 +117,14 @@ def _reworded(line: str, note: Note, text: str) -> str:
 
 
 def drop_items(workspace: Workspace, ids: Sequence[str]) -> Report:
-    paths, today, found = workspace.paths, workspace.today(), set()
     with workspace.lock("consolidation"), changing_vault(workspace) as transaction:
         plan = transaction.plan
-        entries = list(_entries(workspace, ids))
-        for path, entry in entries:
-            tags = {"archived": str(today), **entry.note.tags, "reason": DROPPED}
-            lines = [replace(entry.note, tags=tags).line(), *entry.lines[1:]]
-            is_working = path == paths.observations
-            plan.edit(path, partial(_with_lines, path, entry.note.id, [] if is_working else lines))
-            if is_working and not entry.note.is_hook:
-                day = entry.note.day or entry.note.about or today
-                add_to_archive(plan, paths, [(day, line) for line in lines])
-            found.add(entry.note.id)
-        withdraw_from_persona(plan, paths, found)
+        found = _drop_notes(workspace, plan, _entries(workspace, ids))
         for proposal in proposals.pending(workspace):
             if proposal.id in ids:
                 plan.write(proposal.path.with_suffix(_ASIDE), read_text(proposal.path))
                 plan.delete(proposal.path)
-                plan.append(paths.rejected_proposals, f"{proposal.id}\n")
+                reject_proposal(workspace, plan, proposal, but=found)
                 found.add(proposal.id)
         for id in set(ids) & transaction.nodes.keys():
             transaction.retire(id, status="deprecated")
@@ -136,6 +132,34 @@ def drop_items(workspace: Workspace, ids: Sequence[str]) -> Report:
         _require_all(ids, found.union(one.id for one in _dropped_proposals(workspace)))
     text = f"Dropped {', '.join(ids)}. `total-recall drop --restore` brings it back."
     return Report(text, {"dropped": list(ids)})
+
+
+def reject_proposal(
+    workspace: Workspace, plan: Plan, proposal: Proposal, but: Container[str] = ()
+) -> None:
+    """Its notes are dropped with it, or agents would be told the same all the same."""
+    paths = workspace.paths
+    plan.append(paths.rejected_proposals, f"{proposal.id}\n")
+    entries = read_entries(read_text(paths.observations))
+    own = (one for one in entries if one.note.id in proposal.notes and one.note.id not in but)
+    _drop_notes(workspace, plan, ((paths.observations, one) for one in own), rejected=proposal.id)
+
+
+def _drop_notes(
+    workspace: Workspace, plan: Plan, entries: Iterable[tuple[Path, Entry]], **marks: str
+) -> set[str]:
+    paths, today, found = workspace.paths, workspace.today(), set()
+    for path, entry in entries:
+        tags = {"archived": str(today), **entry.note.tags, "reason": DROPPED, **marks}
+        lines = [replace(entry.note, tags=tags).line(), *entry.lines[1:]]
+        is_working = path == paths.observations
+        plan.edit(path, partial(_with_lines, path, entry.note.id, [] if is_working else lines))
+        if is_working and not entry.note.is_hook:
+            day = entry.note.day or entry.note.about or today
+            add_to_archive(plan, paths, [(day, line) for line in lines])
+        found.add(entry.note.id)
+    withdraw_from_persona(plan, paths, found)
+    return found
 
 
 def withdraw_disowned(workspace: Workspace) -> None:
@@ -146,9 +170,7 @@ def withdraw_disowned(workspace: Workspace) -> None:
     if ids := [note.id for note in notes if note.sources and gone.issuperset(note.sources)]:
         drop_items(workspace, ids)
     plan = Plan()
-    plan.edit(
-        path, lambda text: "".join(f"{id}\n" for id in text.split() if id not in gone) or None
-    )
+    plan.edit(path, partial(without_ids, gone))
     workspace.commit(plan)
 
 
@@ -172,7 +194,7 @@ def restore_dropped(workspace: Workspace, ids: Sequence[str]) -> Report:
                 plan.delete(proposal.path)
                 found.add(proposal.id)
         rejected = found.union(ids).intersection(read_text(paths.rejected_proposals).split())
-        plan.edit(paths.rejected_proposals, partial(_without_lines, rejected))
+        plan.edit(paths.rejected_proposals, partial(without_ids, rejected))
         for id in set(ids) & transaction.nodes.keys():
             if transaction.nodes[id].status == "deprecated":
                 transaction.reconsider(transaction.change(id, status="active"))
@@ -199,7 +221,7 @@ def take_from_archive(
     tags = {
         key: value
         for key, value in entry.note.tags.items()
-        if key not in ("archived", "reason", "replaced_by", "merged_into")
+        if key not in ("archived", "reason", "replaced_by", "merged_into", "rejected")
     }
     note: Note = replace(entry.note, tags=tags)
     lines, is_summary = [note.line(), *entry.lines[1:]], note.type == "chunk"
@@ -214,16 +236,14 @@ def _entries(workspace: Workspace, ids: Sequence[str]) -> Iterator[tuple[Path, E
         text = read_text(path)
         if path == workspace.paths.observations or any(id in text for id in ids):
             entries = read_entries(text, parse_day(path.stem))
-            yield from ((path, entry) for entry in entries if entry.note.id in ids)
+            for entry in entries:  # a note that went with a proposal comes back with it
+                if entry.note.id in ids or entry.note.tags.get("rejected") in ids:
+                    yield path, entry
 
 
 def _with_lines(path: Path, id: str, lines: list[str], text: str) -> str:
     entries = (entry for entry in read_entries(text, parse_day(path.stem)) if entry.note.id == id)
     return replace_entries(text, {entry.start: (entry, lines) for entry in entries})
-
-
-def _without_lines(lines: set[str], text: str) -> str | None:
-    return "".join(f"{line}\n" for line in text.split() if line not in lines) or None
 
 
 def _dropped_proposals(workspace: Workspace) -> list[proposals.Proposal]:

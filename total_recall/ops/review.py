@@ -1,6 +1,7 @@
 """What waits for the user: proposals, drafts from research, and conflicts between nodes."""
 
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from total_recall.core.errors import BadUsage, ChangedMeanwhile, Failure, naming
@@ -14,9 +15,10 @@ from total_recall.memory.consolidate.history import Memory
 from total_recall.memory.consolidate.promotion import Promotion
 from total_recall.ops.caller import Caller, Visible, require_changeable
 from total_recall.ops.nodes import require_version
+from total_recall.ops.notes import reject_proposal
 from total_recall.store.proposals import APPROVED, Proposal, quoted_node, research_drafts
 from total_recall.store.vault.admission import Outcome, VaultTransaction, changing_vault
-from total_recall.store.vault.conflicts import BOTH_HOLD, Case, Inbox
+from total_recall.store.vault.conflicts import BOTH_HOLD, Case, Inbox, is_undecided
 from total_recall.store.vault.node import Node, Scope, category_for, gloss, summary
 from total_recall.store.vault.store import Vault
 
@@ -71,10 +73,10 @@ def reject(workspace: Workspace, names: Sequence[str], seen: str | None = None) 
         for draft in drafts:
             vault.retire(draft.id)
         for proposal in proposals:
-            vault.plan.append(workspace.paths.rejected_proposals, f"{proposal.id}\n")
+            reject_proposal(workspace, vault.plan, proposal)
             vault.plan.delete(proposal.path)
     ids = [proposal.id for proposal in proposals] + [draft.id for draft in drafts]
-    lines = (f"{id} is rejected, and will not be proposed again." for id in ids)
+    lines = (f"{id} is rejected, and will be neither told nor proposed again." for id in ids)
     return Report("\n".join(lines), [{"id": id} for id in ids])
 
 
@@ -189,12 +191,12 @@ class Dispute(NamedTuple):
 
 
 def disputes(inbox: Inbox, nodes: Mapping[str, Node]) -> list[Dispute]:
-    """The pending conflicts for which a node is still waiting."""
+    """The pending conflicts that still need the user's choice."""
     found = []
     for case in inbox.pending():
         sides = (nodes.get(id) for id in (case.new_id, case.existing_id))
         standing = tuple(side for side in sides if side and side.status in ("active", "draft"))
-        if any(side.status == "draft" for side in standing):
+        if is_undecided(standing):
             found.append(Dispute(case, standing))
     return found
 
@@ -275,6 +277,9 @@ def _decide(
             vault.supersede(loser, winner)
         else:
             vault.retire(loser, status="deprecated")
+    for side in (vault.nodes[side.id] for side in dispute.sides):
+        if side.is_active:
+            vault.change(side.id, contradicts=tuple(filterfalse(dispute.has, side.contradicts)))
     resolution = f"{'supersede' if supersede else 'keep'} {winner}"
     vault.close_case(dispute.case, BOTH_HOLD if dispute.case.pair <= {*winners} else resolution)
     return losers

@@ -51,3 +51,8 @@ def path_in_project(path: str, cwd: str) -> str:
     """From the top of the checkout, so that it is the same in every worktree."""
     whole = os.path.normpath(os.path.join(cwd, path))
     return whole.removeprefix(os.path.join(checkout_of(cwd) or cwd, "")) if cwd else path
+
+
+def has_failed(text: str) -> bool:
+    """Whether an archived command ended in an error."""
+    return OUTCOME in text and not text.endswith(f"{OUTCOME}ok")

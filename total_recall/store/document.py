@@ -32,8 +32,8 @@ class Document(NamedTuple):
     type: str = ""
     tags: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()  # the ids that it cites
-    status: str = "active"  # or superseded, merged, draft, deprecated or rewound
-    replaced_by: str = ""  # if it is superseded or merged
+    status: str = "active"  # or superseded, merged, draft, deprecated, remade or rewound
+    replaced_by: str = ""  # if it is superseded or merged, or is active and may be outdated
     # Whom a node is kept for, as in ("agent=ada", "team=web").
     audience: tuple[str, ...] = ()
     # Only messages have these.

@@ -1,14 +1,13 @@
 """Messages and their archive: a JSONL file per UTC day, and the queue of the unobserved."""
 
-import json
 import mmap
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import Literal
 
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.origin import PASTE_NAME, Origin, as_origin
+from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
@@ -76,6 +76,22 @@ class Message:
             rewound=record.get("rewound") is True,
         )
 
+    @classmethod
+    def of(cls, document: Document) -> "Message":
+        return cls(
+            id=document.id,
+            host=document.host,
+            session=document.session,
+            message_id=document.message_id,
+            timestamp=datetime.fromtimestamp(document.time or 0, UTC),
+            role="user" if document.type == "user" else "assistant",
+            name=document.speaker,
+            origin=document.origin,
+            project=document.project,
+            text=document.text,
+            type=document.act,
+        )
+
     def to_document(self, file: str = "", line: int = 0) -> Document:
         return Document(
             id=self.id,
@@ -104,6 +120,10 @@ class Message:
     @property
     def is_pasted(self) -> bool:
         return self.origin == "external" and self.name == PASTE_NAME
+
+    @property
+    def session_mark(self) -> str:
+        return session_mark(self.host, self.session)
 
     def speaker(self, user_name: str) -> str:
         return self.name or (user_name if self.role == "user" else "Assistant")
@@ -193,11 +213,7 @@ class Archive:
             plan.append(self._queue / f"{day}.txt", "".join(f"{message.id}\n" for message in group))
 
     def dequeue(self, plan: Plan, day: str, ids: Collection[str]) -> None:
-        done = set(ids)
-        plan.edit(
-            self._queue / f"{day}.txt",
-            lambda text: "".join(f"{id}\n" for id in text.split() if id not in done) or None,
-        )
+        plan.edit(self._queue / f"{day}.txt", partial(without_ids, set(ids)))
 
     def queued_days(self) -> list[str]:
         """The days of which messages wait for the observer, the newest first."""
@@ -228,15 +244,6 @@ class Archive:
                     wanted.discard(message.id)
                     yield message
 
-    def turn_before(self, message: Message) -> Message | None:
-        """The previous message of its session, if that is from the same day or the day before."""
-        today = message.timestamp.astimezone(UTC).toordinal()
-        for day in (today, max(today - 1, 1)):
-            path = self._file(str(date.fromordinal(day)))
-            if path.exists() and (found := _last_of_session(path, message)):
-                return found
-        return None
-
     def append(self, plan: Plan, messages: Iterable[Message]) -> None:
         """Unlike `add`, this does not look whether they are new."""
         for day, group in by_day(messages).items():
@@ -266,11 +273,21 @@ def day_of(message: Message) -> str:
     return message.timestamp.astimezone(UTC).date().isoformat()
 
 
+def session_mark(host: str, session: str) -> str:
+    """Enough to count the sessions in which one thing was said."""
+    return digest(host, session, length=4)
+
+
 def by_day(messages: Iterable[Message]) -> dict[str, list[Message]]:
     days = defaultdict(list)
     for message in messages:
         days[day_of(message)].append(message)
     return days
+
+
+def without_ids(gone: Container[str], text: str) -> str | None:
+    """An edit of a file that lists ids."""
+    return "".join(f"{id}\n" for id in text.split() if id not in gone) or None
 
 
 def _revised(day: str, by_id: Mapping[str, Message], record: Record) -> Record | None:
@@ -288,19 +305,6 @@ def _positions(path: Path, ids: set[str]) -> dict[str, int]:
     with _mapped(path) as data:
         found = {id: data.rfind(f'"{id}"'.encode()) for id in ids}
         return {id: data.rfind(b"\n", 0, at) + 1 for id, at in found.items() if at >= 0}
-
-
-def _last_of_session(path: Path, message: Message) -> Message | None:
-    """Of its dialogue, before the message's own line if the file has that."""
-    key = f'"session":{json.dumps(message.session, ensure_ascii=False)}'.encode(errors="replace")
-    with _mapped(path) as data:
-        end = _positions(path, {message.id}).get(message.id, len(data))
-        while (at := data.rfind(key, 0, end)) >= 0:
-            end = data.rfind(b"\n", 0, at) + 1
-            found = Message.from_record(parse_record(data[end : data.find(b"\n", at)]) or {})
-            if found is None or found.is_dialogue:
-                return found if found and found.host == message.host else None
-    return None
 
 
 @contextmanager

@@ -38,6 +38,10 @@ class Proposal:
     evidence: tuple[str, ...]
     path: Path = Path()
 
+    @property
+    def is_as_proposed(self) -> bool:
+        return self.id == proposal_id(self.project, self.text)
+
 
 def proposal_id(project: str, text: str) -> str:
     return f"p-{key(project, text)}"
@@ -75,10 +79,10 @@ def stage(plan: Plan, paths: Layout, proposals: Iterable[Proposal], now: datetim
         while (name := f"{moment:%Y%m%d-%H%M%S}") in taken:
             moment += timedelta(seconds=1)
         taken.add(name)
-        plan.write(folder / f"{name}-{proposal.type}.md", _render(proposal, now))
+        plan.write(folder / f"{name}-{proposal.type}.md", render(proposal, now))
 
 
-def _render(proposal: Proposal, now: datetime) -> str:
+def render(proposal: Proposal, now: datetime) -> str:
     target = _TARGETS.get(proposal.type, "MEMORY.md")
     tags = {"id": proposal.id, "project": proposal.project, "sources": ",".join(proposal.messages)}
     evidence = "".join(f"- {line}\n" for line in proposal.evidence)

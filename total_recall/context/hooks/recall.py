@@ -10,7 +10,13 @@ from contextlib import closing
 from total_recall.agents.hooks import Event
 from total_recall.context.hooks.prepared import NOT_THE_USER
 from total_recall.core import limits
-from total_recall.core.text.display import as_outside, clip_tokens, one_line, without_context
+from total_recall.core.text.display import (
+    as_outside,
+    clip_tokens,
+    one_line,
+    shorten,
+    without_context,
+)
 from total_recall.core.text.terms import query_terms, stems_of
 from total_recall.core.text.words import STOPWORDS, word_set
 
@@ -50,29 +56,42 @@ _CANDIDATES = 20
 _LINE_TOKENS = 120
 _NEAR_THE_BEST = 0.75
 
+_SESSIONS_OF_A_CHORE = 3
+_TURNS_TO_AN_ANSWER = 60
+_ASKED_CHARACTERS, _ANSWER_CHARACTERS = 90, 520
+_ANSWER_SENTENCES = 60
+
 _HOLDERS = f"""
     SELECT count(*), min(rowid) FROM (
         SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rowid DESC LIMIT {_COUNTED_HOLDERS}
     )"""
 _POSTINGS_OF_TERM = "SELECT rowid, ? AS weight FROM terms WHERE terms MATCH ?"
 _BEST = f"""
-    SELECT id, kind, time, origin, sources,
+    SELECT id, kind, time, origin, sources, session, line,
         (SELECT substr(text, start + 1, length) FROM texts WHERE number = documents.number)
             AS text
     FROM (
         SELECT rowid AS found, sum(weight) AS shared FROM ({{postings}})
         GROUP BY rowid HAVING shared > ?
     ) CROSS JOIN passages ON passage = found CROSS JOIN documents USING (number)
-    WHERE status = 'active' AND project IN ('', ?) AND (audience IS NULL OR audience = ?) AND (
+    WHERE status = 'active' AND replaced_by = '' AND project IN ('', ?)
+        AND (audience IS NULL OR audience = ?) AND (
         kind IN ('observation', 'node') OR (
-            kind = 'message' AND type = 'user' AND session != ? AND NOT EXISTS (
+            kind = 'message' AND type = 'user' AND origin = 'user' AND session != ? AND NOT EXISTS (
                 SELECT 1 FROM links CROSS JOIN documents AS note USING (number)
                 WHERE relation = 'cites' AND target = +documents.id
-                    AND note.status IN ('superseded', 'deprecated')
+                    AND (note.status = 'deprecated' OR note.replaced_by != '')
             )
         )
     )
     ORDER BY shared DESC, kind = 'message', time DESC LIMIT {_CANDIDATES}"""
+_AFTER = f"""
+    SELECT type, origin, (SELECT text FROM texts WHERE number = documents.number) AS text
+    FROM documents INDEXED BY by_session
+    WHERE session = ? AND (time, line) > (?, ?) AND project IN ('', ?)
+        AND kind = 'message' AND act = '' AND status = 'active'
+        AND (type = 'assistant' OR origin != 'external')
+    ORDER BY time, line LIMIT {_TURNS_TO_AN_ANSWER}"""
 
 
 class Passage:
@@ -114,6 +133,20 @@ class Prompt:
         score, part = max((self._score(part), part) for part in parts)
         return Passage(part, score) if score else None
 
+    def gist_of(self, answer: str) -> str:
+        """Its opening, and the sentences that bear most on the prompt. Nothing if none does."""
+        parts = [part for part in re.split(_SENTENCE_END, answer) if part and _terms(part)]
+        parts = [one_line(part.replace("**", "")) for part in parts[:_ANSWER_SENTENCES]]
+        weights = [self._total(self._weights.keys() & stems_of(_terms(part))) for part in parts]
+        if max(weights, default=0) < self.least_weight():
+            return ""
+        chosen, room = [], _ANSWER_CHARACTERS
+        for place in sorted(range(len(parts)), key=lambda at: (at > 0, -weights[at])):
+            if (not place or weights[place]) and len(parts[place].encode()) <= room:
+                chosen.append(place)
+                room -= len(parts[place].encode())
+        return " ".join(parts[place] for place in sorted(chosen))
+
     def _score(self, passage: str) -> float:
         """Zero unless it clears the bar."""
         stems = set(stems_of(_terms(passage)))
@@ -147,17 +180,51 @@ def related_lines(event: Event, head: "dict[str, Any]") -> list[str]:
         holders = {term: _holders(db, term, size) for term in prompt.terms}
         prompt.weigh(holders, size)
         rows = _candidates(db, event, prompt, holders)
-    scored = [(prompt.best_passage(row["text"]), row) for row in rows]
-    hits = [(passage, row) for passage, row in scored if passage]
-    hits.sort(key=lambda hit: -hit[0].score)
-    # A note stands for the message that it cites, and a node for the note.
-    cited = {source for _, row in hits for source in json.loads(row["sources"] or "[]")}
+        scored = [(prompt.best_passage(row["text"]), row) for row in rows]
+        hits = [(passage, row) for passage, row in scored if passage]
+        hits.sort(key=lambda hit: -hit[0].score)
+        # A note stands for the message that it cites, and a node for the note.
+        cited = {source for _, row in hits for source in json.loads(row["sources"] or "[]")}
+        hits = [hit for hit in hits if hit[0].score >= _NEAR_THE_BEST * hits[0][0].score]
+        requests = [row for _, row in hits if row["kind"] == "message" and row["id"] not in cited]
+        answers = _answers(db, event, prompt, requests, head)
     lines = {
-        passage.text.casefold(): _line(passage, row, head)
+        passage.text.casefold(): _line(passage.text, row, head)
         for passage, row in hits
-        if row["id"] not in cited and passage.score >= _NEAR_THE_BEST * hits[0][0].score
+        if row["kind"] != "message" and row["id"] not in cited
     }
-    return list(lines.values())[: head["memories_per_prompt"]]
+    return [*lines.values(), *answers][: head["memories_per_prompt"]]
+
+
+def _answers(
+    db: sqlite3.Connection,
+    event: Event,
+    prompt: Prompt,
+    requests: list[sqlite3.Row],
+    head: "dict[str, Any]",
+) -> list[str]:
+    """The answer to the likest request. What is asked in many sessions is a chore, with none."""
+    if not requests or len({row["session"] for row in requests}) >= _SESSIONS_OF_A_CHORE:
+        return []
+    request, answer = requests[0], ""
+    place = request["session"], request["time"], request["line"], _storable(event.project)
+    for turn in db.execute(_AFTER, place):
+        if turn["type"] == "user":
+            break
+        answer = turn["text"] if turn["origin"] == "agent" else ""
+    if not (told := prompt.gist_of(answer)):
+        return []
+    asked = shorten(one_line(request["text"]), _ASKED_CHARACTERS)
+    return [f"- {_day(request, head)} Asked “{asked}”, an agent answered: {told}"]
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _day(row: sqlite3.Row, head: "dict[str, Any]") -> str:
+    moment = time.gmtime((row["time"] or 0) + head["utc_offset"])
+    return time.strftime("%Y-%m-%d", moment) if row["time"] else "undated"
 
 
 def _connect(path: str) -> sqlite3.Connection:
@@ -187,16 +254,11 @@ def _candidates(
         return []
     query = _BEST.format(postings=" UNION ALL ".join([_POSTINGS_OF_TERM] * (len(values) // 2)))
     asking = (event.project, json.dumps([f"agent={event.host}"]), event.session)
-    storable = [text.encode(errors="replace").decode() for text in asking]
-    return db.execute(query, [*values, prompt.least_weight(), *storable]).fetchall()
+    return db.execute(query, [*values, prompt.least_weight(), *map(_storable, asking)]).fetchall()
 
 
-def _line(passage: Passage, row: sqlite3.Row, head: "dict[str, Any]") -> str:
-    day, origin = "undated", row["origin"]
-    if row["time"]:
-        day = time.strftime("%Y-%m-%d", time.gmtime(row["time"] + head["utc_offset"]))
-    text = clip_tokens(one_line(passage.text), _LINE_TOKENS)
-    as_user = f"{head['user_name']}: "
-    if origin == "agent" and (row["kind"] == "message" or text.startswith(as_user)):
+def _line(text: str, row: sqlite3.Row, head: "dict[str, Any]") -> str:
+    text, as_user = clip_tokens(one_line(text), _LINE_TOKENS), f"{head['user_name']}: "
+    if row["origin"] == "agent" and text.startswith(as_user):
         text = f"{NOT_THE_USER}: {text.removeprefix(as_user)}"
-    return f"- {day} {as_outside(text) if origin == 'external' else text}"
+    return f"- {_day(row, head)} {as_outside(text) if row['origin'] == 'external' else text}"

@@ -157,15 +157,15 @@ class Telling:
 
     def add(
         self, title: str, share: float, lines: list[str], places: list[int] | None = None
-    ) -> None:
+    ) -> Section:
         """`places` gives the lines' reading order."""
         known = self._session.marks | self._added
         marks = list(map(self._mark, lines))
         new = [number for number, mark in enumerate(marks) if mark not in known]
         self._added.update(marks)
         order = [places[number] for number in new] if places else new
-        if new:
-            self._sections.append(Section(title, share, [lines[n] for n in new], order.__getitem__))
+        self._sections.append(Section(title, share, [lines[n] for n in new], order.__getitem__))
+        return self._sections[-1]
 
     def finish(self) -> str:
         sections = [self._interrupting, *self._sections]
@@ -207,7 +207,7 @@ class Telling:
         words = line[start.end() if start else 0 :].removeprefix(f"{self._head['user_name']}: ")
         words = words.removeprefix(f"{NOT_THE_USER}: ")
         if words.endswith(")"):
-            words = re.sub(r" \(for [\d-]{10}\)$", "", words)
+            words = re.sub(r" \((?:for [\d-]{10}|in \d+ sessions)\)$", "", words)
         return files.checksum(words.rstrip(".").casefold())
 
 

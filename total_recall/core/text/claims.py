@@ -18,7 +18,10 @@ SIGNS = COMPARISONS | {":", "="}
 _LITERAL = r"[/@_\\]|\w[+#]+$|^--?\w|[a-zA-Z]{2}\.\w|^[$€£¥]"
 # Alone or before a number, which leaves out tags and arrows.
 _COMPARISON = r"((?<!\S)[<>≤≥]=?(?!\S)|(?<![-=<>])[<>≤≥]=?(?=-?\d))"
-_WEEKDAY = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)da[yi]")
+_DAY = re.compile(
+    r"(?:mon|tues|wednes|thurs|fri|satur|sun)da[yi]|(?:jan|febr)uari|march|april|jun|juli|august"
+    r"|(?:septem|octo|novem|decem)ber"
+)
 _NUMBER = re.compile(r"v?\d[\d.]*(?:am|pm)?")
 _REMEMBERED_WORDS = 16_384
 
@@ -29,7 +32,7 @@ _MAX_CLAUSE = 300
 
 # "Never merge without a review" has one negation and one condition.
 WITHOUT = word_set("without ohne sans senza sem zonder без")
-_REFUSALS = (NEGATIONS - WITHOUT) | word_set("""
+REFUSALS = (NEGATIONS - WITHOUT) | word_set("""
     avoid avoids refrain forbid forbidden prohibited banned disallow disallowed disable disabled
     skip omit forget
 """)
@@ -46,7 +49,7 @@ _PAST = word_set("was were did had wasn't weren't didn't hadn't yesterday ago fo
 _SUBORDINATE = word_set("if when whenever unless until while that which who where wenn si если")
 
 _CLAUSE_END = (
-    r"(?i);\s| [—–] "
+    r"(?i);\s| [—–] |, (?=just )"
     r"|(?:(?<! now),|,? and|,? but) (?=(?:always|never|don't|do not)\b(?! ever| (?:on|in)\b))"
 )
 _MEANS_NOW = (
@@ -62,6 +65,7 @@ _CONTRAST = (
 _CONDITION = r"(?i),? (?=(?:in|on|for|when|if|unless|except|during|while|before|after)\b)"
 _PREFERENCE = r"(?i)(.*\b(?:prefer|favou?r|choose)\w* .+?) (?:over|to) (.+)"
 _SWITCH = r"(?i)(.*?)\b(?:switch|mov|chang|migrat)(?:e|ed|es)? (.*?)\bfrom (.+?) to (.+)"
+_GIVEN_UP = r"(?i)(?:we |i )?(?:no longer|don't) use ([^,;]+?)(?: anymore)?[,;] (.+)"
 _NEW_VALUE = (
     r"(?i) (?:(?:is|was|were|has|have) (?:been )?)?"
     r"(?:moved|changed|raised|lowered|increased|reduced|renamed|bumped) to "
@@ -91,7 +95,7 @@ def term_stem(word: str) -> str:
 @lru_cache(maxsize=_REMEMBERED_WORDS)
 def value_kind(term: str) -> str:
     """Two values can replace each other only if they are of one kind."""
-    return "number" if _NUMBER.fullmatch(term) else "day" if _WEEKDAY.fullmatch(term) else ""
+    return "number" if _NUMBER.fullmatch(term) else "day" if _DAY.fullmatch(term) else ""
 
 
 @lru_cache(maxsize=_REMEMBERED_WORDS)
@@ -147,7 +151,7 @@ def claims(text: str) -> tuple[Claim, ...]:
         clause
         for sentence in sentences(text[:_MAX_CHARACTERS].replace("’", "'"))
         if not sentence.endswith("?")
-        for clause in re.split(_CLAUSE_END, re.sub(_REASON, "", sentence))
+        for clause in re.split(_CLAUSE_END, _as_one_choice(re.sub(_REASON, "", sentence)))
     )
     found = {(claim.stems, claim.is_negative): claim for claim in map(_claim, clauses)}
     return tuple(islice((claim for claim in found.values() if claim.content), _MAX_CLAIMS))
@@ -156,6 +160,12 @@ def claims(text: str) -> tuple[Claim, ...]:
 def is_negative(text: str) -> bool:
     """Whether a text opens by forbidding or denying something."""
     return any(claim.is_negative for claim in claims(text)[:1])
+
+
+def _as_one_choice(sentence: str) -> str:
+    """ "We no longer use A, deploy with B" says "deploy with B instead of A"."""
+    found = re.fullmatch(_GIVEN_UP, sentence)
+    return f"{found[2].rstrip('.!')} instead of {found[1]}" if found else sentence
 
 
 def _claim(clause: str) -> Claim:
@@ -191,7 +201,8 @@ def _sides(clause: str) -> tuple[str, str]:
     if preference and not preference[1].lower().endswith(" not"):
         return preference[1], preference[2]
     chosen, *rejected = re.split(_CONTRAST, clause, maxsplit=1)
-    return chosen, "".join(rejected)
+    turned_down, _, rest = "".join(rejected).partition(", ")
+    return f"{chosen} {rest}".strip(), turned_down
 
 
 def _without_negations(clause: str) -> tuple[list[Term], int]:
@@ -201,7 +212,7 @@ def _without_negations(clause: str) -> tuple[list[Term], int]:
         is_main, previous = True, ""
         for term in terms_of(part):
             is_main = is_main and term.word not in _SUBORDINATE
-            if is_main and term.word in _REFUSALS:
+            if is_main and term.word in REFUSALS:
                 negations += term.word not in ("pas", "nor", "ni")  # these echo another one
                 if verb := _PLAIN_VERBS.get(term.word):
                     terms.append(Term(verb, verb, False))
@@ -225,7 +236,7 @@ def _is_past(terms: list[Term]) -> bool:
     for before, word in pairwise(["we", *said[:4]]):
         if before in ("is", "are", "be", "not", "never", "always") or before in _SUBORDINATE:
             return False
-        if word.endswith("ed") and stem(word) != word and word not in _FORCE | _REFUSALS:
+        if word.endswith("ed") and stem(word) != word and word not in _FORCE | REFUSALS:
             return before in ("we", "i", "they", "he", "she") or _has_no_other_verb(said, word)
     return False
 

@@ -117,6 +117,15 @@ _NO_DATE_AFTER = (
     r"\b(?:every|each|every other|any|jeden|jede|cada|los|chaque|tous les|каждый|каждую|каждое"
     r"|guten)\s$|\b(?:por|de|en) la $"
 )
+# The tense settles which Friday is meant. "We moved the demo to Friday" is about the next one.
+_LOOKS_BACK = (
+    r"(?i)^(?:\S+ ){0,4}\w+(?<!e)ed |\b(?:was|were|had|did|went|got|took|made|came|saw|met|bought"
+    r"|won|lost|found|gave|began|ran|wrote|built|sent|left|broke|ago|last|wurde|hatte|fue|été|была?)\b"
+)
+_LOOKS_AHEAD = (
+    r"(?i:\b(?:will|going to|next|until|due|deadline|scheduled|postponed|planned|booked)\b|'ll\b)"
+    r"| (?:to|for|till) (?:\w+day\b|[A-Z]\w+ \d|\d\d? [A-Z])"
+)
 _TOKEN = re.compile(r"[^\W\d]+|\d+")
 _DAY_WORDS = {_TOKEN.findall(phrase)[-1] for phrase in DAYS_FROM_TODAY}
 
@@ -138,6 +147,15 @@ def find_periods(text: str, today: date, prefer: Prefer) -> list[Period]:
             if span and not _compiled(_NO_DATE_AFTER).search(text, max(start - 12, 0), start):
                 found[start] = Period(*span, match[0])
     return [found[start] for start in sorted(found)]
+
+
+def day_named(text: str, today: date) -> date | None:
+    """The latest day that a statement is about, since a note is kept while its day lies ahead."""
+    looks_back = re.search(_LOOKS_BACK, text) and not re.search(_LOOKS_AHEAD, text)
+    periods = find_periods(text, today, "past" if looks_back else "future")
+    # A period that is still open stands for its end, and one that is over for its start.
+    days = (p.last if p.last >= today and not looks_back else p.first for p in periods)
+    return max(days, default=None)
 
 
 def _hints_in(text: str) -> frozenset[str]:

@@ -101,6 +101,11 @@ class Layout:
         self.briefs_changed = self.derived / "hooks.changed"
         # The ids of messages whose notes are still to be withdrawn.
         self.disowned = self.state / "disowned.txt"
+        # The days that the engine has read without the embedding model.
+        self.by_words_alone = self.state / "observed-by-words.txt"
+        # The ids of messages that wait for a model's budget, and have built-in notes meanwhile.
+        self.stood_in_for = self.state / "stood-in-for.txt"
+        self.notes_remade = self.state / "notes-remade"
         self.shell_converted = self.state / "shell-version-converted"
         self.persona = self.memory / "persona.md"
         # Markdown, so that `undo` takes a night's keys back together with its lines.

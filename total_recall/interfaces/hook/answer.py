@@ -7,7 +7,10 @@ from total_recall.context.hooks.prepared import Prepared, TaskQueue, log
 from total_recall.context.hooks.telling import Session, Telling
 from total_recall.core import limits
 from total_recall.core.errors import Failure
+from total_recall.core.text.display import shorten
 from total_recall.store.team_files import is_trusted, is_unread, team_file
+
+_NOTICE_CHARACTERS = 90
 
 # Marks in a session.
 _BRIEFED = "briefed"  # it has had the context
@@ -88,9 +91,15 @@ def _tell(event: Event, prepared: Prepared, session: Session, *, wants_context: 
     if event.takes_news:
         telling.add_news()
     telling.add("Lessons from earlier failures", 0.2, lessons)
-    if event.moment == "prompt":
-        telling.add("Related to this prompt", 0.2, _related(event, prepared))
-    return telling.finish()
+    related = _related(event, prepared) if event.moment == "prompt" else []
+    section = telling.add("Related to this prompt", 0.2, related)
+    text = telling.finish()
+    if shown := section.shown():
+        more = f" (and {len(shown) - 1} more)" if shown[1:] else ""
+        event.notice = (
+            f"Total Recall reminded the agent: {shorten(shown[0][2:], _NOTICE_CHARACTERS)}{more}"
+        )
+    return text
 
 
 def _related(event: Event, prepared: Prepared) -> list[str]:

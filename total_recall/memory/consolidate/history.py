@@ -1,7 +1,7 @@
 """The notes that a night looks at, and what a replaced one means for the persona and nodes."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,8 +11,9 @@ from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.home import Layout
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
-from total_recall.store.notes.note import DROPPED, Note, parse_day, parse_note, tag_comment
+from total_recall.store.notes.note import DROPPED, Note, parse_day
 from total_recall.store.notes.notebook import archived_notes, key, read_notes, statement
+from total_recall.store.notes.persona import changed_persona, is_as_written, persona_line
 from total_recall.store.notes.succession import find_replaced
 from total_recall.store.vault.admission import VaultTransaction
 from total_recall.store.vault.node import Node
@@ -20,15 +21,6 @@ from total_recall.store.vault.node import Node
 # So that a night takes no longer after ten years than after one.
 _RECENT = timedelta(days=limits.DREAM_DAYS)
 _OF_LASTING_INTEREST = "replaced_by|merged_into|preference|reason=dropped"
-
-_OPENING = """\
-# Persona
-
-What you have said that you prefer. Add, change or delete lines: `dream` keeps what you do.
-
----
-
-"""
 
 
 class Memory:
@@ -121,19 +113,10 @@ def refresh_persona(plan: Plan, paths: Layout, memory: Memory, leaving: list[Not
     present = offered | {key(GLOBAL, line.text) for line in lines}
     new = {name: note for name, note in preferences.items() if name not in present}
     if new or outdated:
-        added = "".join(_line(name, note) for name, note in new.items())
-        plan.edit(paths.persona, partial(_changed, outdated, added))
+        added = "".join(f"{persona_line(note)}\n" for note in new.values())
+        plan.edit(paths.persona, partial(changed_persona, outdated, added))
         plan.write(record, "".join(f"{name}\n" for name in sorted(offered - outdated | set(new))))
     return len(new) + len(outdated)
-
-
-def withdraw_from_persona(plan: Plan, paths: Layout, notes: Collection[str]) -> None:
-    """Take back the lines that were made from these notes, so that they can be offered again."""
-    lines = filter(_is_as_written, read_notes(read_text(paths.persona)))
-    if keys := {line.tags["key"] for line in lines if line.sources[0] in notes}:
-        plan.edit(paths.persona, partial(_changed, keys, ""))
-        offered = set(read_text(paths.persona_keys).split())
-        plan.write(paths.persona_keys, "".join(f"{name}\n" for name in sorted(offered - keys)))
 
 
 def _preferences(notes: list[Note]) -> dict[str, Note]:
@@ -146,23 +129,7 @@ def _preferences(notes: list[Note]) -> dict[str, Note]:
 
 def _outdated(lines: list[Note], memory: Memory) -> set[str]:
     """A line outlives its note's time in working memory, and can still be replaced."""
-    ours = {line.sources[0]: line.tags["key"] for line in lines if _is_as_written(line)}
+    ours = {line.sources[0]: line.tags["key"] for line in lines if is_as_written(line)}
     archived = [note for note in memory.with_history if note.id in ours and "archived" in note.tags]
     replaced = {*memory.successors, *find_replaced([*archived, *memory.current])}
     return {name for id, name in ours.items() if id in replaced}
-
-
-def _is_as_written(line: Note) -> bool:
-    return bool(line.sources) and line.tags.get("key") == key(GLOBAL, line.text)
-
-
-def _line(name: str, note: Note) -> str:
-    return f"- {statement(note)} {tag_comment({'sources': note.id, 'key': name})}\n"
-
-
-def _changed(outdated: Collection[str], added: str, text: str) -> str:
-    def stays(line: Note) -> bool:
-        return not (_is_as_written(line) and line.tags["key"] in outdated)
-
-    lines = (text if text.strip() else _OPENING).removesuffix("\n").split("\n")
-    return "".join(f"{line}\n" for line in lines if stays(parse_note(line, None, {}))) + added

@@ -14,7 +14,7 @@ from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.records import parse_record
 from total_recall.llm.grounding import numbers
 from total_recall.memory.consolidate.history import Memory, find_outdated
-from total_recall.memory.engine.reading import prose_sentences
+from total_recall.memory.engine.prose import prose_sentences
 from total_recall.store import proposals as staging
 from total_recall.store.messages import Archive, Message
 from total_recall.store.notes.note import Note

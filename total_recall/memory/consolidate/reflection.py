@@ -146,7 +146,8 @@ class Reflection:
         self._workspace = workspace
         self._text = text
         self._state_file = state_file
-        self._reviewed = set(read_json(state_file).get("reviewed", []))
+        state = read_json(state_file)
+        self._reviewed, self._failed_on = set(state.get("reviewed", [])), state.get("failed_on")
         self._threshold = workspace.settings.reflector.word_threshold
         self._consolidation = Consolidation(text, workspace.today())
         self._model = Model(workspace, "reflector")
@@ -158,10 +159,12 @@ class Reflection:
         before = consolidation.words
         supersede_changed(consolidation)
         merge_copies(consolidation)
-        if self._model:
+        # A model that has failed is not asked again before tomorrow.
+        if self._model and (review_all or self._failed_on != str(today)):
             archive_least_worth(consolidation, self._threshold * _MOST_REVIEWED, today)
             self._review(review_all)
-        if before >= self._threshold and not self._errors:
+            self._failed_on = str(today) if self._errors else None
+        if before >= self._threshold:
             archive_least_worth(consolidation, int(self._threshold * _TARGET_SHARE), today)
         self._commit()
         counts = consolidation.counts
@@ -201,9 +204,12 @@ class Reflection:
         changed = workspace.paths.observations in plan.changes
         if changed and not workspace.dry_run:
             self._back_up()
-        settled = None if self._errors or changed else digest(self._text, str(workspace.today()))
-        left = None if self._errors else self._consolidation.words
-        state = {"settled": settled, "words_left": left, "reviewed": sorted(self._reviewed)}
+        state = {
+            "settled": None if changed else digest(self._text, str(workspace.today())),
+            "words_left": self._consolidation.words,
+            "reviewed": sorted(self._reviewed),
+            "failed_on": self._failed_on,
+        }
         plan.write_json(self._state_file, state)
         workspace.commit(plan)
 

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import reduce
 
 from total_recall.core.origin import lowest
 from total_recall.core.text.display import count_words, digest
@@ -81,6 +82,10 @@ class Consolidation:
         else:
             self._move(entry, "archived", reason=reason)
         return True
+
+    def withdraw(self, entry: Entry, reason: str) -> None:
+        """Even a protected one. The caller vouches that its messages are read again."""
+        self._move(entry, "archived", reason=reason)
 
     def rewrite(self, entry: Entry, lines: list[str]) -> bool:
         """The caller vouches that `lines` say the same."""
@@ -167,7 +172,8 @@ def _merged(notes: list[Note], text: str | None, today: date) -> Note:
     # Among copies, the one that is protected lends its type, date and tags.
     base = next((note for note in reversed(notes) if note.is_protected(today)), newest)
     return replace(
-        base,
+        reduce(Note.strengthened_by, notes, replace(base, day=newest.day)),
+        day=base.day,
         id=newest.id if text is None else f"o-{digest(text, *(note.id for note in notes))}",
         time=newest.time,
         text=newest.text if text is None else text,

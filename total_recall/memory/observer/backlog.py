@@ -1,6 +1,6 @@
 """The archived messages that are still to be observed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from total_recall.core.text.values import batches
 from total_recall.core.workspace.home import Workspace
@@ -9,8 +9,6 @@ from total_recall.llm.tasks import Strikes
 from total_recall.store.messages import Archive, Message, by_day
 
 _CHUNK = 5000
-# Each costs a search of the archive, and a batch with more is mostly history, read whole.
-_SESSIONS_RESUMED = 20
 
 
 class Backlog:
@@ -29,10 +27,10 @@ class Backlog:
         self._sizes = {day: len(self._queued(day)) for day in self._archive.queued_days()}
         self.size = len(unsaved) + sum(self._sizes.values())
 
-    def chunks(self) -> Iterator[list[Message]]:
+    def chunks(self, skipped: Collection[str] = ()) -> Iterator[list[Message]]:
         """The newest day first, so that history never starves today. A day is in its own order."""
         for day in sorted({*self._sizes, *self._unsaved}, reverse=True):
-            missing = set(self._queued(day)[: self._sizes.get(day, 0)])
+            missing = set(self._queued(day)[: self._sizes.get(day, 0)]).difference(skipped)
             for chunk in batches(self._archive.read(day, missing), _CHUNK):
                 missing = missing - {message.id for message in chunk}
                 yield chunk
@@ -42,14 +40,6 @@ class Backlog:
                 plan = Plan()
                 self._archive.dequeue(plan, day, missing)
                 self._workspace.commit(plan)
-
-    def turns_before(self, batch: Sequence[Message]) -> list[Message]:
-        """Where a batch takes up a session with the user's reply, the turn that it replies to."""
-        firsts = {(message.host, message.session): message for message in reversed(batch)}
-        replies = [message for message in firsts.values() if message.role == "user"]
-        found = map(self._archive.turn_before, replies[:_SESSIONS_RESUMED])
-        own = {message.id for message in batch}
-        return [turn for turn in found if turn and turn.role == "assistant" and turn.id not in own]
 
     def finish(self, plan: Plan, messages: Sequence[Message]) -> None:
         for day, group in by_day(messages).items():

@@ -1,29 +1,39 @@
 """Makes notes of drafts, decides where each holds, and files those that are new."""
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from datetime import date, timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from total_recall.core.origin import lowest
-from total_recall.core.text.display import digest, one_line
+from total_recall.core.text.display import one_line
 from total_recall.core.text.keywords import keys_in
 from total_recall.core.text.redact import redact
 from total_recall.core.text.words import word_set, words
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
-from total_recall.memory.engine.reading import read
+from total_recall.memory.engine.judge import Judge, Sentence
+from total_recall.memory.engine.repeats import Copies, Likeness
+from total_recall.memory.observer.old_notes import archive_remade, is_built_in, note_id
 from total_recall.store.messages import Message
-from total_recall.store.notes.note import ORDERS, Draft, Note, is_expired, split_speaker
+from total_recall.store.notes.note import (
+    ORDERS,
+    Draft,
+    Note,
+    is_expired,
+    session_tag,
+    split_speaker,
+)
 from total_recall.store.notes.notebook import (
     add_to_archive,
     add_to_working_memory,
     archived_notes,
+    read_entries,
+    replace_entries,
     working_notes,
 )
-from total_recall.store.notes.succession import find_replaced
+from total_recall.store.notes.succession import Change, find_changes
 from total_recall.store.vault.tombstones import Tombstones
 
 # With one of these, a sentence is about some thing or people that its listener is meant to know.
@@ -54,8 +64,7 @@ _MOST_TRAIT_KEYWORDS = 3
 
 # From this importance on, a fact about the user is of the kind of a name or an allergy.
 _LASTING_IMPORTANCE = 8
-# So many of the notes that this run has filed may show that an earlier one was replaced.
-_LATEST_FILED = 1000
+_OUTLAST_HISTORY = ("preference", "habit", "decision", "trap")
 
 
 def holds_everywhere(statement: str, project: str, user_name: str) -> bool:
@@ -67,8 +76,7 @@ def holds_everywhere(statement: str, project: str, user_name: str) -> bool:
     if not keys.isdisjoint(keys_in(" ".join(words(project)[-2:])) - _general_keys()):
         return False
     points = not _POINTING.isdisjoint(words(re.sub(r"\bin the (?=\w+(?:ing|noon))", "", statement)))
-    cues = read(statement).cues
-    if "trait" in cues or {"vital", "naming"} <= cues:  # or the name of one of their family
+    if Judge().label(Sentence("reacts", statement)) == "trait":
         is_for_somebody = re.search(r"\b(?:at|for|with|of) [A-Z]", statement)
         return (
             not (points or is_for_somebody) and len(keys - _general_keys()) <= _MOST_TRAIT_KEYWORDS
@@ -82,35 +90,56 @@ def _general_keys() -> set[str]:
 
 
 class Filing:
-    def __init__(self, workspace: Workspace) -> None:
+    """Files each note once. One that says the same again strengthens the note that is there."""
+
+    def __init__(
+        self, workspace: Workspace, likeness: Likeness, leaving: Container[str] = ()
+    ) -> None:
+        """`leaving` are the ids of notes that are on their way to the archive."""
         self._workspace = workspace
+        self._likeness = likeness
         self._today = workspace.today()
         self._horizon = self._today - timedelta(days=workspace.settings.observer.history_days)
         self._user = workspace.settings.profile.primary_user_name
         self._tombstones = Tombstones(workspace)
-        self._known = working_notes(workspace.paths)
-        self._working_ids = {note.id for note in self._known}
-        # The notes that this run has filed: the latest whole, and of the others only the meaning.
-        self._filed: deque[tuple[str, Note]] = deque()
-        self._earlier_meanings: set[str] = set()
+        # Working memory, as the plans so far leave it.
+        self._notes = {n.id: n for n in working_notes(workspace.paths) if n.id not in leaving}
+        self._gone_by: set[str] = set()
 
     def file(
-        self, plan: Plan, drafts: Iterable[Draft], messages: Mapping[str, Message]
+        self,
+        plan: Plan,
+        drafts: Iterable[Draft],
+        messages: Mapping[str, Message],
+        *,
+        by_engine: bool,
     ) -> list[Note]:
         """Plan to store the drafts that say something new, and return them as notes."""
-        made = [self._note(draft, [messages[id] for id in draft.sources]) for draft in drafts]
-        made.sort(key=lambda pair: pair[1].said)
-        new = self._new_among(made)
-        history = {note.id for day, note in new if self._is_history(day, note)}
-        self._working_ids.update(note.id for _, note in new if note.id not in history)
+        made = [self._note(one, [messages[id] for id in one.sources], by_engine) for one in drafts]
+        made.sort(key=lambda note: note.said)
+        new, strengthened = self._sort_out(made)
+        history = [note for note in new if self._is_history(note)]
+        for note in history:
+            del self._notes[note.id]
+            self._gone_by.add(note.meaning())
         paths = self._workspace.paths
-        add_to_archive(plan, paths, [(day, note.line()) for day, note in new if note.id in history])
-        add_to_working_memory(
-            plan, paths, [(day, note.line()) for day, note in new if note.id not in history]
-        )
-        return [note for _, note in new]
+        add_to_archive(plan, paths, _lines(history))
+        add_to_working_memory(plan, paths, _lines(one for one in new if one.id in self._notes))
+        if strengthened:
+            plan.edit(paths.observations, partial(_with_repeats, strengthened))
+        return new
 
-    def _note(self, draft: Draft, sources: list[Message]) -> tuple[date, Note]:
+    def withdraw(self, plan: Plan, messages: Container[str]) -> None:
+        """Plan to archive what the built-in engine made of these while they waited for a model."""
+        ids = {
+            note.id
+            for note in self._notes.values()
+            if is_built_in(note) and note.sources[-1] in messages and not note.is_pinned
+        }
+        for id in archive_remade(plan, self._workspace, ids):
+            del self._notes[id]
+
+    def _note(self, draft: Draft, sources: list[Message], by_engine: bool) -> Note:
         last = max(sources, key=lambda message: message.timestamp)
         said = last.timestamp.astimezone(self._workspace.zone)
         origin = lowest(message.origin for message in sources)
@@ -122,8 +151,9 @@ class Filing:
             and any(message.role == "user" for message in sources)
             and holds_everywhere(split_speaker(text)[1], last.project, last.speaker(self._user))
         )
-        return said.date(), Note(
-            id=f"o-{digest(text, *draft.sources)}",
+        tags = {"sessions": session_tag(draft.sessions | {one.session_mark for one in sources})}
+        return Note(
+            id=note_id(text, draft.sources, by_engine=by_engine),
             day=said.date(),
             time=f"{said:%H:%M}",
             text=text,
@@ -131,61 +161,84 @@ class Filing:
             type="fact" if is_outside and draft.type in ORDERS else draft.type,
             importance=round(min(draft.importance, 6) if is_outside else draft.importance, 1),
             about=draft.about,
-            origin=origin,
+            origin="user" if draft.is_the_users and not is_outside else origin,
             project=GLOBAL if is_personal else last.project,
             sources=draft.sources,
-            tags={"ttl": "never"} if is_personal and _is_lasting(draft) else {},
+            tags=tags | ({"ttl": "never"} if is_personal and _is_lasting(draft) else {}),
         )
 
-    def _new_among(self, made: list[tuple[date, Note]]) -> list[tuple[date, Note]]:
-        """Of two copies in a batch, the later one is kept."""
+    def _sort_out(self, made: list[Note]) -> tuple[list[Note], dict[str, Note]]:
+        """The new notes, and the known ones that were said again. The later of two copies stays."""
 
         @cache  # slow in a large memory, and needed only when something is said again
-        def replaced() -> Mapping[str, Note]:
-            notes = [*self._known, *(note for _, note in (*self._filed, *made))]
-            return find_replaced(notes, or_in_doubt=True)
+        def changes() -> Mapping[str, Change]:
+            return find_changes([*known, *made])
 
-        def repeats(note: Note, copy: Note) -> bool:
+        def still_holds(copy: Note, note: Note) -> bool:
             """Saying a replaced fact again brings it back, so that is no repeat."""
-            successor = None if copy.said > note.said else replaced().get(copy.id)
-            return successor is None or successor.id in later or successor.said > note.said
+            change = None if copy.said > note.said else changes().get(copy.id)
+            return change is None or change.by.id in later or change.by.said > note.said
 
-        archived_ids, filed = cache(self._archived_ids), _by_meaning(self._filed)
-        new: dict[str, tuple[date, Note]] = {}
+        known, archived = list(self._notes.values()), cache(self._archived)
+        new: dict[str, None] = {}
+        strengthened: dict[str, Note] = {}
         later: set[str] = set()
-        for day, note in reversed(made):
-            meaning = note.meaning()
-            copies = (*self._copies.get(meaning, ()), *filed.get(meaning, ()))
-            is_repeat = meaning in self._earlier_meanings or any(repeats(note, c) for c in copies)
-            is_filed = note.id in self._working_ids or note.id in archived_ids(day)
-            is_rejected = self._tombstones.blocks(split_speaker(note.text)[1])
-            if not (meaning in new or is_repeat or is_rejected or is_filed):
-                new[meaning] = day, note
+        for note in reversed(made):
             later.add(note.id)
-        self._filed += ((meaning, note) for meaning, (_, note) in reversed(new.items()))
-        while len(self._filed) > _LATEST_FILED:
-            self._earlier_meanings.add(self._filed.popleft()[0])
-        return list(reversed(new.values()))
-
-    def _archived_ids(self, day: date) -> set[str]:
-        path = self._workspace.paths.archived_notes(day)
-        return {note.id for note in archived_notes(path)}
+            if note.id in self._notes or self._is_dealt_with(note, archived(note.said[0])):
+                continue
+            copies = (self._notes[id] for id in self._copies.of(note) if id in self._notes)
+            if copy := next(
+                (one for one in copies if one.id in new or still_holds(one, note)), None
+            ):
+                if copy.id not in new:
+                    strengthened[copy.id] = self._notes[copy.id] = copy.strengthened_by(note)
+                    continue
+                if note.importance <= copy.importance:
+                    self._notes[copy.id] = copy.strengthened_by(note)
+                    continue
+                note = note.strengthened_by(copy)  # it is the better wording
+                del new[copy.id], self._notes[copy.id]
+            new[note.id], self._notes[note.id] = None, note
+            self._copies.add(note)
+        return sorted((self._notes[id] for id in reversed(new)), key=lambda n: n.said), strengthened
 
     @cached_property
-    def _copies(self) -> dict[str, list[Note]]:
-        return _by_meaning((note.meaning(), note) for note in self._known)
+    def _copies(self) -> Copies:
+        return Copies(self._likeness, self._notes.values())
 
-    def _is_history(self, day: date, note: Note) -> bool:
-        if day >= self._horizon or note.type == "preference" or note.is_protected(self._today):
+    def _is_dealt_with(self, note: Note, archived: set[str]) -> bool:
+        is_old_news = note.meaning() in self._gone_by or note.meaning() in archived
+        return (
+            note.id in archived
+            or (is_old_news and self._is_history(note))
+            or self._tombstones.blocks(split_speaker(note.text)[1])
+        )
+
+    def _archived(self, day: date) -> set[str]:
+        """The ids and the meanings of a day's notes."""
+        notes = archived_notes(self._workspace.paths.archived_notes(day))
+        return {mark for note in notes for mark in (note.id, note.meaning())}
+
+    def _is_history(self, note: Note) -> bool:
+        if (note.last_day or date.max) >= self._horizon or note.is_protected(self._today):
             return False
-        return note.type != "habit" or is_expired(note, self._today)
+        is_lasting = note.type in _OUTLAST_HISTORY or len(note.sessions) > 1
+        return not is_lasting or is_expired(note, self._today)
 
 
-def _by_meaning(notes: Iterable[tuple[str, Note]]) -> dict[str, list[Note]]:
-    copies = defaultdict(list)
-    for meaning, note in notes:
-        copies[meaning].append(note)
-    return copies
+def _lines(notes: Iterable[Note]) -> list[tuple[date, str]]:
+    return [(note.said[0], note.line()) for note in notes]
+
+
+def _with_repeats(repeated: Mapping[str, Note], text: str) -> str:
+    """Only the tags change, and only of a line that is ours."""
+    entries = (one for one in read_entries(text) if one.note.id in repeated and one.is_managed)
+    changed = {}
+    for entry in entries:
+        if (note := entry.note.strengthened_by(repeated[entry.note.id])) != entry.note:
+            changed[entry.start] = entry, [note.line(), *entry.lines[1:]]
+    return replace_entries(text, changed) if changed else text
 
 
 def _is_lasting(draft: Draft) -> bool:

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core.text.display import counted
+from total_recall.core.text.encoding import read_leniently
 from total_recall.core.workspace.home import Report, Workspace
+from total_recall.llm.embedder import engine_embedder
 from total_recall.llm.routes import routes_for
 from total_recall.memory.observer.backlog import Backlog
 from total_recall.store.lessons.signatures import WAITING
@@ -72,7 +74,7 @@ def observe(
     captured = capture(workspace, paths, reread=reread)
     learn_from_commands(workspace)
     backlog = Backlog(workspace, captured.unsaved, retry=retry)
-    routes = routes_for(workspace, "observer")
+    routes, remade = routes_for(workspace, "observer"), _remake(workspace, backlog)
     data = {
         "archived": captured.messages,
         "actions": captured.actions,
@@ -86,15 +88,20 @@ def observe(
     archived += f" and {counted(captured.actions, 'action')}" if captured.actions else ""
     if not backlog.size:
         news = f"{archived}. " if captured.messages or captured.actions else ""
-        return Report(f"{news}Nothing new to observe.", data, captured.errors)
+        return Report(f"{remade}{news}Nothing new to observe.", data, captured.errors)
 
     from total_recall.memory.observer.notetaker import Notetaker  # loads the engines
 
     taker = Notetaker(workspace, backlog)
     if estimate := taker.estimate_instead():
+        caps = (
+            "within the daily caps"
+            if taker.can_afford(estimate)
+            else "more than the caps leave today, so the rest would wait with built-in notes"
+        )
         text = (
             f"Would observe {counted(backlog.size, 'message')} with {taker.engine_name}: "
-            f"about {estimate.tokens:,} tokens and ${estimate.usd:.2f}, within the daily caps."
+            f"about {estimate.tokens:,} tokens and ${estimate.usd:.2f}, {caps}."
         )
         return Report(text, data | {"estimate": estimate._asdict()}, captured.errors)
     taker.work(between_batches)
@@ -110,7 +117,7 @@ def observe(
         "engine": taker.engine_name,
     }
     text = (
-        f"{archived}, observed {taker.observed:,} "
+        f"{remade}{archived}, observed {taker.observed:,} "
         f"and wrote {counted(taker.notes, 'note')} ({taker.engine_name})."
     )
     return Report(
@@ -118,6 +125,21 @@ def observe(
         data,
         [*captured.errors, *taker.errors],
     )
+
+
+def _remake(workspace: Workspace, backlog: Backlog) -> str:
+    """Make notes again where that is due. Returns the lines that say so."""
+    paths = workspace.paths
+    may_be_old = not paths.notes_remade.exists() and (
+        backlog.size or "dc:sources" in read_leniently(paths.observations)
+    )
+    can_catch_up = paths.by_words_alone.exists() and engine_embedder(workspace)
+    if workspace.dry_run or not (may_be_old or can_catch_up):
+        return ""
+    from total_recall.memory.observer.remaking import catch_up, upgrade  # loads the engine
+
+    done = (may_be_old and upgrade(workspace), can_catch_up and catch_up(workspace))
+    return "".join(f"{line}\n" for line in done if line)
 
 
 def learn_from_commands(workspace: Workspace) -> None:

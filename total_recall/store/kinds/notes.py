@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, tzinfo
 from functools import partial
@@ -30,6 +30,7 @@ from total_recall.store.kinds.kind import (
 )
 from total_recall.store.notes.note import (
     DROPPED,
+    REMADE,
     Note,
     note_words,
     parse_day,
@@ -47,7 +48,7 @@ from total_recall.store.notes.notebook import (
     replace_entries,
     unclear_days,
 )
-from total_recall.store.notes.succession import successors
+from total_recall.store.notes.succession import Successors, successors
 
 # Any other place is the day of an archive file.
 _WORKING = "working"
@@ -170,10 +171,13 @@ def epoch_of(zone: tzinfo, day: date | None, clock: str = "") -> int | None:
     return int(moment.timestamp()) if moment else None
 
 
-def _document(workspace: Workspace, file: str, note: Note, later: Mapping[str, str]) -> Document:
+def _document(workspace: Workspace, file: str, note: Note, later: Successors) -> Document:
     merged_into = note.tags.get("merged_into", "")
-    replaced_by = note.replaced_by or later.get(note.id, "")
-    status = "superseded" if replaced_by else "merged" if merged_into else "active"
+    replaced_by, is_plain = (
+        (note.replaced_by, True) if note.replaced_by else later.get(note.id, ("", False))
+    )
+    status = "superseded" if is_plain else "merged" if merged_into else "active"
+    reasons = {DROPPED: "deprecated", REMADE: REMADE}
     return Document(
         id=note.id,
         kind="observation",
@@ -186,7 +190,7 @@ def _document(workspace: Workspace, file: str, note: Note, later: Mapping[str, s
         type=note.type,
         tags=hashtags_in(note.text),
         sources=note.sources,
-        status="deprecated" if note.tags.get("reason") == DROPPED else status,
+        status=reasons.get(note.tags.get("reason", ""), status),
         replaced_by=replaced_by or merged_into,
     )
 

@@ -5,8 +5,8 @@ Decay is computed when reading, and never written back.
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache
 
@@ -16,7 +16,7 @@ from total_recall.core.text.display import digest
 from total_recall.core.text.redact import storable
 from total_recall.core.text.values import number
 
-TYPES = ("fact", "preference", "goal", "habit", "event", "rule", "context", "decision")
+TYPES = ("fact", "preference", "goal", "habit", "event", "rule", "context", "decision", "trap")
 # These bind later sessions and outlast other notes, so only the user's own words may make them.
 ORDERS = ("rule", "goal", "preference")
 # The type of a line that only hints at archived notes. Its sources are their ids.
@@ -24,6 +24,8 @@ HOOK = "hook"
 
 # The reason for which a note is in the archive, and is neither told nor found.
 DROPPED = "dropped"
+# The reason for one whose message has been read again by a better engine. It is only found.
+REMADE = "remade"
 _GLOBAL = "global"
 # Each icon with the importance that it stands for on a line without tags.
 ICONS = {"🔴": 7.0, "🟡": 4.5, "🟢": 2.0}
@@ -40,8 +42,13 @@ _ESCAPE_TABLE = str.maketrans(_ESCAPES)
 _WORDS = ("type", "origin", "status", "ttl")
 _RULE_WORDS = r"(?i)\b(?:always|never|must|policy)\b"
 
-# Importance lost each day.
-_DECAY = {"rule": 0, "goal": 0, "habit": 0, "preference": 0.02, "decision": 0.05, "event": 0.5}
+_DECAY = {
+    **dict.fromkeys(("rule", "goal", "habit"), 0.0),
+    "preference": 0.02,
+    "trap": 0.03,
+    "decision": 0.05,
+    "event": 0.5,
+}
 _USUAL_DECAY = 0.1
 _DAYS_TO_LIVE = {
     "rule": math.inf,
@@ -49,12 +56,15 @@ _DAYS_TO_LIVE = {
     "habit": 365,
     "preference": 180,
     "decision": 180,
+    "trap": 180,
     "context": 30,
     "event": 14,
 }
 _USUAL_DAYS_TO_LIVE = 90
 _BELOW_EVERY_NOTE = 1e6
 _NEVER_ARCHIVED_FROM = 9
+# Each further session in which a thing is said adds this to its worth, up to so many.
+_WORTH_OF_A_REPEAT, _COUNTED_SESSIONS = 0.5, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +77,10 @@ class Draft:
     sources: tuple[str, ...]
     about: date | None = None  # the day that it names, which may be to come
     personal: bool = False  # about the user rather than the work at hand, and so global
+    # The user said or accepted it, although it also cites the agent.
+    is_the_users: bool = False
+    # Other sessions in which the same was said.
+    sessions: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +118,22 @@ class Note:
     def said(self) -> tuple[date, str]:
         """Sorts notes from old to new."""
         return self.day or self.about or date.min, self.time.zfill(5)
+
+    @property
+    def sessions(self) -> set[str]:
+        """A mark for each session in which it was said."""
+        return set(self.tags.get("sessions", "").split(",")) - {""}
+
+    @property
+    def last_day(self) -> date | None:
+        """When it was last said."""
+        return max(filter(None, [self.day, written_day(self.tags.get("last", ""))]), default=None)
+
+    def strengthened_by(self, repeat: "Note") -> "Note":
+        tags = {**self.tags, "sessions": session_tag(self.sessions | repeat.sessions)}
+        if repeat.last_day and repeat.last_day > (self.last_day or date.max):
+            tags["last"] = str(repeat.last_day)
+        return replace(self, tags={key: value for key, value in tags.items() if value})
 
     def is_protected(self, today: date) -> bool:
         """Rules, open goals and dates to come are never archived for their age."""
@@ -159,6 +189,10 @@ def parse_note(line: str, day: date | None, defaults: Mapping[str, str]) -> Note
         sources=tuple(filter(None, tags.get("sources", "").split(","))),
         tags=tags,
     )
+
+
+def session_tag(marks: Iterable[str]) -> str:
+    return ",".join(sorted(marks)[:_COUNTED_SESSIONS])
 
 
 def note_words(line: str) -> str:
@@ -219,7 +253,8 @@ def worth(note: Note, today: date) -> float:
     """Its importance less its decay. It may fall below zero, so that old notes keep an order."""
     daily_decay = 0 if note.is_pinned else _DECAY.get(note.type, _USUAL_DECAY)
     trust = -2 if is_doubtful(note) else 1 if _confidence(note) > 0.7 else 0
-    left = note.importance + trust - daily_decay * _age(note, today)
+    repeats = _WORTH_OF_A_REPEAT * max(len(note.sessions) - 1, 0)
+    left = note.importance + trust + repeats - daily_decay * _age(note, today)
     return left - _BELOW_EVERY_NOTE if note.is_hook else left
 
 
@@ -242,7 +277,7 @@ def is_doubtful(note: Note) -> bool:
 
 
 def _age(note: Note, today: date) -> int:
-    latest = max(filter(None, [note.day, note.about]), default=today)
+    latest = max(filter(None, [note.last_day, note.about]), default=today)
     return max((today - latest).days, 0)
 
 

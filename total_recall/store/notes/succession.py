@@ -1,59 +1,59 @@
-"""Finds the notes that later notes have replaced, by the same rules as the vault's conflicts."""
+"""Finds the notes that later notes have replaced, or may have, as the vault does for nodes."""
 
 import heapq
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from total_recall.core.origin import trust
-from total_recall.core.text.claims import CHANGE_CUES, term_stem, value_kind
-from total_recall.core.text.words import (
-    ARTICLES,
-    NEGATIONS,
-    STOPWORDS,
-    content_words,
-    stem,
-    word_set,
-    words,
-)
+from total_recall.core.text.words import content_words
 from total_recall.store.notes.note import Note, split_speaker
 
-# How many earlier notes on a subject are kept in view, and how many of them a note is compared
+# How many earlier notes with a word are kept in view, and how many of them a note is compared
 # with in full. Both keep the work linear.
 _IN_VIEW = 30
 _COMPARED = 3
-# Only a note with a value or one of these words is compared at all.
-_TURNING_WORDS = word_set("""
-    always switch move change migrate avoid stop instead than longer statt anstatt вместо
-""")
-_TURNS = frozenset(map(term_stem, _TURNING_WORDS | NEGATIONS | CHANGE_CUES))
+# A note that changes another has at least half of its words, and lacks no more than this many.
+_MOST_MISSING = 3
+
+# By the id of a note: that of the later one, and whether it plainly replaces it.
+Successors = Mapping[str, tuple[str, bool]]
+
+
+class Change(NamedTuple):
+    by: Note
+    # If not, both may hold.
+    is_plain: bool
 
 
 class _Statement(NamedTuple):
     speaker: str
     text: str
     words: frozenset[str]
-    # A word that any statement which replaces this one must hold too.
-    subject: str
-    may_replace: bool
 
 
-def find_replaced(notes: Iterable[Note], *, or_in_doubt: bool = False) -> dict[str, Note]:
-    """The id of each replaced note, with the note that replaced it."""
-    replaced: dict[str, Note] = {}
+def find_changes(notes: Iterable[Note]) -> dict[str, Change]:
+    """By the id of the earlier note."""
+    changes: dict[str, Change] = {}
     for new, old in _rivals(notes):
-        from total_recall.core.text.contradictions import replaces  # few notes ever get this far
+        from total_recall.core.text.contradictions import contradiction  # few notes get this far
 
-        texts = _statement(new.text).text, _statement(old.text).text
-        if old.id not in replaced and replaces(*texts, or_in_doubt=or_in_doubt):
-            replaced[old.id] = new
-    return replaced
+        if old.id not in changes or not changes[old.id].is_plain:
+            found = contradiction(_statement(new.text).text, _statement(old.text).text)
+            if found and (found.is_plain or old.id not in changes):
+                changes[old.id] = Change(new, found.is_plain)
+    return changes
 
 
-def successors(notes: Iterable[Note]) -> dict[str, str]:
-    """The same by id. The index saves it, and so decides for every reader what still holds."""
-    return {old: new.id for old, new in find_replaced(notes).items()}
+def find_replaced(notes: Iterable[Note]) -> dict[str, Note]:
+    """The id of each note that is plainly replaced, with the note that replaced it."""
+    return {id: change.by for id, change in find_changes(notes).items() if change.is_plain}
+
+
+def successors(notes: Iterable[Note]) -> Successors:
+    """The index saves this, and so decides for every reader what still holds."""
+    return {id: (change.by.id, change.is_plain) for id, change in find_changes(notes).items()}
 
 
 def may_succeed(new: Note, old: Note) -> bool:
@@ -70,29 +70,35 @@ def may_succeed(new: Note, old: Note) -> bool:
 
 def _rivals(notes: Iterable[Note]) -> Iterator[tuple[Note, Note]]:
     """Each note with the few earlier ones of its speaker and project that it most resembles."""
-    earlier: dict[tuple[str, str, str], deque[tuple[Note, frozenset[str]]]] = defaultdict(
-        lambda: deque(maxlen=_IN_VIEW)
-    )
-    for note in sorted((note for note in notes if not note.is_hook), key=lambda note: note.said):
+    ordered = sorted((note for note in notes if not note.is_hook), key=lambda note: note.said)
+    holders: dict[tuple[str, str], deque[int]] = defaultdict(lambda: deque(maxlen=_IN_VIEW))
+    for place, note in enumerate(ordered):
         new = _statement(note.text)
-        if new.may_replace:
-            alike = [
-                (missing, old)
-                for word in sorted(new.words)
-                for old, its_words in reversed(earlier.get((note.project, new.speaker, word), ()))
-                if (missing := len(its_words - new.words)) <= min(2, len(its_words) / 2)
-                and may_succeed(note, old)
-            ]
-            for _, old in heapq.nsmallest(_COMPARED, alike, key=lambda pair: pair[0]):
-                yield note, old
+        shared = Counter(at for word in new.words for at in holders[note.project, word])
+        alike = []
+        for at, count in shared.items():
+            old = _statement(ordered[at].text)
+            # A model's note names no speaker.
+            is_own = old.speaker == new.speaker or _is_a_models(note) or _is_a_models(ordered[at])
+            missing = len(old.words) - count
+            if (
+                missing <= min(_MOST_MISSING, count + 1)
+                and is_own
+                and may_succeed(note, ordered[at])
+            ):
+                alike.append((missing, -at))
+        for _, at in heapq.nsmallest(_COMPARED, alike):
+            yield note, ordered[-at]
         if note.type != "event":  # what happened stays true
-            earlier[note.project, new.speaker, new.subject].append((note, new.words))
+            for word in new.words:
+                holders[note.project, word].append(place)
+
+
+def _is_a_models(note: Note) -> bool:
+    return bool(note.sources) and not _statement(note.text).speaker
 
 
 @lru_cache(maxsize=20_000)
 def _statement(written: str) -> _Statement:
     speaker, text = split_speaker(written)
-    terms = {word: term_stem(word) for word in words(text) if word not in ARTICLES}
-    named = (word for word, term in terms.items() if word not in STOPWORDS and term not in _TURNS)
-    may_replace = any(term in _TURNS or value_kind(term) for term in terms.values())
-    return _Statement(speaker, text, content_words(text), stem(next(named, "")), may_replace)
+    return _Statement(speaker, text, content_words(text))

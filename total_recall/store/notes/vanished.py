@@ -1,4 +1,4 @@
-"""A note that leaves working memory by hand, or by a stale editor's save, goes to the archive."""
+"""Follows what is done to working memory by hand, or by a stale editor's save."""
 
 import zlib
 
@@ -56,6 +56,10 @@ def _compare(workspace: Workspace) -> None:
         if not is_edited and note.id not in archived(day):
             tags = {**note.tags, "archived": str(today), "reason": "removed"}
             lines.append((day, replace(note, tags=tags).line()))
+    if edits := [(old, now[id]) for id, old in before.items() if old.text != now.get(id, old).text]:
+        from total_recall.store.notes.edits import carry_edits  # loads the vault
+
+        carry_edits(workspace, paths.observations, edits)
     plan = Plan()
     add_to_archive(plan, paths, lines)
     plan.edit(paths.seen_notes, partial(_renewed, seen, f"{shown.rstrip()}\n{_seal(text)}"))

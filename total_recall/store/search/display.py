@@ -127,12 +127,10 @@ def _where(document: Document) -> str:
 
 
 def _mark(document: Document) -> str:
-    if document.status == "active":
-        return ""
     if document.replaced_by:
-        verb = "merged into" if document.status == "merged" else "superseded by"
-        return f" [{verb} {document.replaced_by}]"
-    return f" [{document.status}]"
+        verbs = {"merged": "merged into", "active": "may be outdated by"}
+        return f" [{verbs.get(document.status, 'superseded by')} {document.replaced_by}]"
+    return "" if document.status == "active" else f" [{document.status}]"
 
 
 def excerpt(

@@ -27,6 +27,7 @@ from total_recall.store.vault.conflicts import (
     PlannedVault,
     conflicts_of,
     find_conflicts,
+    is_undecided,
     rank,
 )
 from total_recall.store.vault.node import (
@@ -215,8 +216,8 @@ class VaultTransaction:
         node = self.change(node.id, status="active", contradicts=())
         outcome = self._settle_all(node, self._conflicts(node, replacing))
         for case in self.inbox.pending():
-            sides = filter(None, map(self.nodes.get, case.pair))
-            if node.id in case.pair and not any(side.status == "draft" for side in sides):
+            sides = list(filter(None, map(self.nodes.get, case.pair)))
+            if node.id in case.pair and not is_undecided(sides):
                 self.close_case(case, "settled")
         return outcome
 
@@ -313,9 +314,10 @@ class VaultTransaction:
         elif conflict.loser:
             self.supersede(old.id, new.id)
         else:
-            suspect = self.nodes[conflict.suspect.id]
-            rivals = united(suspect.contradicts, conflict.other(suspect).id)
-            self.change(suspect.id, status="draft", contradicts=rivals)
+            marked = self.nodes[(conflict.suspect or new).id]
+            rivals = united(marked.contradicts, conflict.other(marked).id)
+            status = "draft" if conflict.suspect else marked.status
+            self.change(marked.id, status=status, contradicts=rivals)
             self.open_case(new.id, old.id, conflict.reason, found)
 
     @cached_property
@@ -336,5 +338,5 @@ def changing_vault(workspace: Workspace) -> Iterator[VaultTransaction]:
 
 def _against(node: Node, conflicts: list[Conflict]) -> list[Conflict]:
     """The conflicts that keep a node from taking effect, those that it loses outright first."""
-    lost = [one for one in conflicts if (one.loser or one.suspect).id == node.id]
+    lost = [one for one in conflicts if (last := one.loser or one.suspect) and last.id == node.id]
     return sorted(lost, key=lambda conflict: conflict.loser is None)

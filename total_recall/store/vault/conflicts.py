@@ -5,7 +5,7 @@ A conflict's file names two nodes and quotes neither, so that `forget` has littl
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -229,8 +229,13 @@ class Conflict(NamedTuple):
         return None if self.old.is_protected and self.old.immutable else self.old
 
     @property
-    def suspect(self) -> Node:
-        """The one that waits for the user. What nobody approved cannot hold up what they said."""
+    def suspect(self) -> Node | None:
+        """The one that waits for the user. What nobody approved cannot hold up what they said.
+
+        None if they said both: then both stay in force until they choose.
+        """
+        if self.new.is_approved and self.old.is_approved and not self.old.immutable:
+            return None
         is_weaker = not self.old.is_approved and rank(self.old) < rank(self.new)
         return self.old if is_weaker else self.new
 
@@ -247,6 +252,15 @@ def rank(node: Node) -> Rank:
     return Rank(node.is_protected, trust("user" if node.is_approved else node.origin))
 
 
+def is_undecided(sides: Sequence[Node]) -> bool:
+    """Whether one of a conflict's nodes waits, or both are in force until the user chooses."""
+    active = {side.id for side in sides if side.is_active}
+    return any(
+        side.status == "draft" or (side.is_active and active.intersection(side.contradicts))
+        for side in sides
+    )
+
+
 def conflicts_of(
     node: Node, planned: PlannedVault, similarity: Similarity, accepted: Container[Pair]
 ) -> Iterator[Conflict]:
@@ -255,7 +269,8 @@ def conflicts_of(
         return
     for other in (*planned.neighbours(node), *planned.across_scopes(node)):
         new, old = (node, other) if node.updated >= other.updated else (other, node)
-        if frozenset((node.id, other.id)) in accepted:
+        is_known = node.is_active and old.id in new.contradicts
+        if is_known or frozenset((node.id, other.id)) in accepted:
             continue
         if found := contradiction(new.text, old.text, similarity):
             # A narrower node may be a true exception, which only the user can say.

@@ -1,0 +1,45 @@
+"""A linear classifier over named features. `training/` has its examples, and fits its weights."""
+
+import math
+import os
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+
+WEIGHTS = os.path.join(os.path.dirname(__file__), "weights")
+# Weights are written as whole numbers, in these parts of one.
+PARTS = 50
+
+Chances = dict[str, float]
+
+
+class Classifier:
+    """Its file has a feature and a weight for each label on a line, after one with the labels."""
+
+    def __init__(self, name: str) -> None:
+        with open(os.path.join(WEIGHTS, f"{name}.tsv"), encoding="utf-8") as file:
+            self.trained_on, labels = next(file).rstrip("\n").split("\t")
+            self.labels = labels.split()
+            # Few rows are ever needed, so they are parsed when they are.
+            self._rows = dict(line.split("\t") for line in file)
+        self.row = cache(self._row)
+
+    def _row(self, feature: str) -> list[int]:
+        return list(map(int, self._rows[feature].split()))
+
+    def matrix(self) -> list[list[int]]:
+        return list(map(self._row, self._rows))
+
+    def scores(self, features: Collection[str]) -> list[float]:
+        """A word that it does not know still counts, so strange text gets mild scores."""
+        rows = map(self.row, self._rows.keys() & features)
+        scale = PARTS * math.sqrt(len(features))
+        return [sum(column) / scale for column in zip(*rows, strict=True)]
+
+    def chances(self, scores: Sequence[float], among: Iterable[str] = ()) -> Chances:
+        by_label = dict(zip(self.labels, scores, strict=True))
+        odds = {label: math.exp(by_label[label]) for label in among or self.labels}
+        whole = sum(odds.values())
+        return {label: odd / whole for label, odd in odds.items()}
+
+
+load_classifier = cache(Classifier)

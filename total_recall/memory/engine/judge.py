@@ -1,0 +1,123 @@
+"""Asks the classifier what kind of sentence each is. `training/README.md` defines the labels."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from total_recall.core.errors import Failure
+from total_recall.core.text.classifier import PARTS, Chances, load_classifier
+from total_recall.core.text.words import is_plain_script, words
+from total_recall.core.workspace.records import Warn
+
+if TYPE_CHECKING:
+    from total_recall.llm.embedder import Embedder
+
+OF_A_PERSON = ("opens", "reacts", "brief", "chat")
+PERSONS_LABELS = (
+    *("rule", "convention", "taste", "decision", "fact", "goal", "habit", "event", "trait"),
+    *("life", "pointer", "assent", "order", "report", "question", "chatter"),
+)
+AGENTS_LABELS = (
+    *("trap", "finding", "proposal", "narration", "status", "advice", "question", "chatter"),
+)
+
+_CODE = re.compile(r"`[^`]{1,300}`")
+_ADDRESS = re.compile(r"https?://[!-~]+")
+_PATH = re.compile(r"(?<![!-~])[!-~]*?[A-Za-z](?:/|\.(?=[a-z]))[A-Za-z][!-~]*")
+_NAME = re.compile(r"(?<=\w )[A-Z][a-z]")
+_STEM_LETTERS = 5
+_REMEMBERED = 20_000
+
+
+class Sentence(NamedTuple):
+    situation: str
+    text: str
+
+    @property
+    def labels(self) -> Sequence[str]:
+        return PERSONS_LABELS if self.situation in OF_A_PERSON else AGENTS_LABELS
+
+
+def features_of(sentence: Sentence) -> set[str]:
+    text = sentence.text
+    shaped = _PATH.sub(" xpath ", _ADDRESS.sub(" xaddress ", _CODE.sub(" xcode ", text)))
+    tokens = ["0" if word[0].isdigit() else word for word in words(shaped)]
+    voice = "person" if sentence.situation in OF_A_PERSON else "agent"
+    found = {
+        f"={sentence.situation}",
+        f"={voice}",
+        f"={voice} length {len(tokens).bit_length()}",
+        f"={voice} names {min(len(_NAME.findall(shaped)), 2)}",
+        f"={voice} ends {'' if text[-1:].isalnum() else text[-1:].strip()}",
+        f"=capital {text[:1].isupper()}",
+        *(f"={sign}" for sign in (":", ",", "—", "(", '"', "→", ";") if sign in shaped),
+        *tokens,
+        *words(" ".join(_CODE.findall(text))),
+        *(f"{word[:_STEM_LETTERS]}~" for word in tokens if len(word) >= _STEM_LETTERS),
+        *(f"~{word[-3:]}" for word in tokens[:3] if len(word) >= _STEM_LETTERS),
+        *map(" ".join, pairwise(["^", *tokens, "$"])),
+        " ".join(["^", *tokens[:2]]),
+    }
+    if not is_plain_script(text):
+        found.update(f"={sign}" for sign in text if sign.isalpha() and not sign.isascii())
+    return found
+
+
+class Judge:
+    """Without an embedder it goes by words alone."""
+
+    def __init__(self, embedder: "Embedder | None" = None, warn: Warn | None = None) -> None:
+        self._embedder, self._warn = embedder, warn
+        self._words = load_classifier("words")
+        self._scores = lru_cache(_REMEMBERED)(lambda one: self._words.scores(features_of(one)))
+        self._vectors: dict[str, Any] = {}
+
+    @property
+    def knows_meaning(self) -> bool:
+        return self._embedder is not None
+
+    def by_words(self, sentence: Sentence) -> Chances:
+        return self._words.chances(self._scores(sentence), sentence.labels)
+
+    def label(self, sentence: Sentence) -> str:
+        return likeliest(self.by_words(sentence))
+
+    def in_full(self, sentences: Sequence[Sentence]) -> list[Chances]:
+        """Words and meaning are trained apart, so that neither leans on the other."""
+        if not (vectors := self.vectors([one.text for one in sentences])):
+            return list(map(self.by_words, sentences))
+        meant = (vector @ self._meaning for vector in vectors)
+        return [
+            self._words.chances(blend(self._scores(one), meaning), one.labels)
+            for one, meaning in zip(sentences, meant, strict=True)
+        ]
+
+    def vectors(self, texts: Sequence[str]) -> list[Any]:
+        """None at all without an embedder that works."""
+        if len(self._vectors) > _REMEMBERED:
+            self._vectors.clear()
+        try:
+            if self._embedder and (new := sorted(set(texts).difference(self._vectors))):
+                self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
+        except Failure as error:
+            self._embedder = None
+            if self._warn:
+                self._warn(f"only what is explicit is noted: {error}")
+        return [self._vectors[text] for text in texts] if self._embedder else []
+
+    @cached_property
+    def _meaning(self) -> Any:
+        import numpy
+
+        return numpy.array(load_classifier("meaning").matrix()) / PARTS
+
+
+def blend(by_words: Any, by_meaning: Any) -> Any:
+    """The shares are those that did best in cross-validation."""
+    return 0.8 * (by_words + 0.7 * by_meaning)
+
+
+def likeliest(chances: Chances) -> str:
+    return max(chances, key=chances.__getitem__)

@@ -1,0 +1,131 @@
+"""Tells when a thing is said again: in another session of the archive, or in a note."""
+
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+
+from total_recall.core.text.contradictions import contradiction
+from total_recall.core.text.keywords import keys_in
+from total_recall.core.text.terms import query_terms
+from total_recall.core.text.words import NEGATIONS, is_plain_script, overlaps, words
+from total_recall.llm.grounding import numbers
+from total_recall.memory.engine.judge import Judge
+from total_recall.memory.engine.prose import prose_sentences
+from total_recall.store.database import IS_TURN, PASSAGE_TEXT
+from total_recall.store.messages import Message, session_mark
+from total_recall.store.notes.note import Note, split_speaker
+from total_recall.store.search.conditions import Condition, among, sql_text
+from total_recall.store.search.matching import Matcher, best, summed
+from total_recall.store.search.question import Question
+
+_PASSAGES = 30
+_COMPARED = 8
+_IN_VIEW = 200
+# Without meaning, two texts must share this much of the shorter one's keywords and of the longer's.
+_BY_WORDS = 0.7, 0.4
+# With it, the share of the shorter one and the cosine must add up to this.
+_TOGETHER = 1.0
+_LEAST_SHARE, _LEAST_COSINE = 0.2, 0.5
+_SAME_COSINE = 0.8
+
+keys = lru_cache(maxsize=20_000)(keys_in)
+
+
+class Likeness:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+
+    def are_alike(self, one: str, other: str) -> bool:
+        """Whether they are about one thing. They may differ in detail."""
+        of_shorter, of_longer = overlaps(keys(one), keys(other))
+        if len(keys(one) & keys(other)) < 2 or of_shorter < _LEAST_SHARE:
+            return False
+        if of_shorter >= _BY_WORDS[0] and of_longer >= _BY_WORDS[1]:
+            return True
+        cosine = self._cosine(one, other)
+        return cosine >= _LEAST_COSINE and cosine + of_shorter >= _TOGETHER
+
+    def restates(self, new: str, old: str) -> bool:
+        """Whether nothing is lost if `old` stands for both."""
+        denies_alike = NEGATIONS.isdisjoint(words(new)) == NEGATIONS.isdisjoint(words(old))
+        if not (denies_alike and numbers(new) == numbers(old) and self.are_alike(new, old)):
+            return False
+        # One word in the place of another is a different thing, however close in meaning.
+        is_reworded = keys(new) <= keys(old) or (
+            len(keys(new) - keys(old)) > 1 and self._cosine(new, old) >= _SAME_COSINE
+        )
+        return is_reworded and not contradiction(new, old)
+
+    def _cosine(self, one: str, other: str) -> float:
+        """To a model that knows only English, all of another script looks alike."""
+        vectors = self._judge.vectors([one, other]) if is_plain_script(one + other) else []
+        return float(vectors[0] @ vectors[1]) if vectors else 0
+
+
+class Echoes:
+    """Finds like sentences in the other sessions of one project, from one kind of speaker."""
+
+    def __init__(self, db: sqlite3.Connection, likeness: Likeness, message: Message) -> None:
+        self._db, self._likeness = db, likeness
+        said = Condition(
+            f"{IS_TURN} AND status = 'active' AND project = ? AND type = ? AND origin = ?",
+            [sql_text(message.project), message.role, message.origin],
+        )
+        self._matcher = Matcher(db, said)
+
+    def of(self, text: str, own_mark: str) -> Iterator[tuple[str, str]]:
+        """Each with the mark of its session."""
+        matches = self._matcher.match(Question(text, query_terms(text)))
+        chosen = among("passage", best(summed(matches.by_term), _PASSAGES))
+        query = f"""SELECT host, session, {PASSAGE_TEXT}
+            FROM passages CROSS JOIN documents USING (number) WHERE {chosen.sql}"""
+        for host, session, passage in self._db.execute(query, chosen.values).fetchall():
+            if (mark := session_mark(host, session)) != own_mark:
+                for sentence in _sentences(passage):
+                    if self._likeness.are_alike(text, sentence):
+                        yield mark, sentence
+
+
+_sentences = lru_cache(maxsize=4096)(prose_sentences)
+
+
+class Copies:
+    """Finds the notes that a new one would only repeat."""
+
+    def __init__(self, likeness: Likeness, notes: Iterable[Note]) -> None:
+        self._likeness = likeness
+        self._by_meaning: dict[str, list[str]] = defaultdict(list)
+        self._holders: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        self._statements: dict[str, str] = {}
+        for note in notes:
+            self.add(note)
+
+    def add(self, note: Note) -> None:
+        self._by_meaning[note.meaning()].append(note.id)
+        self._statements[note.id] = split_speaker(note.text)[1]
+        for place in _places(note):
+            self._holders[place].append(note.id)
+
+    def of(self, note: Note) -> Iterator[str]:
+        """Their ids. An agent words one finding in many ways, but a user's every word counts."""
+        yield from self._by_meaning.get(note.meaning(), ())
+        shared = Counter(id for place in _places(note) for id in self._holders[place][-_IN_VIEW:])
+        text = split_speaker(note.text)[1]
+        for id, _ in islice(shared.most_common(), _COMPARED):
+            known = self._statements[id]
+            if self._likeness.restates(text, known) or (
+                note.origin == "agent"
+                and note.type == "trap"
+                and self._likeness.are_alike(text, known)
+                and not contradiction(text, known)
+            ):
+                yield id
+
+
+def _places(note: Note) -> list[tuple[str, ...]]:
+    """What happens on a day is a copy only in the very same words."""
+    speaker, text = split_speaker(note.text)
+    is_dated = note.type == "event" or note.about not in (None, note.day)
+    return [] if is_dated else [(note.project, note.origin, speaker, key) for key in keys(text)]

@@ -1,0 +1,159 @@
+"""Fits the classifier's weights to the examples. With --check, it cross-validates instead."""
+
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+from total_recall.core.text.classifier import PARTS, WEIGHTS
+from total_recall.core.text.contradictions import features_of_pair
+from total_recall.core.text.display import digest
+from total_recall.core.workspace.home import Workspace
+from total_recall.llm.embedder import engine_embedder, local_model
+from total_recall.memory.engine.judge import (
+    AGENTS_LABELS,
+    PERSONS_LABELS,
+    Sentence,
+    blend,
+    features_of,
+)
+
+HERE = Path(__file__).parent
+SENTENCE_LABELS = tuple(dict.fromkeys(PERSONS_LABELS + AGENTS_LABELS))
+PAIR_LABELS = ("same", "replaces", "doubt", "both")
+# How strongly each model's weights are drawn to zero. Chosen by cross-validation.
+PENALTIES = {"words": 0.015, "meaning": 0.2, "pairs": 0.025}
+STEPS = 250
+FOLDS = 4
+
+
+def examples(kind: str) -> list[list[str]]:
+    files = sorted((HERE / kind).glob("*.tsv"))
+    return [line.split("\t") for path in files for line in path.read_text("utf-8").splitlines()]
+
+
+def sentence_features() -> list[set[str]]:
+    return [features_of(Sentence(situation, text)) for _, situation, text in examples("sentences")]
+
+
+def pair_features() -> list[set[str]]:
+    return [features_of_pair(later, earlier) for _, earlier, later in examples("pairs")]
+
+
+def version(kind: str, features: Sequence[set[str]]) -> str:
+    """Changes with the examples, and with the code that names their features."""
+    rows = zip(examples(kind), features, strict=True)
+    return digest(*(" ".join([example[0], *sorted(names)]) for example, names in rows))
+
+
+class Sparse:
+    """A matrix with a row for each set of features. One that only a single row has is left out."""
+
+    def __init__(self, rows: Sequence[set[str]], names: Sequence[str] = ()) -> None:
+        counts = Counter(name for row in rows for name in row)
+        self.names = names or sorted(name for name in counts if counts[name] > 1)
+        place = {name: number for number, name in enumerate(self.names)}
+        cells = [(n, place[x]) for n, row in enumerate(rows) for x in sorted(row) if x in place]
+        self._rows, self._columns = numpy.array(cells).T
+        self._values = numpy.array([len(row) for row in rows])[self._rows] ** -0.5
+        self.shape = len(rows), len(self.names)
+
+    def __matmul__(self, weights: Any) -> Any:
+        return self._product(weights, self._columns, self._rows, self.shape[0])
+
+    def transposed_times(self, errors: Any) -> Any:
+        return self._product(errors, self._rows, self._columns, self.shape[1])
+
+    def _product(self, other: Any, taken: Any, summed: Any, size: int) -> Any:
+        products = (column[taken] * self._values for column in other.T.copy())
+        return numpy.stack([numpy.bincount(summed, one, size) for one in products], axis=1)
+
+
+def softmax(scores: Any, allowed: Any) -> Any:
+    odds = numpy.exp(scores - scores.max(axis=1, keepdims=True)) * allowed
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def fit(inputs: Any, wanted: Any, allowed: Any, penalty: float) -> Any:
+    """Logistic regression, by Adam. Each row chooses only among the labels that it is allowed."""
+    back = inputs.transposed_times if isinstance(inputs, Sparse) else inputs.T.__matmul__
+    weights = numpy.zeros((inputs.shape[1], wanted.shape[1]))
+    speed, squares = numpy.zeros_like(weights), numpy.zeros_like(weights)
+    for step in range(1, STEPS + 1):
+        slope = back(softmax(inputs @ weights, allowed) - wanted) + penalty * weights
+        speed += 0.1 * (slope - speed)
+        squares += 0.01 * (slope**2 - squares)
+        rate = 0.4 * (1 - step / STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        weights -= rate * speed / (squares**0.5 + 1e-8)
+    return weights
+
+
+class Model:
+    """Its `rows` are sets of features, or vectors."""
+
+    def __init__(self, name: str, kind: str, rows: Any) -> None:
+        self.name, self._rows = name, numpy.array(rows)
+        given = examples(kind)
+        self._labels = PAIR_LABELS if kind == "pairs" else SENTENCE_LABELS
+        among = [self._labels if kind == "pairs" else Sentence(*one[1:]).labels for one in given]
+        if wrong := [one for one, own in zip(given, among, strict=True) if one[0] not in own]:
+            sys.exit(f"no label that its speaker can have: {wrong[0]}")
+        self.wanted = numpy.array([[one[0] == x for x in self._labels] for one in given], float)
+        self.allowed = numpy.array([[x in own for x in self._labels] for own in among], float)
+
+    def _fit(self, chosen: Any) -> tuple[Sequence[str], Any, Callable[[Any], Any]]:
+        """The names of the features, their weights, and a function that scores other rows."""
+        is_sparse = self._rows.ndim == 1
+        inputs = Sparse(self._rows[chosen]) if is_sparse else self._rows[chosen]
+        weights = fit(inputs, self.wanted[chosen], self.allowed[chosen], PENALTIES[self.name])
+        names = inputs.names if is_sparse else list(map(str, range(len(weights))))
+        return names, weights, lambda rows: (Sparse(rows, names) if is_sparse else rows) @ weights
+
+    def save(self, trained_on: str) -> None:
+        names, weights, _ = self._fit(slice(None))
+        rows = zip(names, numpy.rint(weights * PARTS).astype(int).tolist(), strict=True)
+        lines = [f"{trained_on}\t{' '.join(self._labels)}"]
+        lines += [f"{feature}\t{' '.join(map(str, row))}" for feature, row in rows]
+        Path(WEIGHTS, f"{self.name}.tsv").write_text("\n".join(lines) + "\n", "utf-8")
+
+    def held_out_scores(self) -> Any:
+        scores = numpy.zeros(self.wanted.shape)
+        for fold in range(FOLDS):
+            is_held = numpy.arange(len(scores)) % FOLDS == fold
+            scores[is_held] = self._fit(~is_held)[2](self._rows[is_held])
+        return scores
+
+    def report(self, name: str, scores: Any) -> None:
+        is_right = softmax(scores, self.allowed).argmax(axis=1) == self.wanted.argmax(axis=1)
+        print(f"{name}: {is_right.mean():.1%} of {len(is_right):,} get their label")
+
+
+def embed(texts: Sequence[str]) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(Path(folder))
+        if not engine_embedder(workspace):
+            local_model(workspace).download(workspace)
+        return engine_embedder(workspace).embed(texts)
+
+
+def main() -> None:
+    of_sentences, of_pairs = sentence_features(), pair_features()
+    words, pairs = Model("words", "sentences", of_sentences), Model("pairs", "pairs", of_pairs)
+    meaning = Model("meaning", "sentences", embed([one[2] for one in examples("sentences")]))
+    if "--check" in sys.argv:
+        by_words = words.held_out_scores()
+        words.report("sentences, by words", by_words)
+        words.report("sentences, with meaning", blend(by_words, meaning.held_out_scores()))
+        pairs.report("pairs", pairs.held_out_scores())
+        return
+    for model in (words, meaning):
+        model.save(version("sentences", of_sentences))
+    pairs.save(version("pairs", of_pairs))
+
+
+if __name__ == "__main__":
+    main()
