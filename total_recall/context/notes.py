@@ -1,5 +1,6 @@
 """Which notes a session is told, and how. One that may be outdated is never told alone."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from total_recall.core.origin import Origin
 from total_recall.core.text.display import as_outside, clip_tokens, one_line
 from total_recall.core.text.redact import storable
 from total_recall.core.text.sentences import written_sentences
-from total_recall.core.text.words import NEGATIONS, content_words, overlap, words
+from total_recall.core.text.words import NEGATIONS, content_words, overlap, overlaps, words
 from total_recall.store.notes.note import ORDERS, Note, split_speaker, worth
 from total_recall.store.notes.succession import Successors, find_changes
 from total_recall.store.vault.node import Node
@@ -21,6 +22,10 @@ _TOLD_FROM = 5
 _SOON_DAYS = 7
 # An instruction file says the same if one of its sentences has this much of a note's words.
 _SAID_ALREADY = 0.75
+# An agent's note adds little to one that has this many of its words, and this share of them.
+_SHARED_WORDS, _SHARE = 4, 0.4
+# Or to one that names the same path or address.
+_NAME = re.compile(r"\w{2,}(?:[/_]\w{2,})+|\d+(?:\.\d+){3}")
 WISHES, DECISIONS, TRAPS, OTHERS = "What the user has asked for", "Decisions", "Traps", "Notes"
 
 
@@ -51,7 +56,7 @@ def worth_telling(notes: Iterable[Note], project: str, today: date) -> list[Note
 
 
 def heading_of(note: Note) -> str:
-    if note.type in ORDERS and note.origin == "user":
+    if note.type in (*ORDERS, "habit") and note.origin == "user":
         return WISHES
     return {"decision": DECISIONS, "trap": TRAPS}.get(note.type, OTHERS)
 
@@ -80,6 +85,25 @@ def in_instructions(text: str) -> Callable[[str], bool]:
 
 def _denies(text: str) -> bool:
     return not NEGATIONS.isdisjoint(words(text))
+
+
+class Variety:
+    """Agents meet one trap many times, and describe it anew each time."""
+
+    def __init__(self) -> None:
+        self._told: list[frozenset[str]] = []
+        self._named: set[str] = set()
+
+    def admits(self, text: str) -> bool:
+        own, names = content_words(split_speaker(text)[1]), _NAME.findall(text)
+        if not self._named.isdisjoint(names) or any(
+            len(own & told) >= _SHARED_WORDS and overlaps(own, told)[0] >= _SHARE
+            for told in self._told
+        ):
+            return False
+        self._told.append(own)
+        self._named.update(names)
+        return True
 
 
 class Changes:

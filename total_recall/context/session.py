@@ -9,6 +9,7 @@ from pathlib import Path
 
 from total_recall.agents.hosts import AGENTS
 from total_recall.context.budget import Section, render
+from total_recall.context.commands import usual_commands
 from total_recall.context.instructions.selection import by_importance, holds_in, line_of, statement
 from total_recall.context.notes import (
     DECISIONS,
@@ -16,6 +17,7 @@ from total_recall.context.notes import (
     TRAPS,
     WISHES,
     Changes,
+    Variety,
     heading_of,
     in_instructions,
     note_line,
@@ -51,7 +53,7 @@ from total_recall.store.vault.store import Vault
 # More lines than a budget of any usual size has room for.
 _MOST_LINES = 200
 _OWN_PROJECT_BONUS = 1
-_TRAPS = 3
+_ERRORS = 4
 
 _SHELL_STUB = "(No favorites recorded yet.)"
 
@@ -71,6 +73,7 @@ class Material:
         self.workspace = workspace
         self.notes_in = cache(self._notes_in)
         self.digests = cache(self._digests)
+        self.commands = cache(self._commands)
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -111,6 +114,11 @@ class Material:
             self.workspace, lambda db: recent_digests(db, project, branch, unread), quiet=True
         )
 
+    def _commands(self, project: str) -> list[str]:
+        if not project:
+            return []
+        return index.read(self.workspace, lambda db: usual_commands(db, project), quiet=True)
+
 
 class Knowledge:
     """The nodes and notes that hold in one place. Lines with one key say the same."""
@@ -139,6 +147,7 @@ class Knowledge:
         self._loaded_keys = set(map(_key, known))
         # A node that was made from a note says what the note says.
         self._keys = {id: _key(node) for node in (*self._lasting, *rules) for id in node.sources}
+        self._variety = Variety()
 
     def handoff(self) -> Section:
         lines = [_line(node, limits.HANDOFF_TOKENS) for node in self._handoffs]
@@ -171,10 +180,14 @@ class Knowledge:
             key = self._keys.get(note.id) or normal_form(note.text)
             is_guess = bool(note.sources and note.project) and note.type != "rule"
             is_wanted = (room or not is_guess) and key not in self._loaded_keys
-            if is_wanted and self._is_news(note.id, note.text):
+            is_agents = is_guess and note.origin != "user"
+            if not (is_wanted and self._is_news(note.id, note.text)):
+                continue
+            if not is_agents or self._variety.admits(note.text):
                 told.append(self._changes.told(note.id, note_line(note), key))
                 room -= is_guess
-        return _section(title, share, [*told, *((line, "") for line in more)])
+        told += [(line, "") for line in more if self._variety.admits(line.partition(": ")[2])]
+        return _section(title, share, told)
 
     def _is_news(self, id: str, text: str) -> bool:
         is_known = self._is_said(text) and not self._changes.has(id)
@@ -226,6 +239,7 @@ def context_sections(
         knowledge.lasting(),
         knowledge.notes(DECISIONS, 0.15),
         knowledge.notes(TRAPS, 0.5, _recurring_errors(material, project)),
+        _commands(material.commands(project)),
         knowledge.notes(OTHERS, 0.3),
         Section("Favorites", 0.1, _file_lines(workspace, workspace.paths.favorites)),
         _daily_note(workspace, "Today's note", today),
@@ -241,11 +255,16 @@ def _recurring_errors(material: Material, project: str) -> list[str]:
     fixes = {
         one.error: one.node for one in lessons_among(material.nodes) if one.node.project == project
     }
-    for count, run in traps(material.failures, project, workspace.now().timestamp())[:_TRAPS]:
+    for count, run in traps(material.failures, project, workspace.now().timestamp())[:_ERRORS]:
         fix = fixes.get(error_key(run.error))
         met = f"`{shorten(one_line(run.command), 80)}` failed with {as_outside(run.error)}"
         lines.append(f"- In {count} sessions: {said(fix.text, fix.origin) if fix else met}")
     return lines
+
+
+def _commands(usual: Sequence[str]) -> Section:
+    line = ", ".join(f"`{command}`" for command in usual)
+    return Section("Commands that have worked here", 0.15, [f"- {line}"] if line else [])
 
 
 def _recent(digests: Sequence[Digest], workspace: Workspace) -> Section:

@@ -44,7 +44,12 @@ def command_text(turn: Turn) -> str:
 
 def only_looked(text: str) -> bool:
     """Whether an archived command changed nothing."""
-    return only_looks(re.split(rf"\n# |{OUTCOME}", text.removeprefix("$ "))[0])
+    return only_looks(command_in(text))
+
+
+def command_in(text: str) -> str:
+    """An archived command without its purpose and outcome."""
+    return text.removeprefix("$ ").partition("\n# ")[0].partition(OUTCOME)[0]
 
 
 def path_in_project(path: str, cwd: str) -> str:

@@ -85,13 +85,16 @@ class Judge:
         return likeliest(self.by_words(sentence))
 
     def in_full(self, sentences: Sequence[Sentence]) -> list[Chances]:
-        """Words and meaning are trained apart, so that neither leans on the other."""
-        if not (vectors := self.vectors([one.text for one in sentences])):
-            return list(map(self.by_words, sentences))
-        meant = (vector @ self._meaning for vector in vectors)
+        """To a model that knows only English, all of another script looks alike."""
+        texts = [one.text for one in sentences if is_plain_script(one.text)]
+        vectors = dict(zip(texts, self.vectors(texts), strict=False))
         return [
-            self._words.chances(blend(self._scores(one), meaning), one.labels)
-            for one, meaning in zip(sentences, meant, strict=True)
+            self._words.chances(
+                blend(self._scores(one), vectors[one.text] @ self._meaning), one.labels
+            )
+            if one.text in vectors
+            else self.by_words(one)
+            for one in sentences
         ]
 
     def vectors(self, texts: Sequence[str]) -> list[Any]:
@@ -115,7 +118,7 @@ class Judge:
 
 
 def blend(by_words: Any, by_meaning: Any) -> Any:
-    """The shares are those that did best in cross-validation."""
+    """They are trained apart. The shares are those that did best in cross-validation."""
     return 0.8 * (by_words + 0.7 * by_meaning)
 
 

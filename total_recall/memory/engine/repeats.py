@@ -1,5 +1,6 @@
 """Tells when a thing is said again: in another session of the archive, or in a note."""
 
+import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -25,12 +26,22 @@ _COMPARED = 8
 _IN_VIEW = 200
 # Without meaning, two texts must share this much of the shorter one's keywords and of the longer's.
 _BY_WORDS = 0.7, 0.4
+# A request is made again if this much of each text is the same.
+_SAME_REQUEST = 0.6
 # With it, the share of the shorter one and the cosine must add up to this.
-_TOGETHER = 1.0
-_LEAST_SHARE, _LEAST_COSINE = 0.2, 0.5
+_TOGETHER = 1.1
+_LEAST_SHARE, _LEAST_COSINE = 0.25, 0.6
 _SAME_COSINE = 0.8
 
-keys = lru_cache(maxsize=20_000)(keys_in)
+
+@lru_cache(maxsize=20_000)
+def keys(text: str) -> frozenset[str]:
+    """Pairs of characters with hiragana in them are mostly grammar."""
+    return frozenset(key for key in keys_in(text) if not re.search("[\u3040-\u309f]", key))
+
+
+def is_same_request(one: str, other: str) -> bool:
+    return overlaps(keys(one), keys(other))[1] >= _SAME_REQUEST
 
 
 class Likeness:
@@ -59,7 +70,6 @@ class Likeness:
         return is_reworded and not contradiction(new, old)
 
     def _cosine(self, one: str, other: str) -> float:
-        """To a model that knows only English, all of another script looks alike."""
         vectors = self._judge.vectors([one, other]) if is_plain_script(one + other) else []
         return float(vectors[0] @ vectors[1]) if vectors else 0
 
@@ -115,13 +125,16 @@ class Copies:
         text = split_speaker(note.text)[1]
         for id, _ in islice(shared.most_common(), _COMPARED):
             known = self._statements[id]
+            is_loose = note.type == "habit" or (note.origin == "agent" and note.type == "trap")
             if self._likeness.restates(text, known) or (
-                note.origin == "agent"
-                and note.type == "trap"
-                and self._likeness.are_alike(text, known)
-                and not contradiction(text, known)
+                is_loose and self._likeness.are_alike(text, known) and not _is_changed(text, known)
             ):
                 yield id
+
+
+def _is_changed(new: str, old: str) -> bool:
+    found = contradiction(new, old)
+    return bool(found and found.is_plain)
 
 
 def _places(note: Note) -> list[tuple[str, ...]]:

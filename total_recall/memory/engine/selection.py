@@ -3,7 +3,7 @@
 import math
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embedder import engine_embedder
 from total_recall.memory.engine.judge import Judge, Sentence, likeliest
 from total_recall.memory.engine.prose import prose_sentences
-from total_recall.memory.engine.repeats import Echoes, Likeness, keys
+from total_recall.memory.engine.repeats import Echoes, Likeness, is_same_request, keys
 from total_recall.memory.engine.turns import Turn, read_turns
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import ORDERS, Draft
@@ -53,12 +53,15 @@ _BARS = {
     "reacts": 0.7,
     "brief": 1.5,
     "chat": -1.2,
-    "failed": 1.5,
+    "failed": 2.5,
     "works": 3.0,
     "ends": 4.0,
 }
-# Each doubling of the sessions in which it was said adds this.
+# Each doubling of the sessions in which it was said adds this. Each counts by its chance.
 _RECURRING = 2.0
+_QUESTION = -2.5
+# What an agent says first when the machine or a tool has stood in its way.
+_OBSTACLE = 2.5
 # An agent's fact that it needed only once is in the code, or in the archive.
 _FINDING = -3.0
 # Words alone must be this much surer.
@@ -67,6 +70,11 @@ _WITHOUT_MEANING = 0.5
 _WORTH_A_LOOK, _WORTH_A_SEARCH = 0.08, 0.25
 # A guess binds later sessions only from here on, and for good only from the second.
 _BINDS, _BINDS_FOR_GOOD = 0.7, 0.6
+
+# A request that is made in this many sessions is a habit, whatever it sounds like.
+_SESSIONS_OF_A_HABIT = 4
+# With fewer keywords, an agent's sentence needs its conversation.
+_AGENTS_KEYWORDS = 4
 
 _BRIEF_SENTENCES = 6
 _SENTENCES_PER_STORY = 4
@@ -80,7 +88,18 @@ class Candidate(NamedTuple):
     place: int
     sentence: Sentence
     chances: Chances
-    sessions: frozenset[str] = frozenset()
+    # The other sessions that have its like, with the chance that it lasts there.
+    echoes: Mapping[str, float] = {}
+    # It is a request that is made again and again.
+    is_habit: bool = False
+
+    @property
+    def is_request(self) -> bool:
+        """One that may be a habit: typed in a project, short, and about something."""
+        message, text = self.turn.message, self.sentence.text
+        is_plain = len(text) <= _CARRIED_CHARACTERS and len(keys(text)) > 1
+        is_typed = bool(message.project) and message.role == message.origin == "user"
+        return is_typed and is_plain and likeliest(self.chances) == "order"
 
     @property
     def label(self) -> str:
@@ -105,12 +124,13 @@ class Engine:
         found = [one._replace(chances=chances) for one, chances in judged]
         if any(one.turn.message.project for one in found):
             found = index.read(self._workspace, partial(self._with_echoes, found), quiet=True)
-        kept = (one for one in found if self._evidence(one) > 0)
+        kept = (one for one in found if self._evidence(one) > 0 and not one.is_habit)
         drafts = [
             draft
             for _, own in groupby(kept, lambda one: one.turn.message.id)
             for draft in self._drafts(list(own))
         ]
+        drafts += (self._habit(one) for one in found if one.is_habit)
         drafts += filter(None, map(self._answer, turns))
         cited = (one for turn in turns for one in (turn.before, turn.message) if one)
         return drafts, {message.id: message for message in cited}
@@ -120,12 +140,9 @@ class Engine:
         situation = _situation(turn, len(texts))
         for place, text in enumerate(texts):
             sentence = self._told_part(Sentence(situation, text))
-            chances = self.judge.by_words(sentence)
-            is_whole = not sentence.text.endswith((":", "：")) and re.search(
-                r"\w\W+\w|[^ -~]{4}", text
-            )
-            if is_whole and lasting(chances) >= _WORTH_A_LOOK:
-                yield Candidate(turn, place, sentence, chances)
+            one = Candidate(turn, place, sentence, self.judge.by_words(sentence))
+            if (lasting(one.chances) >= _WORTH_A_LOOK or one.is_request) and _is_whole(one):
+                yield one
 
     def _told_part(self, sentence: Sentence) -> Sentence:
         """People tell and ask in one breath: "We moved to Lyon, can you update the docs?"."""
@@ -138,30 +155,43 @@ class Engine:
         return sentence
 
     def _with_echoes(self, found: list[Candidate], db: sqlite3.Connection) -> list[Candidate]:
-        echoes: dict[tuple[str, ...], Echoes] = {}
+        finders: dict[tuple[str, ...], Echoes] = {}
 
-        def with_sessions(one: Candidate) -> Candidate:
+        def with_echoes(one: Candidate) -> Candidate:
             message = one.turn.message
-            if not message.project or lasting(one.chances) < _WORTH_A_SEARCH:
+            if not (
+                message.project and (one.is_request or lasting(one.chances) >= _WORTH_A_SEARCH)
+            ):
                 return one
-            if (voice := (message.project, message.role, message.origin)) not in echoes:
-                echoes[voice] = Echoes(db, self.likeness, message)
-            alike = list(echoes[voice].of(one.sentence.text, message.session_mark))
+            if (voice := (message.project, message.role, message.origin)) not in finders:
+                finders[voice] = Echoes(db, self.likeness, message)
+            alike = list(finders[voice].of(one.sentence.text, message.session_mark))
             judged = self.judge.in_full([one.sentence._replace(text=text) for _, text in alike])
-            pairs = zip(alike, map(lasting, judged), strict=True)
-            marks = (mark for (mark, _), chance in pairs if chance >= _WORTH_A_SEARCH)
-            return one._replace(sessions=frozenset(marks))
+            pairs = zip((mark for mark, _ in alike), map(lasting, judged), strict=True)
+            again = {mark for mark, text in alike if is_same_request(text, one.sentence.text)}
+            is_habit = one.is_request and len(again) + 1 >= _SESSIONS_OF_A_HABIT
+            return one._replace(echoes=dict(sorted(pairs)), is_habit=is_habit)
 
-        return list(map(with_sessions, found))
+        return list(map(with_echoes, found))
 
     def _evidence(self, one: Candidate) -> float:
         chance = min(max(lasting(one.chances), 0.01), 0.99)
+        is_first_word = one.sentence.situation == "failed" and not one.place
         return (
             math.log(chance / (1 - chance))
-            + _RECURRING * math.log2(1 + len(one.sessions))
+            + _RECURRING * math.log2(1 + sum(one.echoes.values()))
+            + _OBSTACLE * (is_first_word and one.turn.follows_obstacle)
             + _FINDING * (one.label == "finding")
+            + _QUESTION * one.sentence.text.endswith(("?", "？"))
             - _WITHOUT_MEANING * (not self.judge.knows_meaning)
             - _BARS[one.sentence.situation]
+        )
+
+    def _habit(self, one: Candidate) -> Draft:
+        message = one.turn.message
+        text = f'{self._speaker(message)}: often asks "{one.sentence.text}"'
+        return Draft(
+            text, "habit", 5, (message.id,), is_the_users=True, sessions=frozenset(one.echoes)
         )
 
     def _drafts(self, kept: list[Candidate]) -> Iterator[Draft]:
@@ -189,18 +219,22 @@ class Engine:
             if carried is None:
                 return None
             text, sources = carried
+        if lead.sentence.situation == "failed" and lead.turn.follows_obstacle:
+            text = _with_way_round(text, story[-1])
         today = message.timestamp.astimezone(self._workspace.zone).date()
         is_dated = kind.type not in (*ORDERS, "habit", "trap") and lead.label != "trait"
         is_agents = message.role != "user"
         return Draft(
             text=f"{self._speaker(message)}: {text}",
             type=kind.type,
-            importance=kind.importance + is_agents * (lasting(lead.chances) - 1) * 3,
+            importance=kind.importance + is_agents * _quality(text, lead),
             sources=sources,
             about=day_named(text, today) if is_dated and not is_agents else None,
             personal=kind.is_personal and message.origin == "user",
             is_the_users=message.origin == "user",
-            sessions=lead.sessions,
+            sessions=frozenset(
+                mark for mark, chance in lead.echoes.items() if chance >= _WORTH_A_SEARCH
+            ),
         )
 
     def _carried(self, one: Candidate, text: str) -> tuple[str, tuple[str, ...]] | None:
@@ -253,6 +287,25 @@ def _situation(turn: Turn, sentences: int) -> str:
     return "brief" if sentences >= _BRIEF_SENTENCES else "reacts" if turn.before else "opens"
 
 
+def _is_whole(one: Candidate) -> bool:
+    text = one.sentence.text
+    if one.turn.message.role != "user" and len(keys(text)) < _AGENTS_KEYWORDS:
+        return False
+    return not text.endswith((":", "：")) and bool(re.search(r"\w\W+\w|[^ -~]{4}", text))
+
+
+def _quality(text: str, lead: Candidate) -> float:
+    """Of an agent's many wordings, the sure one that names most is kept. From about -2 to 1."""
+    return (lasting(lead.chances) - 1) * 3 + min(len(keys(text)), 12) / 12
+
+
+def _with_way_round(trap: str, last: Candidate) -> str:
+    """After saying why a command failed, an agent says what it does about it."""
+    rest = prose_sentences(last.turn.message.text)[last.place + 1 :]
+    fits = len(rest) == 1 and len(trap + rest[0]) <= _CARRIED_CHARACTERS
+    return _joined([trap, rest[0].rstrip(":：")]) if fits else trap
+
+
 def _kind(one: Candidate) -> Kind:
     kind, message = _KINDS[one.label], one.turn.message
     if kind.type not in ORDERS:
@@ -276,8 +329,9 @@ def _leans(one: Candidate) -> bool:
 
 
 _POINTS_BACK = re.compile(
-    r"(?i)(?:(?:so|and|but) )?(?:it|they|that|this|these|those)(?:['’]\w+| (?:is|are|was|were|\w+s|\w+ed|will|can|must))\b"
-    r"(?! (?:is|are|has|uses)\b)|そのため|それ|これ"
+    r"(?i)(?:(?:so|and|but) )?(?:it|they|that|this|these|those)"
+    r"(?:['’]\w+| (?:is|are|was|were|\w+s|\w+ed|will|can|must))\b(?! (?:is|are|has|uses)\b)"
+    r"|そのため|それ|これ"
 )
 
 

@@ -1,5 +1,6 @@
 """Puts each message in its place: what was said before it, and what the agent did in between."""
 
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,9 +8,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from total_recall.core.workspace.home import Workspace
-from total_recall.store.actions import has_failed
+from total_recall.store.actions import OUTCOME, has_failed
 from total_recall.store.database import IS_TURN
 from total_recall.store.digests import Key
+from total_recall.store.lessons.failures import OF_THE_SURROUNDINGS
 from total_recall.store.messages import Message
 from total_recall.store.search import index
 from total_recall.store.search.conditions import Condition, select, sql_text
@@ -28,6 +30,12 @@ class Turn(NamedTuple):
     @property
     def follows_failure(self) -> bool:
         return any(has_failed(act.text) for act in self.acts if act.type == "command")
+
+    @property
+    def follows_obstacle(self) -> bool:
+        """Whether the failure was of the machine or a tool, and not of the code."""
+        errors = (line for act in self.acts for line in act.text.split(OUTCOME)[1:])
+        return any(re.search(OF_THE_SURROUNDINGS, line) for line in errors)
 
 
 def read_turns(workspace: Workspace, batch: Sequence[Message]) -> list[Turn]:

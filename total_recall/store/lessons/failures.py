@@ -13,11 +13,12 @@ from total_recall.core.workspace.records import Record, read_records, to_jsonl
 from total_recall.store.lessons.runs import Run
 from total_recall.store.lessons.signatures import error_key
 
-_SESSIONS = 3
-_LASTS_SECONDS = 30 * 86_400
+_SESSIONS = 2
+_LASTS_SECONDS = 90 * 86_400
 # A failing test is mended in its session. A missing folder, tool or right waits for the next.
-_OF_THE_SURROUNDINGS = (
-    r"(?i)not found|no such|unknown|unrecognized|denied|not permitted|refused|could not read"
+OF_THE_SURROUNDINGS = (
+    r"(?i)not found|no such|unknown|unrecognized|unexpected argument|^usage: "
+    r"|denied|not permitted|read-only|refused|could not (?:read|resolve)"
 )
 
 
@@ -62,7 +63,7 @@ def traps(failures: Iterable[Failed], project: str, now: float) -> list[tuple[in
     """Errors of the surroundings that sessions keep meeting: in how many, and the last time."""
     by_error: dict[str, list[Run]] = defaultdict(list)
     for run in (failed.run for failed in failures):
-        if run.project == project and re.search(_OF_THE_SURROUNDINGS, run.error):
+        if run.project == project and re.search(OF_THE_SURROUNDINGS, run.error):
             by_error[error_key(run.error)].append(run)
     found = ((len({run.session for run in runs}), runs[-1]) for runs in by_error.values())
     current = (one for one in found if one[0] >= _SESSIONS and now - one[1].time < _LASTS_SECONDS)

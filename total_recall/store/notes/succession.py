@@ -41,7 +41,10 @@ def find_changes(notes: Iterable[Note]) -> dict[str, Change]:
 
         if old.id not in changes or not changes[old.id].is_plain:
             found = contradiction(_statement(new.text).text, _statement(old.text).text)
-            if found and (found.is_plain or old.id not in changes):
+            # An agent says much that looks alike, and a doubt about its word helps nobody.
+            is_idle = bool(new.sources) and (new.origin != "user" or new.type == "habit")
+            may_doubt = old.id not in changes and not is_idle
+            if found and (found.is_plain or may_doubt):
                 changes[old.id] = Change(new, found.is_plain)
     return changes
 
