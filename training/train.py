@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,9 @@ HERE = Path(__file__).parent
 SENTENCE_LABELS = tuple(dict.fromkeys(PERSONS_LABELS + AGENTS_LABELS))
 PAIR_LABELS = ("same", "replaces", "doubt", "both")
 # How strongly each model's weights are drawn to zero. Chosen by cross-validation.
-PENALTIES = {"words": 0.015, "meaning": 0.2, "pairs": 0.025}
+PENALTIES = {"words": 0.05, "meaning": 0.2, "pairs": 0.025}
+# A feature that fewer examples have is left out. A rare word tells of its example's subject only.
+LEAST_EXAMPLES = {"words": 6, "pairs": 2}
 STEPS = 250
 FOLDS = 4
 
@@ -51,16 +54,14 @@ def version(kind: str, features: Sequence[set[str]]) -> str:
 
 
 class Sparse:
-    """A matrix with a row for each set of features. One that only a single row has is left out."""
+    """A matrix with a row for each set of features, and a column for each of the names."""
 
-    def __init__(self, rows: Sequence[set[str]], names: Sequence[str] = ()) -> None:
-        counts = Counter(name for row in rows for name in row)
-        self.names = names or sorted(name for name in counts if counts[name] > 1)
-        place = {name: number for number, name in enumerate(self.names)}
+    def __init__(self, rows: Sequence[set[str]], names: Sequence[str]) -> None:
+        place = {name: number for number, name in enumerate(names)}
         cells = [(n, place[x]) for n, row in enumerate(rows) for x in sorted(row) if x in place]
         self._rows, self._columns = numpy.array(cells).T
         self._values = numpy.array([len(row) for row in rows])[self._rows] ** -0.5
-        self.shape = len(rows), len(self.names)
+        self.shape = len(rows), len(names)
 
     def __matmul__(self, weights: Any) -> Any:
         return self._product(weights, self._columns, self._rows, self.shape[0])
@@ -107,11 +108,15 @@ class Model:
 
     def _fit(self, chosen: Any) -> tuple[Sequence[str], Any, Callable[[Any], Any]]:
         """The names of the features, their weights, and a function that scores other rows."""
-        is_sparse = self._rows.ndim == 1
-        inputs = Sparse(self._rows[chosen]) if is_sparse else self._rows[chosen]
-        weights = fit(inputs, self.wanted[chosen], self.allowed[chosen], PENALTIES[self.name])
-        names = inputs.names if is_sparse else list(map(str, range(len(weights))))
-        return names, weights, lambda rows: (Sparse(rows, names) if is_sparse else rows) @ weights
+        if self._rows.ndim == 1:
+            counts = Counter(name for row in self._rows[chosen] for name in row)
+            names = sorted(name for name in counts if counts[name] >= LEAST_EXAMPLES[self.name])
+            as_inputs = partial(Sparse, names=names)
+        else:
+            names, as_inputs = list(map(str, range(self._rows.shape[1]))), numpy.asarray
+        inputs, penalty = as_inputs(self._rows[chosen]), PENALTIES[self.name]
+        weights = fit(inputs, self.wanted[chosen], self.allowed[chosen], penalty)
+        return names, weights, lambda rows: as_inputs(rows) @ weights
 
     def save(self, trained_on: str) -> None:
         names, weights, _ = self._fit(slice(None))

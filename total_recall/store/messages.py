@@ -123,7 +123,9 @@ class Message:
 
     @property
     def session_mark(self) -> str:
-        return session_mark(self.host, self.session)
+        """A chat outside a project may go on for months, so there each day counts."""
+        day = "" if self.project else self.timestamp.date().isoformat()
+        return session_mark(self.host, self.session + day)
 
     def speaker(self, user_name: str) -> str:
         return self.name or (user_name if self.role == "user" else "Assistant")

@@ -140,10 +140,6 @@ class Claim(NamedTuple):
     announces_change: bool
     says_addition: bool
 
-    @property
-    def says_change(self) -> bool:
-        return self.announces_change or bool(self.rejected)
-
 
 @lru_cache(maxsize=20_000)
 def claims(text: str) -> tuple[Claim, ...]:

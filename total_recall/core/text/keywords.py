@@ -77,14 +77,6 @@ EVERYDAY = word_set("""
     fortsätt jatka продолжай продолжайте дальше 계속 계속해
 """)
 
-# Chinese and Japanese have no spaces to find words by, so their pleasantries are cut out whole.
-UNSPACED_PLEASANTRIES = word_set("""
-    谢谢 謝謝 多谢 感谢 非常 你好 您好 好的 明白 知道了 收到 没问题 再见 早上好 晚安 辛苦了 太好了
-    太棒了 不错 可以 哈哈 很好 继续 帮助 看起来
-    ありがとう ございます ございました こんにちは こんばんは おはよう 了解 承知 わかりました
-    分かりました お疲れ様 よろしく お願いします いいですね はい どうも すごい なるほど 助かりました
-    大丈夫 完璧 続けて
-""")
 # Hiragana spell Japanese grammar, and these characters Chinese grammar.
 UNSPACED_GRAMMAR = re.compile("[\u3040-\u309f的了是在我你您们这那吧啊呢也很都和就]")
 

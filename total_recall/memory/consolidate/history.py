@@ -26,7 +26,7 @@ _OF_LASTING_INTEREST = "replaced_by|merged_into|preference|reason=dropped"
 class Memory:
     def __init__(self, paths: Layout, today: date, text: str, moved: Sequence[Note] = ()) -> None:
         """`text` is working memory, and `moved` are on their way from it to the archive."""
-        self.recent_since = today - _RECENT
+        self._since = today - _RECENT
         self._files = sorted(paths.archive.glob("observations/*.md"))
         self._moved = moved
         self._working = [note for note in read_notes(text) if not note.is_hook]
@@ -74,7 +74,7 @@ class Memory:
         return find_replaced(self._working)
 
     def _is_recent(self, path: Path) -> bool:
-        return (parse_day(path.stem) or date.max) >= self.recent_since
+        return (parse_day(path.stem) or date.max) >= self._since
 
 
 def _of_lasting_interest(path: Path) -> list[Note]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 OF_A_PERSON = ("opens", "reacts", "brief", "chat")
 PERSONS_LABELS = (
     *("rule", "convention", "taste", "decision", "fact", "goal", "habit", "event", "trait"),
-    *("life", "pointer", "assent", "order", "report", "question", "chatter"),
+    *("life", "pointer", "assent", "chore", "order", "report", "question", "chatter"),
 )
 AGENTS_LABELS = (
     *("trap", "finding", "proposal", "narration", "status", "advice", "question", "chatter"),

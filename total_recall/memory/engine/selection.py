@@ -48,10 +48,11 @@ _KINDS = {
 _INSTRUCTIONS = ("rule", "convention", "pointer", "taste")
 
 # Evidence is in log odds. A sentence becomes a note if its evidence is above the bar of its place.
+_IN_A_PROJECT = ("opens", "reacts", "brief")
 _BARS = {
     "opens": 1.0,
     "reacts": 0.7,
-    "brief": 1.5,
+    "brief": 0.7,
     "chat": -1.2,
     "failed": 2.5,
     "works": 3.0,
@@ -66,6 +67,8 @@ _OBSTACLE = 2.5
 _FINDING = -3.0
 # Words alone must be this much surer.
 _WITHOUT_MEANING = 0.5
+# Of a user's message, one sentence at most is likely to last. Each doubling of them takes this off.
+_AMONG_MANY = 0.4
 # Below these a sentence is not looked at further: by its words, and then by its meaning too.
 _WORTH_A_LOOK, _WORTH_A_SEARCH = 0.08, 0.25
 # A guess binds later sessions only from here on, and for good only from the second.
@@ -86,6 +89,8 @@ _JOINT = re.compile(r"(?:,| [-–—]|;) (?:(?:and|so|but) )?")
 class Candidate(NamedTuple):
     turn: Turn
     place: int
+    # How many sentences its message has.
+    of: int
     sentence: Sentence
     chances: Chances
     # The other sessions that have its like, with the chance that it lasts there.
@@ -95,11 +100,11 @@ class Candidate(NamedTuple):
 
     @property
     def is_request(self) -> bool:
-        """One that may be a habit: typed in a project, short, and about something."""
+        """One that may be a habit: typed in a project, short, and about the way of working."""
         message, text = self.turn.message, self.sentence.text
         is_plain = len(text) <= _CARRIED_CHARACTERS and len(keys(text)) > 1
         is_typed = bool(message.project) and message.role == message.origin == "user"
-        return is_typed and is_plain and likeliest(self.chances) == "order"
+        return is_typed and is_plain and likeliest(self.chances) == "chore"
 
     @property
     def label(self) -> str:
@@ -140,7 +145,7 @@ class Engine:
         situation = _situation(turn, len(texts))
         for place, text in enumerate(texts):
             sentence = self._told_part(Sentence(situation, text))
-            one = Candidate(turn, place, sentence, self.judge.by_words(sentence))
+            one = Candidate(turn, place, len(texts), sentence, self.judge.by_words(sentence))
             if (lasting(one.chances) >= _WORTH_A_LOOK or one.is_request) and _is_whole(one):
                 yield one
 
@@ -183,6 +188,7 @@ class Engine:
             + _OBSTACLE * (is_first_word and one.turn.follows_obstacle)
             + _FINDING * (one.label == "finding")
             + _QUESTION * one.sentence.text.endswith(("?", "？"))
+            - _AMONG_MANY * math.log2(one.of) * (one.sentence.situation in _IN_A_PROJECT)
             - _WITHOUT_MEANING * (not self.judge.knows_meaning)
             - _BARS[one.sentence.situation]
         )
