@@ -26,7 +26,8 @@ _SAID_ALREADY = 0.75
 _SHARED_WORDS, _SHARE = 4, 0.4
 # Or to one that names the same path or address.
 _NAME = re.compile(r"\w{2,}(?:[/_]\w{2,})+|\d+(?:\.\d+){3}")
-WISHES, DECISIONS, TRAPS, OTHERS = "What the user has asked for", "Decisions", "Traps", "Notes"
+WISHES, HABITS = "What the user has asked for", "Habits"
+DECISIONS, TRAPS, OTHERS = "Decisions", "Traps", "Notes"
 
 
 def said(text: str, origin: Origin, tokens: int = limits.LINE_TOKENS) -> str:
@@ -57,7 +58,7 @@ def worth_telling(notes: Iterable[Note], project: str, today: date) -> list[Note
 
 def heading_of(note: Note) -> str:
     if note.type in (*ORDERS, "habit") and note.origin == "user":
-        return WISHES
+        return HABITS if note.type == "habit" else WISHES
     return {"decision": DECISIONS, "trap": TRAPS}.get(note.type, OTHERS)
 
 

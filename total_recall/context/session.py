@@ -13,6 +13,7 @@ from total_recall.context.commands import usual_commands
 from total_recall.context.instructions.selection import by_importance, holds_in, line_of, statement
 from total_recall.context.notes import (
     DECISIONS,
+    HABITS,
     OTHERS,
     TRAPS,
     WISHES,
@@ -175,7 +176,7 @@ class Knowledge:
 
     def notes(self, title: str, share: float, more: Sequence[str] = ()) -> Section:
         """Call `persona` first. Of the notes that an engine made, only the best few are told."""
-        told, room = [], limits.NOTES_UNDER_A_HEADING
+        told, room = [], limits.HABITS_TOLD if title == HABITS else limits.NOTES_UNDER_A_HEADING
         for note in (one for one in self._notes if heading_of(one) == title):
             key = self._keys.get(note.id) or normal_form(note.text)
             is_guess = bool(note.sources and note.project) and note.type != "rule"
@@ -234,6 +235,7 @@ def context_sections(
         knowledge.rules(),
         knowledge.persona(),
         knowledge.notes(WISHES, 0.5),
+        knowledge.notes(HABITS, 0.2),
         _recent(material.digests(project, branch_at(str(folder)) if folder else ""), workspace),
         Section("On your mind", 0.2, [f"- {entry}" for entry in buffer]),
         knowledge.lasting(),

@@ -44,15 +44,9 @@ def features_of(sentence: Sentence) -> set[str]:
     text = sentence.text
     shaped = _PATH.sub(" xpath ", _ADDRESS.sub(" xaddress ", _CODE.sub(" xcode ", text)))
     tokens = ["0" if word[0].isdigit() else word for word in words(shaped)]
-    voice = "person" if sentence.situation in OF_A_PERSON else "agent"
     found = {
         f"={sentence.situation}",
-        f"={voice}",
-        f"={voice} length {len(tokens).bit_length()}",
-        f"={voice} names {min(len(_NAME.findall(shaped)), 2)}",
-        f"={voice} ends {'' if text[-1:].isalnum() else text[-1:].strip()}",
-        f"=capital {text[:1].isupper()}",
-        *(f"={sign}" for sign in (":", ",", "—", "(", '"', "→", ";") if sign in shaped),
+        *_form_of(text, shaped, len(tokens), sentence.situation in OF_A_PERSON),
         *tokens,
         *words(" ".join(_CODE.findall(text))),
         *(f"{word[:_STEM_LETTERS]}~" for word in tokens if len(word) >= _STEM_LETTERS),
@@ -63,6 +57,19 @@ def features_of(sentence: Sentence) -> set[str]:
     if not is_plain_script(text):
         found.update(f"={sign}" for sign in text if sign.isalpha() and not sign.isascii())
     return found
+
+
+def _form_of(text: str, shaped: str, length: int, is_persons: bool) -> list[str]:
+    """How long and how tidy a person's sentence is tells who typed it, not whether it lasts."""
+    if is_persons:
+        return ["=person", f"=person asks {text.endswith(('?', '？'))}"]
+    return [
+        "=agent",
+        f"=length {length.bit_length()}",
+        f"=names {min(len(_NAME.findall(shaped)), 2)}",
+        f"=ends {'' if text[-1:].isalnum() else text[-1:].strip()}",
+        *(f"={sign}" for sign in (":", ",", "—", "(", '"', "→", ";") if sign in shaped),
+    ]
 
 
 class Judge:

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 
@@ -21,17 +21,18 @@ from total_recall.store.search.conditions import Condition, among, sql_text
 from total_recall.store.search.matching import Matcher, best, summed
 from total_recall.store.search.question import Question
 
+_HABIT = "often asks for things like "
 _PASSAGES = 30
 _COMPARED = 8
 _IN_VIEW = 200
 # Without meaning, two texts must share this much of the shorter one's keywords and of the longer's.
 _BY_WORDS = 0.7, 0.4
-# A request is made again if this much of each text is the same.
-_SAME_REQUEST = 0.6
 # With it, the share of the shorter one and the cosine must add up to this.
 _TOGETHER = 1.1
 _LEAST_SHARE, _LEAST_COSINE = 0.25, 0.6
 _SAME_COSINE = 0.8
+# People word a request anew each time, around the few words that name the step.
+_COSINE_OF_A_REQUEST = 0.5
 
 
 @lru_cache(maxsize=20_000)
@@ -40,8 +41,12 @@ def keys(text: str) -> frozenset[str]:
     return frozenset(key for key in keys_in(text) if not re.search("[\u3040-\u309f]", key))
 
 
-def is_same_request(one: str, other: str) -> bool:
-    return overlaps(keys(one), keys(other))[1] >= _SAME_REQUEST
+def as_habit(request: str) -> str:
+    return f'{_HABIT}"{request}"'
+
+
+def request_in(statement: str) -> str:
+    return statement.removeprefix(_HABIT)[1:-1] if statement.startswith(_HABIT) else ""
 
 
 class Likeness:
@@ -57,6 +62,12 @@ class Likeness:
             return True
         cosine = self._cosine(one, other)
         return cosine >= _LEAST_COSINE and cosine + of_shorter >= _TOGETHER
+
+    def ask_alike(self, one: str, other: str) -> bool:
+        """Whether two requests are for one step of the work."""
+        return len(keys(one) & keys(other)) > 1 and (
+            self._cosine(one, other) >= _COSINE_OF_A_REQUEST or self.are_alike(one, other)
+        )
 
     def restates(self, new: str, old: str) -> bool:
         """Whether nothing is lost if `old` stands for both."""
@@ -77,15 +88,17 @@ class Likeness:
 class Echoes:
     """Finds like sentences in the other sessions of one project, from one kind of speaker."""
 
-    def __init__(self, db: sqlite3.Connection, likeness: Likeness, message: Message) -> None:
-        self._db, self._likeness = db, likeness
+    def __init__(self, db: sqlite3.Connection, message: Message) -> None:
+        self._db = db
         said = Condition(
             f"{IS_TURN} AND status = 'active' AND project = ? AND type = ? AND origin = ?",
             [sql_text(message.project), message.role, message.origin],
         )
         self._matcher = Matcher(db, said)
 
-    def of(self, text: str, own_mark: str) -> Iterator[tuple[str, str]]:
+    def of(
+        self, text: str, own_mark: str, is_like: Callable[[str, str], bool]
+    ) -> Iterator[tuple[str, str]]:
         """Each with the mark of its session."""
         matches = self._matcher.match(Question(text, query_terms(text)))
         chosen = among("passage", best(summed(matches.by_term), _PASSAGES))
@@ -94,7 +107,7 @@ class Echoes:
         for host, session, passage in self._db.execute(query, chosen.values).fetchall():
             if (mark := session_mark(host, session)) != own_mark:
                 for sentence in _sentences(passage):
-                    if self._likeness.are_alike(text, sentence):
+                    if is_like(text, sentence):
                         yield mark, sentence
 
 
@@ -125,11 +138,15 @@ class Copies:
         text = split_speaker(note.text)[1]
         for id, _ in islice(shared.most_common(), _COMPARED):
             known = self._statements[id]
-            is_loose = note.type == "habit" or (note.origin == "agent" and note.type == "trap")
-            if self._likeness.restates(text, known) or (
-                is_loose and self._likeness.are_alike(text, known) and not _is_changed(text, known)
-            ):
+            if self._likeness.restates(text, known) or self._is_rewording(note, text, id):
                 yield id
+
+    def _is_rewording(self, note: Note, text: str, id: str) -> bool:
+        known = self._statements[id]
+        if asked := request_in(text):
+            return self._likeness.ask_alike(asked, request_in(known))
+        is_loose = note.origin == "agent" and note.type == "trap"
+        return is_loose and self._likeness.are_alike(text, known) and not _is_changed(text, known)
 
 
 def _is_changed(new: str, old: str) -> bool:

@@ -12,11 +12,12 @@ from total_recall.core import limits
 from total_recall.core.text.classifier import Chances
 from total_recall.core.text.dates import day_named
 from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.words import is_plain_script
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embedder import engine_embedder
 from total_recall.memory.engine.judge import Judge, Sentence, likeliest
 from total_recall.memory.engine.prose import prose_sentences
-from total_recall.memory.engine.repeats import Echoes, Likeness, is_same_request, keys
+from total_recall.memory.engine.repeats import Echoes, Likeness, as_habit, keys
 from total_recall.memory.engine.turns import Turn, read_turns
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import ORDERS, Draft
@@ -50,9 +51,9 @@ _INSTRUCTIONS = ("rule", "convention", "pointer", "taste")
 # Evidence is in log odds. A sentence becomes a note if its evidence is above the bar of its place.
 _IN_A_PROJECT = ("opens", "reacts", "brief")
 _BARS = {
-    "opens": 1.0,
-    "reacts": 0.7,
-    "brief": 0.7,
+    "opens": 0.8,
+    "reacts": 0.5,
+    "brief": 0.5,
     "chat": -1.2,
     "failed": 2.5,
     "works": 3.0,
@@ -60,7 +61,10 @@ _BARS = {
 }
 # Each doubling of the sessions in which it was said adds this. Each counts by its chance.
 _RECURRING = 2.0
+_SURE_ECHO = 0.55
 _QUESTION = -2.5
+# Hosts attach what is named after an @, which people do for the task at hand.
+_ATTACHED, _MENTION = -4.0, re.compile(r"""(?<!\S)@(?:"|\S*[/.]\w)""")
 # What an agent says first when the machine or a tool has stood in its way.
 _OBSTACLE = 2.5
 # An agent's fact that it needed only once is in the code, or in the archive.
@@ -74,10 +78,11 @@ _WORTH_A_LOOK, _WORTH_A_SEARCH = 0.08, 0.25
 # A guess binds later sessions only from here on, and for good only from the second.
 _BINDS, _BINDS_FOR_GOOD = 0.7, 0.6
 
-# A request that is made in this many sessions is a habit, whatever it sounds like.
-_SESSIONS_OF_A_HABIT = 4
-# With fewer keywords, an agent's sentence needs its conversation.
-_AGENTS_KEYWORDS = 4
+# A request about the way of working is a habit once it is made in this many sessions.
+_SESSIONS_OF_A_HABIT = 3
+_ABOUT_THE_WAY = 0.4
+# With fewer keywords or words, a sentence needs its conversation.
+_AGENTS_KEYWORDS, _WORDS_OF_A_FACT = 4, 4
 
 _BRIEF_SENTENCES = 6
 _SENTENCES_PER_STORY = 4
@@ -95,8 +100,6 @@ class Candidate(NamedTuple):
     chances: Chances
     # The other sessions that have its like, with the chance that it lasts there.
     echoes: Mapping[str, float] = {}
-    # It is a request that is made again and again.
-    is_habit: bool = False
 
     @property
     def is_request(self) -> bool:
@@ -104,7 +107,12 @@ class Candidate(NamedTuple):
         message, text = self.turn.message, self.sentence.text
         is_plain = len(text) <= _CARRIED_CHARACTERS and len(keys(text)) > 1
         is_typed = bool(message.project) and message.role == message.origin == "user"
-        return is_typed and is_plain and likeliest(self.chances) == "chore"
+        return is_typed and is_plain and _about_the_way(self.chances) >= _ABOUT_THE_WAY
+
+    @property
+    def is_habit(self) -> bool:
+        is_chore = self.is_request and likeliest(self.chances) == "chore"
+        return is_chore and len(self.echoes) + 1 >= _SESSIONS_OF_A_HABIT
 
     @property
     def label(self) -> str:
@@ -113,6 +121,10 @@ class Candidate(NamedTuple):
 
 def lasting(chances: Chances) -> float:
     return sum(chances.get(label, 0) for label in _KINDS)
+
+
+def _about_the_way(chances: Chances) -> float:
+    return chances["chore"] + chances["rule"] + chances["convention"]
 
 
 class Engine:
@@ -129,7 +141,7 @@ class Engine:
         found = [one._replace(chances=chances) for one, chances in judged]
         if any(one.turn.message.project for one in found):
             found = index.read(self._workspace, partial(self._with_echoes, found), quiet=True)
-        kept = (one for one in found if self._evidence(one) > 0 and not one.is_habit)
+        kept = [one for one in found if not one.is_habit and self._evidence(one) > 0]
         drafts = [
             draft
             for _, own in groupby(kept, lambda one: one.turn.message.id)
@@ -169,35 +181,47 @@ class Engine:
             ):
                 return one
             if (voice := (message.project, message.role, message.origin)) not in finders:
-                finders[voice] = Echoes(db, self.likeness, message)
-            alike = list(finders[voice].of(one.sentence.text, message.session_mark))
+                finders[voice] = Echoes(db, message)
+            is_like = self.likeness.ask_alike if one.is_request else self.likeness.are_alike
+            alike = list(finders[voice].of(one.sentence.text, message.session_mark, is_like))
             judged = self.judge.in_full([one.sentence._replace(text=text) for _, text in alike])
-            pairs = zip((mark for mark, _ in alike), map(lasting, judged), strict=True)
-            again = {mark for mark, text in alike if is_same_request(text, one.sentence.text)}
-            is_habit = one.is_request and len(again) + 1 >= _SESSIONS_OF_A_HABIT
-            return one._replace(echoes=dict(sorted(pairs)), is_habit=is_habit)
+            pairs = [(mark, chances) for (mark, _), chances in zip(alike, judged, strict=True)]
+            # The names of a project recur in all that its user says, lasting or not.
+            chance_of = _about_the_way if one.is_request else lasting
+            least = _ABOUT_THE_WAY if one.is_request else _SURE_ECHO * (message.role == "user")
+            weighed = sorted((mark, chance_of(its)) for mark, its in pairs)
+            return one._replace(echoes={mark: x for mark, x in weighed if x >= least})
 
         return list(map(with_echoes, found))
 
     def _evidence(self, one: Candidate) -> float:
         chance = min(max(lasting(one.chances), 0.01), 0.99)
+        is_typed = one.sentence.situation in _IN_A_PROJECT
+        may_recur = chance >= (_SURE_ECHO if is_typed else _WORTH_A_SEARCH)
         is_first_word = one.sentence.situation == "failed" and not one.place
         return (
             math.log(chance / (1 - chance))
-            + _RECURRING * math.log2(1 + sum(one.echoes.values()))
+            + _RECURRING * math.log2(1 + sum(one.echoes.values())) * may_recur
             + _OBSTACLE * (is_first_word and one.turn.follows_obstacle)
             + _FINDING * (one.label == "finding")
             + _QUESTION * one.sentence.text.endswith(("?", "？"))
-            - _AMONG_MANY * math.log2(one.of) * (one.sentence.situation in _IN_A_PROJECT)
+            - _AMONG_MANY * math.log2(one.of) * is_typed
+            + _ATTACHED * (is_typed and bool(_MENTION.search(one.sentence.text)))
             - _WITHOUT_MEANING * (not self.judge.knows_meaning)
             - _BARS[one.sentence.situation]
         )
 
     def _habit(self, one: Candidate) -> Draft:
-        message = one.turn.message
-        text = f'{self._speaker(message)}: often asks "{one.sentence.text}"'
+        """Of its wordings, the most typical is kept, unless it names a version or a number."""
+        message, text = one.turn.message, one.sentence.text
+        typical = min(len(one.echoes), 5) / 10 + one.chances["chore"] / 2
         return Draft(
-            text, "habit", 5, (message.id,), is_the_users=True, sessions=frozenset(one.echoes)
+            f"{self._speaker(message)}: {as_habit(text)}",
+            "habit",
+            5 + typical * (not re.search(r"\d", text)),
+            (message.id,),
+            is_the_users=True,
+            sessions=frozenset(one.echoes),
         )
 
     def _drafts(self, kept: list[Candidate]) -> Iterator[Draft]:
@@ -296,6 +320,8 @@ def _situation(turn: Turn, sentences: int) -> str:
 def _is_whole(one: Candidate) -> bool:
     text = one.sentence.text
     if one.turn.message.role != "user" and len(keys(text)) < _AGENTS_KEYWORDS:
+        return False
+    if one.label == "fact" and is_plain_script(text) and len(text.split()) < _WORDS_OF_A_FACT:
         return False
     return not text.endswith((":", "：")) and bool(re.search(r"\w\W+\w|[^ -~]{4}", text))
 
