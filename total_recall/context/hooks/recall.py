@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n+"
+_ADDRESS, _HIRAGANA = re.compile(r"https?://[!-~]+"), re.compile("[\u3040-\u309f]")
 # A longer memory is judged, and shown, by its best sentence.
 _WHOLE_CHARACTERS = 400
 # A small store says little about which words are rare, so it counts as part of a larger one.
@@ -56,6 +57,8 @@ _CANDIDATES = 20
 _LINE_TOKENS = 120
 _NEAR_THE_BEST = 0.75
 
+# An earlier request is the same one if this much of its words come again.
+_SHARE_OF_REQUEST = 0.4
 _SESSIONS_OF_A_CHORE = 3
 _TURNS_TO_AN_ANSWER = 60
 _ASKED_CHARACTERS, _ANSWER_CHARACTERS = 90, 520
@@ -133,6 +136,10 @@ class Prompt:
         score, part = max((self._score(part), part) for part in parts)
         return Passage(part, score) if score else None
 
+    def repeats(self, request: str) -> bool:
+        stems = set(stems_of(_terms(request)))
+        return len(stems & self._weights.keys()) >= _SHARE_OF_REQUEST * len(stems)
+
     def gist_of(self, answer: str) -> str:
         """Its opening, and the sentences that bear most on the prompt. Nothing if none does."""
         parts = [part for part in re.split(_SENTENCE_END, answer) if part and _terms(part)]
@@ -167,7 +174,9 @@ class Prompt:
 
 
 def _terms(text: str) -> list[str]:
-    return [term for term in query_terms(text) if term not in _EVERYDAY]
+    """Hiragana spell Japanese grammar, and the parts of an address are the same in many."""
+    terms = query_terms(_ADDRESS.sub(" ", text))
+    return [term for term in terms if term not in _EVERYDAY and not _HIRAGANA.search(term)]
 
 
 def related_lines(event: Event, head: "dict[str, Any]") -> list[str]:
@@ -207,6 +216,8 @@ def _answers(
     if not requests or len({row["session"] for row in requests}) >= _SESSIONS_OF_A_CHORE:
         return []
     request, answer = requests[0], ""
+    if not prompt.repeats(request["text"]):
+        return []
     place = request["session"], request["time"], request["line"], _storable(event.project)
     for turn in db.execute(_AFTER, place):
         if turn["type"] == "user":
