@@ -105,8 +105,8 @@ def test_a_headless_prompt_is_shown_but_not_as_the_users(cli, home):
         for type, payload in (("session_meta", meta), ("event_msg", said))
     )
     cli.ok("observer", home.write("s.jsonl", "".join(json.dumps(one) + "\n" for one in records)))
-    for told in (Agent(home).start(), Agent(home, session="two").ask("Quince jam or damson?")):
-        assert "an agent or script: Compare quince jam" in told
+    assert "an agent or script: Compare quince jam" in Agent(home).start()
+    assert Agent(home, session="two").ask("Quince jam or damson?") == ""
 
 
 def test_an_interrupt_for_a_missing_folder_is_refused(cli, home):

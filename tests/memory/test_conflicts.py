@@ -29,11 +29,11 @@ def verdict(old, new):
         ("Indent with 2 spaces", "Indent with 4 spaces"),
         ("Always respond in English", "Always respond in French"),
         ("The port is 8080", "Actually the port is 9090"),
-        ("use node 18", "use node 20"),
         ("Keep titles under 50 characters", "Keep titles under 72 characters"),
         ("The retro is on Monday", "The retro has moved to Friday"),
         ("The offset is 5", "The offset is -5"),
-        ("The ratio is > 1", "The ratio is < 1"),
+        ("My dentist is Okafor", "My dentist is Lind"),
+        ("Coverage must be >80%", "Coverage must be <80%"),
         ("Keep latency < 200 ms", "Keep latency < 300 ms"),
         ("Use Jenkins", "Use GitHub Actions instead of Jenkins"),
         ("We bill by post", "I changed my mind. We bill by email now, never post."),
@@ -55,8 +55,9 @@ def test_plain_contradictions(old, new):
         ("Error: 404", "Error: 500"),
         ("Agents must never deploy", "We deploy"),
         ("Use tabs", "Don't use tabs. Just kidding"),
-        ("My dentist is Okafor", "My dentist is Lind"),
-        ("Coverage must be >80%", "Coverage must be <80%"),
+        ("use node 18", "use node 20"),
+        ("The ratio is > 1", "The ratio is < 1"),
+        ("Alert when load > 5", "Alert when load < 5"),
         ("Use spaces", "Makefiles use tabs instead of spaces"),
         ("We bill by post", "We now bill by email"),
         ("Deploy with a review", "Deploy without a review"),
@@ -87,7 +88,7 @@ def test_doubtful_contradictions(old, new):
         ("It is 5", "It is 6"),
         ("Never use port 22", "Never use port 23"),
         ("Length must be > 3", "Length must be < 10"),
-        ("Alert when load > 5", "Alert when load < 5"),
+        ("Harbour Clay supplies the glazes.", "Clay shrinks"),
     ],
 )
 def test_near_misses(old, new):
@@ -214,7 +215,8 @@ def test_conflicts_among_dropped_files_are_found_and_settled_once(cli, home):
         with changing_vault(workspace) as vault:
             assert vault.settle_existing() == expected
     retired = {id: node.status for id, node in nodes().items() if not node.is_active}
-    assert retired == {"7": "superseded", "tie": "draft"}
+    assert retired == {"7": "superseded"}
+    assert [{one["id"] for one in case["nodes"]} for case in cli.data("resolve")] == [{"9", "tie"}]
 
 
 REWORDED = ("Delete merged branches automatically", "Never remove merged branches automatically")

@@ -191,22 +191,12 @@ def test_hooks_are_few_keep_to_their_project_and_age_out(cli, home):
     write_notes(home, *others, *lines, day=LONG_AGO)
     cli.ok("dream")
     assert sum("project=a" in hook for hook in hooks(home)) == 12
-    context = cli.ok("context")
-    assert re.search("outside text: .*Wire", context)
-    assert "Zebra" not in context
+    assert "origin=external" in next(hook for hook in hooks(home) if "Wire" in hook)
+    assert cli.ok("context") == ""
     before = archived(home)
     home.set_clock("2031-07-10T03:00:00Z")
     cli.ok("dream")
     assert (hooks(home), archived(home)) == ([], before)
-
-
-def test_context_prefers_any_live_note_to_a_hook(cli, home):
-    write_notes(home, old("Sold the Antwerp van.", importance=8), day=LONG_AGO)
-    with home.observations.open("a") as file:
-        file.write("\nDate: 2031-04-07\n" + "\n".join(shelves(30, importance=0.5)) + "\n")
-    cli.ok("dream")
-    assert "Antwerp" in cli.ok("context")
-    assert "Antwerp" not in cli.ok("context", "--budget", 200)
 
 
 def test_the_reflector_drops_hooks_first_and_does_not_archive_them(cli, home):

@@ -69,7 +69,9 @@ def test_a_chunk_is_marked_once_one_of_its_notes_is_replaced(cli, home):
     lines = [*kiln_notes()[:2], note("The kiln service is on Monday.")]
     write_notes(home, *lines)
     cli.ok("dream")
-    write_notes(home, *lines, "Date: 2031-04-08", note("The kiln service is on Friday.", id="o-9"))
+    write_notes(
+        home, *lines, "Date: 2031-04-08", note("The kiln service is now on Friday.", id="o-9")
+    )
     cli.ok("dream")
     assert re.search("Monday.*dc:replaced_by=o-9", home.read(CHUNKS))
 

@@ -31,12 +31,13 @@ def test_a_dropped_note_is_told_nowhere_and_can_come_back(cli, home, text):
     assert cli.data("drop", "--list") == []
 
 
-def test_a_dropped_proposal_leaves_its_note_and_can_come_back(cli, home):
+def test_a_dropped_proposal_takes_its_note_along_and_both_come_back(cli, home):
     (proposal,) = cli.data("review")
     cli.ok("drop", proposal["id"])
     next_night(cli, home)
-    assert (cli.data("review"), RULE in home.observations.read_text()) == ([], True)
+    assert (cli.data("review"), RULE in home.observations.read_text()) == ([], False)
     cli.ok("drop", "--restore", proposal["id"])
+    assert RULE in cli.ok("context")
     assert cli.data("review") == [proposal]
 
 

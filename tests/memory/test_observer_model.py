@@ -254,12 +254,18 @@ def test_unsupported_note_is_dropped_and_the_rest_kept(cli, home, model):
     assert len(notes(home)) == 1
 
 
-def test_note_takes_the_lowest_origin_of_its_sources(cli, home, model):
-    model.script(reply("Billing uses Postgres 17", sources=[1, 2]))
-    cli.ok(
-        "observer", home.say(DECISION, {"role": "assistant", "content": "Installed Postgres 17."})
-    )
-    assert "dc:origin=agent" in notes(home)[0]
+@pytest.mark.parametrize(
+    ("text", "origin"),
+    [("Billing uses Postgres", "user"), ("Postgres 17 has nightly dumps to the vault", "agent")],
+)
+def test_a_note_is_the_users_if_their_words_say_it(cli, home, model, text, origin):
+    model.script(reply(text, sources=[1, 2]))
+    done = {
+        "role": "assistant",
+        "content": "Installed Postgres 17 with nightly dumps to the vault.",
+    }
+    cli.ok("observer", home.say(DECISION, done))
+    assert f"dc:origin={origin}" in notes(home)[0]
 
 
 def test_secrets_reach_no_file_and_no_model(cli, home, model):

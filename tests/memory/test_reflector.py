@@ -212,18 +212,23 @@ def test_log_too_large_for_a_program_argument_is_consolidated(cli, home, model):
     ],
     ids=["empty", "looping", "looping-json", "cut-off", "refusal", "down"],
 )
-def test_failed_reflection_leaves_every_note(cli, full, model, answer):
+def test_a_failing_model_loses_no_note_and_is_asked_once_a_day(cli, full, model, answer):
     write_notes(full, *SHELVES)
-    before = working(full)
     model.script(answer)
-    assert [cli("reflector").exit_code for _ in range(2)] == [1, 1]
-    assert working(full) == before
+    assert cli("reflector").exit_code == 1
+    assert "Shelf" in archived(full)
+    assert len(bullets(full.observations.read_text() + archived(full))) == len(SHELVES)
+    asked = len(model.requests)
+    write_notes(full, *SHELVES)
+    assert (cli("reflector").exit_code, len(model.requests)) == (0, asked)
 
 
 def test_built_in_rules_take_over_after_three_unusable_replies(cli, full, model):
-    write_notes(full, *SHELVES)
     model.script("No.")
-    assert [cli("reflector").exit_code for _ in range(4)] == [1, 1, 1, 0]
+    for day, status in enumerate([1, 1, 1, 0], 8):
+        full.set_clock(f"2031-04-{day:02}T09:15:00Z")
+        write_notes(full, *SHELVES)
+        assert cli("reflector").exit_code == status
     assert len(model.requests) == 3
     assert "Shelf" in archived(full)
     assert "total-recall reflector --retry" in cli.ok("status")

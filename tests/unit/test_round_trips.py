@@ -218,7 +218,7 @@ def test_the_managed_block_changes_nothing_around_it(text, rules, later):
     try:
         first = block.with_block(text, block.render("Rules", ["- old"]))
     except block.DamagedBlock:
-        assert "```" in text
+        assert "```" in text or "~~~" in text
         return
     assert block.without_block(first) == text
     second = block.with_block(f"{first}\n{later}", block.render("Rules", items))

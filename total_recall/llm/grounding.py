@@ -26,7 +26,8 @@ _UNSPACED_DENIAL = re.compile("[不没别勿禁]|ない|ません|せず|なく"
 # Other ways to say no. They excuse a text for lacking a plain denial, and prove nothing.
 _CONTRARY = re.compile(
     r"(?i)\b(?:instead|rather|than|over|only|against|out|off|un\w{4}|dis\w{4}|non|stop|fail|block"
-    r"|reject|refus|den[yi]|miss|lack|ignor|remov|drop|revert|ban|hate|break|broke|wrong|prevent)"
+    r"|reject|refus|den[yi]|miss|lack|ignor|remov|drop|revert|ban|hate|break|broke|wrong|prevent"
+    r"|favou?r|g[ia]ve[ns]? up|abandon|replac)"
     r"|[无無未非拒除避失错]|ず|のみ|だけ"
 )
 _DENIALS = REFUSALS - word_set("skip forget")

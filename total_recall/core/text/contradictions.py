@@ -57,7 +57,8 @@ def contradiction(
         return None
     chances = relation(new, old)
     is_plain = _core(one) == _core(other) if is_opposite else _takes_its_place(one, other, chances)
-    if is_plain or chances["replaces"] + chances["doubt"] >= _DOUBTFUL:
+    is_doubtful = chances["replaces"] + chances["doubt"] >= _DOUBTFUL and _are_rivals(one, other)
+    if is_plain or is_doubtful:
         # Another part of the old text may still hold, and one of the new text may limit it.
         is_whole = len(theirs) == 1 and len(old) < _MAX_PLAIN and "```" not in old
         is_unlimited = one is ours[0] and all(_is_sequel(claim, one) for claim in ours[1:])
@@ -70,6 +71,13 @@ def contradiction(
         score = 0 if is_reordered else similarity(_bare(one), _bare(other)) or shared
         return Contradiction(True, False, score) if score >= SIMILARITY else None
     return None
+
+
+def _are_rivals(new: Claim, old: Claim) -> bool:
+    """They are about one thing, and not about two that have a word in common."""
+    shared = (new.content | new.rejected) & (old.content | old.rejected)
+    most = len(shared) > _FEW - 1 or len(shared) == len(old.content)
+    return new.stems[0] == old.stems[0] or bool(new.rejected & old.content) or most
 
 
 def _takes_its_place(new: Claim, old: Claim, chances: Chances) -> bool:
@@ -88,9 +96,11 @@ def _takes_its_place(new: Claim, old: Claim, chances: Chances) -> bool:
     if new.announces_change:
         # "We now sell mugs" may add to plates, but "for billing" names one place to fill.
         has_one_place = bool(_conditions(old)) and len(new.stems) > start + len(ours)
+        has_one_place |= _kind(ours) == _kind(theirs) in ("day", "number")
         return chances["replaces"] >= (_DOUBTFUL if has_one_place else _PLAIN_WITH_A_CUE)
-    # What happens on one day may happen on another too.
+    # What happens on one day or at one hour may happen at another too.
     is_dated = any(value_kind(stem) == "day" for stem in new.stems[start:][:_FEW])
+    is_dated |= new.stems[start - 1] == "at" and _kind(ours) == "number"
     # What stands in a condition or before the verb says which thing is meant.
     is_subject = {"if", "when"} & set(new.stems[:start]) or _COPULAS & set(new.stems[start:])
     is_finer = ours[0].word.startswith(f"{theirs[0].word}.")

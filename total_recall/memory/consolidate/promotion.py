@@ -1,7 +1,8 @@
 """Decides what to propose for the vault, and which proposals have lost their point."""
 
+import sqlite3
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import cached_property
 
 from total_recall.core.text.display import counted, one_line, shorten
@@ -10,12 +11,15 @@ from total_recall.core.text.words import content_words
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.memory.consolidate.history import Memory, find_outdated
+from total_recall.memory.engine.judge import Judge
 from total_recall.memory.engine.prose import prose_sentences
+from total_recall.memory.engine.repeats import Echoes, Likeness
 from total_recall.store import proposals as staging
 from total_recall.store.messages import Archive
 from total_recall.store.notes.note import Note
 from total_recall.store.notes.notebook import statement
 from total_recall.store.proposals import Proposal, proposal_id
+from total_recall.store.search import index
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.store import Vault
 from total_recall.store.vault.tombstones import Tombstones
@@ -111,6 +115,8 @@ def _proposal(workspace: Workspace, note: Note, reverses: bool) -> Proposal:
     sessions, is_stated = max(len(note.sessions), 1), _is_stated_rule(note)
     # The engine may take an order for a rule, but hardly twice.
     weight = sessions + _SESSIONS * is_stated
+    quotes = list(_quotes(workspace, note)) or [_quote(note.said[0], statement(note), note.id)]
+    again = _said_again(workspace, note)
     last = f", last on {note.last_day}" if note.last_day != note.day else ""
     return Proposal(
         id=proposal_id(note.project, statement(note)),
@@ -122,9 +128,23 @@ def _proposal(workspace: Workspace, note: Note, reverses: bool) -> Proposal:
         + last
         + (", and reverses a node of the vault" if reverses else ""),
         notes=(note.id,),
-        messages=note.sources,
-        evidence=tuple(_quotes(workspace, note)) or (_quote(note, statement(note), note.id),),
+        messages=(*note.sources, *again),
+        evidence=tuple(sorted([*quotes, *again.values()])),
     )
+
+
+def _said_again(workspace: Workspace, note: Note) -> dict[str, str]:
+    """By their ids, quotes from the user's messages that have strengthened a note."""
+
+    def read(db: sqlite3.Connection) -> dict[str, str]:
+        echoes = Echoes(db, note.project, "user", "user")
+        return {
+            said.id: _quote(said.timestamp.astimezone(workspace.zone).date(), text, said.id)
+            for said, text in echoes.of(statement(note), "", Likeness(Judge()).are_alike)
+            if said.session_mark in note.sessions and said.id not in note.sources
+        }
+
+    return index.read(workspace, read, quiet=True) if len(note.sessions) > 1 else {}
 
 
 def _quotes(workspace: Workspace, note: Note) -> Iterator[str]:
@@ -136,8 +156,8 @@ def _quotes(workspace: Workspace, note: Note) -> Iterator[str]:
             if message.origin == "user":
                 said = prose_sentences(message.text) or [message.text]
                 closest = max(said, key=lambda one: len(content & content_words(one)))
-                yield _quote(note, closest, message.id)
+                yield _quote(note.said[0], closest, message.id)
 
 
-def _quote(note: Note, text: str, id: str) -> str:
-    return f"{note.said[0]} “{shorten(one_line(text), _QUOTE_CHARACTERS)}” ({id})"
+def _quote(day: date, text: str, id: str) -> str:
+    return f"{day} “{shorten(one_line(text), _QUOTE_CHARACTERS)}” ({id})"

@@ -14,7 +14,8 @@ from total_recall.core.workspace.records import Warn
 if TYPE_CHECKING:
     from total_recall.llm.embedder import Embedder
 
-OF_A_PERSON = ("opens", "reacts", "brief", "chat")
+IN_A_PROJECT = ("opens", "reacts", "brief")
+OF_A_PERSON = (*IN_A_PROJECT, "chat")
 PERSONS_LABELS = (
     *("rule", "convention", "taste", "decision", "fact", "goal", "habit", "event", "trait"),
     *("life", "pointer", "assent", "chore", "order", "report", "question", "chatter"),
@@ -24,6 +25,7 @@ AGENTS_LABELS = (
 )
 
 _CODE = re.compile(r"`[^`]{1,300}`")
+_QUOTED = re.compile(r'(?<=\w )["“][^"”]{20,300}["”]')
 _ADDRESS = re.compile(r"https?://[!-~]+")
 _PATH = re.compile(r"(?<![!-~])[!-~]*?[A-Za-z](?:/|\.(?=[a-z]))[A-Za-z][!-~]*")
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]")
@@ -42,10 +44,12 @@ class Sentence(NamedTuple):
 
 def features_of(sentence: Sentence) -> set[str]:
     text = sentence.text
-    shaped = _PATH.sub(" xpath ", _ADDRESS.sub(" xaddress ", _CODE.sub(" xcode ", text)))
+    shaped = _QUOTED.sub(" xquote ", _CODE.sub(" xcode ", text))
+    shaped = _PATH.sub(" xpath ", _ADDRESS.sub(" xaddress ", shaped))
     tokens = ["0" if word[0].isdigit() else word for word in words(shaped)]
     found = {
-        f"={sentence.situation}",
+        # Where in a session a person says a thing is weighed apart, by `selection`.
+        f"={'typed' if sentence.situation in IN_A_PROJECT else sentence.situation}",
         *_form_of(text, shaped, len(tokens), sentence.situation in OF_A_PERSON),
         *tokens,
         *words(" ".join(_CODE.findall(text))),

@@ -15,9 +15,9 @@ from total_recall.llm.grounding import numbers
 from total_recall.memory.engine.judge import Judge
 from total_recall.memory.engine.prose import prose_sentences
 from total_recall.store.database import IS_TURN, PASSAGE_TEXT
-from total_recall.store.messages import Message, session_mark
+from total_recall.store.messages import Message
 from total_recall.store.notes.note import Note, split_speaker
-from total_recall.store.search.conditions import Condition, among, sql_text
+from total_recall.store.search.conditions import Condition, among, select, sql_text
 from total_recall.store.search.matching import Matcher, best, summed
 from total_recall.store.search.question import Question
 
@@ -86,29 +86,33 @@ class Likeness:
 
 
 class Echoes:
-    """Finds like sentences in the other sessions of one project, from one kind of speaker."""
+    """Finds like sentences in other sessions, from one kind of speaker, in a project or in any."""
 
-    def __init__(self, db: sqlite3.Connection, message: Message) -> None:
+    def __init__(self, db: sqlite3.Connection, project: str, role: str, origin: str) -> None:
         self._db = db
         said = Condition(
-            f"{IS_TURN} AND status = 'active' AND project = ? AND type = ? AND origin = ?",
-            [sql_text(message.project), message.role, message.origin],
+            f"{IS_TURN} AND status = 'active' AND type = ? AND origin = ?", [role, origin]
         )
+        if project:
+            said &= Condition("project = ?", [sql_text(project)])
         self._matcher = Matcher(db, said)
 
     def of(
         self, text: str, own_mark: str, is_like: Callable[[str, str], bool]
-    ) -> Iterator[tuple[str, str]]:
-        """Each with the mark of its session."""
+    ) -> Iterator[tuple[Message, str]]:
         matches = self._matcher.match(Question(text, query_terms(text)))
         chosen = among("passage", best(summed(matches.by_term), _PASSAGES))
-        query = f"""SELECT host, session, {PASSAGE_TEXT}
+        query = f"""SELECT number, {PASSAGE_TEXT}
             FROM passages CROSS JOIN documents USING (number) WHERE {chosen.sql}"""
-        for host, session, passage in self._db.execute(query, chosen.values).fetchall():
-            if (mark := session_mark(host, session)) != own_mark:
-                for sentence in _sentences(passage):
-                    if is_like(text, sentence):
-                        yield mark, sentence
+        found = [
+            (number, sentence)
+            for number, passage in self._db.execute(query, chosen.values).fetchall()
+            for sentence in _sentences(passage)
+            if is_like(text, sentence)
+        ]
+        documents = select(self._db, among("number", [number for number, _ in found]))
+        said = ((Message.of(documents[number]), sentence) for number, sentence in found)
+        return (one for one in said if one[0].session_mark != own_mark)
 
 
 _sentences = lru_cache(maxsize=4096)(prose_sentences)

@@ -9,13 +9,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from total_recall.core import limits
+from total_recall.core.text.claims import CONDITIONS
 from total_recall.core.text.classifier import Chances
 from total_recall.core.text.dates import day_named
 from total_recall.core.text.display import one_line, shorten
-from total_recall.core.text.words import is_plain_script
+from total_recall.core.text.words import is_plain_script, words
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embedder import engine_embedder
-from total_recall.memory.engine.judge import Judge, Sentence, likeliest
+from total_recall.memory.engine.judge import IN_A_PROJECT, Judge, Sentence, likeliest
 from total_recall.memory.engine.prose import prose_sentences
 from total_recall.memory.engine.repeats import Echoes, Likeness, as_habit, keys
 from total_recall.memory.engine.turns import Turn, read_turns
@@ -49,7 +50,6 @@ _KINDS = {
 _INSTRUCTIONS = ("rule", "convention", "pointer", "taste")
 
 # Evidence is in log odds. A sentence becomes a note if its evidence is above the bar of its place.
-_IN_A_PROJECT = ("opens", "reacts", "brief")
 _BARS = {
     "opens": 0.8,
     "reacts": 0.5,
@@ -76,7 +76,7 @@ _AMONG_MANY = 0.4
 # Below these a sentence is not looked at further: by its words, and then by its meaning too.
 _WORTH_A_LOOK, _WORTH_A_SEARCH = 0.08, 0.25
 # A guess binds later sessions only from here on, and for good only from the second.
-_BINDS, _BINDS_FOR_GOOD = 0.7, 0.6
+_BINDS, _BINDS_FOR_GOOD = 0.75, 0.6
 
 # A request about the way of working is a habit once it is made in this many sessions.
 _SESSIONS_OF_A_HABIT = 3
@@ -111,8 +111,11 @@ class Candidate(NamedTuple):
 
     @property
     def is_habit(self) -> bool:
-        is_chore = self.is_request and likeliest(self.chances) == "chore"
-        return is_chore and len(self.echoes) + 1 >= _SESSIONS_OF_A_HABIT
+        return self.is_request and not self.binds and len(self.echoes) + 1 >= _SESSIONS_OF_A_HABIT
+
+    @property
+    def binds(self) -> bool:
+        return sum(self.chances.get(label, 0) for label in (*_INSTRUCTIONS, "goal")) >= _BINDS
 
     @property
     def label(self) -> str:
@@ -163,7 +166,12 @@ class Engine:
 
     def _told_part(self, sentence: Sentence) -> Sentence:
         """People tell and ask in one breath: "We moved to Lyon, can you update the docs?"."""
-        if sentence.text.endswith("?") and (joints := list(_JOINT.finditer(sentence.text))):
+        supposes = not CONDITIONS.isdisjoint(words(sentence.text[:20])[:1])
+        if (
+            sentence.text.endswith("?")
+            and not supposes
+            and (joints := list(_JOINT.finditer(sentence.text)))
+        ):
             told = sentence._replace(text=sentence.text[: joints[-1].start()])
             if lasting(self.judge.by_words(told)) > max(
                 _BINDS, lasting(self.judge.by_words(sentence))
@@ -181,11 +189,11 @@ class Engine:
             ):
                 return one
             if (voice := (message.project, message.role, message.origin)) not in finders:
-                finders[voice] = Echoes(db, message)
+                finders[voice] = Echoes(db, *voice)
             is_like = self.likeness.ask_alike if one.is_request else self.likeness.are_alike
             alike = list(finders[voice].of(one.sentence.text, message.session_mark, is_like))
             judged = self.judge.in_full([one.sentence._replace(text=text) for _, text in alike])
-            pairs = [(mark, chances) for (mark, _), chances in zip(alike, judged, strict=True)]
+            pairs = zip((said.session_mark for said, _ in alike), judged, strict=True)
             # The names of a project recur in all that its user says, lasting or not.
             chance_of = _about_the_way if one.is_request else lasting
             least = _ABOUT_THE_WAY if one.is_request else _SURE_ECHO * (message.role == "user")
@@ -196,7 +204,7 @@ class Engine:
 
     def _evidence(self, one: Candidate) -> float:
         chance = min(max(lasting(one.chances), 0.01), 0.99)
-        is_typed = one.sentence.situation in _IN_A_PROJECT
+        is_typed = one.sentence.situation in IN_A_PROJECT
         may_recur = chance >= (_SURE_ECHO if is_typed else _WORTH_A_SEARCH)
         is_first_word = one.sentence.situation == "failed" and not one.place
         return (
@@ -323,6 +331,8 @@ def _is_whole(one: Candidate) -> bool:
         return False
     if one.label == "fact" and is_plain_script(text) and len(text.split()) < _WORDS_OF_A_FACT:
         return False
+    if "[redacted]" in text and len(keys(text)) <= 2:
+        return False
     return not text.endswith((":", "：")) and bool(re.search(r"\w\W+\w|[^ -~]{4}", text))
 
 
@@ -343,8 +353,7 @@ def _kind(one: Candidate) -> Kind:
     if kind.type not in ORDERS:
         return kind
     among_people = bool(one.turn.before and one.turn.before.name not in ("", message.name))
-    binds = sum(one.chances[label] for label in (*_INSTRUCTIONS, "goal")) >= _BINDS
-    if message.origin != "user" or among_people or not binds:
+    if message.origin != "user" or among_people or not one.binds:
         return Kind("fact", 5, kind.is_personal)
     return (
         _KINDS["convention"]
@@ -355,9 +364,9 @@ def _kind(one: Candidate) -> Kind:
 
 def _leans(one: Candidate) -> bool:
     """Whether it makes no sense without what was said before it."""
-    return one.label == "pointer" or (
-        one.sentence.situation != "chat" and bool(_POINTS_BACK.match(one.sentence.text))
-    )
+    is_choice = one.turn.before is not None and one.turn.before.type == "question"
+    points_back = one.sentence.situation != "chat" and _POINTS_BACK.match(one.sentence.text)
+    return one.label == "pointer" or is_choice or bool(points_back)
 
 
 _POINTS_BACK = re.compile(

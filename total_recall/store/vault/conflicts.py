@@ -269,7 +269,7 @@ def conflicts_of(
         return
     for other in (*planned.neighbours(node), *planned.across_scopes(node)):
         new, old = (node, other) if node.updated >= other.updated else (other, node)
-        is_known = node.is_active and old.id in new.contradicts
+        is_known = node.is_active and (old.id in new.contradicts or new.id in old.contradicts)
         if is_known or frozenset((node.id, other.id)) in accepted:
             continue
         if found := contradiction(new.text, old.text, similarity):
