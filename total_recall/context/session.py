@@ -174,9 +174,10 @@ class Knowledge:
                 told.append(self._changes.told(id, f"- {said(note.text, note.origin)}", key))
         return _section("About the user", 0.1, told)
 
-    def notes(self, title: str, share: float, more: Sequence[str] = ()) -> Section:
+    def notes(self, title: str, share: float, first: Sequence[str] = ()) -> Section:
         """Call `persona` first. Of the notes that an engine made, only the best few are told."""
-        told, room = [], limits.HABITS_TOLD if title == HABITS else limits.NOTES_UNDER_A_HEADING
+        told = []
+        room = limits.FEW_NOTES if title in (HABITS, DECISIONS) else limits.NOTES_UNDER_A_HEADING
         for note in (one for one in self._notes if heading_of(one) == title):
             key = self._keys.get(note.id) or normal_form(note.text)
             is_guess = bool(note.sources and note.project) and note.type != "rule"
@@ -187,8 +188,8 @@ class Knowledge:
             if not is_agents or self._variety.admits(note.text):
                 told.append(self._changes.told(note.id, note_line(note), key))
                 room -= is_guess
-        told += [(line, "") for line in more if self._variety.admits(line.partition(": ")[2])]
-        return _section(title, share, told)
+        new = (line for line in first if self._variety.admits(line.partition(": ")[2]))
+        return _section(title, share, [*((line, "") for line in new), *told])
 
     def _is_news(self, id: str, text: str) -> bool:
         is_known = self._is_said(text) and not self._changes.has(id)
@@ -240,9 +241,9 @@ def context_sections(
         Section("On your mind", 0.2, [f"- {entry}" for entry in buffer]),
         knowledge.lasting(),
         knowledge.notes(DECISIONS, 0.15),
-        knowledge.notes(TRAPS, 0.5, _recurring_errors(material, project)),
+        knowledge.notes(TRAPS, 0.7, _recurring_errors(material, project)),
         _commands(material.commands(project)),
-        knowledge.notes(OTHERS, 0.3),
+        knowledge.notes(OTHERS, 0.4),
         Section("Favorites", 0.1, _file_lines(workspace, workspace.paths.favorites)),
         _daily_note(workspace, "Today's note", today),
         _daily_note(workspace, "Yesterday's note", today - timedelta(days=1)),

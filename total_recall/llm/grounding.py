@@ -31,7 +31,11 @@ _CONTRARY = re.compile(
     r"|[无無未非拒除避失错]|ず|のみ|だけ"
 )
 _DENIALS = REFUSALS - word_set("skip forget")
-_MOST_OF_IT = 0.6
+_MOST_OF_IT, _MUCH_OF_IT = 0.6, 0.4
+# The "no" of --no-verify denies nothing.
+_JOINED = re.compile(r"\S*-(?:no|not)-\S*")
+# A number this long names something, and may have been given earlier.
+_ID_DIGITS = 4
 
 
 def is_grounded(claim: str, evidence: str) -> bool:
@@ -51,15 +55,21 @@ def objection(claim: str, evidence: str, surroundings: str = "", quotes: Sequenc
     if overlap(content_words(claim), content_words(evidence)) < _LEAST_SHARED:
         return "it shares too few words with what it cites"
     proof = "\n".join(quotes) or _closest(claim, evidence)
-    if _loses_a_denial(proof, claim) or _loses_a_denial(claim, proof):
+    # A long claim may well deny something by the way.
+    if _loses_a_denial(proof, claim) or _loses_a_denial(claim, proof, _MUCH_OF_IT):
         return "it says the opposite"
     # A model writes "three" as 3, but then no number of the proof has gone missing.
     is_whole = numbers(_WORKED_OUT.sub(" ", proof)) <= numbers(claim)
     for number in sorted(numbers(claim) - numbers(evidence)):
-        if len(number) > 2 or not is_whole:
+        is_named = len(number) >= _ID_DIGITS and number in numbers(surroundings)
+        if (len(number) > 2 or not is_whole) and not is_named:
             return f"the number {number} is not in what it cites"
     known = f"{evidence} {surroundings}".casefold()
-    unknown = (name for name in _names(claim) if name.casefold()[:_NAME_START] not in known)
+    unknown = (
+        name
+        for name in _names(claim)
+        if name.removesuffix("s").casefold()[:_NAME_START] not in known
+    )
     return next((f"the name {name} is not in what it cites" for name in unknown), "")
 
 
@@ -77,13 +87,18 @@ def _closest(claim: str, evidence: str) -> str:
     return "\n".join(text for text in shared if shared[text] == most)
 
 
-def _loses_a_denial(denying: str, other: str) -> bool:
-    """Whether `other` speaks of what `denying` rules out, and has no word against it."""
+def _loses_a_denial(denying: str, other: str, share: float = 0) -> bool:
+    """Whether `other` speaks of what `denying` rules out, and has no word against it.
+
+    What is ruled out must be this `share` of `denying`.
+    """
     is_against = _CONTRARY.search(other) or _UNSPACED_DENIAL.search(other)
     if is_against or not (NEGATIONS | REFUSALS).isdisjoint(words(other)):
         return False
     said = content_words(other)
-    return any(overlap(denied, said) >= _MOST_OF_IT for denied in _denied(denying))
+    least = share * len(content_words(denying))
+    denials = (denied for denied in _denied(_JOINED.sub(" ", denying)) if len(denied) >= least)
+    return any(overlap(denied, said) >= _MOST_OF_IT for denied in denials)
 
 
 def _denied(text: str) -> Iterator[frozenset[str]]:

@@ -29,6 +29,11 @@ _QUOTED = re.compile(r'(?<=\w )["“][^"”]{20,300}["”]')
 _ADDRESS = re.compile(r"https?://[!-~]+")
 _PATH = re.compile(r"(?<![!-~])[!-~]*?[A-Za-z](?:/|\.(?=[a-z]))[A-Za-z][!-~]*")
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]")
+# The way to set a rule that the manual gives. The classifier may still overrule it.
+_AS_A_RULE = re.compile(
+    r"(?i)(?:[\w ]{1,20}: )?(?:please )?(?:always|never|from now on)\b(?! mind)"
+)
+_OUTRIGHT = 2.0
 _STEM_LETTERS = 5
 _REMEMBERED = 20_000
 
@@ -82,12 +87,19 @@ class Judge:
     def __init__(self, embedder: "Embedder | None" = None, warn: Warn | None = None) -> None:
         self._embedder, self._warn = embedder, warn
         self._words = load_classifier("words")
-        self._scores = lru_cache(_REMEMBERED)(lambda one: self._words.scores(features_of(one)))
+        self._scores = lru_cache(_REMEMBERED)(self._score)
         self._vectors: dict[str, Any] = {}
 
     @property
     def knows_meaning(self) -> bool:
         return self._embedder is not None
+
+    def _score(self, sentence: Sentence) -> list[float]:
+        scores = self._words.scores(features_of(sentence))
+        scores[self._words.labels.index("rule")] += _OUTRIGHT * bool(
+            _AS_A_RULE.match(sentence.text)
+        )
+        return scores
 
     def by_words(self, sentence: Sentence) -> Chances:
         return self._words.chances(self._scores(sentence), sentence.labels)

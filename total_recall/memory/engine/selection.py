@@ -69,6 +69,8 @@ _ATTACHED, _MENTION = -4.0, re.compile(r"""(?<!\S)@(?:"|\S*[/.]\w)""")
 _OBSTACLE = 2.5
 # An agent's fact that it needed only once is in the code, or in the archive.
 _FINDING = -3.0
+# No order or bug report sounds like a name or an allergy.
+_TRAIT = 1.0
 # Words alone must be this much surer.
 _WITHOUT_MEANING = 0.5
 # Of a user's message, one sentence at most is likely to last. Each doubling of them takes this off.
@@ -211,6 +213,7 @@ class Engine:
             math.log(chance / (1 - chance))
             + _RECURRING * math.log2(1 + sum(one.echoes.values())) * may_recur
             + _OBSTACLE * (is_first_word and one.turn.follows_obstacle)
+            + _TRAIT * (one.label == "trait")
             + _FINDING * (one.label == "finding")
             + _QUESTION * one.sentence.text.endswith(("?", "？"))
             - _AMONG_MANY * math.log2(one.of) * is_typed

@@ -1,6 +1,7 @@
 """Has a language model draft the notes of a batch, and checks each against what it cites."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -24,7 +25,7 @@ from total_recall.store.notes.note import TYPES, Draft, parse_day
 from total_recall.store.search.matching import sharing_words
 
 _KNOWN_SHARE = 0.15
-_LABEL_TOKENS = 25
+_LABEL_TOKENS, _DAY_TOKENS = 25, 8
 _RELATED_OVERLAP = 0.25
 # The last so many between two turns, with more room for an error than for a command that worked.
 _ACTS = 8
@@ -69,7 +70,11 @@ class ModelEngine:
         project = batch[0].message.project
         material = [
             *([f"Project: {one_line(project)}", ""] if project else []),
-            *(["Already known:", *(f"- {text}" for text in related), ""] if related else []),
+            *(
+                ["Already known:", *(f"- ({day}) {text}" for text, day in related.items()), ""]
+                if related
+                else []
+            ),
             "Conversation:",
         ]
         for place, line in enumerate(lines):
@@ -78,7 +83,7 @@ class ModelEngine:
             material.append(f"[{place + 1}] {line.speaker}: {line.text}")
         external = any(line.message.origin == "external" for line in lines)
         prompt = make_prompt(self._workspace, "observer", "\n".join(material), external=external)
-        drafts = self._model.ask(prompt, "notes", partial(self._check, lines, related))
+        drafts = self._model.ask(prompt, "notes", partial(self._check, lines, list(related)))
         return drafts, [line.message for line in lines]
 
     def _lines(self, batch: Sequence[Turn], room: int) -> list[_Line]:
@@ -105,20 +110,24 @@ class ModelEngine:
         speaker = f"{said:%A %Y-%m-%d %H:%M}, {one_line(message.speaker(self._user))} ({role})"
         return _Line(message, speaker, one_line(clip_tokens(message.text, tokens)))
 
-    def _related(self, lines: list[_Line], tokens: int) -> list[str]:
-        """The known notes that the conversation is most likely to restate or to change."""
+    def _related(self, lines: list[_Line], tokens: int) -> dict[str, str]:
+        """The known notes that the conversation is most likely to restate or change, with days."""
         texts = [line.text for line in lines if line.message.is_dialogue]
         said, ids = content_words(" ".join(texts)), {line.message.id for line in lines}
         notes = Filters(kinds=["observation"], project=lines[0].message.project)
-        known = (
-            one.text
+        known = {
+            one.text: self._day(one.time)
             for one in sharing_words(self._workspace, texts, notes)
             # A note of these very messages only stands in until the model has read them.
             if one.origin != "external" and not (one.sources and ids.issuperset(one.sources))
-        )
+        }
         scored = sorted({(overlap(content_words(one), said), one) for one in known}, reverse=True)
         related = (text for score, text in scored if score > _RELATED_OVERLAP)
-        return fitting(related, lambda text: count_tokens(text) + 1, tokens)
+        shown = fitting(related, lambda text: count_tokens(text) + _DAY_TOKENS, tokens)
+        return {text: known[text] for text in shown}
+
+    def _day(self, time: float | None) -> str:
+        return str(datetime.fromtimestamp(time, self._workspace.zone).date()) if time else "undated"
 
     def _check(self, lines: list[_Line], related: list[str], reply: Reply) -> list[Draft]:
         labelled = {str(label): line for label, line in enumerate(lines, 1)}
