@@ -45,7 +45,9 @@ class Year:
     nights_with_a_rule_or_goal_missing: int = 0
     archived: int = 0
     recalled: int = 0
-    in_no_note: int = 0
+    # The names that were ever in a note, and how many of them are in none at the end.
+    noted: set[str] = field(default_factory=set)
+    lost: int = 0
     rules_and_goals_in_context: int = 0
 
 
@@ -61,7 +63,8 @@ def main() -> None:
         year = simulate(run, installation.workspace, days=365, per_day=24)
     lasting = len(year.lasting)
     print("| Measure | Result |\n|---|---|")
-    print(f"| Statements | {year.said:,}, of which {year.in_no_note} are in no note |")
+    print(f"| Statements | {year.said:,}, of which {len(year.noted):,} became notes |")
+    print(f"| Notes lost | {year.lost} |")
     print(f"| Most visible tokens in a project after a night | {year.peak_tokens:,} of 8,000 |")
     print(f"| Nights with a rule or goal missing | {year.nights_with_a_rule_or_goal_missing} |")
     print(
@@ -82,6 +85,7 @@ def simulate(run: Run, workspace: Path, *, days: int, per_day: int, step: int = 
                 said = {"role": "user", "timestamp": f"{morning + timedelta(minutes=minute)}"}
                 file.write(json.dumps(said | _statement(year, chance, names)) + "\n")
         run(morning + timedelta(hours=9), ["observer", str(chat)], "")
+        year.noted |= _words(working.read_text(encoding="utf-8")).intersection(year.names)
         run(morning + timedelta(hours=18), ["dream"], "")
         _check_night(year, working.read_text(encoding="utf-8"))
     _check_end(year, run, workspace / "memory", morning + timedelta(days=1))
@@ -124,7 +128,7 @@ def _check_end(year: Year, run: Run, memory: Path, now: datetime) -> None:
     archive = "".join(path.read_text(encoding="utf-8") for path in files)
     in_archive = _words(archive)
     live = _words((memory / "observations.md").read_text(encoding="utf-8"), but="dc:type=hook")
-    year.in_no_note = len(set(year.names) - in_archive - live)
+    year.lost = len(year.noted - in_archive - live)
     archived = [name for name in year.names if name in in_archive]
     year.archived = len(archived)
     recall = ["recall", "--batch", "--kind", "observation", "--all-projects", "--limit", "5"]

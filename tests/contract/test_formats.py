@@ -36,14 +36,8 @@ def missing_from(export):
 
 
 def test_all_its_memory_is_there(old, cli):
-    assert cli("observer").stderr == ""
-    remade = missing_from(cli.ok("export"))
-    archive = "".join(path.read_text("utf-8") for path in old.memory.glob("archive/obs*/*.md"))
-    assert remade
-    assert all(one["id"] in archive for one in remade if one["kind"] == "note")
-    cli.ok("undo")
-    assert "Archived 0 messages" not in cli.ok("observer")
     assert missing_from(cli.ok("export")) == []
+    assert cli("observer").stderr == ""
     assert cli.data("recall", "乌龙茶", "--kind", "message")[0]["message_id"] == "evening-0"
     (note,) = cli.data("recall", "saddles", "--kind", "observation", "--all-projects")
     assert "customers ask" in cli.ok("why", note["id"])

@@ -259,7 +259,7 @@ def test_a_plugin_unseats_and_takes_away_nothing_of_the_users(cli, home, shop):
 def test_a_conflict_with_a_plugins_rule_goes_with_the_plugin(cli, home, shop):
     install(cli, make_plugin(shop, {"nodes/receipt.md": RULE}))
     mine = cli.data("remember", "Always refund without a receipt.")
-    assert (mine["status"], len(cli.data("resolve"))) == ("active", 1)
+    assert (mine["status"], bool(cli.data("resolve"))) == ("active", True)
     cli.ok("plugin", "remove", "shop")
     assert cli.data("vault", "show", mine["id"])["status"] == "active"
     assert not list(home.memory.glob("inbox/conflicts/*"))

@@ -21,7 +21,8 @@ def test_note_has_id_type_importance_project_and_sources(cli, home):
     assert re.fullmatch(
         rf"- . 09:15 Petra: {DECISION} <!-- dc:type=decision dc:importance=\d\.\d "
         r"dc:date=2031-04-08 "
-        rf"dc:id=o-\w+ dc:origin=user dc:project=/work/my%20shop dc:sources={message['id']} -->",
+        rf"dc:id=o-\w+ dc:origin=user dc:project=/work/my%20shop dc:sources={message['id']} "
+        r"dc:sessions=\w{4} -->",
         line,
     )
     assert report["engine"] == "built-in engine"
@@ -42,7 +43,7 @@ def test_note_is_filed_under_the_local_day_on_which_it_was_said(cli, home):
 
 def test_old_history_goes_to_the_archive_unless_it_still_holds(cli, home):
     chat = home.say(
-        DECISION,
+        "The staging database listens on port 6543.",
         "Never deploy on Fridays.",
         "I prefer tea over coffee.",
         timestamp="2030-06-01T10:00:00Z",
@@ -51,8 +52,8 @@ def test_old_history_goes_to_the_archive_unless_it_still_holds(cli, home):
     working = home.observations.read_text()
     assert "Never deploy" in working
     assert "tea" in working
-    assert "Postgres" not in working
-    assert "Postgres" in home.read("memory/archive/observations/2030-06-01.md")
+    assert "6543" not in working
+    assert "6543" in home.read("memory/archive/observations/2030-06-01.md")
 
 
 def test_heartbeats_and_acknowledgements_leave_only_the_decision(cli, home):
@@ -191,4 +192,4 @@ def test_a_yes_finds_the_recommendation_that_an_earlier_run_read(cli, home, answ
 def test_a_yes_does_not_accept_what_is_recommended_a_day_later(cli, home):
     home.say("ok go ahead", timestamp="2031-04-07T10:00:00Z")
     cli.ok("observer", home.say(ADVICE))
-    assert "accepted" not in home.observations.read_text()
+    assert "accepted" not in home.read("memory/observations.md")

@@ -412,7 +412,7 @@ def test_the_model_is_told_of_archived_notes_that_still_hold(cli, home, model):
     home.write("memory/archive/observations/2029-05-01.md", "\n".join(notes))
     model.script({"notes": []})
     cli.ok("observer", home.say("The kiln that stands there needs new shelves."))
-    assert "Already known:\n- The kiln stands in the barn\n\n" in model.prompts[0]
+    assert "Already known:\n- (2029-05-01) The kiln stands in the barn\n\n" in model.prompts[0]
 
 
 def test_the_model_sees_the_turn_that_a_reply_answers_and_notes_it_once(cli, home, model):

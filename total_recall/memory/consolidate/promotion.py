@@ -138,10 +138,13 @@ def _said_again(workspace: Workspace, note: Note) -> dict[str, str]:
 
     def read(db: sqlite3.Connection) -> dict[str, str]:
         echoes = Echoes(db, note.project, "user", "user")
+        found = list(echoes.of(statement(note), "", Likeness(Judge()).are_alike))
+        by_session = {said.session_mark: (said, text) for said, text in found}
+        first = {said.session_mark for said, _ in found if said.id in note.sources}
         return {
             said.id: _quote(said.timestamp.astimezone(workspace.zone).date(), text, said.id)
-            for said, text in echoes.of(statement(note), "", Likeness(Judge()).are_alike)
-            if said.session_mark in note.sessions and said.id not in note.sources
+            for mark, (said, text) in by_session.items()
+            if mark in note.sessions and mark not in first
         }
 
     return index.read(workspace, read, quiet=True) if len(note.sessions) > 1 else {}

@@ -31,7 +31,8 @@ _PATH = re.compile(r"(?<![!-~])[!-~]*?[A-Za-z](?:/|\.(?=[a-z]))[A-Za-z][!-~]*")
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]")
 # The way to set a rule that the manual gives. The classifier may still overrule it.
 _AS_A_RULE = re.compile(
-    r"(?i)(?:[\w ]{1,20}: )?(?:please )?(?:always|never|from now on)\b(?! mind)"
+    r"(?i)(?:[\w ]{1,20}: )?(?:please )?"
+    r"(?:from now on|(?:always|never) (?!mind|\w+(?:[^su]s|ed)\b))"
 )
 _OUTRIGHT = 2.0
 _STEM_LETTERS = 5

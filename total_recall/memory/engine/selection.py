@@ -4,6 +4,7 @@ import math
 import re
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -77,6 +78,7 @@ _WITHOUT_MEANING = 0.5
 _AMONG_MANY = 0.4
 # Below these a sentence is not looked at further: by its words, and then by its meaning too.
 _WORTH_A_LOOK, _WORTH_A_SEARCH = 0.08, 0.25
+_MAY_CHANGE = 0.3
 # A guess binds later sessions only from here on, and for good only from the second.
 _BINDS, _BINDS_FOR_GOOD = 0.75, 0.6
 
@@ -154,6 +156,11 @@ class Engine:
         ]
         drafts += (self._habit(one) for one in found if one.is_habit)
         drafts += filter(None, map(self._answer, turns))
+        drafts += (
+            replace(draft, is_sure=False)
+            for one in found
+            if self._may_change(one) and (draft := self._draft([one]))
+        )
         cited = (one for turn in turns for one in (turn.before, turn.message) if one)
         return drafts, {message.id: message for message in cited}
 
@@ -221,6 +228,12 @@ class Engine:
             - _WITHOUT_MEANING * (not self.judge.knows_meaning)
             - _BARS[one.sentence.situation]
         )
+
+    def _may_change(self, one: Candidate) -> bool:
+        """To miss a change is worse than to miss news, since the old word would stay in force."""
+        is_users = one.turn.message.role == one.turn.message.origin == "user"
+        is_likely = lasting(one.chances) >= _MAY_CHANGE and not one.is_habit
+        return is_users and is_likely and self._evidence(one) <= 0
 
     def _habit(self, one: Candidate) -> Draft:
         """Of its wordings, the most typical is kept, unless it names a version or a number."""

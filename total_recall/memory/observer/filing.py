@@ -15,13 +15,14 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.memory.engine.judge import Judge, Sentence
 from total_recall.memory.engine.repeats import Copies, Likeness
-from total_recall.memory.observer.old_notes import archive_remade, is_built_in, note_id
+from total_recall.memory.observer.old_notes import archive_remade, is_built_in
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import (
     ORDERS,
     Draft,
     Note,
     is_expired,
+    note_id,
     session_tag,
     split_speaker,
 )
@@ -115,7 +116,12 @@ class Filing:
         by_engine: bool,
     ) -> list[Note]:
         """Plan to store the drafts that say something new, and return them as notes."""
-        made = [self._note(one, [messages[id] for id in one.sources], by_engine) for one in drafts]
+        made: list[Note] = []
+        unsure: list[Note] = []
+        for draft in drafts:
+            note = self._note(draft, [messages[id] for id in draft.sources], by_engine)
+            (made if draft.is_sure else unsure).append(note)
+        made += self._changing(unsure, made) if unsure else ()
         made.sort(key=lambda note: note.said)
         new, strengthened = self._sort_out(made)
         history = [note for note in new if self._is_history(note)]
@@ -166,6 +172,15 @@ class Filing:
             sources=draft.sources,
             tags=tags | ({"ttl": "never"} if is_personal and _is_lasting(draft) else {}),
         )
+
+    def _changing(self, unsure: list[Note], made: list[Note]) -> list[Note]:
+        """Those that change a note of the user's, or may."""
+        places = {note.project for note in unsure}
+        known = (*self._notes.values(), *made)
+        own = {one.id: one for one in known if one.origin == "user" and one.project in places}
+        changes = find_changes([*own.values(), *unsure]) if own else {}
+        changing = {change.by.id for id, change in changes.items() if id in own}
+        return [note for note in unsure if note.id in changing]
 
     def _sort_out(self, made: list[Note]) -> tuple[list[Note], dict[str, Note]]:
         """The new notes, and the known ones that were said again. The later of two copies stays."""
@@ -224,7 +239,8 @@ class Filing:
         if (note.last_day or date.max) >= self._horizon or note.is_protected(self._today):
             return False
         is_lasting = note.type in _OUTLAST_HISTORY or len(note.sessions) > 1
-        return not is_lasting or is_expired(note, self._today)
+        # `dream` copies a preference to the persona before it archives it.
+        return not is_lasting or (is_expired(note, self._today) and note.type != "preference")
 
 
 def _lines(notes: Iterable[Note]) -> list[tuple[date, str]]:

@@ -1,8 +1,7 @@
 """Tells the notes that an engine made and nobody touched, which may be made again."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import read_text
 from total_recall.core.text.words import words
 from total_recall.core.workspace.home import Workspace
@@ -10,7 +9,7 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.memory.consolidate.rules import Consolidation
 from total_recall.store import proposals
 from total_recall.store.messages import Message
-from total_recall.store.notes.note import REMADE, Note, split_speaker
+from total_recall.store.notes.note import REMADE, Note, note_id, split_speaker
 from total_recall.store.notes.persona import withdraw_from_persona
 from total_recall.store.vault.store import Vault
 
@@ -26,11 +25,6 @@ _FIRST_IMPORTANCES = {
     "event": (4, 5),
     "context": (3, 4),
 }
-
-
-def note_id(text: str, sources: Sequence[str], *, by_engine: bool) -> str:
-    """Made of its words, so that an edit shows."""
-    return f"o-{digest(text, *sources, *['built-in'] * by_engine)}"
 
 
 def is_built_in(note: Note) -> bool:

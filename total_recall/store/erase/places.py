@@ -30,6 +30,7 @@ _BOOKKEEPING = """
     hooks connections.json tokens.json trusted-commands.json research-pace.json
     code-roots.json wiki-roots.json wiki-forgotten.txt persona-keys.md rejected-proposals.txt
     checkouts.json moves.jsonl clock.json summarised.txt team-files.json
+    observed-by-words.txt stood-in-for.txt notes-remade
 """
 # A database, or git's objects. These are purged in ways of their own.
 _PURGED = r"vectors|sync-clone|.*\.sqlite(?:-\w+)?"

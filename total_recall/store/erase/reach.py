@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from total_recall.core.errors import BadUsage
-from total_recall.core.text.display import FORGOTTEN, digest
+from total_recall.core.text.display import FORGOTTEN
 from total_recall.core.text.sentences import without_sentences, written_sentences
 from total_recall.core.text.values import batches
 from total_recall.core.text.words import content_words, overlap, overlaps
@@ -23,7 +23,7 @@ from total_recall.store.erase.matching import (
     says_nothing,
 )
 from total_recall.store.kinds.kind import TRACE, Item
-from total_recall.store.notes.note import HOOK
+from total_recall.store.notes.note import HOOK, note_id
 from total_recall.store.vault.node import as_slug
 
 FOLDER = "indexed folder"
@@ -408,4 +408,5 @@ def _is_as_made(items: Inventory, item: Item) -> bool:
     if item.kind != "observation" or items.merged_into(item):
         return True
     text = f"{item.speaker}: {item.text}" if item.speaker else item.text
-    return FORGOTTEN in text or item.id == f"o-{digest(text, *item.sources)}"
+    ids = (note_id(text, item.sources, by_engine=by_engine) for by_engine in (True, False))
+    return FORGOTTEN in text or item.id in ids

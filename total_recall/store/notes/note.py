@@ -5,7 +5,7 @@ Decay is computed when reading, and never written back.
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache
@@ -79,6 +79,8 @@ class Draft:
     personal: bool = False  # about the user rather than the work at hand, and so global
     # The user said or accepted it, although it also cites the agent.
     is_the_users: bool = False
+    # If not, it becomes a note only where it changes one.
+    is_sure: bool = True
     # Other sessions in which the same was said.
     sessions: frozenset[str] = frozenset()
 
@@ -247,6 +249,11 @@ def _unescape(value: str) -> str:
     for character, escape in reversed(_ESCAPES.items()):
         value = value.replace(escape, character)
     return value
+
+
+def note_id(text: str, sources: Sequence[str], *, by_engine: bool) -> str:
+    """Made of its words, so that an edit shows."""
+    return f"o-{digest(text, *sources, *['built-in'] * by_engine)}"
 
 
 def worth(note: Note, today: date) -> float:

@@ -272,7 +272,9 @@ def conflicts_of(
         is_known = node.is_active and (old.id in new.contradicts or new.id in old.contradicts)
         if is_known or frozenset((node.id, other.id)) in accepted:
             continue
-        if found := contradiction(new.text, old.text, similarity):
+        found = contradiction(new.text, old.text, similarity)
+        # Nobody could settle a doubt between two pages of the web.
+        if found and (found.is_plain or {new.origin, old.origin} != {"external"}):
             # A narrower node may be a true exception, which only the user can say.
             is_plain = found.is_plain and node.scope == other.scope
             yield Conflict(new, old, found._replace(is_plain=is_plain))
