@@ -10,6 +10,7 @@ import shutil
 import pytest
 from conftest import Home
 from machines import Machine, git
+from notes import archived
 from promises import FORMAT_1, WHEN_FROZEN
 from test_help import calls_in
 
@@ -36,8 +37,10 @@ def missing_from(export):
 
 
 def test_all_its_memory_is_there(old, cli):
-    assert missing_from(cli.ok("export")) == []
     assert cli("observer").stderr == ""
+    cli.ok("undo")  # the remaking of its notes
+    # The frozen export also has the note of a message that was still queued.
+    assert ["saddles" in one["text"] for one in missing_from(cli.ok("export"))] == [True]
     assert cli.data("recall", "乌龙茶", "--kind", "message")[0]["message_id"] == "evening-0"
     (note,) = cli.data("recall", "saddles", "--kind", "observation", "--all-projects")
     assert "customers ask" in cli.ok("why", note["id"])
@@ -46,6 +49,20 @@ def test_all_its_memory_is_there(old, cli):
         assert words in context
     for words in ("Never use tabs", "8080", "red team"):
         assert words not in context
+
+
+def test_untouched_notes_are_made_again_once_and_the_old_ones_archived(old, cli):
+    text = old.observations.read_text("utf-8")
+    old.observations.write_text(text.replace("without a backup", "without two backups"), "utf-8")
+    assert "Archived 3 notes of the earlier engine" in cli.ok("observer")
+    assert archived(old).count("dc:reason=remade") == 3
+    context = cli.ok("context", "--project", "shop")
+    for words in ("two backups", "Postgres", "Wednesdays", "oolong", "blue drawer"):
+        assert words in context
+    assert "a backup" not in old.observations.read_text("utf-8")
+    cli.ok("undo")
+    assert "earlier engine" not in cli.ok("observer")
+    assert "dc:id=o-7c67e87a94b6" in old.observations.read_text("utf-8")
 
 
 def test_its_export_imports_whole(home, cli):
