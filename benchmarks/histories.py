@@ -1,4 +1,4 @@
-"""On real coding histories: what `recall` answers, and what a new session hears of the last one.
+"""On real coding histories: what `recall` answers, and what sessions are told unasked.
 
 python -m benchmarks.histories
 
@@ -23,6 +23,7 @@ from benchmarks.models import use_models
 from total_recall.core.text.words import STOPWORDS
 
 BUDGET_TOKENS = 1000
+NOT_TYPED = ("isMeta", "isSidechain", "planContent", "isCompactSummary")
 STORES = {"claude-code": ".claude/projects/p", "codex": ".codex/sessions"}
 
 
@@ -31,6 +32,8 @@ class Transcript(NamedTuple):
     began: datetime
     name: str
     text: str
+    # Those that were plainly typed, by whose numbers the labels go.
+    prompts: list[str]
 
 
 def main() -> None:
@@ -51,7 +54,6 @@ def replay(installation: Scratch, path: Path) -> Iterator[tuple[str, bool]]:
     use_models(installation)
     files = path.with_name("transcripts").iterdir()
     transcripts = sorted(load(file, labels["root"], project) for file in files)
-    began = {one.name: one.began for one in transcripts}
 
     def observe_until(moment: datetime) -> None:
         store = installation.home / STORES[labels["host"]]
@@ -62,14 +64,40 @@ def replay(installation: Scratch, path: Path) -> Iterator[tuple[str, bool]]:
         installation.variables["TOTAL_RECALL_NOW"] = moment.isoformat()
         installation.run("observer")
 
-    for case in sorted(labels["left_off"], key=lambda case: began[case["session"]]):
-        observe_until(began[case["session"]])
-        yield (
-            "left off",
-            holds(case["pattern"], installation.run("context", "--project", project).output),
+    def hook(session: Transcript, event: str, **fields: str) -> str:
+        given = {
+            "session_id": f"next-{session.name}",
+            "cwd": str(project),
+            "hook_event_name": event,
+        }
+        printed = installation.run("hook", labels["host"], input=json.dumps(given | fields)).output
+        return (
+            json.loads(printed or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
         )
+
+    today = None
+    for session in sorted((one for one in transcripts if one.prompts), key=lambda one: one.began):
+        observe_until(session.began)
+        if session.began.date() != today:
+            today = session.began.date()
+            installation.run("dream")
+        installation.run("index")
+        told = hook(session, "SessionStart", source="startup")
+        for case in labels["left_off"]:
+            if case["session"] == session.name:
+                yield "left off", holds(case["pattern"], told)
+        for number, prompt in enumerate(session.prompts):
+            told += (added := hook(session, "UserPromptSubmit", prompt=prompt))
+            needs = [
+                x for x in labels["needs"] if (x["session"], x["prompt"]) == (session.name, number)
+            ]
+            yield from (("told in time", holds(case["pattern"], told)) for case in needs)
+            if not needs:
+                yield "quiet otherwise", not added
     observe_until(transcripts[-1].ended + timedelta(hours=12))
+    installation.run("dream")
     installation.run("index")
+    yield from standing(installation, labels, project)
     plain = plain_index(installation)
     for case in labels["questions"]:
         question = case["question"]
@@ -80,13 +108,43 @@ def replay(installation: Scratch, path: Path) -> Iterator[tuple[str, bool]]:
         yield "answered, plain FTS5", holds(case["answer"], plain_search(plain, question))
 
 
+def standing(installation: Scratch, labels: Any, project: Path) -> Iterator[tuple[str, bool]]:
+    context = installation.run("context", "--project", project).output
+    yield from (("standing facts", holds(case["pattern"], context)) for case in labels["standing"])
+    lasting = labels["lasting"] + [one for case in labels["standing"] for one in case["pattern"]]
+    for file in installation.workspace.glob("memory/**/*.md"):
+        for line in file.read_text().splitlines() if "observations" in str(file) else ():
+            if re.search(r"dc:type=(rule|preference)\b", line):
+                yield "true rules", holds(lasting, line.partition("<!--")[0])
+
+
 def load(file: Path, root: str, project: Path) -> Transcript:
     text = lzma.decompress(file.read_bytes()).decode().replace(root, str(project))
     for folder in set(re.findall(rf'"cwd": ?"({re.escape(str(project))}[^"]*)"', text)):
         os.makedirs(folder, exist_ok=True)
     stamps = re.findall(r'(?<!\\)"timestamp": ?"(20[^"]+Z)"', text)
     first, last = (datetime.fromisoformat(pick(stamps)) for pick in (min, max))
-    return Transcript(last, first, file.stem, text)
+    return Transcript(last, first, file.stem, text, list(typed_prompts(text)))
+
+
+def typed_prompts(text: str) -> Iterator[str]:
+    """Of a Claude Code or Codex transcript. A sub-agent has none."""
+    for line in text.split("\n"):
+        try:
+            record = json.loads(line)
+        except ValueError:
+            continue
+        payload, words = record.get("payload") or {}, ""
+        if "subagent" in json.dumps(payload.get("source", "")):
+            return
+        if record.get("type") == "event_msg" and payload.get("type") == "user_message":
+            words = payload.get("message") or ""
+        elif record.get("type") == "user" and not any(map(record.get, NOT_TYPED)):
+            words = record["message"]["content"]
+        if not isinstance(words, str):
+            words = "\n".join(part["text"] for part in words if part.get("type") == "text")
+        if words.strip() and words.lstrip()[0] not in "<[":
+            yield words
 
 
 def holds(patterns: list[str], printed: str) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from benchmarks.datasets import CAPTION_START, Conversation, locomo
 from benchmarks.harness import scratch
+from benchmarks.models import use_models
 
 BULLET = re.compile(r"\s*- (?:[🔴🟡🟢] )?(?:\d\d:\d\d )?(.*)")
 COMMENT = re.compile(r"<!--.*?-->")
@@ -69,6 +70,8 @@ def observe(conversation: Conversation) -> str:
         conversation.write_chat(chat)
         now = conversation.ended + timedelta(hours=1)
         installation.variables["TOTAL_RECALL_NOW"] = now.isoformat()
+        use_models(installation)
+        installation.run("index")
         installation.run("observer", chat)
         return read_notes(installation.workspace / "memory")
 

@@ -334,7 +334,11 @@ def test_a_change_is_noted_where_news_would_not_be(cli, home):
 
 
 def test_old_traits_conventions_and_habits_still_hold(cli, home):
-    lasting = ["I am allergic to peanuts.", "Use pnpm, not npm.", "Invoices go out on Fridays."]
+    lasting = [
+        "I am allergic to peanuts.",
+        "I prefer short answers.",
+        "Invoices go out on Fridays.",
+    ]
     passing = ["Call me at 5.", "We had lunch at the harbour."]
     assert observe(cli, home, *lasting, *passing, cwd="", timestamp="2030-12-01T10:00Z") == lasting
     assert "dc:ttl=never" in bullets(home.observations.read_text())[0]

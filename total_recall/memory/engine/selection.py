@@ -14,6 +14,7 @@ from total_recall.core.text.claims import CONDITIONS
 from total_recall.core.text.classifier import Chances
 from total_recall.core.text.dates import day_named
 from total_recall.core.text.display import one_line, shorten
+from total_recall.core.text.keywords import keywords_in
 from total_recall.core.text.words import is_plain_script, words
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embedder import engine_embedder
@@ -48,6 +49,7 @@ _KINDS = {
     "trap": Kind("trap", 6),
     "finding": Kind("fact", 5),
 }
+_TALES = {"life", "event"}
 _INSTRUCTIONS = ("rule", "convention", "pointer", "taste")
 
 # Evidence is in log odds. A sentence becomes a note if its evidence is above the bar of its place.
@@ -55,7 +57,7 @@ _BARS = {
     "opens": 0.8,
     "reacts": 0.5,
     "brief": 0.5,
-    "chat": -1.2,
+    "chat": -0.3,
     "failed": 2.5,
     "works": 3.0,
     "ends": 4.0,
@@ -220,6 +222,7 @@ class Engine:
             math.log(chance / (1 - chance))
             + _RECURRING * math.log2(1 + sum(one.echoes.values())) * may_recur
             + _OBSTACLE * (is_first_word and one.turn.follows_obstacle)
+            + _detail(one)
             + _TRAIT * (one.label == "trait")
             + _FINDING * (one.label == "finding")
             + _QUESTION * one.sentence.text.endswith(("?", "？"))
@@ -352,6 +355,15 @@ def _is_whole(one: Candidate) -> bool:
     return not text.endswith((":", "：")) and bool(re.search(r"\w\W+\w|[^ -~]{4}", text))
 
 
+def _detail(one: Candidate) -> float:
+    """What somebody tells in a chat is worth keeping as far as it is concrete."""
+    if one.sentence.situation != "chat" or one.label in ("rule", "trait"):
+        return 0
+    text = one.sentence.text
+    names = any(word.is_name or word.is_code for word in keywords_in(text))
+    return 2 * math.log2((len(keys(text)) + 0.5) / 2) + names
+
+
 def _quality(text: str, lead: Candidate) -> float:
     """Of an agent's many wordings, the sure one that names most is kept. From about -2 to 1."""
     return (lasting(lead.chances) - 1) * 3 + min(len(keys(text)), 12) / 12
@@ -395,7 +407,7 @@ _POINTS_BACK = re.compile(
 def _goes_on(story: list[Candidate], one: Candidate) -> bool:
     """A chat tells one story in several sentences. An instruction may be replaced by itself."""
     is_next = one.place == story[-1].place + 1
-    is_tale = {one.label, story[-1].label} <= {"life", "event"}
+    is_tale = {one.label, story[-1].label} <= _TALES
     return len(story) < _SENTENCES_PER_STORY and (is_tale or (is_next and _leans(one)))
 
 
