@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from claude_session import Session
 from hook_client import PAYLOADS, Agent, run_hook, settle, wait_for_helper_to_leave
 
 from total_recall.core.text.display import count_tokens
@@ -203,6 +204,33 @@ def test_a_prompt_recalls_what_bears_on_it_once(cli, home):
     assert agent.ask(ABOUT_PORT).count("6543") == 1
     assert agent.ask(ABOUT_PORT) == ""
     assert "6543" in Agent(home, session="two").ask(ABOUT_PORT)
+
+
+def test_a_request_that_comes_again_gets_its_answer_and_the_user_is_told(cli, home):
+    asked = "Why does the thumbnail worker leak file descriptors?"
+    answer = "The thumbnail worker leaks file descriptors because Pillow keeps images open."
+    Session(home, "2031-01-05T10:00").ask(asked).say("Let me look.").say(answer)
+    for day in range(1, 6):  # these take its place among the recent sessions
+        Session(home, f"2031-02-0{day}T10:00").ask("Rename the button.").say("Done.")
+    cli.ok("observer")
+    agent = Agent(home)
+    agent.start()
+    assert agent.ask("Rename the thumbnail button") == ""
+    printed = json.loads(
+        run_hook(agent.host, input=agent.event("UserPromptSubmit", prompt=asked)).stdout
+    )
+    assert f"an agent answered: {answer}" in printed["hookSpecificOutput"]["additionalContext"]
+    assert printed["systemMessage"].startswith("Total Recall reminded the agent: 2031-01-05 Asked")
+
+
+def test_what_the_hosts_own_instructions_say_is_left_out(cli, home):
+    agent = Agent(home)
+    said = home.say("Never push to main.", "Always indent with tabs.", cwd=str(agent.folder))
+    cli.ok("observer", said)
+    (agent.folder / "CLAUDE.md").write_text("- Do not push to main\n- Never indent with tabs\n")
+    agent.start()  # the first session in a folder has this prepared
+    told = Agent(home, session="two").start().partition("## Recent sessions")[0]
+    assert ("push to main" in told, "indent with tabs" in told) == (False, True)
 
 
 def test_a_prompt_recalls_neither_the_replaced_nor_another_project_nor_its_own_session(cli, home):

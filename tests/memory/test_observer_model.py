@@ -6,6 +6,7 @@ import re
 import threading
 
 import pytest
+from claude_session import Session
 from loopback import DOWN, Answer, CutOff, ModelServer
 from notes import bullets
 
@@ -316,6 +317,68 @@ def test_dry_run_on_a_large_backlog_estimates_and_spends_nothing(cli, home, mode
     assert 60_000 < estimate["tokens"] < 100_000
     assert 0.005 < estimate["usd"] < 0.05
     assert (model.requests, home.snapshot()) == ([], before)
+
+
+@pytest.mark.parametrize(("cap", "fits"), [(1_000_000, True), (20_000, False)])
+def test_dry_run_says_whether_the_caps_allow_it(cli, home, model, cap, fits):
+    home.configure(models={"budget": {"daily_tokens": cap}})
+    chat = home.say(*(f"Tile {n}: {'glaze ' * 100}" for n in range(400)))
+    assert ("within the daily caps" in cli.ok("observer", chat, "--dry-run")) == fits
+
+
+def test_built_in_notes_stand_in_until_the_budget_allows_the_model(cli, home, model):
+    settings = home.read("config/aie.yaml")
+    home.configure(models={"budget": {"daily_tokens": 10}})
+    assert cli.data("observer", home.say(DECISION))["waiting"] == 1
+    cli.ok("observer")
+    assert [DECISION in line for line in notes(home)] == [True]
+    home.write("config/aie.yaml", settings)
+    model.script(reply("Billing uses Postgres"))
+    cli.ok("observer")
+    assert ["Billing uses Postgres" in line for line in notes(home)] == [True]
+
+
+def test_the_prompt_has_the_project_and_what_was_done(cli, home, model):
+    session = Session(home).ask("Publish it.").run("make publish", "error: permission denied", 1)
+    session.say("I could not publish it.")
+    model.script({"notes": []})
+    cli.ok("observer")
+    assert f"Project: {session.folder}" in model.prompts[0]
+    assert re.search(r"\(did\): .*make publish.*permission denied", model.prompts[0])
+
+
+def test_a_yes_makes_the_agents_proposal_the_users(cli, home, model):
+    asked = {"role": "assistant", "content": "Shall I squash every branch from now on?"}
+    model.script(reply("Every branch is to be squashed", sources=[1, 2], type="rule"))
+    cli.ok("observer", home.say(asked, "yes, always"))
+    assert re.search("dc:type=rule.*dc:origin=user", notes(home)[0])
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "quote", "fault"),
+    [
+        ("The pool has 5 workers.", "The pool has 50 workers.", "", "the number 50"),
+        ("Never cache the prices.", "The user wants prices cached.", "", "it says the opposite"),
+        (
+            "Cache the prices.",
+            "Never cache the prices.",
+            "Cache the prices",
+            "it says the opposite",
+        ),
+        ("The pool is small.", "The pool is small.", "we agreed to shrink it", "its quote"),
+        ("Run `fmt --all` first.", "Run `fmt --check` first.", "", "the name --check"),
+        ("来週の月曜に公開します。", "2031年4月14日に公開します。", "公開します", ""),
+        ("Commit with --no-verify here.", "Commit here with that flag.", "", ""),
+    ],
+)
+def test_what_the_evidence_does_not_support_is_dropped_and_logged(
+    cli, home, model, said, written, quote, fault
+):
+    answer = reply(written, quotes=[quote] if quote else [])
+    model.script({"notes": answer["notes"] + reply("Billing uses Postgres", sources=[2])["notes"]})
+    cli.ok("observer", home.say(said, DECISION))
+    assert (written in str(notes(home))) == (not fault)
+    assert (f"dropped a note, because {fault}" in home.read("logs/observer.log")) == bool(fault)
 
 
 @pytest.mark.parametrize("name", ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"])

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -210,3 +211,8 @@ def test_hybrid_recall_honours_a_date_and_finds_nothing_on_a_silent_day(cli, hom
         said(cli, "what did I say in October?", "--mode", "hybrid")[0] == "The glaze ran a little."
     )
     assert said(cli, "what did we discuss yesterday?", "--mode", "hybrid") == []
+
+
+def test_the_embedding_model_needs_no_extra():
+    code = "import sys; sys.modules['safetensors'] = None; import total_recall.llm.local_models"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

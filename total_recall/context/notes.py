@@ -74,7 +74,7 @@ def in_instructions(text: str) -> Callable[[str], bool]:
     sentences = [(content_words(one), _denies(one)) for one in written_sentences(text)]
 
     def is_said(line: str) -> bool:
-        own, denies = content_words(split_speaker(line)[1]), _denies(line)
+        own, denies = content_words(split_speaker(line)[1]) - NEGATIONS, _denies(line)
         numbers = {word for word in own if word[0].isdigit()}
         return len(own) > 1 and any(
             denies == its_denial and numbers <= its and overlap(own, its) >= _SAID_ALREADY

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from total_recall.core.text.claims import REFUSALS
 from total_recall.core.text.sentences import sentences
@@ -34,6 +35,7 @@ _DENIALS = REFUSALS - word_set("skip forget")
 _MOST_OF_IT, _MUCH_OF_IT = 0.6, 0.4
 # The "no" of --no-verify denies nothing.
 _JOINED = re.compile(r"\S*-(?:no|not)-\S*")
+_JOINED_NAME = re.compile(r"(?a)--[a-z][\w-]+|\b[A-Za-z]\w+(?:[-._:]\w+)+")
 # A number this long names something, and may have been given earlier.
 _ID_DIGITS = 4
 
@@ -70,7 +72,15 @@ def objection(claim: str, evidence: str, surroundings: str = "", quotes: Sequenc
         for name in _names(claim)
         if name.removesuffix("s").casefold()[:_NAME_START] not in known
     )
+    unknown = chain(unknown, (name for name in _code_words(claim) if name.casefold() not in known))
     return next((f"the name {name} is not in what it cites" for name in unknown), "")
+
+
+def _code_words(claim: str) -> list[str]:
+    """The flags, files and variables that it names, but not what stands for one, like <branch>."""
+    claim = re.sub(r"<[^<>]*>", " ", claim)
+    code = " ".join(re.findall(r"`([^`]+)`", claim))
+    return [*_JOINED_NAME.findall(code), *re.findall(r"\b[A-Z]+_[A-Z_]+\b|\d+\.\d+\.\d+", claim)]
 
 
 def numbers(text: str) -> set[str]:

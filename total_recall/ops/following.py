@@ -155,7 +155,7 @@ def _take_note(workspace: Workspace) -> None:
             workspace.visited.clear()
             remember_checkouts(workspace, visited)
         if workspace.paths.observations in workspace.committed:
-            from total_recall.store.notes.vanished import archive_vanished
+            from total_recall.store.vanished import archive_vanished
 
             archive_vanished(workspace)
     except (Failure, OSError) as error:  # the work itself is safe in the files

@@ -25,8 +25,8 @@ from total_recall.ops.following import has_changed_memory
 from total_recall.ops.moves import follow_moves
 from total_recall.ops.observe import run_observer
 from total_recall.ops.sync.stage import pick_up
-from total_recall.store.notes.vanished import archive_vanished
 from total_recall.store.transcripts import DATABASES
+from total_recall.store.vanished import archive_vanished
 
 Task = dict[str, str]
 

@@ -20,8 +20,8 @@ from total_recall.ops.nodes import (
 )
 from total_recall.store import proposals
 from total_recall.store.document import Document
+from total_recall.store.edits import carry_edits
 from total_recall.store.messages import without_ids
-from total_recall.store.notes.edits import carry_edits
 from total_recall.store.notes.note import DROPPED, Note, parse_day, parse_note, split_speaker
 from total_recall.store.notes.notebook import (
     Entry,
@@ -35,8 +35,8 @@ from total_recall.store.notes.notebook import (
     working_notes,
 )
 from total_recall.store.notes.persona import withdraw_from_persona
-from total_recall.store.notes.vanished import archive_vanished
 from total_recall.store.proposals import Proposal
+from total_recall.store.vanished import archive_vanished
 from total_recall.store.vault.admission import changing_vault
 from total_recall.store.vault.node import Node, category_for
 from total_recall.store.vault.store import Vault

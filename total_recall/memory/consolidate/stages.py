@@ -12,6 +12,7 @@ from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import read_json
 from total_recall.core.workspace.undo import is_paused
+from total_recall.store.vanished import archive_vanished
 
 _NOTHING_DONE = {"merged": 0, "superseded": 0, "archived": 0}
 # Where the notes that must stay are over the threshold by themselves, the observer lets the file
@@ -72,6 +73,7 @@ def _state_file(workspace: Workspace) -> Path:
 
 def dream(workspace: Workspace) -> Report:
     state_file = workspace.paths.state / "dream.json"
+    archive_vanished(workspace)
     with workspace.lock("consolidation"):
         text = read_text(workspace.paths.observations)
         if workspace.is_scheduled and is_paused(workspace):

@@ -16,12 +16,11 @@ from total_recall.memory.engine.judge import Judge
 from total_recall.memory.engine.prose import prose_sentences
 from total_recall.store.database import IS_TURN, PASSAGE_TEXT
 from total_recall.store.messages import Message
-from total_recall.store.notes.note import Note, split_speaker
+from total_recall.store.notes.note import OFTEN_ASKS, Note, split_speaker
 from total_recall.store.search.conditions import Condition, among, select, sql_text
 from total_recall.store.search.matching import Matcher, best, summed
 from total_recall.store.search.question import Question
 
-_HABIT = "often asks for things like "
 _PASSAGES = 30
 _COMPARED = 8
 _IN_VIEW = 200
@@ -42,11 +41,11 @@ def keys(text: str) -> frozenset[str]:
 
 
 def as_habit(request: str) -> str:
-    return f'{_HABIT}"{request}"'
+    return f'{OFTEN_ASKS}"{request}"'
 
 
 def request_in(statement: str) -> str:
-    return statement.removeprefix(_HABIT)[1:-1] if statement.startswith(_HABIT) else ""
+    return statement.removeprefix(OFTEN_ASKS)[1:-1] if statement.startswith(OFTEN_ASKS) else ""
 
 
 class Likeness:

@@ -14,7 +14,6 @@ from total_recall.llm.routes import routes_for
 from total_recall.memory.observer.backlog import Backlog
 from total_recall.store.lessons.signatures import WAITING
 from total_recall.store.messages import Message
-from total_recall.store.notes.vanished import archive_vanished
 from total_recall.store.transcripts import (
     Cursors,
     Sources,
@@ -22,6 +21,7 @@ from total_recall.store.transcripts import (
     given_files,
     stored_files,
 )
+from total_recall.store.vanished import archive_vanished
 
 
 class Captured(NamedTuple):

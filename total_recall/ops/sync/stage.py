@@ -96,7 +96,7 @@ def sync(workspace: Workspace, remote: str = "", missing: str = "") -> Report:
 def _sync_remote(workspace: Workspace, typed: str, missing: str) -> Report:
     from total_recall.core.outside.programs import ProgramFailed, ProgramTimedOut, as_address
     from total_recall.sharing.remote import Remote
-    from total_recall.store.notes.vanished import archive_vanished
+    from total_recall.store.vanished import archive_vanished
 
     archive_vanished(workspace)
     saved, files = read_json(_file(workspace)), _files(workspace)

@@ -50,6 +50,8 @@ _DECAY = {
     "event": 0.5,
 }
 _USUAL_DECAY = 0.1
+# How the note of a recurring request begins.
+OFTEN_ASKS = "often asks for things like "
 _DAYS_TO_LIVE = {
     "rule": math.inf,
     "goal": 365,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from total_recall.core.origin import trust
 from total_recall.core.text.words import content_words
-from total_recall.store.notes.note import Note, split_speaker
+from total_recall.store.notes.note import OFTEN_ASKS, Note, split_speaker
 
 # How many earlier notes with a word are kept in view, and how many of them a note is compared
 # with in full. Both keep the work linear.
@@ -42,7 +42,7 @@ def find_changes(notes: Iterable[Note]) -> dict[str, Change]:
         if old.id not in changes or not changes[old.id].is_plain:
             found = contradiction(_statement(new.text).text, _statement(old.text).text)
             # An agent says much that looks alike, and a doubt about its word helps nobody.
-            is_idle = bool(new.sources) and (new.origin != "user" or new.type == "habit")
+            is_idle = bool(new.sources) and (new.origin != "user" or OFTEN_ASKS in new.text)
             may_doubt = old.id not in changes and not is_idle
             if found and (found.is_plain or may_doubt):
                 changes[old.id] = Change(new, found.is_plain)

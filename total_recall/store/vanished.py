@@ -57,7 +57,7 @@ def _compare(workspace: Workspace) -> None:
             tags = {**note.tags, "archived": str(today), "reason": "removed"}
             lines.append((day, replace(note, tags=tags).line()))
     if edits := [(old, now[id]) for id, old in before.items() if old.text != now.get(id, old).text]:
-        from total_recall.store.notes.edits import carry_edits  # loads the vault
+        from total_recall.store.edits import carry_edits  # loads the vault
 
         carry_edits(workspace, paths.observations, edits)
     plan = Plan()
