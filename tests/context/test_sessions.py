@@ -122,15 +122,15 @@ def test_an_agent_gets_all_of_it(cli, shop, last):
     assert "Why does the banner flicker?" in agent.ok("why", id=hit["id"], turns=2)
 
 
-def test_an_error_of_the_surroundings_is_told_once_two_sessions_have_met_it(cli, home, shop):
-    for day in (1, 2):
+def test_an_error_of_the_surroundings_is_told_once_three_sessions_have_met_it(cli, home, shop):
+    for day in (1, 2, 3):
         assert "## Traps" not in cli.ok("context")
         session = Session(home, f"2031-04-0{day}T09:00").ask("Look for the tax rate.")
         session.run(f"rg rate{day} tests src", "rg: tests: No such file or directory", 2)
         session.run("pytest", "AssertionError: 1 != 2", 1)
         cli.ok("observer")
     told = cli.ok("context").partition("## Traps\n")[2]
-    assert told.startswith("- In 2 sessions: `rg rate2 tests src` failed with outside text")
+    assert told.startswith("- In 3 sessions: `rg rate3 tests src` failed with outside text")
     assert ("worked" in told, "AssertionError" in told) == (False, False)
 
 

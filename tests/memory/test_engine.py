@@ -307,14 +307,15 @@ def test_an_agents_trap_is_told_once_with_its_way_round(cli, home, meaning):
     assert "## Commands that have worked here\n- `make test`" in told
 
 
-def test_a_chore_becomes_a_habit_in_its_third_session(cli, home, meaning):
+def test_a_chore_becomes_a_habit_in_its_fourth_session(cli, home, meaning):
     asked = ["commit and update the changelog", "ok, update the changelog and commit"]
+    asked += ["update the changelog, then commit"]
     for day, request in enumerate([*asked, "now commit this and update the changelog too"], 1):
         assert notes(home) == []
         Session(home, f"2031-04-0{day}T09:00").ask("Rename the button.").say("Done.").ask(request)
         cli.ok("observer")
     (habit,) = notes(home)
-    assert (habit.type, len(habit.sessions)) == ("habit", 3)
+    assert (habit.type, len(habit.sessions)) == ("habit", 4)
     assert "changelog" in habit.text
 
 

@@ -15,6 +15,8 @@ from total_recall.store.search.conditions import Condition, sql_text
 from total_recall.store.search.display import in_short, short_session
 
 _EARLIER = 4
+# A session that ended longer than this before the latest belongs to another stretch of work.
+_STRETCH_SECONDS = 14 * 86_400
 # So many are looked through for one on the same branch, or one that got an answer.
 _LOOKED_AT = 20
 # Work on these comes and goes between branches, so there the latest session matters most.
@@ -39,7 +41,9 @@ def recent_digests(
         same = next((one for one in chain(latest, found) if one.branch == branch), None)
         latest = list(dict.fromkeys(filter(None, [same, *latest])))
     first = next((one for one in latest if one.has_answer), None)
-    return list(dict.fromkeys(filter(None, [first, *latest])))[: 1 + _EARLIER]
+    since = max(times.values(), default=0) - _STRETCH_SECONDS
+    fresh = (one for one in latest if times[one.key] >= since)
+    return list(dict.fromkeys(filter(None, [first, *fresh])))[: 1 + _EARLIER]
 
 
 def in_detail(digest: Digest, workspace: Workspace) -> list[str]:

@@ -43,7 +43,7 @@ from total_recall.store.lessons.failures import Failed, read_failures, traps
 from total_recall.store.lessons.lesson import lessons_among
 from total_recall.store.lessons.signatures import error_key
 from total_recall.store.messages import Message
-from total_recall.store.notes.note import Note
+from total_recall.store.notes.note import Note, is_built_in
 from total_recall.store.notes.notebook import read_notes, working_notes
 from total_recall.store.notes.succession import Successors, successors
 from total_recall.store.search import index
@@ -55,6 +55,10 @@ from total_recall.store.vault.store import Vault
 _MOST_LINES = 200
 _OWN_PROJECT_BONUS = 1
 _ERRORS = 4
+# An error with no known fix is told once this many sessions have met it.
+_SESSIONS_WITHOUT_A_FIX = 3
+# Of what an agent has said only once, most was about that day.
+_ASIDES, _LIFE_OF_AN_ASIDE = 3, timedelta(days=30)
 
 _SHELL_STUB = "(No favorites recorded yet.)"
 
@@ -178,6 +182,7 @@ class Knowledge:
         """Call `persona` first. Of the notes that an engine made, only the best few are told."""
         told = []
         room = limits.FEW_NOTES if title in (HABITS, DECISIONS) else limits.NOTES_UNDER_A_HEADING
+        asides, since = _ASIDES, self._workspace.today() - _LIFE_OF_AN_ASIDE
         for note in (one for one in self._notes if heading_of(one) == title):
             key = self._keys.get(note.id) or normal_form(note.text)
             is_guess = bool(note.sources and note.project) and note.type != "rule"
@@ -185,7 +190,11 @@ class Knowledge:
             is_agents = is_guess and note.origin != "user"
             if not (is_wanted and self._is_news(note.id, note.text)):
                 continue
+            is_aside = is_agents and len(note.sessions) < 2 and is_built_in(note)
+            if is_aside and not (asides and note.said[0] >= since):
+                continue
             if not is_agents or self._variety.admits(note.text):
+                asides -= is_aside
                 told.append(self._changes.told(note.id, note_line(note), key))
                 room -= is_guess
         new = (line for line in first if self._variety.admits(line.partition(": ")[2]))
@@ -261,7 +270,8 @@ def _recurring_errors(material: Material, project: str) -> list[str]:
     for count, run in traps(material.failures, project, workspace.now().timestamp())[:_ERRORS]:
         fix = fixes.get(error_key(run.error))
         met = f"`{shorten(one_line(run.command), 80)}` failed with {as_outside(run.error)}"
-        lines.append(f"- In {count} sessions: {said(fix.text, fix.origin) if fix else met}")
+        if fix or count >= _SESSIONS_WITHOUT_A_FIX:
+            lines.append(f"- In {count} sessions: {said(fix.text, fix.origin) if fix else met}")
     return lines
 
 

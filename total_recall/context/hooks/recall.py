@@ -59,7 +59,7 @@ _NEAR_THE_BEST = 0.75
 
 # An earlier request is the same one if this much of its words come again.
 _SHARE_OF_REQUEST = 0.4
-_SESSIONS_OF_A_CHORE = 3
+_SESSIONS_OF_A_CHORE = 2
 _TURNS_TO_AN_ANSWER = 60
 _ASKED_CHARACTERS, _ANSWER_CHARACTERS = 90, 520
 _ANSWER_SENTENCES = 60
@@ -111,6 +111,7 @@ class Prompt:
         self._sentences = [set(stems_of(terms)) for terms in sentences if len(terms) > 1]
         self._weights: dict[str, float] = {}
         self._chance = 0.0
+        self._pages = set(_ADDRESS.findall(text))
         self._asks_one_thing = len(self.terms) == 1 and text.rstrip().endswith(("?", "？"))
 
     def weigh(self, holders: dict[str, int], size: int) -> None:
@@ -137,7 +138,10 @@ class Prompt:
         return Passage(part, score) if score else None
 
     def repeats(self, request: str) -> bool:
-        stems = set(stems_of(_terms(request)))
+        """Not if each names a page of its own, such as a pull request."""
+        stems, pages = set(stems_of(_terms(request))), set(_ADDRESS.findall(request))
+        if pages and self._pages and not pages & self._pages:
+            return False
         return len(stems & self._weights.keys()) >= _SHARE_OF_REQUEST * len(stems)
 
     def gist_of(self, answer: str) -> str:

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -65,9 +66,9 @@ _BARS = {
 # Each doubling of the sessions in which it was said adds this. Each counts by its chance.
 _RECURRING = 2.0
 _SURE_ECHO = 0.55
+_INCIDENT = timedelta(hours=12)
 _QUESTION = -2.5
-# Hosts attach what is named after an @, which people do for the task at hand.
-_ATTACHED, _MENTION = -4.0, re.compile(r"""(?<!\S)@(?:"|\S*[/.]\w)""")
+_ATTACHED = -4.0
 # What an agent says first when the machine or a tool has stood in its way.
 _OBSTACLE = 2.5
 # An agent's fact that it needed only once is in the code, or in the archive.
@@ -85,7 +86,7 @@ _MAY_CHANGE = 0.3
 _BINDS, _BINDS_FOR_GOOD = 0.75, 0.6
 
 # A request about the way of working is a habit once it is made in this many sessions.
-_SESSIONS_OF_A_HABIT = 3
+_SESSIONS_OF_A_HABIT = 4
 _ABOUT_THE_WAY = 0.4
 # With fewer keywords or words, a sentence needs its conversation.
 _AGENTS_KEYWORDS, _WORDS_OF_A_FACT = 4, 4
@@ -111,7 +112,7 @@ class Candidate(NamedTuple):
     def is_request(self) -> bool:
         """One that may be a habit: typed in a project, short, and about the way of working."""
         message, text = self.turn.message, self.sentence.text
-        is_plain = len(text) <= _CARRIED_CHARACTERS and len(keys(text)) > 1
+        is_plain = len(text) <= _CARRIED_CHARACTERS and len(keys(text)) > 2
         is_typed = bool(message.project) and message.role == message.origin == "user"
         return is_typed and is_plain and _about_the_way(self.chances) >= _ABOUT_THE_WAY
 
@@ -202,7 +203,14 @@ class Engine:
             if (voice := (message.project, message.role, message.origin)) not in finders:
                 finders[voice] = Echoes(db, *voice)
             is_like = self.likeness.ask_alike if one.is_request else self.likeness.are_alike
-            alike = list(finders[voice].of(one.sentence.text, message.session_mark, is_like))
+            alike = [
+                (said, text)
+                for said, text in finders[voice].of(
+                    one.sentence.text, message.session_mark, is_like
+                )
+                # What several agents meet within hours is one incident, such as an outage.
+                if message.role == "user" or abs(said.timestamp - message.timestamp) > _INCIDENT
+            ]
             judged = self.judge.in_full([one.sentence._replace(text=text) for _, text in alike])
             pairs = zip((said.session_mark for said, _ in alike), judged, strict=True)
             # The names of a project recur in all that its user says, lasting or not.
@@ -223,11 +231,11 @@ class Engine:
             + _RECURRING * math.log2(1 + sum(one.echoes.values())) * may_recur
             + _OBSTACLE * (is_first_word and one.turn.follows_obstacle)
             + _detail(one)
-            + _TRAIT * (one.label == "trait")
+            + _TRAIT * (one.chances.get("trait", 0) >= 0.5)
             + _FINDING * (one.label == "finding")
             + _QUESTION * one.sentence.text.endswith(("?", "？"))
             - _AMONG_MANY * math.log2(one.of) * is_typed
-            + _ATTACHED * (is_typed and bool(_MENTION.search(one.sentence.text)))
+            + _ATTACHED * (is_typed and _is_about_the_task(one))
             - _WITHOUT_MEANING * (not self.judge.knows_meaning)
             - _BARS[one.sentence.situation]
         )
@@ -353,6 +361,14 @@ def _is_whole(one: Candidate) -> bool:
     if "[redacted]" in text and len(keys(text)) <= 2:
         return False
     return not text.endswith((":", "：")) and bool(re.search(r"\w\W+\w|[^ -~]{4}", text))
+
+
+def _is_about_the_task(one: Candidate) -> bool:
+    """It picks an option that the agent has offered, or attaches a file or a page."""
+    is_choice = one.turn.before is not None and one.turn.before.type == "question"
+    has_address = "://" in one.sentence.text and likeliest(one.chances) != "fact"
+    mentions = re.search(r"""(?<!\S)@(?:"|\S*[/.]\w)""", one.sentence.text)
+    return (is_choice and not one.binds) or has_address or bool(mentions)
 
 
 def _detail(one: Candidate) -> float:

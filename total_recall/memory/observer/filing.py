@@ -15,12 +15,13 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.memory.engine.judge import Judge, Sentence
 from total_recall.memory.engine.repeats import Copies, Likeness
-from total_recall.memory.observer.old_notes import archive_remade, is_built_in
+from total_recall.memory.observer.old_notes import archive_remade
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import (
     ORDERS,
     Draft,
     Note,
+    is_built_in,
     is_expired,
     note_id,
     session_tag,

@@ -27,10 +27,6 @@ _FIRST_IMPORTANCES = {
 }
 
 
-def is_built_in(note: Note) -> bool:
-    return bool(note.sources) and note.id == note_id(note.text, note.sources, by_engine=True)
-
-
 def is_of_first_engine(note: Note, cited: Collection[Message]) -> bool:
     """It filed a message's own words under a speaker's name, which a model does not."""
     speaker, statement = split_speaker(note.text)

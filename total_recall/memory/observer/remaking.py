@@ -11,9 +11,9 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.memory.engine.selection import Engine
 from total_recall.memory.observer.filing import Filing
-from total_recall.memory.observer.old_notes import archive_remade, is_built_in, is_of_first_engine
+from total_recall.memory.observer.old_notes import archive_remade, is_of_first_engine
 from total_recall.store.messages import Archive, Message, day_of
-from total_recall.store.notes.note import DROPPED, Note
+from total_recall.store.notes.note import DROPPED, Note, is_built_in
 from total_recall.store.notes.notebook import (
     archive_files,
     archived_notes,

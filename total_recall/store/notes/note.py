@@ -258,6 +258,10 @@ def note_id(text: str, sources: Sequence[str], *, by_engine: bool) -> str:
     return f"o-{digest(text, *sources, *['built-in'] * by_engine)}"
 
 
+def is_built_in(note: Note) -> bool:
+    return bool(note.sources) and note.id == note_id(note.text, note.sources, by_engine=True)
+
+
 def worth(note: Note, today: date) -> float:
     """Its importance less its decay. It may fall below zero, so that old notes keep an order."""
     daily_decay = 0 if note.is_pinned else _DECAY.get(note.type, _USUAL_DECAY)
