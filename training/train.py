@@ -26,7 +26,8 @@ from total_recall.memory.engine.judge import (
 HERE = Path(__file__).parent
 SENTENCE_LABELS = tuple(dict.fromkeys(PERSONS_LABELS + AGENTS_LABELS))
 PAIR_LABELS = ("same", "replaces", "doubt", "both")
-# How strongly each model's weights are drawn to zero. Chosen by cross-validation.
+# How strongly each model's weights are drawn to zero. Cross-validation alone favours weaker
+# ones for words, which carry over less well from invented sentences to real ones.
 PENALTIES = {"words": 0.05, "meaning": 0.2, "pairs": 0.025}
 # A feature that fewer examples have is left out. A rare word tells of its example's subject only.
 LEAST_EXAMPLES = {"words": 6, "pairs": 2}
