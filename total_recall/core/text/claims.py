@@ -135,6 +135,8 @@ class Claim(NamedTuple):
     actor: str
     # "A valid status is 200" leaves room for others.
     is_indefinite: bool
+    # It opens with "the".
+    is_definite: bool
     is_past: bool
     # It has a word such as "now" or "instead".
     announces_change: bool
@@ -183,6 +185,7 @@ def _claim(clause: str) -> Claim:
         rejected=_content(terms_of(rejected)) - _content(terms),
         actor=next((_ACTORS[word] for word in said[:2] if word in _ACTORS), ""),
         is_indefinite=bool(re.match(r"(?i)\W*(?:an?|one|another|some|there)\b", clause)),
+        is_definite=said[:1] == ["the"],
         is_past=_is_past(list(terms_of(chosen))),
         announces_change=not CHANGE_CUES.isdisjoint(said) or bool(rejected and "instead" in said),
         says_addition=not _ADDITION_CUES.isdisjoint(said) or "as well" in clause,

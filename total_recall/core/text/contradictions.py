@@ -100,7 +100,9 @@ def _takes_its_place(new: Claim, old: Claim, chances: Chances) -> bool:
         return chances["replaces"] >= (_DOUBTFUL if has_one_place else _PLAIN_WITH_A_CUE)
     # What happens on one day or at one hour may happen at another too.
     is_dated = any(value_kind(stem) == "day" for stem in new.stems[start:][:_FEW])
-    is_dated |= new.stems[start - 1] == "at" and _kind(ours) == "number"
+    # "The standup is at" speaks of the only one, which "my flight is at" does not.
+    is_the_one = new.is_definite and new.stems[start - 2] in _COPULAS
+    is_dated |= new.stems[start - 1] == "at" and _kind(ours) == "number" and not is_the_one
     # What stands in a condition or before the verb says which thing is meant.
     is_subject = {"if", "when"} & set(new.stems[:start]) or _COPULAS & set(new.stems[start:])
     is_finer = ours[0].word.startswith(f"{theirs[0].word}.")
