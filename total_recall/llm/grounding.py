@@ -67,12 +67,10 @@ def objection(claim: str, evidence: str, surroundings: str = "", quotes: Sequenc
         if (len(number) > 2 or not is_whole) and not is_named:
             return f"the number {number} is not in what it cites"
     known = f"{evidence} {surroundings}".casefold()
-    unknown = (
-        name
-        for name in _names(claim)
-        if name.removesuffix("s").casefold()[:_NAME_START] not in known
+    unknown = chain(
+        (x for x in _names(claim) if x.removesuffix("s").casefold()[:_NAME_START] not in known),
+        (x for x in _code_words(claim) if x.casefold() not in known),
     )
-    unknown = chain(unknown, (name for name in _code_words(claim) if name.casefold() not in known))
     return next((f"the name {name} is not in what it cites" for name in unknown), "")
 
 
