@@ -152,7 +152,8 @@ connectors:
   commands: {}  # name: a program that prints events as JSONL
   packages: {}  # From Python packages, as name: {options, secrets}
   mail: {}  # Any IMAP account, as name: {host, account, password}
-  high_importance_senders: []  # Parts of a sender's name or address
+  caldav: {}  # Any CalDAV account, as name: {url, account, password}
+  high_importance_senders: []  # Whole addresses, or domains
   # Notices that a file changed. It never reads the file.
   filewatch:
     enabled: true
@@ -173,11 +174,13 @@ connectors:
     enabled: false
     account: ""  # Your address (or GMAIL_ACCOUNT)
     password: ""
+    token: ""  # For OAuth in place of a password. Use token_command, as it expires
     host: "imap.gmail.com"
     port: 993
     starttls: false  # For a port that begins without TLS, such as 143
     ca_file: ""  # Trust this certificate authority instead of the system's
     folder: "INBOX"
+    sent_folder: ""  # Shows whom you write to. Empty: the server says which it is
     query: ""  # `unread` leaves out what you have read. With gog: any Gmail search
     max_messages: 20  # How many the first sweep looks at
     unread_query: ""  # Used when query is empty
@@ -187,24 +190,29 @@ connectors:
     enabled: false
     account: "ionos"  # Your address, or himalaya's name for the account (or IONOS_ACCOUNT)
     password: ""
+    token: ""  # For OAuth in place of a password. Use token_command, as it expires
     host: "imap.ionos.com"  # Differs by country, as in imap.ionos.de
     port: 993
     starttls: false  # For a port that begins without TLS, such as 143
     ca_file: ""  # Trust this certificate authority instead of the system's
     folder: "INBOX"
+    sent_folder: ""  # Shows whom you write to. Empty: the server says which it is
     query: ""  # `unread` leaves out what you have read
     max_messages: 20  # How many the first sweep looks at
-  # How a model rates mail. With none, rules do it.
+  # How a model rates mail. With none, the built-in classifier does it.
   scoring:
     model: []  # Empty: models.default. `builtin` keeps mail from it
     batch_size: 12  # Mails per call
-    cache_threshold: 3  # Ratings after which a sender's mean may stand in
-    sender_cache_file: ""  # Empty: sender-cache.json in paths.sensor_state_dir
   # Tasks that are due today or overdue.
   todoist:
     enabled: false
     token: ""  # The API token (or TODOIST_API_TOKEN)
     base_url: "https://api.todoist.com/api/v1"
+  # Review requests, mentions, and failed runs of your own work.
+  github:
+    enabled: false
+    token: ""  # A classic token with the scope `notifications`. Empty: gh's login
+    base_url: "https://api.github.com"  # Or https://HOST/api/v3
   # Reads the daily files in paths.health_data_dir. Fitbit's own API is shut down.
   fitbit:
     enabled: false
@@ -225,12 +233,20 @@ connectors:
 # Where alerts go.
 notifications:
   packages: {}  # From Python packages, as name: {options, secrets}
-  # Alerts wait until these hours are over.
+  rules: []  # Each as {sender, subject, source or type; alert: always, never or emergency}
+  # Alerts wait until these hours are over. An emergency does not.
   quiet_hours:
     enabled: true
     timezone: ""  # Empty: profile.timezone
     start_hour: 22
     end_hour: 7
+  # Sends what `total-recall brief` prints, each day.
+  brief:
+    enabled: false
+    hour: 7
+  # A notification on this machine's screen.
+  desktop:
+    enabled: false
   telegram:
     enabled: false
     bot_token: ""  # From @BotFather
@@ -257,7 +273,8 @@ thresholds:
   emergency:
     importance: 0.85  # The least importance
     expires_within_seconds: 14400  # How soon it must expire, unless marked urgent
-    max_alerts_per_day: 2
+    max_alerts_per_day: 2  # More come in bundles
+    max_emergencies_per_hour: 4  # More come in bundles, also at night
 
 # What may be done about an insight, and what may be looked up for it.
 ambient_actions:

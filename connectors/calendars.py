@@ -15,7 +15,7 @@ from total_recall.store.events.bus import Event
 
 # By whole hours until the start.
 _IMPORTANCE = ((2, 0.95), (6, 0.8), (24, 0.65))
-_FAR_OFF, _ALL_DAY_AT_MOST = 0.5, 0.65
+_FAR_OFF, _ALL_DAY_AT_MOST, _NO_MEETING = 0.5, 0.65, 0.2
 # How far an appointment is followed when it leaves the window, before it counts as cancelled.
 _SEARCHED_BEFORE = timedelta(days=limits.CALENDAR_BEFORE_DAYS)
 _SEARCHED_AFTER = timedelta(days=limits.CALENDAR_AFTER_DAYS)
@@ -64,7 +64,7 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
             events.append(_event(type, after, before, now))
             earlier = before.event_ids if before else ()
             known[id] = replace(after, event_ids=(*earlier, events[-1].id))
-    return Poll(events, _save(known), list(window.unreadable.values()))
+    return Poll(events, _save(known), [*window.unreadable.values(), *window.doubts])
 
 
 def _news(
@@ -91,11 +91,15 @@ def _event(type: str, after: Known, before: Known | None, now: datetime) -> Even
     occurrence = after.occurrence
     payload = {"key": after.key, **_essentials(occurrence), "attendees": occurrence.attendees}
     payload["hours_until"] = _hours_until(occurrence, now)
+    payload |= {
+        name: True for name in ("recurring", "declined", "focus") if getattr(occurrence, name)
+    }
     importance = _importance(occurrence, now)
     if type == "event_changed" and before:
         previous = before.occurrence
         payload |= {"previous_start": stamp(previous.start), "previous_end": stamp(previous.end)}
-        importance = max(importance, _importance(previous, now))
+        if not occurrence.declined:
+            importance = max(importance, _importance(previous, now))
     # The same in two calendars that share a meeting, so that the bus takes it once.
     id = f"{after.key}-{digest(type, str(after.announcements), str(_essentials(occurrence)))}"
     return Event(id, "calendar", type, now, importance, occurrence.end, True, payload)
@@ -130,6 +134,8 @@ def _is_ahead(occurrence: Occurrence, now: datetime) -> bool:
 
 
 def _importance(occurrence: Occurrence, now: datetime) -> float:
+    if occurrence.declined or occurrence.focus:
+        return _NO_MEETING
     hours = _hours_until(occurrence, now)
     importance = next((value for most, value in _IMPORTANCE if hours <= most), _FAR_OFF)
     # Nobody has to be anywhere at the midnight when a birthday begins.

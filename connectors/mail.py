@@ -5,26 +5,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from total_recall.ambient.sensors.mail_rating import Rated, rate
+from imapclient.exceptions import IMAPClientError
+
+from total_recall.ambient.sensors.mail_programs import Himalaya, gog_pages
+from total_recall.ambient.sensors.mail_rating import Rated, excerpt_of, rate
+from total_recall.ambient.sensors.mail_text import Mail, Sent
 from total_recall.ambient.sensors.mailbox import (
     Folder,
-    Mail,
     account_of,
-    gog_pages,
-    himalaya_pages,
-    himalaya_text,
     open_folder,
 )
-from total_recall.ambient.sensors.sources import Poll, Source
+from total_recall.ambient.sensors.reading import clean
+from total_recall.ambient.sensors.sources import Poll, Source, mailboxes
 from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.errors import Failure
 from total_recall.core.settings.ambient import Gmail, Mailbox
-from total_recall.core.text.display import shorten
+from total_recall.core.text.display import digest, shorten
+from total_recall.core.text.encoding import read_leniently
 from total_recall.core.text.values import number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.store.events.bus import Event
+from total_recall.store.events.steering import Steering
 
 _FIRST_LOOK = timedelta(days=limits.FIRST_MAIL_DAYS)
 # Old mail gets a new UID when it is moved into the folder.
@@ -32,6 +35,8 @@ _OLD = timedelta(days=30)
 _REMEMBERED = 2000
 
 _WORTH_KNOWING = 0.4
+# How long a mail is watched for an answer, and waits where none could be seen.
+_WATCHED, _UNWATCHED = timedelta(days=7), timedelta(days=1)
 
 
 @dataclass
@@ -45,6 +50,13 @@ class MailCursor:
     seen: list[str]
     # The ids of the shell version's events, which were the keys of its state.
     announced: set[str]
+    # The validity and the last UID of the folder of sent mail.
+    sent_place: list[int]
+    # By the id of its event, each mail that wants something: its `uid`, `reference` and `date`.
+    waiting: dict[str, Record]
+    # What this sweep has found: the user's own mail, and the UIDs that are answered or put away.
+    sent: list[Sent] = field(default_factory=list)
+    dealt_with: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
 
     @classmethod
@@ -53,10 +65,16 @@ class MailCursor:
             int(number(state.get(key), 0, 2**32, 0)) for key in ("validity", "last_uid")
         )
         polled = parse_time(state.get("polled"))
-        return cls(polled, validity, last_uid, strings(state.get("seen")), set(state))
+        seen, waiting = strings(state.get("seen")), dict(state.get("waiting", {}))
+        return cls(polled, validity, last_uid, seen, set(state), state.get("sent", [0, 0]), waiting)
 
     def to_state(self, now: datetime) -> Record:
-        fields = {"polled": stamp(now), "validity": self.validity, "last_uid": self.last_uid}
+        fields: Record = {
+            "polled": stamp(now),
+            "validity": self.validity,
+            "last_uid": self.last_uid,
+        }
+        fields |= {"sent": self.sent_place, "waiting": self.waiting}
         return fields | {"seen": list(dict.fromkeys(self.seen))[-_REMEMBERED:]}
 
 
@@ -66,15 +84,19 @@ def new_mail(workspace: Workspace, source: Source, cursor: MailCursor) -> list[M
     since = (cursor.polled or workspace.now()) - _FIRST_LOOK
     if route == "imap":
         with open_folder(workspace, source, mailbox) as folder:
+            if folder.validity != cursor.validity:
+                cursor.waiting = {id: one | {"uid": ""} for id, one in cursor.waiting.items()}
             found = _from_folder(folder, mailbox, cursor, since)
+            _follow_answers(folder, mailbox, cursor, found)
     elif route == "gog":
         search = _gmail_search(_query(mailbox), cursor.polled)
         found = _unseen(gog_pages(workspace, source, search, mailbox.max_messages), cursor)
     else:
         query = ["not", "flag", "seen"] if _wants_unread(mailbox) else []
-        pages = himalaya_pages(workspace, source, query, mailbox.max_messages)
+        himalaya = Himalaya(workspace, source)
+        pages = himalaya.pages(query, mailbox.max_messages)
         recent = ([mail for mail in page if mail.date >= since] for page in pages)
-        found = [_with_text(workspace, source, mail) for mail in _unseen(recent, cursor)]
+        found = [_with_text(himalaya, source, mail) for mail in _unseen(recent, cursor)]
     seen = set(cursor.seen)
     cursor.seen += [mail.identity for mail in found]
     return [
@@ -109,6 +131,21 @@ def _from_folder(
     if is_first:
         return folder.fetch(uids[-mailbox.max_messages :])
     return _after_renumbering(folder.fetch(uids[-limits.LISTED_MAILS :]), cursor, since)
+
+
+def _follow_answers(folder: Folder, mailbox: Mailbox, cursor: MailCursor, new: list[Mail]) -> None:
+    uids = {*(mail.id for mail in new), *(one["uid"] for one in cursor.waiting.values())} - {""}
+    try:
+        if uids:
+            left = folder.uids("UNANSWERED", "UNDELETED", "UID", f"{min(map(int, uids))}:*")
+            cursor.dealt_with = uids - set(map(str, left))
+        if sent := folder.open_sent(mailbox.sent_folder):
+            last = cursor.sent_place[1] if cursor.sent_place[0] == sent.validity else 0
+            later = [uid for uid in sent.uids("UID", f"{last + 1}:*") if uid > last]
+            cursor.sent = sent.sent(later[-limits.SENT_MAILS :]) if later else []
+            cursor.sent_place = [sent.validity, max([last, *later])]
+    except (IMAPClientError, OSError) as error:  # the new mail matters more
+        cursor.problems.append(f"your sent mail was not read ({clean(error)}); check sent_folder")
 
 
 def _after(moment: datetime) -> list[object]:
@@ -151,29 +188,58 @@ def _unseen(pages: Iterator[list[Mail]], cursor: MailCursor) -> list[Mail]:
     return found[::-1]
 
 
-def _with_text(workspace: Workspace, source: Source, mail: Mail) -> Mail:
+def _with_text(himalaya: Himalaya, source: Source, mail: Mail) -> Mail:
     """Each text takes a call. When time runs short, the envelope has to do."""
     if source.deadline.left() < source.deadline.seconds / 2:
         return mail
     try:
-        text, kind = himalaya_text(workspace, source, mail.id)
+        read = himalaya.read(mail.id)
     except Failure as error:
         return replace(mail, problem=f"its text cannot be read ({error})")
-    return replace(mail, text=text, kind=kind)
+    return replace(mail, text=read.text, kind=read.kind, is_forged=read.is_forged)
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
     now, cursor = workspace.now(), MailCursor.from_state(state)
-    mails = new_mail(workspace, source, cursor)
-    if not mails:
-        return Poll([], cursor.to_state(now))
-    ratings = rate(workspace, mails, source.deadline)
-    events = [_event(source, each, now) for each in ratings.rated if each.score > _WORTH_KNOWING]
-    faults = [
-        f"mail {mail.id} from {mail.address}: {mail.problem}" for mail in mails if mail.problem
+    mails, path = new_mail(workspace, source, cursor), workspace.paths.correspondents
+    known = set(read_leniently(path).split())
+    own = {mailbox.account.lower() for mailbox in mailboxes(workspace.settings.connectors).values()}
+    # Spam often claims to come from its own victim.
+    met = {digest(to) for sent in cursor.sent for to in sent.addresses if to not in own} - known
+    events, problems = [], [*cursor.problems]
+    if mails:
+        rated, failures = rate(workspace, mails, known | met, source.deadline)
+        steering = Steering(workspace)
+        for each in rated:
+            event = _event(source, each, now)
+            if each.score > _WORTH_KNOWING or steering.asks_for(event):
+                events.append(event)
+            if each.asks or each.reason:
+                watched = {"uid": each.mail.id, "reference": each.mail.reference}
+                cursor.waiting[event.id] = watched | {"date": stamp(now)}
+        problems += [f"mail {x.id} from {x.address}: {x.problem}" for x in mails if x.problem]
+        problems += failures
+    events += _settle(workspace, source, cursor)
+    added = "".join(f"{address}\n" for address in sorted(met))
+    edits = [(path, lambda text: text + added)] if added else []
+    return Poll(events, cursor.to_state(now), problems, edits=edits)
+
+
+def _settle(workspace: Workspace, source: Source, cursor: MailCursor) -> list[Event]:
+    """An event for each waiting mail that the user has answered or put away, or that is too old."""
+    now, answered = workspace.now(), {sent.answers for sent in cursor.sent} - {""}
+    since = stamp(now - (_WATCHED if cursor.validity else _UNWATCHED))
+    settled = [
+        id
+        for id, one in cursor.waiting.items()
+        if one["uid"] in cursor.dealt_with or one["reference"] in answered or one["date"] < since
     ]
-    problems = [*cursor.problems, *faults, *ratings.problems]
-    return Poll(events, cursor.to_state(now), problems, edits=ratings.edits)
+    for id in settled:
+        del cursor.waiting[id]
+    return [
+        Event(f"{id}-settled", source.kind, "email_settled", now, 0.1, payload={"key": id})
+        for id in settled
+    ]
 
 
 def _event(source: Source, rated: Rated, now: datetime) -> Event:
@@ -187,6 +253,13 @@ def _event(source: Source, rated: Rated, now: datetime) -> Event:
         "snippet": shorten(mail.text, limits.MAIL_SNIPPET_CHARACTERS),
         "vip": rated.vip,
     }
+    extras = {
+        "asks": rated.asks,
+        "forged": mail.is_forged,
+        "urgent": bool(rated.reason),
+        "reason": rated.reason,
+        "excerpt": excerpt_of(mail),
+    }
     return Event(
         id=f"{source.name}-{mail.identity}",
         source=source.kind,
@@ -194,5 +267,5 @@ def _event(source: Source, rated: Rated, now: datetime) -> Event:
         timestamp=now,
         importance=rated.score,
         actionable=True,
-        payload=payload | ({"urgent": True} if rated.urgent else {}),
+        payload=payload | {name: value for name, value in extras.items() if value},
     )

@@ -68,7 +68,7 @@ def _entry(task: Task, type: str, last: Record) -> Record:
         "due": task.due,
         "task_id": task.id,
         "priority": task.priority,
-    }
+    } | ({"recurring": True} if task.recurring else {})
 
 
 def _event(entry: Record, now: datetime, expiry: datetime | None = None) -> Event:

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy
 
-from total_recall.core.text.classifier import PARTS, WEIGHTS
+from total_recall.ambient.sensors import mail_judge
+from total_recall.core.text.classifier import PARTS, WEIGHTS, blend
 from total_recall.core.text.contradictions import features_of_pair
 from total_recall.core.text.display import digest
 from total_recall.core.workspace.home import Workspace
@@ -19,18 +20,21 @@ from total_recall.memory.engine.judge import (
     AGENTS_LABELS,
     PERSONS_LABELS,
     Sentence,
-    blend,
     features_of,
 )
 
 HERE = Path(__file__).parent
 SENTENCE_LABELS = tuple(dict.fromkeys(PERSONS_LABELS + AGENTS_LABELS))
-PAIR_LABELS = ("same", "replaces", "doubt", "both")
+LABELS = {
+    "sentences": SENTENCE_LABELS,
+    "pairs": ("same", "replaces", "doubt", "both"),
+    "mail": mail_judge.LABELS,
+}
 # How strongly each model's weights are drawn to zero. Cross-validation alone favours weaker
 # ones for words, which carry over less well from invented sentences to real ones.
-PENALTIES = {"words": 0.05, "meaning": 0.2, "pairs": 0.025}
+PENALTIES = {"words": 0.05, "meaning": 0.2, "pairs": 0.025, "mail-words": 0.02, "mail-meaning": 0.1}
 # A feature that fewer examples have is left out. A rare word tells of its example's subject only.
-LEAST_EXAMPLES = {"words": 6, "pairs": 2}
+LEAST_EXAMPLES = {"words": 6, "pairs": 2, "mail-words": 2}
 STEPS = 250
 FOLDS = 4
 
@@ -46,6 +50,14 @@ def sentence_features() -> list[set[str]]:
 
 def pair_features() -> list[set[str]]:
     return [features_of_pair(later, earlier) for _, earlier, later in examples("pairs")]
+
+
+def mails() -> list[mail_judge.Opening]:
+    return [mail_judge.Opening(*fields) for _, *fields in examples("mail")]
+
+
+def mail_features() -> list[set[str]]:
+    return list(map(mail_judge.features_of_mail, mails()))
 
 
 def version(kind: str, features: Sequence[set[str]]) -> str:
@@ -100,8 +112,8 @@ class Model:
     def __init__(self, name: str, kind: str, rows: Any) -> None:
         self.name, self._rows = name, numpy.array(rows)
         given = examples(kind)
-        self._labels = PAIR_LABELS if kind == "pairs" else SENTENCE_LABELS
-        among = [self._labels if kind == "pairs" else Sentence(*one[1:]).labels for one in given]
+        self._labels = LABELS[kind]
+        among = [Sentence(*x[1:]).labels if kind == "sentences" else self._labels for x in given]
         if wrong := [one for one, own in zip(given, among, strict=True) if one[0] not in own]:
             sys.exit(f"no label that its speaker can have: {wrong[0]}")
         self.wanted = numpy.array([[one[0] == x for x in self._labels] for one in given], float)
@@ -146,19 +158,23 @@ def embed(texts: Sequence[str]) -> Any:
         return engine_embedder(workspace).embed(texts)
 
 
-def main() -> None:
-    of_sentences, of_pairs = sentence_features(), pair_features()
-    words, pairs = Model("words", "sentences", of_sentences), Model("pairs", "pairs", of_pairs)
-    meaning = Model("meaning", "sentences", embed([one[2] for one in examples("sentences")]))
-    if "--check" in sys.argv:
-        by_words = words.held_out_scores()
-        words.report("sentences, by words", by_words)
-        words.report("sentences, with meaning", blend(by_words, meaning.held_out_scores()))
-        pairs.report("pairs", pairs.held_out_scores())
+def train(kind: str, prefix: str, features: list[set[str]], texts: Sequence[str] = ()) -> None:
+    """A model of the features, and with `texts` one of their meaning too."""
+    words = Model(f"{prefix}words" if texts else kind, kind, features)
+    meaning = Model(f"{prefix}meaning", kind, embed(texts)) if texts else None
+    if "--check" not in sys.argv:
+        for model in filter(None, (words, meaning)):
+            model.save(version(kind, features))
         return
-    for model in (words, meaning):
-        model.save(version("sentences", of_sentences))
-    pairs.save(version("pairs", of_pairs))
+    words.report(f"{kind}, by words", by_words := words.held_out_scores())
+    if meaning:
+        words.report(f"{kind}, with meaning", blend(by_words, meaning.held_out_scores()))
+
+
+def main() -> None:
+    train("sentences", "", sentence_features(), [one[2] for one in examples("sentences")])
+    train("pairs", "", pair_features())
+    train("mail", "mail-", mail_features(), [mail.said for mail in mails()])
 
 
 if __name__ == "__main__":

@@ -82,13 +82,42 @@ def test_a_far_deadline_alerts_when_it_comes_near(cli, home, webhook):
     assert alerts(webhook) == ["Visa runs out (as of Tue 8 Apr 09:15)"]
 
 
-def test_the_cap_lets_the_most_important_through_and_holds_the_rest(cli, home, webhook):
-    think(home, *(note(str(value), value, urgent=True) for value in (0.9, 0.99, 0.95)))
-    assert "1 waiting for room under the daily cap" in cli.ok("emergency-surface")
-    assert alerts(webhook) == ["0.99", "0.95"]
-    assert waiting_alerts(open_workspace()) == 1
-    surface_at(cli, home, 1, 24, 25)
-    assert alerts(webhook)[2:] == ["0.9 (as of Tue 8 Apr 09:15)"]
+def test_the_cap_lets_the_most_important_through_and_bundles_the_rest(cli, home, webhook):
+    think(home, *(note(str(value), value, urgent=True) for value in (0.86, 0.94, 0.9, 0.88)))
+    assert "2 waiting for a bundle, being over the daily cap" in cli.ok("emergency-surface")
+    assert waiting_alerts(open_workspace()) == 2
+    surface_at(cli, home, 0.9)
+    assert alerts(webhook) == ["0.94", "0.9"]
+    surface_at(cli, home, 1, 2, 24, 25)
+    dated = "(as of Tue 8 Apr 09:15)"
+    assert alerts(webhook)[2:] == [f"2 alerts held back:\n• 0.88 {dated}\n• 0.86 {dated}"]
+
+
+@pytest.mark.parametrize(("hour", "fields"), [(12.4, {}), (0, {"expires": at(0.4)})])
+def test_a_bundle_waits_neither_for_the_night_nor_past_a_deadline(cli, home, webhook, hour, fields):
+    home.configure(thresholds={"emergency": {"max_alerts_per_day": 0}})
+    think(home, note("Ferry", 0.9, urgent=True, **fields), time=at(hour))
+    surface_at(cli, home, hour)
+    assert alerts(webhook) == ["1 alert held back:\n• Ferry"]
+
+
+def test_a_flood_of_emergencies_at_night_is_bundled_and_none_is_lost(cli, home, webhook):
+    for minute in range(12):
+        think(home, note(f"Pump {minute}", 1, urgent=True), time=at(17, minutes=minute))
+        surface_at(cli, home, 17 + minute / 60)
+    surface_at(cli, home, 17.25)
+    assert alerts(webhook) == [
+        *(f"Pump {number}" for number in range(4)),
+        "1 more emergency:\n• Pump 4",
+        "\n• ".join(["7 more emergencies:", *(f"Pump {number}" for number in range(5, 12))]),
+    ]
+
+
+def test_a_link_stays_whole_on_discord(cli, home, discord):
+    think(home, pressing("Join_now https://meet.test/a_b~c?d=%7e *x*"))
+    cli.ok("emergency-surface")
+    wanted = "AIE Alert: Join\\_now https://meet.test/a_b~c?d=%7e \\*x\\*"
+    assert discord.requests[0].json["content"] == wanted
 
 
 def test_quiet_hours_are_local_and_the_morning_tells_what_was_missed(cli, home, webhook):
@@ -96,7 +125,7 @@ def test_quiet_hours_are_local_and_the_morning_tells_what_was_missed(cli, home, 
     think(home, pressing("Bid closes", hours=4), pressing("Ferry leaves", hours=11), time=at(1))
     surface_at(cli, home, 1, 5, 9.5)
     assert alerts(webhook) == []
-    assert "Bid closes" in home.read("logs/emergency-surface.log")
+    assert "as it has expired" in cli.ok("alerts")
     surface_at(cli, home, 9.75, 10, 12)
     assert alerts(webhook) == [
         "Ferry leaves (as of Tue 8 Apr 22:15)",

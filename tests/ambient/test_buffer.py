@@ -145,7 +145,7 @@ def test_each_entry_is_injected_once_as_quoted_data(cli, home):
 def test_a_failure_or_quiet_hours_put_the_injection_off(cli, home, status, hours, exit_code):
     home.set_variables(OPENCLAW_GATEWAY_TOKEN="example-token")
     calls = add_openclaw(home, status)
-    think(home, note("Ferry"))
+    think(home, note("Ferry", expires=at(30)))
     home.set_clock(at(hours))
     assert cli("buffer-inject").exit_code == exit_code
     add_openclaw(home)
@@ -162,3 +162,13 @@ def test_the_file_is_rewritten_for_its_scores_only_every_half_hour(cli, home):
         home.set_clock(f"2031-04-08T{time}:00Z")
         cli.ok("preconscious-select")
         assert f"_Updated: 2031-04-08 {updated} UTC_" in buffer(home)
+
+
+def test_news_fades_in_half_a_day_and_a_deadline_returns_a_day_ahead(cli, home):
+    think(home, note("News", tags=["a"]), note("Visa", tags=["b"], expires=at(72)))
+    seen = []
+    for hours in (11, 13, 49):
+        home.set_clock(at(hours))
+        cli.ok("preconscious-select")
+        seen.append(entries(home))
+    assert seen == [["News", "Visa"], [], ["Visa"]]

@@ -131,14 +131,13 @@ def test_what_is_over_max_events_waits(home, shows):
     "broken",
     [
         entry("a", "tomorrow"),
-        entry("a", ";TZID=Mars/Olympus:20310409T150000"),
         entry("a", "20310409T150000Z", "RRULE:FREQ=SOMETIMES"),
         entry("a", "20310409T150000Z", "RRULE:FREQ=DAILY;INTERVAL=0"),
         entry("a", "19700101T000000Z", "RRULE:FREQ=SECONDLY"),
         entry().replace("END:VEVENT\r\n", ""),
         entry().replace("DTSTART", "X-START"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_a_broken_entry_is_named_not_cancelled_and_the_rest_is_read(cli, home, shows, broken):
     shows(entry())
@@ -233,3 +232,51 @@ def test_gog_pages_and_carries_on_from_the_shell_version(cli, home):
     assert values(events, "title") == ["Declined", "(no title)"]
     assert (values(events, "busy"), values(events, "all_day")) == ([False, True], [False, True])
     assert sweep(cli) == []
+
+
+def test_outlooks_cancellations_and_refusals(shows):
+    shows(entry(), entry("b", title="Review"))
+    events = shows(entry(title="Canceled: Dentist"), entry("b", title="Declined: Review"))
+    assert [(one["type"], one["importance"], one["payload"].get("declined")) for one in events] == [
+        ("event_cancelled", 0.5, None),
+        ("event_changed", 0.2, True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("zone", "hour", "is_doubted"),
+    [
+        ("Customized Time Zone", 13, True),
+        ('"tzone://Microsoft/Custom"', 13, True),
+        ("tzone://Microsoft/Utc", 15, False),
+        ("/mozilla.org/20070129_1/Europe/London", 14, False),
+    ],
+)
+def test_zones_that_the_feed_does_not_define(cli, home, shows, zone, hour, is_doubted):
+    home.configure(profile={"timezone": "Europe/Berlin"})
+    home.write("my.ics", ics(entry("a", f";TZID={zone}:20310409T150000")))
+    output, complaints = cli.start("sensor-sweep", "--json").communicate()
+    assert values(json.loads(output)["data"]["events"], "start") == [f"2031-04-09T{hour}:00:00Z"]
+    assert complaints.count("taken to be in yours") == complaints.count("\n") == is_doubted
+
+
+def test_a_series_with_spaces_in_its_rule_is_marked_recurring(shows):
+    events = shows(entry("a", "20310401T100000Z", "RRULE:FREQ=WEEKLY;BYDAY=TU, WE"))
+    assert values(events, "recurring") == [True, True]
+
+
+def test_focus_time_is_told_from_a_meeting(shows):
+    guests = ("ORGANIZER:mailto:a@example.test", "ATTENDEE:mailto:b@example.test")
+    titles = ["Focus time", "🎧 Deep work", "Lunch", "Focus group", "Lunch with Ben"]
+    found = shows(
+        *(entry(title, title=title) for title in titles),
+        entry("x", "20310409T150000Z", *guests, title="Focus time: planning"),
+    )
+    assert [one["payload"]["title"] for one in found if one["payload"].get("focus")] == titles[:3]
+
+
+def test_a_server_that_serves_only_browsers(cli, home, serve):
+    server = serve()
+    server.script(lambda asked: ics(entry()) if "Chrome/" in asked.headers["user-agent"] else "No")
+    home.configure(connectors={"calendar": {"enabled": True, "url": server.url}})
+    assert values(sweep(cli), "title") == ["Dentist"]

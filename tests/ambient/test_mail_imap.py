@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import dovecot
 import pytest
+from ambient_home import add_webhook, alerts
 from credentials import leaked
 from lookup_helpers import found as looked_up
 from lookup_helpers import look_up
@@ -41,6 +42,9 @@ class Account:
         data = "\r\n".join(lines).encode(errors="surrogateescape") + b"\r\n\r\n" + body
         self.client.append(self.folder, data, flags, sent)
 
+    def write(self, *headers):
+        self.client.append("Sent", "\r\n".join([*headers, "", "Hello"]).encode())
+
 
 @pytest.fixture
 def account(home, server):
@@ -58,6 +62,7 @@ def account(home, server):
 
 def test_no_secret_in_a_mail_is_written_anywhere(cli, home, account):
     work = account()
+    home.configure(connectors={"high_importance_senders": ["example.test"]})
     sweep(cli)
     for number, text in enumerate(BATCHES):
         work.receive(f"Keys {number}: {' '.join(text.split())}"[:900], text.encode())
@@ -70,7 +75,7 @@ def test_new_mail_is_announced_once_and_stays_unread(cli, home, account):
     assert sweep(cli) == []
     work.receive("Lunch?", b"Are you free on Friday?\r\n\r\n> An earlier mail")
     [event] = sweep(cli)
-    assert (event["type"], event["importance"]) == ("email_important", 0.5)
+    assert (event["type"], event["importance"]) == ("email_important", 0.6)
     assert event["payload"] == {
         "subject": "Lunch?",
         "from": "Ana Example <ana@example.test>",
@@ -79,6 +84,8 @@ def test_new_mail_is_announced_once_and_stays_unread(cli, home, account):
         "account": "mail.work",
         "snippet": "Are you free on Friday?",
         "vip": False,
+        "asks": True,
+        "excerpt": "Are you free on Friday?",
     }
     (home.memory / "events" / "bus.jsonl").unlink()
     assert sweep(cli) == []
@@ -158,8 +165,9 @@ def test_a_faulty_account_is_named_and_the_other_is_read(cli, account, settings,
     assert values(events, "account") == ["mail.good"]
 
 
-def test_encodings(cli, account):
+def test_encodings(cli, home, account):
     work = account()
+    home.configure(notifications={"rules": [{"source": "work", "alert": "always"}]})
     work.receive(
         "=?iso-8859-1?q?Gr=FC=DFe?=",
         b"K=F6ln",
@@ -171,12 +179,14 @@ def test_encodings(cli, account):
     work.receive("Unknown", "Köln".encode(), "Content-Type: text/plain; charset=martian")
     html = b"<style>p {}</style><![if x]><p>K&ouml;ln</p><blockquote>Earlier</blockquote>"
     work.receive("Page", html, "Content-Type: text/html", 'From: "Broken <@>, ;')
+    work.receive(
+        "=?gb2312?B?hrQ=?=", "喆".encode("gbk"), "Content-Type: text/plain; charset=gb2312"
+    )
     result = cli("sensor-sweep", "--json")
     events = json.loads(result.stdout)["data"]["events"]
-    assert values(events, "subject") == ["Grüße", "Süß", "Wrong", "Unknown", "Page"]
-    assert values(events, "snippet") == ["Köln", "Köln", "Köln!", "Köln", "Köln"]
-    assert "mail.work: mail 3 from ana@example.test: its text is not in utf-8" in result.stderr
-    assert "mail 4 from ana@example.test: its text is not in martian" in result.stderr
+    assert values(events, "subject") == ["Grüße", "Süß", "Wrong", "Unknown", "Page", "喆"]
+    assert values(events, "snippet") == ["Köln", "Köln", "K\ufffdln!", "Köln", "Köln", "喆"]
+    assert "mail.work: mail 3 from ana@example.test: it is not in the encoding" in result.stderr
 
 
 def test_mail_text_is_one_redacted_line(cli, home, account):
@@ -192,7 +202,8 @@ def test_bulk_mail_stays_off_the_bus(cli, account):
     work.receive("Sale", b"Buy", "List-Unsubscribe: <mailto:off@shop.test>")
     work.receive("Digest", b"News", "Precedence: bulk")
     work.receive("Out of office", b"Away", "Auto-Submitted: auto-replied")
-    work.receive("Payment failed", b"Sorry", "Auto-Submitted: auto-generated")
+    declined = b"Your card was declined. Pay today, or your service is suspended."
+    work.receive("Payment failed", declined, "Auto-Submitted: auto-generated")
     assert values(sweep(cli), "subject") == ["Payment failed"]
 
 
@@ -215,3 +226,64 @@ def test_a_look_up_searches_the_account_and_leaves_mail_unread(cli, home, accoun
     assert looked_up(home)["ferry"].endswith("<ana@example.test>, “Ferry” It leaves at nine")
     work.client.select_folder("INBOX", readonly=True)
     assert len(work.client.search("UNSEEN")) == 2
+
+
+FIRE = b"There is smoke coming out of your kitchen window. I have called the fire brigade."
+
+
+def test_at_night_only_someone_the_user_writes_to_gets_through(cli, home, serve, account):
+    webhook, work = add_webhook(home, serve), account()
+    home.set_clock("2021-04-08T03:00:00Z")
+    work.write(f"To: Ben <Ben@next.test>, {work.address}")
+    work.write("To: away@stranger.test", "Auto-Submitted: auto-replied")
+    forged = "Authentication-Results: mx.test; spf=pass; dmarc=fail header.from=next.test"
+    for sender, *more in (["x@stranger.test"], ["away@stranger.test"], [work.address]):
+        work.receive("Your flat", FIRE, f"From: {sender}", *more)
+    work.receive("Your house", FIRE, "From: ben@next.test", forged)
+    work.receive("Your flat", FIRE, "From: ben@next.test")
+    for stage in ("sensor-sweep", "rumination", "emergency-surface"):
+        cli.ok(stage)
+    assert alerts(webhook) == [f"From ben@next.test: Your flat — {FIRE.decode()}"]
+    assert "an emergency, from someone you write to" in cli.ok("alerts")
+    assert "next.test" not in home.read("memory/sensor-state/correspondents.txt")
+
+
+def test_mail_waits_in_the_brief_until_it_is_answered_or_put_away(cli, home, account):
+    work = account()
+    for name in ("Slides", "Budget", "Plan", "Offer"):
+        work.receive(name, b"Could you have a look this week?", f"Message-ID: <{name}@x.test>")
+
+    def waiting():
+        sweep(cli)
+        cli.ok("rumination")
+        return [line.split(": ")[1].split()[0] for line in cli.data("brief")["waiting_for_you"]]
+
+    assert sorted(waiting()) == ["Budget", "Offer", "Plan", "Slides"]
+    assert "Slides" not in cli.ok("context")
+    work.write("To: ana@example.test", "In-Reply-To: <Slides@x.test>")
+    work.client.select_folder("INBOX")
+    work.client.add_flags([2], [b"\\Answered"])
+    work.client.delete_messages([3])
+    work.client.expunge()
+    home.set_clock("2021-04-11T09:15:00Z")
+    assert waiting() == ["Offer"]
+
+
+def test_a_missing_sent_folder_is_named_and_mail_is_read(cli, account):
+    account(sent_folder="Gesendet").receive("Hello")
+    result = cli("sensor-sweep")
+    assert "check sent_folder" in result.stderr
+    assert "Hello" in result.stdout
+
+
+def test_oauth_with_a_token_from_a_command(cli, home, server, account):
+    work = account(password="", token_command=["cat", str(home.root / "token")])
+    work.receive("Hello")
+    home.write("token", "expired-example-token")
+    error, _ = failed_sweep(cli)
+    assert error.startswith("mail.work: 127.0.0.1 refused the login")
+    assert "token may have expired" in error
+    home.write("token", token := server.token_for(work.address))
+    assert values(sweep(cli), "subject") == ["Hello"]
+    (home.root / "token").unlink()
+    assert token not in everything_written(home)

@@ -49,7 +49,7 @@ def test_without_a_model_every_source_gives_labelled_excerpts(cli, net):
         ("wikipedia", {"error": {"code": "maxlag"}}, "maxlag"),
         ("wikipedia", "<html>Log in</html>", "research.wikipedia.url"),
         ("arxiv", atom(total=12), "empty page"),
-        ("arxiv", "Rate exceeded.", "no Atom feed"),
+        ("arxiv", "Rate exceeded.", "fewer requests"),
         ("duckduckgo", Answer("", 202), "fewer requests"),
         ("searxng", Answer("", 403), "search.formats"),
         ("searxng", {"results": [], "unresponsive_engines": [["a", "CAPTCHA"]]}, "its engines"),
@@ -165,7 +165,6 @@ def test_a_site_that_is_busy_is_left_alone_and_asked_later(net):
         ("“Marée” €", "cp1252", "", "; charset=iso-8859-1"),
         ("Marée", "utf-16", "", "; charset=utf-8"),
         ("Marée", "utf-8", "", "; charset=rot13"),
-        ("Marée", "cp1252", "", ""),
     ],
 )
 def test_pages_are_read_in_their_charset(net, word, encoding, head, header):

@@ -42,18 +42,27 @@ def step(cli, home, serve):
     return run
 
 
-def test_routine_meetings_and_tasks_fill_the_buffer_and_page_nobody(home, step):
+def test_meetings_and_tasks_of_the_next_hours_fill_the_buffer_and_page_nobody(home, step):
     sent = step(
         meeting("Stand-up", 1, "event_upcoming", location="Studio"),
+        meeting("Later", 5),
+        meeting("Daily", 2, recurring=True),
+        meeting("Declined", 1, declined=True, busy=False),
+        meeting("Focus time", 0.5, length=3, focus=True),
         task("Sweep", "task_overdue", "2031-04-01", 4),
+        task("VAT", "task_overdue", "2031-04-07", 4),
+        task("Water plants", "task_due_today", "2031-04-08"),
         task("Post", "task_due_today", at(2)),
     )
     assert sent == []
     assert entries(home) == [
         "Stand-up, Tue 8 Apr 10:15, Studio",
         "Due Tue 8 Apr 11:15: Post",
-        "Overdue since Tue 1 Apr: Sweep",
+        "Overdue since Mon 7 Apr: VAT",
     ]
+    home.set_clock(at(2.5))
+    step()
+    assert "Later, Tue 8 Apr 14:15" in entries(home)
 
 
 def test_nothing_is_said_twice(home, step):
@@ -80,6 +89,7 @@ def test_a_clash_is_found_across_runs_and_pages_once(home, step, request, has_mo
     [
         meeting("Next", 4),
         meeting("Optional", 3.5, busy=False),
+        meeting("Focus time", 3.5, focus=True),
         meeting("Holiday", -9.25, length=24, all_day=True),
         meeting("Dentist", 3, key="a second calendar"),
     ],
@@ -96,8 +106,7 @@ def test_what_only_looks_like_a_clash(home, step, other):
 def test_a_move_matters_more_the_less_notice_there_is(home, step, old, new, pages, noted):
     step(meeting("Buyer", old))
     assert len(step(meeting("Buyer", new, "event_changed", previous_start=at(old)))) == pages
-    [entry] = entries(home)
-    assert entry.startswith("Moved: Buyer is now") == noted
+    assert [entry.startswith("Moved: Buyer is now") for entry in entries(home)] == [True] * noted
 
 
 def test_a_late_cancellation_replaces_the_meeting(home, step):
@@ -109,10 +118,9 @@ def test_a_late_cancellation_replaces_the_meeting(home, step):
 def test_cancelled_and_done_leave_the_buffer_and_the_outbox(home, step):
     step(meeting("Dentist", 27), meeting("Delivery", 27), task("VAT", "task_due_today", at(7), 4))
     step(meeting("Delivery", 27, "event_cancelled"), task("VAT", "task_done", at(7), 4))
-    assert entries(home) == ["Dentist, Wed 9 Apr 12:15"]
-    for hours in (5, 26, 28):
+    for hours, shown in ((5, []), (26, ["Dentist, Wed 9 Apr 12:15"]), (28, [])):
         home.set_clock(at(hours))
-        assert step() == []
+        assert (step(), entries(home)) == ([], shown)
 
 
 def test_a_model_cannot_make_a_meeting_page_and_its_insight_goes_with_it(home, step, model):
@@ -146,6 +154,8 @@ def test_mail_from_someone_met_today(home, step):
         mail | {"id": "2", "payload": {"from": f'"{BEN}" <x@else.test>', "subject": "Fake"}},
     )
     assert step(meeting("Visit", 5, attendees=[BEN])) == []
+    home.set_clock(at(2))
+    step()
     assert entries(home) == [
         "From BEN@gallery.test, who is at Visit (Tue 8 Apr 14:15): Bring samples",
         "Visit, Tue 8 Apr 14:15",

@@ -200,7 +200,7 @@ def test_a_reached_cap_is_a_warning(cli, home, model):
     assert (result.exit_code, model.requests) == (0, [])
     assert "daily_tokens" in result.stderr
     assert "1 waiting" in result.stdout
-    assert contents(home) == ["Pipe burst"]
+    assert contents(home) == ["Pipe burst", "Parcel arrives"]
 
 
 def test_unusable_replies_store_nothing_and_set_the_events_aside(cli, home, model):

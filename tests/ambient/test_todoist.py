@@ -121,4 +121,23 @@ def test_settings_and_state_of_the_shell_version(cli, home):
 def test_a_filter_has_its_own_endpoint(todoist):
     todoist.script(page(task("7", None)))
     assert [found.id for found in query_tasks(*source("todoist"), "p1")] == ["7"]
-    assert todoist.requests[0].path == "/tasks/filter?limit=200&query=p1"
+    assert todoist.requests[0].path == "/tasks/filter?limit=200&query=p1&lang=en"
+
+
+def test_a_colleagues_task_is_not_the_users(cli, todoist):
+    mine, theirs = (task(id, "2031-04-01", responsible_uid=id) for id in ("mine", "theirs"))
+    everything = page(mine, theirs, task("anybodys", "2031-04-01"))
+    todoist.script(lambda asked: page(mine) if "assigned+to%3A+me" in asked.path else everything)
+    assert values(sweep(cli), "task_id") == ["mine", "anybodys"]
+
+
+def test_todoists_own_program(cli, home):
+    mine = task("1", None, responsibleUid="me") | {
+        "due": {"date": "2031-04-08", "isRecurring": True}
+    }
+    theirs = task("2", "2031-04-08", responsibleUid="ben")
+    listed = f"[{mine}] + [{theirs}] * ('--filter=assigned to: me' not in args)"
+    install(home, "td", f"assert args[:2] == ['task', 'list']; say({{'results': {listed}}})")
+    home.configure(connectors={"todoist": True})
+    [event] = sweep(cli)
+    assert (event["payload"]["task_id"], event["payload"]["recurring"]) == ("1", True)

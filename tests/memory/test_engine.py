@@ -364,5 +364,7 @@ def test_the_weights_are_of_todays_examples_and_features(monkeypatch, request):
 
     sentences = train.version("sentences", train.sentence_features())
     wanted = [sentences, sentences, train.version("pairs", train.pair_features())]
-    found = [load_classifier(name).trained_on for name in ("words", "meaning", "pairs")]
+    wanted += [train.version("mail", train.mail_features())] * 2
+    names = ("words", "meaning", "pairs", "mail-words", "mail-meaning")
+    found = [load_classifier(name).trained_on for name in names]
     assert found == wanted, "run `make train`"

@@ -25,6 +25,7 @@ from total_recall.interfaces.web.server import make_app
 from total_recall.interfaces.web.site import Site
 
 WITHOUT_A_ROW = {
+    "brief": "it sends, and writes nothing",
     "mcp": "each of its tools has one",
     "run": "it only starts the stages",
     "watch": "it only starts the observer",

@@ -12,7 +12,7 @@ from loopback import Answer
 from machines import git
 from secret_inputs import BATCHES, EVERY, PROSE, WORDS, World, said
 
-from total_recall.ambient.sensors.mailbox import parse_mail
+from total_recall.ambient.sensors.mail_text import parse_mail
 
 STAGES = (
     *("observer", "rumination", "preconscious-select", "ambient-actions", "emergency-surface"),

@@ -9,10 +9,13 @@ import ssl
 import subprocess
 import tempfile
 import time
+import uuid
 from pathlib import Path
+from urllib.parse import parse_qs
 
 import trustme
 from imapclient import IMAPClient
+from loopback import Server
 
 PROGRAM = shutil.which("dovecot", path="/usr/sbin:/usr/local/sbin")
 PASSWORD = "correct-horse-battery"
@@ -48,8 +51,22 @@ service imap-login {{
 ssl_cert = <{folder}/server.pem
 ssl_key = <{folder}/server.pem
 mail_location = maildir:~/Maildir
+namespace inbox {{
+  inbox = yes
+  mailbox Sent {{
+    auto = create
+    special_use = \\Sent
+  }}
+}}
+auth_mechanisms = plain xoauth2
+passdb {{
+  driver = oauth2
+  mechanisms = xoauth2
+  args = {folder}/oauth2.conf
+}}
 passdb {{
   driver = static
+  mechanisms = plain
   args = password={password}
 }}
 userdb {{
@@ -78,6 +95,12 @@ class Dovecot:
         authority.cert_pem.write_to_path(self.ca_file)
         certificate = authority.issue_cert("127.0.0.1")
         certificate.private_key_and_cert_chain_pem.write_to_path(self._folder / "server.pem")
+        self._owners, self._issuer = {}, Server()
+        self._issuer.script(self._introspect)
+        (self._folder / "oauth2.conf").write_text(
+            f"introspection_url = {self._issuer.url}/\nintrospection_mode = post\n"
+            "active_attribute = active\nactive_value = true\n"
+        )
         self._process = subprocess.Popen([PROGRAM, "-F", "-c", self._write_settings()])
         self._wait_until_it_answers()
 
@@ -87,7 +110,16 @@ class Dovecot:
         client.login(account, PASSWORD)
         return client
 
+    def token_for(self, account):
+        self._owners[token := f"example-{uuid.uuid4().hex}"] = account
+        return token
+
+    def _introspect(self, request):
+        owner = self._owners.get(parse_qs(request.body.decode())["token"][0])
+        return {"active": bool(owner), "email": owner or ""}
+
     def close(self):
+        self._issuer.close()
         self._process.terminate()
         self._process.wait()
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -560,6 +560,13 @@ def interrupt(world):
     return world.command("interrupt", "The tests on main are failing")
 
 
+@scenario("alerts")
+def mute_alert(world):
+    world.next_stage = "preconscious-select"
+    ambient.think(world.home, ambient.note("Ferry late", 0.9, urgent=True, id="i-ferry"))
+    return world.command("alerts", "mute", "i-ferry")
+
+
 @scenario("reminders add")
 def add_reminder(world):
     world.next_stage = "preconscious-select"

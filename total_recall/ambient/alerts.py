@@ -1,126 +1,196 @@
-"""emergency-surface: sends what is due, and holds back what must wait."""
+"""emergency-surface: sends what is due, and bundles what a limit holds back."""
 
-from datetime import timedelta
+from collections.abc import Callable
+from datetime import datetime, time, timedelta
 
-from total_recall.ambient.outbox import Alert, Outbox, deadline, enabled_channels, in_quiet_hours
+from total_recall.ambient.outbox import (
+    ASKED,
+    EMERGENCY,
+    LEVELS,
+    ORDINARY,
+    Alert,
+    Outbox,
+    enabled_channels,
+    filled_outbox,
+    in_quiet_hours,
+)
 from total_recall.core.clock import local_time, stamp
 from total_recall.core.text.display import counted, shorten
 from total_recall.core.text.redact import redact
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.store.events.actions import notices
-from total_recall.store.events.insights import History, Insight, insight_id
+from total_recall.store.events.insights import Insight, insight_id
 
 STAGE = "emergency-surface"
+BUNDLED = "bundled"
 
-_LISTED_IN_SUMMARY = 8
+# As many lines, as long, as the tightest channel has room for.
+_LISTED, _LINE_CHARACTERS = 8, 190
 # After this, words like "in two hours" would mislead.
 _STALE_AFTER = timedelta(hours=1)
+# How long one that is over the cap waits for company, and the least time between two bundles.
+_HELD_FOR = timedelta(hours=1)
+_BETWEEN_BUNDLES = timedelta(minutes=10)
+# A bundle goes this long before a deadline, the quiet hours or midnight.
+_LEAD = timedelta(minutes=30)
+# A machine that slept through the hour still sends the brief on waking.
+_BRIEF_FOR = timedelta(hours=6)
 
 
 def waiting_alerts(workspace: Workspace) -> int:
     """How many are due and have not reached every channel."""
-    return len(_filled_outbox(workspace).due()) if enabled_channels(workspace) else 0
+    return len(filled_outbox(workspace).due()) if enabled_channels(workspace) else 0
 
 
-def surface_alerts(workspace: Workspace) -> Report:
-    channels = enabled_channels(workspace)
-    if not channels:
+def surface_alerts(workspace: Workspace, brief: Callable[[], str] | None = None) -> Report:
+    if not enabled_channels(workspace):
         text = "No channel is enabled under `notifications`; there is nothing to do."
         return Report(text, {"sent": [], "waiting": 0})
-    outbox = _filled_outbox(workspace)
-    for insight in outbox.too_late[:_LISTED_IN_SUMMARY]:
+    outbox = filled_outbox(workspace)
+    for insight in outbox.too_late[:_LISTED]:
         workspace.warn(f"expired before it could be sent: {insight.content} ({insight.id})")
-    is_quiet = in_quiet_hours(workspace)
-    _close_expired(workspace, outbox, may_send=not is_quiet)
-    sent, errors = ([], []) if is_quiet else _send_due(workspace, outbox, channels)
+    _bundle(workspace, outbox)
+    sent, errors = _send(workspace, outbox)
+    # After the alerts, which must not wait for it or fail with it.
+    if brief and _add_brief(workspace, outbox, brief):
+        more, failures = _send(workspace, outbox, ASKED)
+        sent, errors = sent + more, errors + failures
     outbox.save()
-    waiting = len(outbox.due())
+    waiting = outbox.due()
     summary = f"{'Would send' if workspace.dry_run else 'Sent'} {counted(len(sent), 'alert')}"
     if waiting:
-        summary += f"; {waiting:,} waiting for {_awaited(outbox, is_quiet)}"
+        summary += f"; {len(waiting):,} waiting for {awaited(workspace, outbox, waiting[0])}"
     lines = [f"{summary}.", *(f"  {', '.join(one['channels'])}: {one['text']}" for one in sent)]
-    return Report("\n".join(lines), {"sent": sent, "waiting": waiting}, errors)
+    data = {"sent": sent, "waiting": len(waiting)}
+    return Report("\n".join(lines), data, list(dict.fromkeys(errors)))
 
 
-def _filled_outbox(workspace: Workspace) -> Outbox:
-    outbox = Outbox(workspace)
-    outbox.take_in(History(workspace))
-    return outbox
-
-
-def _awaited(outbox: Outbox, is_quiet: bool) -> str:
-    if is_quiet:
+def awaited(workspace: Workspace, outbox: Outbox, alert: Alert) -> str:
+    """What keeps one that is due."""
+    if _must_be_quiet(workspace, alert.level):
         return "the end of quiet hours"
-    return "another try" if outbox.room_today() else "room under the daily cap"
+    if alert.tries:
+        return "another try"
+    if outbox.room(alert.level):
+        return f"the next run of {STAGE}"
+    return f"a bundle, being over the {'daily cap' if alert.level == ORDINARY else 'hourly limit'}"
 
 
-def _send_due(
-    workspace: Workspace, outbox: Outbox, channels: list[str]
-) -> tuple[list[Record], list[str]]:
-    due = outbox.due()
-    if not due:
+def _must_be_quiet(workspace: Workspace, level: str) -> bool:
+    return level not in (ASKED, EMERGENCY) and in_quiet_hours(workspace)
+
+
+def _divide(workspace: Workspace, outbox: Outbox) -> tuple[list[Alert], list[Alert]]:
+    """Those that go now by themselves, and those that are over a limit."""
+    room = {level: outbox.room(level) for level in LEVELS if not _must_be_quiet(workspace, level)}
+    free, over, now = [], [], stamp(workspace.now())
+    for alert in outbox.due():
+        alert.due_since = alert.due_since or now
+        if alert.level not in room:
+            continue
+        if alert.delivered or alert.is_summary:
+            free.append(alert)
+        elif room[alert.level]:
+            # One that fails keeps its place, or lesser ones would use it up.
+            room[alert.level] -= 1
+            free.append(alert)
+        else:
+            over.append(alert)
+    return free, over
+
+
+def _send(workspace: Workspace, outbox: Outbox, level: str = "") -> tuple[list[Record], list[str]]:
+    alerts = [one for one in _divide(workspace, outbox)[0] if level in ("", one.level)]
+    if not alerts:
         return [], []
     from total_recall.ambient.sending import AlertSender  # an idle run has no use for it
 
-    sender, sent = AlertSender(workspace, outbox, channels), []
-    # One that fails keeps its place under the cap, or lesser ones would use it up.
-    room, wordings = outbox.room_today(), notices(workspace)
-    for alert in due:
+    sender, sent = AlertSender(workspace, outbox, enabled_channels(workspace)), []
+    wordings = notices(workspace)
+    for alert in alerts:
         alert.wording = wordings.get(alert.insight.id, alert.wording)
-        if not alert.delivered and not alert.is_summary:
-            if not room:
-                continue
-            room -= 1
-        text = _text(workspace, alert)
+        text = redact((alert.wording or alert.insight.content) + _age(workspace, alert))
         if reached := sender.deliver(alert, text):
             sent.append({"id": alert.insight.id, "text": text, "channels": reached})
-    return sent, list(dict.fromkeys(sender.errors))
+    return sent, sender.errors
 
 
-def _text(workspace: Workspace, alert: Alert) -> str:
-    text, noticed = alert.wording or alert.insight.content, alert.insight.timestamp
-    names_its_times = alert.is_summary or (alert.insight.built_in and alert.insight.about)
-    if workspace.now() - noticed >= _STALE_AFTER and not names_its_times:
-        text += f" (as of {local_time(noticed, workspace.zone)})"
-    return redact(text)
+def _age(workspace: Workspace, alert: Alert) -> str:
+    insight = alert.insight
+    names_its_times = alert.is_summary or (
+        insight.signal.type and not insight.happened and insight.built_in
+    )
+    happened = insight.happened or insight.timestamp
+    if names_its_times or workspace.now() - happened < _STALE_AFTER:
+        return ""
+    return f" (as of {local_time(happened, workspace.zone)})"
 
 
-def _close_expired(workspace: Workspace, outbox: Outbox, *, may_send: bool) -> None:
-    """What ran out while it was held is told in one message, at most once a day."""
-    missed = []
+def _bundle(workspace: Workspace, outbox: Outbox) -> None:
+    """What is over a limit, or ran out while it was held, becomes one message."""
+    now, over, missed = workspace.now(), _divide(workspace, outbox)[1], []
     for alert in outbox.expired():
         if alert.delivered or alert.is_summary:
             outbox.close(alert)
         else:
             missed.append(alert)
-    if not missed:
+    emergencies = [alert for alert in over if alert.level == EMERGENCY]
+    if emergencies and _has_paused(outbox, EMERGENCY, now):
+        _add_bundle(workspace, outbox, emergencies, EMERGENCY)
+    held = [*(alert for alert in over if alert.level != EMERGENCY), *missed]
+    if not held or in_quiet_hours(workspace):
         return
-    summary = _summary(workspace, [alert.insight for alert in missed])
-    ids = ", ".join(alert.insight.id for alert in missed[:_LISTED_IN_SUMMARY])
-    workspace.warn(f"{' '.join(summary.content.splitlines())} ({ids})")
-    if may_send and outbox.room_today() and not outbox.summarised_today:
-        for alert in missed:
-            outbox.close(alert)
-        outbox.waiting[summary.id] = Alert(summary, wording=summary.content, is_summary=True)
-        outbox.summarised_today = True
+    since = stamp(now - _HELD_FOR)
+    is_ripe = any(alert.due_since <= since or alert.deadline <= now + _LEAD for alert in held)
+    is_late = (now + _LEAD).astimezone(workspace.zone).date() != workspace.today()
+    if (
+        is_late
+        or in_quiet_hours(workspace, _LEAD)
+        or (is_ripe and _has_paused(outbox, ORDINARY, now))
+    ):
+        _add_bundle(workspace, outbox, held, ORDINARY)
 
 
-def _summary(workspace: Workspace, missed: list[Insight]) -> Insight:
-    missed = sorted(missed, key=lambda insight: -insight.importance)
-    lines = [
-        f"{counted(len(missed), 'alert')} expired while held back:",
-        *(
-            f"• {shorten(insight.content, 160)} "
-            f"(expired {local_time(deadline(insight), workspace.zone)})"
-            for insight in missed[:_LISTED_IN_SUMMARY]
-        ),
-    ]
-    if len(missed) > _LISTED_IN_SUMMARY:
-        lines.append(f"and {len(missed) - _LISTED_IN_SUMMARY:,} more")
-    now = workspace.now()
-    id = insight_id("expired", stamp(now))
-    listed = missed[:_LISTED_IN_SUMMARY]
-    sources = tuple(source for one in listed for source in (one.id, *one.sources))
-    expires = now + timedelta(days=2)
-    return Insight(id, now, "observation", "\n".join(lines), 0, expires, sources=sources)
+def _has_paused(outbox: Outbox, level: str, now: datetime) -> bool:
+    return not stamp(now - _BETWEEN_BUNDLES) < outbox.bundled.get(level, "") <= stamp(now)
+
+
+def _add_bundle(workspace: Workspace, outbox: Outbox, alerts: list[Alert], level: str) -> None:
+    now, zone, listed = workspace.now(), workspace.zone, alerts[:_LISTED]
+    if level == EMERGENCY:
+        lines = [f"{counted(len(alerts), 'more emergency', 'more emergencies')}:"]
+    else:
+        fate = "expired while held" if all(one.deadline <= now for one in alerts) else "held"
+        lines = [f"{counted(len(alerts), 'alert')} {fate} back:"]
+    for alert in listed:
+        is_over = alert.deadline <= now
+        age = (
+            f" (expired {local_time(alert.deadline, zone)})" if is_over else _age(workspace, alert)
+        )
+        lines.append(f"• {shorten(alert.insight.content, _LINE_CHARACTERS)}{age}")
+    if alerts[_LISTED:]:
+        lines.append(f"and {len(alerts) - _LISTED:,} more; see `total-recall alerts`")
+    for alert in alerts:
+        outbox.close(alert, BUNDLED)
+    sources = tuple(id for one in listed for id in (one.insight.id, *one.insight.sources))
+    id, text = insight_id("bundle", stamp(now), *sources), "\n".join(lines)
+    bundle = Insight(id, now, "observation", text, 0, now + timedelta(days=2), sources=sources)
+    outbox.waiting[id] = Alert(bundle, wording=text, is_summary=True, level=level)
+    outbox.bundled[level] = stamp(now)
+
+
+def _add_brief(workspace: Workspace, outbox: Outbox, brief: Callable[[], str]) -> bool:
+    settings, now, today = (
+        workspace.settings.notifications.brief,
+        workspace.now(),
+        workspace.today(),
+    )
+    start = datetime.combine(today, time(settings.hour), workspace.zone)
+    id, end = insight_id("brief", str(today)), start + _BRIEF_FOR
+    if not settings.enabled or not start <= now < end or outbox.knows(id):
+        return False
+    outbox.save()
+    insight = Insight(id, now, "planning", f"The brief for {today}", 0, end)
+    outbox.waiting[id] = Alert(insight, wording=brief(), is_summary=True, level=ASKED)
+    return True

@@ -7,6 +7,7 @@ from total_recall.core.clock import local_time, parse_when, stamp
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import as_outside, one_line, shorten
 from total_recall.core.text.redact import redact, storable
+from total_recall.core.text.values import by_start
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record
@@ -66,16 +67,8 @@ def _change(workspace: Workspace, id: str, fields: Record) -> Reminder:
 
 
 def _find(workspace: Workspace, id: str) -> Reminder:
-    start = id.strip().lower().removeprefix("r-")
-    found = [
-        reminder
-        for reminder in _open_reminders(workspace)
-        if start and reminder.id.lower().removeprefix("r-").startswith(start)
-    ]
-    if len(found) != 1:
-        problem = "is the start of several ids" if found else "is no waiting reminder or question"
-        raise BadUsage(f"{id!r} {problem}; see `total-recall reminders list`")
-    return found[0]
+    known = {reminder.id: reminder for reminder in _open_reminders(workspace)}
+    return known[by_start(known, id, "waiting reminder or question", "reminders list")]
 
 
 def _open_reminders(workspace: Workspace) -> list[Reminder]:

@@ -1,6 +1,5 @@
 """The insights that need no model: from meetings, tasks, commitments and single events."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,13 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core import limits
-from total_recall.core.clock import local_day, local_time, stamp
+from total_recall.core.clock import local_day, local_time, parse_time, stamp
 from total_recall.core.text.display import counted, one_line, shorten
-from total_recall.core.text.values import strings
+from total_recall.core.text.senders import address_in
+from total_recall.core.text.values import flag, strings
 from total_recall.core.workspace.home import Layout
-from total_recall.store.events.agenda import MAIL, Thing, key_of
+from total_recall.store.events.agenda import MAIL, Thing, key_of, thing_key
 from total_recall.store.events.bus import Event
-from total_recall.store.events.insights import Insight, insight_id, parse_expiry
+from total_recall.store.events.insights import Insight, Signal, insight_id, parse_expiry
 from total_recall.store.notes.note import Note
 
 # The importance of a finding that should alert, and of one that is only worth knowing.
@@ -29,12 +29,24 @@ _REAL_MOVE = timedelta(minutes=30)
 # Anything longer is a trip or a conference, during which meetings take place.
 _LONGEST_MEETING = timedelta(hours=12)
 
+# A meeting or a task with a time bears on a session from this long before it.
+_NEXT_HOURS = timedelta(hours=3)
+_RECENT_MAIL = timedelta(hours=24)
+_JUST_OVERDUE = timedelta(days=2)
+_NAMED_SENDER = 0.8
+
 _TOP_PRIORITY = 4
 _COMMITMENT_IMPORTANCE = 0.7
 _LEAST_NOTE_IMPORTANCE = 3
 _TIMELESS = ("rule", "preference", "habit")
 
 _NOTABLE = 0.5
+_REASONS = {
+    "clash": "two meetings overlap",
+    "moved": "a meeting was moved at short notice",
+    "cancelled": "a meeting was cancelled at short notice",
+    "task": "a task of top priority is due",
+}
 
 
 def finding(
@@ -62,6 +74,8 @@ def finding(
         routine=not alerts,
         about=tuple(thing.key for thing in things if thing.kind != MAIL),
         built_in=True,
+        signal=things[-1].signal._replace(**{"type": topic} if topic == "clash" else {}),
+        reason=_REASONS.get(topic, "") if alerts else "",
     )
 
 
@@ -81,7 +95,7 @@ class Meeting(NamedTuple):
 def meeting_findings(
     things: Iterable[Thing], mails: Iterable[Thing], now: datetime, zone: tzinfo
 ) -> list[Insight]:
-    meetings = sorted(_meetings(things, zone), key=lambda one: (one.start, one.thing.key))
+    meetings = meetings_among(things, zone)
     held = [meeting for meeting in meetings if not meeting.thing.has_ended]
     news = [
         *(_cancellation(meeting, now) for meeting in meetings if meeting.thing.has_ended),
@@ -93,11 +107,14 @@ def meeting_findings(
     return [*found, *_clashes(held, alerted, now), *_mail_from_attendees(held, mails, now, zone)]
 
 
-def _meetings(things: Iterable[Thing], zone: tzinfo) -> Iterator[Meeting]:
+def meetings_among(things: Iterable[Thing], zone: tzinfo) -> list[Meeting]:
+    """Those that the user means to attend, the earliest first."""
+    meetings = []
     for thing in things:
-        if thing.start and thing.end:
+        if thing.start and thing.end and not (thing.declined or thing.focus):
             when = (local_day if thing.all_day else local_time)(thing.start, zone)
-            yield Meeting(thing, thing.start, thing.end, shorten(thing.title, 80), when)
+            meetings.append(Meeting(thing, thing.start, thing.end, shorten(thing.title, 80), when))
+    return sorted(meetings, key=lambda one: (one.start, one.thing.key))
 
 
 def _plain(meeting: Meeting, now: datetime) -> Insight:
@@ -106,7 +123,10 @@ def _plain(meeting: Meeting, now: datetime) -> Insight:
     insight = finding(
         "calendar", [thing], content, now, importance=thing.importance, expires=meeting.end
     )
-    return replace(insight, urgent=thing.urgent, routine=not thing.urgent)
+    if thing.urgent:
+        return replace(insight, urgent=True, routine=False)
+    is_minor = thing.recurring or not meeting.takes_time
+    return replace(insight, minor=is_minor, shown_from=meeting.start - _NEXT_HOURS)
 
 
 def _cancellation(meeting: Meeting, now: datetime) -> Insight | None:
@@ -137,9 +157,10 @@ def _change(
     topic: str, meeting: Meeting, content: str, now: datetime, expires: datetime, alerts: bool
 ) -> Insight:
     importance = PRESSING if alerts else WORTH_KNOWING
-    return finding(
+    insight = finding(
         topic, [meeting.thing], content, now, importance=importance, expires=expires, alerts=alerts
     )
+    return replace(insight, minor=not meeting.takes_time)
 
 
 def _clashes(meetings: list[Meeting], alerted: set[str], now: datetime) -> Iterator[Insight]:
@@ -151,7 +172,12 @@ def _clashes(meetings: list[Meeting], alerted: set[str], now: datetime) -> Itera
         if not meeting.takes_time or identity in seen:
             continue
         seen.add(identity)
-        if longest and meeting.start < longest.end:
+        # Two series that overlap do so every week, and the user knows it.
+        if (
+            longest
+            and meeting.start < longest.end
+            and not (_is_usual(longest) and _is_usual(meeting))
+        ):
             pair = [longest.thing, meeting.thing]
             yield finding(
                 "clash",
@@ -168,19 +194,24 @@ def _clashes(meetings: list[Meeting], alerted: set[str], now: datetime) -> Itera
             longest = meeting
 
 
+def _is_usual(meeting: Meeting) -> bool:
+    return meeting.thing.recurring and not meeting.thing.moved_from
+
+
 def _mail_from_attendees(
     meetings: list[Meeting], mails: Iterable[Thing], now: datetime, zone: tzinfo
 ) -> Iterator[Insight]:
     today = now.astimezone(zone).date()
     next_with = {
-        _address(person): meeting
+        address_in(person): meeting
         for meeting in reversed(meetings)
         if meeting.start.astimezone(zone).date() == today
         for person in meeting.thing.people
     }
     for mail in mails:
-        if mail.people and (meeting := next_with.get(_address(mail.people[0]))):
-            yield finding(
+        meeting = next_with.get(address_in(mail.people[0])) if mail.people else None
+        if meeting and now - mail.at < _RECENT_MAIL and not _is_usual(meeting):
+            insight = finding(
                 "meeting-mail",
                 [mail, meeting.thing],
                 f"From {shorten(mail.people[0], 60)}, who is at {meeting.title} ({meeting.when}): "
@@ -190,12 +221,7 @@ def _mail_from_attendees(
                 expires=meeting.end,
                 thread="reasoning",
             )
-
-
-def _address(person: str) -> str:
-    """The last one, since a display name can be made to look like an address."""
-    found: list[str] = re.findall(r"[^\s<>:\"]+@[^\s<>\"]+", person)
-    return (found[-1] if found else person).casefold()
+            yield replace(insight, shown_from=meeting.start - _NEXT_HOURS, signal=Signal())
 
 
 def task_finding(task: Thing, now: datetime, zone: tzinfo) -> Insight:
@@ -204,6 +230,8 @@ def task_finding(task: Thing, now: datetime, zone: tzinfo) -> Insight:
     if task.type == "task_overdue":
         content = f"Overdue{when and f' since {when}'}: {task.title}"
         insight = finding("overdue", [task], content, now, importance=task.importance, expires=None)
+        is_old = task.end is None or now - task.end > _JUST_OVERDUE
+        insight = replace(insight, minor=is_old or task.priority < _TOP_PRIORITY - 1)
     else:
         alerts = task.priority == _TOP_PRIORITY and task.end is not None and not task.all_day
         insight = finding(
@@ -215,7 +243,23 @@ def task_finding(task: Thing, now: datetime, zone: tzinfo) -> Insight:
             expires=task.end,
             alerts=alerts,
         )
-    return replace(insight, urgent=True, routine=False) if task.urgent else insight
+        is_timed = task.end is not None and not task.all_day
+        insight = replace(
+            insight,
+            minor=task.priority < _TOP_PRIORITY - 1 and (task.recurring or not is_timed),
+            shown_from=task.end - _LAST_MINUTE if task.end and is_timed else None,
+        )
+    if task.urgent:
+        return replace(insight, urgent=True, routine=False, minor=False, shown_from=None)
+    return insight
+
+
+def request_finding(request: Thing, now: datetime) -> Insight:
+    content = " ".join(filter(None, [request.title, request.place]))
+    insight = finding(
+        request.type, [request], content, now, importance=request.importance, expires=None
+    )
+    return replace(insight, urgent=request.urgent, routine=not request.urgent)
 
 
 def commitments(notes: Iterable[Note], now: datetime, zone: tzinfo) -> Iterator[Insight]:
@@ -247,26 +291,33 @@ def _is_open_commitment(note: Note) -> bool:
 
 
 def event_insight(event: Event, now: datetime) -> Insight:
-    sender = shorten(one_line(str(event.payload.get("from") or "")), 80)
+    payload, is_mail = event.payload, event.type == "email_important"
+    sender = shorten(one_line(str(payload.get("from") or "")), 120)
     prefix = f"From {sender}: " if sender else ""
     if event.type == "event_cancelled":
         prefix = "Cancelled: "
-    key = key_of(event)
+    excerpt = shorten(one_line(str(payload.get("excerpt") or "")), 400)
+    key, is_urgent = key_of(event), event.marked_urgent
     # An id may be used again, as for a backup that fails on Monday and on Thursday.
     occasion = stamp(event.expires_at or event.timestamp)
+    is_waited_for = event.importance >= _NAMED_SENDER and flag(payload.get("asks"))
     return Insight(
         id=insight_id(event.source, event.id, event.title, occasion),
         timestamp=now,
         thread="planning" if event.expires_at else "observation",
-        content=f"{prefix}{event.title}",
+        content=f"{prefix}{event.title}{excerpt and f' — {excerpt}'}",
         importance=event.importance,
         expires=event.expires_at,
-        tags=(*strings(event.payload.get("tags"))[:3], event.source),
+        tags=(*strings(payload.get("tags"))[:3], event.source),
         sources=(event.id,),
-        urgent=event.marked_urgent,
-        routine=bool(key) and not event.marked_urgent,
-        about=(key,) if key else (),
+        urgent=is_urgent,
+        routine=bool(key) and not is_urgent,
+        about=(thing_key(event),) if key or is_mail else (),
         built_in=True,
+        signal=Signal.of(event),
+        happened=(is_mail and parse_time(payload.get("date"))) or event.timestamp,
+        reason=shorten(one_line(str(payload.get("reason") or "")), 200),
+        minor=is_mail and not (is_urgent or is_waited_for),
     )
 
 
@@ -286,7 +337,8 @@ def notable_insights(events: Collection[Event], now: datetime) -> list[Insight]:
             f"{', '.join(source for source, _ in sources)}. They are on the bus."
         )
         id = insight_id("flood", rest[0].id, rest[-1].id)
-        insights.append(Insight(id, now, "reasoning", content, rest[0].importance, tags=("flood",)))
+        flood = Insight(id, now, "reasoning", content, rest[0].importance, tags=("flood",))
+        insights.append(replace(flood, minor=all(one.type == "email_important" for one in rest)))
     return insights
 
 

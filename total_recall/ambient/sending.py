@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from total_recall.ambient.outbox import Alert, Outbox, enabled_channels
+from total_recall.ambient.outbox import EMERGENCY, Alert, Outbox, enabled_channels
 from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.errors import BadSetting, Failure, how_to_add
@@ -27,7 +27,8 @@ from total_recall.extend import Channel
 PREFIX = "AIE Alert: "
 
 _SUPPRESS_EMBEDS = 4
-_MARKUP = r"[\\*_~`|\[<]"
+# Discord keeps a backslash inside a link, so the first group is left as it is.
+_MARKUP = r"(https?://[^\s\\*`|\[\]<>]+)|[\\*_~`|\[<]"
 
 _PACKAGE_SECONDS = 60
 
@@ -96,8 +97,9 @@ def _reason(response: Response | None) -> str:
 
 def _discord(settings: Discord, text: str, id: str) -> None:
     url = required(settings.webhook_url, "discord.webhook_url")
+    escaped = re.sub(_MARKUP, lambda found: found[1] or f"\\{found[0]}", text)
     body = {
-        "content": fit(PREFIX + re.sub(_MARKUP, r"\\\g<0>", text), limits.DISCORD_CHARACTERS),
+        "content": fit(PREFIX + escaped, limits.DISCORD_CHARACTERS),
         "allowed_mentions": {"parse": []},
         "flags": _SUPPRESS_EMBEDS,
     }
@@ -159,22 +161,32 @@ _SENDERS: dict[str, Callable[[Any, str, str], None]] = {
 }
 
 
-def send(workspace: Workspace, channel: str, text: str, id: str) -> None:
+def send(
+    workspace: Workspace, channel: str, text: str, id: str, *, is_emergency: bool = False
+) -> None:
     """Raises Failure unless the service took the message."""
     kind, _, name = channel.partition(".")
     settings = getattr(workspace.settings.notifications, kind)
     if name:
         _package(name, settings[name], redact(text), id)
+    elif kind == "desktop":
+        from total_recall.core.outside.desktop import notify
+
+        notify(redact(text), workspace.variables, stays=is_emergency)
     else:
         _SENDERS[kind](settings, redact(text), id)
 
 
 def send_test_alert(workspace: Workspace) -> list[str]:
+    return send_now(workspace, "This is a test. Alerts from Total Recall reach you.", "test")
+
+
+def send_now(workspace: Workspace, text: str, id: str) -> list[str]:
     """Try every enabled channel, whatever the hour and the cap. Returns what failed."""
     errors = []
     for channel in [] if workspace.dry_run else enabled_channels(workspace):
         try:
-            send(workspace, channel, "This is a test. Alerts from Total Recall reach you.", "test")
+            send(workspace, channel, text, id)
         except Failure as error:
             errors.append(redact(str(error)))
     return errors
@@ -210,7 +222,8 @@ class AlertSender:
         if not self._workspace.dry_run:
             self._outbox.save()  # so that retries are bounded even if each one kills us
             try:
-                send(self._workspace, channel, text, alert.insight.id)
+                is_emergency = alert.level == EMERGENCY
+                send(self._workspace, channel, text, alert.delivery_id, is_emergency=is_emergency)
             except Failure as error:
                 self._note_failure(alert, channel, error)
                 return False

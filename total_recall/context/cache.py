@@ -266,7 +266,7 @@ def _sources(workspace: Workspace) -> list[Path]:
         *(paths.observations, paths.favorites, paths.buffer, workspace.paths.reminders),
         *(paths.daily_note(today), paths.daily_note(today - timedelta(days=1))),
         *(paths.persona, FactsFile(workspace).path, drafts, *drafts.glob("*.md")),
-        *(workspace.paths.agenda, *history_files(workspace, today)),
+        *(paths.agenda, paths.alert_marks, *history_files(workspace, today)),
         failures_file(workspace),
         *(paths.briefs_changed, paths.vault, *paths.vault.glob("[!.]*/")),
         *(paths.vault / folder for folder in node_folders),

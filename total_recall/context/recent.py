@@ -63,10 +63,14 @@ def in_detail(digest: Digest, workspace: Workspace) -> list[str]:
 
 
 def in_brief(digest: Digest, workspace: Workspace) -> str:
-    zone, worded = workspace.zone, one_line(read_leniently(digest.wording_file(workspace)))
     asked = shorten(one_line(digest.title), 80) or in_short(next(iter(digest.asked), None), 100)
-    ended = shorten(worded, 160) or in_short(next(iter(digest.outcome), None), 160)
-    return f"- {label(digest, zone)}: {' → '.join(filter(None, [asked, ended]))}"
+    told = filter(None, [asked, ending_of(digest, workspace)])
+    return f"- {label(digest, workspace.zone)}: {' → '.join(told)}"
+
+
+def ending_of(digest: Digest, workspace: Workspace) -> str:
+    worded = one_line(read_leniently(digest.wording_file(workspace)))
+    return shorten(worded, 160) or in_short(next(iter(digest.outcome), None), 160)
 
 
 def label(digest: Digest, zone: tzinfo) -> str:

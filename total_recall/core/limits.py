@@ -122,6 +122,8 @@ CALENDAR_BEFORE_DAYS = 31
 CALENDAR_AFTER_DAYS = 366
 FIRST_MAIL_DAYS = 2
 MAILS_PER_SWEEP = 100
+SENT_MAILS = 2000
+GITHUB_PAGES = 20
 # How far back to look where there is no cursor to go by, and how much to remember for that.
 LISTED_MAILS = 500
 MAIL_CHARACTERS = 3000
@@ -155,6 +157,8 @@ ACTION_CHARACTERS = 500
 SHOWN_INSIGHT_CHARACTERS = 4000
 TYPED_TIME_CHARACTERS = 200
 URGENT_HOURS = 48
+# An urgent insight of this importance passes quiet hours and the daily cap.
+EMERGENCY = 0.95
 # Minutes to wait after each failed try. After the last, the channel is given up for this alert.
 ALERT_RETRY_MINUTES = (0, 0, 5, 15, 30, 60, 120, 240, 480)
 TELEGRAM_CHARACTERS = 4096

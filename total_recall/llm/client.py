@@ -33,7 +33,7 @@ class Model:
         self._workspace = workspace
         self._role = role
         self._routes = routes_for(workspace, role)
-        self._ledger = Ledger(workspace)
+        self._ledger = Ledger(workspace, role)
         self._down: dict[Route, Failure] = {}
         # The model that answered last, or else the first in the list.
         self.name = self._routes[0].name if self._routes else "built-in engine"

@@ -22,10 +22,14 @@ from total_recall.core.workspace.records import Record, read_json, read_records,
 from total_recall.llm.tasks import ModelDown, OverBudget, RateLimited, UnusableReply
 
 _PERIOD_DAYS = {"daily": 1, "weekly": 7}
+_UNITS: tuple[Literal["tokens", "usd"], ...] = ("tokens", "usd")
 _RECENT_DAYS = 28
 _RECENT_CALLS = 5000
 # A call sets aside room for its longest reply, so a cap stops work before all of it is spent.
 _NEARLY_ALL = 0.95
+# With a channel for alerts, this share of each cap is kept for the roles that find them.
+_FOR_ALERTS = 0.15
+_ALERT_ROLES = ("scoring", "rumination")
 
 
 class Call(NamedTuple):
@@ -120,6 +124,7 @@ class Cap(NamedTuple):
     unit: Literal["tokens", "usd"]
     limit: float
     used: float  # with what is set aside for calls under way
+    kept: float = 0  # for alerts, from the role that asks
 
     @property
     def setting(self) -> str:
@@ -127,7 +132,7 @@ class Cap(NamedTuple):
 
     @property
     def left(self) -> float:
-        return max(0, round(self.limit - self.used, 6))
+        return max(0, round(self.limit - self.used - self.kept, 6))
 
     @property
     def is_reached(self) -> bool:
@@ -135,15 +140,19 @@ class Cap(NamedTuple):
 
     def refusal(self) -> OverBudget:
         until = "tomorrow" if self.period == "daily" else "the last seven days leave room"
+        kept = f", less {_FOR_ALERTS:.0%} that is kept for alerts" if self.kept else ""
         return OverBudget(
             f"the next model call would pass the {self.period} cap ({self.setting}: "
-            f"{self.limit:,}); the rest waits until {until}, or until the cap is raised"
+            f"{self.limit:,}{kept}); the rest waits until {until}, or until the cap is raised"
         )
 
 
 class Ledger:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, role: str = "") -> None:
+        """The caps are those that hold for `role`."""
         self._workspace = workspace
+        has_alerts = role and workspace.settings.notifications.channels()
+        self._share = _FOR_ALERTS if has_alerts and role not in _ALERT_ROLES else 0
         self._folder = workspace.paths.logs / "ledger"
         self._reserved = self._folder / "reserved.json"
 
@@ -188,9 +197,13 @@ class Ledger:
                 continue
             # In this order, a call that settles meanwhile is counted twice rather than never.
             held = self.unsettled(days)
-            used = total([*held, *(call for day in self.days(days) for call in self.calls(day))])
-            caps += [Cap(period, "tokens", tokens, used.tokens), Cap(period, "usd", usd, used.usd)]
-        return [cap for cap in caps if cap.limit is not None]
+            calls = [*held, *(call for day in self.days(days) for call in self.calls(day))]
+            used, on_alerts = total(calls), total(x for x in calls if x.role in _ALERT_ROLES)
+            for unit, limit in zip(_UNITS, (tokens, usd), strict=True):
+                if limit is not None:
+                    kept = max(0, limit * self._share - getattr(on_alerts, unit))
+                    caps.append(Cap(period, unit, limit, getattr(used, unit), kept))
+        return caps
 
     def tightest(self, unit: str) -> Cap:
         return min((cap for cap in self.caps() if cap.unit == unit), key=lambda cap: cap.left)

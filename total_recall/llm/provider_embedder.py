@@ -29,7 +29,7 @@ class ProviderEmbedder:
     def __init__(self, workspace: Workspace) -> None:
         choice = workspace.settings.recall.embedding_provider
         self._workspace = workspace
-        self._ledger = Ledger(workspace)
+        self._ledger = Ledger(workspace, "embedding")
         self._route = Route(
             name=choice.name,
             litellm_name=f"openai/{choice.name}" if choice.base_url else choice.name,

@@ -1,6 +1,5 @@
 """Asks every source about a topic, and fetches the pages that they point to through the guard."""
 
-import codecs
 import re
 import warnings
 from collections import Counter
@@ -10,13 +9,14 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 from urllib.parse import quote
 
+import webencodings
+
 from total_recall.ambient.research.sources import Client, Page, Source
 from total_recall.ambient.sensors.reading import clean
 from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.outside.guard import GuardedTransport, Refused
 from total_recall.core.outside.http import BadAnswer, Deadline, Job, RequestFailed, Response, send
-from total_recall.core.text.encoding import is_plain_utf8, to_text
 from total_recall.core.text.redact import redact, storable
 from total_recall.core.workspace.home import Workspace
 
@@ -26,10 +26,6 @@ _TYPES = ("text/html", "application/xhtml+xml", "text/plain", "text/markdown")
 # On a short page, trafilatura would fall back on these.
 _NOT_TEXT = "//nav | //footer | //*[@hidden]"
 _CHARSET = r"""(?i)(?:charset|<\?xml[^>]*encoding)\s*=\s*["']?([\w.:-]+)"""
-# Browsers read these labels as the larger set that pages really use.
-_MEANT = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}
-# Python has these too, but no page is written in them.
-_NO_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 
 _MAX_URL = 1000
 
@@ -70,19 +66,9 @@ def _main_text(markup: str) -> str:
 def _decoded(response: Response) -> str:
     """By its byte-order mark, its header or its own word, in that order, as a browser does."""
     body = response.body
-    if not is_plain_utf8(body):
-        return to_text(body)
     declared = f"{response.headers.get('content-type', '')}\n{body[:2048].decode('latin-1')}"
-    for label in re.findall(_CHARSET, declared):
-        try:
-            if (name := codecs.lookup(label).name) not in _NO_CHARSETS:
-                return body.decode(_MEANT.get(name, name), "replace")
-        except (LookupError, ValueError):
-            continue
-    try:
-        return body.decode()
-    except UnicodeDecodeError:
-        return body.decode("cp1252", "replace")
+    labels = map(webencodings.lookup, re.findall(_CHARSET, declared))
+    return str(webencodings.decode(body, next(filter(None, labels), webencodings.UTF8))[0])
 
 
 class Gathered(NamedTuple):

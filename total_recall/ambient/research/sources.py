@@ -273,6 +273,9 @@ def _arxiv(client: Client, topic: str) -> list[Page]:
     query = " AND ".join(f'all:"{word}"' for word in keywords(topic)[:_TERMS])
     params = {"search_query": query, "max_results": _PAPERS, "sortBy": "relevance"}
     body = client.get(_ARXIV, _ARXIV_RATE, client.settings.arxiv.url, params).body
+    if body.strip().lower().startswith(b"rate exceeded"):  # it can come with status 200
+        client.pace.pause(_ARXIV, _USUAL_PAUSE_SECONDS)
+        raise Failure(f"{_ARXIV} asks for fewer requests")
     # As a stream, because feedparser would take bare text for a file name or an address.
     feed = feedparser.parse(io.BytesIO(body))
     if not feed.get("version"):

@@ -28,7 +28,7 @@ from total_recall.llm.tasks import UnusableReply
 from total_recall.store.document import Filters, Hit
 from total_recall.store.events.agenda import key_of
 from total_recall.store.events.bus import Event
-from total_recall.store.events.insights import THREADS, Insight, insight_id, parse_insight
+from total_recall.store.events.insights import THREADS, Insight, Signal, insight_id, parse_insight
 from total_recall.store.notes.notebook import working_notes
 
 # Every agent sees what comes of this, so nodes that are kept for one of them stay out.
@@ -82,6 +82,9 @@ class Item(NamedTuple):
     origin: Origin
     # The keys of the meetings and tasks that it tells of.
     about: tuple[str, ...] = ()
+    signal: Signal = Signal()
+    # That of an event, as its source gave it.
+    importance: float = 0
 
     @classmethod
     def of_event(cls, event: Event) -> "Item":
@@ -91,7 +94,9 @@ class Item(NamedTuple):
             facts["expires"] = stamp(event.expires_at)
         details = {key: value for key, value in event.payload.items() if value != event.title}
         text = json.dumps(facts | {"details": details}, ensure_ascii=False)
-        return cls(event.id, _clipped(text), "external", tuple(filter(None, [key_of(event)])))
+        about = tuple(filter(None, [key_of(event)]))
+        vouched = 0 if about else event.importance  # that of a meeting says only that it is near
+        return cls(event.id, _clipped(text), "external", about, Signal.of(event), vouched)
 
     def tokens(self) -> int:
         return count_tokens(self.text) + 2
@@ -124,7 +129,7 @@ def drafts_section(insights: Iterable[Insight]) -> Section:
     def item(insight: Insight) -> Item:
         note = insight.to_note() | {"urgent": insight.urgent}
         text = json.dumps({key: note[key] for key in _DRAFT_FIELDS}, ensure_ascii=False)
-        return Item(insight.id, text, insight.origin, insight.about)
+        return Item(insight.id, text, insight.origin, insight.about, insight.signal)
 
     return Section("Insights", "i", [item(insight) for insight in insights])
 
@@ -137,9 +142,9 @@ def topics_of(sections: Iterable[Section]) -> set[str]:
 def _raised(recorder: Recorder) -> list[Item]:
     """What the rules made of single events. Citing it shows that an insight repeats it."""
     return [
-        Item(insight.sources[0], _clipped(insight.content), insight.origin, insight.about)
-        for insight in recorder.history.live()[::-1]
-        if insight.built_in and len(insight.sources) == 1
+        Item(one.sources[0], _clipped(one.content), one.origin, one.about, one.signal)
+        for one in recorder.history.live()[::-1]
+        if one.built_in and len(one.sources) == 1
     ][:_KNOWN_INSIGHTS]
 
 
@@ -257,7 +262,11 @@ def _insight(workspace: Workspace, labels: Mapping[str, Item], note: Record) -> 
     if not isinstance(note.get("content"), str) or not cited or not set(cited) <= labels.keys():
         return None
     items = [labels[label] for label in cited]
-    insight = parse_insight(redact_json(note), workspace.now(), workspace.zone)
+    proposed = {key: note.get(key) for key in (*_DRAFT_FIELDS, "flags", "urgency")}
+    insight = parse_insight(redact_json(proposed), workspace.now(), workspace.zone)
+    # The model has read what strangers wrote, so only a source can vouch for an emergency.
+    if insight.is_emergency and all(item.importance < limits.EMERGENCY for item in items):
+        insight = replace(insight, importance=limits.EMERGENCY - 0.01)
     thread = insight.thread if insight.thread in THREADS else "observation"
     sources = tuple(sorted({item.id for item in items}))
     insight = replace(
@@ -271,5 +280,7 @@ def _insight(workspace: Workspace, labels: Mapping[str, Item], note: Record) -> 
         # Whether meetings and tasks alone are worth an alert is for the rules to say.
         routine=all(item.about for item in items),
         about=tuple(sorted({key for item in items for key in item.about})),
+        signal=max(items, key=lambda item: (any(item.signal), item.importance)).signal,
+        reason="the model took it for urgent" * insight.urgent,
     )
     return insight if insight.content else None

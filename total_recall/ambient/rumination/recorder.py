@@ -15,6 +15,7 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_records
 from total_recall.store.events.bus import Bus
 from total_recall.store.events.insights import BUILT_IN, History, Insight, insight_id, parse_expiry
+from total_recall.store.events.steering import Steering
 
 _LEAST_IMPORTANCE = 0.75
 _CHECK_IN_IMPORTANCE = 0.85
@@ -129,6 +130,7 @@ class UrgentWatch:
         """Make it before the bus is read."""
         self._bus = Bus(workspace)
         self._least = workspace.settings.thresholds.emergency.importance
+        self._steering = Steering(workspace)
         self._version = version_of(self._bus.path)
         self._has_seen_one = False
         # The lines of the bus that the run has read and not yet dealt with.
@@ -138,8 +140,9 @@ class UrgentWatch:
         if not self._has_seen_one and (version := version_of(self._bus.path)) != self._version:
             self._version = version
             self._has_seen_one = any(
-                event.importance >= self._least and key not in self.known
+                event.importance >= self._least or self._steering.asks_for(event)
                 for key, event in self._bus.unread().events.items()
+                if key not in self.known
             )
         return self._has_seen_one
 

@@ -10,6 +10,7 @@ from total_recall.ambient.rules import (
     is_own_echo,
     meeting_findings,
     notable_insights,
+    request_finding,
     task_finding,
 )
 from total_recall.ambient.rumination.recorder import Recorder, UrgentWatch
@@ -20,9 +21,19 @@ from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.llm.routes import routes_for, warn_if_withheld
 from total_recall.llm.tasks import Strikes
-from total_recall.store.events.agenda import FAULT, KINDS, MAIL, MEETING, TASK, Agenda, key_of
+from total_recall.store.events.agenda import (
+    FAULT,
+    KINDS,
+    MAIL,
+    MEETING,
+    REQUEST,
+    TASK,
+    Agenda,
+    key_of,
+)
 from total_recall.store.events.bus import Bus, Event
 from total_recall.store.events.insights import Insight
+from total_recall.store.events.steering import Steering
 from total_recall.store.notes.notebook import working_notes
 
 TRIGGERS = (
@@ -73,11 +84,12 @@ def handle_at_once(workspace: Workspace, recorder: Recorder) -> dict[str, Event]
     changed = agenda.update(events.values())
     handled = {key for key, event in events.items() if _needs_no_thought(workspace, agenda, event)}
     agenda.trim()
+    steering = Steering(workspace)
     urgent = {
         key: insight
         for key, event in events.items()
         if key not in handled and key_of(event) not in agenda.things
-        if (insight := _urgent_insight(workspace, event))
+        if (insight := _urgent_insight(workspace, steering, event))
     }
     handled |= urgent.keys()
 
@@ -107,17 +119,26 @@ def _read_bus(workspace: Workspace, bus: Bus, plan: Plan) -> dict[str, Event]:
 
 def _needs_no_thought(workspace: Workspace, agenda: Agenda, event: Event) -> bool:
     """An outdated event must not stay queued: the next run would put it back on the agenda."""
-    is_bookkeeping = event.type == "task_done" or KINDS.get(event.type) == FAULT
-    return is_bookkeeping or agenda.is_outdated(event) or is_own_echo(event, workspace.paths)
+    is_bookkeeping = event.type in ("task_done", "email_settled")
+    is_bookkeeping |= KINDS.get(event.type) in (FAULT, REQUEST)
+    thing = agenda.things.get(key_of(event))
+    is_usual = thing and thing.recurring and event.type in ("event_new", "event_upcoming")
+    is_dull = is_usual or (thing and (thing.declined or thing.focus))
+    return bool(
+        is_bookkeeping
+        or is_dull
+        or agenda.is_outdated(event)
+        or is_own_echo(event, workspace.paths)
+    )
 
 
-def _urgent_insight(workspace: Workspace, event: Event) -> Insight | None:
+def _urgent_insight(workspace: Workspace, steering: Steering, event: Event) -> Insight | None:
     """Also for a deadline that is still far off, which a model might overlook."""
     rule = workspace.settings.thresholds.emergency
-    if event.importance < rule.importance:
+    if event.importance < rule.importance and not steering.asks_for(event):
         return None
     insight = event_insight(event, workspace.now())
-    return insight if will_alert(insight, rule) else None
+    return insight if will_alert(steering.raised(insight), rule) else None
 
 
 def _findings(workspace: Workspace, agenda: Agenda) -> list[Insight]:
@@ -126,6 +147,7 @@ def _findings(workspace: Workspace, agenda: Agenda) -> list[Insight]:
     found = [
         *meeting_findings(agenda.of_kind(MEETING), mails, now, zone),
         *(task_finding(task, now, zone) for task in agenda.of_kind(TASK)),
+        *(request_finding(request, now) for request in agenda.of_kind(REQUEST)),
         *commitments(working_notes(workspace.paths, workspace.warn), now, zone),
     ]
     return [insight for insight in found if not insight.has_expired(now)]
@@ -140,7 +162,10 @@ def _lapsed(agenda: Agenda, findings: Iterable[Insight], recorder: Recorder) -> 
 def _not_yet_raised(agenda: Agenda, findings: list[Insight], withdrawn: set[str]) -> list[Insight]:
     """A finding whose words or importance have changed is written again, under the same id."""
     before = agenda.raised
-    agenda.raised = {one.id: digest(one.content, str(one.importance)) for one in findings}
+    agenda.raised = {
+        one.id: digest(one.content, str(one.importance), *("minor",) * one.minor)
+        for one in findings
+    }
     return [
         insight
         for insight in findings
@@ -181,9 +206,7 @@ def _think(
             warn_if_withheld(workspace, STAGE, "the built-in rules took the events")
             pace.note_run(plan)
             strikes.clear(plan, queued)
-            rest = [event for event in queued.values() if event.id not in recorder.covered]
-            insights = recorder.unsaid(notable_insights(rest, workspace.now()))
-            recorder.commit(plan, insights, queued.keys())
+            recorder.commit(plan, _by_rules(workspace, recorder, queued), queued.keys())
         return []
     set_aside = strikes.set_aside()
     events = {key: event for key, event in queued.items() if key not in set_aside}
@@ -202,7 +225,15 @@ def _think(
     if thinker.think(events):
         pace.note_run(plan, topics)
         workspace.commit(plan)
+    elif thinker.is_stopped:  # they stay queued for the model, but nobody waits for it
+        recorder.commit(plan, _by_rules(workspace, recorder, thinker.left), ())
     return list(dict.fromkeys(thinker.errors))
+
+
+def _by_rules(workspace: Workspace, recorder: Recorder, events: dict[str, Event]) -> list[Insight]:
+    rest = (event for event in events.values() if event.id not in recorder.covered)
+    ranked = sorted(rest, key=lambda event: -event.importance)
+    return recorder.unsaid(notable_insights(ranked, workspace.now()))
 
 
 def _report(

@@ -51,6 +51,13 @@ class Thinker:
             workspace, strikes, "the events stay queued", patience=_MOST_UNUSABLE_REPLIES
         )
         self.errors = self._task.errors
+        # The events that no reply has covered.
+        self.left: dict[str, Event] = {}
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether the model is down, useless or over its budget."""
+        return self._task.is_stopped
 
     def think(self, events: dict[str, Event]) -> bool:
         """Take the events in order, or just the background if there are none.
@@ -58,6 +65,7 @@ class Thinker:
         Returns whether there is nothing left to try again.
         """
         queue = deque(sorted(events.items(), key=lambda pair: self._strikes.of(pair[0])))
+        self.left = dict(events)
         deadline = time.monotonic() + limits.RUMINATION_SECONDS
         with progress("Thinking", len(events)) as advance:
             while True:
@@ -94,6 +102,8 @@ class Thinker:
             model=self._model.name,
             tokens_used=self._model.tokens_used - tokens_before,
         )
+        for key in batch:
+            del self.left[key]
 
     def _news(self, insights: list[Insight]) -> list[Insight]:
         known = self._recorder.history.insights.values()

@@ -12,7 +12,7 @@ from total_recall.ambient.sensors.calendars import Occurrence, address_of, fetch
 from total_recall.ambient.sensors.fitbit import read_health_day
 from total_recall.ambient.sensors.mailbox import account_of, read_mail, search_mail
 from total_recall.ambient.sensors.sources import Outages, Source, enabled_sources
-from total_recall.ambient.sensors.todoist import query_tasks
+from total_recall.ambient.sensors.todoist import query_tasks, todoist_program
 from total_recall.core import limits
 from total_recall.core.clock import local_day, local_time
 from total_recall.core.errors import BadSetting, Failure
@@ -87,10 +87,10 @@ def own_tools(workspace: Workspace) -> Iterator[Tool]:
         for source in enabled_sources(workspace)
         if _is_ready(workspace, source) and not outages.paused_until(source.name)
     ]
-    kinds = {source.kind for source in ready}
+    kinds = set(map(_kind_of, ready))
 
     def reading(kind: str, read: Read) -> Callable[[str, Deadline], str]:
-        return partial(_read_all, workspace, [one for one in ready if one.kind == kind], read)
+        return partial(_read_all, workspace, [one for one in ready if _kind_of(one) == kind], read)
 
     if "calendar" in kinds:
         usage = f"Appointments from a first to a last day. Query: {today}|{today + _USUAL_SPAN}"
@@ -113,21 +113,27 @@ def own_tools(workspace: Workspace) -> Iterator[Tool]:
         yield Tool("fitbit_data", usage, partial(_check_day, today), run, seconds=5)
 
 
+def _kind_of(source: Source) -> str:
+    return "calendar" if source.module == "calendars" else source.kind
+
+
 def _is_ready(workspace: Workspace, source: Source) -> bool:
     """Switching a connector on does not give it a login. The sweep says what is missing."""
     try:
+        if source.kind == "caldav":
+            return True
         if source.module == "calendars":
             address = address_of(workspace, source)
             return bool(address or find_program("gog", workspace.variables))
         if source.module == "mail":
             mailbox, route = account_of(workspace, source)
-            return route != "imap" or bool(mailbox.host and mailbox.account and mailbox.password)
+            return route != "imap" or bool(
+                mailbox.host and mailbox.account and (mailbox.password or mailbox.token)
+            )
     except BadSetting:
         return False
     token = workspace.settings.connectors.todoist.token
-    return source.module == "todoist" and bool(
-        token or find_program("todoist", workspace.variables)
-    )
+    return source.module == "todoist" and bool(token or todoist_program(workspace))
 
 
 def _read_all(

@@ -6,6 +6,7 @@ A feed is expanded one series at a time, so that a broken entry costs only itsel
 import hashlib
 import os
 import re
+import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -30,6 +31,7 @@ from total_recall.core.settings.schema import Secret
 from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import is_plain_utf8, is_utf16, parse_text, to_text
 from total_recall.core.text.redact import redact, redact_id
+from total_recall.core.version import __version__
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 
@@ -45,6 +47,19 @@ _TIMING = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURREN
 # More than any two zones differ by. Dates and floating times have no zone until we give them one.
 _MARGIN = timedelta(days=2)
 _FURTHEST_EAST = timedelta(hours=13)
+# Outlook leaves the status of these as it was, and says so before the title.
+_CANCELLED = (
+    r"(?i)(?:cancell?ed(?: event)?|abgesagt|annulé|cancelad[oa]|annullat[oa]|geannuleerd"
+    r"|已取消|キャンセル済み) ?[:：]"
+)
+_DECLINED = r"(?i)(?:declined|abgelehnt|refusé|rechazad[oa]) ?:"
+# A feed has no mark for the time that people keep free for themselves, so the title must tell.
+_FOCUS = (
+    r"(?i)\W*(?:focus(?:\W*$|:)|fo[ck]us[ -]?(?:time|block|work|zeit)|deep work|heads[ -]down"
+    r"|no meetings|do not (?:book|schedule|disturb)|lunch(?: break)?\W*$)"
+)
+# Microsoft 365 sends an error page to anything that does not look like a browser.
+_AS_A_BROWSER = {"User-Agent": f"Mozilla/5.0 (Linux) Chrome/139 total-recall/{__version__}"}
 
 
 @dataclass(frozen=True)
@@ -62,6 +77,9 @@ class Occurrence:
     busy: bool
     # How the shell version recognised an unchanged event.
     shell_hash: str = ""
+    recurring: bool = False
+    declined: bool = False
+    focus: bool = False
 
     def overlaps(self, start: datetime, end: datetime) -> bool:
         return self.start < end and (self.end > start or self.start == start)
@@ -74,6 +92,8 @@ class Window:
     occurrences: list[Occurrence] = field(default_factory=list)
     # What is wrong with each series that could not be read.
     unreadable: dict[str, str] = field(default_factory=dict)
+    # What had to be assumed about the others.
+    doubts: list[str] = field(default_factory=list)
 
 
 def people(names_and_addresses: Iterable[tuple[object, object]]) -> list[str]:
@@ -91,6 +111,8 @@ def feed_window(
     feed: bytes, start: datetime, end: datetime, zone: tzinfo, own_addresses: Collection[str]
 ) -> Window:
     """`zone` is for all-day events and for times that name none."""
+    # It would print its own path for each zone such as /mozilla.org/…/Europe/Berlin, read rightly.
+    warnings.filterwarnings("ignore", module="icalendar")
     text = _unfolded(feed)
     header = _header(text)
     # Google names a person's calendar after their address.
@@ -109,8 +131,18 @@ def feed_window(
             title = clean(_raw(entries[0], "SUMMARY"), 60) or UNTITLED
             window.unreadable[uid] = f'the entry "{title}" was skipped: {clean(error)}'
         else:
-            window.occurrences += [each for each in found if each.overlaps(start, end)]
+            found = [each for each in found if each.overlaps(start, end)]
+            window.occurrences += found
+            if found and (unknown := next(filter(None, map(_unknown_zone, events)), "")):
+                doubt = f'"{found[0].title}" is in the unknown zone {unknown}; taken to be in yours'
+                window.doubts.append(doubt)
     return window
+
+
+def _unknown_zone(event: Any) -> str:
+    began = event["DTSTART"]
+    is_floating = isinstance(began.dt, datetime) and not began.dt.tzinfo
+    return clean(began.params.get("TZID"), 60) if is_floating else ""
 
 
 def check_saved(feed: bytes, name: str) -> None:
@@ -173,6 +205,10 @@ def _is_long_over(entries: list[str], before: datetime) -> bool:
 
 
 def _parse(entry: str) -> Any:
+    # Exchange writes "BYDAY=MO, TU", and has a name of its own for UTC.
+    entry = re.sub(r"(?im)^RRULE:.*", lambda rule: rule[0].replace(" ", ""), entry)
+    entry = re.sub(r'(?i)TZID="?tzone://Microsoft/Utc"?', "TZID=UTC", entry)
+    entry = re.sub(r"(?i)TZID=(tzone://[^:;]*)", r'TZID="\1"', entry)
     event: Any = icalendar.Event.from_ical(entry)
     for name, complaint in event.errors:
         if name in _TIMING:
@@ -180,8 +216,6 @@ def _parse(entry: str) -> Any:
     if "DTSTART" not in event:
         raise ValueError("it has no DTSTART")
     began = event["DTSTART"]
-    if "TZID" in began.params and isinstance(began.dt, datetime) and not began.dt.tzinfo:
-        raise ValueError(f"its time zone {began.params['TZID']} is not known")
     if re.search(r"(?i)SECONDLY|MINUTELY|INTERVAL=(?:-|0+\b)", _raw(entry, "RRULE")):
         raise ValueError("it repeats more often than hourly")
     if "RRULE" in event and not isinstance(began.dt, datetime):
@@ -202,7 +236,8 @@ def _expand(header: Any, events: list[Any], start: datetime, end: datetime) -> I
         event["UID"] = "one series"
         calendar.add_component(event)
     for event in recurring_ical_events.of(calendar).between(start, end):
-        if str(event.get("STATUS")).upper() != "CANCELLED":
+        is_cancelled = str(event.get("STATUS")).upper() == "CANCELLED"
+        if not is_cancelled and not re.match(_CANCELLED, str(event.get("SUMMARY"))):
             yield event
 
 
@@ -230,17 +265,27 @@ def _occurrence(event: Any, id: str, uid: str, zone: tzinfo, own: set[str]) -> O
         _address(person) in own and str(person.params.get("PARTSTAT")).upper() == "DECLINED"
         for person in invited
     )
+    title = clean(" ".join(_listed(event, "SUMMARY"))) or UNTITLED
+    declined |= bool(re.match(_DECLINED, title))
+    shown_as = {str(event.get(name)).upper() for name in ("TRANSP", "X-MICROSOFT-CDO-BUSYSTATUS")}
     return Occurrence(
         id=id,
         series=uid,
-        title=clean(" ".join(_listed(event, "SUMMARY"))) or UNTITLED,
+        title=title,
         start=_moment(start, zone),
         end=_moment(end, zone),
         all_day=all_day,
         location=clean(" ".join(_listed(event, "LOCATION"))),
         attendees=people((person.params.get("CN"), _address(person)) for person in invited),
-        busy=not declined and str(event.get("TRANSP")).upper() != "TRANSPARENT",
+        busy=not declined and shown_as.isdisjoint(("TRANSPARENT", "FREE")),
+        recurring=id != uid,
+        declined=declined,
+        focus=_is_focus(title, set(map(_address, invited))),
     )
+
+
+def _is_focus(title: str, invited: Collection[object]) -> bool:
+    return len(invited) < 2 and bool(re.match(_FOCUS, title))
 
 
 def _listed(event: Any, name: str) -> list[Any]:
@@ -308,6 +353,10 @@ def _from_google(item: Record, zone: tzinfo) -> Occurrence:
         location=clean(item.get("location")),
         attendees=people((one.get("displayName"), one.get("email")) for one in invited),
         busy=not declined and item.get("transparency") != "transparent",
+        recurring="recurringEventId" in item,
+        declined=declined,
+        focus=item.get("eventType") == "focusTime"
+        or _is_focus(clean(item.get("summary")), {one.get("email") for one in invited}),
         shell_hash=hashlib.md5(line.encode(errors="replace"), usedforsecurity=False).hexdigest(),
     )
 
@@ -318,10 +367,16 @@ def _written(time: Record) -> str:
 
 def fetch_window(workspace: Workspace, source: Source, start: datetime, end: datetime) -> Window:
     """The occurrences between two times, earliest first."""
-    if address := address_of(workspace, source):
-        settings = workspace.settings.connectors
-        own = [settings.calendar.account, *(each.account for each in mailboxes(settings).values())]
-        feed = read_document(workspace, source, address.reveal()).body
+    settings = workspace.settings.connectors
+    own = [settings.calendar.account, *(each.account for each in mailboxes(settings).values())]
+    own += [each.account for each in settings.caldav.values()]
+    if source.kind == "caldav":
+        from total_recall.ambient.sensors.caldav import fetch_feed
+
+        feed = fetch_feed(workspace, source, start - _MARGIN, end + _MARGIN)
+        window = feed_window(feed, start, end, workspace.zone, own)
+    elif address := address_of(workspace, source):
+        feed = read_document(workspace, source, address.reveal(), _AS_A_BROWSER).body
         if is_file(address.reveal()):
             check_saved(feed, os.path.basename(address.reveal()))
         window = feed_window(feed, start, end, workspace.zone, own)

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from total_recall.core import limits
-from total_recall.core.text.display import counted
+from total_recall.core.text.display import counted, digest
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, find_line_fault, parse_record, read_records
-from total_recall.store.events.bus import BadEvent, Bus, Event
+from total_recall.store.events.agenda import KINDS
+from total_recall.store.events.bus import REUSED, BadEvent, Bus, Event
 
 _NAMED_FAULTS = 10
 
@@ -54,7 +55,7 @@ def publish(workspace: Workspace, events: Sequence[Event], plan: Plan) -> list[E
         return []
     bus = Bus(workspace)
     with workspace.lock("publish"):
-        new = _not_on(bus, events)
+        new = _not_on(workspace, bus, events)
         bus.append(plan, new)
         workspace.commit(plan)
     return new
@@ -75,15 +76,28 @@ def describe(event: Event) -> str:
     return f"  {event.importance:.2f}  {event.source}/{event.type}  {event.title}"
 
 
-def _not_on(bus: Bus, events: Sequence[Event]) -> list[Event]:
+def _not_on(workspace: Workspace, bus: Bus, events: Sequence[Event]) -> list[Event]:
     records = read_records(bus.path, lambda _: None)  # rumination names the bad lines
-    owners = {str(record.get("id")): record.get("source") for record in records}
+    latest = {str(record.get("id")).partition(REUSED)[0]: record for record in records}
+    latest = {str(record.get("id")): record for record in records} | latest
     new = []
     for event in events:
         # Two programs may both count from 1, and insights cite events by id alone.
-        if owners.get(event.id) not in (None, event.source):
+        if latest.get(event.id, {}).get("source") not in (None, event.source):
             event = replace(event, id=f"{event.source}-{event.id}")
-        if event.id not in owners:
-            owners[event.id] = event.source
-            new.append(event)
+        id, last = event.id, latest.get(event.id)
+        if last is not None:
+            if event.type in KINDS or _news_of(workspace, last) == event.news:
+                continue
+            mark = digest(str(last.get("id")), event.news, str(event.timestamp), length=6)
+            event = replace(event, id=f"{id}{REUSED}{mark}")
+        latest[id] = event.to_record()
+        new.append(event)
     return new
+
+
+def _news_of(workspace: Workspace, record: Record) -> str:
+    try:
+        return Event.from_record(record, workspace.now(), workspace.zone).news
+    except BadEvent:
+        return ""

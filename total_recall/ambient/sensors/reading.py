@@ -165,19 +165,22 @@ def news_in(
     printed = read_events(workspace, lines, source.label)
     seen = dict(state) if error else _still_remembered(state, now)
     events = []
-    for event, record in printed.events:
+    # Of the lines with one id, as in a log, the last says how things stand.
+    last = {event.id: (event, record) for event, record in printed.events}
+    for event, record in last.values():
         if str(record.get("id")) == event.id:
             mark, kept = digest(event.id), _KEPT_WITH_ID
         else:
             mark, kept = digest(json.dumps(record, sort_keys=True)), _KEPT_WITHOUT_ID
             event = replace(event, id=f"{source.label}-{digest(mark, stamp(now))}")
-        if mark not in state:
+        # An id that now says something else is news.
+        if mark not in state or str(state[mark]).partition(" ")[2] not in ("", event.news):
             events.append(event)
-        seen[mark] = stamp(now + kept)
+        seen[mark] = f"{stamp(now + kept)} {event.news}"
     if printed.faults and not printed.events:
         return Poll([], state, printed.faults, error or "it printed no event that could be read")
     return Poll(events, seen, printed.faults, error)
 
 
 def _still_remembered(state: Record, now: datetime) -> Record:
-    return {mark: until for mark, until in state.items() if (parse_time(until) or now) > now}
+    return {mark: at for mark, at in state.items() if (parse_time(str(at)[:20]) or now) > now}

@@ -106,8 +106,11 @@ def _built_in(settings: Connectors) -> Iterator[tuple[str, str]]:
         if has_main or not calendar.urls:
             yield "calendar", "calendars"
         yield from ((f"calendar.{name}", "calendars") for name in calendar.urls)
+    yield from ((f"caldav.{name}", "calendars") for name, x in settings.caldav.items() if x.enabled)
     if settings.todoist.enabled:
         yield "todoist", "todoist"
+    if settings.github.enabled:
+        yield "github", "github"
     yield from ((name, "mail") for name, mailbox in mailboxes(settings).items() if mailbox.enabled)
     if settings.fitbit.enabled:
         yield "fitbit", "fitbit"

@@ -48,7 +48,7 @@ def sweep(workspace: Workspace, only: str | None = None) -> Report:
     polls.outages.forget_all_but({source.name for source in sources})
     polls.poll(choose(sources, only) if only else sources)
     polls.outages.save(polls.plan)
-    calendars = (polls.state(source) for source in sources if source.kind == "calendar")
+    calendars = (polls.state(source) for source in sources if source.module == "calendars")
     found = without_false_cancellations(polls.events, calendars)
     events = publish(workspace, [*found, *polls.outages.events], polls.plan)
     pruned = _prune(workspace)

@@ -1,4 +1,4 @@
-"""Reads open tasks from Todoist's API v1, or else from the `todoist` program."""
+"""Reads open tasks from Todoist's API v1, or else from the program `todoist` or `td`."""
 
 from datetime import date, datetime, tzinfo
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from total_recall.core.clock import parse_time, stamp
 from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.outside.http import request
 from total_recall.core.outside.programs import find_program
-from total_recall.core.text.values import number
+from total_recall.core.text.values import at, number
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 
@@ -30,6 +30,7 @@ class Task(NamedTuple):
     due: str
     # Whether it has a due date that could not be read.
     unreadable: bool = False
+    recurring: bool = False
 
     def due_day(self, zone: tzinfo) -> date | None:
         moment = parse_time(self.due, zone)
@@ -40,24 +41,42 @@ class Task(NamedTuple):
 
 
 def query_tasks(workspace: Workspace, source: Source, filter: str = "") -> list[Task]:
-    """All open tasks, or those that match one of Todoist's filters, such as `today | overdue`."""
+    """The user's open tasks, or those that match a filter of Todoist's, as `today | overdue`."""
+    items = [item for item in _items(workspace, source, filter) if not item.get("checked")]
+    # A shared project lists everybody's.
+    if any(map(_is_assigned, items)):
+        own = {item.get("id") for item in _items(workspace, source, "assigned to: me")}
+        items = [item for item in items if not _is_assigned(item) or item.get("id") in own]
+    return [_task(item, workspace.zone) for item in items]
+
+
+def _is_assigned(item: Record) -> bool:
+    return bool(item.get("responsible_uid") or item.get("responsibleUid"))
+
+
+def todoist_program(workspace: Workspace) -> str:
+    return next((name for name in ("todoist", "td") if find_program(name, workspace.variables)), "")
+
+
+def _items(workspace: Workspace, source: Source, filter: str) -> list[Record]:
     if workspace.settings.connectors.todoist.token:
-        items = _from_api(workspace, source, filter)
-    elif find_program("todoist", workspace.variables):
-        command = ["todoist", "tasks", f"--filter={filter}" if filter else "--all", "--json"]
-        items = objects(run_for_json(source, command, workspace.variables), "results", "todoist")
-    else:
+        return _from_api(workspace, source, filter)
+    program, filters = todoist_program(workspace), [f"--filter={filter}"] if filter else []
+    if not program:
         raise BadSetting(
             "set connectors.todoist.token to the API token from Todoist's Settings, Integrations"
         )
-    return [_task(item, workspace.zone) for item in items if not item.get("checked")]
+    listing = ["task", "list", *filters, "--all", "--full"]
+    listing = listing if program == "td" else ["tasks", *(filters or ["--all"])]
+    answer = run_for_json(source, [program, *listing, "--json"], workspace.variables)
+    return objects(answer, "results", program)
 
 
 def _from_api(workspace: Workspace, source: Source, filter: str) -> list[Record]:
     settings = workspace.settings.connectors.todoist
     url = f"{settings.base_url.rstrip('/')}/{'tasks/filter' if filter else 'tasks'}"
     headers = {"Authorization": f"Bearer {settings.token.reveal()}"}
-    params = {"limit": "200"} | ({"query": filter} if filter else {})
+    params = {"limit": "200"} | ({"query": filter, "lang": "en"} if filter else {})
     items: list[Record] = []
     for _ in range(limits.TODOIST_PAGES):
         seconds = call_seconds(source)
@@ -87,4 +106,5 @@ def _task(item: Record, zone: tzinfo) -> Task:
         priority=int(number(item.get("priority"), 1, 4, 1)),
         due=time or str(day),
         unreadable=bool(written and not dues),
+        recurring=bool(at(item, "due", "is_recurring") or at(item, "due", "isRecurring")),
     )

@@ -113,7 +113,8 @@ def send(
         raise RequestFailed(f"{service} could not be reached: {error}") from None
     response = Response(answer.status_code, answer.headers, body, str(answer.url))
     if not answer.is_success and response.status != 304:
-        advice = "check the address" if answer.is_redirect else _ADVICE.get(response.status)
+        status = 429 if response.status == 403 and _retry_after(response) else response.status
+        advice = "check the address" if answer.is_redirect else _ADVICE.get(status)
         message = f"{service} answered {response.status} {answer.reason_phrase}".strip()
         raise RequestFailed(f"{message}; {advice}" if advice else message, response)
     return response
@@ -172,9 +173,13 @@ def _check_time(deadline: float) -> None:
 
 
 def _retry_after(response: Response) -> float | None:
-    """Seconds to wait, from the header or from where Telegram and Discord put them."""
-    if response.status not in (429, 503):
+    """Seconds to wait, from the header or from where Telegram, Discord and GitHub put them."""
+    if response.status not in (403, 429, 503):
         return None
+    headers = response.headers
+    is_spent = headers.get("x-ratelimit-remaining") == "0" and "retry-after" not in headers
+    if is_spent and (reset := parse_time(headers.get("x-ratelimit-reset"))):
+        return max(1, (reset - datetime.now(UTC)).total_seconds())
     body = response.json()
     fields = body.get("parameters", body) if isinstance(body, dict) else None
     value = fields.get("retry_after") if isinstance(fields, dict) else None

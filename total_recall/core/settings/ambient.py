@@ -8,12 +8,15 @@ from total_recall.core.settings.schema import (
     Package,
     Secret,
     Section,
+    enabled_packages,
     setting,
 )
 
+CHANNELS = ("desktop", "telegram", "discord", "webhook", "apprise")
+
 
 class QuietHours(Section):
-    """Alerts wait until these hours are over."""
+    """Alerts wait until these hours are over. An emergency does not."""
 
     enabled: bool = setting(True, "")
     timezone: str = setting("", "Empty: profile.timezone")
@@ -46,15 +49,50 @@ class Apprise(Section):
     urls: Secret = setting("", "Apprise addresses, separated by spaces")
 
 
+class Desktop(Section):
+    """A notification on this machine's screen."""
+
+    enabled: bool = setting(False, "")
+
+
+class Rule(Section):
+    """All that it names must match."""
+
+    sender: str = setting("", "A whole address, or a domain")
+    subject: str = setting("", "Words that stand in the subject or title")
+    source: str = setting("", "")
+    type: str = setting("", "")
+    alert: Literal["always", "never", "emergency"] = setting("", "")
+
+
+class Brief(Section):
+    """Sends what `total-recall brief` prints, each day."""
+
+    enabled: bool = setting(False, "")
+    hour: int = setting(7, "", within=(0, 23))
+
+
 class Notifications(Section):
     """Where alerts go."""
 
     packages: dict[str, Package] = setting({}, "From Python packages, as name: {options, secrets}")
+    rules: list[Rule] = setting(
+        [], "Each as {sender, subject, source or type; alert: always, never or emergency}"
+    )
     quiet_hours: QuietHours
+    brief: Brief
+    desktop: Desktop
     telegram: Telegram
     discord: Discord
     webhook: Webhook
     apprise: Apprise
+
+    def channels(self) -> list[str]:
+        """Those that are enabled."""
+        return [
+            *(name for name in CHANNELS if getattr(self, name).enabled),
+            *(f"packages.{name}" for name in enabled_packages(self.packages)),
+        ]
 
 
 class Emergency(Section):
@@ -62,7 +100,8 @@ class Emergency(Section):
 
     importance: float = setting(0.85, "The least importance", within=(0, 1))
     expires_within_seconds: int = setting(14400, "How soon it must expire, unless marked urgent")
-    max_alerts_per_day: int = setting(2, "")
+    max_alerts_per_day: int = setting(2, "More come in bundles")
+    max_emergencies_per_hour: int = setting(4, "More come in bundles, also at night")
 
 
 class Thresholds(Section):
@@ -159,15 +198,27 @@ class Calendar(Section):
     keyring_password: Secret = setting("", "For gog", variable="CALENDAR_KEYRING_PASSWORD")
 
 
+class CalDav(Section):
+    enabled: bool = setting(True, "")
+    url: str = setting("", "")
+    account: str = setting("", "")
+    password: Secret = setting("", "")
+    calendars: list[str] = setting([], "Their names. Empty: all")
+
+
 class Mailbox(Section):
     enabled: bool = setting(True, "")
     account: str = setting("", "The login, usually your address")
     password: Secret = setting("", "")
+    token: Secret = setting(
+        "", "For OAuth in place of a password. Use token_command, as it expires"
+    )
     host: str = setting("", "")
     port: int = setting(993, "", within=(1, 65535))
     starttls: bool = setting(False, "For a port that begins without TLS, such as 143")
     ca_file: str = setting("", "Trust this certificate authority instead of the system's")
     folder: str = setting("INBOX", "")
+    sent_folder: str = setting("", "Shows whom you write to. Empty: the server says which it is")
     query: str = setting("", "`unread` leaves out what you have read")
     max_messages: int = setting(20, "How many the first sweep looks at", within=(1, 500))
 
@@ -198,14 +249,12 @@ class Ionos(Mailbox):
 
 
 class Scoring(Section):
-    """How a model rates mail. With none, rules do it."""
+    """How a model rates mail. With none, the built-in classifier does it."""
+
+    retired = ("cache_threshold", "sender_cache_file")
 
     model: list[ModelChoice] = setting([], "Empty: models.default. `builtin` keeps mail from it")
     batch_size: int = setting(12, "Mails per call", within=(1, 200))
-    cache_threshold: int = setting(
-        3, "Ratings after which a sender's mean may stand in", within=(1, 1_000_000)
-    )
-    sender_cache_file: str = setting("", "Empty: sender-cache.json in paths.sensor_state_dir")
 
 
 class Todoist(Section):
@@ -214,6 +263,14 @@ class Todoist(Section):
     enabled: bool = setting(False, "")
     token: Secret = setting("", "The API token", variable="TODOIST_API_TOKEN")
     base_url: str = setting("https://api.todoist.com/api/v1", "")
+
+
+class GitHub(Section):
+    """Review requests, mentions, and failed runs of your own work."""
+
+    enabled: bool = setting(False, "")
+    token: Secret = setting("", "A classic token with the scope `notifications`. Empty: gh's login")
+    base_url: str = setting("https://api.github.com", "Or https://HOST/api/v3")
 
 
 class Fitbit(Section):
@@ -255,13 +312,15 @@ class Connectors(Section):
     commands: dict[str, DropIn] = setting({}, "name: a program that prints events as JSONL")
     packages: dict[str, Package] = setting({}, "From Python packages, as name: {options, secrets}")
     mail: dict[str, Mailbox] = setting({}, "Any IMAP account, as name: {host, account, password}")
-    high_importance_senders: list[str] = setting([], "Parts of a sender's name or address")
+    caldav: dict[str, CalDav] = setting({}, "Any CalDAV account, as name: {url, account, password}")
+    high_importance_senders: list[str] = setting([], "Whole addresses, or domains")
     filewatch: Filewatch
     calendar: Calendar
     gmail: Gmail
     ionos: Ionos
     scoring: Scoring
     todoist: Todoist
+    github: GitHub
     fitbit: Fitbit
     feeds: Feeds
 

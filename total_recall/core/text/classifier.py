@@ -3,7 +3,8 @@
 import math
 import os
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
+from typing import Any
 
 WEIGHTS = os.path.join(os.path.dirname(__file__), "weights")
 # Weights are written as whole numbers, in these parts of one.
@@ -26,8 +27,12 @@ class Classifier:
     def _row(self, feature: str) -> list[int]:
         return list(map(int, self._rows[feature].split()))
 
-    def matrix(self) -> list[list[int]]:
-        return list(map(self._row, self._rows))
+    @cached_property
+    def matrix(self) -> Any:
+        """For one whose features are the places of a vector."""
+        import numpy
+
+        return numpy.array(list(map(self._row, self._rows))) / PARTS
 
     def scores(self, features: Collection[str]) -> list[float]:
         """A word that it does not know still counts, so strange text gets mild scores."""
@@ -43,3 +48,12 @@ class Classifier:
 
 
 load_classifier = cache(Classifier)
+
+
+def blend(by_words: Any, by_meaning: Any) -> Any:
+    """They are trained apart. The shares are those that did best in cross-validation."""
+    return 0.8 * (by_words + 0.7 * by_meaning)
+
+
+def likeliest(chances: Chances) -> str:
+    return max(chances, key=chances.__getitem__)

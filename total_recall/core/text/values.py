@@ -90,3 +90,13 @@ def require_choice(name: str, value: object, choices: Sequence[Choice]) -> Choic
         if choice == value:
             return choice
     raise BadUsage(f"{name} is {value!r}; use one of {', '.join(choices)}")
+
+
+def by_start(ids: Iterable[str], given: str, noun: str, listing: str) -> str:
+    """The one id that starts so, with or without its letter. `listing` is the command to try."""
+    start = given.strip().lower()
+    found = [id for id in ids if id.lower().startswith(start) or id[2:].lower().startswith(start)]
+    if len(found) != 1 or not start:
+        problem = "is the start of several ids" if found[1:] and start else f"is no {noun}"
+        raise BadUsage(f"{given!r} {problem}; see `total-recall {listing}`")
+    return found[0]

@@ -121,7 +121,10 @@ class Layout:
         # Where events go that are pruned from the bus while something cites them.
         self.cited = self.bus.with_name("cited.jsonl")
         self.agenda = self.state / "agenda.json"
+        # Digests of the addresses that the user writes to.
+        self.correspondents = self.sensor_state / "correspondents.txt"
         self.reminders = self.rumination / "reminders.jsonl"
+        self.alert_marks = self.rumination / "alert-marks.jsonl"
         self.drafts = self.rumination / "drafts"
         self.topics = self.memory / "research-agenda.jsonl"
 

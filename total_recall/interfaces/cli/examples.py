@@ -74,6 +74,11 @@ total-recall ambient-actions --dry-run
 total-recall preconscious-select --dry-run
 total-recall emergency-surface --dry-run
 total-recall buffer-inject --dry-run
+total-recall alerts
+total-recall alerts snooze ID in 2h
+total-recall alerts mute ID
+total-recall brief
+total-recall brief --send
 total-recall reminders add "Call the bank" tomorrow 9:00
 total-recall reminders snooze ID in 2h
 make test || total-recall interrupt "The tests on main are failing"

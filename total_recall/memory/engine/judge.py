@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from total_recall.core.errors import Failure
-from total_recall.core.text.classifier import PARTS, Chances, load_classifier
+from total_recall.core.text.classifier import Chances, blend, likeliest, load_classifier
 from total_recall.core.text.words import is_plain_script, words
 from total_recall.core.workspace.records import Warn
 
@@ -114,7 +114,8 @@ class Judge:
         vectors = dict(zip(texts, self.vectors(texts), strict=False))
         return [
             self._words.chances(
-                blend(self._scores(one), vectors[one.text] @ self._meaning), one.labels
+                blend(self._scores(one), vectors[one.text] @ load_classifier("meaning").matrix),
+                one.labels,
             )
             if one.text in vectors
             else self.by_words(one)
@@ -133,18 +134,3 @@ class Judge:
             if self._warn:
                 self._warn(f"only what is explicit is noted: {error}")
         return [self._vectors[text] for text in texts] if self._embedder else []
-
-    @cached_property
-    def _meaning(self) -> Any:
-        import numpy
-
-        return numpy.array(load_classifier("meaning").matrix()) / PARTS
-
-
-def blend(by_words: Any, by_meaning: Any) -> Any:
-    """They are trained apart. The shares are those that did best in cross-validation."""
-    return 0.8 * (by_words + 0.7 * by_meaning)
-
-
-def likeliest(chances: Chances) -> str:
-    return max(chances, key=chances.__getitem__)

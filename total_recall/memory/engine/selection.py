@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 from total_recall.core import limits
 from total_recall.core.text.claims import CONDITIONS
-from total_recall.core.text.classifier import Chances
+from total_recall.core.text.classifier import Chances, likeliest
 from total_recall.core.text.dates import day_named
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.keywords import keywords_in
 from total_recall.core.text.words import is_plain_script, words
 from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embedder import engine_embedder
-from total_recall.memory.engine.judge import IN_A_PROJECT, Judge, Sentence, likeliest
+from total_recall.memory.engine.judge import IN_A_PROJECT, Judge, Sentence
 from total_recall.memory.engine.prose import prose_sentences
 from total_recall.memory.engine.repeats import Echoes, Likeness, as_habit, keys
 from total_recall.memory.engine.turns import Turn, read_turns

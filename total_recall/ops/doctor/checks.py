@@ -10,14 +10,17 @@ from typing import Literal, NamedTuple
 
 from total_recall.agents.hosts import stores
 from total_recall.ambient.outbox import enabled_channels
+from total_recall.ambient.rules import PRESSING
 from total_recall.ambient.sending import send_test_alert
-from total_recall.ambient.sensors.sources import enabled_sources, failing_connectors
+from total_recall.ambient.sensors.sources import Source, enabled_sources, failing_connectors
 from total_recall.core import limits
 from total_recall.core.clock import ago, parse_time
 from total_recall.core.errors import BadSetting, Failure, how_to_add
 from total_recall.core.outside.programs import ProgramFailed, run_program
+from total_recall.core.settings.ambient import CHANNELS
 from total_recall.core.settings.schema import Secret, Section, enabled_packages, load_package
 from total_recall.core.text.display import counted
+from total_recall.core.text.senders import is_address_or_domain
 from total_recall.core.workspace.home import Workspace, last_run
 from total_recall.llm.tasks import Strikes
 from total_recall.ops.doctor.status import StageState, is_overdue, stage_state
@@ -34,10 +37,18 @@ from total_recall.ops.schedule.cron import (
 from total_recall.ops.schedule.environment import carried_variables, lost_variables
 from total_recall.ops.schedule.table import STAGES, jobs_for
 from total_recall.ops.sync.stage import waiting_repositories
+from total_recall.store.events.steering import conditions_of, names_source
 
 _OTHERS = 0o077
 
 _NO_CHANNEL = "no channel is enabled, so urgent things reach only the buffer"
+
+# What a connector gives to anything that is urgent or has a deadline, at most.
+_HIGHEST_IMPORTANCE = {
+    **dict.fromkeys(("feeds", "fitbit", "github"), 0),
+    **dict.fromkeys(("calendars", "todoist"), PRESSING),
+    "mail": limits.EMERGENCY,
+}
 
 _INSTALL = "run `total-recall schedule install`"
 # A shorter silence may be a machine that slept.
@@ -196,10 +207,10 @@ def journal(workspace: Workspace) -> Findings:
 
 def alerts(workspace: Workspace) -> Findings:
     enabled = enabled_channels(workspace)
-    for name, channel in vars(workspace.settings.notifications).items():
-        if name == "packages":
-            yield from map(_package, enabled_packages(channel))
-        elif name in enabled:
+    yield from map(_package, enabled_packages(workspace.settings.notifications.packages))
+    for name in CHANNELS:
+        channel = getattr(workspace.settings.notifications, name)
+        if name in enabled:
             yield from list(_gaps(name, channel)) or [ok(f"{name} is set up")]
         elif any(value for value in vars(channel).values() if isinstance(value, Secret)):
             yield advice(
@@ -207,6 +218,58 @@ def alerts(workspace: Workspace) -> Findings:
             )
     if not enabled:
         yield advice(_NO_CHANNEL, _enable_one(workspace))
+    yield from _idle_rules(workspace)
+    for source in enabled_sources(workspace) if enabled else ():
+        yield from _silence_of(workspace, source)
+
+
+def _idle_rules(workspace: Workspace) -> Findings:
+    settings = workspace.settings
+    senders = [
+        ("connectors.high_importance_senders", x)
+        for x in settings.connectors.high_importance_senders
+    ]
+    for number, rule in enumerate(settings.notifications.rules, 1):
+        place = f"rule {number} of notifications.rules"
+        senders += [(place, rule.sender)] if rule.sender else []
+        if not conditions_of(rule):
+            yield fault(f"{place} matches nothing", "give it a sender, subject, source or type")
+    for place, sender in senders:
+        if not is_address_or_domain(sender):
+            yield fault(
+                f"{sender!r} in {place} matches nobody", "write a whole address or a domain"
+            )
+
+
+def _silence_of(workspace: Workspace, source: Source) -> Findings:
+    """Why a source can never alert, or never wake the user."""
+    settings = workspace.settings
+    name = {"calendars": "calendar", "feeds": "feeds"}.get(source.module, source.name)
+    is_mail, has_rule = source.module == "mail", False
+    for number, rule in enumerate(settings.notifications.rules, 1):
+        named = conditions_of(rule)
+        # A rule that names no source may be about mail, and is hardly about anything else.
+        if not (names_source(rule, name) if rule.source else is_mail and named):
+            continue
+        if rule.alert == "never" and named.keys() == {"source"} and not has_rule:
+            yield advice(f"{source.name} can never alert, by rule {number}", "narrow that rule")
+            return
+        has_rule |= rule.alert != "never"
+    highest = _HIGHEST_IMPORTANCE.get(source.module, 1)
+    if not has_rule and highest < settings.thresholds.emergency.importance:
+        yield advice(
+            f"{source.name} can never alert by itself: nothing from it is important enough",
+            f"if it should, add {{source: {name}, alert: always}} to notifications.rules",
+        )
+    elif is_mail and not (
+        has_rule
+        or settings.connectors.high_importance_senders
+        or workspace.paths.correspondents.exists()
+    ):
+        yield advice(
+            f"{source.name} can never raise an emergency: nobody is known that you write to",
+            "name people in connectors.high_importance_senders, or check the account's sent_folder",
+        )
 
 
 def test_alert(workspace: Workspace) -> Findings:

@@ -23,7 +23,7 @@ _GROUPS = {
     "context": "context",
     "vault": "drop errors remember resolve review undo vault",
     "sharing": "export forget import projects",
-    "ambient": "emit interrupt reminders",
+    "ambient": "alerts brief emit interrupt reminders",
     "servers": "hook mcp serve token",
     "codebase": "code wiki",
     "extensions": "command decide plugin",

@@ -1,4 +1,4 @@
-"""The meetings, tasks, mail and faults of the moment, kept from run to run.
+"""The meetings, tasks, mail, requests and faults of the moment, kept from run to run.
 
 The bus says only what changed. To see a clash, rules need what is still so.
 """
@@ -17,18 +17,21 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
 from total_recall.store.events.bus import Event
-from total_recall.store.events.insights import parse_expiry
+from total_recall.store.events.insights import Signal, parse_expiry
 
-MEETING, TASK, MAIL, FAULT = "meeting", "task", "mail", "fault"
+MEETING, TASK, MAIL, REQUEST, FAULT = "meeting", "task", "mail", "request", "fault"
 KINDS = {
     **dict.fromkeys(("event_new", "event_changed", "event_upcoming", "event_cancelled"), MEETING),
     **dict.fromkeys(("task_overdue", "task_due_today", "task_done"), TASK),
     **dict.fromkeys(("connector_failing", "connector_recovered"), FAULT),
-    "email_important": MAIL,
+    **dict.fromkeys(("email_important", "email_settled"), MAIL),
+    **dict.fromkeys(("review_requested", "mentioned", "run_failed", "request_settled"), REQUEST),
 }
 
-_ENDINGS = ("event_cancelled", "task_done", "connector_recovered")
-_KEPT_FOR = {TASK: timedelta(days=30), MAIL: timedelta(hours=24)}
+_ENDINGS = (
+    *("event_cancelled", "task_done", "connector_recovered", "email_settled", "request_settled"),
+)
+_KEPT_FOR = {TASK: timedelta(days=30), MAIL: timedelta(hours=24), REQUEST: timedelta(days=7)}
 _TIMES = ("at", "start", "end", "moved_from", "moved_at")
 
 
@@ -46,6 +49,7 @@ class Thing(NamedTuple):
     end: datetime | None = None
     all_day: bool = False
     busy: bool = True
+    # Where a meeting is, or the link of a request.
     place: str = ""
     # Attendees, or the sender.
     people: tuple[str, ...] = ()
@@ -54,6 +58,13 @@ class Thing(NamedTuple):
     moved_from: datetime | None = None
     moved_at: datetime | None = None
     moved_by: str = ""
+    source: str = ""
+    recurring: bool = False
+    # A meeting that the user declined, or time that they keep free for themselves.
+    declined: bool = False
+    focus: bool = False
+    # A mail that waits for an answer.
+    asks: bool = False
 
     @property
     def kind(self) -> str:
@@ -64,6 +75,10 @@ class Thing(NamedTuple):
         """Cancelled, done or repaired."""
         return self.type in _ENDINGS
 
+    @property
+    def signal(self) -> Signal:
+        return Signal(self.source, self.type, "", self.title)
+
 
 def key_of(event: Event) -> str:
     """The same for every event about one meeting, task or fault. Empty for other events."""
@@ -73,6 +88,12 @@ def key_of(event: Event) -> str:
     # The shell version had no keys, but ended a calendar event's id with a hash of its details.
     fallback = event.id.rpartition("-")[0] if event.id.startswith("cal-") else event.id
     return f"{kind}:{event.payload.get('key') or event.payload.get('task_id') or fallback}"
+
+
+def thing_key(event: Event) -> str:
+    """Like `key_of`, but a mail has one too."""
+    is_ending = event.type == "email_settled"
+    return key_of(event) or f"{MAIL}:{event.payload.get('key') if is_ending else event.id}"
 
 
 class Agenda:
@@ -95,7 +116,7 @@ class Agenda:
         """Returns the keys of what moved or ended. The same events again change nothing."""
         before, touched = dict(self.things), set()
         for event in sorted((e for e in events if e.type in KINDS), key=lambda e: e.timestamp):
-            known = self.things.get(key_of(event))
+            known = self.things.get(thing_key(event))
             if known is None or known.at <= event.timestamp:
                 thing = _thing(event, known, self._zone)
                 self.things[thing.key] = thing
@@ -103,14 +124,14 @@ class Agenda:
         return {key for key in touched if _has_changed(before.get(key), self.things[key])}
 
     def is_outdated(self, event: Event) -> bool:
-        latest = self.things.get(key_of(event))
+        latest = self.things.get(thing_key(event))
         return latest is not None and (latest.event_id, latest.type) != (event.id, event.type)
 
     def trim(self) -> None:
         """Each kind has its own room, so that a flood of mail cannot push out a meeting."""
         self.things = {
             thing.key: thing
-            for kind in (MEETING, TASK, MAIL, FAULT)
+            for kind in (MEETING, TASK, MAIL, REQUEST, FAULT)
             for thing in heapq.nsmallest(
                 limits.AGENDA_ITEMS, filter(self._is_current, self.of_kind(kind)), _rank
             )
@@ -126,7 +147,8 @@ class Agenda:
             return not thing.has_ended
         if thing.kind == MEETING:
             return thing.start is not None and thing.end is not None and thing.end > self._now
-        return not thing.has_ended and self._now - thing.at < _KEPT_FOR[thing.kind]
+        kept_for = _KEPT_FOR[REQUEST if thing.asks else thing.kind]
+        return not thing.has_ended and self._now - thing.at < kept_for
 
 
 def _rank(thing: Thing) -> float:
@@ -146,7 +168,7 @@ def _thing(event: Event, known: Thing | None, zone: tzinfo) -> Thing:
     payload = event.payload
     people = strings(payload.get("attendees") or payload.get("from"))
     thing = Thing(
-        key=key_of(event) or f"{MAIL}:{event.id}",
+        key=thing_key(event),
         type=event.type,
         event_id=event.id,
         at=event.timestamp,
@@ -154,6 +176,12 @@ def _thing(event: Event, known: Thing | None, zone: tzinfo) -> Thing:
         importance=event.importance,
         people=tuple(shorten(one_line(person), 200) for person in people[:50]),
         urgent=event.marked_urgent,
+        place=shorten(one_line(str(payload.get("link") or "")), 200),
+        source=event.source,
+        recurring=flag(payload.get("recurring")),
+        declined=flag(payload.get("declined")),
+        focus=flag(payload.get("focus")),
+        asks=flag(payload.get("asks")),
     )
     if thing.kind == TASK:
         start, end = parse_time(payload.get("due"), zone), parse_expiry(payload.get("due"), zone)

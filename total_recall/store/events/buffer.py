@@ -17,11 +17,14 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.store.events.actions import QUESTION, REMINDER, Reminder, read_reminders
 from total_recall.store.events.agenda import FAULT, Agenda, Thing
 from total_recall.store.events.insights import History, Insight, insight_id
+from total_recall.store.events.steering import Steering
 
 _DECAY_HOURS = 24
 _SOON = timedelta(hours=4)
 _SOON_BONUS = 0.2
 _PER_TAG = 2
+_NEWS_FOR = timedelta(hours=12)
+_NEAR = timedelta(hours=24)
 
 ICONS = {"observation": "👁️", "reasoning": "🧠", "memory": "📝", "planning": "📋"}
 
@@ -43,8 +46,23 @@ def hours_since(moment: datetime, now: datetime) -> float:
 
 
 def score(insight: Insight, now: datetime) -> float:
-    decayed = insight.importance * math.exp(-hours_since(insight.timestamp, now) / _DECAY_HOURS)
+    decayed = insight.importance * math.exp(-hours_since(_shown_from(insight), now) / _DECAY_HOURS)
     return round(decayed + _SOON_BONUS * insight.expires_within(_SOON, now), 4)
+
+
+def _shown_from(insight: Insight) -> datetime:
+    return max(insight.timestamp, insight.shown_from or insight.timestamp)
+
+
+def bearing_on_now(insights: Iterable[Insight], now: datetime) -> list[Insight]:
+    """What is news or runs out within a day, each once."""
+    current = {
+        insight.content: insight
+        for insight in insights
+        if not insight.minor and (insight.shown_from or now) <= now
+        if now - _shown_from(insight) < _NEWS_FOR or insight.expires_within(_NEAR, now)
+    }
+    return list(current.values())
 
 
 def select(insights: Iterable[Insight], now: datetime) -> list[Insight]:
@@ -231,8 +249,9 @@ def gather(workspace: Workspace) -> Contents:
     waiting.sort(key=lambda reminder: -reminder.importance)
     due = [reminder for reminder in waiting if reminder.due <= now]
     later = [reminder for reminder in waiting if reminder.due > now]
+    insights = bearing_on_now(Steering(workspace).wanted(history.live()), now)
     entries = [
-        *(Entry.of_insight(insight, now) for insight in select(history.live(), now)),
+        *(Entry.of_insight(insight, now) for insight in select(insights, now)),
         *(Entry.of_reminder(reminder, now) for reminder in due),
         *(Entry.of_fault(fault, now) for fault in Agenda(workspace).faults()),
     ]

@@ -34,6 +34,9 @@ from total_recall.core.workspace.records import (
 _TITLE_KEYS = ("title", "subject", "content", "summary", "message", "text")
 _SHELL_FIELDS = ("consumed", "consumer_watermark")
 
+# Joins an id that is used again for something new to what sets the new event apart.
+REUSED = "~"
+
 # The stage that reads the bus. Whoever changes the cursor holds its lock.
 READER = "rumination"
 
@@ -104,6 +107,16 @@ class Event:
     def marked_urgent(self) -> bool:
         tags = self.payload.get("tags")
         return flag(self.payload.get("urgent")) or (isinstance(tags, list) and "urgent" in tags)
+
+    @property
+    def news(self) -> str:
+        """Stays the same while a monitor repeats itself, although its figures move."""
+        level = sum(self.importance >= least for least in (0.5, 0.85, limits.EMERGENCY))
+        return digest(self.type, without_numbers(self.title), f"{self.marked_urgent} {level}")
+
+
+def without_numbers(title: str) -> str:
+    return re.sub(r"\d+(?:[.,:]\d+)*", "0", title.casefold())
 
 
 def _time(fields: Record, key: str, zone: tzinfo) -> datetime | None:

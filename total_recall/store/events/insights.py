@@ -1,23 +1,43 @@
 """What rumination concluded. Each run is one record in a daily file, with its insights inside."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from pathlib import Path
+from typing import NamedTuple
 
 from total_recall.core import limits
 from total_recall.core.clock import parse_time, stamp
 from total_recall.core.origin import Origin, as_origin
 from total_recall.core.text.display import digest, one_line
+from total_recall.core.text.senders import address_in
 from total_recall.core.text.values import flag, number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, read_records
+from total_recall.store.events.bus import Event
 
 THREADS = ("observation", "reasoning", "memory", "planning")
 BUILT_IN = "built-in engine"
 
 _URGENT_WORDS = ("urgent", "urgency")
 _UNKNOWN_AGE = timedelta(hours=168)
+
+
+class Signal(NamedTuple):
+    """What the user's rules and mutes know of the event behind an insight."""
+
+    source: str = ""
+    type: str = ""
+    # An address. Empty if it was forged.
+    sender: str = ""
+    subject: str = ""
+
+    @classmethod
+    def of(cls, event: Event) -> "Signal":
+        payload = event.payload
+        sender = "" if payload.get("forged") else address_in(str(payload.get("from") or "")[:400])
+        source = payload.get("account") if event.type == "email_important" else None
+        return cls(str(source or event.source), event.type, sender, event.title)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +59,18 @@ class Insight:
     about: tuple[str, ...] = ()
     # Written by rules, not by a model.
     built_in: bool = False
+    signal: Signal = field(default_factory=Signal)
+    # When its event took place, which may be long before it was noticed.
+    happened: datetime | None = None
+    # Why it was taken for urgent.
+    reason: str = ""
+    # It stays out of the buffer: for good, or until then.
+    minor: bool = False
+    shown_from: datetime | None = None
+
+    @property
+    def is_emergency(self) -> bool:
+        return self.urgent and self.importance >= limits.EMERGENCY
 
     def has_expired(self, now: datetime) -> bool:
         return self.expires is not None and self.expires <= now
@@ -48,7 +80,16 @@ class Insight:
 
     def to_note(self) -> Record:
         """Its entry in a record's `rumination_notes`."""
-        optional = {"urgent": self.urgent, "routine": self.routine, "about": list(self.about)}
+        optional = {
+            "urgent": self.urgent,
+            "routine": self.routine,
+            "about": list(self.about),
+            "signal": {name: value for name, value in self.signal._asdict().items() if value},
+            "happened": self.happened and stamp(self.happened),
+            "reason": self.reason,
+            "minor": self.minor,
+            "shown_from": self.shown_from and stamp(self.shown_from),
+        }
         return {
             "id": self.id,
             "thread": self.thread,
@@ -99,7 +140,17 @@ def parse_insight(
         routine=flag(note.get("routine")),
         about=tuple(strings(note.get("about"))),
         built_in=built_in,
+        signal=parse_signal(note.get("signal")),
+        happened=parse_time(note.get("happened")),
+        reason=one_line(str(note.get("reason") or "")),
+        minor=flag(note.get("minor")),
+        shown_from=parse_time(note.get("shown_from")),
     )
+
+
+def parse_signal(value: object) -> Signal:
+    fields = value if isinstance(value, dict) else {}
+    return Signal(*(str(fields.get(name) or "") for name in Signal._fields))
 
 
 def parse_expiry(value: object, zone: tzinfo) -> datetime | None:

@@ -1,4 +1,4 @@
-"""The commands that add events, interrupts and reminders."""
+"""The commands for events, alerts, the brief, interrupts and reminders."""
 
 import sys
 
@@ -24,6 +24,39 @@ def emit_command(workspace: Workspace) -> Report:
     if sys.stdin.isatty():
         raise BadUsage("emit reads events from a pipe or a file; see `total-recall emit --help`")
     return emit(workspace, decode(read_stream(sys.stdin.buffer, "stdin"))[0])
+
+
+@command("alerts", Purpose.AMBIENT, writes=True)
+@click.argument(
+    "action", type=click.Choice(["list", "ack", "snooze", "mute", "unmute"]), default="list"
+)
+@click.argument("id", default="")
+@click.argument("when", nargs=-1)
+def alerts_command(workspace: Workspace, action: str, id: str, when: tuple[str, ...]) -> Report:
+    """List alerts and what was held back, and acknowledge, snooze or mute one.
+
+    A snooze lasts until WHEN, or for an hour. A mute also holds for later alerts of its kind.
+    """
+    from total_recall.ambient import alert_list
+
+    if (action == "list") == bool(id) or (when and action != "snooze"):
+        wanted = {"list": "nothing more", "snooze": "an id and a time"}.get(action, "one id")
+        raise BadUsage(f"`alerts {action}` takes {wanted}; see `total-recall alerts --help`")
+    if action == "list":
+        return alert_list.list_alerts(workspace)
+    if action == "snooze":
+        return alert_list.snooze(workspace, id, " ".join(when) or "in 1h")
+    acts = {"ack": alert_list.acknowledge, "mute": alert_list.mute, "unmute": alert_list.unmute}
+    return acts[action](workspace, id)
+
+
+@command("brief", Purpose.AMBIENT, writes=True)
+@click.option("--send", is_flag=True, help="Send it to your channels too, whatever the hour.")
+def brief_command(workspace: Workspace, send: bool) -> Report:
+    """Show today's meetings, what is due or waiting, and where work stopped."""
+    from total_recall.ops.brief import brief
+
+    return brief(workspace, send=send)
 
 
 @command("interrupt", Purpose.AMBIENT, writes=True, free_text=True)
