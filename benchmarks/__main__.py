@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 # These read the clock, so each needs the machine to itself.
 TIMED = ("scale", "hooks", "idle", "compile", "code_graph", "rumination")
 # These count results or CPU time, so two run at once. The longest come first.
-COUNTED = ("growth", "year", "histories", "recall", "retention", "conflicts", "redaction")
+COUNTED = ("growth", "year", "histories", "recall", "retention", "alerts", "conflicts", "redaction")
 
 
 def run(name: str) -> bool:

@@ -168,7 +168,8 @@ def train(kind: str, prefix: str, features: list[set[str]], texts: Sequence[str]
         return
     words.report(f"{kind}, by words", by_words := words.held_out_scores())
     if meaning:
-        words.report(f"{kind}, with meaning", blend(by_words, meaning.held_out_scores()))
+        share = [mail_judge.MEANING_SHARE] if kind == "mail" else []
+        words.report(f"{kind}, with meaning", blend(by_words, meaning.held_out_scores(), *share))
 
 
 def main() -> None:

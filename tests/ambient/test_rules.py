@@ -198,3 +198,11 @@ def test_events_with_few_or_odd_details_still_become_insights(home, step):
     )
     assert sent == []
     assert sorted(contents(home)) == ["Due: Odd", "No times", "Vet, Tue 8 Apr 10:15"]
+
+
+def test_a_clash_that_is_gone_and_back_before_its_alert_still_alerts(home, step):
+    step(meeting("Dentist", 8), meeting("Delivery", 8))
+    home.set_clock(at(1))
+    step(meeting("Delivery", 8, "event_cancelled"))
+    home.set_clock(at(5))
+    assert step(meeting("Delivery", 8) | {"id": "back"})[0].startswith("Clash: De")

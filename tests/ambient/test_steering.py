@@ -117,11 +117,12 @@ def test_a_rule_without_a_verdict_is_refused(cli, home):
 
 def test_acknowledged_it_leaves_the_buffer_and_is_not_sent(cli, home, step):
     step(NIGHT, urgent("Invoice"))
+    step(NIGHT + 0.1, urgent("Invoice"))
     assert "waiting for the end of quiet hours" in cli.ok("alerts")
     assert cli.data("brief")["held_back"] == ["Invoice"]
-    cli.ok("alerts", "ack", id_of(cli, "Invoice")[2:7])
+    cli.ok("alerts", "ack", cli.data("alerts")["alerts"][-1]["id"][2:7])
     assert (entries(home), step(24)) == ([], [])
-    assert cli.data("alerts")["alerts"][0]["state"] == "acknowledged"
+    assert cli.data("alerts")["alerts"][-1]["state"] == "acknowledged"
 
 
 def test_snoozed_it_comes_again_at_that_time(cli, home, step):

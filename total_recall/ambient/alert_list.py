@@ -149,6 +149,10 @@ def _mark(workspace: Workspace, id: str, kind: str, until: datetime | None = Non
             known[by_start(known, id, "alert of the last seven days", "alerts")]
         )
         record: Record = {"id": insight.id, "mark": kind, "at": stamp(workspace.now())}
+        # The user may have named a repeat of the one that waits.
+        for alert in list(outbox.waiting.values()):
+            if alert.insight.content == insight.content:
+                outbox.close(alert, "you dealt with a repeat of it")
         if until:
             record["until"] = stamp(until)
             outbox.waiting[insight.id] = Alert(insight, level=ASKED, not_before=stamp(until))

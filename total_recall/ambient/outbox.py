@@ -15,14 +15,12 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record
 from total_recall.store.events.bus import REUSED
 from total_recall.store.events.insights import History, Insight, parse_insight
-from total_recall.store.events.steering import MUTED, Steering
+from total_recall.store.events.steering import MUTED, ONE_EPISODE, Steering
 
 # For an urgent insight that names no expiry.
 _URGENT_FOR = timedelta(hours=limits.URGENT_HOURS)
 
 _REMEMBERED_FOR = timedelta(days=30)
-# The same words are one alert until they have not come for this long.
-_ONE_EPISODE = timedelta(hours=limits.SEEN_WITHOUT_ID_HOURS)
 # By then an emergency has taken its course, and is not worth a night's sleep.
 _EMERGENCY_FOR = timedelta(hours=12)
 _AFTER_A_SNOOZE = timedelta(hours=12)
@@ -170,6 +168,8 @@ class Outbox:
                 del self.waiting[id]
                 if alert.delivered:
                     self._done[id] = stamp(now)
+                else:
+                    self._episodes.pop(_episode_of(alert.insight), None)
             elif not alert.not_before:
                 alert.level = _level(alert.insight, verdict.alert, now)
                 if verdict.alert in ("never", MUTED):
@@ -181,12 +181,10 @@ class Outbox:
             self.too_late.append(insight)
             self.close(alert, "it had expired")
             return
-        # A reused id has said something else in between, so its words are news again.
-        renewed = (source for source in insight.sources if REUSED in source)
-        episode = digest(insight.content, str(insight.is_emergency), *renewed)
+        episode = _episode_of(insight)
         last = parse_time(self._episodes.get(episode))
         self._episodes[episode] = stamp(insight.timestamp)
-        if last and abs(insight.timestamp - last) < _ONE_EPISODE:
+        if last and abs(insight.timestamp - last) < ONE_EPISODE:
             self.close(alert, "it repeats an earlier alert")
         else:
             self.waiting[insight.id] = alert
@@ -255,6 +253,13 @@ class Outbox:
         if saved is None:
             raise Failure(f"{self._path} is damaged; delete it, and recent alerts may come again")
         return saved
+
+
+def _episode_of(insight: Insight) -> str:
+    """A reused id has said something else in between, so its words are news again."""
+    renewed = (source for source in insight.sources if REUSED in source)
+    occasion = insight.is_emergency if insight.urgent else insight.expires
+    return digest(insight.content, insight.signal.source, str(occasion), *renewed)
 
 
 def _level(insight: Insight, asked: str, now: datetime) -> str:

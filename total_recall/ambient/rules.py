@@ -259,7 +259,7 @@ def request_finding(request: Thing, now: datetime) -> Insight:
     insight = finding(
         request.type, [request], content, now, importance=request.importance, expires=None
     )
-    return replace(insight, urgent=request.urgent, routine=not request.urgent)
+    return replace(insight, urgent=request.urgent, routine=not request.urgent, happened=request.at)
 
 
 def commitments(notes: Iterable[Note], now: datetime, zone: tzinfo) -> Iterator[Insight]:

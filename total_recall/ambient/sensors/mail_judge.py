@@ -17,6 +17,8 @@ LABELS = ("emergency", "urgent", "asks", "news", "routine", "noise", "scam")
 # What has happened is said first, and a long mail ends in small print.
 _OPENING_CHARACTERS = 400
 _STEM_LETTERS = 5
+# Less than for sentences: a harmless mail is often about just what an urgent one is.
+MEANING_SHARE = 0.4
 CLOCK = r"(?i)\b\d\d?(?:[:.h]\d\d\b|\s?[ap]\.?m\b)"
 
 
@@ -57,7 +59,7 @@ def scores_of(workspace: Workspace, mails: Sequence[Opening]) -> list[Any]:
         workspace.warn(f"mail was judged by its words alone: {error}")
         return by_words
     return [
-        blend(scores, vectors[mail.said] @ load_classifier("mail-meaning").matrix)
+        blend(scores, vectors[mail.said] @ load_classifier("mail-meaning").matrix, MEANING_SHARE)
         if mail.said in vectors
         else scores
         for mail, scores in zip(mails, by_words, strict=True)

@@ -90,8 +90,10 @@ def _rated(
     if by_model is not None:  # it can overrule the classifier only about strangers
         score, is_urgent = by_model, by_model >= _URGENT_BY_MODEL or (is_urgent and is_known)
         is_emergency |= by_model >= limits.EMERGENCY
-    if not is_known and (mail.is_forged or mail.kind == "spam"):
+    if mail.kind == "spam" and not is_known:
         return Rated(mail, _BY_LABEL["scam"], vip, False)
+    if mail.is_forged:
+        return Rated(mail, min(score, _BY_LABEL["news"]), vip, False)
     asks = mail.kind == "personal" and label == "asks" and score >= _BY_LABEL["news"]
     if not is_urgent or workspace.now() - mail.date > _STALE:
         return Rated(mail, min(_NAMED, max(score, _NAMED * vip, _URGENT * is_urgent)), vip, asks)

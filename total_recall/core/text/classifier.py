@@ -50,9 +50,9 @@ class Classifier:
 load_classifier = cache(Classifier)
 
 
-def blend(by_words: Any, by_meaning: Any) -> Any:
+def blend(by_words: Any, by_meaning: Any, share: float = 0.7) -> Any:
     """They are trained apart. The shares are those that did best in cross-validation."""
-    return 0.8 * (by_words + 0.7 * by_meaning)
+    return 0.8 * (by_words + share * by_meaning)
 
 
 def likeliest(chances: Chances) -> str:

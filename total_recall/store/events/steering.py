@@ -1,9 +1,9 @@
 """What the user has said about alerts: rules in the settings, and marks on single alerts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from total_recall.core import limits
@@ -16,6 +16,10 @@ from total_recall.store.events.bus import Event, without_numbers
 from total_recall.store.events.insights import Insight, Signal, parse_signal
 
 ACKNOWLEDGED, SNOOZED, MUTED = "acknowledged", "snoozed", "muted"
+
+
+# The same words are one alert until they have not come for this long.
+ONE_EPISODE = timedelta(hours=limits.SEEN_WITHOUT_ID_HOURS)
 
 
 class Mark(NamedTuple):
@@ -120,12 +124,14 @@ class Steering:
             reason=verdict.reason,
         )
 
-    def wanted(self, insights: Iterable[Insight]) -> list[Insight]:
-        """Those that the user has not dealt with, put off or muted."""
+    def wanted(self, insights: Sequence[Insight]) -> list[Insight]:
+        """Those that the user has not dealt with, put off or muted, nor their repeats."""
+        aside = {one.content: one.timestamp for one in insights if self.is_set_aside(one.id)}
         return [
-            self.raised(insight)
-            for insight in insights
-            if not self.is_set_aside(insight.id) and self.verdict_on(insight).alert != MUTED
+            self.raised(one)
+            for one in insights
+            if not self.is_set_aside(one.id) and self.verdict_on(one).alert != MUTED
+            if one.content not in aside or abs(one.timestamp - aside[one.content]) >= ONE_EPISODE
         ]
 
     def is_set_aside(self, id: str) -> bool:
