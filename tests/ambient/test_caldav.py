@@ -54,8 +54,8 @@ def calendar(home, radicale):
 
     def make(name):
         made.append(path := f"/ana/{uuid.uuid4().hex}/")
-        named = f'<mkcalendar xmlns="urn:ietf:params:xml:ns:caldav"><set xmlns="DAV:"><prop><displayname>{name}'
-        body = f"{named}</displayname></prop></set></mkcalendar>"
+        named = f'<set xmlns="DAV:"><prop><displayname>{name}</displayname></prop></set>'
+        body = f'<mkcalendar xmlns="urn:ietf:params:xml:ns:caldav">{named}</mkcalendar>'
         radicale.request("MKCALENDAR", path, content=body).raise_for_status()
 
         def save(title, start=None, *lines):

@@ -239,7 +239,20 @@ def test_at_night_only_someone_the_user_writes_to_gets_through(cli, home, serve,
     forged = "Authentication-Results: mx.test; spf=pass; dmarc=fail header.from=next.test"
     for sender, *more in (["x@stranger.test"], ["away@stranger.test"], [work.address]):
         work.receive("Your flat", FIRE, f"From: {sender}", *more)
-    work.receive("Your house", FIRE, "From: ben@next.test", forged)
+    unsigned = "Authentication-Results: mx.test; spf=fail; dkim=pass header.d=stranger.test"
+    added = "Authentication-Results: mx.test; dkim=pass header.d=next.test"
+    for number, headers in enumerate(
+        [
+            ["From: ben@next.test", forged],
+            ["From: ben@next.test", unsigned, added],
+            ["From: x@stranger.test (<ben@next.test>)"],
+            ["From: (ben@next.test) x@stranger.test"],
+            ["From: x@stranger.test (=?utf-8?q?=29_=3Cben=40next.test=3E?=)"],
+            ["From: <x@stranger.test>, <ben@next.test>"],
+            ["From: ben@next.test", "From: x@stranger.test"],
+        ]
+    ):
+        work.receive(f"Your flat {number}", FIRE, *headers)
     work.receive("Your flat", FIRE, "From: ben@next.test")
     for stage in ("sensor-sweep", "rumination", "emergency-surface"):
         cli.ok(stage)

@@ -206,3 +206,24 @@ def test_a_clash_that_is_gone_and_back_before_its_alert_still_alerts(home, step)
     step(meeting("Delivery", 8, "event_cancelled"))
     home.set_clock(at(5))
     assert step(meeting("Delivery", 8) | {"id": "back"})[0].startswith("Clash: De")
+
+
+def test_each_move_alerts_although_it_is_to_the_same_hour(home, step):
+    step(meeting("Buyer", 4))
+    for turn, (old, new) in enumerate([(4, 3), (3, 4), (4, 3)], 1):
+        home.set_clock(at(turn / 4))
+        moved = meeting("Buyer", new, "event_changed", previous_start=at(old)) | {"id": str(turn)}
+        assert len(step(moved)) == turn
+
+
+def test_a_rule_alerts_before_a_long_meeting_and_not_days_ahead(home, step):
+    home.configure(notifications={"rules": [{"subject": "workshop", "alert": "always"}]})
+    assert step(meeting("Workshop", 26, length=7)) == []
+    home.set_clock(at(23))
+    assert step() == ["Workshop, Wed 9 Apr 11:15"]
+
+
+def test_a_clash_early_tomorrow_is_told_before_the_night(home, step):
+    assert step(meeting("Flight", 21.25), meeting("Call", 21.75)) == []
+    home.set_clock(at(12.3))
+    assert step()[0].startswith("Clash: Flight")

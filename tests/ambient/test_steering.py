@@ -48,11 +48,11 @@ def test_old_news_is_dated_and_wakes_nobody(step):
 
 
 def test_repeats_alert_once_until_they_worsen_or_have_stopped_for_long(cli, home, step):
-    assert [step(hour, urgent("Leak")) for hour in (0, 1, 11)] == [["Leak"], [], []]
+    assert [step(hour, urgent("Leak")) for hour in (0, 1, 3.5)] == [["Leak"], [], []]
     assert entries(home) == ["Leak"]
     assert "not sent since it repeats an earlier alert" in cli.ok("alerts")
-    assert step(11.5, urgent("Leak", 1)) == ["Leak"]
-    assert step(24, urgent("Leak")) == ["Leak"]
+    assert step(4, urgent("Leak", 1)) == ["Leak"]
+    assert step(7, urgent("Leak")) == ["Leak"]
 
 
 def test_a_reused_id_alerts_when_it_has_news(step):
@@ -91,7 +91,7 @@ def test_rules(cli, home, step):
         {"subject": "Test run", "alert": "never"},
         {"source": "alarm", "type": "fire", "alert": "emergency"},
         {"sender": "@bank.test", "alert": "always"},
-        {"form": "anybody@x.test", "alert": "emergency"},
+        {"form": "anybody@x.test", "source": "alarm", "alert": "emergency"},
     ]
     home.configure(
         notifications={"rules": rules}, thresholds={"emergency": {"max_alerts_per_day": 0}}
@@ -220,3 +220,22 @@ def test_the_brief_is_sent_once_each_morning(cli, home, step):
     ]
     assert (step(22), len(step(48))) == ([], 1)
     assert cli.ok("brief", "--send").strip() == alerts(step.webhook)[-1]
+
+
+def test_dealing_with_a_mild_alert_does_not_silence_its_emergency(cli, home, step):
+    step(0, urgent("Room at 28 C"), urgent("Freezer warm"))
+    cli.ok("alerts", "mute", id_of(cli, "Room"))
+    cli.ok("alerts", "ack", id_of(cli, "Freezer"))
+    worse = ["Room at 75 C", "Freezer warm"]
+    assert step(1, *(urgent(title, 1) for title in worse)) == entries(home) == worse
+
+
+def test_an_emergency_is_tried_until_the_channel_is_back(cli, home, step):
+    step.webhook.script(DOWN)
+    cli.ok("emit", input=json.dumps(urgent("Leak", 1, expires_at="2031-04-08")))
+    cli.ok("rumination")
+    for turn in range(15):
+        home.set_clock(at(turn / 10))
+        assert cli("emergency-surface").exit_code == 1
+    step.webhook.script({})
+    assert step(1.5) == ["Leak (as of Tue 8 Apr 09:15)"]

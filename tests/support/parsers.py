@@ -17,7 +17,7 @@ from total_recall.ambient.sensors.calendars import feed_window
 from total_recall.ambient.sensors.fitbit import read_health_day
 from total_recall.codebase.walking import IgnoreFile
 from total_recall.codebase.wiki_tables import parse as parse_page
-from total_recall.core.clock import parse_time, parse_when, stamp
+from total_recall.core.clock import parse_expiry, parse_time, parse_when, stamp
 from total_recall.core.errors import BadSetting, Failure
 from total_recall.core.text import block, front_matter
 from total_recall.core.text.dates import find_periods
@@ -32,7 +32,7 @@ from total_recall.llm.prompts import parse_reply
 from total_recall.llm.tasks import UnusableReply
 from total_recall.store.commands import script
 from total_recall.store.events.bus import Bus
-from total_recall.store.events.insights import parse_expiry, parse_insights
+from total_recall.store.events.insights import parse_insights
 from total_recall.store.intake import messages_of
 from total_recall.store.notes import notebook
 from total_recall.store.vault.node_file import InvalidNode, parse_node

@@ -94,7 +94,9 @@ def list_alerts(workspace: Workspace) -> Report:
         state = f"{row.state} {row.detail}".strip()
         lines += [f"{row.insight.id}  {when}  {shown(row.insight)}", f"    {state}; {row.why}"]
     lines = lines or ["No alerts in the last seven days."]
-    lines += ["", "Muted:"] * bool(mutes) + [f"{one.id}  {_reach(one.signal)}" for one in mutes]
+    lines += ["", "Muted:"] * bool(mutes) + [
+        f"{one.id}  {_reach(one.signal, one.is_emergency)}" for one in mutes
+    ]
     muted = [{"id": one.id} | one.signal._asdict() for one in mutes]
     return Report("\n".join(lines), {"alerts": [row.to_record() for row in rows], "muted": muted})
 
@@ -118,7 +120,8 @@ def snooze(workspace: Workspace, id: str, when: str) -> Report:
 
 def mute(workspace: Workspace, id: str) -> Report:
     insight = _mark(workspace, id, MUTED)
-    text = f"Muted {_reach(insight.signal)}. `total-recall alerts unmute {insight.id}` undoes it."
+    text = f"Muted {_reach(insight.signal, insight.is_emergency)}."
+    text += f"\n`total-recall alerts unmute {insight.id}` undoes it."
     return Report(text, {"id": insight.id} | insight.signal._asdict())
 
 
@@ -130,14 +133,17 @@ def unmute(workspace: Workspace, id: str) -> Report:
     )
     workspace.commit(plan)
     refresh_buffer(workspace)
-    return Report(f"Unmuted {_reach(mark.signal)}.", {"id": mark.id})
+    return Report(f"Unmuted {_reach(mark.signal, mark.is_emergency)}.", {"id": mark.id})
 
 
-def _reach(signal: Signal) -> str:
+def _reach(signal: Signal, is_emergency: bool) -> str:
     subject = as_outside(shorten(signal.subject, 80))
-    if signal.sender:
-        return f"alerts from {signal.sender}, except emergencies other than {subject}"
-    return f"alerts like {subject} from {signal.source}" if signal.source else "this one alert"
+    if not any(signal):
+        return "this one alert"
+    kind = f"from {signal.sender}" if signal.sender else f"like {subject} from {signal.source}"
+    if is_emergency:
+        return f"alerts {kind}, and emergencies like {subject}"
+    return f"alerts {kind}, but not emergencies"
 
 
 def _mark(workspace: Workspace, id: str, kind: str, until: datetime | None = None) -> Insight:
@@ -151,7 +157,7 @@ def _mark(workspace: Workspace, id: str, kind: str, until: datetime | None = Non
         record: Record = {"id": insight.id, "mark": kind, "at": stamp(workspace.now())}
         # The user may have named a repeat of the one that waits.
         for alert in list(outbox.waiting.values()):
-            if alert.insight.content == insight.content:
+            if alert.insight.episode == insight.episode:
                 outbox.close(alert, "you dealt with a repeat of it")
         if until:
             record["until"] = stamp(until)
@@ -159,7 +165,7 @@ def _mark(workspace: Workspace, id: str, kind: str, until: datetime | None = Non
         else:
             outbox.close(Alert(insight))
         if kind == MUTED:
-            record["signal"] = insight.signal._asdict()
+            record |= {"signal": insight.signal._asdict(), "emergency": insight.is_emergency}
         plan.append_records(workspace.paths.alert_marks, [record])
         outbox.save(plan)
     refresh_buffer(workspace)

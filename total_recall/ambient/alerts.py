@@ -6,6 +6,7 @@ from datetime import datetime, time, timedelta
 from total_recall.ambient.outbox import (
     ASKED,
     EMERGENCY,
+    LEAD,
     LEVELS,
     ORDINARY,
     Alert,
@@ -32,8 +33,6 @@ _STALE_AFTER = timedelta(hours=1)
 # How long one that is over the cap waits for company, and the least time between two bundles.
 _HELD_FOR = timedelta(hours=1)
 _BETWEEN_BUNDLES = timedelta(minutes=10)
-# A bundle goes this long before a deadline, the quiet hours or midnight.
-_LEAD = timedelta(minutes=30)
 # A machine that slept through the hour still sends the brief on waking.
 _BRIEF_FOR = timedelta(hours=6)
 
@@ -142,11 +141,11 @@ def _bundle(workspace: Workspace, outbox: Outbox) -> None:
     if not held or in_quiet_hours(workspace):
         return
     since = stamp(now - _HELD_FOR)
-    is_ripe = any(alert.due_since <= since or alert.deadline <= now + _LEAD for alert in held)
-    is_late = (now + _LEAD).astimezone(workspace.zone).date() != workspace.today()
+    is_ripe = any(alert.due_since <= since or alert.deadline <= now + LEAD for alert in held)
+    is_late = (now + LEAD).astimezone(workspace.zone).date() != workspace.today()
     if (
         is_late
-        or in_quiet_hours(workspace, _LEAD)
+        or in_quiet_hours(workspace, LEAD)
         or (is_ripe and _has_paused(outbox, ORDINARY, now))
     ):
         _add_bundle(workspace, outbox, held, ORDINARY)

@@ -13,9 +13,8 @@ from total_recall.core.text.encoding import read_leniently
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record
-from total_recall.store.events.bus import REUSED
 from total_recall.store.events.insights import History, Insight, parse_insight
-from total_recall.store.events.steering import MUTED, ONE_EPISODE, Steering
+from total_recall.store.events.steering import MUTED, Steering
 
 # For an urgent insight that names no expiry.
 _URGENT_FOR = timedelta(hours=limits.URGENT_HOURS)
@@ -24,6 +23,9 @@ _REMEMBERED_FOR = timedelta(days=30)
 # By then an emergency has taken its course, and is not worth a night's sleep.
 _EMERGENCY_FOR = timedelta(hours=12)
 _AFTER_A_SNOOZE = timedelta(hours=12)
+_EMERGENCY_RETRY = timedelta(minutes=5)
+# How long before a deadline, the quiet hours or midnight an alert is not held any longer.
+LEAD = timedelta(minutes=30)
 
 # What can hold an alert back. Nothing holds one that was `ASKED` for, at a time of the user's.
 ASKED, EMERGENCY, ALWAYS, ORDINARY = LEVELS = ("asked", "emergency", "always", "ordinary")
@@ -93,9 +95,12 @@ class Alert:
         ]
 
     def count_try(self, channel: str, now: datetime) -> None:
+        """An emergency is tried for as long as it is one."""
         tries = self.tries.get(channel, 0)
         self.tries[channel] = tries + 1
-        if tries < len(limits.ALERT_RETRY_MINUTES):
+        if self.level == EMERGENCY and tries:
+            self.tries[channel], self.retry_at[channel] = tries, stamp(now + _EMERGENCY_RETRY)
+        elif tries < len(limits.ALERT_RETRY_MINUTES):
             self.retry_at[channel] = stamp(
                 now + timedelta(minutes=limits.ALERT_RETRY_MINUTES[tries])
             )
@@ -169,7 +174,7 @@ class Outbox:
                 if alert.delivered:
                     self._done[id] = stamp(now)
                 else:
-                    self._episodes.pop(_episode_of(alert.insight), None)
+                    self._episodes.pop(alert.insight.episode, None)
             elif not alert.not_before:
                 alert.level = _level(alert.insight, verdict.alert, now)
                 if verdict.alert in ("never", MUTED):
@@ -181,10 +186,10 @@ class Outbox:
             self.too_late.append(insight)
             self.close(alert, "it had expired")
             return
-        episode = _episode_of(insight)
+        episode = insight.episode
         last = parse_time(self._episodes.get(episode))
         self._episodes[episode] = stamp(insight.timestamp)
-        if last and abs(insight.timestamp - last) < ONE_EPISODE:
+        if last and insight.is_soon_after(last):
             self.close(alert, "it repeats an earlier alert")
         else:
             self.waiting[insight.id] = alert
@@ -196,9 +201,18 @@ class Outbox:
             alert
             for alert in self.waiting.values()
             if alert.deadline > now and alert.not_before <= stamp(now)
-            if alert.is_summary or alert.not_before or is_due(alert.insight, self._rule, now)
+            if alert.is_summary or alert.not_before or self._has_come(alert, now)
         ]
         return sorted(due, key=lambda x: (LEVELS.index(x.level), -x.insight.importance, x.deadline))
+
+    def _has_come(self, alert: Alert, now: datetime) -> bool:
+        """What runs out in the night, or just after it, is due in the evening."""
+        insight, left = alert.insight, alert.deadline - now
+        if insight.urgent:
+            return (insight.shown_from or now) <= now
+        is_evening = left < timedelta(days=1) and in_quiet_hours(self._workspace, LEAD)
+        is_too_late = is_evening and in_quiet_hours(self._workspace, left - 2 * LEAD)
+        return is_too_late or is_due(insight, self._rule, now)
 
     def expired(self) -> list[Alert]:
         now = self._workspace.now()
@@ -219,6 +233,8 @@ class Outbox:
         if not alert.delivered and level == ORDINARY:
             self.sent_today += 1
         alert.delivered.append(channel)
+        for other in self.waiting.values():  # the channel works again
+            other.retry_at.pop(channel, None)
         now = stamp(self._workspace.now())
         self.sent.append({"id": alert.insight.id, "channel": channel, "level": level, "at": now})
 
@@ -255,15 +271,8 @@ class Outbox:
         return saved
 
 
-def _episode_of(insight: Insight) -> str:
-    """A reused id has said something else in between, so its words are news again."""
-    renewed = (source for source in insight.sources if REUSED in source)
-    occasion = insight.is_emergency if insight.urgent else insight.expires
-    return digest(insight.content, insight.signal.source, str(occasion), *renewed)
-
-
 def _level(insight: Insight, asked: str, now: datetime) -> str:
-    is_fresh = now - (insight.happened or insight.timestamp) < _EMERGENCY_FOR
+    is_fresh = now - (insight.shown_from or insight.happened or insight.timestamp) < _EMERGENCY_FOR
     if insight.is_emergency and is_fresh:
         return EMERGENCY
     return ALWAYS if asked in ("always", "emergency") else ORDINARY

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core import limits
-from total_recall.core.clock import local_day, local_time, parse_time, stamp
+from total_recall.core.clock import local_day, local_time, parse_expiry, parse_time, stamp
 from total_recall.core.text.display import counted, one_line, shorten
 from total_recall.core.text.senders import address_in
 from total_recall.core.text.values import flag, strings
 from total_recall.core.workspace.home import Layout
 from total_recall.store.events.agenda import MAIL, Thing, key_of, thing_key
 from total_recall.store.events.bus import Event
-from total_recall.store.events.insights import Insight, Signal, insight_id, parse_expiry
+from total_recall.store.events.insights import Insight, Signal, insight_id
 from total_recall.store.notes.note import Note
 
 # The importance of a finding that should alert, and of one that is only worth knowing.
@@ -135,7 +135,9 @@ def _cancellation(meeting: Meeting, now: datetime) -> Insight | None:
         return None
     alerts = meeting.takes_time and notice <= _LAST_MINUTE
     content = f"Cancelled: {meeting.title}, {meeting.when}"
-    return _change("cancelled", meeting, content, now, meeting.start, alerts)
+    return _change(
+        "cancelled", meeting, content, now, meeting.start, alerts, meeting.thing.event_id
+    )
 
 
 def _move(meeting: Meeting, now: datetime, zone: tzinfo) -> Insight | None:
@@ -149,18 +151,25 @@ def _move(meeting: Meeting, now: datetime, zone: tzinfo) -> Insight | None:
     is_risky = meeting.start < old or first - told <= _LAST_MINUTE
     alerts = meeting.takes_time and is_risky and abs(meeting.start - old) >= _REAL_MOVE
     content = f"Moved: {meeting.title} is now {meeting.when}, not {local_time(old, zone)}"
-    insight = _change("moved", meeting, content, now, first, alerts)
-    return replace(insight, sources=(meeting.thing.moved_by,))
+    return _change("moved", meeting, content, now, first, alerts, meeting.thing.moved_by)
 
 
 def _change(
-    topic: str, meeting: Meeting, content: str, now: datetime, expires: datetime, alerts: bool
+    topic: str,
+    meeting: Meeting,
+    content: str,
+    now: datetime,
+    expires: datetime,
+    alerts: bool,
+    event_id: str,
 ) -> Insight:
+    """It goes by its event, since a meeting can be moved to the same hour twice."""
     importance = PRESSING if alerts else WORTH_KNOWING
     insight = finding(
         topic, [meeting.thing], content, now, importance=importance, expires=expires, alerts=alerts
     )
-    return replace(insight, minor=not meeting.takes_time)
+    id = insight_id(topic, event_id)
+    return replace(insight, id=id, sources=(event_id,), minor=not meeting.takes_time)
 
 
 def _clashes(meetings: list[Meeting], alerted: set[str], now: datetime) -> Iterator[Insight]:
@@ -203,13 +212,15 @@ def _mail_from_attendees(
 ) -> Iterator[Insight]:
     today = now.astimezone(zone).date()
     next_with = {
-        address_in(person): meeting
+        address_in(person) or person: meeting
         for meeting in reversed(meetings)
         if meeting.start.astimezone(zone).date() == today
         for person in meeting.thing.people
     }
     for mail in mails:
-        meeting = next_with.get(address_in(mail.people[0])) if mail.people else None
+        meeting = (
+            next_with.get(address_in(mail.people[0]) or mail.people[0]) if mail.people else None
+        )
         if meeting and now - mail.at < _RECENT_MAIL and not _is_usual(meeting):
             insight = finding(
                 "meeting-mail",
@@ -259,7 +270,10 @@ def request_finding(request: Thing, now: datetime) -> Insight:
     insight = finding(
         request.type, [request], content, now, importance=request.importance, expires=None
     )
-    return replace(insight, urgent=request.urgent, routine=not request.urgent, happened=request.at)
+    id = insight_id(request.event_id)  # a thread can want the user again
+    return replace(
+        insight, id=id, urgent=request.urgent, routine=not request.urgent, happened=request.at
+    )
 
 
 def commitments(notes: Iterable[Note], now: datetime, zone: tzinfo) -> Iterator[Insight]:

@@ -71,6 +71,16 @@ def parse_time(value: object, zone: tzinfo = UTC) -> datetime | None:
         return None
 
 
+def parse_expiry(value: object, zone: tzinfo) -> datetime | None:
+    """A bare day lasts until it is over."""
+    moment = parse_time(value, zone)
+    if moment and isinstance(value, str) and ":" not in value and len(value.strip()) <= 10:
+        local = moment.astimezone(zone)
+        if (local.hour, local.minute) == (0, 0):
+            return (local + timedelta(days=1)).astimezone(UTC)
+    return moment
+
+
 def _parse(value: object, zone: tzinfo) -> datetime | None:
     if isinstance(value, datetime):
         return value

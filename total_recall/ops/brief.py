@@ -73,13 +73,15 @@ def _meetings(workspace: Workspace, agenda: Agenda) -> Iterator[str]:
     zone, now, busy_until = workspace.zone, workspace.now(), workspace.now()
     for meeting in meetings_among(agenda.of_kind(MEETING), zone):
         thing, start, end = meeting.thing, meeting.start, meeting.end
-        if thing.has_ended or end <= now or start.astimezone(zone).date() > workspace.today():
+        if end <= now or start.astimezone(zone).date() > workspace.today():
             continue
         hours = f"{start.astimezone(zone):%H:%M}–{end.astimezone(zone):%H:%M}"
-        overlaps = meeting.takes_time and now < busy_until > start
-        busy_until = max(busy_until, end) if meeting.takes_time else busy_until
+        remark = " (cancelled)" * thing.has_ended
+        if meeting.takes_time and not thing.has_ended:
+            remark = " (overlaps)" * (now < busy_until > start)
+            busy_until = max(busy_until, end)
         named = ", ".join(filter(None, [meeting.title, thing.place]))
-        yield f"{'All day' if thing.all_day else hours} {named}{' (overlaps)' * overlaps}"
+        yield f"{'All day' if thing.all_day else hours} {named}{remark}"
 
 
 def _due(workspace: Workspace, agenda: Agenda) -> Iterator[str]:

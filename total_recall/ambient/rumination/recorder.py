@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
 from total_recall.ambient.outbox import deadline
-from total_recall.core.clock import parse_time, stamp
+from total_recall.core.clock import parse_expiry, parse_time, stamp
 from total_recall.core.origin import as_origin
 from total_recall.core.text.display import one_line
 from total_recall.core.text.values import strings
@@ -14,7 +14,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_records
 from total_recall.store.events.bus import Bus
-from total_recall.store.events.insights import BUILT_IN, History, Insight, insight_id, parse_expiry
+from total_recall.store.events.insights import BUILT_IN, History, Insight, insight_id
 from total_recall.store.events.steering import Steering
 
 _LEAST_IMPORTANCE = 0.75

@@ -17,7 +17,7 @@ from total_recall.ambient.sensors.reading import (
 from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.text.display import digest
-from total_recall.core.text.senders import address_in
+from total_recall.core.text.senders import address_in, is_from
 
 NO_SUBJECT = "(no subject)"
 _KIND_HEADERS = ("List-Id", "List-Unsubscribe", "Precedence", "Auto-Submitted", "X-Spam-Flag")
@@ -73,13 +73,18 @@ def _reference(header: object) -> str:
     return digest(found[0]) if found else ""
 
 
-def _is_forged(headers: Message) -> bool:
-    """Forwarding breaks SPF, so that counts only where no signature holds."""
-    results = " ".join(map(str, headers.get_all("Authentication-Results", ()))).lower()
-    results = re.sub(r"\([^()]*\)", "", results)
-    if re.search(r"\b(?:dmarc|compauth)=fail", results):
+def _is_forged(headers: Message, address: str) -> bool:
+    """Forwarding breaks SPF, so that counts only where the sender's own signature does not hold.
+
+    The sender can write such headers too. Only the first is surely the server's.
+    """
+    found = headers.get_all("Authentication-Results") or [""]
+    results = [re.sub(r"\([^()]*\)", "", str(header).lower()) for header in found]
+    if re.search(r"\b(?:dmarc|compauth)=fail", " ".join(results)):
         return True
-    return bool(re.search(r"\bspf=(?:soft)?fail", results)) and "dkim=pass" not in results
+    signers = re.findall(r"\bdkim=pass[^;]*?\bheader\.[di]=(?:[^\s;@]*@)?([\w.-]+)", results[0])
+    is_signed = any(is_from(address, domain) for domain in signers)
+    return bool(re.search(r"\bspf=(?:soft)?fail", " ".join(results))) and not is_signed
 
 
 def parse_mail(id: str, data: bytes, received: datetime) -> Mail:
@@ -92,25 +97,31 @@ def parse_mail(id: str, data: bytes, received: datetime) -> Mail:
         text, problem = "", f"its text cannot be read ({clean(error, 80)})"
     if "\ufffd" in sender + subject + text[:-1]:  # our own cut may split the last character
         problem = "it is not in the encoding that it names, so some characters are lost"
+    # Before it is decoded, which could bring out brackets that the server never saw.
+    address = address_in(", ".join(map(str, plain.get_all("From", ()))))
     labels = (str(plain.get(name)) for name in ("Message-ID", "From", "Date"))
     return Mail(
         id=id,
         identity=digest(*labels, subject, text[: limits.MAIL_CHARACTERS]),
-        sender=sender_line(sender),
+        sender=sender_line(sender, address),
         subject=clean(subject) or NO_SUBJECT,
         date=min(sent_at(plain.get("Date")) or received, received),
         text=own_words(text),
         kind=kind_of(plain),
         problem=problem,
         reference=_reference(plain.get("Message-ID")),
-        is_forged=_is_forged(plain),
+        is_forged=_is_forged(plain, address),
     )
 
 
-def sender_line(sender: object) -> str:
-    """A long name is cut so that the address survives."""
-    name, bracket, address = str(sender or "").rpartition("<")
-    return f"{clean(name, 80)} {bracket}{clean(address, 100)}".strip()
+def sender_line(sender: object, address: str | None = None) -> str:
+    """A line in which `address_in` finds the true address, however long or odd the name is."""
+    written = str(sender or "")
+    address = clean(address_in(written) if address is None else address, 100)
+    if address_in(line := clean(written, 180)) == address:
+        return line
+    name = clean(re.sub(r'<[^<>]*>|[<>()"\\@]', " ", written[:2000]), 80)
+    return f"{name} <{address}>".strip()
 
 
 def sent_at(written: object) -> datetime | None:

@@ -9,7 +9,7 @@ from total_recall.core.text.display import counted, digest
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, find_line_fault, parse_record, read_records
-from total_recall.store.events.agenda import KINDS
+from total_recall.store.events.agenda import KINDS, MAIL, MEETING
 from total_recall.store.events.bus import REUSED, BadEvent, Bus, Event
 
 _NAMED_FAULTS = 10
@@ -87,7 +87,8 @@ def _not_on(workspace: Workspace, bus: Bus, events: Sequence[Event]) -> list[Eve
             event = replace(event, id=f"{event.source}-{event.id}")
         id, last = event.id, latest.get(event.id)
         if last is not None:
-            if event.type in KINDS or _news_of(workspace, last) == event.news:
+            # The id of a mail or a meeting stands for what it says, however that is rated.
+            if KINDS.get(event.type) in (MAIL, MEETING) or _news_of(workspace, last) == event.news:
                 continue
             mark = digest(str(last.get("id")), event.news, str(event.timestamp), length=6)
             event = replace(event, id=f"{id}{REUSED}{mark}")

@@ -57,6 +57,7 @@ class Reader:
             active = active and (name != "enabled" or value)
         for name in given.keys() - set(kind.retired):
             self._note_unknown(key, name, declared)
+            section.has_unknown_keys = True
         return section
 
     def _mapping(self, kind: type[Section], raw: object, key: str) -> dict[str, Any]:

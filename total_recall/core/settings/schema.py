@@ -38,6 +38,7 @@ class Section:
     retired: ClassVar[tuple[str, ...]] = ()
     # The key that a plain value stands for, where one is written in place of the mapping.
     shorthand: ClassVar[str] = ""
+    has_unknown_keys = False
 
     @classmethod
     @cache

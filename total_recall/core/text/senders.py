@@ -6,10 +6,18 @@ _NAMED = r"(?:[^\s@<>]*@)?[^\s@<>.]+(?:\.[^\s@<>.]+)+"
 
 
 def address_in(sender: str) -> str:
-    """The last one, because a display name may hold somebody else's."""
-    bracketed = re.search(r"<([^<>]*)>[^<>]*$", sender)
-    bare = re.search(r"[^\s<>:\"(),]+@[^\s<>\"(),]+", sender[:400])
-    return (bracketed[1] if bracketed else bare[0] if bare else sender).strip().lower()
+    """Nothing if it names several. A name or a comment may hold anybody's, and does not count."""
+    rest, depth, is_quoted = "", 0, False
+    for piece in re.findall(r'(?s)\\.?|["()]|[^\\"()]+', sender[:2000]):
+        if piece == '"' and not depth:
+            is_quoted = not is_quoted
+        elif piece in ("(", ")") and not is_quoted:
+            depth = max(0, depth + (1 if piece == "(" else -1))
+        elif not (depth or is_quoted):
+            rest += piece
+    words = re.findall(r"<([^<>]*)>", rest) or re.split(r"[\s,;:]", rest)
+    found = {word.strip().lower() for word in words if "@" in word}
+    return found.pop() if len(found) == 1 else ""
 
 
 def is_address_or_domain(named: str) -> bool:

@@ -233,7 +233,7 @@ def _idle_rules(workspace: Workspace) -> Findings:
         place = f"rule {number} of notifications.rules"
         senders += [(place, rule.sender)] if rule.sender else []
         if not conditions_of(rule):
-            yield fault(f"{place} matches nothing", "give it a sender, subject, source or type")
+            yield fault(f"{place} matches nothing", "give it only sender, subject, source or type")
     for place, sender in senders:
         if not is_address_or_domain(sender):
             yield fault(

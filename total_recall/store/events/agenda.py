@@ -10,14 +10,14 @@ from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from total_recall.core import limits
-from total_recall.core.clock import parse_time, stamp
+from total_recall.core.clock import parse_expiry, parse_time, stamp
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.values import flag, number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
 from total_recall.store.events.bus import Event
-from total_recall.store.events.insights import Signal, parse_expiry
+from total_recall.store.events.insights import Signal
 
 MEETING, TASK, MAIL, REQUEST, FAULT = "meeting", "task", "mail", "request", "fault"
 KINDS = {

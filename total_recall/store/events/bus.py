@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core import limits
-from total_recall.core.clock import parse_time, stamp
+from total_recall.core.clock import parse_expiry, parse_time, stamp
 from total_recall.core.text.display import digest, one_line, shorten
 from total_recall.core.text.encoding import read_exactly, read_text
 from total_recall.core.text.redact import storable_values
@@ -123,7 +123,7 @@ def _time(fields: Record, key: str, zone: tzinfo) -> datetime | None:
     value = fields.get(key)
     if value in (None, "", "null"):
         return None
-    moment = parse_time(value, zone)
+    moment = (parse_expiry if key == "expires_at" else parse_time)(value, zone)
     if moment is None:
         raise BadEvent(
             f"its {key} is {shorten(repr(value), 40)}; use a time like 2031-04-08T09:15:00Z"

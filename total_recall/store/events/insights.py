@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.core import limits
-from total_recall.core.clock import parse_time, stamp
+from total_recall.core.clock import parse_expiry, parse_time, stamp
 from total_recall.core.origin import Origin, as_origin
 from total_recall.core.text.display import digest, one_line
 from total_recall.core.text.senders import address_in
 from total_recall.core.text.values import flag, number, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, read_records
-from total_recall.store.events.bus import Event
+from total_recall.store.events.bus import REUSED, Event
 
 THREADS = ("observation", "reasoning", "memory", "planning")
 BUILT_IN = "built-in engine"
@@ -71,6 +71,19 @@ class Insight:
     @property
     def is_emergency(self) -> bool:
         return self.urgent and self.importance >= limits.EMERGENCY
+
+    @property
+    def episode(self) -> str:
+        """The same for repeats of one event, but not for one that has become an emergency."""
+        # A reused id has said something else in between, so its words are news again.
+        renewed = (source for source in self.sources if REUSED in source)
+        is_finding = self.about and not self.happened  # its id already tells news from repeats
+        occasion = self.id if is_finding else self.is_emergency if self.urgent else self.expires
+        return digest(self.content, self.signal.source, str(occasion), *renewed)
+
+    def is_soon_after(self, moment: datetime) -> bool:
+        """A monitor may repeat itself hourly. A pager does so within minutes."""
+        return abs(self.timestamp - moment) < timedelta(hours=1 if self.signal.sender else 3)
 
     def has_expired(self, now: datetime) -> bool:
         return self.expires is not None and self.expires <= now
@@ -151,16 +164,6 @@ def parse_insight(
 def parse_signal(value: object) -> Signal:
     fields = value if isinstance(value, dict) else {}
     return Signal(*(str(fields.get(name) or "") for name in Signal._fields))
-
-
-def parse_expiry(value: object, zone: tzinfo) -> datetime | None:
-    """A bare day lasts until it is over."""
-    moment = parse_time(value, zone)
-    if moment and isinstance(value, str) and ":" not in value and len(value.strip()) <= 10:
-        local = moment.astimezone(zone)
-        if (local.hour, local.minute) == (0, 0):
-            return (local + timedelta(days=1)).astimezone(UTC)
-    return moment
 
 
 def rumination_files(workspace: Workspace) -> list[Path]:

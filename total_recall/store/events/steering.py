@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from total_recall.core import limits
@@ -18,16 +18,13 @@ from total_recall.store.events.insights import Insight, Signal, parse_signal
 ACKNOWLEDGED, SNOOZED, MUTED = "acknowledged", "snoozed", "muted"
 
 
-# The same words are one alert until they have not come for this long.
-ONE_EPISODE = timedelta(hours=limits.SEEN_WITHOUT_ID_HOURS)
-
-
 class Mark(NamedTuple):
     id: str
     kind: str
     until: datetime | None
     # What a mute goes by.
     signal: Signal
+    is_emergency: bool
 
 
 class Verdict(NamedTuple):
@@ -41,8 +38,9 @@ class Verdict(NamedTuple):
 
 
 def conditions_of(rule: Rule) -> dict[str, str]:
+    """None if a key is misspelt, since the rest would match more than was meant."""
     named = {name: getattr(rule, name).strip() for name in Signal._fields}
-    return {name: value for name, value in named.items() if value}
+    return {name: value for name, value in named.items() if value and not rule.has_unknown_keys}
 
 
 def names_source(rule: Rule, source: str) -> bool:
@@ -51,7 +49,6 @@ def names_source(rule: Rule, source: str) -> bool:
 
 
 def _matches(rule: Rule, signal: Signal) -> bool:
-    """A rule that names nothing matches nothing, as its one key may be misspelt."""
     named = conditions_of(rule)
     return (
         bool(named)
@@ -83,19 +80,21 @@ class Steering:
                 str(one.get("mark")),
                 parse_time(one.get("until")),
                 parse_signal(one.get("signal")),
+                one.get("emergency") is True,
             )
             for one in read_records(workspace.paths.alert_marks, workspace.warn)
         )
         # The latest on each alert.
         self.marks = {mark.id: mark for mark in marks}
         self.mutes = [one for one in self.marks.values() if one.kind == MUTED and any(one.signal)]
-        self._muted_topics = {_topic(mark.signal): mark.id for mark in self.mutes}
+        self._muted_topics = {_topic(mark.signal): mark for mark in self.mutes}
         self._muted_senders = {one.signal.sender: one.id for one in self.mutes if one.signal.sender}
 
     def verdict(self, signal: Signal, *, is_emergency: bool = False) -> Verdict:
-        """The more exact word counts first. A muted sender can still have an emergency."""
-        if self.mutes and (id := self._muted_topics.get(_topic(signal))):
-            return Verdict(MUTED, f"you muted {id}")
+        """The more exact word counts first. Only the mute of an emergency covers one."""
+        mute = self._muted_topics.get(_topic(signal)) if self.mutes else None
+        if mute and (mute.is_emergency or not is_emergency):
+            return Verdict(MUTED, f"you muted {mute.id}")
         for number, rule in enumerate(self._rules, 1):
             if _matches(rule, signal):
                 return Verdict(rule.alert, f"rule {number} says {rule.alert}")
@@ -110,7 +109,7 @@ class Steering:
         return self.verdict(insight.signal, is_emergency=insight.is_emergency)
 
     def raised(self, insight: Insight) -> Insight:
-        """As the rules would have it. A meeting alerts when it comes near, and the rest at once."""
+        """As the rules would have it."""
         # Whatever a rule asks for has an insight of its own, which a model's would repeat.
         if not (self._rules and insight.built_in and (verdict := self.verdict_on(insight)).raises):
             return insight
@@ -118,7 +117,7 @@ class Steering:
         return replace(
             insight,
             importance=max(insight.importance, self._least, limits.EMERGENCY * is_emergency),
-            urgent=is_emergency or insight.urgent or insight.tags != ("calendar",),
+            urgent=True,
             routine=False,
             minor=False,
             reason=verdict.reason,
@@ -126,12 +125,12 @@ class Steering:
 
     def wanted(self, insights: Sequence[Insight]) -> list[Insight]:
         """Those that the user has not dealt with, put off or muted, nor their repeats."""
-        aside = {one.content: one.timestamp for one in insights if self.is_set_aside(one.id)}
+        aside = {one.episode: one.timestamp for one in insights if self.is_set_aside(one.id)}
         return [
             self.raised(one)
             for one in insights
             if not self.is_set_aside(one.id) and self.verdict_on(one).alert != MUTED
-            if one.content not in aside or abs(one.timestamp - aside[one.content]) >= ONE_EPISODE
+            if not (aside and (at := aside.get(one.episode)) and one.is_soon_after(at))
         ]
 
     def is_set_aside(self, id: str) -> bool:
