@@ -80,7 +80,8 @@ def _rated(
     # From someone the user knows, what sounds like a scam is more likely true.
     chances = load_classifier("mail-words").chances(scores, LABELS[:-1] if is_known else LABELS)
     urgency = chances.pop("urgent") + (danger := chances.pop("emergency"))
-    label = likeliest(chances)
+    may_ask = mail.kind == "personal" and chances["asks"] >= _BAR_FOR_A_LOOK
+    label = "asks" if may_ask else likeliest(chances)
     score = _WORTH_A_LOOK if urgency >= _BAR_FOR_A_LOOK else _BY_LABEL[label]
     # A guess does not keep what may be a person's mail off the bus.
     if mail.kind == "personal" and (is_known or 1 - chances["asks"] - chances["news"] < _SURELY):

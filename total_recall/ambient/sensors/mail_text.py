@@ -17,7 +17,7 @@ from total_recall.ambient.sensors.reading import (
 from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.text.display import digest
-from total_recall.core.text.senders import address_in, is_from
+from total_recall.core.text.senders import address_in, is_from, written_address
 
 NO_SUBJECT = "(no subject)"
 _KIND_HEADERS = ("List-Id", "List-Unsubscribe", "Precedence", "Auto-Submitted", "X-Spam-Flag")
@@ -98,7 +98,7 @@ def parse_mail(id: str, data: bytes, received: datetime) -> Mail:
     if "\ufffd" in sender + subject + text[:-1]:  # our own cut may split the last character
         problem = "it is not in the encoding that it names, so some characters are lost"
     # Before it is decoded, which could bring out brackets that the server never saw.
-    address = address_in(", ".join(map(str, plain.get_all("From", ()))))
+    address = written_address(", ".join(map(str, plain.get_all("From", ()))))
     labels = (str(plain.get(name)) for name in ("Message-ID", "From", "Date"))
     return Mail(
         id=id,
@@ -110,15 +110,16 @@ def parse_mail(id: str, data: bytes, received: datetime) -> Mail:
         kind=kind_of(plain),
         problem=problem,
         reference=_reference(plain.get("Message-ID")),
-        is_forged=_is_forged(plain, address),
+        is_forged=_is_forged(plain, address.lower()),
     )
 
 
 def sender_line(sender: object, address: str | None = None) -> str:
     """A line in which `address_in` finds the true address, however long or odd the name is."""
     written = str(sender or "")
-    address = clean(address_in(written) if address is None else address, 100)
-    if address_in(line := clean(written, 180)) == address:
+    # In its own case, by which a secret in it is known.
+    address = clean(written_address(written) if address is None else address, 100)
+    if address_in(line := clean(written, 180)) == address.lower():
         return line
     name = clean(re.sub(r'<[^<>]*>|[<>()"\\@]', " ", written[:2000]), 80)
     return f"{name} <{address}>".strip()

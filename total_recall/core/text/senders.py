@@ -6,6 +6,10 @@ _NAMED = r"(?:[^\s@<>]*@)?[^\s@<>.]+(?:\.[^\s@<>.]+)+"
 
 
 def address_in(sender: str) -> str:
+    return written_address(sender).lower()
+
+
+def written_address(sender: str) -> str:
     """Nothing if it names several. A name or a comment may hold anybody's, and does not count."""
     rest, depth, is_quoted = "", 0, False
     for piece in re.findall(r'(?s)\\.?|["()]|[^\\"()]+', sender[:2000]):
@@ -16,8 +20,8 @@ def address_in(sender: str) -> str:
         elif not (depth or is_quoted):
             rest += piece
     words = re.findall(r"<([^<>]*)>", rest) or re.split(r"[\s,;:]", rest)
-    found = {word.strip().lower() for word in words if "@" in word}
-    return found.pop() if len(found) == 1 else ""
+    found = {word.strip().lower(): word.strip() for word in words if "@" in word}
+    return found.popitem()[1] if len(found) == 1 else ""
 
 
 def is_address_or_domain(named: str) -> bool:
