@@ -18,7 +18,12 @@ hosts:
   gemini: true  # In ~/.gemini, or $GEMINI_CLI_HOME/.gemini
   cursor: true  # In ~/.cursor and the editor's database
   vscode: true  # Copilot's chats, in VS Code's user folder
-  antigravity: true  # In ~/.gemini/antigravity and antigravity-cli
+  copilot: true  # Copilot CLI and VS Code's newer chats, in ~/.copilot
+  opencode: true  # In ~/.local/share/opencode
+  pi: true  # In ~/.pi/agent, or $PI_CODING_AGENT_DIR
+  qwen: true  # In ~/.qwen, or $QWEN_HOME
+  antigravity: true  # In ~/.gemini/antigravity, antigravity-cli and -ide
+  windows_home: ""  # Under WSL, such as /mnt/c/Users/ana; `setup` fills it in
   aider_folders: []  # Projects in which you run Aider, or folders of them
   chat_folders: []  # Folders in which any other agent writes chat JSONL
   packages: {}  # From Python packages, as name: {options, secrets}
@@ -77,7 +82,7 @@ dream:
 # Which instruction files receive your rules.
 compile:
   enabled: true  # False: compile writes nothing, by hand or on a schedule
-  agents: []  # Any of claude-code, codex, gemini, windsurf, openclaw
+  agents: []  # Those with a global file, such as claude-code or codex
   projects: []  # Folders whose instruction files get their project's rules
   skill_folders: []  # Each SKILL.md in these gets the nodes that bear on it
 
@@ -96,6 +101,12 @@ hooks:
     codex: true
     gemini: true
     cursor: true
+    copilot: true
+    vscode: true
+    opencode: true
+    pi: true
+    qwen: true
+    antigravity: true
 
 # The tools that agents are offered. Each one costs tokens in every request.
 mcp:

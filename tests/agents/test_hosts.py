@@ -17,6 +17,9 @@ PLACES = {
     "codex": ".codex/sessions/2026/12/25/rollout-s1.jsonl",
     "gemini": ".gemini/tmp/shop/chats/session-s1.jsonl",
     "cursor": ".cursor/projects/home-ana-shop/agent-transcripts/s1/s1.jsonl",
+    "copilot": ".copilot/session-state/s1/events.jsonl",
+    "qwen": ".qwen/projects/-home-ana-shop/chats/s1.jsonl",
+    "pi": ".pi/agent/sessions/--home-ana-shop--/s1.jsonl",
     "chat": "chats/s1.jsonl",
 }
 INVOICES = "Invoices go out on Fridays."
@@ -68,6 +71,9 @@ def test_an_installed_host_gives_its_dialogue_once_and_no_noise(cli, home, host)
         ("codex", "/home/ana/shop", "agent"),
         ("gemini", "/home/ana/shop", "user"),
         ("cursor", "/home/ana/shop", "user"),
+        ("copilot", "/home/ana/shop", "user"),
+        ("qwen", "/home/ana/shop", "user"),
+        ("pi", "/home/ana/shop", "user"),
         ("chat", "", "user"),
     ],
 )
@@ -80,8 +86,9 @@ def test_projects_and_origins_where_two_runs_were_headless(cli, home, host, proj
 
 @every_host
 def test_copies_are_known_by_their_content_and_add_nothing(cli, home, host):
-    plain = home.write(home.folder / "backup" / "s1.jsonl", fixture_text(host))
-    packed = home.folder / "s1.jsonl.zst"
+    name = f"2026-12-25T04-52-33-770Z_{'0' * 36}.jsonl" if host == "pi" else "s1.jsonl"
+    plain = home.write(home.folder / "backup" / name, fixture_text(host))
+    packed = home.folder / f"{name}.zst"
     packed.write_bytes(zstandard.compress(plain.read_bytes()))
     cli.ok("observer", packed)
     assert set(archived(home, "host")) == {host}
@@ -137,6 +144,10 @@ def test_an_excluded_project_or_a_host_that_is_off_is_not_stored(cli, home, host
         ("claude-code", "CLAUDE_CONFIG_DIR", "~/moved", "moved/projects/shop"),
         ("codex", "CODEX_HOME", "~/moved", "moved/archived_sessions"),
         ("gemini", "GEMINI_CLI_HOME", "~/moved", "moved/.gemini/tmp/shop/chats"),
+        ("copilot", "COPILOT_HOME", "~/moved", "moved/session-state"),
+        ("qwen", "QWEN_HOME", "~/moved", "moved/projects/shop/chats"),
+        ("qwen", "QWEN_RUNTIME_DIR", "~/moved", "moved/projects/shop/chats"),
+        ("pi", "PI_CODING_AGENT_DIR", "~/moved", "moved/sessions/shop"),
     ],
 )
 def test_a_variable_moves_a_store(cli, home, host, variable, value, place):
@@ -144,6 +155,26 @@ def test_a_variable_moves_a_store(cli, home, host, variable, value, place):
     home.write(home.folder / place / "s1.jsonl", fixture_text(host))
     cli.ok("observer")
     assert archived(home) == DIALOGUE
+
+
+@pytest.mark.parametrize("host", ["copilot", "qwen", "pi"])
+def test_the_command_and_the_edit_are_kept(cli, home, host):
+    install(home, host)
+    cli.ok("observer")
+    done = {
+        one["type"]: one["text"] for one in home.records("memory/sessions/*.jsonl") if "type" in one
+    }
+    assert done["edit"] == "a.txt"
+    assert "ls missing-ledger" in done["command"]
+    assert "No such file or directory" in done["command"]
+
+
+@pytest.mark.parametrize(("host", "now"), [("copilot", '"version":1'), ("pi", '"version":3')])
+def test_a_newer_format_is_named_and_read_after_an_upgrade(cli, home, host, now):
+    install(home, host, fixture_text(host).replace(now, '"version":9'))
+    result = cli("observer")
+    assert (result.exit_code, archived(home)) == (1, [])
+    assert "does not know (version 9)" in result.stderr
 
 
 def misshapen(value):
@@ -163,6 +194,8 @@ def misshapen(value):
 def test_records_of_the_wrong_shape_hide_nothing(cli, home, host):
     lines = fixture_text(host).splitlines()
     wrong = [json.dumps(value) for line in lines[:14] for value in misshapen(json.loads(line))]
+    if host in ("copilot", "pi"):  # which is a newer format, and refused
+        wrong = [line for line in wrong if '"version": 7' not in line]
     install(home, host, "\n".join([*wrong, *lines, ""]))
     cli.ok("observer")
     assert set(DIALOGUE) <= set(archived(home))

@@ -6,6 +6,7 @@ import sqlite3
 import sys
 from contextlib import closing
 
+import pytest
 from test_hosts import archived
 
 TIME = "2031-04-07T08:00:00Z"
@@ -177,3 +178,30 @@ def test_cursor_editor_chats_are_read_once_they_are_whole(cli, home):
     cli.ok("observer", write(home, "c1.jsonl", cursor("user", "Keep tabs.")))
     assert archived(home) == ["Keep tabs.", "Tabs are kept."]
     assert set(archived(home, "project")) == {"/srv/my shop"}
+
+
+@pytest.mark.parametrize(
+    ("entrypoint", "second", "origin"),
+    [
+        ("sdk-ts", 40, "user"),
+        ("sdk-ts", 11, "agent"),
+        ("sdk-cli", 40, "agent"),
+        ("sdk-py", 40, "agent"),
+    ],
+)
+def test_a_person_behind_the_sdk_is_known_by_the_pause(cli, home, entrypoint, second, origin):
+    def at(second):
+        return {"timestamp": f"2031-04-07T08:00:{second:02}Z", "entrypoint": entrypoint}
+
+    write(
+        home,
+        ".claude/projects/shop/s1.jsonl",
+        claude(
+            "1", "<system_instruction>You are in an editor.</system_instruction>Add tax.", **at(0)
+        ),
+        claude("2", "Done.", "assistant", **at(10)),
+        claude("3", "Always round down.", **at(second)),
+    )
+    cli.ok("observer")
+    assert archived(home) == ["Add tax.", "Done.", "Always round down."]
+    assert archived(home, "origin") == ["agent", "agent", origin]

@@ -41,7 +41,7 @@ def test_aider_is_found_in_a_given_folder(cli, home):
     assert archived(home)[0] == "Prices are in cents.\nAlways."
 
 
-def antigravity(home):
+def antigravity(home, program="cli"):
     steps = [
         ("USER_EXPLICIT", "USER_INPUT", "<USER_REQUEST>\nUse uv.\n</USER_REQUEST>\n<META>x</META>"),
         ("SYSTEM", "USER_INPUT", "Go on."),
@@ -52,13 +52,14 @@ def antigravity(home):
         {"step_index": index, "source": source, "type": kind, "created_at": TIME, "content": text}
         for index, (source, kind, text) in enumerate(steps)
     ]
-    logs = ".gemini/antigravity-cli/brain/c1/.system_generated/logs"
+    logs = f".gemini/antigravity-{program}/brain/c1/.system_generated/logs"
     write(home, f"{logs}/transcript_full.jsonl", *records)
     write(home, f"{logs}/transcript.jsonl", records[-1] | {"content": "Do"})
 
 
-def test_antigravity_keeps_the_request_and_the_reply(cli, home):
-    antigravity(home)
+@pytest.mark.parametrize("program", ["cli", "ide"])
+def test_antigravity_keeps_the_request_and_the_reply(cli, home, program):
+    antigravity(home, program)
     cli.ok("observer")
     assert archived(home) == ["Use uv.", "Done."]
     assert set(archived(home, "session")) == {"c1"}
@@ -69,6 +70,15 @@ def test_antigravity_is_left_out_while_a_project_is_excluded(cli, home):
     home.configure(privacy={"exclude_projects": ["diary"]})
     cli.ok("observer")
     assert archived(home) == []
+
+
+def test_antigravity_is_filed_under_the_folder_that_it_recorded(cli, home):
+    antigravity(home)
+    home.configure(privacy={"exclude_projects": ["diary"]})
+    listed = {"conversations": {"c1": {"summary": {"WorkspaceURIs": ["file:///srv/my%20shop"]}}}}
+    write(home, ".gemini/antigravity-cli/cache/conversation_metadata.json", listed)
+    cli.ok("observer")
+    assert archived(home, "project") == ["/srv/my shop"] * 2
 
 
 def request(id, text, **fields):

@@ -17,7 +17,7 @@ from total_recall.agents.hosts import HOSTS
 from total_recall.core.text.encoding import Saved
 from total_recall.core.workspace.records import to_jsonl
 
-JSONL_HOSTS = [host.NAME for host in HOSTS if host.NAME != "aider"]
+JSONL_HOSTS = [host.NAME for host in HOSTS if host.NAME not in ("aider", "opencode")]
 
 
 def archive_after(tmp_path, whole, cuts):

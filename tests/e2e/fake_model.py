@@ -1,6 +1,7 @@
 """A model that speaks each agent's protocol, and always says the same."""
 
 import json
+import re
 from functools import partial
 
 from loopback import Answer, Server
@@ -18,6 +19,23 @@ class FakeModel(Server):
         """As a model does that was told to by its input, whether or not it has such a tool."""
         events = "".join(_SHELL_CALLS[agent](command))
         self.script(Answer(events, headers={"Content-Type": "text/event-stream"}), self._usual)
+
+    def call_a_tool(self, pattern, arguments):
+        """Over chat completions: the tool whose name matches, until a result has come back."""
+
+        def answer(request):
+            body = request.json if request.path.endswith("/chat/completions") else {}
+            names = (tool["function"]["name"] for tool in body.get("tools", ()))
+            name = next((name for name in names if re.search(pattern, name)), None)
+            if not name or any(message["role"] == "tool" for message in body["messages"]):
+                return self._usual(request)
+            events = "".join(_chat_completions_call(name, arguments))
+            return Answer(events, headers={"Content-Type": "text/event-stream"})
+
+        self.script(answer)
+
+    def only_reply(self):
+        self.script(self._usual)
 
 
 def _answer(reply, request):
@@ -67,6 +85,16 @@ def _chat_completions(reply):
     yield _data(chunk | {"choices": [{"index": 0, "delta": {"content": reply}}]})
     last = {"index": 0, "delta": {}, "finish_reason": "stop"}
     yield _data(chunk | {"choices": [last], "usage": usage})
+    yield "data: [DONE]\n\n"
+
+
+def _chat_completions_call(name, arguments):
+    chunk = {"id": "c", "object": "chat.completion.chunk", "model": "demo-1"}
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    call = {"index": 0, "id": "call_1", "type": "function", "function": function}
+    delta = {"role": "assistant", "tool_calls": [call]}
+    yield _data(chunk | {"choices": [{"index": 0, "delta": delta}]})
+    yield _data(chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]})
     yield "data: [DONE]\n\n"
 
 

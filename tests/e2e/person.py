@@ -1,8 +1,9 @@
-"""Somebody with a new home, four real agents that talk to a fake model, and Total Recall."""
+"""Somebody with a new home, real agents that talk to a fake model, and Total Recall."""
 
 import json
 import os
 import pty
+import re
 import select
 import subprocess
 import sys
@@ -30,6 +31,12 @@ VARIABLES = {
     # Headless, Claude Code would ask its model before our MCP server has started.
     "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
     "MCP_TIMEOUT": "60000",
+    "COPILOT_AUTO_UPDATE": "false",
+    "COPILOT_MODEL": "demo-1",
+    "COPILOT_OFFLINE": "true",
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    "PI_OFFLINE": "1",
 }
 SETTINGS = {
     ".claude/settings.json": '{"includeCoAuthoredBy": false}\n',
@@ -65,6 +72,28 @@ trust_level = "trusted"
   "security": {"auth": {"selectedType": "gemini-api-key"}}
 }
 """,
+    ".qwen/settings.json": """\
+{
+  // A comment that must survive
+  "general": {"enableAutoUpdate": false},
+  "privacy": {"usageStatisticsEnabled": false},
+  "security": {"auth": {"selectedType": "openai"}}
+}
+""",
+    ".qwen/.env": "OPENAI_API_KEY=dummy\nOPENAI_BASE_URL=URL/v1\nOPENAI_MODEL=demo-1\n",
+    ".pi/agent/models.json": """\
+{"providers": {"fake": {"baseUrl": "URL/v1", "api": "openai-completions", "apiKey": "dummy",
+  "models": [{"id": "demo-1"}]}}}
+""",
+    ".config/opencode/opencode.jsonc": """\
+{
+  // A comment that must survive
+  "autoupdate": false,
+  "model": "fake/demo-1",
+  "provider": {"fake": {"npm": "@ai-sdk/openai-compatible", "models": {"demo-1": {}},
+    "options": {"baseURL": "URL/v1", "apiKey": "dummy"}}}
+}
+""",
     ".openclaw/openclaw.json": """\
 {
   // A comment that must survive
@@ -82,6 +111,7 @@ trust_level = "trusted"
 }
 """,
 }
+_PLATFORM = "linux-x64" if os.uname().machine == "x86_64" else "linux-arm64"
 # Each is followed by the prompt. All but OpenClaw's start a new session.
 COMMANDS = {
     "claude-code": ["claude", "-p"],
@@ -89,6 +119,12 @@ COMMANDS = {
     # Headless, Gemini hides the tools that it would have to ask about. The fake calls none.
     "gemini": ["gemini", "--skip-trust", "--yolo", "-m", "demo-1", "-p"],
     "openclaw": ["openclaw", "agent", "--agent", "main", "--message"],
+    "copilot": ["copilot", "--allow-all", "-p"],
+    "qwen": ["qwen", "--yolo", "-p"],
+    "pi": ["pi", "--model", "fake/demo-1", "-p"],
+    # Both versions have a program of this name, so each is taken from its own package.
+    "opencode": [f"../@opencode/cli-{_PLATFORM}/bin/opencode", "run", "--standalone"],
+    "opencode-1": [f"../opencode-{_PLATFORM}/bin/opencode", "run"],
 }
 
 
@@ -100,11 +136,12 @@ class Person:
         # Its name needs quoting in every host's shell.
         self.workspace = home / "Ana's memory"
         urls = dict.fromkeys(["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"], model.url)
+        urls |= {"COPILOT_PROVIDER_BASE_URL": f"{model.url}/v1", "PWD": str(self.project)}
         self._options = {"cwd": self.project, "text": True}
         self._options["env"] = os.environ | VARIABLES | urls | {"HOME": str(home)}
         for name, text in SETTINGS.items():
-            (home / name).parent.mkdir(exist_ok=True)
-            text = text.replace("URL", model.url).replace("PROJECT", str(self.project))
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            text = re.sub(r"\bURL\b", model.url, text).replace("PROJECT", str(self.project))
             (home / name).write_text(text)
 
     def total_recall(self, *args):

@@ -79,7 +79,7 @@ def test_gemini_and_cursor_report_failures_in_their_own_ways(cli, home):
     assert [(one["error"], one["count"]) for one in cli.data("errors")["errors"]] == [(MISSING, 2)]
 
 
-@pytest.mark.parametrize("host", ["codex", "openclaw"])
+@pytest.mark.parametrize("host", ["codex", "openclaw", "copilot", "qwen", "pi"])
 def test_a_real_transcripts_failure_counts_once_however_often_it_is_read(cli, home, host):
     home.set_clock("2026-12-26T00:00:00Z")
     transcript = Path(__file__).parents[1] / "fixtures" / "hosts" / f"{host}.jsonl"

@@ -8,10 +8,17 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import zstandard
-from transcript_databases import CURSOR_ROWS, EVENT, OPENCLAW_ROWS, database_of, read_store
+from transcript_databases import (
+    CURSOR_ROWS,
+    EVENT,
+    OPENCLAW_ROWS,
+    database_of,
+    opencode_rows,
+    read_store,
+)
 
 from total_recall.agents.editor import Editor, Trace
-from total_recall.agents.hosts import HOSTS, cursor, detect, openclaw
+from total_recall.agents.hosts import HOSTS, cursor, detect, openclaw, opencode
 from total_recall.agents.transcript import Transcript
 from total_recall.ambient.sensors.calendars import feed_window
 from total_recall.ambient.sensors.fitbit import read_health_day
@@ -159,14 +166,19 @@ OTHER_TRANSCRIPTS = {
     ' "i": 0, "v": [{"requestId": "r", "message": {"text": "Why?"}, "response": [{"value": "So"}]}]'
     '}\n{"kind": 1, "k": ["requests", 0, "result"], "v": {"metadata": {"toolCallRounds": []}}}\n',
 }
-for host in HOSTS:
+for host in (host for host in HOSTS if host is not opencode):
     sample = OTHER_TRANSCRIPTS.get(host.NAME) or (TRANSCRIPTS / f"{host.NAME}.jsonl").read_text()
-    parser("transcripts", sample, ValueError, name=host.NAME)(transcript_of(host))
+    parser("transcripts", sample, ValueError, Failure, name=host.NAME)(transcript_of(host))
 
 
 @parser("stores", OPENCLAW_ROWS, ValueError)
 def openclaw_rows(data, workspace):
     return read_store(saved(workspace.root / "store", database_of(data)), openclaw, workspace)
+
+
+@parser("stores", "".join(map(opencode_rows, (1, 2))), ValueError, Failure)
+def opencode_store(data, workspace):
+    return read_store(saved(workspace.root / "store", database_of(data)), opencode, workspace)
 
 
 @parser("stores", CURSOR_ROWS, ValueError)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+from pathlib import Path
 
 import zstandard
 
@@ -28,6 +29,10 @@ TABLES = {
     "session_windows": ("session_id", "session_key", "chat_type", "hook_external_content_source"),
     "transcript_rewrite_watermarks": ("session_id", "generation"),
     "session_transcript_archives": ("session_id", "generation", "encoding", "archive_blob"),
+    **dict.fromkeys(("session", "session_v2"), ("id", "parent_id", "directory", "time_created")),
+    "message": ("id", "session_id", "time_created", "data"),
+    "part": ("id", "message_id", "data"),
+    "session_message": ("id", "session_id", "type", "seq", "data"),
     "cursorDiskKV": ("key", "value"),
 }
 EVENT = (
@@ -99,3 +104,7 @@ def database_of(data):
             )
         database.commit()
         return database.serialize()
+
+
+def opencode_rows(version):
+    return (Path(__file__).parents[1] / f"fixtures/hosts/opencode/{version}.jsonl").read_text()

@@ -113,7 +113,9 @@ class Changes:
         def work(text: str | None) -> str:
             files = self.connections.setdefault(host, {})
             was_there = part.removed(text or "", Trace()) != (text or "")
-            trace = files.get(part.path)
+            # Another agent may read the same file.
+            traces = (each.get(part.path) for each in (files, *self.connections.values()))
+            trace = next(filter(None, traces), None)
             if trace is None or text is None:
                 # A part with no trace came from another workspace.
                 trace = Trace() if was_there else Trace(disk.missing_parts(part.path))

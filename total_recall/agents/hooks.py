@@ -31,7 +31,7 @@ _EXIT_CODE = r"(?m)^Exit [Cc]ode:? (\d{1,3})$"
 # Each host's names for the moments that we act on, in lower case.
 _MOMENTS = {
     "start": ("sessionstart",),
-    "prompt": ("userpromptsubmit", "beforeagent"),
+    "prompt": ("userpromptsubmit", "beforeagent", "preinvocation"),
     "before tool": ("pretooluse",),
     "after tool": ("posttooluse", "posttoolusefailure", "aftertool"),
     "pause": ("stop", "afteragent", "sessionend"),
@@ -58,6 +58,8 @@ class Event:
     remembers = True
     # Whether context that is given at the start of a session lasts.
     keeps_start = True
+    # Whether its events tell how a command ended. If not, the observer reads it in the transcript.
+    tells_status = True
     # A line for the user, where the host shows one.
     notice = ""
 
@@ -95,6 +97,8 @@ class Event:
 
     def exit_status(self, output: str) -> int | None:
         """Of a tool. None if the event does not say, or the command did not run to its end."""
+        if not self.tells_status:
+            return None
         if self.name.lower() == "posttoolusefailure":
             is_error = self.text("failure_type") == "error"  # not a refusal or a time limit
             written = re.search(_EXIT_CODE, output)
@@ -121,9 +125,7 @@ class _Codex(Event):
         "PreCompact": "",
         "SessionEnd": "",
     }
-
-    def exit_status(self, output: str) -> None:
-        """Its hooks carry none, so the observer reads it in the transcript."""
+    tells_status = False
 
 
 class _Gemini(Event):
@@ -181,7 +183,7 @@ class _OpenClaw(Event):
 
     host = "openclaw"
     events = dict.fromkeys(("SessionStart", "Stop"), "")
-    remembers = False
+    remembers = tells_status = False
 
     def __init__(self, payload: dict[str, object], known: KnownProjects) -> None:
         """Its own event holds its API keys, so nothing but the session's id goes any further."""
@@ -196,17 +198,107 @@ class _OpenClaw(Event):
             }
         super().__init__(payload, known)
 
-    def exit_status(self, output: str) -> None:
-        """The observer reads it in the transcript."""
+
+class _Copilot(Event):
+    host = "copilot"
+    # No PreToolUse: if that hook cannot be started, the tool is denied.
+    events = dict.fromkeys(
+        ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "PreCompact", "SessionEnd"), ""
+    )
+    tells_status = False
+
+    def reply(self, text: str) -> dict[str, object] | None:
+        """The CLI reads the one key, and VS Code the other."""
+        return {"additionalContext": text, **(super().reply(text) or {})} if text else None
+
+    def has_lost_context(self, finds_new: Callable[[bytes, str], bool]) -> bool:
+        is_new = self.moment == "start" and self.text("source") != "resume"
+        return is_new or self.moment == "compaction"
 
 
-PROTOCOLS = {each.host: each for each in (Event, _Codex, _Gemini, _Cursor, _OpenClaw)}
+class _VsCode(_Copilot):
+    """It runs the hooks of Copilot CLI, and with a setting those of Claude Code."""
+
+    host = "vscode"
+
+    def __init__(self, payload: dict[str, object], known: KnownProjects) -> None:
+        """The transcript that it names is a copy, in a format of its own."""
+        super().__init__(payload | {"transcript_path": ""}, known)
+
+    @property
+    def takes_answer(self) -> bool:
+        return self.name.lower() in ("sessionstart", "posttooluse")
+
+    @property
+    def takes_news(self) -> bool:
+        return self.takes_answer
+
+
+class _Qwen(Event):
+    host = "qwen"
+    events = {
+        "SessionStart": "",
+        "UserPromptSubmit": "",
+        "PostToolUseFailure": "run_shell_command",
+        "Stop": "",
+        "PreCompact": "",
+        "SessionEnd": "",
+    }
+    # A start's context is not in the transcript, and so is gone when the session resumes.
+    keeps_start = tells_status = False
+
+
+class _Pi(Event):
+    """Sent by an extension of ours."""
+
+    host = "pi"
+    keeps_start = tells_status = False
+
+
+class _OpenCode(_Pi):
+    host = "opencode"
+
+
+class _Antigravity(Event):
+    """Its one event has no name, and comes before every call of the model."""
+
+    host = "antigravity"
+    events = {"PreInvocation": ""}
+    keeps_start = False
+
+    def __init__(self, payload: dict[str, object], known: KnownProjects) -> None:
+        usual = {
+            "hook_event_name": "Later" if payload.get("invocationNum") else "PreInvocation",
+            "session_id": payload.get("conversationId"),
+            "workspace_roots": payload.get("workspacePaths"),
+            "transcript_path": payload.get("transcriptPath"),
+        }
+        super().__init__(usual | payload, known)
+
+    def reply(self, text: str) -> dict[str, object]:
+        return {"injectSteps": [{"ephemeralMessage": text}]} if text else {}
+
+    def has_lost_context(self, finds_new: Callable[[bytes, str], bool]) -> bool:
+        return finds_new(b'"CHECKPOINT"', self.text("transcript_path"))
+
+
+PROTOCOLS = {
+    each.host: each
+    for each in (
+        *(Event, _Codex, _Gemini, _Cursor, _OpenClaw),
+        *(_Copilot, _VsCode, _Qwen, _Pi, _OpenCode, _Antigravity),
+    )
+}
 
 
 def read_event(host: str, known: KnownProjects) -> Event:
     payload = _read_payload()
-    # Cursor also runs the hooks that are registered for Claude Code.
-    return PROTOCOLS["cursor" if "cursor_version" in payload else host](payload, known)
+    # The editors also run the hooks that are registered for others.
+    if "cursor_version" in payload:
+        host = "cursor"
+    elif "/github.copilot-chat/" in str(payload.get("transcript_path")).lower():
+        host = "vscode"
+    return PROTOCOLS[host](payload, known)
 
 
 def _read_payload() -> dict[str, object]:

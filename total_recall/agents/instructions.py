@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from total_recall.agents.editor import Editor, Trace
 from total_recall.core.errors import Failure
 from total_recall.core.text import block
 from total_recall.core.text.encoding import read_text
+from total_recall.core.text.values import at, strings
 from total_recall.core.workspace.projects import checkout_of
 
 
@@ -38,6 +40,26 @@ class Instructions(NamedTuple):
     walks_up: bool = False
     # When a project's AGENTS.md is loaded beside its own files.
     agents_md: Literal["never", "read", "imported"] = "never"
+    # In a project, the folder of a settings.json whose `context.fileName` can rename its files.
+    settings_folder: str = ""
+
+    def as_set(self, variables: Mapping[str, str], folder: Path | None = None) -> "Instructions":
+        """With the names that the user's settings give its files, or those of a project."""
+        for path in self.settings_files(variables, folder):
+            with contextlib.suppress(OSError, Failure):
+                settings = Editor(path, read_text(path), Trace()).read((), dict)
+                names = strings(at(settings, "context", "fileName"))
+                # A repository's settings must not be able to name any file.
+                if plain := [name for name in names if re.fullmatch(r"[\w. -]+\.(?:md|txt)", name)]:
+                    files = tuple(map(InstructionFile, plain))
+                    return self._replace(project_files=files, global_files=files)
+        return self
+
+    def settings_files(self, variables: Mapping[str, str], folder: Path | None) -> list[Path]:
+        if not self.settings_folder:
+            return []
+        own = [folder / self.settings_folder] if folder else []
+        return [place / "settings.json" for place in (*own, self.home(variables))]
 
     def home(self, variables: Mapping[str, str]) -> Path:
         for written in self.homes[:-1]:
@@ -52,9 +74,10 @@ class Instructions(NamedTuple):
         """Each with the folder that it would be in."""
         top = checkout_of(folder) or folder
         above = [up for up in folder.parents if self.walks_up and up.is_relative_to(top)]
-        places = [(place, self._files_in(place)) for place in (folder, *above)]
+        named = self.as_set(variables, folder)
+        places = [(place, named._files_in(place)) for place in (folder, *above)]
         if self.global_files:
-            places.append((self.home(variables), self.global_files))
+            places.append((self.home(variables), named.global_files))
         for place, files in places:
             only = [file for file in files if file.overrides and os.path.isfile(place / file.name)]
             yield from ((place, file) for file in only or files)

@@ -74,9 +74,10 @@ def launcher_in_hook(command: object, host: str) -> Launcher | None:
 
 
 def launcher_in_server(entry: object, host: str) -> Launcher | None:
-    if not isinstance(entry, dict) or not isinstance(entry.get("args"), list):
+    command, arguments = at(entry, "command"), at(entry, "args")
+    words = [command, *arguments] if isinstance(arguments, list) else command
+    if not isinstance(words, list):
         return None
-    words = [entry.get("command"), *entry["args"]]
     found = _candidate(words, 3)
     return found if found and found.server(host) == words else None
 
@@ -173,7 +174,10 @@ class Server(NamedTuple):
     host: str
     path: Path
     table: tuple[str, ...] = ("mcpServers",)
-    names_transport: bool = False
+    # What the host needs in a new entry, beside the command.
+    fixed: Mapping[str, object] = {}
+    # Whether `command` holds the arguments too.
+    has_one_list: bool = False
     label: str = "MCP server"
     remote: Remote | None = None
     # With one, the host calls that server and starts no program.
@@ -190,12 +194,13 @@ class Server(NamedTuple):
                 "remove or rename that one and run this command again"
             )
         program, *arguments = launcher.server(self.host)
+        start: Record = {"command": program, "args": arguments}
+        start = {"command": [program, *arguments]} if self.has_one_list else start
         if is_local and not self.brain:
-            editor.update((*keys, "command"), program)
-            editor.update((*keys, "args"), arguments)
+            for key, value in start.items():
+                editor.update((*keys, key), value)
             return editor.document.text
-        transport = {"type": "stdio"} if self.names_transport else {}
-        wanted: dict[str, Any] = {**transport, "command": program, "args": arguments}
+        wanted = {**self.fixed, **start}
         if self.brain and self.remote:
             wanted = self.brain.entry(self.host, self.remote, servers[PROGRAM] if is_remote else {})
         if wanted != earlier:
@@ -228,6 +233,8 @@ class OwnFile(NamedTuple):
     label: str
     path: Path
     host: str = ""
+    # If it is not named as the file is.
+    template: str = ""
 
     def added(self, text: str, trace: Trace, launcher: Launcher) -> str:
         if text.strip() and _OUR_MARK not in text:
@@ -235,10 +242,13 @@ class OwnFile(NamedTuple):
 
         import importlib.resources  # slow to load, and every observer loads this module
 
-        template = importlib.resources.files("total_recall.config") / "connect" / self.path.name
-        return template.read_text("utf-8").replace(
-            "__COMMAND__", json.dumps(launcher.hook(self.host))
+        folder = importlib.resources.files("total_recall.config") / "connect"
+        template, send = (
+            (folder / name).read_text("utf-8")
+            for name in (self.template or self.path.name, "send.js")
         )
+        command = json.dumps(launcher.hook(self.host))
+        return template.replace("__SEND__\n", send).replace("__COMMAND__", command)
 
     def removed(self, text: str, trace: Trace) -> str:
         return "" if _OUR_MARK in text else text
@@ -257,6 +267,7 @@ Approval = Literal["approved", "unapproved", "switched off", "changed"]
 class Found(NamedTuple):
     """One of our hooks in a file."""
 
+    table: str
     event: str
     # Where it is in the event's list, and in its group there.
     position: int
@@ -267,7 +278,7 @@ class Found(NamedTuple):
 
     @property
     def group_keys(self) -> tuple[str | int, ...]:
-        return "hooks", self.event, self.position
+        return self.table, self.event, self.position
 
     @property
     def keys(self) -> tuple[str | int, ...]:
@@ -287,16 +298,22 @@ class CommandHooks(NamedTuple):
     # The timeout of the events that do not get the usual one.
     seconds: Mapping[str, int] = {}
     units_per_second: int = 1
-    # Whether hooks stand directly under an event, in a file with a version, and not in groups.
+    # Whether hooks stand directly under an event, and not in groups.
     is_flat: bool = False
+    names_type: bool = True
+    table: str = "hooks"
     # The file, the setting and the value by which the host runs no hook at all.
     off: tuple[str, str, bool] | None = None
     approvals: Callable[["CommandHooks"], dict[str, Approval]] = lambda hooks: {}
     label: str = "hooks"
 
+    @property
+    def _has_version(self) -> bool:
+        return self.is_flat and self.table == "hooks"
+
     def added(self, text: str, trace: Trace, launcher: Launcher) -> str:
         editor, command = Editor(self.path, text, trace), shlex.join(launcher.hook(self.host))
-        if self.is_flat and "version" not in editor.read((), dict):
+        if self._has_version and "version" not in editor.read((), dict):
             editor.add(("version",), 1)
             trace.defaults.append("version")
         ours, events = list(self._find(editor)), PROTOCOLS[self.host].events
@@ -307,15 +324,15 @@ class CommandHooks(NamedTuple):
                 if matcher and found.is_alone:
                     editor.update((*found.group_keys, "matcher"), matcher)
             else:
-                position = len(editor.read(("hooks", event), list))
-                editor.add(("hooks", event, position), self._entry(event, matcher, command))
+                position = len(editor.read((self.table, event), list))
+                editor.add((self.table, event, position), self._entry(event, matcher, command))
         _remove(editor, [found for found in ours if found not in kept.values()])
         return editor.document.text
 
     def removed(self, text: str, trace: Trace) -> str:
         editor = Editor(self.path, text, trace)
         _remove(editor, list(self._find(editor)))
-        if self.is_flat and (trace.created_parts or "version" in trace.defaults):
+        if self._has_version and (trace.created_parts or "version" in trace.defaults):
             left = editor.read((), dict)
             if "version" in left and not left.get("hooks"):
                 editor.remove(("version",))
@@ -328,17 +345,18 @@ class CommandHooks(NamedTuple):
         return list(self._find(Editor(self.path, text, Trace())))
 
     def _find(self, editor: Editor) -> Iterator[Found]:
-        for event, groups in editor.read(("hooks",), dict).items():
+        for event, groups in editor.read((self.table,), dict).items():
             for position, group in enumerate(groups if isinstance(groups, list) else ()):
                 hooks = [group] if self.is_flat else at(group, "hooks")
                 for inner, hook in enumerate(hooks if isinstance(hooks, list) else ()):
                     if launcher := launcher_in_hook(at(hook, "command"), self.host):
-                        yield Found(event, position, inner, group, hook, launcher)
+                        yield Found(self.table, event, position, inner, group, hook, launcher)
 
     def _entry(self, event: str, matcher: str, command: str) -> Record:
         seconds = self.seconds.get(event, limits.HOOK_TIMEOUT_SECONDS)
         hook = {"command": command, "timeout": seconds * self.units_per_second}
-        entry = hook if self.is_flat else {"hooks": [{"type": "command", **hook}]}
+        hook = {"type": "command", **hook} if self.names_type else hook
+        entry: Record = hook if self.is_flat else {"hooks": [hook]}
         return {"matcher": matcher, **entry} if matcher else entry
 
 
@@ -357,6 +375,8 @@ class Wiring(NamedTuple):
     rules: str = ""
     # What the user must still do, or should know.
     notes: tuple[str, ...] = ()
+    # The hosts that are connected and disconnected with it.
+    brings: tuple[str, ...] = ()
 
 
 def skill_in(folder: Path) -> OwnFile:

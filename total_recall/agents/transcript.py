@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
 from total_recall.core import limits
+from total_recall.core.errors import Failure
 from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import (
     NotText,
@@ -71,6 +72,18 @@ def decompress_line(packed: bytes) -> bytes:
         if len(line) > limits.LINE_BYTES:
             break
     return bytes(line)
+
+
+def unknown_schema(host: str, sign: str) -> Failure:
+    return Failure(
+        f"{host} has written it in a format that this version does not know ({sign}), "
+        "so it was not read; upgrade total-recall"
+    )
+
+
+def require_version(host: str, version: object, latest: int) -> None:
+    if type(version) is int and version > latest:
+        raise unknown_schema(host, f"version {version}")
 
 
 def _chunks(packed: IO[bytes]) -> Iterator[bytes]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from total_recall.core.clock import parse_time
 from total_recall.core.origin import Origin
 from total_recall.core.text.display import digest
 from total_recall.core.text.values import at
@@ -29,6 +30,7 @@ Kind = Literal[
     "commit",
     "pull-request",
     "task",
+    "memory",  # a section of the agent's own memory files
 ]
 
 _UUID_DIGITS = 32
@@ -162,6 +164,15 @@ def note_time(times: dict[str, int], id: str, moment: datetime | None) -> None:
         times[digest(id, length=8)] = int(moment.timestamp())
     for old in list(times)[:-REWOUND_PROMPTS]:
         del times[old]
+
+
+def rewind_turns(parent: str, time: object, state: Record) -> Iterator[Turn]:
+    """A prompt that follows the same record as an earlier one has taken its place."""
+    if parent:
+        times: dict[str, int] = state.setdefault("prompts", {})
+        if earlier := times.get(digest(parent, length=8)):
+            yield Turn("rewind", "", str(earlier))
+        note_time(times, parent, parse_time(time))
 
 
 def answer_turns(call: str, question: str, answer: str) -> Iterator[Turn]:

@@ -93,7 +93,8 @@ class Briefs:
         workspace, place = self._workspace, Path(folder) if folder else None
         read = AGENTS[host].loaded_files(workspace.variables, place) if place else ()
         branch = [Path(head)] if folder and (head := git_head(folder)) else []
-        sources = versions([*(top / file.name for top, file in read), *branch])
+        settings = AGENTS[host].settings_files(workspace.variables, place) if place else ()
+        sources = versions([*(top / file.name for top, file in read), *branch, *settings])
         sections = context_sections(self._material, project, host=host, folder=place)
         return {
             "sources": sources,

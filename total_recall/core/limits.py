@@ -23,6 +23,9 @@ OLDER_LOGS = 3
 
 # Transcripts pack about ten to one. A small file must not be able to fill the disk.
 COMPRESSION_RATIO = 1000
+# Of the conversations in a chat service's zip. Deflate cannot reach the ratio above.
+EXPORT_BYTES = 4 * 2**30
+EXPORT_RATIO = 100
 FORMAT_SAMPLE_LINES = 200
 # A huge message is a paste. Its author's own words come before and after it.
 MESSAGE_EDGE_CHARACTERS = 20_000

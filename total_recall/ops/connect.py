@@ -37,9 +37,14 @@ def _outcomes(host: str, compiled: Report) -> Iterator[tuple[Outcome, bool]]:
         yield Outcome(host, "rules", file["path"], action, file["error"]), has_content
 
 
+def _with_brought(workspace: Workspace, hosts: Sequence[str]) -> list[str]:
+    brought = (name for host in hosts for name in (host, *WIRINGS[host](workspace).brings))
+    return list(dict.fromkeys(brought))
+
+
 def connect(workspace: Workspace, hosts: Sequence[str]) -> Report:
     launcher = own_launcher(workspace)
-    wirings = {host: WIRINGS[host](workspace) for host in hosts}
+    wirings = {host: WIRINGS[host](workspace) for host in _with_brought(workspace, hosts)}
     notes = {host: list(wiring.notes) for host, wiring in wirings.items()}
     with workspace.lock("connect"):
         changes = Changes(workspace)
@@ -75,6 +80,7 @@ def connect_remotely(workspace: Workspace, hosts: Sequence[str], brain: Brain) -
 
 def disconnect(workspace: Workspace, hosts: Sequence[str]) -> Report:
     notes: dict[str, list[str]] = {}
+    hosts = _with_brought(workspace, hosts)
     with workspace.lock("connect"):
         changes = Changes(workspace)
         before = dict(changes.connections)
@@ -97,8 +103,11 @@ def _take_out(workspace: Workspace, changes: Changes, host: str) -> list[str]:
     if others := _other_workspaces(workspace, changes, wiring):
         changes.connections.pop(host, None)
         return [f"It is connected to {others[0]}; name that with --workspace."]
+    others = [name for name in WIRINGS if name != host and changes.connections.get(name)]
+    shared = {part.path for name in others for part in WIRINGS[name](workspace).parts}
     for part in reversed(wiring.parts):
-        changes.remove(host, part)
+        if part.path not in shared:
+            changes.remove(host, part)
     failed = {each.path for each in changes.outcomes if each.error}
     files, here = changes.connections.get(host, {}), {part.path for part in wiring.parts}
     elsewhere = [path for path in files if path not in here and path.exists()]

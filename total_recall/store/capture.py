@@ -4,11 +4,20 @@ import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import chain
 
-from total_recall.agents.hosts import HOSTS, Host, chat, detect, packaged_hosts
+from total_recall.agents.hosts import (
+    EXPORTS,
+    HOSTS,
+    Format,
+    Host,
+    chat,
+    detect,
+    packaged_hosts,
+    specstory,
+)
 from total_recall.agents.transcript import TOO_LONG, Transcript
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import Failure
@@ -51,6 +60,7 @@ class Intake:
         self._upgrade: Upgrade | None = None
         self._characters = 0
         self._observed: set[str] = set()
+        self._sessions_near: dict[datetime, set[str]] = {}
 
     def read_all(self, versions: dict[str, str], hosts: Mapping[str, Host | None]) -> None:
         if outdated := {path: at for path in versions if (at := self._cursors.outdated(path))}:
@@ -79,7 +89,7 @@ class Intake:
             self._batch.append(message)
             self._characters += len(message.text)
 
-    def _messages(self, path: str, version: str, host: Host | None) -> Iterator[Message]:
+    def _messages(self, path: str, version: str, host: Format | None) -> Iterator[Message]:
         transcript = Transcript(self._workspace, path, self._cursors.state(path))
         try:
             with transcript:
@@ -89,7 +99,8 @@ class Intake:
                 is_first, found = not transcript.state, 0
                 for message in messages_of(transcript, host, self._projects, self._findings):
                     found += 1
-                    yield message
+                    if not self._is_copy(host, message):
+                        yield message
                 if is_first and not found:
                     self._say_why_empty(transcript, host)
         except OSError as error:
@@ -104,7 +115,7 @@ class Intake:
             self.skipped_lines += len(skipped)
             self._workspace.warn(f"{path}: skipped {len(skipped):,}: {first_few(skipped)}")
 
-    def _quietly(self, path: str, host: Host | None) -> Iterator[Message]:
+    def _quietly(self, path: str, host: Format | None) -> Iterator[Message]:
         """The proper reading reports what is wrong with it."""
         with (
             suppress(OSError, ValueError, Failure, sqlite3.Error),
@@ -113,11 +124,21 @@ class Intake:
             if host := self._host_of(transcript, host):
                 yield from messages_of(transcript, host, self._projects)
 
-    def _host_of(self, transcript: Transcript, host: Host | None) -> Host | None:
+    def _is_copy(self, host: Format, message: Message) -> bool:
+        """SpecStory saves sessions that we may have read from the agent itself."""
+        if host.NAME != specstory.NAME:
+            return False
+        day = message.timestamp.replace(hour=0, minute=0, second=0, microsecond=0)
+        if day not in self._sessions_near:
+            near = self._archive.between(day - timedelta(days=1), day + timedelta(days=2))
+            self._sessions_near[day] = {one.session for one in near if one.host != host.NAME}
+        return message.session in self._sessions_near[day]
+
+    def _host_of(self, transcript: Transcript, host: Format | None) -> Format | None:
         host = host or next((one for one in self._packaged if one.recognises(transcript)), None)
         return detect(transcript) or host if host is None or host.NAME == chat.NAME else host
 
-    def _say_why_empty(self, transcript: Transcript, host: Host) -> None:
+    def _say_why_empty(self, transcript: Transcript, host: Format) -> None:
         """Stores are full of such files, so the user is told only of one that they named."""
         state = transcript.state
         sessions = state.get("sessions", {}).values()
@@ -145,7 +166,7 @@ class Intake:
             return
         if transcript.has_overlong_line:
             raise ValueError(f"a line {TOO_LONG}")
-        known = ", ".join(sorted(host.NAME for host in HOSTS))
+        known = ", ".join(sorted(host.NAME for host in (*HOSTS, *EXPORTS)))
         self.errors.append(
             f"{transcript.path}: unknown format; the known ones are {known}. "
             'Chat JSONL has one {"role": …, "content": …} on each line'

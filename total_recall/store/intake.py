@@ -13,7 +13,7 @@ from functools import cache
 from typing import NamedTuple, NoReturn
 
 from total_recall.agents.hooks import GLOBAL_HOSTS
-from total_recall.agents.hosts import Host, chat
+from total_recall.agents.hosts import Format, chat
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import Turn
 from total_recall.core.clock import parse_time
@@ -133,7 +133,7 @@ class Findings:
 
 
 def messages_of(
-    transcript: Transcript, host: Host, projects: Projects, findings: Findings | None = None
+    transcript: Transcript, host: Format, projects: Projects, findings: Findings | None = None
 ) -> Iterator[Message]:
     """What is known of each session lives in the transcript's state, so a reading can resume."""
     findings = findings or Findings()

@@ -1,7 +1,8 @@
 """The agents, one module each, and the tables that are made of them.
 
 A module has a `NAME`, and whichever of these apply: the functions of `Host`, `wiring`,
-`INSTRUCTIONS`, `USAGE`, `REMOTE` and `RESUME`. Its hook protocol is in `agents/hooks.py`.
+`INSTRUCTIONS`, `USAGE`, `REMOTE`, `RESUME` and `VARIABLES`. Its hook protocol is in
+`agents/hooks.py`.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,12 +13,20 @@ from total_recall.agents.hosts import (
     aider,
     antigravity,
     chat,
+    chatgpt,
+    claude_ai,
     claude_code,
     codex,
+    copilot,
     cursor,
+    devin,
     gemini,
     obsidian,
     openclaw,
+    opencode,
+    pi,
+    qwen,
+    specstory,
     vscode,
     windsurf,
 )
@@ -31,21 +40,25 @@ from total_recall.core.settings.schema import enabled_packages
 from total_recall.core.workspace.home import Workspace
 
 
-class Host(Protocol):
-    """A host's module. Paths are strings, because an idle run goes through thousands."""
+class Format(Protocol):
+    """A kind of transcript."""
 
     NAME: str
+
+    def recognises(self, transcript: Transcript) -> bool: ...
+
+    def read(self, transcript: Transcript) -> Iterator[Turn]:
+        """What was said since the last reading, without the host's noise."""
+
+
+class Host(Format, Protocol):
+    """A host's module. Paths are strings, because an idle run goes through thousands."""
 
     def roots(self, workspace: Workspace) -> list[str]:
         """The folders that hold its transcripts, or none if it is switched off."""
 
     def find(self, root: str) -> list[str]:
         """The transcripts in one of its roots."""
-
-    def recognises(self, transcript: Transcript) -> bool: ...
-
-    def read(self, transcript: Transcript) -> Iterator[Turn]:
-        """What was said since the last reading, without the host's noise."""
 
 
 # Chat JSONL comes early, since its extra keys could pass for those of another host.
@@ -55,15 +68,21 @@ HOSTS: tuple[Host, ...] = (
     antigravity,
     codex,
     gemini,
+    copilot,
+    qwen,  # it would pass for Claude Code
     claude_code,
+    pi,  # and this for OpenClaw
     openclaw,
+    opencode,
     cursor,
     aider,
 )
+# These have no store: the user brings them.
+EXPORTS: tuple[Format, ...] = (chatgpt, claude_ai, specstory)
 
 
 def _having(attribute: str) -> dict[str, Any]:
-    modules: list[Any] = [*HOSTS, windsurf, obsidian]
+    modules: list[Any] = [*HOSTS, devin, windsurf, obsidian]
     modules.sort(key=lambda module: module.NAME)
     return {each.NAME: getattr(each, attribute) for each in modules if hasattr(each, attribute)}
 
@@ -73,6 +92,8 @@ USAGES: dict[str, Usage] = _having("USAGE")
 REMOTES: dict[str, Remote] = _having("REMOTE")
 # The command that resumes a session, with {} for its id.
 RESUMES: dict[str, str] = _having("RESUME")
+# Those that move its folders.
+VARIABLES: dict[str, tuple[str, ...]] = _having("VARIABLES")
 # By their names in `compile`.
 AGENTS: dict[str, Instructions] = {each.name: each for each in _having("INSTRUCTIONS").values()}
 
@@ -113,8 +134,8 @@ def packaged_hosts(
                 report(f"hosts.packages.{name}: {error}")
 
 
-def detect(transcript: Transcript) -> Host | None:
-    return next((host for host in HOSTS if host.recognises(transcript)), None)
+def detect(transcript: Transcript) -> Format | None:
+    return next((host for host in (*EXPORTS, *HOSTS) if host.recognises(transcript)), None)
 
 
 def installed(workspace: Workspace) -> list[str]:

@@ -2,10 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from total_recall.agents.folders import files_below, files_in, home_folder, subfolders
+from total_recall.agents.folders import (
+    files_below,
+    files_in,
+    folder_of_slug,
+    home_folder,
+    subfolders,
+)
 from total_recall.agents.instructions import InstructionFile, Instructions
+from total_recall.agents.memory_files import memory_turns
 from total_recall.agents.parts import CommandHooks, Remote, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import (
@@ -14,9 +22,9 @@ from total_recall.agents.turns import (
     command_turns,
     edit_turns,
     key_of,
-    note_time,
     pull_request_turns,
     records_at,
+    rewind_turns,
     task_turn,
     text_at,
     text_of,
@@ -33,6 +41,7 @@ from total_recall.core.workspace.records import Record
 NAME = "claude-code"
 
 RESUME = "claude --resume {}"
+VARIABLES = ("CLAUDE_CONFIG_DIR",)
 
 _SESSION_KEYS = ("sessionId", "cwd", "entrypoint", "gitBranch")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -45,6 +54,8 @@ _TOOLS = (
     "TaskCreate",
     "TaskUpdate",
 )
+# A script sends its next prompt at once. A person first reads the reply, and then types.
+_SECONDS_TO_ANSWER = 4
 _PLAN = "Implement the following plan:"
 _REFUSAL = "The user doesn't want to proceed"
 _FEEDBACK = "the user said:\n"
@@ -62,6 +73,7 @@ _INJECTED_TAGS = (
     "ide_diagnostics",
     "user-prompt-submit-hook",
     "session-start-hook",
+    "system_instruction",
 )
 _NOT_TYPED = (
     "<local-command-",
@@ -94,8 +106,12 @@ def roots(workspace: Workspace) -> list[str]:
 
 
 def find(root: str) -> list[str]:
-    """Deeper folders hold only subagents and tool output."""
-    return [path for project in subfolders(root) for path in files_in(project, (".jsonl",))]
+    """Other folders hold only subagents and tool output."""
+    return [
+        path
+        for project in subfolders(root)
+        for path in (*files_in(project, (".jsonl",)), *files_in(f"{project}/memory", (".md",)))
+    ]
 
 
 def recognises(transcript: Transcript) -> bool:
@@ -109,15 +125,18 @@ def recognises(transcript: Transcript) -> bool:
 
 def read(transcript: Transcript) -> Iterator[Turn]:
     state = transcript.state
+    if transcript.path.endswith(".md"):
+        yield from memory_turns(transcript.whole_text(), _folder_of_memory(transcript))
+        return
     for record in transcript.records():
         if any(record.get(flag) for flag in _NOISE_FLAGS):
             continue
         keep_in(state, **{key: text_at(record, key) for key in _SESSION_KEYS})
         session = state.get("sessionId", transcript.name)
-        is_scripted = state.get("entrypoint", "").startswith("sdk-")
         for source, turn in _with_queued(record, transcript):
             id, time = text_at(source, "uuid"), source.get("timestamp")
-            is_users = turn.origin == "user" and not (is_scripted and _author(source) != "human")
+            is_typed = _is_attended(turn, time, state) or _author(source) == "human"
+            is_users = turn.origin == "user" and is_typed
             yield turn._replace(
                 session=session,
                 key=turn.key or key_of(id, time, session),
@@ -127,6 +146,31 @@ def read(transcript: Transcript) -> Iterator[Turn]:
                 branch=state.get("gitBranch", ""),
                 origin=turn.origin if is_users or turn.origin == "external" else "agent",
             )
+
+
+def _is_attended(turn: Turn, time: object, state: Record) -> bool:
+    """Whether a person is known to be there.
+
+    Editors drive it through the TypeScript SDK as scripts do, and only the pace tells them apart.
+    """
+    entrypoint = state.get("entrypoint", "")
+    if entrypoint == "sdk-ts" and "attended" not in state and (moment := parse_time(time)):
+        if turn.kind == "assistant":
+            state["replied"] = moment.timestamp()
+        elif turn.kind == "user" and turn.text:
+            pause = moment.timestamp() - state.pop("replied", moment.timestamp())
+            state.update({"attended": True} if pause >= _SECONDS_TO_ANSWER else {})
+    return not entrypoint.startswith("sdk-") or (entrypoint == "sdk-ts" and "attended" in state)
+
+
+def _folder_of_memory(memory: Transcript) -> str:
+    """The sessions beside it name the folder exactly, until the host deletes them."""
+    project = Path(memory.path).parent.parent
+    for path in sorted(files_in(str(project), (".jsonl",)))[:3]:
+        with suppress(OSError, ValueError), Transcript(memory.workspace, path, {}) as session:
+            if cwd := next(filter(None, (text_at(one, "cwd") for one in session.sample)), ""):
+                return cwd
+    return folder_of_slug(project.name)
 
 
 def _with_queued(record: Record, transcript: Transcript) -> Iterator[tuple[Record, Turn]]:
@@ -182,19 +226,12 @@ def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
             if part.get("type") == "tool_result":
                 yield from _done(part, record, transcript)
         if (turn := _typed(content)).text:
-            yield from _rewind(record, transcript.state)
+            yield from rewind_turns(
+                text_at(record, "parentUuid"), record.get("timestamp"), transcript.state
+            )
             is_plan = record.get("planContent") or turn.text.startswith(_PLAN)
             plan = turn.text.removeprefix(_PLAN)
             yield Turn("plan", "", plan, was=turn.text) if is_plan else turn
-
-
-def _rewind(prompt: Record, state: Record) -> Iterator[Turn]:
-    """A prompt that follows the same record as an earlier one has taken its place."""
-    if parent := text_at(prompt, "parentUuid"):
-        times: dict[str, int] = state.setdefault("prompts", {})
-        if earlier := times.get(digest(parent, length=8)):
-            yield Turn("rewind", "", str(earlier))
-        note_time(times, parent, parse_time(prompt.get("timestamp")))
 
 
 def _done(result: Record, record: Record, transcript: Transcript) -> Iterator[Turn]:
@@ -267,7 +304,7 @@ def wiring(workspace: Workspace) -> Wiring:
     hooks = CommandHooks(
         NAME, folder / "settings.json", off=("settings.json", "disableAllHooks", True)
     )
-    server = Server(NAME, servers, names_transport=True, remote=REMOTE)
+    server = Server(NAME, servers, fixed={"type": "stdio"}, remote=REMOTE)
     return Wiring([hooks, server, skill_in(folder)], [folder], NAME)
 
 

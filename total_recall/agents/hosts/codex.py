@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 
 from total_recall.agents.editor import Editor, Trace
-from total_recall.agents.folders import JSONL, files_below, home_folder
+from total_recall.agents.folders import JSONL, files_below, files_in, home_folder
 from total_recall.agents.instructions import InstructionFile, Instructions
+from total_recall.agents.memory_files import memory_turns
 from total_recall.agents.parts import (
     Approval,
     CommandHooks,
@@ -47,6 +48,7 @@ from total_recall.core.workspace.records import Record, parse_record, read_json
 
 NAME = "codex"
 RESUME = "codex resume {}"
+VARIABLES = ("CODEX_HOME",)
 
 _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _EVENT_KINDS: dict[str, Kind] = {
@@ -100,12 +102,25 @@ _SECONDS = {"SessionEnd": 3}
 
 def roots(workspace: Workspace) -> list[str]:
     folder = home_folder(workspace, "CODEX_HOME", "~/.codex")
-    folders = [f"{folder}/sessions", f"{folder}/archived_sessions"]
+    folders = [f"{folder}/sessions", f"{folder}/archived_sessions", f"{folder}/memories"]
     return folders if workspace.settings.hosts.codex else []
 
 
 def find(root: str) -> list[str]:
-    return files_below(root, JSONL)
+    """Its other memory files repeat that one, and name no project."""
+    return files_in(root, ("MEMORY.md",)) if root.endswith("/memories") else _rollouts(root)
+
+
+def _rollouts(root: str) -> list[str]:
+    return [] if root.endswith("/memories") else files_below(root, JSONL)
+
+
+def _memories(transcript: Transcript) -> Iterator[Turn]:
+    has_exclusions = transcript.workspace.settings.privacy.exclude_projects
+    for group in re.split(r"(?m)^(?=# )", transcript.whole_text()):
+        named = re.search(r"(?m)^applies_to:.*?\bcwd=`?(/[^;`\n]*)", group)
+        if named or not has_exclusions:  # else it might belong to one of them
+            yield from memory_turns(group, named[1].strip() if named else "")
 
 
 def recognises(transcript: Transcript) -> bool:
@@ -117,6 +132,9 @@ def recognises(transcript: Transcript) -> bool:
 
 def read(transcript: Transcript) -> Iterator[Turn]:
     state = transcript.state
+    if transcript.path.endswith(".md"):
+        yield from _memories(transcript)
+        return
     for line in transcript.records():
         record = _in_envelope(line)
         follow_thread(record, state)
@@ -410,4 +428,4 @@ def wiring(workspace: Workspace) -> Wiring:
     return Wiring([hooks, server, skill_in(folder)], [folder], NAME, (note,))
 
 
-USAGE = Usage(find, _requests)
+USAGE = Usage(_rollouts, _requests)

@@ -11,9 +11,14 @@ from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
 
-from total_recall.agents.folders import editor_folder, entries, files_below, subfolders
+from total_recall.agents.folders import (
+    editor_folders,
+    files_below,
+    folder_at,
+    folder_of_slug,
+    subfolders,
+)
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import VARIABLE, CommandHooks, Remote, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
@@ -35,6 +40,7 @@ if TYPE_CHECKING:
     from total_recall.agents.database import Database
 
 NAME = "cursor"
+VARIABLES = ("XDG_CONFIG_HOME",)
 
 _TRANSCRIPTS = "agent-transcripts"
 _TOOL_OR_THOUGHT = r"(?m)^\[(?:Thinking|Tool call|Tool result)\].*(?:\n[ \t]+.*)*"
@@ -63,8 +69,8 @@ REMOTE = Remote({}, "${workspaceFolder}", variable=f"${{env:{VARIABLE}}}")
 
 
 def roots(workspace: Workspace) -> list[str]:
-    editor = editor_folder(workspace, "Cursor")
-    folders = [os.path.expanduser("~/.cursor/projects"), f"{editor}/globalStorage"]
+    editors = (f"{user}/globalStorage" for user in editor_folders(workspace, "Cursor"))
+    folders = [os.path.expanduser("~/.cursor/projects"), *editors]
     return folders if workspace.settings.hosts.cursor else []
 
 
@@ -92,7 +98,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
         yield from _read_database(transcript, transcript.database)
     elif path.parent.name != "subagents":
         slug = next((up.parent.name for up in path.parents if up.name == _TRANSCRIPTS), "")
-        cwd = slug and (_folder_named("/", _slug(slug)) or "/" + _slug(slug).replace("-", "/"))
+        cwd = slug and folder_of_slug(slug)
         for role, text, calls in _messages(transcript):
             if turn := _turn(role, text, transcript.name, cwd):
                 yield turn
@@ -123,24 +129,6 @@ def _done(call: Record, session: str) -> Iterator[Turn]:
         yield from command_turns(session, text_at(given, "command"), None, "", purpose)
     elif call.get("name") in ("StrReplace", "Write"):
         yield from edit_turns(session, [text_at(given, "path")])
-
-
-def _slug(name: str) -> str:
-    return re.sub("[^A-Za-z0-9]+", "-", name).strip("-")
-
-
-def _folder_named(parent: str, slug: str) -> str:
-    """A slug does not say which of its dashes were slashes, so look for the folder that fits."""
-    try:
-        named = [(_slug(entry.name), entry) for entry in entries(parent)]
-    except OSError:
-        return ""
-    for name, entry in sorted(named, key=lambda pair: pair[1].name, reverse=True):
-        if name and f"{slug}-".startswith(f"{name}-") and os.path.isdir(entry.path):
-            rest = slug[len(name) + 1 :]
-            if found := _folder_named(entry.path, rest) if rest else entry.path:
-                return found
-    return ""
 
 
 def _read_database(transcript: Transcript, database: "Database") -> Iterator[Turn]:
@@ -208,7 +196,7 @@ def _listed_folders(user_folder: Path) -> dict[str, str]:
                 _value(database, "composer.composerData", "ItemTable"), "allComposers"
             )
             for chat in chats:
-                folders[text_at(chat, "composerId")] = unquote(urlsplit(address).path)
+                folders[text_at(chat, "composerId")] = folder_at(address)
     return folders
 
 
@@ -230,6 +218,6 @@ def _typed(text: str) -> str:
 
 def wiring(workspace: Workspace) -> Wiring:
     folder = Path.home() / ".cursor"
-    hooks = CommandHooks(NAME, folder / "hooks.json", is_flat=True)
+    hooks = CommandHooks(NAME, folder / "hooks.json", is_flat=True, names_type=False)
     server = Server(NAME, folder / "mcp.json", remote=REMOTE)
     return Wiring([hooks, server, skill_in(folder)], [folder])

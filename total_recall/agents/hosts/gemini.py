@@ -34,6 +34,7 @@ from total_recall.core.workspace.records import Record, read_json
 
 NAME = "gemini"
 RESUME = "gemini --resume {}"
+VARIABLES = ("GEMINI_CLI_HOME",)
 
 _KINDS: dict[str, Kind] = {"user": "user", "gemini": "assistant", "model": "assistant"}
 _INJECTED_TAGS = ("hook_context", "session_context", "state_snapshot")
@@ -44,7 +45,12 @@ _NAMED_FOLDER = r"(?:Workspace Directories:\**\s+- |working in the directory: )(
 
 _FILES = (InstructionFile("GEMINI.md"),)
 INSTRUCTIONS = Instructions(
-    NAME, _FILES, _FILES, ("$GEMINI_CLI_HOME/.gemini", "~/.gemini"), walks_up=True
+    NAME,
+    _FILES,
+    _FILES,
+    ("$GEMINI_CLI_HOME/.gemini", "~/.gemini"),
+    walks_up=True,
+    settings_folder=".gemini",
 )
 REMOTE = Remote({}, "${PWD}", url_key="httpUrl")
 

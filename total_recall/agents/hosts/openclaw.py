@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from total_recall.agents.editor import Editor, Trace
 from total_recall.agents.folders import files_below, home_folder, subfolders
+from total_recall.agents.hosts import pi
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import (
     PROGRAM,
@@ -27,14 +28,10 @@ from total_recall.agents.parts import (
 )
 from total_recall.agents.transcript import TOO_LONG, Transcript, decompress_line, decompressed
 from total_recall.agents.turns import (
-    PATCHED_FILE,
     Turn,
-    command_turns,
-    edit_turns,
     is_silence,
     is_wake_up,
     key_of,
-    records_at,
     text_at,
     text_of,
 )
@@ -60,6 +57,7 @@ if TYPE_CHECKING:
     from total_recall.agents.database import Database
 
 NAME = "openclaw"
+VARIABLES = ("OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH")
 
 _TRANSCRIPT_NAME = r"\.jsonl(?:\.(?:reset|deleted)\.[\w.-]+)?(?:\.zst)?$"
 _COPY_OR_TRACE = r"\.(?:checkpoint\.|trajectory|bak|migrated|lock$)"
@@ -230,7 +228,7 @@ def turns(
         elif type == "reset":
             yield Turn("reset", session_id)
         elif type == "message":
-            for action in _done(record, transcript):
+            for action in pi.done(record, transcript):
                 yield action._replace(session=session_id, time=time, cwd=cwd)
             if turn := _said(message, session):
                 id = text_at(record, "id")
@@ -421,33 +419,6 @@ class HookSwitch(NamedTuple):
 
     def launchers(self, text: str) -> set[Launcher]:
         return set()
-
-
-def _exec_status(message: object, output: str) -> object:
-    if written := re.search(r"Command exited with code (\d{1,3})\)?\s*\Z", output[-100:]):
-        return int(written[1])
-    return at(message, "details", "exitCode")
-
-
-def _done(record: Record, transcript: Transcript) -> Iterator[Turn]:
-    message = record.get("message")
-    for part in records_at(message, "content"):
-        if part.get("type") == "toolCall":
-            transcript.hold(text_at(part, "id"), record)
-    if at(message, "role") != "toolResult":
-        return
-    call, tool = text_at(message, "toolCallId"), at(message, "toolName")
-    parts = records_at(transcript.take(call), "message", "content")
-    given = next((part.get("arguments") for part in parts if part.get("id") == call), None)
-    if tool == "exec":
-        output = text_of(at(message, "content"))
-        yield from command_turns(
-            call, text_at(given, "command"), _exec_status(message, output), output
-        )
-    elif tool in ("edit", "write", "apply_patch") and not at(message, "isError"):
-        named = text_at(given, "path") or text_at(given, "file_path")
-        patched = re.findall(PATCHED_FILE, text_at(given, "input"))
-        yield from edit_turns(call, [named] if named else patched)
 
 
 def _requests(record: Record, state: Record) -> Iterator[Request]:

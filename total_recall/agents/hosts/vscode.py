@@ -1,14 +1,14 @@
 """Copilot in VS Code: one JSON object for each chat, or a log of patches to that object."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from total_recall.agents.folders import editor_folder, files_in, home_folder, subfolders
-from total_recall.agents.instructions import InstructionFile, Instructions
-from total_recall.agents.parts import NO_HOOKS, Server, Wiring, skill_in
+from total_recall.agents.folders import editor_folders, files_in, folder_at, subfolders
+from total_recall.agents.hosts import copilot
+from total_recall.agents.instructions import Instructions
+from total_recall.agents.parts import Server, Wiring
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import Turn, command_turns, edit_turns, key_of, records_at, text_at
 from total_recall.core.text.values import at
@@ -16,18 +16,17 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, read_json
 
 NAME = "vscode"
+VARIABLES = ("COPILOT_HOME", "XDG_CONFIG_HOME")
 
 _SNAPSHOT, _SET, _APPEND = range(3)
 _ENDINGS = (".json", ".jsonl")
 _WITHOUT_FOLDER = "emptyWindowChatSessions"
 
-INSTRUCTIONS = Instructions(
-    "copilot", (InstructionFile(".github/copilot-instructions.md"),), agents_md="read"
-)
+INSTRUCTIONS = Instructions(NAME, copilot.INSTRUCTIONS.project_files, agents_md="read")
 
 
 def roots(workspace: Workspace) -> list[str]:
-    users = (editor_folder(workspace, product) for product in ("Code", "Code - Insiders"))
+    users = (*editor_folders(workspace, "Code"), *editor_folders(workspace, "Code - Insiders"))
     stores = ("workspaceStorage", f"globalStorage/{_WITHOUT_FOLDER}")
     folders = [f"{user}/{store}" for user in users for store in stores]
     return folders if workspace.settings.hosts.vscode else []
@@ -113,22 +112,15 @@ def _reply(request: Record) -> str:
 
 
 def _project_folder(transcript: Transcript) -> str:
-    from urllib.parse import unquote
 
     described = read_json(Path(transcript.path).parent.parent / "workspace.json")
     for key in ("folder", "workspace"):
-        if address := re.fullmatch(r"[\w-]+://[^/]*(/.*)", text_at(described, key)):
-            path = Path(unquote(address[1]))
-            return str(path if key == "folder" else path.parent)
+        if path := folder_at(text_at(described, key)):
+            return str(Path(path) if key == "folder" else Path(path).parent)
     return ""
 
 
 def wiring(workspace: Workspace) -> Wiring:
-    folder = Path(editor_folder(workspace, "Code"))
-    server = Server(NAME, folder / "mcp.json", ("servers",), names_transport=True)
-    skill = skill_in(Path(home_folder(workspace, "COPILOT_HOME", "~/.copilot")))
-    rules = (
-        "For rules, run `total-recall compile --project DIR --agent copilot --connect`; "
-        "--personal adds your global ones to that file."
-    )
-    return Wiring([server, skill], [folder], notes=(NO_HOOKS, rules))
+    folder = Path(editor_folders(workspace, "Code")[0])
+    server = Server(NAME, folder / "mcp.json", ("servers",), fixed={"type": "stdio"})
+    return Wiring([*copilot.shared_parts(workspace), server], [folder])

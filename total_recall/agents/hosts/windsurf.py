@@ -23,4 +23,4 @@ def wiring(workspace: Workspace) -> Wiring:
     folder = INSTRUCTIONS.home(workspace.variables).parent
     server = Server(NAME, folder / "mcp_config.json")
     note = "Its conversations cannot be read, so only what it captures through MCP is kept."
-    return Wiring([server, skill_in(folder)], [folder], NAME, (NO_HOOKS, note))
+    return Wiring([server, skill_in(folder)], [folder], NAME, (NO_HOOKS, note), brings=("devin",))

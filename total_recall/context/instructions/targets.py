@@ -149,7 +149,10 @@ def find_targets(workspace: Workspace, request: Request) -> list[Target]:
         found = _connected(workspace, request.personal)
     targets: dict[Path, Target] = {}
     for target in found:
-        targets.setdefault(target.name if target.refusal else target.path, target)
+        key = target.name if target.refusal else target.path
+        first = targets.setdefault(key, target)
+        if target.agent in request.agents:
+            targets[key] = first._replace(agent=target.agent)
     return list(targets.values())
 
 
@@ -203,7 +206,8 @@ def _global(workspace: Workspace, agents: Sequence[str]) -> Iterator[Target]:
         if not AGENTS[name].global_files:
             raise BadUsage(f"{name} has no global instruction file; add --project DIR")
         home = AGENTS[name].home(workspace.variables)
-        yield from _files_of(name, home, AGENTS[name].global_files, is_wanted=True)
+        files = AGENTS[name].as_set(workspace.variables).global_files
+        yield from _files_of(name, home, files, is_wanted=True)
 
 
 def _in_project(
@@ -214,7 +218,8 @@ def _in_project(
     for name, agent in AGENTS.items():
         if name in wanted and not agent.project_files:
             raise BadUsage(f"{name} reads no instruction file in a project; leave out --project")
-        for target in _files_of(name, folder, agent.project_files, is_wanted=name in wanted):
+        files = agent.as_set(workspace.variables, folder).project_files
+        for target in _files_of(name, folder, files, is_wanted=name in wanted):
             if agent.agents_md == "imported" and os.path.isfile(agents_md):
                 target = _beside_agents_md(target, agents_md, top)
             refusal = _refusal(target.path, top)

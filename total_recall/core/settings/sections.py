@@ -28,7 +28,12 @@ class Hosts(Section):
     gemini: bool = setting(True, "In ~/.gemini, or $GEMINI_CLI_HOME/.gemini")
     cursor: bool = setting(True, "In ~/.cursor and the editor's database")
     vscode: bool = setting(True, "Copilot's chats, in VS Code's user folder")
-    antigravity: bool = setting(True, "In ~/.gemini/antigravity and antigravity-cli")
+    copilot: bool = setting(True, "Copilot CLI and VS Code's newer chats, in ~/.copilot")
+    opencode: bool = setting(True, "In ~/.local/share/opencode")
+    pi: bool = setting(True, "In ~/.pi/agent, or $PI_CODING_AGENT_DIR")
+    qwen: bool = setting(True, "In ~/.qwen, or $QWEN_HOME")
+    antigravity: bool = setting(True, "In ~/.gemini/antigravity, antigravity-cli and -ide")
+    windows_home: str = setting("", "Under WSL, such as /mnt/c/Users/ana; `setup` fills it in")
     aider_folders: list[str] = setting([], "Projects in which you run Aider, or folders of them")
     chat_folders: list[str] = setting([], "Folders in which any other agent writes chat JSONL")
     packages: dict[str, Package] = setting({}, "From Python packages, as name: {options, secrets}")
@@ -44,7 +49,7 @@ class Compile(Section):
     """Which instruction files receive your rules."""
 
     enabled: bool = setting(True, "False: compile writes nothing, by hand or on a schedule")
-    agents: list[str] = setting([], "Any of claude-code, codex, gemini, windsurf, openclaw")
+    agents: list[str] = setting([], "Those with a global file, such as claude-code or codex")
     projects: list[str] = setting([], "Folders whose instruction files get their project's rules")
     skill_folders: list[str] = setting([], "Each SKILL.md in these gets the nodes that bear on it")
 
@@ -57,6 +62,12 @@ class RecallingHosts(Section):
     codex: bool = setting(True, "")
     gemini: bool = setting(True, "")
     cursor: bool = setting(True, "")
+    copilot: bool = setting(True, "")
+    vscode: bool = setting(True, "")
+    opencode: bool = setting(True, "")
+    pi: bool = setting(True, "")
+    qwen: bool = setting(True, "")
+    antigravity: bool = setting(True, "")
 
 
 class Hooks(Section):

@@ -127,16 +127,25 @@ def _stage(path: Path, parts: Iterable[bytes], shared: bool, executable: bool | 
         for part in parts:
             file.write(part)
         file.flush()
-        os.fsync(file.fileno())
+        _flush(file.fileno())
 
 
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         with _naming(path):
-            os.fsync(descriptor)
+            _flush(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _flush(descriptor: int) -> None:
+    """On macOS `fsync` stops at the drive's cache, and some file systems have nothing more."""
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 @contextlib.contextmanager
@@ -193,7 +202,7 @@ class Original(contextlib.ExitStack):
         with self._path.open("r+b") as file:
             file.write(b" " * (room - 1) + b"\n" + wanted)
             file.flush()
-            os.fsync(file.fileno())
+            _flush(file.fileno())
         return True
 
     def last_data(self) -> bytes | None:

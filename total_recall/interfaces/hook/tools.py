@@ -9,7 +9,7 @@ from total_recall.core import limits
 from total_recall.core.workspace import files
 from total_recall.store.lessons.signatures import WAITING, command_keys, error_key, error_line
 
-_SHELLS = ("Bash", "Shell", "run_shell_command")
+_SHELLS = ("Bash", "Shell", "run_shell_command", "run_in_terminal")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "StrReplace", "replace", "write_file")
 
 
@@ -25,6 +25,7 @@ class Tool:
             or event.text("error_message")
             or event.text("tool_response", "llmContent")
             or event.text("tool_response")
+            or event.text("tool_result", "text_result_for_llm")
         )
 
     def lessons(self, prepared: Prepared) -> list[str]:

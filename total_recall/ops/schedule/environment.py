@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterator
 
+from total_recall.agents.hosts import VARIABLES
 from total_recall.core.errors import BadSetting
 from total_recall.core.settings.schema import Section
 from total_recall.core.text.encoding import read_text
@@ -16,17 +17,13 @@ from total_recall.llm.routes import ROLES, Route, routes_for
 # These say where something is, and never hold a secret.
 _PLACES = (
     "AIE_CONFIG_FILE",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
     "GNUPGHOME",
     "HF_HOME",
-    "OPENCLAW_STATE_DIR",
     "PASSWORD_STORE_DIR",
     "PYTHONPATH",
     "SSL_CERT_DIR",
     "SSL_CERT_FILE",
-    "XDG_CONFIG_HOME",
+    *(name for names in VARIABLES.values() for name in names),
 )
 # The same, but a relative one starts at the workspace or is no path, so it stays as written.
 _AS_WRITTEN = ("AIE_WORKSPACE", "HEALTH_DATA_DIR", "MEMORY_DIR", "SESSIONS_DIR", "TZ")
@@ -38,7 +35,7 @@ _PROGRAMS = ("openclaw", "node", "gog", "himalaya", "todoist", "gh", "goplaces")
 
 def carried_variables(workspace: Workspace) -> dict[str, str]:
     shell = {name: value for name, value in os.environ.items() if value}
-    carried = {name: _absolute(shell[name]) for name in _PLACES if name in shell}
+    carried = {name: _absolute(shell[name]) for name in sorted(_PLACES) if name in shell}
     carried |= {name: shell[name] for name in _AS_WRITTEN if name in shell}
     if shell.get("HOME", _account_home()) != _account_home():
         carried["HOME"] = shell["HOME"]

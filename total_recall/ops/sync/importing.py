@@ -6,12 +6,16 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-from total_recall.core.errors import BadUsage
+from total_recall.agents.exports import is_zip
+from total_recall.agents.hosts import EXPORTS
+from total_recall.agents.transcript import Transcript
+from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import counted
 from total_recall.core.text.encoding import join_lines, lines_of
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record, parse_record
 from total_recall.ops.erase import reach_in, without_erased
+from total_recall.ops.observe import run_observer
 from total_recall.sharing import remem
 from total_recall.sharing.exchange import apply, at_rest, checked, describe, first_of, records_in
 from total_recall.store.export_format import Records, fingerprint, key_of, parse_lines
@@ -24,6 +28,10 @@ Lines = Iterable[tuple[str, Record]]
 
 
 def import_file(workspace: Workspace, path: Path, project: str | None) -> Report:
+    if _is_history(workspace, path):
+        if project is not None:
+            raise BadUsage("--project is only for remem-mcp's exports")
+        return run_observer(workspace, [_histories_in(path)], wait=True)
     problems: list[str] = []
     export, lines = _opened(path, problems)
     if export:
@@ -40,6 +48,30 @@ def import_file(workspace: Workspace, path: Path, project: str | None) -> Report
     verb = "Would import" if workspace.dry_run else "Imported"
     text = f"{verb} {describe(new)}." if new else "Nothing in it is new."
     return Report(text, {"records": dict(new), "skipped": len(problems)}, first_of(problems))
+
+
+def _is_history(workspace: Workspace, path: Path) -> bool:
+    """Whether it holds conversations, which the observer reads. A pipe must not be looked into."""
+    if not path.is_file():
+        return path.is_dir()
+    with Transcript(workspace, str(path), {}) as transcript:
+        try:
+            if any(format.recognises(transcript) for format in EXPORTS):
+                return True
+        except (Failure, ValueError) as error:
+            raise Failure(f"{path}: {error}") from None
+        if is_zip(transcript):
+            raise BadUsage(
+                f"{path} holds no conversations.json of ChatGPT or Claude.ai; "
+                "if there is another zip in it, unpack it and import that one"
+            )
+    return False
+
+
+def _histories_in(path: Path) -> Path:
+    """Of a project, only what SpecStory has saved."""
+    places = (path / ".specstory/history", path / "history" if path.name == ".specstory" else path)
+    return next(filter(Path.exists, places))
 
 
 def _opened(path: Path, problems: list[str]) -> tuple[remem.Export | None, Iterable[str]]:

@@ -65,9 +65,9 @@ def connect_command(
 ) -> Report:
     """Give agents their hooks, MCP server, skill and rules.
 
-    HOST is openclaw, claude-code, codex, gemini, cursor, vscode, windsurf, aider, antigravity or
-    obsidian. Without one, this finds the installed agents and shows its plan. If there is no
-    workspace yet, it creates one.
+    HOST is aider, antigravity, claude-code, codex, copilot, cursor, devin, gemini, obsidian,
+    openclaw, opencode, pi, qwen, vscode or windsurf. Without one, this finds the installed agents
+    and shows its plan. If there is no workspace yet, it creates one.
     """
     workspace = Workspace(root, name="connect", dry_run=is_dry_run())
     workspace.warn_of_settings()

@@ -67,12 +67,16 @@ def export_command(workspace: Workspace, file: str | None) -> Report:
 
 
 @command("import", Purpose.MEMORY, writes=True)
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
 @click.option(
     "--project", metavar="DIR", type=FOLDER, help="The project that remem-mcp's captures belong to."
 )
 def import_command(workspace: Workspace, file: Path, project: str | None) -> Report:
-    """Merge an export of total-recall or of remem-mcp into this workspace. Nothing is deleted."""
+    """Merge an export into this workspace. Nothing is deleted.
+
+    FILE is from total-recall, remem-mcp, ChatGPT or Claude.ai, or is SpecStory's Markdown or a
+    project that has some.
+    """
     return import_file(
         workspace, file.absolute(), workspace.project_at(project) if project else None
     )

@@ -1,0 +1,82 @@
+"""The conversations in a chat service's export: a zip, or the JSON list out of one."""
+
+import re
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import IO
+
+from total_recall.agents.transcript import Transcript
+from total_recall.core import limits
+from total_recall.core.errors import Failure
+from total_recall.core.workspace.records import Record
+
+_LIST = r"(?:.*/)?conversations(?:-\d+)?\.json"
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+def has_conversations_with(transcript: Transcript, key: str) -> bool:
+    if not (is_zip(transcript) or re.fullmatch(_LIST, transcript.path)):
+        return False
+    with closing(conversations(transcript)) as found:
+        return key in next(found, {})
+
+
+def is_zip(transcript: Transcript) -> bool:
+    return transcript.head.startswith("PK\3\4")
+
+
+def conversations(transcript: Transcript) -> Generator[Record, None, None]:
+    """One at a time, since an export can be larger than the machine's memory."""
+    import zipfile  # an idle run has no use for these
+    import zlib
+
+    if not is_zip(transcript):
+        with open(transcript.path, "rb") as file:
+            yield from _items(file, "it")
+        return
+    try:
+        with zipfile.ZipFile(transcript.path) as archive:
+            lists = [one for one in archive.infolist() if re.fullmatch(_LIST, one.filename)]
+            _check_size(
+                sum(one.file_size for one in lists), sum(one.compress_size for one in lists)
+            )
+            for member in sorted(lists, key=lambda one: one.filename):
+                with archive.open(member) as packed:  # it yields no more than the stated size
+                    yield from _items(packed, member.filename)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise Failure(f"the zip cannot be read ({error}); download it again") from None
+
+
+def _check_size(unpacked: int, packed: int) -> None:
+    if unpacked > min(limits.EXPORT_BYTES, max(limits.STREAM_BYTES, limits.EXPORT_RATIO * packed)):
+        raise Failure(
+            f"its conversations unpack to {unpacked >> 20:,} MB; the limit is "
+            f"{limits.EXPORT_BYTES >> 20:,} MB, and {limits.EXPORT_RATIO} times their packed size"
+        )
+
+
+class _Metered:
+    """Refuses a conversation that is too large before it is in memory."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.since_last = file, 0
+        self._file.seek(3 if self._file.read(3) == _BYTE_ORDER_MARK else 0)
+
+    def read(self, size: int) -> bytes:
+        self.since_last += size
+        if self.since_last > limits.STREAM_BYTES:
+            raise Failure(f"a conversation is over the limit of {limits.STREAM_BYTES >> 20} MB")
+        return self._file.read(size)
+
+
+def _items(file: IO[bytes], name: str) -> Iterator[Record]:
+    import ijson
+
+    metered = _Metered(file)
+    try:
+        for item in ijson.items(metered, "item", use_float=True):
+            metered.since_last = 0
+            if isinstance(item, dict):
+                yield item
+    except (ijson.JSONError, UnicodeError):
+        raise Failure(f"{name} is damaged or cut off; download the export again") from None
