@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install installs demo quick test torture e2e fuzz lint format generated train lock bench
+.PHONY: install setup installs demo quick test torture e2e fuzz lint format generated train lock bench
 
 install: $(VENV)/.installed
 
@@ -10,6 +10,18 @@ $(VENV)/.installed: pyproject.toml setup.py requirements.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock -e ".[dev,apprise,code,deep]"
 	touch $@
+
+# Installs the program for this user, apart from the checkout, and sets it up. ARGS=--yes asks nothing.
+UV := $(or $(shell command -v uv),build/uv/bin/uv)
+setup: $(UV)
+	$(UV) tool install --quiet --python $(PYTHON) --constraints requirements.lock \
+		--reinstall-package total-recall .
+	@command -v total-recall >/dev/null || echo "Add $$($(UV) tool dir --bin) to your PATH, to type total-recall."
+	@"$$($(UV) tool dir --bin)/total-recall" setup $(ARGS)
+
+build/uv/bin/uv:
+	$(PYTHON) -m venv build/uv
+	build/uv/bin/python -m pip install --quiet --disable-pip-version-check uv
 
 demo: install
 	$(BIN)/total-recall demo

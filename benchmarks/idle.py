@@ -1,11 +1,12 @@
-"""What a stage costs when it has nothing to do, as a ratio to starting Python."""
+"""What a stage costs when it has nothing to do, and what an idle day costs under `tick`."""
 
 import json
 from datetime import UTC, datetime, timedelta
+from statistics import median
 
 from benchmarks.harness import BARE_PYTHON, Scratch, scratch
-from total_recall.ops.schedule.cron import SCHEDULED
-from total_recall.ops.schedule.table import STAGES
+from total_recall.ops.schedule.command import SCHEDULED
+from total_recall.ops.schedule.table import STAGES, TICK, jobs_for
 
 TRANSCRIPTS = 2000
 PROJECTS = 40
@@ -44,6 +45,25 @@ def add_events(site: Scratch) -> None:
     site.run("emit", input="".join(json.dumps(event) + "\n" for event in events))
 
 
+def idle_day(site: Scratch, stage_seconds: dict[str, float]) -> None:
+    """The CPU of a day of ticks with what they start, over that of crontab.example."""
+    start, seconds, starts = datetime.now(UTC), 0.0, 0
+    turns = timedelta(days=1) // TICK.period
+    for turn in range(-turns // 24, turns):  # the first hour settles
+        site.variables["TOTAL_RECALL_NOW"] = (
+            start + timedelta(hours=1) + turn * TICK.period
+        ).isoformat()
+        run = site.run("tick", "--workspace", site.workspace)
+        if turn >= 0:
+            seconds += run.cpu_seconds
+            starts += 1 + sum(line.split(" ")[0] in STAGES for line in run.output.splitlines())
+    runs = {job: timedelta(days=1) // job.period for job in jobs_for()}
+    by_cron = sum(times * stage_seconds[job.stage] for job, times in runs.items())
+    print(
+        f"An idle day: {starts:,} starts, not {sum(runs.values()):,}; CPU: {seconds / by_cron:.0%}"
+    )
+
+
 def main() -> None:
     with scratch() as site:
         site.variables[SCHEDULED] = "1"  # as under cron, so that nothing is downloaded
@@ -59,6 +79,8 @@ def main() -> None:
             seconds, ratio = site.against_bare_python([[stage]] * RUNS)
             verdict = "" if ratio <= TARGET else "  over the target"
             print(f"{stage:22}{seconds * 1000:5.0f} ms{ratio:6.1f} times{verdict}", flush=True)
+        cpu = {stage: median(site.run(stage).cpu_seconds for _ in range(RUNS)) for stage in STAGES}
+        idle_day(site, cpu)
 
 
 if __name__ == "__main__":

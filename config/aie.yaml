@@ -49,7 +49,9 @@ models:
   decide: []  # Argues and weighs options for `decide`
   base_url: ""  # An OpenAI-compatible server for all roles (or LLM_BASE_URL)
   api_key: ""  # Its key, or that of the one provider named (or LLM_API_KEY)
-  context_tokens: 0  # The context window. 0: what litellm knows, else 8192
+  context_tokens: 0  # The window. 0: what the server or litellm says, else 8192
+  reply_tokens: 0  # The longest reply, with its thinking. 0: as the model needs
+  reasoning_effort: ""  # Such as none, low or high. Empty: little or none
   timeout_seconds: 120  # For one call
   agents: {}  # Programs that a role can name as agent/NAME
   learned_routing: false  # Ask first whichever listed model has done best lately

@@ -18,6 +18,7 @@ from loopback import ModelServer, Server
 
 from total_recall.core.text import redact
 from total_recall.interfaces.cli.main import root
+from total_recall.llm.servers import describe_server
 
 NOW = "2031-04-08T09:15:00Z"  # a Tuesday
 KEPT_VARIABLES = ("PYTEST_", "TOTAL_RECALL_SAMPLES", "TOTAL_RECALL_DATA", "TOTAL_RECALL_TEST_")
@@ -139,6 +140,7 @@ def scratch_environment(tmp_path, monkeypatch):
     os.environ["HF_HUB_OFFLINE"] = "1"  # no test may download a model
     monkeypatch.chdir(folder)
     monkeypatch.setattr(redact, "_revealed", set())
+    describe_server.cache_clear()  # ports are used again
     yield folder
     os.environ.clear()
     os.environ.update(saved)

@@ -183,7 +183,7 @@ def memories(home):
     home.write(
         home.folder / ".claude/projects/p/memory/MEMORY.md", "# Index\n- [Ledger](ledger.md) flag"
     )
-    groups = f"# Task Group: tax\napplies_to: cwd={shop}; reuse_rule=x\n\n## Learned\n- Round the okapi tax down.\n"
+    groups = f"# Tax\napplies_to: cwd={shop}; a=b\n## Learned\n- Round the okapi tax down.\n"
     home.write(home.folder / ".codex/memories/MEMORY.md", f"{groups}# Loose\nAn okapi elsewhere.\n")
     return shop
 

@@ -18,11 +18,11 @@ def test_while_it_is_off_a_topic_waits_and_nothing_is_sent_or_scheduled(cli, hom
     home.configure(research={"enabled": False})
     assert "research.enabled" in cli.ok("research", "add", "tidal", "turbines")
     assert "Research is off" in cli.ok("research")
-    assert " research " not in cli.ok("schedule")
+    assert "research" not in cli.data("tick", "--dry-run")["started"]
     assert (topics(cli), net.requests) == ([TOPIC], [])
     assert cli.data("status")["stages"]["research"]["backlog"] == {"topics": 1}
     home.configure(research={"enabled": True})
-    assert " research " in cli.ok("schedule")
+    assert "research" in cli.data("tick", "--dry-run")["started"]
 
 
 def test_an_idle_run_and_a_dry_run_send_nothing(cli, home, net):

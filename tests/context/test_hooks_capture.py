@@ -31,7 +31,7 @@ def test_what_one_agent_was_told_the_next_knows_without_cron(home):
     assert "Postgres" in home.observations.read_text()
     told = Agent(home, "codex", "two").start()
     assert told.count("Postgres") == 2  # as a note, and as what the last session asked
-    assert "heron logo" in told
+    assert told.count("heron logo") == 1
     assert Agent(home, "codex", "three", folder="blog").begin() == ""
     home.set_clock("2031-04-08T11:00:00Z")
     assert "Just said" not in Agent(home, "codex", "four").start()

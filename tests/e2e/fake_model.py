@@ -20,17 +20,18 @@ class FakeModel(Server):
         events = "".join(_SHELL_CALLS[agent](command))
         self.script(Answer(events, headers={"Content-Type": "text/event-stream"}), self._usual)
 
-    def call_a_tool(self, pattern, arguments):
-        """Over chat completions: the tool whose name matches, until a result has come back."""
+    def call_tools(self, *calls):
+        """Over chat completions, one after another. Each is a name's pattern and arguments."""
 
         def answer(request):
             body = request.json if request.path.endswith("/chat/completions") else {}
-            names = (tool["function"]["name"] for tool in body.get("tools", ()))
-            name = next((name for name in names if re.search(pattern, name)), None)
-            if not name or any(message["role"] == "tool" for message in body["messages"]):
-                return self._usual(request)
-            events = "".join(_chat_completions_call(name, arguments))
-            return Answer(events, headers={"Content-Type": "text/event-stream"})
+            done = sum(message["role"] == "tool" for message in body.get("messages", ()))
+            names = [tool["function"]["name"] for tool in body.get("tools", ())]
+            for pattern, arguments in calls[done : done + 1]:
+                for name in filter(re.compile(pattern).search, names):
+                    events = "".join(_chat_completions_call(f"call_{done}", name, arguments))
+                    return Answer(events, headers={"Content-Type": "text/event-stream"})
+            return self._usual(request)
 
         self.script(answer)
 
@@ -88,10 +89,10 @@ def _chat_completions(reply):
     yield "data: [DONE]\n\n"
 
 
-def _chat_completions_call(name, arguments):
+def _chat_completions_call(id, name, arguments):
     chunk = {"id": "c", "object": "chat.completion.chunk", "model": "demo-1"}
     function = {"name": name, "arguments": json.dumps(arguments)}
-    call = {"index": 0, "id": "call_1", "type": "function", "function": function}
+    call = {"index": 0, "id": id, "type": "function", "function": function}
     delta = {"role": "assistant", "tool_calls": [call]}
     yield _data(chunk | {"choices": [{"index": 0, "delta": delta}]})
     yield _data(chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]})

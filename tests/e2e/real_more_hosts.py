@@ -10,7 +10,19 @@ from person import Person
 
 RULE = "Never push to the branch called lighthouse."
 FIRST, SECOND = "Rename the quokka module to wombat.", "Good morning, shall we begin?"
-FAILING = {"command": "ls missing-ledger", "description": "List it"}
+CAPTURED = {"content": "Gate codes rotate weekly."}
+# These two reach MCP tools only through a tool of their own.
+INDIRECT = {
+    "qwen": ("^tool_call$", {"name": "mcp__total-recall__capture", "arguments": CAPTURED}),
+    "opencode": (
+        "^execute$",
+        {"code": f'return await tools["total-recall"].capture({json.dumps(CAPTURED)})'},
+    ),
+}
+
+
+def shell(command):
+    return "^(bash|shell|run_shell_command)$", {"command": command, "description": "Run it"}
 
 
 class Day:
@@ -18,7 +30,7 @@ class Day:
         self.person, self.program, self.host = person, program, program.removesuffix("-1")
         for args in (["init"], ["remember", "--rule", RULE], ["connect", self.host]):
             assert person.total_recall(*args)["ok"]
-        person.model.call_a_tool("^(bash|shell|run_shell_command)$", FAILING)
+        person.model.call_tools(shell("ls missing-ledger"))
         self.say(FIRST)
         person.model.only_reply()
         time.sleep(5)  # for the helper, which the last hook has started
@@ -26,9 +38,9 @@ class Day:
         self.second = self.say(SECOND)
 
     def say(self, prompt):
-        """The last request that carries tools. Others only ask for a title."""
+        """The last request that carries tools. Others ask for a title or a summary."""
         lines = self.person.say(self.program, prompt).splitlines()
-        return [line for line in lines if '"tools"' in line][-1]
+        return [line for line in lines if '"name":"edit"' in line][-1]
 
     def archive(self):
         days = (self.person.workspace / "memory/sessions").glob("*.jsonl")
@@ -68,10 +80,25 @@ def test_only_what_was_said_is_observed(day):
 
 
 def test_the_agent_calls_an_mcp_tool(day):
-    day.person.model.call_a_tool("total.recall.+capture$", {"content": "Gate codes rotate weekly."})
+    call = INDIRECT.get(day.program, ("total.recall.+capture$", CAPTURED))
+    # OpenCode does not wait for its servers.
+    wait = [shell("sleep 5")] if day.program == "opencode" else []
+    day.person.model.call_tools(*wait, call)
     assert "gate-codes-rotate-weekly" in day.say("Note that down.")
     day.person.model.only_reply()
     assert "Gate codes" in json.dumps(day.person.total_recall("vault", "list"))
+
+
+def test_a_lesson_comes_with_the_error_that_it_is_about(day):
+    steps = ("ls missing-ledger", "mkdir missing-ledger", "ls missing-ledger")
+    day.person.model.call_tools(*map(shell, steps))
+    day.say("Make the folder.")
+    (day.person.project / "missing-ledger").rmdir()
+    assert day.person.total_recall("observer")["ok"]
+    day.person.model.call_tools(shell("ls missing-ledger"))
+    sent = day.say("Look again.")
+    day.person.model.only_reply()
+    assert "mkdir missing-ledger" in sent.partition("Lessons from earlier failures")[2]
 
 
 def test_after_disconnect_nothing_of_ours_arrives(day):

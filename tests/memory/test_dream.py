@@ -46,8 +46,7 @@ def test_the_scheduled_line_collapses_copies_in_a_bare_environment(cli, home, tm
     cron = Cron(tmp_path / "cron")
     cli.ok("schedule", "install")
     write_notes(home, *[note("Clay comes from Ghent.", about="2999-01-01")] * 2)
-    assert cron.line("dream").startswith("0 3 * * * ")
-    assert cron.fire("dream").returncode == 0
+    assert cron.fire().returncode == 0
     assert live(home).count("Ghent") == archived(home).count("Ghent") == 1
     assert len(list(home.memory.glob("dream-logs/*.md"))) == 1
     assert cli("dream", "--workspace").exit_code == 2

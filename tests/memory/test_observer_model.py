@@ -91,7 +91,6 @@ def test_json_inside_prose_or_a_fence_is_stored(cli, home, model, wrapper):
         reply(DECISION, sources=[7]),
         reply("We chose Postgres for billing, for 4500 euros."),
         reply("We chose MongoDB for billing."),
-        Answer({"error": {"message": "Input data may contain inappropriate content"}}, 400),
         {"notes": ["Postgres"]},
         Answer("<html>Bad gateway</html>"),
     ],
@@ -118,17 +117,17 @@ def test_input_is_set_aside_after_three_unusable_replies_and_can_be_retried(cli,
     assert len(notes(home)) == 2
 
 
-@pytest.mark.parametrize(
-    ("message", "calls"), [("Inappropriate content", 3), ("Your credit balance is too low", 5)]
-)
+@pytest.mark.parametrize(("refused", "set_aside"), [(b"Postgres", 1), (b"", 0)])
 def test_refused_input_is_set_aside_but_a_refused_account_is_an_outage(
-    cli, home, model, message, calls
+    cli, home, model, refused, set_aside
 ):
-    model.script(Answer({"error": {"message": message}}, 400))
+    refusal = Answer({"error": {"message": "No."}}, 400)
+    model.script(lambda request: refusal if refused in request.body else "OK")
     chat = home.say(DECISION)
     for _ in range(5):
         cli("observer", chat)
-    assert len(model.requests) == calls
+    assert cli.data("status")["stages"]["observer"]["set_aside"] == set_aside
+    assert notes(home) == []
 
 
 @pytest.mark.parametrize(
@@ -390,7 +389,7 @@ def test_key_in_the_environment_turns_nothing_on(cli, home, name):
 
 def test_openrouter_key_in_the_workspace_turns_the_model_on(cli, home):
     home.set_variables(OPENROUTER_API_KEY="made-up")
-    assert cli.data("observer")["engine"] == "stepfun/step-3.5-flash:free"
+    assert cli.data("observer")["engine"] == "openrouter/free"
     home.configure(models={"observer": "builtin"})
     assert cli.data("observer")["engine"] == "built-in engine"
 

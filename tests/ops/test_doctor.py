@@ -132,7 +132,7 @@ def test_a_failing_connector_is_one_fault_until_it_works(cli, home, doctor):
 
 def test_silence_under_cron_is_advice_at_first_and_then_a_fault(cli, home, doctor):
     cli.ok("schedule", "install")
-    assert any("cron jobs are installed" in text for text in doctor(level="ok"))
+    assert any("installed with cron" in text for text in doctor(level="ok"))
     home.set_clock("2031-04-08T10:15:00Z")
     assert doctor() == []
     assert "cron has not run observer, sync, index, compile" in doctor(level="advice")[-1]
@@ -143,14 +143,14 @@ def test_silence_under_cron_is_advice_at_first_and_then_a_fault(cli, home, docto
 def test_a_moved_installation_leaves_a_trace_and_sends_no_mail(cli, home, cron, doctor):
     cli.ok("schedule", "install")
     cron.table.write_text(cron.table.read_text().replace(sys.executable, "/moved/python"))
-    fired = cron.fire("observer")
+    fired = cron.fire()
     assert fired.stdout + fired.stderr == ""
     schedule, stage = doctor()
     assert "/moved/python: it is gone => run `total-recall schedule install`" in schedule
     assert stage.startswith("observer failed")
     assert cli.data("status")["stages"]["observer"]["failing"]
     cli.ok("schedule", "install")
-    cron.fire("observer")
+    cron.fire()
     assert doctor() == []
 
 

@@ -2,14 +2,11 @@ import json
 import os
 import signal
 import time
-from datetime import datetime
 from pathlib import Path
 
 import pytest
 from cron import Cron
 
-from total_recall.core.workspace.home import open_workspace
-from total_recall.ops.schedule.runner import Timetable
 from total_recall.ops.schedule.table import jobs_for
 
 STAGES = [job.stage for job in jobs_for() if not job.trigger]
@@ -27,10 +24,6 @@ def add_connector(home, script):
     path = home.write("connector", f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
     home.configure(connectors={"commands": {"mine": [str(path)]}})
-
-
-def due(timetable, time):
-    return [job.name for job in timetable.take_due(datetime.fromisoformat(f"2031-04-{time}Z"))]
 
 
 def test_once_runs_every_stage_in_order_and_goes_on_after_a_failure(cli, home, webhook):
@@ -56,39 +49,6 @@ def test_once_passes_a_dry_run_on(cli, home, webhook):
     assert "Postgres" in cli.ok("run", "--once", "--dry-run")
     assert home.snapshot() == before
     assert not webhook.requests
-
-
-def test_after_sleep_each_missed_job_is_due_once_in_pipeline_order(home):
-    timetable = Timetable(open_workspace())
-    assert due(timetable, "08T09:15:00") == list(STAGES)
-    assert due(timetable, "08T09:15:40") == []
-    assert due(timetable, "08T09:16:00") == ["rumination"]
-    woken = due(timetable, "11T08:30:10")
-    assert [name for name in woken if name in STAGES] == list(STAGES)
-    assert [name for name in woken if name not in STAGES] == ["rumination-scheduled_morning"]
-    assert due(timetable, "11T08:30:50") == []
-
-
-@pytest.mark.parametrize(("last_run", "is_made_up"), [("06:58", True), ("07:01", False)])
-def test_a_start_makes_up_the_morning_only_if_it_was_missed(cli, home, last_run, is_made_up):
-    home.set_clock(f"2031-04-08T{last_run}:00Z")
-    cli.ok("rumination")
-    home.set_clock("2031-04-08T08:00:00Z")
-    names = due(Timetable(open_workspace()), "08T08:00:00")
-    assert ("rumination-scheduled_morning" in names) == is_made_up
-
-
-@pytest.mark.parametrize("zone", ["Asia/Tokyo", "JST-9"])
-def test_the_evening_is_the_users_evening(home, zone):
-    os.environ["TZ"] = zone
-    time.tzset()
-    try:
-        timetable = Timetable(open_workspace())
-        assert "rumination-scheduled_evening" not in due(timetable, "08T09:59:00")
-        assert "rumination-scheduled_evening" in due(timetable, "08T10:00:00")
-    finally:
-        os.environ["TZ"] = "UTC"
-        time.tzset()
 
 
 def is_alive(pid):

@@ -1,10 +1,11 @@
 import os
+import plistlib
 import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from apscheduler.triggers.cron import CronTrigger
-from cron import Cron
+from cron import Cron, run_bare
 
 from total_recall.ops.schedule.cron import parse_line
 from total_recall.ops.schedule.table import JOBS, STAGES
@@ -44,18 +45,8 @@ def test_cron_fields_give_the_period_and_never_meet_the_same_stage(job):
         assert following - turn == job.period
         if job.trigger:
             assert next_turn(STAGES[job.stage], turn - timedelta(minutes=1)) != turn
+        assert job.turn_at(following - timedelta(seconds=1)) == turn.replace(tzinfo=None)
         turn = following
-
-
-def test_morning_is_the_users_morning(cli, home):
-    def morning_minute():
-        line = next(line for line in cli.data("schedule")["lines"] if "scheduled_morning" in line)
-        minute, hour = map(int, line.split()[:2])
-        return hour * 60 + minute
-
-    in_utc = morning_minute()
-    home.configure(profile={"timezone": "Asia/Kolkata"})
-    assert (in_utc - morning_minute()) % (24 * 60) == 5 * 60 + 30
 
 
 def test_printing_gives_what_install_writes_and_changes_nothing(cli, home, cron):
@@ -89,7 +80,8 @@ def test_a_last_line_without_a_newline_stays_a_line(cli, home, cron):
 def test_edited_lines_are_replaced_and_a_line_among_ours_is_kept(cli, home, cron):
     cli.ok("schedule", "install")
     installed = cron.table.read_text()
-    _, first, *rest = installed.splitlines(keepends=True)
+    _, first = installed.splitlines(keepends=True)
+    rest = [first.replace(" tick ", " observer ")]  # as an earlier release wrote it
     cron.table.write_text("".join(["@hourly " + first.split(None, 5)[5], "@daily mine\n", *rest]))
     cli.ok("schedule", "install")
     assert cron.table.read_text() == installed + "@daily mine\n"
@@ -140,12 +132,12 @@ def test_without_cron_the_runner_is_suggested(cli, home):
 
 def test_dry_runs_show_the_change_and_make_none(cli, home, cron):
     before = home.snapshot()
-    assert "\n+ */15 * * * * cd " in cli.ok("schedule", "install", "--dry-run")
+    assert "\n+ */3 * * * * cd " in cli.ok("schedule", "install", "--dry-run")
     assert not cron.table.exists()
     assert home.snapshot() == before
     cli.ok("schedule", "install")
     installed = cron.table.read_text()
-    assert "\n- */15 * * * * cd " in cli.ok("schedule", "remove", "--dry-run")
+    assert "\n- */3 * * * * cd " in cli.ok("schedule", "remove", "--dry-run")
     assert cron.table.read_text() == installed
 
 
@@ -160,7 +152,7 @@ def test_places_are_carried_over_and_secrets_are_only_named(cli, home, cron):
     result = cli("schedule", "install")
     assert "only this shell has ANTHROPIC_API_KEY, HOOK, LLM_MODEL, so" in result.stderr
     assert "hush" not in cron.table.read_text() + result.output
-    assert parse_line(cron.line("observer")).variables.items() >= {
+    assert parse_line(cron.line()).variables.items() >= {
         ("CLAUDE_CONFIG_DIR", str(home.folder / "my claude")),
         ("SESSIONS_DIR", "/s"),
         ("HOME", str(home.folder)),
@@ -181,7 +173,7 @@ def test_the_folder_of_a_program_in_use_joins_crons_path(cli, home, cron, name, 
     os.environ["PATH"] += f":{program.parent}:/unrelated"
     home.configure(**settings)
     cli.ok("schedule", "install")
-    assert parse_line(cron.line("observer")).variables["PATH"] == f"{program.parent}:/usr/bin:/bin"
+    assert parse_line(cron.line()).variables["PATH"] == f"{program.parent}:/usr/bin:/bin"
 
 
 def test_lines_of_the_shell_version_are_pointed_out_and_kept(cli, home, cron):
@@ -207,7 +199,7 @@ def test_a_line_works_in_a_bare_environment_whatever_the_path(cli, home, cron):
     (root / "config" / "aie.yaml").write_text("hosts: {chat_folders: chats}")
     cli.ok("schedule", "install", "--workspace", root)
     shutil.rmtree(root / "logs")
-    fired = cron.fire("observer")
+    fired = cron.fire()
     assert (fired.returncode, fired.stdout, fired.stderr) == (0, "", "")
     assert "Postgres" in "".join(path.read_text() for path in root.glob("memory/**/*.md"))
     assert not cli.data("schedule", "install", "--workspace", root)["changed"]
@@ -217,3 +209,48 @@ def test_a_line_works_in_a_bare_environment_whatever_the_path(cli, home, cron):
 def test_every_job_is_a_command_that_exits_0_when_idle(cli, home, job):
     home.configure(recall={"mode": "keyword"})
     assert cli(*job.arguments).exit_code == 0
+
+
+ODD_NAME = 'Ana\'s "100%" $HOME \\ `x` #é'
+# From launchd.plist(5).
+LAUNCHD_KEYS = {"Label": str, "ProgramArguments": list, "StartInterval": int, "RunAtLoad": bool}
+
+
+def test_launchd_gets_a_job_that_works_and_takes_the_place_of_cron(cli, home, cron):
+    root, calls = home.folder / ODD_NAME, home.folder / "calls"
+    cli.ok("init", "--workspace", root)
+    cli.ok("schedule", "install", "--workspace", root)
+    cron.add_program("launchctl", f'echo "$@" >> {calls}')
+    assert cli.data("schedule", "install", "--workspace", root)["scheduler"] == "launchd"
+    assert cron.table.read_text() == ""
+    (path,) = home.folder.glob("Library/LaunchAgents/*")
+    job = plistlib.loads(path.read_bytes())
+    assert {key: type(value) for key, value in job.items()} == LAUNCHD_KEYS
+    assert path.name == f"{job['Label']}.plist"
+    assert f"bootstrap gui/{os.getuid()} {path}" in calls.read_text()
+    assert run_bare(job["ProgramArguments"]).returncode == 0
+    assert (root / "logs/runs/dream.json").exists()
+    cli.ok("schedule", "remove", "--workspace", root)
+    assert calls.read_text().endswith(f"bootout gui/{os.getuid()}/{job['Label']}\n")
+    assert not path.exists()
+
+
+def test_systemd_gets_units_that_it_accepts(cli, home, cron):
+    root, calls = home.folder / ODD_NAME, home.folder / "calls"
+    cli.ok("init", "--workspace", root)
+    cron.add_program("systemctl", f'echo "$@" >> {calls}')
+    cli.ok("schedule", "install", "--with", "systemd", "--workspace", root)
+    service, timer = sorted(home.folder.glob(".config/systemd/user/*"))
+    assert calls.read_text().endswith(f"--user enable --now {timer.name}\n")
+    assert "installed with systemd" in cli("doctor", "--workspace", root).stdout
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("needs systemd-analyze")
+    checked = run_bare(["systemd-analyze", "verify", service, timer])
+    assert (checked.returncode, "total-recall" in checked.stderr) == (0, False)
+
+
+def test_a_manager_that_refuses_leaves_no_file(cli, home, cron):
+    cron.add_program("systemctl", 'case "$*" in *enable*) echo "No bus" >&2; exit 1;; esac')
+    result = cli("schedule", "install", "--with", "systemd")
+    assert (result.exit_code, "No bus" in result.stderr) == (1, True)
+    assert not list(home.folder.glob(".config/systemd/user/*"))

@@ -28,6 +28,8 @@ WITHOUT_A_ROW = {
     "brief": "it sends, and writes nothing",
     "mcp": "each of its tools has one",
     "run": "it only starts the stages",
+    "setup": "its steps have theirs: connect, observer and schedule",
+    "tick": "it only starts the stages",
     "watch": "it only starts the observer",
     "POST /api/search": "it only reads",
     "POST /mcp": "each of its tools has one",
@@ -218,4 +220,4 @@ def test_crontab_gets_its_whole_table_even_if_we_die_while_it_runs(cli, home):
     program.write_text(program.read_text().replace("-) cat", "-) kill -9 $PPID; cat"))
     assert Forked(lambda: cli("schedule", "install")).result() is None
     assert cron.table.read_text().count("water-plants") == 10_000
-    assert cron.line("dream")
+    assert cron.line()

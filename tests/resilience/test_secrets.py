@@ -121,7 +121,8 @@ def test_no_planted_secret_comes_out(cli, home, serve, net, web, request):
     run_stages(world, STAGES[:5])
     model = servers["model"] = request.getfixturevalue("model")
     home.configure(models={"context_tokens": 200_000, "budget": {"daily_tokens": 10**8}})
-    model.script(Answer({"error": {"message": said("it", EVERY[::-1])}}, 400), leaking_model())
+    refusal = Answer({"error": {"message": said("it", EVERY[::-1])}}, 400)
+    model.script(refusal, refusal, leaking_model())
     world.run("ask", "What about billing?", "--all-projects", statuses=(1,))
     for plant in (
         secret_inputs.plant_chat,

@@ -5,6 +5,7 @@ import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import MappingProxyType
 
 
 @dataclass
@@ -97,6 +98,16 @@ DOWN = Answer({"error": {"message": "the model is overloaded"}}, 503)
 
 class ModelServer(Server):
     """Speaks OpenAI's protocol. A scripted answer is the model's text, or data to say as JSON."""
+
+    # What it says of itself, by path.
+    pages = MappingProxyType({})
+
+    def answer(self, request):
+        if request.method == "GET":
+            return Answer(
+                self.pages.get(request.path, {}), 200 if request.path in self.pages else 404
+            )
+        return super().answer(request)
 
     def wrap(self, body, request):
         text = body.text if isinstance(body, CutOff) else body

@@ -23,8 +23,8 @@ from total_recall.core.text.encoding import Saved, decode, to_text
 from total_recall.core.text.front_matter import load_yaml
 from total_recall.core.text.merge import merge_lines
 from total_recall.core.workspace.records import RecordReader, parse_record, to_jsonl
-from total_recall.ops.schedule.cron import Site, parse_line, render_block, with_block
-from total_recall.ops.schedule.table import jobs_for
+from total_recall.ops.schedule.command import Site
+from total_recall.ops.schedule.cron import parse_line, render_block, with_block
 from total_recall.store.commands import script
 from total_recall.store.events.bus import Event
 from total_recall.store.events.insights import THREADS, Insight, parse_insight
@@ -276,7 +276,7 @@ one_liners = texts.filter(lambda text: "\n" not in text and "\r" not in text)
 @given(st.lists(one_liners, max_size=3), one_liners, one_liners)
 def test_the_crontab_block_is_known_again_and_comes_out_whole(theirs, folder, value):
     root = Path(f"/home/ana/{folder}")
-    ours = render_block(Site(f"{root}/python", root, root / "logs", {"A": value}), jobs_for()[:2])
+    ours = render_block(Site(f"{root}/python", root, root / "logs", {"A": value}))
     installed = with_block(theirs, root, ours)
     found = parse_line(installed[-1])
     assert (found.root, found.python, found.variables) == (root, f"{root}/python", {"A": value})

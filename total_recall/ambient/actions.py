@@ -41,6 +41,14 @@ def act_on_insights(workspace: Workspace, *, retry: bool = False) -> Report:
     return Report(text, {"actions": done}, task.errors)
 
 
+def has_work(workspace: Workspace) -> bool:
+    if not (workspace.settings.ambient_actions.enabled and routes_for(workspace, _ROLE)):
+        return False
+    history = History(workspace)
+    passed = Handled(workspace, history).ids | Strikes(workspace, STAGE).set_aside()
+    return bool(_waiting(workspace, history, passed))
+
+
 def _waiting(workspace: Workspace, history: History, passed: set[str]) -> list[Insight]:
     waiting = [
         insight

@@ -44,6 +44,7 @@ def write_buffer(workspace: Workspace) -> Report:
         added = found.lines
         new = render_buffer(contents.entries, added, workspace.settings.profile.assistant_name, now)
         is_recent = found.updated is not None and timedelta() <= now - found.updated < _SCORES_LAST
+        is_recent |= not contents.entries  # there is no score to slip
         return text if is_recent and without_figures(new) == without_figures(text) else new
 
     plan = Plan()

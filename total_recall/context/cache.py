@@ -24,6 +24,7 @@ from total_recall.context.notes import said
 from total_recall.context.session import Material, context_heading, context_sections
 from total_recall.core import limits
 from total_recall.core.origin import Origin
+from total_recall.core.text.display import one_line
 from total_recall.core.text.words import content_words
 from total_recall.core.workspace import files
 from total_recall.core.workspace.disk import locked
@@ -96,6 +97,8 @@ class Briefs:
         settings = AGENTS[host].settings_files(workspace.variables, place) if place else ()
         sources = versions([*(top / file.name for top, file in read), *branch, *settings])
         sections = context_sections(self._material, project, host=host, folder=place)
+        fitted = list(map(_saved, fit(sections, workspace.settings.context.budget_tokens)))
+        told = "\n".join(line for section in fitted for line in section["lines"])
         return {
             "sources": sources,
             "loaded": sorted(AGENTS[host].loaded_lines(workspace.variables, place))
@@ -103,9 +106,9 @@ class Briefs:
             else None,
             "has_rules": self._has_rules,
             "heading": context_heading(workspace.today()),
-            "sections": list(map(_saved, fit(sections, workspace.settings.context.budget_tokens))),
+            "sections": fitted,
             "buffer": self._buffer,
-            "recent": self._recent_lines(project),
+            "recent": self._recent_lines(project, told),
             "lessons": self._lessons_in(project, host),
         }
 
@@ -150,7 +153,7 @@ class Briefs:
             ),
         ]
 
-    def _recent_lines(self, project: str) -> list[tuple[float, str, str]]:
+    def _recent_lines(self, project: str, told: str) -> list[tuple[float, str, str]]:
         """The newest first, each with the time until which it is shown, and its session."""
         now = self._workspace.now().timestamp()
         recent = [
@@ -158,7 +161,9 @@ class Briefs:
             for one in dict.fromkeys(self._recent)
             if one.project in (GLOBAL, project) and abs(now - one.time) < _RECENT_SECONDS
         ]
-        recent.sort(key=lambda one: one.time)
+        recent = sorted(
+            (one for one in recent if one_line(one.text) not in told), key=lambda one: one.time
+        )
         telling = (one for one in reversed(recent) if len(content_words(one.text[:500])) > 1)
         return [
             (one.time + _RECENT_SECONDS, checksum(one.session), self._line(one))

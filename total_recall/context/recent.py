@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from itertools import chain, islice
 
+from total_recall.context.hooks.prepared import NOT_THE_USER
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.encoding import read_leniently
 from total_recall.core.workspace.home import Workspace
@@ -58,7 +59,12 @@ def in_detail(digest: Digest, workspace: Workspace) -> list[str]:
         "Pull requests": _listed(digest.pull_requests[::-1][:2]),
         "Changed": _listed(digest.files),
     }
-    head = f"- {label(digest, zone)}. Asked: {first}" if first else f"- {label(digest, zone)}"
+    by = (
+        f" by {NOT_THE_USER}"
+        if first and digest.asked[0].origin == "agent" and not digest.asked[0].act
+        else ""
+    )
+    head = f"- {label(digest, zone)}. Asked{by}: {first}" if first else f"- {label(digest, zone)}"
     return [head, *(f"  {name}: {text}" for name, text in facts.items() if text)]
 
 

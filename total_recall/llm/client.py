@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from typing import TypeVar
 
 from total_recall.core import limits
@@ -12,15 +13,19 @@ from total_recall.core.text.display import count_tokens
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.llm import provider, routing
-from total_recall.llm.ledger import Ledger, Spend
+from total_recall.llm.ledger import Call, Ledger, Spend
 from total_recall.llm.panel_runs import tracked_run
 from total_recall.llm.prompts import Prompt, Reply, parse_reply
 from total_recall.llm.routes import Route, fit_for, listed_names, routes_for
-from total_recall.llm.tasks import ModelDown, ModelTimedOut, OverBudget, UnusableReply
+from total_recall.llm.tasks import ModelDown, ModelTimedOut, OverBudget, TooLarge, UnusableReply
 
 T = TypeVar("T")
 
 _LEAST_ROOM_TOKENS = 200
+# An outage looks like a slow model too, so prompts shrink only so far and for so long.
+_LEAST_SHRUNK_TOKENS = 500
+_SHRUNK_FOR = timedelta(days=1)
+_THINKING_FACTOR = 3
 # Code, numbers and ids take more tokens than our estimate says.
 _MARGIN = 1.5
 _KIND_OF_ERROR = r"[A-Za-z]{0,40}(?:Error|Timeout)\b"
@@ -50,14 +55,22 @@ class Model:
     def room(self, bare: Prompt) -> int:
         """How many tokens of material fit beside a prompt, in every model and in the caps."""
         fixed, cap = bare.tokens() * _MARGIN, self._ledger.tightest("tokens")
-        left = cap.left - fixed - self._reply_tokens(limits.MODEL_REPLY_TOKENS)
+        left = cap.left - fixed - max(map(self._reply_tokens, self._routes))
         if left < _LEAST_ROOM_TOKENS * _MARGIN:
             raise cap.refusal()
         if len(closed := self._closed(self._routes)) == len(self._routes):
             raise _summed_up(closed)
-        context = min(map(provider.context_tokens, self._routes))
-        free = context - fixed - self._reply_tokens(context // 4)
-        return max(_LEAST_ROOM_TOKENS, int(min(free, left) / _MARGIN))
+        free = min(provider.context_tokens(one) - self._reply_tokens(one) for one in self._routes)
+        room = max(_LEAST_ROOM_TOKENS, int(min(free - fixed, left) / _MARGIN))
+        since = self._workspace.now() - _SHRUNK_FOR
+        calls = (call for route in self._routes for call in self._calls_to(route))
+        failed = (call.too_large for call in calls if call.too_large and call.time > since)
+        return min(
+            [room, *(max(_LEAST_SHRUNK_TOKENS, (size - bare.tokens()) // 2) for size in failed)]
+        )
+
+    def _calls_to(self, route: Route) -> list[Call]:
+        return routing.calls_to(route, self._ledger.recent())
 
     def estimate(self, input_tokens: int, output_tokens: int) -> Spend:
         usd = provider.price_usd(self._routes[0], input_tokens, output_tokens)
@@ -113,17 +126,22 @@ class Model:
         passed = ", ".join(route.name for route in routes if route in failures)
         return routing.Choice(left[0], f"in place of {passed}" if passed else "first in the list")
 
-    def _reply_tokens(self, most: int) -> int:
-        budget = self._workspace.settings.models.budget
+    def _reply_tokens(self, route: Route) -> int:
+        """Twice what the model has used up by thinking, as far as the window and caps allow."""
+        budget, context = self._workspace.settings.models.budget, provider.context_tokens(route)
         least_cap = min(budget.daily_tokens, budget.weekly_tokens or budget.daily_tokens)
-        return min(most, limits.MODEL_REPLY_TOKENS, least_cap // 4)
+        factor = _THINKING_FACTOR if provider.thinks_unasked(route) else 1
+        usual = min(limits.MODEL_REPLY_TOKENS * factor, context // 4)
+        needed = 2 * max((call.too_short for call in self._calls_to(route)), default=0)
+        most = min(needed, context // 2, limits.THINKING_REPLY_TOKENS)
+        return min(route.reply_tokens or max(usual, most), least_cap // 4)
 
     def _call(
         self, choice: routing.Choice, prompt: Prompt, key: str, check: Callable[[Reply], T]
     ) -> T:
         route = choice.route
         route.api_key.reveal()  # a wrong setting should not hold a reservation
-        longest = self._reply_tokens(provider.context_tokens(route) // 4)
+        longest = self._reply_tokens(route)
         most = int(prompt.tokens() * _MARGIN), longest
         line: Record = {
             "role": self._role,
@@ -164,8 +182,9 @@ class Model:
         started = time.monotonic()
         try:
             reply = provider.complete(self._workspace, route, prompt, longest)
-        except ModelTimedOut:
-            line |= _cost(route, prompt.tokens(), 0)
+        except TooLarge as error:
+            line["too_large"] = prompt.tokens()
+            line |= _cost(route, prompt.tokens() * isinstance(error, ModelTimedOut), 0)
             raise
         finally:
             line["seconds"] = round(time.monotonic() - started, 2)
@@ -174,6 +193,17 @@ class Model:
             reply.output_tokens or count_tokens(reply.text),
         )
         line |= _cost(route, *used, reply.billed_usd)
+        if reply.refusal:
+            raise UnusableReply(f"the input was refused ({reply.refusal})")
+        if reply.ran_out_thinking:
+            line["too_short"] = longest
+            hint = (
+                "the next reply may be longer"
+                if longest < min(provider.context_tokens(route) // 2, limits.THINKING_REPLY_TOKENS)
+                and not route.reply_tokens
+                else "lower models.reasoning_effort, or raise models.reply_tokens"
+            )
+            raise ModelDown(f"it used up its {longest:,} tokens by thinking; {hint}")
         return reply.text, reply.finish_reason
 
     def _verdict(self, route: Route, error: Failure) -> Record:
@@ -182,7 +212,7 @@ class Model:
         if error.code in (UnusableReply.code, ModelDown.code):  # a rate limit is no bad work
             verdict["score"] = 0
         if isinstance(error, ModelDown):
-            calls = routing.calls_to(route, self._ledger.recent())
+            calls = self._calls_to(route)
             if kind := re.match(_KIND_OF_ERROR, str(error)):
                 verdict["error"] = kind[0]
             if seconds := routing.told_to_wait(error):

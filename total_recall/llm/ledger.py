@@ -52,6 +52,9 @@ class Call(NamedTuple):
     cooldown_until: datetime | None
     # Whether the provider named that time, rather than we guessed it.
     was_told_to_wait: bool
+    # The prompt's tokens, if it timed out or was too large; the reply's, if thinking used them up.
+    too_large: int = 0
+    too_short: int = 0
 
     @property
     def tokens(self) -> int:
@@ -96,6 +99,8 @@ def parse_call(line: Record, day_began: datetime) -> Call:
         seconds=number(line.get("seconds"), 0, 1e9, 0),
         cooldown_until=parse_time(line.get("cooldown_until")),
         was_told_to_wait="retry_after" in line,
+        too_large=int(number(line.get("too_large"), 0, 1e12, 0)),
+        too_short=int(number(line.get("too_short"), 0, 1e12, 0)),
     )
 
 

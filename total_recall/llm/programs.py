@@ -303,7 +303,7 @@ GEMINI = Agent(
     ),
     package="@google/gemini-cli",
     tested_version="0.72.0",
-    log_in="run `gemini` and sign in",
+    log_in="run `gemini` and sign in with a key or a Code Assist licence",
 )
 
 

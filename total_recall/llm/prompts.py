@@ -31,6 +31,9 @@ class Completion(NamedTuple):
     input_tokens: int
     output_tokens: int
     billed_usd: float | None
+    ran_out_thinking: bool = False
+    # Why the input was refused, if this only answers a trivial question in its place.
+    refusal: str = ""
 
 
 def make_prompt(

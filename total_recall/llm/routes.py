@@ -27,14 +27,17 @@ ROLES = (
 OUTSIDE_ROLES = ("rumination", "scoring", "enrichment", "research")
 
 _AGENT_PREFIX = "agent/"
-_LOCAL_PREFIXES = ("ollama/", "ollama_chat/", "lm_studio/")
+LOCAL_PREFIXES = ("ollama/", "ollama_chat/", "lm_studio/")
 _ROLE_VARIABLES = {
     "observer": ("OBSERVER_MODEL", "OBSERVER_FALLBACK_MODEL"),
     "reflector": ("REFLECTOR_MODEL", "REFLECTOR_FALLBACK_MODEL"),
     "classification": ("CLASSIFICATION_MODEL",),
     "enrichment": ("ENRICHMENT_MODEL",),
 }
-# What the shell version asked OpenRouter for when nothing else was named.
+# For an OpenRouter key alone. Its free models come and go, but its router for them stays.
+_STOCK = {"observer": ["openrouter/free"], "reflector": ["openrouter/free"]}
+_USUAL_STOCK = ["google/gemini-3.5-flash-lite", "openai/gpt-5.4-mini"]
+# What the shell version's sample settings name, most of which is gone.
 _SHELL_DEFAULT = "google/gemini-2.5-flash"
 _SHELL_DEFAULTS = {
     "observer": ["stepfun/step-3.5-flash:free", "nvidia/nemotron-3-nano-30b-a3b:free"],
@@ -52,6 +55,9 @@ class Route(NamedTuple):
     usd_per_million: tuple[float, float]
     agent: str = ""  # the program that answers, in place of litellm
     takes_external: bool = True  # false for an agent that may have tools
+    reasoning_effort: str = ""
+    reply_tokens: int = 0
+    lm_studio_url: str = ""
 
     @property
     def agent_model(self) -> str:
@@ -77,9 +83,10 @@ def named_routes(workspace: Workspace, role: str) -> list[Route]:
     first = next((name for name in names if name and (has_server or _is_agent(name))), None)
     shell_defaults = _SHELL_DEFAULTS.get(role, [_SHELL_DEFAULT])
     if _uses_openrouter(workspace):
-        first = first or (None if listed else shell_defaults[0])
+        stock = _STOCK.get(role, _USUAL_STOCK)
+        first = first or (None if listed else stock[0])
         fallbacks = [name for name in fallbacks if name] or (
-            [] if listed or _is_agent(first) else [*shell_defaults[1:]]
+            [] if listed or _is_agent(first) else [*stock]
         )
     elif not models.base_url:
         # With nowhere to send them, variables and the shell version's stock names turn nothing on.
@@ -160,7 +167,7 @@ def _named_providers(workspace: Workspace) -> set[str]:
         for role, choices in listed
         for choice in choices
         if not (choice.base_url or choice.api_key or choice.name.lower() == BUILT_IN)
-        and not choice.name.startswith((_AGENT_PREFIX, *_LOCAL_PREFIXES))
+        and not choice.name.startswith((_AGENT_PREFIX, *LOCAL_PREFIXES))
         and choice.name not in _SHELL_DEFAULTS.get(role, [_SHELL_DEFAULT])
     }
 
@@ -201,7 +208,7 @@ def _route(workspace: Workspace, choice: ModelChoice) -> Route:
         takes_external = _has_no_tools(workspace, agent, choice)
     elif base_url:
         litellm_name = f"openai/{name}"
-    elif key or name.startswith(_LOCAL_PREFIXES):
+    elif key or name.startswith(LOCAL_PREFIXES):
         litellm_name = name
     elif _uses_openrouter(workspace):
         already_prefixed = name.startswith("openrouter/") and name.count("/") > 1
@@ -215,7 +222,19 @@ def _route(workspace: Workspace, choice: ModelChoice) -> Route:
         litellm_name, key = name, _key_without_server(workspace, name)
     prices = choice.input_usd_per_million, choice.output_usd_per_million
     context = choice.context_tokens or models.context_tokens
-    return Route(name, litellm_name, base_url, key, context, prices, agent, takes_external)
+    return Route(
+        name,
+        litellm_name,
+        base_url,
+        key,
+        context,
+        prices,
+        agent,
+        takes_external,
+        choice.reasoning_effort or models.reasoning_effort,
+        choice.reply_tokens or models.reply_tokens,
+        workspace.variables.get("LM_STUDIO_API_BASE", ""),
+    )
 
 
 def _is_agent(name: str | None) -> bool:

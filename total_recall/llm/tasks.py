@@ -16,7 +16,11 @@ class ModelDown(Failure):
     code = "model_down"
 
 
-class ModelTimedOut(ModelDown):
+class TooLarge(ModelDown):
+    """More than the provider takes at once. No part of the input is at fault."""
+
+
+class ModelTimedOut(TooLarge):
     """The request arrived, so it may be billed."""
 
 

@@ -10,6 +10,11 @@ from total_recall.context.instructions.stage import compile_rules, remove_rules
 from total_recall.context.instructions.targets import Request
 from total_recall.core.workspace.home import Report, Workspace
 
+SHARED_WITH_ALL = (
+    "What you say of how you work or live, your health too, is told to every connected agent, and "
+    "so reaches its provider. Put what must not between <private> and </private>."
+)
+
 _ACTIONS = {"created": "add", "updated": "update", "cleared": "remove", "deleted": "remove"}
 
 

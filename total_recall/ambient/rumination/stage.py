@@ -1,7 +1,7 @@
 """rumination: first what cannot wait, by rules; then, when it is time, everything else."""
 
 from collections.abc import Collection, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from total_recall.ambient.outbox import will_alert
 from total_recall.ambient.rules import (
@@ -17,7 +17,7 @@ from total_recall.ambient.rumination.recorder import Recorder, UrgentWatch
 from total_recall.core.clock import parse_time
 from total_recall.core.text.display import counted, digest
 from total_recall.core.text.encoding import read_text
-from total_recall.core.workspace.home import Report, Workspace
+from total_recall.core.workspace.home import Report, Workspace, last_run
 from total_recall.core.workspace.plan import Plan
 from total_recall.llm.routes import routes_for, warn_if_withheld
 from total_recall.llm.tasks import Strikes
@@ -190,6 +190,22 @@ def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Repo
     workspace.committed.clear()  # preconscious-select comes next, and renews what agents are told
     waiting = len(queued) - (recorder.events - at_once)
     return _report(recorder, waiting, len(strikes.set_aside()), pace, errors)
+
+
+def has_work(workspace: Workspace) -> bool:
+    """In a dry run, whose plan then shows what the rules would do at once."""
+    pace, queued = (
+        Pace(workspace, TRIGGERS[0]),
+        handle_at_once(workspace, Recorder(workspace, TRIGGERS[0])),
+    )
+    if pace.is_cooling_down:
+        return False
+    if queued.keys() - Strikes(workspace, STAGE).set_aside():
+        return True
+    # Whether there is anything new to think about is too slow to find out at every turn.
+    last = parse_time(last_run(workspace, STAGE).get("last_run"))
+    has_rested = last is None or workspace.now() - last >= timedelta(hours=1)
+    return has_rested and pace.is_stale and bool(routes_for(workspace, STAGE))
 
 
 def _think(

@@ -90,6 +90,14 @@ def stamp_of(workspace: Workspace, sources: str, targets: Sequence[Target]) -> s
     return digest(__version__, sources, ascii([targets, changes]), length=32)
 
 
+def is_outdated(workspace: Workspace) -> bool:
+    if not workspace.settings.compile.enabled:
+        return False
+    targets = find_targets(workspace, Request())
+    stamp = stamp_of(workspace, sources_of(workspace, targets), targets)
+    return read_json(stamp_path(workspace)).get("stamp") != stamp
+
+
 def compile_rules(workspace: Workspace, request: Request, *, connect: bool = False) -> Report:
     def work() -> Report:
         if not workspace.settings.compile.enabled:

@@ -134,5 +134,7 @@ class ModelChoice(Section):
     base_url: str = setting("", "An OpenAI-compatible server for this model alone")
     api_key: Secret = setting("", "The key for this model alone")
     context_tokens: int = setting(0, "Overrides models.context_tokens")
+    reply_tokens: int = setting(0, "Overrides models.reply_tokens")
+    reasoning_effort: str = setting("", "Overrides models.reasoning_effort")
     input_usd_per_million: float = setting(0, "Its price, where litellm does not know it")
     output_usd_per_million: float = setting(0, "Its price, where litellm does not know it")

@@ -194,7 +194,9 @@ class Models(Section):
     api_key: Secret = setting(
         "", "Its key, or that of the one provider named", variable="LLM_API_KEY"
     )
-    context_tokens: int = setting(0, "The context window. 0: what litellm knows, else 8192")
+    context_tokens: int = setting(0, "The window. 0: what the server or litellm says, else 8192")
+    reply_tokens: int = setting(0, "The longest reply, with its thinking. 0: as the model needs")
+    reasoning_effort: str = setting("", "Such as none, low or high. Empty: little or none")
     timeout_seconds: float = setting(120, "For one call", within=(0.1, 3600))
     agents: dict[str, AgentSettings] = setting({}, "Programs that a role can name as agent/NAME")
     learned_routing: bool = setting(False, "Ask first whichever listed model has done best lately")

@@ -102,11 +102,15 @@ def load(path: str) -> "dict[str, Any]":
 
 
 def save(path: str, value: object) -> None:
+    write(path, f"{json.dumps(value, ensure_ascii=False)}\n".encode(errors="replace"))
+
+
+def write(path: str, data: bytes) -> None:
     """A reader sees the old file or the new one."""
     folder, name = os.path.split(path)
     staged = f"{folder}/.{name}.{os.getpid()}"
     with open(staged, "wb", opener=open_private) as file:
-        file.write(f"{json.dumps(value, ensure_ascii=False)}\n".encode(errors="replace"))
+        file.write(data)
     os.replace(staged, path)
 
 

@@ -6,13 +6,16 @@ import click
 
 _FIRST_STEPS = """
 total-recall demo
-total-recall connect
-total-recall schedule install
+total-recall setup
 total-recall recall "which database did we choose?"
 total-recall COMMAND --help
 """
 
 _EXAMPLES = """
+total-recall setup
+total-recall setup --yes
+total-recall setup --undo
+total-recall tick --dry-run
 total-recall init --workspace ~/memory
 total-recall demo --serve
 total-recall connect

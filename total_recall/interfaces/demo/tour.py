@@ -20,7 +20,7 @@ from total_recall.core.outside.programs import run_program
 from total_recall.core.text.encoding import read_text
 from total_recall.core.workspace.home import Report
 from total_recall.core.workspace.records import Record
-from total_recall.ops.schedule.cron import SCHEDULED, program
+from total_recall.ops.schedule.command import SCHEDULED, program
 
 _SECONDS = 120
 

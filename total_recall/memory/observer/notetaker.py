@@ -52,21 +52,14 @@ class Notetaker:
                 if self.observed < self._backlog.size and not self._workspace.dry_run:
                     between_batches()
         if self._task.is_over_budget and not self._workspace.dry_run:
-            self._stand_in()
+            self.stand_in()
 
     def estimate_instead(self) -> Spend | None:
         """What the backlog would cost, if this is a dry run and that is more than a few calls."""
         if not (self._workspace.dry_run and self._model):
             return None
-        engine = ModelEngine(self._workspace, self._model)
-        room = self._workspace.settings.observer.batch_tokens
-        sizes = [sum(map(engine.size, group)) for group in self._groups()]
-        calls = sum(-(-size // room) for size in sizes)
-        if calls <= _DRY_RUN_CALLS:
-            return None
-        return self._model.estimate(
-            sum(sizes) + calls * engine.bare_prompt.tokens(), int(sum(sizes) * _REPLY_SHARE)
-        )
+        calls, *tokens = tokens_for(self._workspace, self._groups())
+        return self._model.estimate(*tokens) if calls > _DRY_RUN_CALLS else None
 
     def can_afford(self, spend: Spend) -> bool:
         return self._model.is_affordable(spend)
@@ -86,8 +79,8 @@ class Notetaker:
         drafted = self._engine.draft(sorted(batch, key=day_of))  # the newest day came first
         self.notes += len(self._filing.file(plan, *drafted, by_engine=True))
 
-    def _stand_in(self) -> None:
-        """Give built-in notes to the messages that wait for the budget. They stay queued."""
+    def stand_in(self) -> None:
+        """Give built-in notes to the messages that wait for a model. They stay queued."""
         path = self._workspace.paths.stood_in_for
         done = set(read_text(path).split())
         for batch in _joined(self._backlog.chunks(skipped=done)):
@@ -142,6 +135,14 @@ class Notetaker:
         self._backlog.finish(plan, batch)
         self._workspace.commit(plan)
         self.observed += len(batch)
+
+
+def tokens_for(workspace: Workspace, groups: Iterable[list[Turn]]) -> tuple[int, int, int]:
+    """About how many calls a model would need for them, and the tokens that go in and come out."""
+    engine = ModelEngine(workspace, Model(workspace, "observer"))
+    sizes = [sum(map(engine.size, group)) for group in groups]
+    calls = sum(-(-size // workspace.settings.observer.batch_tokens) for size in sizes)
+    return calls, sum(sizes) + calls * engine.bare_prompt.tokens(), int(sum(sizes) * _REPLY_SHARE)
 
 
 def _joined(chunks: Iterable[list[Message]]) -> Iterator[list[Message]]:

@@ -24,18 +24,12 @@ from total_recall.core.text.senders import is_address_or_domain
 from total_recall.core.workspace.home import Workspace, last_run
 from total_recall.llm.tasks import Strikes
 from total_recall.ops.doctor.status import StageState, is_overdue, stage_state
-from total_recall.ops.schedule.cron import (
-    Installed,
-    NoCron,
-    belongs_to,
-    installed_at,
-    is_of_shell_version,
-    parse_line,
-    program,
-    read_crontab,
-)
+from total_recall.ops.schedule.command import Installed, program
+from total_recall.ops.schedule.cron import is_of_shell_version, read_crontab
 from total_recall.ops.schedule.environment import carried_variables, lost_variables
-from total_recall.ops.schedule.table import STAGES, jobs_for
+from total_recall.ops.schedule.install import SCHEDULERS, installed_at
+from total_recall.ops.schedule.table import STAGES, TICK, Job, jobs_for
+from total_recall.ops.schedule.timetable import last_checked
 from total_recall.ops.sync.stage import waiting_repositories
 from total_recall.store.events.steering import conditions_of, names_source
 
@@ -312,73 +306,82 @@ def schedule(workspace: Workspace) -> Findings:
     has_runner = workspace.is_locked("run")
     if has_runner:
         yield ok("`total-recall run` is at work")
-    try:
-        lines = read_crontab()
-    except NoCron:
-        lines = []
-    yield from _leftovers(lines)
-    own = [line for line in lines if belongs_to(workspace.root, line)]
-    if jobs := list(filter(None, map(parse_line, own))):
-        found = [*_program(jobs[0]), *_drift(workspace, jobs), *_overdue(workspace, jobs)]
-        yield from found or [ok(f"{len(jobs)} cron jobs are installed")]
-    elif not has_runner:
+    commands = {one.name: one.commands() for one in SCHEDULERS}
+    yield from _leftovers(commands)
+    is_installed = False
+    for name, every in commands.items():
+        if jobs := [job for job in every if job.root.resolve() == workspace.root.resolve()]:
+            found = [*_program(name, jobs[0]), *_drift(workspace, name, jobs)]
+            yield from [*found, *_overdue(workspace, name, jobs)] or [ok(f"installed with {name}")]
+            is_installed = True
+    if not (is_installed or has_runner):
         yield advice(
             "no schedule is installed, so stages run only when you start them",
             f"{_INSTALL}, or keep `total-recall run` going",
         )
 
 
-def _leftovers(lines: list[str]) -> Findings:
-    for line in filter(is_of_shell_version, lines):
+def _leftovers(commands: dict[str, list[Installed]]) -> Findings:
+    for line in filter(is_of_shell_version, read_crontab()):
         yield advice(
             f"your crontab also runs the shell version: {line.strip()}",
             "if that is for this workspace, delete the line with `crontab -e`",
         )
-    for root in {job.root for job in map(parse_line, lines) if job and not job.root.exists()}:
+    gone = {
+        (name, job.root) for name, jobs in commands.items() for job in jobs if not job.root.exists()
+    }
+    for name, root in gone:
         yield fault(
-            f"cron runs stages for {root}, which is gone",
+            f"{name} runs stages for {root}, which is gone",
             f"run `total-recall schedule remove --workspace {shlex.quote(str(root))}`",
         )
 
 
-def _program(job: Installed) -> Findings:
+def _program(name: str, job: Installed) -> Findings:
     try:
         bare = {"HOME": os.path.expanduser("~"), **job.variables}
         run_program([*program(job.python), "--version"], bare, seconds=30)
     except ProgramFailed as error:
         reason = error if os.path.exists(job.python) else "it is gone"
-        yield fault(f"cron cannot start total-recall with {job.python}: {reason}", _INSTALL)
+        yield fault(f"{name} cannot start total-recall with {job.python}: {reason}", _INSTALL)
         return
     if os.path.dirname(job.python) != os.path.dirname(sys.executable):
-        yield advice(f"cron runs another installation, that of {job.python}", _INSTALL)
+        yield advice(f"{name} runs another installation, that of {job.python}", _INSTALL)
 
 
-def _drift(workspace: Workspace, jobs: list[Installed]) -> Findings:
+def _started_by(workspace: Workspace, jobs: list[Installed]) -> list[Job]:
+    """A crontab may also have a line for each stage, like crontab.example."""
     installed = [job.arguments for job in jobs]
     wanted = jobs_for(workspace.settings)
-    if missing := [job.name for job in wanted if job.arguments not in installed]:
-        yield advice(f"cron does not run {', '.join(missing)}", _INSTALL)
+    return [job for job in wanted if TICK.arguments in installed or job.arguments in installed]
+
+
+def _drift(workspace: Workspace, name: str, jobs: list[Installed]) -> Findings:
+    started = _started_by(workspace, jobs)
+    if missing := [job.name for job in jobs_for(workspace.settings) if job not in started]:
+        yield advice(f"{name} does not run {', '.join(missing)}", _INSTALL)
     carried = carried_variables(workspace).items() - jobs[0].variables.items()
-    if names := sorted(name for name, _ in carried):
-        yield advice(f"this shell and cron differ in {', '.join(names)}", _INSTALL)
+    if names := sorted(variable for variable, _ in carried):
+        yield advice(f"this shell and {name} differ in {', '.join(names)}", _INSTALL)
     if lost := lost_variables(workspace):
         yield fault(
-            f"cron runs without {', '.join(lost)}, which only this shell has",
+            f"{name} runs without {', '.join(lost)}, which only this shell has",
             f"add to {workspace.paths.dotenv} whatever the stages should use",
         )
 
 
-def _overdue(workspace: Workspace, jobs: list[Installed]) -> Findings:
-    now, installed = workspace.now(), [job.arguments for job in jobs]
+def _overdue(workspace: Workspace, name: str, jobs: list[Installed]) -> Findings:
+    now, started = workspace.now(), _started_by(workspace, jobs)
     silent: dict[str, datetime] = {}
     for stage, job in STAGES.items():
         ran = parse_time(last_run(workspace, stage).get("last_run"))
-        since = max(filter(None, [ran, installed_at(workspace)]), default=now)
-        if job.arguments in installed and is_overdue(stage, since, now):
+        times = [ran, last_checked(workspace, stage), installed_at(workspace)]
+        since = max(filter(None, times), default=now)
+        if job in started and is_overdue(stage, since, now):
             silent[stage] = since
     if silent:
         oldest = min(silent.values())
         yield (fault if now - oldest > _SURELY_STOPPED else advice)(
-            f"cron has not run {', '.join(silent)} on time, starting {ago(oldest, now)}",
-            "unless this machine was asleep, start cron's service, or use `total-recall run`",
+            f"{name} has not run {', '.join(silent)} on time, starting {ago(oldest, now)}",
+            f"unless this machine was asleep, start {name}'s service, or use `total-recall run`",
         )

@@ -19,8 +19,9 @@ from total_recall.llm.ledger import Call, Ledger, total
 from total_recall.llm.routes import ROLES, routes_for
 from total_recall.llm.tasks import Strikes
 from total_recall.memory.observer.observe import unread_files
-from total_recall.ops.schedule.cron import trace_path
-from total_recall.ops.schedule.table import JOBS, STAGES
+from total_recall.ops.schedule.command import trace_path
+from total_recall.ops.schedule.table import JOBS, STAGES, TICK
+from total_recall.ops.schedule.timetable import last_checked
 from total_recall.ops.spending import cap_line, caps, cooldowns, dollars
 from total_recall.ops.sync.stage import waiting_repositories
 from total_recall.store.events.bus import Bus
@@ -60,7 +61,9 @@ def stage_state(workspace: Workspace, stage: str) -> StageState:
     )
     if failed_start := _failed_start(workspace, stage, parse_time(record.get("last_run"))):
         when, reason = failed_start
-        return state._replace(last_error=f"under cron: {reason}", last_error_at=when, failing=True)
+        return state._replace(
+            last_error=f"when scheduled: {reason}", last_error_at=when, failing=True
+        )
     return state
 
 
@@ -82,8 +85,9 @@ def backlog(workspace: Workspace, stage: str) -> dict[str, int]:
 def _failed_start(
     workspace: Workspace, stage: str, recorded: datetime | None
 ) -> tuple[datetime, str] | None:
-    """A run by cron that died before it could keep a record, as one without its Python does."""
-    for path in (trace_path(workspace.paths.logs, job) for job in JOBS if job.stage == stage):
+    """A run that died before it could keep a record. That of `tick` counts for the first stage."""
+    jobs = [job for job in JOBS if job.stage == stage] + [TICK] * (stage == JOBS[0].stage)
+    for path in (trace_path(workspace.paths.logs, job) for job in jobs):
         lines = [
             line for line in read_leniently(path).splitlines() if not line.startswith("warning:")
         ]
@@ -156,6 +160,7 @@ def _stage(workspace: Workspace, stage: str, calls: Sequence[Call]) -> Record:
         "backlog": backlog(workspace, stage),
         "set_aside": len(Strikes(workspace, stage).set_aside()),
         "last_success": state.last_success and stamp(state.last_success),
+        "last_checked": (checked := last_checked(workspace, stage)) and stamp(checked),
         "last_error": state.last_error or None,
         "last_error_at": state.last_error_at and stamp(state.last_error_at),
         "failing": state.failing,
@@ -174,7 +179,9 @@ def _served_by(workspace: Workspace, role: str) -> list[str]:
 
 def _render(data: Record, holds: dict[str, list[tuple[str, ...]]], now: datetime) -> str:
     stages = data["stages"].items()
-    table = [("Stage", "Waiting", "Last success", "Last error", "Spent today")]
+    table: list[tuple[str, ...]] = [
+        ("Stage", "Waiting", "Last success", "Last error", "Spent today")
+    ]
     table += [_row(name, stage, now) for name, stage in stages]
     sections: dict[str, list[tuple[str, ...]]] = {
         "Errors": [(name, _error(stage)) for name, stage in stages if stage["last_error"]],
@@ -198,13 +205,16 @@ def _render(data: Record, holds: dict[str, list[tuple[str, ...]]], now: datetime
     return "\n".join([*lines, "", f"Spent today: {spent} (the caps are {cap})"])
 
 
-def _row(name: str, stage: Record, now: datetime) -> tuple[str, str, str, str, str]:
+def _row(name: str, stage: Record, now: datetime) -> tuple[str, ...]:
     waiting = [counted(n, things[:-1], things) for things, n in stage["backlog"].items() if n]
+    is_idle = not stage["failing"] and "" < (stage["last_success"] or "") < (
+        stage["last_checked"] or ""
+    )
     error = f"{ago(parse_time(stage['last_error_at']), now)}, "
     return (
         name,
         ", ".join(waiting) or "-",
-        ago(parse_time(stage["last_success"]), now),
+        ago(parse_time(stage["last_success"]), now) + ", idle since" * is_idle,
         error + ("FAILING" if stage["failing"] else "over") if stage["last_error"] else "-",
         _spend(stage["spend_today"]) if stage["spend_today"]["tokens"] else "-",
     )

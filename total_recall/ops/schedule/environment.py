@@ -1,4 +1,4 @@
-"""Cron starts a job with almost no variables. Which of the shell's go along, and which are lost."""
+"""A scheduled job has almost no variables. Which of the shell's go along, and which are lost."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""`run`: the schedule without cron. Stages are child processes, none of which outlives it."""
+"""Starts stages for `tick` and `run`, as child processes of which none outlives it."""
 
 import contextlib
 import math
@@ -9,21 +9,19 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from contextlib import contextmanager, nullcontext
+from datetime import UTC
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import IO, NamedTuple, Self
 
-from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.triggers.cron import CronTrigger
-
-from total_recall.core.clock import parse_time
 from total_recall.core.errors import Failure
 from total_recall.core.text.encoding import to_text
-from total_recall.core.workspace.home import BY_HAND, Report, Workspace, last_run
+from total_recall.core.workspace.files import open_private
+from total_recall.core.workspace.home import BY_HAND, Report, Workspace
 from total_recall.core.workspace.records import Record, parse_record
-from total_recall.ops.schedule.cron import SCHEDULED, program
-from total_recall.ops.schedule.table import JOBS, STAGES, Job, jobs_for
+from total_recall.ops.schedule.command import SCHEDULED, program, trace_path
+from total_recall.ops.schedule.table import STAGES, Job, jobs_for
+from total_recall.ops.schedule.timetable import Timetable
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 3
@@ -33,8 +31,6 @@ _COLUMN = max(map(len, STAGES)) + 2
 
 # How long a stage may hold up the next, so that an observer with a backlog delays no alert.
 _PATIENCE_SECONDS = 20
-# A morning's thoughts are of no use in the afternoon.
-_TRIGGER_LATENESS = timedelta(hours=4)
 _IDLE_POLL_SECONDS = 0.25
 
 
@@ -71,9 +67,11 @@ class Children:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
-    def start(self, name: str, arguments: Sequence[str]) -> None:
+    def start(self, name: str, arguments: Sequence[str], trace: Path | None = None) -> None:
+        """Its errors go to `trace`, or else where ours do."""
         command = [*program(), "--workspace", str(self._root), *arguments]
-        self._running[name] = _Child(command, self._variables)
+        with open(trace, "wb", opener=open_private) if trace else nullcontext() as stderr:
+            self._running[name] = _Child(command, self._variables, stderr)
 
     def is_running(self, name: str) -> bool:
         return name in self._running
@@ -94,13 +92,16 @@ class Children:
 
 
 class _Child:
-    def __init__(self, command: Sequence[str], variables: dict[str, str]) -> None:
+    def __init__(
+        self, command: Sequence[str], variables: dict[str, str], stderr: IO[bytes] | None
+    ) -> None:
         # A pipe would fill up while nobody reads it.
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stdout=self._output,
+            stderr=stderr,
             env=variables,
             start_new_session=True,  # or Ctrl-C would interrupt it twice
         )
@@ -162,67 +163,55 @@ def _failure(outcome: Outcome, result: Record) -> str:
     return f"{outcome.name} failed: {reason}"
 
 
-class Timetable:
-    """Says which jobs are due: each of them once, however many of its turns were missed."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        now = workspace.now()
-        self._zone = workspace.zone
-        jobs = jobs_for(workspace.settings)
-        self._checked_until = {job: _checked_until_at_start(workspace, job, now) for job in jobs}
-
-    def take_due(self, now: datetime) -> list[Job]:
-        """In pipeline order."""
-        due = [job for job in self._checked_until if self._is_due(job, now)]
-        self._checked_until = dict.fromkeys(self._checked_until, now)
-        return due
-
-    def _is_due(self, job: Job, now: datetime) -> bool:
-        since = self._checked_until[job]
-        if job.trigger:
-            since = max(since, now - _TRIGGER_LATENESS)
-        turn: datetime = CronTrigger.from_crontab(job.cron_times(), UTC).get_next_fire_time(
-            None, self._wall_time(since) + timedelta.resolution
-        )
-        return turn <= self._wall_time(now)
-
-    def _wall_time(self, moment: datetime) -> datetime:
-        """The user's time, labelled UTC: APScheduler refuses a zone that has no IANA name."""
-        return moment.astimezone(self._zone).replace(tzinfo=UTC)
-
-
 def run_until_stopped(workspace: Workspace, show: Callable[[str], None]) -> Report:
     with workspace.lock("run", wait=False) as held:
         if not held:
             raise Failure(f"`total-recall run` is already at work on {workspace.root}")
         show(f"Running the schedule for {workspace.root}. Ctrl-C stops it.")
-        with Children(workspace.root) as children, _alarm() as alarm:
-            _serve(workspace, children, alarm, show)
+        for outcome in _serve(workspace.root, until_stopped=True):
+            show(f"{workspace.now().astimezone(workspace.zone):%H:%M}  {describe(outcome)}")
     return Report("Stopped.", {"stopped": True})
 
 
-def _serve(
-    workspace: Workspace, children: Children, alarm: threading.Event, show: Callable[[str], None]
-) -> None:
-    timetable = Timetable(workspace)
-    waiting = set(timetable.take_due(workspace.now()))
-    while not children.stopping:
-        # A job whose stage is still at work keeps its turn.
-        if ready := [job for job in JOBS if job in waiting and not children.is_running(job.stage)]:
-            job = ready[0]
-            waiting.remove(job)
-            children.start(job.stage, job.arguments)
-            children.wait(job.stage, _PATIENCE_SECONDS)
-        elif alarm.wait(_IDLE_POLL_SECONDS):
+def run_due(root: Path) -> Report:
+    """A stage's failure is its own: `status` shows it, and the scheduler is not told."""
+    outcomes = list(_serve(root, until_stopped=False))
+    started = [outcome.name for outcome in outcomes]
+    return Report("\n".join(map(describe, outcomes)), {"started": started})
+
+
+def _serve(root: Path, *, until_stopped: bool) -> Iterator[Outcome]:
+    """While a long stage is at work, the others still get their turns."""
+    running: dict[str, tuple[Job, str]] = {}
+    timetable = Timetable(root)
+    with Children(root) as children, _alarm() as alarm:
+        alarm.set()
+        while not children.stopping and (alarm.is_set() or running or until_stopped):
+            if not (ended := children.collect()) and not alarm.wait(_IDLE_POLL_SECONDS):
+                continue
             alarm.clear()
-            waiting.update(timetable.take_due(workspace.now()))
-        for outcome in children.collect():
-            show(f"{workspace.now().astimezone(workspace.zone):%H:%M}  {describe(outcome)}")
+            with contextlib.suppress(Failure):  # the stages name a fault in the settings
+                timetable = Timetable(root)
+            for outcome in ended:
+                started = running.pop(outcome.name)
+                if not outcome.exit_code and not outcome.output.startswith("SKIPPED_LOCKED"):
+                    timetable.note_success(*started)
+            if job := timetable.next_job(running):
+                running[job.stage] = job, timetable.note_start(job)
+                trace = None if until_stopped else trace_path(timetable.workspace.paths.logs, job)
+                children.start(job.stage, job.arguments, trace)
+            timetable.save()
+            yield from ended
+            if job:
+                children.wait(job.stage, _PATIENCE_SECONDS)
+                alarm.set()
 
 
 @contextmanager
 def _alarm() -> Iterator[threading.Event]:
     """Set each minute. Given the jobs themselves, APScheduler would start missed ones unordered."""
+    from apscheduler.schedulers.background import BackgroundScheduler
+
     alarm = threading.Event()
     scheduler = BackgroundScheduler(timezone=UTC)
     scheduler.add_job(alarm.set, "cron", second=0, coalesce=True, misfire_grace_time=None)
@@ -231,10 +220,3 @@ def _alarm() -> Iterator[threading.Event]:
         yield alarm
     finally:
         scheduler.shutdown()
-
-
-def _checked_until_at_start(workspace: Workspace, job: Job, now: datetime) -> datetime:
-    """Every stage runs at the start. An extra run does only if its stage was not running then."""
-    if job in STAGES.values():
-        return now - timedelta(days=2)
-    return parse_time(last_run(workspace, job.stage).get("last_run")) or now

@@ -1,8 +1,8 @@
-"""When each stage runs. Cron, `run`, `status` and `doctor` all read this one table."""
+"""When each stage runs. `tick`, `run`, crontab.example and `doctor` read this one table."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from total_recall.core.settings.sections import Settings
@@ -35,14 +35,17 @@ class Job(NamedTuple):
     def period(self) -> timedelta:
         return timedelta(minutes=self.every)
 
-    def cron_times(self, shift: timedelta = timedelta()) -> str:
-        """`shift` is how far cron's clock is ahead of the user's. It moves daily jobs."""
-        if self.every == _MINUTES_A_DAY:
-            hour, minute = divmod((self.first + shift // timedelta(minutes=1)) % self.every, 60)
-            return f"{minute} {hour} * * *"
+    def turn_at(self, moment: datetime) -> datetime:
+        """The start of its latest turn by the clock of `moment`'s zone, without that zone."""
+        wall = moment.replace(tzinfo=None, second=0, microsecond=0)
+        return wall - timedelta(minutes=(wall.hour * 60 + wall.minute - self.first) % self.every)
+
+    def cron_times(self) -> str:
         if self.every < 60:
             return f"{_steps(self.first, 59, self.every)} * * * *"
         hour, minute = divmod(self.first, 60)
+        if self.every == _MINUTES_A_DAY:
+            return f"{minute} {hour} * * *"
         return f"{minute} {_steps(hour, 23, self.every // 60)} * * *"
 
 
@@ -69,6 +72,8 @@ JOBS = (
     Job("emergency-surface", 3, 0, "Send urgent alerts"),
     Job("buffer-inject", 120, 3, "Tell a live OpenClaw session what changed"),
 )
+
+TICK = Job("tick", 3, 0, "Start the stages that are due and have work")
 
 # Each stage's ordinary job.
 STAGES = {job.stage: job for job in JOBS if not job.trigger}

@@ -18,7 +18,7 @@ from total_recall.core.workspace.projects import name_of
 _GROUPS = {
     "scripts": "ambient-actions buffer-inject compile dream emergency-surface index observer "
     "preconscious-select reflector research rumination sensor-sweep sync",
-    "setup": "connect demo disconnect doctor init run schedule status usage watch",
+    "setup": "connect demo disconnect doctor init run schedule setup status tick usage watch",
     "recall": "ask recall sessions why",
     "context": "context",
     "vault": "drop errors remember resolve review undo vault",

@@ -58,6 +58,12 @@ def bring_up_to_date(workspace: Workspace) -> Report:
     return Report(f"{text} {done}{waiting}", data, errors)
 
 
+def fetch_models(workspace: Workspace) -> list[str]:
+    """Download those that are missing. Returns what went wrong."""
+    is_wanted = workspace.settings.recall.mode != "keyword"
+    return _download(workspace, _missing_models(workspace))[1] if is_wanted else []
+
+
 def purge(workspace: Workspace) -> None:
     """Refresh, and leave no trace of deleted text in the index or among the vectors."""
     if not workspace.dry_run:

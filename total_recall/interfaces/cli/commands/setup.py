@@ -20,23 +20,33 @@ from total_recall.interfaces.cli.command import (
     is_dry_run,
     wants_json,
 )
-from total_recall.ops.connect import connect, connect_remotely, disconnect
+from total_recall.ops.connect import SHARED_WITH_ALL, connect, connect_remotely, disconnect
 from total_recall.ops.following import follow_commits
-from total_recall.ops.schedule.cron import install, remove, show
+from total_recall.ops.schedule.install import SCHEDULERS, install, remove, show
 
 _NEXT = """
-Next:
-  total-recall connect            give your agents this memory
-  total-recall observer           read what your agents have been told so far
-  total-recall context            see what a new session would start with
-  total-recall schedule install   keep it up to date from cron"""
+Next, `total-recall setup` connects your agents, reads their history and installs the schedule."""
 
 _HOSTS = ", ".join(WIRINGS)
 
-_SHARED_WITH_ALL = (
-    "What you say of how you work or live, your health too, is told to every connected agent, and "
-    "so reaches its provider. Put what must not between <private> and </private>."
-)
+
+@command("setup", Purpose.SETUP, writes=True, needs_workspace=False)
+@click.option("--yes", is_flag=True, help="Ask nothing: leave out no project, and name no model.")
+@click.option("--undo", is_flag=True, help="Take everything out again, except the memory.")
+def setup_command(root: Path, yes: bool, undo: bool) -> Report:
+    """Connect your agents, read their history and install the schedule.
+
+    It shows its plan first, and offers a model, an alert channel, a calendar and a mailbox. It can
+    be run again at any time.
+    """
+    from total_recall.interfaces.cli.wizard import Wizard
+    from total_recall.ops.setup import undo_setup
+
+    if undo:
+        workspace = open_workspace(root, name="setup", dry_run=is_dry_run())
+        finish(undo_setup(workspace), workspace)
+    wizard = Wizard(root, asks=not yes, is_quiet=wants_json())
+    return wizard.plan() if is_dry_run() or (wants_json() and not yes) else wizard.run()
 
 
 @command("init", Purpose.SETUP, writes=True, needs_workspace=False)
@@ -107,7 +117,7 @@ def _go_ahead(workspace: Workspace, hosts: Sequence[str], brain: Brain | None = 
     if is_new:
         create(workspace)
     done = connect_remotely(workspace, hosts, brain) if brain else connect(workspace, hosts)
-    opening = f"New workspace: {workspace.root}\n{_SHARED_WITH_ALL}\n\n" if is_new else ""
+    opening = f"New workspace: {workspace.root}\n{SHARED_WITH_ALL}\n\n" if is_new else ""
     return done._replace(text=opening + done.text)
 
 
@@ -181,23 +191,37 @@ def usage_command(workspace: Workspace, days: int) -> Report:
 
 @command("schedule", Purpose.SCHEDULE, writes=True, needs_workspace=False)
 @click.argument("action", required=False, type=click.Choice(["install", "remove"]))
-def schedule_command(root: Path, action: str | None) -> Report:
-    """Print the cron lines, or install or remove them.
+@click.option(
+    "--with",
+    "scheduler",
+    type=click.Choice([one.name for one in SCHEDULERS]),
+    help="Default: the first of these that is running.",
+)
+def schedule_command(root: Path, action: str | None, scheduler: str | None) -> Report:
+    """Print the schedule, or install or remove it.
 
-    The other lines of your crontab stay as they are.
+    It runs `tick` every three minutes. The other lines of your crontab stay as they are.
     """
     if action == "remove":
         return remove(root, dry_run=is_dry_run())
     # Printing is always a dry run, so that it logs nothing.
     workspace = open_workspace(root, name="schedule", dry_run=is_dry_run() or not action)
     workspace.warn_of_settings()
-    return install(workspace) if action else show(workspace)
+    return install(workspace, scheduler) if action else show(workspace, scheduler)
+
+
+@command("tick", Purpose.SCHEDULE, writes=True, needs_workspace=False)
+def tick_command(root: Path) -> Report:
+    """Start the stages that are due and have work, then exit."""
+    from total_recall.ops.schedule.tick import tick
+
+    return tick(root, dry_run=is_dry_run())
 
 
 @command("run", Purpose.SCHEDULE, writes=True)
 @click.option("--once", is_flag=True, help="Run every stage in order, then exit.")
 def run_command(workspace: Workspace, once: bool) -> Report:
-    """Run the stages on their schedule, without cron."""
+    """Run the stages on their schedule, without a scheduler."""
     # A dry run moves no cursor, so every pass after the first would repeat it and its cost.
     if once or workspace.dry_run:
         from total_recall.ops.schedule.runner import run_once

@@ -111,7 +111,8 @@ def _stage(job: Job, facts: Record, now: datetime) -> Stage:
         warnings.append(f"{items} set aside; retry with `total-recall {name} --retry`")
     if name == "sensor-sweep":
         warnings += [f"{one['name']}: {one['error']}" for one in facts["failing_connectors"]]
-    state = "" if success is None else "late" if is_overdue(name, success, now) else "ok"
+    seen = success and max(success, parse_time(stage["last_checked"]) or success)
+    state = "" if seen is None else "late" if is_overdue(name, seen, now) else "ok"
     waiting = (counted(n, things[:-1], things) for things, n in stage["backlog"].items() if n)
     return Stage(
         name,
