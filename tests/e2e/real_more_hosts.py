@@ -11,18 +11,23 @@ from person import Person
 RULE = "Never push to the branch called lighthouse."
 FIRST, SECOND = "Rename the quokka module to wombat.", "Good morning, shall we begin?"
 CAPTURED = {"content": "Gate codes rotate weekly."}
-# These two reach MCP tools only through a tool of their own.
-INDIRECT = {
-    "qwen": ("^tool_call$", {"name": "mcp__total-recall__capture", "arguments": CAPTURED}),
-    "opencode": (
-        "^execute$",
-        {"code": f'return await tools["total-recall"].capture({json.dumps(CAPTURED)})'},
-    ),
-}
 
 
 def shell(command):
     return "^(bash|shell|run_shell_command)$", {"command": command, "description": "Run it"}
+
+
+# These two reach MCP tools only through tools of their own. OpenCode does not wait for its servers.
+INDIRECT = {
+    "qwen": [
+        ("^tool_search$", {"query": "select:mcp__total-recall__capture"}),
+        ("^tool_call$", {"name": "mcp__total-recall__capture", "arguments": CAPTURED}),
+    ],
+    "opencode": [
+        shell("sleep 5"),
+        ("^execute$", {"code": f'return tools["total-recall"].capture({json.dumps(CAPTURED)})'}),
+    ],
+}
 
 
 class Day:
@@ -80,10 +85,7 @@ def test_only_what_was_said_is_observed(day):
 
 
 def test_the_agent_calls_an_mcp_tool(day):
-    call = INDIRECT.get(day.program, ("total.recall.+capture$", CAPTURED))
-    # OpenCode does not wait for its servers.
-    wait = [shell("sleep 5")] if day.program == "opencode" else []
-    day.person.model.call_tools(*wait, call)
+    day.person.model.call_tools(*INDIRECT.get(day.program, [("total.recall.+capture$", CAPTURED)]))
     assert "gate-codes-rotate-weekly" in day.say("Note that down.")
     day.person.model.only_reply()
     assert "Gate codes" in json.dumps(day.person.total_recall("vault", "list"))

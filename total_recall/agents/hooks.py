@@ -247,6 +247,13 @@ class _Qwen(Event):
     # A start's context is not in the transcript, and so is gone when the session resumes.
     keeps_start = tells_status = False
 
+    def __init__(self, payload: dict[str, object], known: KnownProjects) -> None:
+        """It puts a command's output among labelled lines of its own."""
+        found = re.search(
+            r"(?ms)^Output[^:\n]*: (.*)^(?:Execution )?Error: ", str(payload.get("error"))
+        )
+        super().__init__(payload | {"error": found[1]} if found else payload, known)
+
 
 class _Pi(Event):
     """Sent by an extension of ours."""
