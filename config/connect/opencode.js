@@ -1,4 +1,5 @@
 // Written by `total-recall connect`, which replaces any edits.
+import { spawnSync } from "node:child_process";
 __SEND__
 
 // OpenCode builds its system prompt anew for each request, so what a session was told is kept here.
@@ -19,7 +20,11 @@ function inFolder(cwd) {
     },
     failure: (session, tool_input, error) =>
       ask("PostToolUseFailure", session, { tool_name: "Bash", tool_input, error }),
-    stop: (session) => ask("Stop", session),
+    // At once, since `opencode run` exits without waiting for a plugin.
+    stop(session_id) {
+      const input = JSON.stringify({ hook_event_name: "Stop", session_id, cwd });
+      spawnSync(COMMAND[0], COMMAND.slice(1), { input, timeout: TIMEOUT_MS });
+    },
   };
 }
 
@@ -45,7 +50,7 @@ export default {
     });
     (async () => {
       for await (const event of ctx.event.subscribe()) {
-        if (event.type === "session.execution.succeeded") await hook.stop(event.data.sessionID);
+        if (event.type === "session.execution.succeeded") hook.stop(event.data.sessionID);
       }
     })().catch(() => {}); // the scheduled observer reads the rest
   },
@@ -66,7 +71,7 @@ export default {
         }
       },
       event: async ({ event }) => {
-        if (event.type === "session.idle") await hook.stop(event.properties.sessionID);
+        if (event.type === "session.idle") hook.stop(event.properties.sessionID);
       },
     };
   },
