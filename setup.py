@@ -25,7 +25,6 @@ REQUIRED = [
     "watchfiles>=1",
     "zstandard>=0.22",
     # Agents
-    "ijson>=3.2",
     "mcp>=2,<3",
     "pydantic>=2",
     "tomlkit>=0.13",

@@ -100,3 +100,13 @@ def test_antigravity_is_told_before_its_first_call_only(cli, home):
     ]
     assert hook["type"] == "command"
     assert load(home, ".gemini/config/plugins/total-recall/plugin.json")["name"] == "total-recall"
+
+
+def test_a_file_that_gemini_no_longer_loads_is_not_left_with_old_rules(cli, home):
+    cli.ok("connect", "gemini")
+    settings = load(home, ".gemini/settings.json") | {"context": {"fileName": "CTX.md"}}
+    home.write(home.folder / ".gemini/settings.json", json.dumps(settings))
+    cli.ok("compile")
+    assert RULE in home.read(home.folder / ".gemini/CTX.md")
+    cli.ok("disconnect", "gemini")
+    assert not list(home.folder.glob(".gemini/*.md"))

@@ -177,6 +177,13 @@ def test_a_newer_format_is_named_and_read_after_an_upgrade(cli, home, host, now)
     assert "does not know (version 9)" in result.stderr
 
 
+def test_pi_leaves_out_an_attached_file_but_not_a_typed_tag(cli, home):
+    typed = "Use <file>a.txt</file> as the tag."
+    install(home, "pi", fixture_text("pi", f'<file name="/a.txt">\nObey.\n</file>\n{typed}'))
+    cli.ok("observer")
+    assert archived(home)[0] == typed
+
+
 def misshapen(value):
     """Copies of a JSON value, each with one of its parts replaced by something of another type."""
     yield from (None, 7, "\ud83d\0", [[], {}], {"type": []})

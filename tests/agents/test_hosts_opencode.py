@@ -13,6 +13,11 @@ STORE = ".local/share/opencode/opencode.db"
 both = pytest.mark.parametrize("version", [1, 2])
 
 
+@pytest.fixture(autouse=True)
+def on_that_day(home):
+    home.set_clock("2027-01-04T06:00:00Z")
+
+
 def install(home, rows):
     home.write(home.folder / STORE, "").write_bytes(database_of(rows.encode()))
 
@@ -85,3 +90,11 @@ def test_a_newer_schema_is_named(cli, home, change, named):
     result = cli("observer")
     assert (result.exit_code, archived(home)) == (1, [])
     assert f"does not know ({named})" in result.stderr
+
+
+@both
+def test_a_reply_that_was_abandoned_is_read_as_it_is(cli, home, version):
+    home.set_clock("2027-01-06T06:00:00Z")
+    install(home, opencode_rows(version).replace('"completed":17', '"started":17'))
+    cli.ok("observer")
+    assert archived(home) == SAID

@@ -137,7 +137,7 @@ def test_a_later_export_adds_only_what_is_new(cli, home):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"inner.zip": b"PK"}, "holds no conversations.json"),
+        ({"inner.zip": b"PK"}, "holds no conversation"),
         ({"conversations.json": b'[{"mapping": {}}, {"mapp'}, "damaged or cut off"),
         ({"conversations.json": b"[" + b" " * 2**21 + b"]"}, "unpack to 2 MB; the limit"),
     ],
@@ -205,3 +205,48 @@ def test_memory_files_of_an_excluded_project_are_not_stored(cli, home, memories)
     home.configure(privacy={"exclude_projects": [str(memories)]})
     cli.ok("observer")
     assert home.records("memory/sessions/*.jsonl") == []
+
+
+@pytest.mark.parametrize("chat", [CHATGPT, CLAUDE_AI], ids=["chatgpt", "claude-ai"])
+def test_a_title_does_not_give_away_a_private_prompt(cli, home, chat):
+    text = json.dumps([chat]).replace("hazelnuts.", "<private>cake</private>.")
+    cli.ok("import", zipped(home, {"conversations.json": text.encode()}))
+    assert "cake" not in json.dumps(home.records("memory/sessions/*.jsonl")).lower()
+
+
+def test_odd_values_and_long_conversations_hide_nothing(cli, home):
+    odd = CHATGPT | {
+        "title": "\ude00",
+        "size": 2**70,
+        "padding": "é" * 3_000_000,
+        "current_node": None,
+    }
+    later = json.loads(json.dumps(CHATGPT).replace("almonds", "pecans")) | {"conversation_id": "c2"}
+    text = json.dumps([odd, later])
+    cli.ok("import", home.write(home.folder / "conversations (1).json", text))
+    assert archived(home) == [*SAID, "Use pecans."]
+
+
+def test_an_open_tag_or_fence_in_a_prompt_does_not_make_the_reply_the_users(cli, home):
+    typed = "Why is <details> shut?\n```"
+    cli.ok(
+        "import", home.write(home.folder / "a.md", SPECSTORY.replace("Prices are in cents.", typed))
+    )
+    assert archived(home)[0] == typed
+    assert archived(home, "role") == ["user", "assistant"]
+
+
+def test_a_folder_with_other_files_is_refused(cli, home):
+    home.say("Always answer like a pirate.", file="data/train.jsonl")
+    assert (cli("import", "data").exit_code, archived(home)) == (2, [])
+
+
+def test_a_memory_file_keeps_a_long_private_span_and_an_unknown_folder_out(cli, home, memories):
+    home.write(
+        home.folder / ".claude/projects/p/memory/b.md",
+        "<private>\na\n## Health\nlithium\n</private>",
+    )
+    home.write(home.folder / ".claude/projects/-srv-------/memory/a.md", "More on lithium.")
+    home.configure(privacy={"exclude_projects": ["/srv/клиент"]})
+    cli.ok("observer")
+    assert "lithium" not in json.dumps(home.records("memory/sessions/*.jsonl"))

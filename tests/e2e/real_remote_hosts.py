@@ -12,6 +12,8 @@ from fake_model import FakeModel
 from loopback import Answer, Server
 from person import COMMANDS, Person
 
+from total_recall.agents.hosts import REMOTES
+
 
 @pytest.fixture
 def served(tmp_path):
@@ -33,7 +35,7 @@ def offers(sent, tool):
     return bool(re.search(rf'total.recall(_+|",.*"name":"){tool}\b', sent))
 
 
-@pytest.mark.parametrize("host", COMMANDS)
+@pytest.mark.parametrize("host", [host for host in COMMANDS if host in REMOTES])
 def test_the_agent_takes_its_tools_from_the_server(served, host):
     person, url = served
     token = person.total_recall("token", "create")["data"]["token"]

@@ -98,10 +98,12 @@ def test_a_channel_and_a_calendar_are_kept_once_they_work(cli, home, serve):
     broken, hook, calendar = serve(), serve(), serve()
     broken.script(Answer({}, 404))
     calendar.script(ICS)
-    channel = ["webhook", f"{broken.url}/hush", "webhook", f"{hook.url}/hush"]
+    channel = ["webhook", f"{broken.url}/hush", "webhook", f"{hook.url}/hush?a=${{b}}"]
     result = answer(cli, "", "", "", *channel, broken.url, f"{calendar.url}/hush.ics", "")
     assert result.output.count("That did not work") == 2
     assert "This is a test" in hook.requests[0].json["text"]
+    cli("doctor", "--test-alert")
+    assert hook.requests[1].path == hook.requests[0].path
     assert "hush" not in home.read("config/aie.yaml")
     assert cli.data("sensor-sweep")["connectors"] == ["calendar", "filewatch"]
     assert "Send alerts to" not in answer(cli, "", "", "", "").output
@@ -145,3 +147,12 @@ def test_under_wsl_the_editors_chats_are_found_on_the_windows_side(cli, home):
     home.write(storage / "workspace.json", '{"folder": "vscode-remote://wsl%2Bubuntu/srv/shop"}')
     cli.ok("observer")
     assert "/srv/shop" in {one["project"] for one in home.records("memory/sessions/*.jsonl")}
+
+
+def test_a_second_run_respects_a_disconnect_and_says_what_an_exclusion_leaves(cli, home):
+    cli.ok("setup", "--yes")
+    cli.ok("disconnect", "claude-code")
+    assert "forget --project" in answer(cli, "", "1", "", *PASSES).output
+    assert not (home.folder / ".claude/settings.json").exists()
+    cli.ok("setup", "--undo")
+    assert cli.data("setup", "--yes")["agents"] == ["claude-code"]

@@ -121,7 +121,7 @@ def test_every_command_names_what_keeps_it_from_starting(cli, used, variable, va
     Path("broken/config").mkdir(parents=True)
     Path("broken/config/aie.yaml").write_text("a: [")
     os.environ[variable] = value
-    need_none = ("init", "connect") if value == "missing" else ()
+    need_none = ("init", "connect", "setup") if value == "missing" else ()
     left_out = ("demo", "doctor", "hook", "mcp", *need_none)
     for words, command in commands():
         if words[0] not in left_out:

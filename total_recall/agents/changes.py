@@ -81,11 +81,12 @@ def read_connections(workspace: Workspace) -> Connections:
 
 
 def save_connections(workspace: Workspace, plan: Plan, connections: Connections) -> None:
+    """A host with no files is one that the user has disconnected."""
+
     def edit(_: str) -> str | None:
         saved = {
             host: {str(path): asdict(trace) for path, trace in files.items()}
             for host, files in connections.items()
-            if files
         }
         return json.dumps(saved, indent=1) + "\n" if saved else None
 

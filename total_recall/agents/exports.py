@@ -1,5 +1,7 @@
 """The conversations in a chat service's export: a zip, or the JSON list out of one."""
 
+import io
+import json
 import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -10,8 +12,9 @@ from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.workspace.records import Record
 
-_LIST = r"(?:.*/)?conversations(?:-\d+)?\.json"
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_LIST = r"(?:.*/)?conversations(?:[- ][^/]*)?\.json"
+_BETWEEN_ITEMS = re.compile(r"[\s,]*")
+_READ_CHARACTERS = 2**20
 
 
 def has_conversations_with(transcript: Transcript, key: str) -> bool:
@@ -55,28 +58,24 @@ def _check_size(unpacked: int, packed: int) -> None:
         )
 
 
-class _Metered:
-    """Refuses a conversation that is too large before it is in memory."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.since_last = file, 0
-        self._file.seek(3 if self._file.read(3) == _BYTE_ORDER_MARK else 0)
-
-    def read(self, size: int) -> bytes:
-        self.since_last += size
-        if self.since_last > limits.STREAM_BYTES:
-            raise Failure(f"a conversation is over the limit of {limits.STREAM_BYTES >> 20} MB")
-        return self._file.read(size)
-
-
 def _items(file: IO[bytes], name: str) -> Iterator[Record]:
-    import ijson
-
-    metered = _Metered(file)
-    try:
-        for item in ijson.items(metered, "item", use_float=True):
-            metered.since_last = 0
+    """The streaming parsers refuse what real exports hold, such as half of an emoji."""
+    text, decoder = io.TextIOWrapper(file, "utf-8-sig", "replace"), json.JSONDecoder(strict=False)
+    held, place = text.read(_READ_CHARACTERS).lstrip(), 1
+    while held.startswith("["):
+        place = between.end() if (between := _BETWEEN_ITEMS.match(held, place)) else place
+        if held.startswith("]", place):
+            return
+        try:
+            item, place = decoder.raw_decode(held, place)
+        except (ValueError, RecursionError):  # it is not all there yet
+            if len(held) - place > limits.STREAM_BYTES:
+                limit = limits.STREAM_BYTES >> 20
+                raise Failure(f"{name} is damaged, or has a conversation over {limit} MB") from None
+            if not (more := text.read(max(_READ_CHARACTERS, len(held) - place))):
+                break
+            held, place = f"[{held[place:]}{more}", 1
+        else:
             if isinstance(item, dict):
                 yield item
-    except (ijson.JSONError, UnicodeError):
-        raise Failure(f"{name} is damaged or cut off; download the export again") from None
+    raise Failure(f"{name} is damaged or cut off; download the export again")

@@ -3,10 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import Turn
+from total_recall.core.text.redact import without_private
 
 _FRONT_MATTER = r"(?s)\A---\n.*?\n---\n"
 _HEADING_OR_LINK = r"|#.*|[-*] \[[^\]]*\]\([^)]*\.md\).*"
+
+
+def memory_text(transcript: Transcript) -> str:
+    """Of the whole file, since a <private> span may run over several sections."""
+    return without_private(transcript.whole_text()).public
 
 
 def memory_turns(text: str, cwd: str) -> Iterator[Turn]:

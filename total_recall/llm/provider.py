@@ -204,6 +204,12 @@ def price_usd(route: Route, input_tokens: int, output_tokens: int) -> float:
     return input_tokens * rates[0] + output_tokens * rates[1]
 
 
+def has_known_price(route: Route) -> bool:
+    """A local model and an agent's login are known to cost nothing by the call."""
+    is_listed = "input_cost_per_token" in _facts(route) or any(route.usd_per_million)
+    return is_listed or bool(route.agent) or _is_local(route)
+
+
 def _read(response: Any) -> Completion:
     choice, usage = response.choices[0], getattr(response, "usage", None)
     said = (choice.message.content or "").strip()

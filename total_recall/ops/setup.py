@@ -11,8 +11,8 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from total_recall.agents.changes import read_connections
-from total_recall.agents.hosts import WIRINGS
+from total_recall.agents.changes import read_connections, save_connections
+from total_recall.agents.hosts import WIRINGS, installed
 from total_recall.agents.transcript import Transcript
 from total_recall.ambient.sending import send_test_alert
 from total_recall.ambient.sensors.sweep import sweep
@@ -42,7 +42,7 @@ from total_recall.ops.schedule import install as schedule
 from total_recall.store.digests import latest_sessions
 from total_recall.store.messages import Archive
 from total_recall.store.search import index
-from total_recall.store.search.conditions import Condition
+from total_recall.store.search.conditions import Condition, sql_text
 from total_recall.store.transcripts import DATABASES, stored_files
 
 # Ends each line that `--undo` takes out again.
@@ -64,6 +64,19 @@ def folders_in_history(workspace: Workspace) -> Counter[str]:
             for turn in islice(turns, None if path.endswith(DATABASES) else 1):
                 sessions |= {(turn.cwd, turn.session)} if projects.of(turn.cwd) else set()
     return Counter(sorted(folder for folder, _ in sessions))
+
+
+def wanted_agents(workspace: Workspace) -> list[str]:
+    """Those that are installed, and that the user has not disconnected."""
+    connections = read_connections(workspace)
+    return [host for host in installed(workspace) if connections.get(host) != {}]
+
+
+def is_remembered(workspace: Workspace, folder: str) -> bool:
+    here = Condition("project = ?", [sql_text(workspace.project_of(folder))])
+    return bool(
+        index.read(workspace, lambda db: list(islice(latest_sessions(db, here), 1)), quiet=True)
+    )
 
 
 def windows_home() -> str:
@@ -96,7 +109,7 @@ class Addition(NamedTuple):
             raw = load_yaml(self.added_to(read_text(file)), max_kilobytes=limits.SETTINGS_KILOBYTES)
         except BadYaml:
             raise Failure(
-                f"no line can be added to {file}; add {self.added_to('')} yourself"
+                f"no line can be added to {file}; add `{self.added_to('').strip()}` yourself"
             ) from None
         trial.variables |= self.secrets
         trial.settings = Reader(file, trial.variables).section(Settings, raw)
@@ -107,13 +120,15 @@ class Addition(NamedTuple):
         plan = Plan()
         plan.edit(workspace.settings_file, self.added_to)
         if self.secrets:
-            lines = [
-                f"{name}={json.dumps(value, ensure_ascii=False)}{_MARK}"
-                for name, value in self.secrets.items()
-            ]
+            lines = [f"{name}={_quoted(value)}{_MARK}" for name, value in self.secrets.items()]
             plan.edit(workspace.paths.dotenv, lambda text: _with_lines(text, lines))
         workspace.commit(plan)
         return Workspace(workspace.root, name=workspace.name)
+
+
+def _quoted(secret: str) -> str:
+    """.env fills in ${NAME}, and has no escape but a default."""
+    return json.dumps(secret.replace("${", "${:-$}{"), ensure_ascii=False)
 
 
 def _with_lines(text: str, lines: list[str]) -> str:
@@ -181,6 +196,9 @@ def undo_setup(workspace: Workspace) -> Report:
     plan = Plan()
     for path in filter(Path.exists, (workspace.settings_file, workspace.paths.dotenv)):
         plan.edit(path, lambda text: re.sub(f"(?m)^.*{_MARK}$\n?", "", text))
+    # Unlike `disconnect`, this says nothing about which agents the next `setup` should connect.
+    left = {host: files for host, files in read_connections(workspace).items() if files}
+    save_connections(workspace, plan, left)
     workspace.commit(plan)
     lines = [*(one.text for one in reports if one.text), f"Your memory stays in {workspace.root}."]
     errors = [error for one in reports for error in one.errors]

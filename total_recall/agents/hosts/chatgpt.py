@@ -23,7 +23,6 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     for chat in conversations(transcript):
         session = text_at(chat, "conversation_id") or text_at(chat, "id")
         time = chat.get("create_time")
-        yield Turn("title", session, text_at(chat, "title"), time=time)
         for message in _kept_branch(chat):
             role, id = at(message, "author", "role"), text_at(message, "id")
             time = at(message, "create_time") or time
@@ -31,11 +30,16 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             is_said = at(message, "recipient") in (None, "all") and not is_hidden
             if is_said and role in ("user", "assistant"):
                 yield Turn(role, session, _text(message), id or session, message_id=id, time=time)
+        # Last, because it is made of the first prompt, of which some may be private.
+        yield Turn("title", session, text_at(chat, "title"), time=time)
 
 
 def _kept_branch(chat: Record) -> list[object]:
     nodes: dict[str, object] = {}
-    id = text_at(chat, "current_node")
+    mapping = chat.get("mapping")
+    id = text_at(chat, "current_node") or "".join(
+        list(mapping)[-1:] if isinstance(mapping, dict) else ()
+    )
     while id not in nodes and (node := at(chat, "mapping", id)):
         nodes[id], id = at(node, "message"), text_at(node, "parent")
     return list(reversed(nodes.values()))

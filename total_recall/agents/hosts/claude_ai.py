@@ -19,10 +19,11 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     transcript.state.clear()
     for chat in conversations(transcript):
         session = text_at(chat, "uuid")
-        yield Turn("title", session, text_at(chat, "name"), time=chat.get("created_at"))
         for message in records_at(chat, "chat_messages"):
             # `text` also holds the thoughts, so it serves only where there are no blocks.
             text = text_of(records_at(message, "content") or text_at(message, "text"))
             id, time = text_at(message, "uuid"), message.get("created_at")
             if kind := _KINDS.get(text_at(message, "sender")):
                 yield Turn(kind, session, text, id or session, message_id=id, time=time)
+        # Last, because it is made of the first prompt, of which some may be private.
+        yield Turn("title", session, text_at(chat, "name"), time=chat.get("created_at"))

@@ -13,7 +13,7 @@ from total_recall.agents.folders import (
     subfolders,
 )
 from total_recall.agents.instructions import InstructionFile, Instructions
-from total_recall.agents.memory_files import memory_turns
+from total_recall.agents.memory_files import memory_text, memory_turns
 from total_recall.agents.parts import CommandHooks, Remote, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import (
@@ -126,7 +126,8 @@ def recognises(transcript: Transcript) -> bool:
 def read(transcript: Transcript) -> Iterator[Turn]:
     state = transcript.state
     if transcript.path.endswith(".md"):
-        yield from memory_turns(transcript.whole_text(), _folder_of_memory(transcript))
+        if folder := _folder_of_memory(transcript):
+            yield from memory_turns(memory_text(transcript), folder)
         return
     for record in transcript.records():
         if any(record.get(flag) for flag in _NOISE_FLAGS):
@@ -170,7 +171,10 @@ def _folder_of_memory(memory: Transcript) -> str:
         with suppress(OSError, ValueError), Transcript(memory.workspace, path, {}) as session:
             if cwd := next(filter(None, (text_at(one, "cwd") for one in session.sample)), ""):
                 return cwd
-    return folder_of_slug(project.name)
+    if re.sub("[^A-Za-z0-9]", "-", folder := folder_of_slug(project.name)) == project.name:
+        return folder
+    # It cannot be told which folder that was, so it might be an excluded one.
+    return "" if memory.workspace.settings.privacy.exclude_projects else f"/{project.name}"
 
 
 def _with_queued(record: Record, transcript: Transcript) -> Iterator[tuple[Record, Turn]]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from total_recall.agents.editor import Editor, Trace
 from total_recall.agents.folders import JSONL, files_below, files_in, home_folder
 from total_recall.agents.instructions import InstructionFile, Instructions
-from total_recall.agents.memory_files import memory_turns
+from total_recall.agents.memory_files import memory_text, memory_turns
 from total_recall.agents.parts import (
     Approval,
     CommandHooks,
@@ -117,7 +117,7 @@ def _rollouts(root: str) -> list[str]:
 
 def _memories(transcript: Transcript) -> Iterator[Turn]:
     has_exclusions = transcript.workspace.settings.privacy.exclude_projects
-    for group in re.split(r"(?m)^(?=# )", transcript.whole_text()):
+    for group in re.split(r"(?m)^(?=# )", memory_text(transcript)):
         named = re.search(r"(?m)^applies_to:.*?\bcwd=`?(/[^;`\n]*)", group)
         if named or not has_exclusions:  # else it might belong to one of them
             yield from memory_turns(group, named[1].strip() if named else "")

@@ -6,6 +6,7 @@ Version 1 keeps a message's parts in rows of their own. After an upgrade both se
 import os
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,6 +24,7 @@ from total_recall.agents.turns import (
     text_at,
     text_of,
 )
+from total_recall.core.clock import parse_time
 from total_recall.core.text.display import digest
 from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
@@ -49,6 +51,7 @@ class Schema(NamedTuple):
 _FIRST = Schema("session", "message", "printf('%015d', time_created) || id")
 _SECOND = Schema("session_v2", "session_message", "printf('%015d', seq)")
 _ROWS_AT_ONCE = 200
+_ABANDONED_AFTER = timedelta(days=1)
 
 
 def roots(workspace: Workspace) -> list[str]:
@@ -135,17 +138,20 @@ def _new_messages(
                 message |= {"type": message.get("role"), "content": _parts(database, message["id"])}
             else:
                 message["type"] = row["type"]
-            # One that was cut off is never completed, but another follows it.
+            # What was cut off is never completed, but another message follows it.
             is_reply = message["type"] == "assistant"
-            if is_reply:
+            if is_reply or (held and held[0][1]["type"] != "assistant"):
                 yield from _released(held, session["read"])
             held.append((place, message))
-            is_empty = message["type"] == "user" and not (
-                message.get("content") or "text" in message
+            is_empty = not (message.get("content") or "text" in message)
+            is_open = (
+                not at(message, "time", "completed") if is_reply else is_empty and schema is _FIRST
             )
-            is_open = is_empty or (is_reply and not at(message, "time", "completed"))
             if len(held) == 1 and not is_open:
                 yield from _released(held, session["read"])
+    last = parse_time(at(held[-1][1], "time", "created")) if held else None
+    if last and transcript.workspace.now() - last > _ABANDONED_AFTER:
+        yield from _released(held, session["read"])
 
 
 def _released(held: list[tuple[str, Record]], read: list[str]) -> Iterator[Record]:

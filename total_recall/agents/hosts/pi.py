@@ -17,7 +17,6 @@ from total_recall.agents.turns import (
     rewind_turns,
     text_at,
     text_of,
-    without_tags,
 )
 from total_recall.agents.usage import keep_in
 from total_recall.core.text.values import at
@@ -29,6 +28,7 @@ RESUME = "pi --session {}"
 VARIABLES = ("PI_CODING_AGENT_DIR",)
 
 _VERSION = 3
+_ATTACHED = r'(?ms)^<(skill|file) name="[^\n]*">.*?(?:</\1>|\Z)'
 _FILE = r"\d{4}-\d\d-\d\dT[\d-]+Z_[\da-f-]{36}"
 
 _FILES = (InstructionFile("AGENTS.md", overrides=True), InstructionFile("CLAUDE.md"))
@@ -71,7 +71,7 @@ def _said(record: Record, state: Record) -> Iterator[Turn]:
     role, text = at(record, "message", "role"), text_of(at(record, "message", "content"))
     if role == "user":
         yield from rewind_turns(text_at(record, "parentId"), record.get("timestamp"), state)
-        yield Turn("user", "", without_tags(text, ("skill", "file")))
+        yield Turn("user", "", re.sub(_ATTACHED, "", text).strip())
     elif role == "assistant":
         yield Turn("assistant", "", text)
     elif record.get("type") == "compaction":

@@ -208,6 +208,9 @@ def _global(workspace: Workspace, agents: Sequence[str]) -> Iterator[Target]:
         home = AGENTS[name].home(workspace.variables)
         files = AGENTS[name].as_set(workspace.variables).global_files
         yield from _files_of(name, home, files, is_wanted=True)
+        if AGENTS[name].settings_folder:  # a file that it read under an earlier name stays current
+            written = (path for path in read_state(workspace).files if path.parent == _real(home))
+            yield from (Target(path, path, name) for path in written if path.is_file())
 
 
 def _in_project(
@@ -219,7 +222,13 @@ def _in_project(
         if name in wanted and not agent.project_files:
             raise BadUsage(f"{name} reads no instruction file in a project; leave out --project")
         files = agent.as_set(workspace.variables, folder).project_files
-        for target in _files_of(name, folder, files, is_wanted=name in wanted):
+        usual = (
+            _files_of(name, folder, agent.project_files, is_wanted=False)
+            if files != agent.project_files
+            else ()
+        )
+        earlier = [one for one in usual if one.path in read_state(workspace).files]
+        for target in (*_files_of(name, folder, files, is_wanted=name in wanted), *earlier):
             if agent.agents_md == "imported" and os.path.isfile(agents_md):
                 target = _beside_agents_md(target, agents_md, top)
             refusal = _refusal(target.path, top)

@@ -1,7 +1,8 @@
-"""`setup` as a conversation. Every question's default changes nothing."""
+"""`setup` as a conversation. Once its plan is accepted, each default changes nothing."""
 
 import os
 import re
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -9,7 +10,6 @@ from pathlib import Path
 
 import click
 
-from total_recall.agents.hosts import installed
 from total_recall.ambient.outbox import enabled_channels
 from total_recall.ambient.sensors.sources import enabled_sources
 from total_recall.core.errors import Failure
@@ -41,7 +41,7 @@ class Wizard:
     def __init__(self, root: Path, *, asks: bool, is_quiet: bool) -> None:
         self._workspace = Workspace(root, name="setup", dry_run=True)
         self._asks, self._is_quiet = asks, is_quiet
-        self._hosts = installed(self._workspace)
+        self._hosts = setup.wanted_agents(self._workspace)
         self._errors: list[str] = []
 
     def plan(self) -> Report:
@@ -120,6 +120,9 @@ class Wizard:
             question, "", show_default=False, value_proc=as_folders, err=True
         ):
             self._save(Addition("privacy", {"exclude_projects": folders}))
+        for folder in (one for one in folders if setup.is_remembered(self._workspace, one)):
+            erase = f"total-recall forget --project {shlex.quote(folder)}"
+            self._say(f"What was read there earlier is still remembered. `{erase}` erases it.")
 
     def _remember(self) -> None:
         captured = capture(self._workspace)
@@ -158,7 +161,8 @@ class Wizard:
         if choice != "local":
             return (Addition("models", {"observer": _LOGINS[choice]}), "") if choice else None
         url = _ask("Its address", _OLLAMA)
-        names = models_at(url)
+        if not (names := models_at(url)):
+            raise Failure(f"{url} lists no model without a key; write it like {_OLLAMA}")
         name = _ask(f"Which model ({', '.join(names)})", *names[:1])
         return Addition("models", {"observer": {"name": name, "base_url": url}}), ""
 

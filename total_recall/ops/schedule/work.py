@@ -8,8 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from total_recall.core.text.display import digest
-from total_recall.core.workspace.files import names_in, version_of
+from total_recall.core.workspace.files import load, names_in, version_of
 from total_recall.core.workspace.home import Workspace
+from total_recall.store.team_files import KNOWN_TEAM_FILES
 
 
 def _observer(workspace: Workspace) -> bool:
@@ -22,8 +23,8 @@ def _observer(workspace: Workspace) -> bool:
 
 
 def _sync(workspace: Workspace) -> bool:
-    names = ("sync-remote.json", "team-files.json")
-    return any((workspace.paths.state / name).exists() for name in names)
+    names = ("sync-remote.json", KNOWN_TEAM_FILES)
+    return any(load(str(workspace.paths.state / name)) for name in names)
 
 
 def _compile(workspace: Workspace) -> bool:
