@@ -4,7 +4,9 @@ import json
 from urllib.parse import urlsplit
 
 import pytest
+from claude_session import Session
 from dashboard_client import Page, add_calls, fill, store, talk
+from hook_client import Agent as Host
 
 MARKUP = " <b id=\"stored\" onclick='x()'>&amp;</b></textarea>{{ 7 * 7 }}"
 
@@ -43,7 +45,7 @@ def test_today_shows_the_buffer_reminders_drafts_alerts_and_stages(home, cli, se
     assert "The certificate expires Planning Outside text" in page.section("buffer")
     assert "Order brake pads Due" in page.section("reminders")
     assert "Hi Sam" in page.section("drafts")
-    assert "The certificate expires Today at 09:15, by Webhook" in page.section("alerts")
+    assert "The certificate expires Sent to webhook, Tue 8 Apr 09:15" in page.section("alerts")
     stages = page.section("stages")
     for state in ("dream 60 minutes ago", "observer Late", "sync Failing", "compile Not run yet"):
         assert state in stages
@@ -61,7 +63,7 @@ def test_an_alert_that_no_channel_took_is_not_shown_as_sent(home, cli, serve, vi
     cli.ok("rumination")
     assert cli("emergency-surface").exit_code == 1
     page = visit("/")
-    assert "No alerts" in page.section("alerts")
+    assert "Disk is full Waiting for another try" in page.section("alerts")
     assert "1 alert waiting" in page.section("stages")
 
 
@@ -144,7 +146,7 @@ def test_stored_markup_stays_text_on_every_page_and_looking_changes_nothing(
         return {name: data for name, data in home.snapshot().items() if not name.startswith(views)}
 
     before, pages = files(), every_page(visit)
-    assert len({urlsplit(address).path for address in pages}) == 9
+    assert len({urlsplit(address).path for address in pages}) == 13
     for address, page in pages.items():
         assert page.status == 200, address
         assert "<b id" not in page.html, address
@@ -187,28 +189,20 @@ def test_a_bad_parameter_gets_a_page_that_names_it(home, cli, web):
         ("/memory?kind=poem", "kind"),
         ("/memory?until=soonish", "until"),
         ("/memory?until=9999-12-31", "until"),
-        ("/?alerts=x", "alerts"),
+        ("/alerts?page=x", "page"),
         ("/review?conflicts=x", "conflicts"),
         ("/models?days=8", "days"),
         ("/static/pages.py", "name"),
         (f"/memory/edit?id={message}", "id"),
         (f"/memory/conversation?id={node}", "id"),
-        (f"/memory/conversation?id={message}&behind=x", "behind"),
     ]
     for path in ("memory/item", "memory/conversation", "memory/edit", "memory/forget"):
-        asked += [(f"/{path}{query}", "id") for query in ("", "?id=", "?id=%00%ff", "?id=../x")]
+        asked.append((f"/{path}", "id"))
     answers = [(client.get(address), name) for address, name in [*asked, ("/review/change", "id")]]
-    for path in (
-        "memory/edit",
-        "memory/verify",
-        "memory/forget",
-        "review/approve",
-        "review/reject",
-    ):
-        answers += [
-            (client.post(f"/{path}", data=data), "id") for data in ({}, {"id": "x", "seen": 1})
-        ]
+    for path in ("memory/edit", "memory/verify", "memory/forget", "review/approve", "alerts"):
+        answers.append((client.post(f"/{path}"), "id"))
     answers += [
+        (client.post("/alerts", data={"id": "x", "action": "mute"}), "id"),
         (client.post("/memory/edit", data={"id": node}), "seen"),
         (client.post("/memory/edit", data={"seen": 1}, files={"id": b"x"}), "id"),
         (client.post("/memory/forget", data={"id": node, "seen": 1, "reject": "?"}), "reject"),
@@ -241,3 +235,75 @@ def test_odd_text_and_damaged_files_break_no_page(home, cli, serve, visit):
     assert "00000002.jsonl is damaged" in pages["/review"].text
     for query in ('q="', "q=%00", "q=*+OR+(", "project=%00%ff", "q=%ed%a0%bd"):
         assert visit(f"/memory?{query}").status == 200
+
+
+def test_a_link_to_what_is_gone_leads_back_to_the_list(web):
+    client = web.browser()
+    client.follow_redirects = True
+    for path in ("item", "conversation", "edit", "forget"):
+        for id in ("%00%ff", "../x", "o-0123456789ab"):
+            page = Page.open(client, f"/memory/{path}?id={id}&back=/memory?q=bells")
+            assert (page.status, "no longer in memory" in page.text) == (200, True)
+            assert page.address.startswith("/memory?q=bells&")
+    for elsewhere in ("//example.com", "https://example.com", "/\\example.com", "/sign-in"):
+        page = Page.open(client, f"/sessions/one?id=x&back={elsewhere}")
+        assert page.address.startswith("/sessions?notice=")
+
+
+def test_the_guide_stays_until_every_step_is_done(home, cli, visit):
+    talk(home, cli, "We chose Postgres for billing.")
+    page = visit("/")
+    assert page.texts("//*[@id='guide']//code[@class='command']") == [
+        "total-recall connect",
+        "total-recall schedule install",
+    ]
+    assert ("No agent" in page.text, "Healthy" in page.text) == (True, False)
+
+
+def test_a_call_with_no_known_price_is_not_shown_as_free(home, cli, visit):
+    talk(home, cli, "Good morning.")
+    add_calls(home, {"model": "acme/new", "input_tokens": 900, "unpriced": True})
+    assert "Spent todayUnknown" in visit("/").text
+    assert "$0.00" not in visit("/models").section("calls")
+
+
+def test_a_match_deep_in_a_long_message_is_in_sight(home, cli, visit):
+    long = "The wheel is true. " * 400 + "The spoke nipples are brass. " + "That is all. " * 400
+    talk(home, cli, {"role": "assistant", "content": long})
+    page = visit("/memory?q=brass").follow("brass")
+    assert page.texts("//mark[not(ancestor::details)]") == ["brass"]
+
+
+@pytest.fixture
+def session(home, cli):
+    Session(home, "2031-04-06T09:00").ask("Rename coupons to vouchers.").say("They are renamed.")
+    cli.ok("remember", "Never run a migration without a backup.", "--rule")
+    cli.ok("remember", "The till closes at six.")
+    cli.ok("observer")
+    later = Session(home).ask("Why does the banner flicker?")
+    Host(home, session=later.id).start()
+    later.run("npm run lint", "error: no such rule", 1).say("The price was rounded twice.")
+    cli.ok("observer")
+    return later
+
+
+def test_a_session_shows_its_digest_its_commands_and_each_line_that_it_was_told(session, visit):
+    page = visit("/sessions").follow("Why does the banner flicker?")
+    assert "EndedThe price was rounded twice." in page.section("digest")
+    assert f"claude --resume {session.id}" in page.section("digest")
+    assert "npm run lint" in page.section("conversation")
+    assert "The till closes at six. Correct" in page.section("told")
+    assert page.texts("//*[@id='told']//a").count("Open that session") == 1
+    assert "They are renamed." in page.follow("Open that session").section("conversation")
+    assert "No sessions" in visit("/sessions?project=/elsewhere").text
+
+
+def test_a_line_that_was_told_is_dropped_from_its_session(cli, session, visit):
+    page = visit("/sessions").follow("Why does the banner flicker?")
+    preview = visit(f"/sessions/next?project={session.folder}")
+    assert "till closes" in preview.text
+    after = page.tick("till closes").press("Drop selected")
+    assert after.address.startswith(page.address)
+    assert after.texts("//p[contains(@class, 'retired')]")[0].endswith("The till closes at six.")
+    told = visit(preview.address).text
+    assert ("till closes" in told, "without a backup" in told) == (False, True)

@@ -136,7 +136,8 @@ def test_proposals_are_approved_as_shown_or_rejected(home, cli, visit):
     page = visit("/review")
     assert "No proposals" in page.press("Approve").press("Reject").text
     again = page.press("Approve")
-    assert (again.status, "answered or withdrawn already" in again.text) == (409, True)
+    assert (again.status, "answered already" in again.text) == (200, True)
+    assert "nothing was changed" not in again.text.lower()
     assert [node["text"][:7] for node in cli.data("vault", "list")] == ["Edited:"]
 
 
@@ -207,4 +208,39 @@ def test_reminders_are_added_snoozed_and_dismissed(cli, visit):
     page = refused.press("Add", when="now").press("Tomorrow")
     [reminder] = cli.data("reminders", "list")
     assert (reminder["text"], reminder["trigger_at"]) == ("Call Sam", "2031-04-09T09:00:00Z")
+    page = page.press("Move", when="next week")
+    assert cli.data("reminders", "list")[0]["trigger_at"] == "2031-04-14T09:00:00Z"
     assert "No reminders" in page.press("Dismiss").text
+
+
+def test_many_are_dropped_at_once_and_restored_without_losing_the_search(home, visit):
+    notes = (f"- Bell {n} rings <!-- dc:id=o-{n:012} -->\n" for n in range(12))
+    home.write("memory/observations.md", f"Date: 2031-04-07\n{''.join(notes)}- The van is blue\n")
+    found = visit("/memory?q=bell")
+    assert found.follow("Bell 3").follow("Back").address == found.address
+    page = found.tick("Bell").tick("Bell 3", ticked=False).press("Drop selected")
+    assert page.address.startswith(found.address)
+    assert (page.rows, "Dropped 11 memories" in page.text) == (["Bell 3 rings"], True)
+    assert len(page.follow("Dropped").rows) == len(visit("/memory?kind=dropped").rows) == 11
+    assert len(page.press("Undo").rows) == 12
+    assert "Nothing was selected" in visit(found.address).press("Drop selected").text
+
+
+def test_what_is_unticked_on_the_forget_page_stays(home, cli, visit):
+    talk(home, cli, "We chose Postgres for billing.")
+    question = visit("/memory?kind=message").follow("Postgres").follow("Forget")
+    page = question.tick("Postgres", ticked=False).press("Forget for good")
+    assert page.address.startswith("/memory?kind=message&")
+    cli.ok("observer")
+    assert [one["kind"] for one in cli.data("recall", "Postgres")] == ["observation"]
+
+
+def test_an_alert_is_acknowledged_muted_and_unmuted(home, cli, serve, visit):
+    fill(home, cli, serve())
+    page = visit("/alerts").press("Acknowledge")
+    assert [one["state"] for one in cli.data("alerts")["alerts"]] == ["acknowledged"]
+    page = page.press("Mute")
+    assert "monitor" in page.section("muted")
+    assert len(cli.data("alerts")["muted"]) == 1
+    page.press("Unmute")
+    assert cli.data("alerts")["muted"] == []

@@ -29,6 +29,10 @@ FAINT = """() => {
 UNLABELLED = """() => [...document.querySelectorAll("input:not([type=hidden]), select, textarea")]
   .filter((control) => !control.labels.length).map((control) => control.outerHTML)"""
 
+SMALL = """() => [...document.querySelectorAll("button, .button, nav a, label.tick, select")]
+  .filter((one) => one.offsetHeight && Math.min(one.offsetHeight, one.offsetWidth) < 44)
+  .map((one) => one.outerHTML)"""
+
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 
 
@@ -128,7 +132,7 @@ def test_review_undo_verify_and_forget_by_mouse(home, cli, serve, page):
 def test_every_page_fits_a_phone_and_can_be_read_in_light_and_dark(home, cli, serve, page):
     def check():
         assert page.evaluate("document.documentElement.scrollWidth") == 360, page.url
-        assert page.evaluate(UNLABELLED) == []
+        assert page.evaluate(UNLABELLED) == page.evaluate(SMALL) == []
         papers = set()
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
@@ -142,6 +146,9 @@ def test_every_page_fits_a_phone_and_can_be_read_in_light_and_dark(home, cli, se
     for address, *links in (
         ["/"],
         ["/models"],
+        ["/alerts"],
+        ["/sessions", "Good morning"],
+        ["/sessions/next", "Correct"],
         ["/review", "Undo"],
         ["/memory", "Postgres", "Edit", "Cancel", "Forget"],
         ["/memory?q=billing", "Postgres", "whole conversation"],
@@ -151,3 +158,27 @@ def test_every_page_fits_a_phone_and_can_be_read_in_light_and_dark(home, cli, se
         for link in links:
             click(page, "link", link)
             check()
+
+
+def test_a_page_of_notes_is_dropped_in_two_clicks(home, page):
+    notes = (f"- Bell {n} rings <!-- dc:id=o-{n:012} -->\n" for n in range(20))
+    home.write("memory/observations.md", f"Date: 2031-04-07\n{''.join(notes)}- The van is blue\n")
+    page.goto("/memory?q=bell")
+    page.get_by_label("Select all").check()
+    click(page, "button", "Drop selected")
+    assert "Dropped 20 memories" in page.get_by_role("status").inner_text()
+    assert page.get_by_role("searchbox").input_value() == "bell"
+
+
+def test_the_cookie_of_the_printed_link_goes_to_no_other_local_server(chromium, web, serve):
+    other = serve()
+    other.script(*[lambda request: {}] * 4)
+    with chromium.new_context() as context:
+        page = context.new_page()
+        page.goto(web.private_link)
+        click(page, "link", "Memory")
+        assert page.locator("h1").inner_text() == "Memory"
+        for name in ("127.0.0.1", "localhost"):
+            page.goto(other.url.replace("127.0.0.1", name))
+    assert len(other.requests) >= 2
+    assert not any("cookie" in map(str.lower, one.headers) for one in other.requests)

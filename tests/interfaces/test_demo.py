@@ -1,4 +1,5 @@
 import os
+import re
 
 import httpx
 
@@ -33,6 +34,7 @@ def test_the_demo_shows_its_week_in_the_dashboard_and_then_clears_up(cli, tmp_pa
     with cli.start("demo", "--serve", env=os.environ | {"TMPDIR": str(tmp_path)}) as demo:
         try:
             link = next(line.strip() for line in demo.stdout if "/sign-in?" in line)
+            link = re.sub(r"recall-\w+\.localhost", "127.0.0.1", link)  # a browser knows the name
             today = httpx.get(link, follow_redirects=True, timeout=60, verify=False)
         finally:
             demo.terminate()

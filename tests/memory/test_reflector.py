@@ -155,6 +155,17 @@ def test_undo_restores_what_changed_and_keeps_what_came_since(cli, full):
     assert "Nothing to undo" in cli.ok("undo")
 
 
+def test_undo_brings_a_note_back_as_it_was_edited_in_the_archive(cli, full):
+    write_notes(full, *SHELVES)
+    cli.ok("reflector")
+    (file,) = full.memory.glob("archive/observations/*.md")
+    shelf = re.search(r"Shelf \d+ holds glaze", file.read_text())[0]
+    file.write_text(file.read_text().replace(shelf, "The top shelf is empty"))
+    cli.ok("undo")
+    assert (working(full).count("The top shelf is empty"), archived(full)) == (1, "")
+    assert shelf not in working(full)
+
+
 @pytest.mark.parametrize("saved", ["utf-8", "crlf", "utf-16", "utf-16-be"])
 def test_undo_takes_only_its_own_lines_out_of_an_archive_file(cli, full, saved):
     write_notes(full, *SHELVES)

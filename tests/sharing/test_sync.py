@@ -6,6 +6,10 @@ import pytest
 from machines import Machine, git
 from notes import archived, note, write_notes
 
+from total_recall.core.workspace.home import open_workspace
+from total_recall.ops.forget import forget
+from total_recall.store.erase.reach import Request
+
 SECRET = "My locker code at the Zanzibar gym is 4412."
 DAILY = "memory/2031-04-08.md"
 
@@ -282,3 +286,14 @@ def test_research_topics_travel_and_so_does_their_end(pair, tmp_path):
     assert (topic["topic"], topic["priority"]) == ("Glaze chemistry", "high")
     desk("import", tmp_path / "old.jsonl")
     assert desk.holders("zanzibar") == laptop.holders("zanzibar") == []
+
+
+def test_what_was_kept_from_a_forget_is_kept_on_the_other_machine_too(pair):
+    desk, laptop = pair
+    desk.tell("We chose Postgres for billing.")
+    settle(desk, laptop)
+    message, made = (desk.found("Postgres", kind)[0]["id"] for kind in ("message", "observation"))
+    forget(open_workspace(desk.root), Request([message]), reject=None, confirm=None, kept={made})
+    settle(desk, laptop)
+    assert laptop.found("Postgres", "message") == []
+    assert [one["id"] for one in laptop.found("Postgres", "observation")] == [made]

@@ -38,12 +38,20 @@ class Page:
         link = next(link for link in self.tree.xpath("//main//a") if label in words(link))
         return Page.open(self._client, link.get("href"))
 
+    def tick(self, *labels, ticked=True):
+        for label in self.tree.xpath("//label[@class='tick']"):
+            if any(one in words(label) for one in labels):
+                label.find("input").checked = ticked
+        return self
+
     def press(self, label, nth=0, **typed):
         """Send the form of a button, with its fields as the page has them or as typed."""
         button = [one for one in self.tree.xpath("//button") if words(one) == label][nth]
         form = next(button.iterancestors("form"))
         fields = {}
-        for name, value in [*form.form_values(), (button.get("name"), button.get("value"))]:
+        outside = self.tree.xpath("//input[@form=$id]", id=form.get("id", ""))
+        values = [*form.form_values(), *((one.name, one.value) for one in outside if one.value)]
+        for name, value in [*values, (button.get("name"), button.get("value"))]:
             fields.setdefault(name, []).append(value)
         fields.pop(None, None)
         action = button.get("formaction") or form.action

@@ -900,6 +900,24 @@ def forget_in_browser(world):
     return world.request("POST", "/memory/forget", f"/memory/forget?id={_secret_everywhere(world)}")
 
 
+@scenario("POST /memory/drop")
+def drop_in_browser(world):
+    ids = [world.remember(text) for text in (POSTGRES, INVOICES)]
+    return world.request("POST", "/memory/drop", data={"id": ids})
+
+
+@scenario("POST /memory/restore")
+def restore_in_browser(world):
+    world.cli.ok("drop", id := world.remember(INVOICES))
+    return world.request("POST", "/memory/restore", data={"id": id})
+
+
+@scenario("POST /alerts")
+def mute_in_browser(world):
+    mute_alert(world)
+    return world.request("POST", "/alerts", data={"id": "i-ferry", "action": "mute"})
+
+
 @scenario("POST /review/approve")
 def approve_in_browser(world):
     return world.request("POST", "/review/approve", "/review", data={"id": _proposal(world)})

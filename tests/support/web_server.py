@@ -11,7 +11,7 @@ from total_recall.interfaces.web.server import listening
 
 class Web:
     def __init__(self, server, cli, stack):
-        self.url, self.link = server.url, server.link
+        self.url, self.link, self.private_link = server.url, server.link, server.private_link
         self.app = server.server.config.app
         self._cli, self._stack = cli, stack
 

@@ -95,7 +95,7 @@ def list_alerts(workspace: Workspace) -> Report:
         lines += [f"{row.insight.id}  {when}  {shown(row.insight)}", f"    {state}; {row.why}"]
     lines = lines or ["No alerts in the last seven days."]
     lines += ["", "Muted:"] * bool(mutes) + [
-        f"{one.id}  {_reach(one.signal, one.is_emergency)}" for one in mutes
+        f"{one.id}  {reach_of(one.signal, one.is_emergency)}" for one in mutes
     ]
     muted = [{"id": one.id} | one.signal._asdict() for one in mutes]
     return Report("\n".join(lines), {"alerts": [row.to_record() for row in rows], "muted": muted})
@@ -120,7 +120,7 @@ def snooze(workspace: Workspace, id: str, when: str) -> Report:
 
 def mute(workspace: Workspace, id: str) -> Report:
     insight = _mark(workspace, id, MUTED)
-    text = f"Muted {_reach(insight.signal, insight.is_emergency)}."
+    text = f"Muted {reach_of(insight.signal, insight.is_emergency)}."
     text += f"\n`total-recall alerts unmute {insight.id}` undoes it."
     return Report(text, {"id": insight.id} | insight.signal._asdict())
 
@@ -133,10 +133,10 @@ def unmute(workspace: Workspace, id: str) -> Report:
     )
     workspace.commit(plan)
     refresh_buffer(workspace)
-    return Report(f"Unmuted {_reach(mark.signal, mark.is_emergency)}.", {"id": mark.id})
+    return Report(f"Unmuted {reach_of(mark.signal, mark.is_emergency)}.", {"id": mark.id})
 
 
-def _reach(signal: Signal, is_emergency: bool) -> str:
+def reach_of(signal: Signal, is_emergency: bool) -> str:
     subject = as_outside(shorten(signal.subject, 80))
     if not any(signal):
         return "this one alert"

@@ -18,6 +18,9 @@ _SPAN = (
 )
 # A bare number is no time of day: it needs minutes, or am or pm.
 _CLOCK = r"(?<![\w:./-])(\d\d?)(?=:| ?[ap]\.?m)(?::(\d\d))?(?: ?([ap])\.?m\.?)?(?![\w:+-])"
+_BARE_HOUR = r"\bat (\d\d?)(?: o'?clock)?(?![\w:./-]| ?[ap]\.?m)"
+# "At 3" is in the afternoon.
+_EARLIEST_HOUR = 7
 _HOURS = {"noon": 12, "morning": 9, "afternoon": 15, "evening": 19, "tonight": 20}
 _FILLERS = r"\b(?:at|on|the|this|in|and|from now)\b|[\s,+]"
 DAY = r"\d{4}-\d\d-\d\d"
@@ -156,7 +159,8 @@ def _day_and_time(words: str, now: datetime, zone: tzinfo) -> datetime | None:
     periods = find_periods(words.title(), today, "future")  # "May" is a month, "may" is not
     for period in periods:
         words = words.replace(period.phrase.lower(), " ")
-    days = {period.first for period in periods if period.first == period.last}
+    # A week or a month that is still to come means its first day.
+    days = {one.first for one in periods if one.first == one.last or one.first > today}
     if re.sub(_FILLERS, "", words) or len(days) != min(1, len(periods)) or not (days or clock):
         return None
 
@@ -175,6 +179,10 @@ def _take_clock(words: str) -> tuple[time | None, str]:
     """The time of day, and the other words."""
     part = re.search(rf"\b(?:{'|'.join(_HOURS)})\b", words)
     words = words.replace(part[0], " ") if part else words
+    if bare := re.search(_BARE_HOUR, words):
+        hour = int(bare[1])
+        is_afternoon = hour < _EARLIEST_HOUR and not part
+        words = words.replace(bare[0], f" {hour + 12 * (is_afternoon and hour > 0)}:00 ")
     match = re.search(_CLOCK, words)
     if not match:
         return (time(_HOURS[part[0]]) if part else None), words

@@ -193,6 +193,8 @@ class Model:
             reply.output_tokens or count_tokens(reply.text),
         )
         line |= _cost(route, *used, reply.billed_usd)
+        if reply.billed_usd is None and not provider.has_known_price(route):
+            line["unpriced"] = True
         if reply.refusal:
             raise UnusableReply(f"the input was refused ({reply.refusal})")
         if reply.ran_out_thinking:

@@ -55,6 +55,8 @@ class Call(NamedTuple):
     # The prompt's tokens, if it timed out or was too large; the reply's, if thinking used them up.
     too_large: int = 0
     too_short: int = 0
+    # It cost something, and nobody says how much.
+    is_unpriced: bool = False
 
     @property
     def tokens(self) -> int:
@@ -100,6 +102,7 @@ def parse_call(line: Record, day_began: datetime) -> Call:
         cooldown_until=parse_time(line.get("cooldown_until")),
         was_told_to_wait="retry_after" in line,
         too_large=int(number(line.get("too_large"), 0, 1e12, 0)),
+        is_unpriced=line.get("unpriced") is True,
         too_short=int(number(line.get("too_short"), 0, 1e12, 0)),
     )
 

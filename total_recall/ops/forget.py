@@ -3,7 +3,7 @@
 import shlex
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from total_recall.core.errors import BadUsage, ChangedMeanwhile, Failure
 from total_recall.core.text.display import counted, one_line, shorten
@@ -38,10 +38,12 @@ def forget(
     reject: Rejection | None,
     confirm: Callable[[str], None] | None,
     check: Callable[[Reach], None] = lambda reach: None,
+    kept: Collection[str] = (),
 ) -> Report:
     """`confirm` is shown what will go, and raises to stop.
 
     So does `check`, which is asked before it, and again once nothing else can change the reach.
+    `kept` are the ids of what the user took off the list.
     """
     if not workspace.dry_run:
         finish_purge(workspace, wait=True)  # what it was for may have no id any longer
@@ -57,6 +59,7 @@ def forget(
         check(reach)
         if shown is not None and not set(shown).issuperset(_listing(reach, traces=False)):
             raise ChangedMeanwhile("more would go by now, so nothing was erased; run it again")
+        reach.spare(lambda item: item.id in kept)
         plan = Plan()
         problems = plan_erasure(workspace, plan, reach)
         is_erasing = bool(reach.removed or reach.cut)

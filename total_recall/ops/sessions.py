@@ -56,19 +56,13 @@ def show_session(
     """
 
     def find(db: sqlite3.Connection) -> tuple[Digest, list[Document]]:
-        key = _key_of(db, id.strip())
+        key = key_of(db, id.strip())
         messages = list(select(db, key.condition() & Condition("kind = 'message'")).values())
         return digest_of(db, key) or Digest(key, messages), messages
 
     digest, messages = index.read(workspace, find)
-    host, session, _ = digest.key
     messages = messages if turns is None else messages[len(messages) - min(turns, len(messages)) :]
-    resume = RESUMES[host].format(shlex.quote(session)) if host in RESUMES else None
-    told = [
-        {"timestamp": stamp(datetime.fromtimestamp(one["time"], UTC)), "text": one["text"]}
-        for one in read_records(Path(told_file(str(workspace.paths.told), host, session)))
-        if with_told
-    ]
+    resume, told = resume_command(digest.key), told_to(workspace, digest.key) if with_told else []
     blocks = [
         "\n".join(in_detail(digest, workspace)),
         resume and f"Resume it with: {resume}",
@@ -77,6 +71,17 @@ def show_session(
     ]
     details = {"resume": resume, "told": told, "messages": [one.to_record() for one in messages]}
     return Report("\n\n".join(filter(None, blocks)), _record(digest) | details)
+
+
+def resume_command(key: Key) -> str | None:
+    return RESUMES[key.host].format(shlex.quote(key.session)) if key.host in RESUMES else None
+
+
+def told_to(workspace: Workspace, key: Key) -> list[Record]:
+    return [
+        {"timestamp": stamp(datetime.fromtimestamp(one["time"], UTC)), "text": one["text"]}
+        for one in read_records(Path(told_file(str(workspace.paths.told), key.host, key.session)))
+    ]
 
 
 def file_history(
@@ -103,7 +108,7 @@ def file_history(
     return Report("\n\n".join(blocks) or f"No session is known to have changed {name}.", data)
 
 
-def _key_of(db: sqlite3.Connection, id: str) -> Key:
+def key_of(db: sqlite3.Connection, id: str) -> Key:
     query = "SELECT DISTINCT host, session, project FROM documents WHERE kind = 'message' AND "
     ways = ("(session = :id OR id = :id)", ":id IN (substr(session, 1, :n), substr(session, -:n))")
     for way in ways if id else ():

@@ -54,6 +54,7 @@ class Digest:
     def __init__(self, key: Key, messages: Sequence[Document]) -> None:
         """`messages` are from old to new, and at least one."""
         self.key, self._messages = key, messages
+        self.first_id = messages[0].id
         self.started, self.ended = (messages[at].time or 0 for at in (0, -1))
         self.branch = next((one.branch for one in reversed(messages) if one.branch), "")
         self.title = "".join(self._texts("title")[-1:])

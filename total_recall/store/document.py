@@ -85,6 +85,8 @@ class Filters(NamedTuple):
     until: datetime | None = None  # not included
     # Who is asking, as in ("agent=ada",). Leaves out the nodes that are kept for somebody else.
     audience: Collection[str] | None = None
+    # Only what was dropped, which is otherwise left out.
+    dropped: bool = False
 
 
 class Hit(NamedTuple):

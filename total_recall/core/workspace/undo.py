@@ -1,5 +1,7 @@
 """Reverses the latest consolidation, and keeps what was written since."""
 
+import re
+from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -14,6 +16,10 @@ from total_recall.core.workspace.plan import Plan, Replace
 from total_recall.core.workspace.records import read_json
 
 _PAUSE = timedelta(days=1)
+_NOTE = (
+    r"(?m)^(?P<bullet> *[-*+] (?:[🔴🟡🟢] )?(?:\d\d?:\d\d )?)(?P<words>.*?)"
+    r"(?P<tags> ?<!--(?:.*\bdc:id=(?P<id>[\w-]+))?.*|\r?$)"
+)
 
 
 def undo(workspace: Workspace, expected: str | None = None) -> Report:
@@ -26,9 +32,10 @@ def undo(workspace: Workspace, expected: str | None = None) -> Report:
             return Report("Nothing to undo.", {"undone": None, "files": []})
         label, steps = workspace.committer.load(records[-1])
         plan = Plan()
-        for step in steps:
-            if isinstance(step, Replace):
-                plan.edit(step.path, partial(_reversed, step))
+        replaced = [step for step in steps if isinstance(step, Replace)]
+        edits = {key: words for step in replaced for key, words in _edited_notes(step)}
+        for step in replaced:
+            plan.edit(step.path, partial(_reversed, step, edits))
         files = [workspace.paths.show(path) for path in plan.changes]
         plan.delete(records[-1])
         plan.write_json(_pause_file(workspace), {"until": stamp(workspace.now() + _PAUSE)})
@@ -55,6 +62,25 @@ def _pause_file(workspace: Workspace) -> Path:
     return workspace.paths.state / "consolidation-pause.json"
 
 
-def _reversed(step: Replace, current: str) -> str | None:
-    before, after = (decode(data or b"")[0] for data in (step.before, step.after))
+def _words_by_id(text: str) -> dict[str, str]:
+    return {found["id"]: found["words"] for found in re.finditer(_NOTE, text) if found["id"]}
+
+
+def _edited_notes(step: Replace) -> Iterator[tuple[str, str]]:
+    """The new words of this file's notes: by id, and by the old words for a line that had no id."""
+    then = _words_by_id(decode(step.after or b"")[0])
+    for id, words in (_words_by_id(read_text(step.path)) if then else {}).items():
+        if then.get(id, words) != words:
+            yield from ((id, words), (then[id], words))
+
+
+def _reversed(step: Replace, edits: dict[str, str], current: str) -> str | None:
+    """An edited note goes back to where it was, with its new words."""
+
+    def edited(note: re.Match[str]) -> str:
+        return note["bullet"] + edits.get(note["id"] or note["words"], note["words"]) + note["tags"]
+
+    before, after = (
+        re.sub(_NOTE, edited, decode(data or b"")[0]) for data in (step.before, step.after)
+    )
     return merge_lines(after, before, current) or None

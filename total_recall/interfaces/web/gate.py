@@ -37,8 +37,9 @@ _HEADERS = {
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, site: Site, link: Token) -> None:
-        """`link` is the token of the link that this server printed."""
+    def __init__(self, app: ASGIApp, site: Site, link: Token, name: str) -> None:
+        """`link` is the token of the link that this server printed, and `name` its host."""
+        self._name = name
         self._app = app
         self._site = site
         self._link = link
@@ -71,7 +72,7 @@ class Gate:
         with contextlib.suppress(Failure, OSError):
             self._site.open()
         names = [_without_scheme(name) for name in self._site.latest.settings.serve.allowed_hosts]
-        _check_host(request, names)
+        _check_host(request, [*names, self._name])
         _check_origin(request, names)
         path = request.scope["path"]
         if request.method in _SAFE_METHODS and path == "/health":

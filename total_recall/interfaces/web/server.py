@@ -6,6 +6,7 @@ MCP over HTTP keeps no session, so every call shows its token at the gate.
 import contextlib
 import os
 import re
+import secrets
 import socket
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.interfaces.mcp.arguments import Tool
 from total_recall.interfaces.web import dashboard, rest
 from total_recall.interfaces.web.gate import SIGN_IN, Gate
-from total_recall.interfaces.web.site import Refusal, Site, answer_error
+from total_recall.interfaces.web.site import Gone, Refusal, Site, answer_error
 from total_recall.ops.caller import Caller
 from total_recall.ops.tokens import NAME, Token, issue, withdraw
 
@@ -94,7 +95,7 @@ class _App(FastAPI):
         return document | {"security": [{"token": []}]}
 
 
-def make_app(site: Site, link: Token) -> FastAPI:
+def make_app(site: Site, link: Token, name: str = "") -> FastAPI:
     app = _App(
         title="Total Recall",
         version=__version__,
@@ -106,12 +107,13 @@ def make_app(site: Site, link: Token) -> FastAPI:
         redirect_slashes=False,
         exception_handlers={
             405: _wrong_method,
+            Gone: dashboard.send_back,
             HTTPException: answer_error,
             RequestValidationError: answer_error,
         },
     )
     app.state.site, app.state.error_page = site, dashboard.error_page
-    app.add_middleware(Gate, site=site, link=link)
+    app.add_middleware(Gate, site=site, link=link, name=name)
     app.include_router(rest.router)
     app.router.routes.append(Route("/mcp", RemoteTools(), methods=["POST"]))
     app.include_router(dashboard.router, include_in_schema=False)
@@ -133,6 +135,8 @@ class Listening(NamedTuple):
     url: str
     # Signs a browser in, as the user.
     link: str
+    # The same at a name that nobody else knows, since a cookie goes to every port of its host.
+    private_link: str
     server: uvicorn.Server
     listener: socket.socket
 
@@ -146,9 +150,10 @@ def listening(workspace: Workspace, port: int) -> Iterator[Listening]:
     with _listen(port) as listener:
         port = listener.getsockname()[1]
         token, secret = issue(workspace, f"browser-{port}", "owner")
+        name = f"recall-{secrets.token_hex(8)}.localhost"
         try:
             config = uvicorn.Config(
-                make_app(Site(workspace.root), token),
+                make_app(Site(workspace.root), token, name),
                 access_log=False,  # addresses hold the link's secret, and what was searched for
                 log_config=None,
                 server_header=False,
@@ -156,7 +161,10 @@ def listening(workspace: Workspace, port: int) -> Iterator[Listening]:
                 timeout_graceful_shutdown=_SECONDS_TO_FINISH,
             )
             url = f"http://{_ADDRESS}:{port}"
-            yield Listening(url, f"{url}{SIGN_IN}?token={secret}", uvicorn.Server(config), listener)
+            link = f"{url}{SIGN_IN}?token={secret}"
+            yield Listening(
+                url, link, link.replace(_ADDRESS, name, 1), uvicorn.Server(config), listener
+            )
         finally:
             withdraw(workspace, token)
 

@@ -149,6 +149,10 @@ class Refusal(HTTPException):
         self.field = field
 
 
+class Gone(Exception):
+    """What a link led to is no longer there. The user is taken back, and told this."""
+
+
 async def answer_error(request: HTTPConnection, error: Exception) -> Response:
     refusal = _as_refusal(error)
     status, message = refusal.status_code, redact(refusal.detail)

@@ -31,7 +31,7 @@ def import_file(workspace: Workspace, path: Path, project: str | None) -> Report
     if _is_history(workspace, path):
         if project is not None:
             raise BadUsage("--project is only for remem-mcp's exports")
-        return run_observer(workspace, [_histories_in(path)], wait=True)
+        return run_observer(workspace, _histories_in(workspace, path), wait=True)
     problems: list[str] = []
     export, lines = _opened(path, problems)
     if export:
@@ -62,16 +62,19 @@ def _is_history(workspace: Workspace, path: Path) -> bool:
             raise Failure(f"{path}: {error}") from None
         if is_zip(transcript):
             raise BadUsage(
-                f"{path} holds no conversations.json of ChatGPT or Claude.ai; "
+                f"{path} holds no conversation of ChatGPT or Claude.ai; "
                 "if there is another zip in it, unpack it and import that one"
             )
     return False
 
 
-def _histories_in(path: Path) -> Path:
-    """Of a project, only what SpecStory has saved."""
-    places = (path / ".specstory/history", path / "history" if path.name == ".specstory" else path)
-    return next(filter(Path.exists, places))
+def _histories_in(workspace: Workspace, path: Path) -> list[Path]:
+    """Of a folder, only what SpecStory has saved."""
+    places = (path / ".specstory/history", path / "history", path)
+    found = sorted(next(filter(Path.is_dir, places)).glob("*.md")) if path.is_dir() else [path]
+    if saved := [one for one in found if _is_history(workspace, one) and one.is_file()]:
+        return saved
+    raise BadUsage(f"{path} has nothing that SpecStory saved; `observer` reads other transcripts")
 
 
 def _opened(path: Path, problems: list[str]) -> tuple[remem.Export | None, Iterable[str]]:

@@ -46,6 +46,7 @@ def record_erasure(workspace: Workspace, plan: Plan, reach: Reach, request: Requ
         "query": sorted(_query_mark(id, stem) for stem in query),
         "places": sorted(map(_mark, places)),
     }
+    record |= {"kept": _all_marks(reach.spared)} if reach.spared else {}
     plan.append_records(workspace.paths.erasures, [record])
 
 
@@ -73,7 +74,7 @@ def reach_again(items: Inventory, entries: Sequence[Record]) -> Reach:
                 for one, until, is_query in found
                 if (time or (item.changed if is_query else 0)) <= until
             ]
-    return reach.spread(said)
+    return reach.spread(said).spare(erasures.keeps)
 
 
 class _Erasures:
@@ -87,7 +88,7 @@ class _Erasures:
             moment = parse_time(entry.get("at"))
             until = moment.timestamp() if moment else math.inf
             self.latest = max(self.latest, until)
-            for key in ("removed", "cut", "phrases", "sentences", "places"):
+            for key in ("removed", "cut", "phrases", "sentences", "places", "kept"):
                 known = self._until[key]
                 known |= {one: max(until, known.get(one, 0)) for one in strings(entry.get(key))}
             if query := set(strings(entry.get("query"))):
@@ -104,6 +105,12 @@ class _Erasures:
         messages = [id for id in item.sources if id.startswith("m-")]
         is_gone = [_mark(id) in removed for id in messages or item.sources]
         return all(is_gone) if messages else any(is_gone)
+
+    def keeps(self, item: Item) -> bool:
+        """Whether the user took it off a list, and no erasure has named it."""
+        marks = _marks(item)
+        is_named = any(mark in self._until[key] for mark in marks for key in ("removed", "cut"))
+        return not is_named and any(mark in self._until["kept"] for mark in marks)
 
     def covers(self, item: Item, time: float) -> bool:
         """Whether it was in a session or a project when that was forgotten."""

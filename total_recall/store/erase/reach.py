@@ -127,6 +127,7 @@ class Reach:
         self.query = Query("")
         self.removed: list[Item] = []
         self.cut: list[Item] = []
+        self.spared: list[Item] = []
         # The sentences that were asked for, by which they could come again.
         self.statements: list[str] = []
 
@@ -193,6 +194,17 @@ class Reach:
         self._copies = Copies(self.statements)
         self._erase_copies()
         self._follow()
+        return self._settled()
+
+    def spare(self, is_kept: Callable[[Item], bool]) -> "Reach":
+        """Leave these as they are. All else still goes, also if it was reached through them."""
+        self.spared = [
+            one for one in (*self.removed, *self.cut) if one.kind != TRACE and is_kept(one)
+        ]
+        for item in self.spared:
+            self._whole.pop(item, None)
+            self._lost.pop(item, None)
+            self.named.discard(item.id)
         return self._settled()
 
     def _take_whole(self, item: Item) -> None:

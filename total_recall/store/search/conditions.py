@@ -41,10 +41,12 @@ def linked(relation: str, targets: Iterable[str]) -> Condition:
 
 
 def allowed_by(filters: Filters) -> Condition:
-    condition = Condition("status != 'deprecated'")
+    condition = Condition(f"status {'=' if filters.dropped else '!='} 'deprecated'")
     if filters.audience is not None:
         condition &= meant_for(filters.audience)
-    condition = condition._replace(bars_only_restricted=True)  # until more is joined to it
+    condition = condition._replace(
+        bars_only_restricted=not filters.dropped
+    )  # until more is joined to it
     if filters.kinds:
         condition &= among("kind", filters.kinds)
     if filters.project is not None:

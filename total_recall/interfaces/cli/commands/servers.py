@@ -75,7 +75,10 @@ def serve_command(workspace: Workspace, port: int | None) -> Report:
     """
     port = workspace.settings.serve.port if port is None else port
     if workspace.dry_run:
-        return Report(f"Would listen on 127.0.0.1, port {port}.", {"url": None, "link": None})
+        return Report(
+            f"Would listen on 127.0.0.1, port {port}.",
+            {"url": None, "link": None, "private_link": None},
+        )
     # A search uses a second core already, which numpy's own threads would fight for.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from total_recall.interfaces.web.server import listening
@@ -85,9 +88,15 @@ def serve_command(workspace: Workspace, port: int | None) -> Report:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with contextlib.suppress(KeyboardInterrupt), listening(workspace, port) as server:
         click.echo(
-            envelope(ok=True, data={"url": server.url, "link": server.link})
+            envelope(
+                ok=True,
+                data={"url": server.url, "link": server.link, "private_link": server.private_link},
+            )
             if wants_json()
-            else f"Open this link to sign in, and keep it to yourself:\n\n  {server.link}\n\n"
+            else "Open this link to sign in, and keep it to yourself:\n\n"
+            f"  {server.private_link}\n\n"
+            "If your browser cannot find that name, as older Safari cannot, put 127.0.0.1 in its "
+            "place.\n"
             f"REST is at {server.url}/api and MCP at {server.url}/mcp. Ctrl-C stops the server."
         )
         gc.freeze()  # or a pass over all that is loaded would hold up a search now and then

@@ -5,11 +5,11 @@ from pathlib import Path
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from total_recall.interfaces.web.dashboard import memory, models, review, today
-from total_recall.interfaces.web.dashboard.pages import error_page
+from total_recall.interfaces.web.dashboard import alerts, memory, models, review, sessions, today
+from total_recall.interfaces.web.dashboard.pages import error_page, send_back
 from total_recall.interfaces.web.site import Refusal
 
-__all__ = ["error_page", "router"]
+__all__ = ["error_page", "router", "send_back"]
 
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {
@@ -19,7 +19,7 @@ _TYPES = {
 }
 
 router = APIRouter()
-for part in (today, memory, review, models):
+for part in (today, sessions, memory, review, alerts, models):
     router.include_router(part.router)
 
 

@@ -5,7 +5,7 @@ Each form carries the version of what its page showed.
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Form
@@ -17,12 +17,13 @@ from total_recall.core.text.display import counted, digest
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.interfaces.web.dashboard.pages import Page, ThisVisit, Visit, project_name
-from total_recall.interfaces.web.site import Refusal, ThisSite
+from total_recall.interfaces.web.site import Gone, Refusal, ThisSite
 from total_recall.ops.forget import forget, listed, reach_of
 from total_recall.ops.nodes import revise_node, text_version, verify_node
-from total_recall.ops.notes import revise_note, verify_note
+from total_recall.ops.notes import drop_items, restore_dropped, revise_note, verify_note
 from total_recall.ops.recall import filters_for
 from total_recall.ops.why import explain_memory
+from total_recall.store.digests import Key
 from total_recall.store.document import KINDS, Document, Filters, Kind
 from total_recall.store.erase.reach import Reach, Request
 from total_recall.store.kinds.kind import TRACE
@@ -40,10 +41,14 @@ router = APIRouter(prefix="/memory")
 _ROWS = 25
 _TURNS = 50
 _SOURCES = 10
+_MARKED_CHARACTERS = 500
+# All on one page as a rule, since paging loses the ticks.
+_ERASED_ROWS = 200
 # Messages outnumber the rest by far, so the timeline shows them only when asked.
 _LEARNED = tuple(kind for kind in KINDS if kind != "message")
 
 Field = Annotated[str, Form()]
+Fields = Annotated[Sequence[str], Form()]
 
 
 def count_kinds(db: sqlite3.Connection, allowed: Condition) -> Counter[str]:
@@ -61,22 +66,18 @@ def newest(db: sqlite3.Connection, allowed: Condition, start: int, size: int) ->
 
 
 class Conversation:
-    """All the messages of one message's session."""
+    """All the messages of one session."""
 
-    def __init__(self, db: sqlite3.Connection, message: Document) -> None:
+    def __init__(self, db: sqlite3.Connection, key: Key) -> None:
         self._db = db
-        self._message = message
-        self._own = Condition(
-            "session = ? AND kind = 'message' AND host = ? AND project = ?",
-            (message.session, message.host, message.project),
-        )
+        self._own = key.condition() & Condition("kind = 'message'")
 
     def length(self) -> int:
         return self._count(self._own)
 
-    def place(self) -> int:
-        """How many come before the message."""
-        earlier = Condition("(time, line) < (?, ?)", (self._message.time, self._message.line))
+    def place(self, message: Document) -> int:
+        """How many come before it."""
+        earlier = Condition("(time, line) < (?, ?)", (message.time, message.line))
         return self._count(self._own & earlier)
 
     def turns(self, start: int, size: int) -> list[Document]:
@@ -117,10 +118,10 @@ class Trail(NamedTuple):
     related: dict[str, list[Document]]
 
 
-def find_memory(workspace: Workspace, id: str, field: str = "id") -> Document:
+def find_memory(workspace: Workspace, id: str) -> Document:
     found = documents(workspace, ids=[id])
     if not found:
-        raise Refusal(404, "no memory has this id; it may have been forgotten", field)
+        raise Gone("That is no longer in memory.")
     return found[-1]
 
 
@@ -156,25 +157,25 @@ def memory(
     visit: ThisVisit,
     site: ThisSite,
     q: str = "",
-    kind: Literal["", Kind] = "",
+    kind: Literal["", "dropped", Kind] = "",
     project: str = "",
     until: str = "",
 ) -> Response:
     workspace, q, counts = visit.workspace, q.strip(), Counter[str]()
-    filters = filters_for(workspace, project or None, kinds=[kind] if kind else (), until=until)
+    kinds = [kind] if kind in KINDS else []
+    filters = filters_for(workspace, project or None, kinds=kinds, until=until)
+    filters = filters._replace(dropped=kind == "dropped")
     if q:
         with naming("q"):
-            page = visit.paged(
-                site.search_for_page(workspace, q, filters, limits.DASHBOARD_HITS), _ROWS
-            )
+            hits = site.search_for_page(workspace, q, filters, limits.DASHBOARD_HITS)
+        page = visit.paged(hits, _ROWS)
     else:
         page, counts = index.read(workspace, lambda db: _timeline(visit, db, filters))
-    projects = index.read(workspace, known_projects, quiet=True)
     return visit.show(
         "memory",
         page=page,
         counts=counts,
-        projects=_labelled([*projects, project]),
+        projects=project_labels(workspace, project),
         most_hits=limits.DASHBOARD_HITS,
         q=q,
         kind=kind,
@@ -184,7 +185,7 @@ def memory(
 
 
 @router.get("/item")
-def item(visit: ThisVisit, id: str) -> Response:
+def item(visit: ThisVisit, id: str, q: str = "") -> Response:
     workspace = visit.workspace
     found = find_memory(workspace, id)
     trail, node = trail_of(workspace, found), node_of(workspace, found)
@@ -192,6 +193,7 @@ def item(visit: ThisVisit, id: str) -> Response:
     return visit.show(
         "item",
         memory=found,
+        q=q[:_MARKED_CHARACTERS],
         node=node,
         trail=trail,
         cited=cited,
@@ -210,11 +212,11 @@ def conversation(visit: ThisVisit, id: str, behind: str = "") -> Response:
     message = find_memory(workspace, id)
     if message.kind != "message":
         raise Refusal(400, "it is not the id of a message", "id")
-    citing = find_memory(workspace, behind, "behind") if behind else message
+    citing = find_memory(workspace, behind) if behind else message
 
     def read(db: sqlite3.Connection) -> Page:
-        talk = Conversation(db, message)
-        own = talk.place() // _TURNS + 1
+        talk = Conversation(db, Key.of(message))
+        own = talk.place(message) // _TURNS + 1
         return visit.fetched(talk.length(), _TURNS, lambda at: talk.turns(at, _TURNS), usual=own)
 
     page, cited = index.read(workspace, read), trail_of(workspace, citing).messages
@@ -236,12 +238,16 @@ def _can_verify(found: Document, node: Node | None, citing: list[Document]) -> b
 def _timeline(visit: Visit, db: sqlite3.Connection, filters: Filters) -> tuple[Page, Counter[str]]:
     counts = count_kinds(db, allowed_by(filters._replace(kinds=())))
     kinds = filters.kinds or _LEARNED
-    allowed, total = allowed_by(filters._replace(kinds=kinds)), sum(counts[one] for one in kinds)
-    return visit.fetched(total, _ROWS, lambda at: newest(db, allowed, at, _ROWS)), counts
+    allowed = allowed_by(filters._replace(kinds=kinds))
+    page = visit.fetched(
+        sum(counts[one] for one in kinds), _ROWS, lambda at: newest(db, allowed, at, _ROWS)
+    )
+    return page, Counter() if filters.dropped else counts
 
 
-def _labelled(projects: list[str]) -> dict[str, str]:
+def project_labels(workspace: Workspace, chosen: str) -> dict[str, str]:
     """By its last part, unless another project ends the same."""
+    projects = [*index.read(workspace, known_projects, quiet=True), chosen]
     names = {project: project_name(project) for project in projects if project}
     uses = Counter(names.values())
     return {project: name if uses[name] == 1 else project for project, name in names.items()}
@@ -288,6 +294,28 @@ def verify_memory(visit: ThisVisit, id: Field, seen: Field) -> Response:
     return visit.done(_told(told, node), "/memory/item", id=node["id"])
 
 
+@router.post("/drop")
+def drop(visit: ThisVisit, id: Fields = ()) -> Response:
+    if not (ids := _still_there(visit, id)):
+        raise Gone("Nothing was selected.")
+    drop_items(visit.workspace, ids)
+    told = f"Dropped {counted(len(ids), 'memory', 'memories')}. Agents are no longer told of that."
+    return visit.go_back(told, "/memory", ids)
+
+
+@router.post("/restore")
+def restore(visit: ThisVisit, id: Fields = ()) -> Response:
+    if not (ids := _still_there(visit, id)):
+        raise Gone("Nothing was selected.")
+    restore_dropped(visit.workspace, ids)
+    return visit.go_back(f"Restored {counted(len(ids), 'memory', 'memories')}.", "/memory")
+
+
+def _still_there(visit: Visit, ids: Sequence[str]) -> list[str]:
+    found = documents(visit.workspace, ids=ids, kinds=["observation", "node"]) if ids else []
+    return list(dict.fromkeys(one.id for one in found))
+
+
 @router.get("/forget")
 def forget_form(visit: ThisVisit, id: str) -> Response:
     _require_owner(visit)
@@ -297,8 +325,16 @@ def forget_form(visit: ThisVisit, id: str) -> Response:
 
 @router.post("/forget")
 def forget_memory(
-    visit: ThisVisit, id: Field, seen: Field, reject: Annotated[bool, Form()] = False
+    visit: ThisVisit,
+    id: Field,
+    seen: Field,
+    reject: Annotated[bool, Form()] = False,
+    offered: Fields = (),
+    goes: Fields = (),
 ) -> Response:
+    """`offered` are the ids that had a checkbox, and `goes` those that are still ticked."""
+    find_memory(visit.workspace, id)
+
     def check(reach: Reach) -> None:
         if _version(reach) != seen:
             raise ChangedMeanwhile("what would go has changed, so nothing was erased; look again")
@@ -311,12 +347,13 @@ def forget_memory(
                 reject=BY_USER if reject else None,
                 confirm=None,
                 check=check,
+                kept=set(offered) - {*goes, id},
             )
     except ChangedMeanwhile as error:
         return _what_will_go(visit, id, error, reject)
     visit.workspace.warnings += report.errors
     files = counted(report.data["files"], "file")
-    return visit.done(f"Forgotten. It was erased from {files}.", "/memory")
+    return visit.go_back(f"Forgotten. It was erased from {files}.", "/memory")
 
 
 def _what_will_go(
@@ -326,7 +363,7 @@ def _what_will_go(
     rows = [
         (item, reach.rest_of(item)) for item in listed([*reach.removed, *reach.cut]) if item.text
     ]
-    page, seen = visit.paged(rows, _ROWS), _version(reach)
+    page, seen = visit.paged(rows, _ERASED_ROWS), _version(reach)
     return visit.show("forget", refused, id=id, rows=rows, page=page, seen=seen, reject=reject)
 
 

@@ -98,6 +98,7 @@ def models(visit: ThisVisit, days: Literal["7", "30", "90"] = "30") -> Response:
     return visit.show(
         "models",
         days=days,
+        unpriced=sorted({call.model for call in calls if call.is_unpriced}),
         spend=spend,
         caps=caps(workspace),
         usd=bar_chart(usd, dollars, budget.daily_usd),

@@ -26,10 +26,12 @@ from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import counted
 from total_recall.core.text.redact import redact
+from total_recall.core.text.words import content_words
 from total_recall.interfaces.web.site import Opened, Refusal, Visitor
 from total_recall.ops.nodes import text_version
 from total_recall.ops.spending import dollars
 from total_recall.store.document import Document, Hit
+from total_recall.store.notes.note import HOOK
 from total_recall.store.search.display import who
 
 KIND_NAMES = {
@@ -41,13 +43,23 @@ KIND_NAMES = {
     "event": "Event",
     "topic": "Research topic",
 }
-_HOST_NAMES = {"openclaw": "OpenClaw", "vscode": "VS Code"}
+_HOST_NAMES = {
+    "chatgpt": "ChatGPT",
+    "claude-ai": "Claude.ai",
+    "openclaw": "OpenClaw",
+    "opencode": "OpenCode",
+    "specstory": "SpecStory",
+    "vscode": "VS Code",
+}
+_SUMMARY_TYPES = ("chunk", HOOK)
 _NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 _CATEGORY_NAMES = {"invariants": "rule"}
 # Printable ASCII, or a mark that reorders text could make a link read as another.
 _ADDRESS = r"(?i)\b(https?://(?:(?![<>\"'`])[!-~])*[a-z0-9/#=])"
 
-_NOTICE = "notice"
+_NOTICE, _BACK = "notice", "back"
+# The pages that others lead back to.
+_LISTS = r"/(?:memory|review|alerts|sessions(?:/one|/next)?)?(?:\?[!-~]*)?"
 
 
 def sentence(message: str) -> str:
@@ -80,6 +92,16 @@ def around_matches(hit: Hit) -> list[str]:
     return [hit.snippet[start:end] for start, end in pairwise(cuts)]
 
 
+def around_words(text: str, query: str) -> list[str]:
+    """Every second piece is a word that begins as one of the query's does."""
+    starts = "|".join(re.escape(word[: max(4, len(word) - 3)]) for word in content_words(query))
+    return re.split(rf"(?i)(?<![a-z0-9])((?:{starts})[a-z]*)", text) if starts else [text]
+
+
+def is_summary(memory: Document) -> bool:
+    return memory.kind == "observation" and memory.type in _SUMMARY_TYPES
+
+
 def without_id(quotation: str) -> str:
     return re.sub(r" \([mo]-\w+\)$", "", quotation)
 
@@ -88,7 +110,10 @@ def kind_name(memory: Document) -> str:
     name = KIND_NAMES[memory.kind]
     if memory.kind == "node":
         return f"Vault {_CATEGORY_NAMES.get(memory.type, memory.type.removesuffix('s'))}"
+    if is_summary(memory):
+        return f"Summary of {counted(len(memory.sources), 'note')}" if memory.sources else "Summary"
     if memory.kind == "message":
+        name = memory.act.replace("-", " ").capitalize() or name
         return f"{name} in {host_name(memory.host)}"
     return f"{name}, {memory.type}" if memory.type else name
 
@@ -162,8 +187,17 @@ def _local(context: Context, time: datetime) -> datetime:
     return time.astimezone(context["workspace"].zone)
 
 
-_PLAIN = (sentence, brief, folded, around_addresses, around_matches, without_id, redact)
-_NAMES = (kind_name, host_name, project_name, speaker)
+_PLAIN = (
+    sentence,
+    brief,
+    folded,
+    around_addresses,
+    around_matches,
+    around_words,
+    without_id,
+    redact,
+)
+_NAMES = (is_summary, kind_name, host_name, project_name, speaker)
 _FIGURES = (figure, compact, dollars, percent)
 _TIMES = (parse_time, short_date, day, moment, clock, weekday, ago, by_day)
 
@@ -190,6 +224,9 @@ class Notice(NamedTuple):
     key: str
     text: str
     warnings: list[str]
+    tone: str = "good"
+    # The ids that were just dropped, for a button that brings them back.
+    dropped: Sequence[str] = ()
 
 
 # Kept here, since a message in the address could be forged, and a cookie reaches every port.
@@ -203,6 +240,8 @@ class Visit:
         self.workspace = workspace
         self.can_write = token.access == "owner"
         self._request = request
+        # The list that the user came from, with its query.
+        self.back = _back_of(request)
 
     def show(self, template: str, refused: Failure | None = None, /, **shown: Any) -> Response:
         """`refused` is why an action failed, for a page that shows its form again."""
@@ -219,9 +258,15 @@ class Visit:
 
     def done(self, text: str, path: str, **parameters: object) -> Response:
         """Go to a page that says once what has happened."""
-        notice = Notice(secrets.token_hex(4), text, self.workspace.warnings)
-        _unread.append(notice)
-        return RedirectResponse(address(path, **parameters, **{_NOTICE: notice.key}), 303)
+        return _redirect(address(path, **parameters, back=self.back), text, self.workspace.warnings)
+
+    def go_back(self, text: str, usual: str, dropped: Sequence[str] = ()) -> Response:
+        return _redirect(self.back or usual, text, self.workspace.warnings, "good", dropped)
+
+    def link(self, path: str, **parameters: object) -> str:
+        """An address from which the way leads back to this list, or to the one behind this page."""
+        is_list = re.fullmatch(_LISTS, self._request.url.path)
+        return address(path, **parameters, back=self.here() if is_list else self.back)
 
     def here(self, **changes: object) -> str:
         """This page with other parameters. A refused form stands at its action's address."""
@@ -265,6 +310,23 @@ ThisVisit = Annotated[Visit, Depends(scope="function")]
 def address(path: str, /, **parameters: object) -> str:
     query = urlencode({name: each for name, each in parameters.items() if each}, errors="replace")
     return f"{path}?{query}" if query else path
+
+
+def _back_of(request: Request) -> str:
+    back = request.query_params.get(_BACK, "")
+    return back if re.fullmatch(_LISTS, back) else ""
+
+
+def _redirect(
+    to: str, text: str, warnings: list[str], tone: str = "good", dropped: Sequence[str] = ()
+) -> Response:
+    _unread.append(notice := Notice(secrets.token_hex(4), text, warnings, tone, dropped))
+    return RedirectResponse(f"{to}{'&' if '?' in to else '?'}{_NOTICE}={notice.key}", 303)
+
+
+async def send_back(request: Request, error: Exception) -> Response:
+    usual = "/sessions" if request.url.path.startswith("/sessions") else "/memory"
+    return _redirect(_back_of(request) or usual, str(error), [], "warn")
 
 
 def error_page(status: int, message: str) -> str:

@@ -17,7 +17,6 @@ from total_recall.core.workspace.home import Workspace, last_run
 from total_recall.core.workspace.plan import Replace
 from total_recall.core.workspace.undo import mark, undo
 from total_recall.interfaces.web.dashboard.pages import ThisVisit
-from total_recall.interfaces.web.site import Refusal
 from total_recall.ops import review as proposals
 from total_recall.ops.review import open_disputes, resolve, version_of_choice
 from total_recall.store.notes.note import Note
@@ -143,6 +142,8 @@ def review(visit: ThisVisit) -> Response:
 
 @router.post("/approve")
 def approve(visit: ThisVisit, id: Field, seen: Field) -> Response:
+    if all(one.id != id for one in proposals.waiting_proposals(visit.workspace)):
+        return visit.done("That proposal has been answered already.", "/review")
     outcome = proposals.approve(visit.workspace, [id], seen).data[0]
     return visit.done(_APPROVALS.get(outcome["action"], "Approved."), "/review")
 
@@ -168,7 +169,7 @@ def change(visit: ThisVisit, id: str) -> Response:
     records = visit.workspace.committer.undo_records()
     record = next((record for record in reversed(records) if mark(record) == id), None)
     if record is None:
-        raise Refusal(404, "no change has this id; it may have been undone", "id")
+        return visit.done("That change has been undone, or is too old to be.", "/review")
     done = read_consolidation(visit.workspace, record)
     page = visit.paged(done.changes, _CHANGES)
     return visit.show("change", done=done, page=page, is_latest=record == records[-1])

@@ -1,27 +1,28 @@
 """Today: what is on the agents' minds, what waits for the user, and whether the stages run."""
 
-from collections import defaultdict
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Form
 from starlette.responses import Response
 
+from total_recall.agents.changes import read_connections
 from total_recall.ambient import reminders as manage
-from total_recall.ambient.outbox import Outbox, enabled_channels
-from total_recall.core import limits
+from total_recall.ambient.outbox import enabled_channels
 from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage, Failure, naming
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
+from total_recall.interfaces.web.dashboard.alerts import readable_alerts
 from total_recall.interfaces.web.dashboard.pages import ThisVisit, Visit
+from total_recall.llm.ledger import Ledger
 from total_recall.ops.doctor.status import is_overdue, status
 from total_recall.ops.review import open_disputes, waiting_proposals
+from total_recall.ops.schedule.install import installed_at
 from total_recall.ops.schedule.table import Job, jobs_for
 from total_recall.store.events.actions import waiting_drafts
 from total_recall.store.events.buffer import gather
-from total_recall.store.events.insights import History, Insight
 
 router = APIRouter()
 
@@ -36,13 +37,6 @@ class Stage(NamedTuple):
     waiting: str
     error: str
     warnings: list[str]
-
-
-class SentAlert(NamedTuple):
-    # None for a summary, and for what the history no longer has.
-    insight: Insight | None
-    at: datetime
-    channels: list[str]
 
 
 @router.get("/")
@@ -65,11 +59,13 @@ def add(
 @router.post("/reminders/snooze")
 def snooze(visit: ThisVisit, id: Annotated[str, Form()], when: Annotated[str, Form()]) -> Response:
     workspace = visit.workspace
-    with naming("when"):
+    try:
         manage.future_time(workspace, when)
+    except BadUsage as error:
+        return _page(visit, BadUsage(f"when: {error}"))
     with naming("id"):
         manage.snooze_reminder(workspace, id, when)
-    return visit.done("The reminder is put off.", "/")
+    return visit.done("The reminder is moved.", "/")
 
 
 @router.post("/reminders/dismiss")
@@ -91,6 +87,7 @@ def _page(visit: Visit, refused: Failure | None = None, **typed: str) -> Respons
         refused,
         typed=typed,
         status=facts,
+        has_unpriced=any(call.is_unpriced for call in Ledger(workspace).calls(workspace.today())),
         stages=[_stage(job, facts, workspace.now()) for job in jobs],
         proposals=len(waiting_proposals(workspace)),
         conflicts=len(open_disputes(workspace)),
@@ -98,9 +95,20 @@ def _page(visit: Visit, refused: Failure | None = None, **typed: str) -> Respons
         buffer=visit.paged(sorted(entries, key=lambda entry: -entry.score), _ROWS, "buffer"),
         reminders=visit.paged(reminders, _ROWS, "reminders"),
         drafts=visit.paged(waiting_drafts(workspace), _ROWS, "drafts"),
-        alerts=visit.paged(_sent_alerts(workspace), _ROWS, "alerts"),
+        alerts=readable_alerts(workspace),
+        steps=_steps(workspace, facts),
         has_channel=bool(enabled_channels(workspace)),
     )
+
+
+def _steps(workspace: Workspace, facts: Record) -> dict[str, bool]:
+    """Whether each step of setting up is done."""
+    stages = facts["stages"]
+    return {
+        "read": bool(stages["observer"]["last_success"]),
+        "connected": any(read_connections(workspace).values()),
+        "scheduled": bool(installed_at(workspace) or stages["observer"]["last_checked"]),
+    }
 
 
 def _stage(job: Job, facts: Record, now: datetime) -> Stage:
@@ -123,24 +131,3 @@ def _stage(job: Job, facts: Record, now: datetime) -> Stage:
         (stage["failing"] and stage["last_error"]) or "",
         warnings,
     )
-
-
-def _sent_alerts(workspace: Workspace) -> list[SentAlert]:
-    """Newest first. The outbox keeps no words of what it sent, so they come from the history."""
-    try:
-        sent = Outbox(workspace).sent
-    except Failure as error:  # the rest of the page is still worth seeing
-        workspace.warn(str(error))
-        return []
-    deliveries = defaultdict(list)
-    for delivery in sent:
-        deliveries[delivery["id"]].append(delivery)
-    insights, oldest = (
-        History(workspace).insights,
-        workspace.now() - timedelta(days=limits.HISTORY_DAYS),
-    )
-    return [
-        SentAlert(insights.get(id), at, [one["channel"] for one in each])
-        for id, each in reversed(deliveries.items())
-        if (at := parse_time(each[0]["at"])) and at > oldest
-    ]

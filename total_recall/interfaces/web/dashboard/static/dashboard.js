@@ -23,3 +23,10 @@ for (const button of navigator.clipboard ? document.querySelectorAll("[data-copy
     button.lastElementChild.textContent = "Copied";
   });
 }
+
+for (const all of document.querySelectorAll("[data-all]")) {
+  all.closest("label").hidden = false;
+  all.addEventListener("change", () => {
+    for (const box of all.form.elements) if (box.name === "id") box.checked = all.checked;
+  });
+}
