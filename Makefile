@@ -39,7 +39,7 @@ torture: install
 	TOTAL_RECALL_TEST_TORTURE=1 TOTAL_RECALL_TEST_SEED=$(SEED) \
 		$(BIN)/pytest -q -n auto tests/resilience/test_crashes.py tests/resilience/test_concurrency.py $(ARGS)
 
-# The real agents against a fake model. Needs Linux, root and Node.js 24; see docs/tested.md.
+# The real agents against a fake model. Needs Linux, root and Node.js 24; see docs/reference/tested.md.
 e2e:
 	tests/e2e/run $(ARGS)
 
@@ -78,7 +78,7 @@ lock:
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
 		pyproject.toml -o requirements.lock
 
-# Set TOTAL_RECALL_DATA to the folder of the public data sets; see docs/benchmarks.md.
+# Set TOTAL_RECALL_DATA to the folder of the public data sets; see docs/reference/benchmarks.md.
 # From a wheel, because an editable install slows bare Python and so flatters every ratio.
 bench:
 	rm -rf build

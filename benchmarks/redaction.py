@@ -4,7 +4,7 @@ The forms are invented and model-labelled. One with a slot, such as `{p}`, holds
 without must stay as it is. They were split at random before any tuning, and so are the public
 rules. `--tune` shows the errors of the tuning halves only.
 
-TOTAL_RECALL_DATA may hold `secret-rules/` and `sessions/`; see docs/benchmarks.md.
+TOTAL_RECALL_DATA may hold `secret-rules/` and `sessions/`; see docs/reference/benchmarks.md.
 """
 
 import json

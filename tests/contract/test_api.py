@@ -69,7 +69,7 @@ def test_importing_the_package_loads_nothing_else():
 
 
 def test_what_is_public_is_what_the_docs_name():
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/python.md").read_text()
     api, packages = page.split("## Extending with a package")
     assert dir(total_recall) == ["Failure", "Memory", "Result", "__version__"]
     fields = [field.name for field in dataclasses.fields(total_recall.Result)]

@@ -14,7 +14,7 @@ from generated import REPOSITORY
 
 from total_recall.interfaces.cli.main import root
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 BUILT_IN = root.list_commands(click.Context(root))
 
 

@@ -1,4 +1,4 @@
-"""The limits that the code has are those that docs/limits.md gives."""
+"""The limits that the code has are those that docs/reference/limits.md gives."""
 
 import re
 from pathlib import Path

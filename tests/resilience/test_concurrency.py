@@ -173,7 +173,7 @@ def test_a_save_at_any_point_of_a_commit_is_kept(trial_of, home, count, name):
     wanted = sorted([*notes_of(home), line])
     for number, call in enumerate(calls):
         for way in (append, save_in_place, save_by_rename):
-            # No check can stand between these two renames; docs/workspace.md says so.
+            # No check can stand between these two renames; docs/reference/workspace.md says so.
             is_blind = way is save_by_rename and call == ("rename", home.observations)
             is_near = call.path.parent == home.memory and "observations" in call.path.name
             if (TORTURE or is_near) and not is_blind:

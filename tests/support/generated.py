@@ -80,7 +80,7 @@ def render_agents():
         "|---" * 7 + "|",
     ]
     mark = "<!-- This table is written by `make generated`. -->\n\n"
-    before, _, rest = (REPOSITORY / "docs/agents.md").read_text().partition(mark)
+    before, _, rest = (REPOSITORY / "docs/reference/agents.md").read_text().partition(mark)
     return "\n".join([before + mark + head[0], head[1], *rows, "", rest.partition("\n\n")[2]])
 
 
@@ -99,11 +99,11 @@ def agent_row(workspace, name):
 
 
 FILES = {
-    "docs/agents.md": render_agents,
+    "docs/reference/agents.md": render_agents,
     "config/aie.yaml": render_sample,
     "crontab.example": render_example,
-    "docs/commands.md": render_commands,
-    "docs/limits.md": render_limits,
+    "docs/reference/commands.md": render_commands,
+    "docs/reference/limits.md": render_limits,
     "tests/promises.txt": promises.render,
 }
 

@@ -1,4 +1,4 @@
-"""Every limit that users meet. docs/limits.md is written from these, and says what lies past each.
+"""Every limit that users meet. docs/reference/limits.md is written from these, and says what lies past each.
 
 Hooks load this, so it imports nothing.
 """
