@@ -225,7 +225,7 @@ def test_every_key_of_the_shell_version_is_accepted(cli, home):
 def test_the_example_connector(cli, home):
     repository = Path(__file__).parents[2]
     example = repository / "examples" / "disk-space.sh"
-    assert example.read_text() in (repository / "docs/reference/connectors.md").read_text()
+    assert example.read_text() in (repository / "docs/extending.md").read_text()
     home.configure(connectors={"commands": {"roomy": [str(example), "101"]}})
     assert sweep(cli) == []
     home.configure(connectors={"commands": {"disk": [str(example), "0"]}})
