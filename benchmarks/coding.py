@@ -24,8 +24,8 @@ _TIME = re.compile(r'(?<=")20\d\d-\d\d-\d\dT[\d:.]+Z(?=")')
 _ARCHIVED = re.compile(r'"type": ?"(?:text|(?:agent|user)_message)"|"name": ?"(?:Bash|Edit|exec_c)')
 
 
-def write_sessions(home: Path, messages: int) -> list[Path]:
-    """Each history again and again, in a new project and on earlier days. Returns the projects.
+def write_sessions(home: Path, messages: int) -> None:
+    """Each history again and again, each time in a new project and on earlier days.
 
     A fifth of the longer words change, so that no text is stored or embedded once for two.
     """
@@ -46,8 +46,7 @@ def write_sessions(home: Path, messages: int) -> list[Path]:
                 moved = _moved(text.replace(about["root"], str(project)), shift, copy)
                 (store / _renumbered(file.stem, copy)).write_text("".join(_varied(moved, chance)))
                 if (messages := messages - len(_ARCHIVED.findall(text))) <= 0:
-                    return projects
-    raise AssertionError
+                    return
 
 
 def _moved(text: str, shift: timedelta, copy: int) -> str:

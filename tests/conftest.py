@@ -140,6 +140,7 @@ def scratch_environment(tmp_path, monkeypatch):
     os.environ["HF_HUB_OFFLINE"] = "1"  # no test may download a model
     monkeypatch.chdir(folder)
     monkeypatch.setattr(redact, "_revealed", set())
+    redact._remembered.cache_clear()
     describe_server.cache_clear()  # ports are used again
     yield folder
     os.environ.clear()

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from claude_session import Session
@@ -346,18 +347,21 @@ def test_in_a_large_memory_a_command_leaves_preparing_to_the_next_hook_but_forge
 
 
 def test_a_hook_loads_nothing_slow(cli, home):
+    repository = Path(__file__).parents[2]
     cli.ok("remember", PORT)
     slow = {
         "click",
         "yaml",
         "dataclasses",
+        "pathlib",
         "hashlib",
         "subprocess",
         "total_recall.core.workspace.home",
     }
     for name in ("SessionStart", "UserPromptSubmit"):
-        command = [sys.executable, "-X", "importtime", "-m", "total_recall", "hook", "codex"]
+        # Without `site`, since an editable install loads pathlib itself.
+        command = [sys.executable, "-S", "-X", "importtime", "-m", "total_recall", "hook", "codex"]
         event = json.dumps({"hook_event_name": name, "prompt": ABOUT_PORT})
-        done = subprocess.run(command, input=event, capture_output=True, text=True)
+        done = subprocess.run(command, input=event, capture_output=True, text=True, cwd=repository)
         assert "6543" in done.stdout
         assert slow.isdisjoint(line.split()[-1] for line in done.stderr.splitlines())

@@ -22,8 +22,10 @@ def test_the_demo_runs_the_real_stages_and_touches_nothing_of_the_users(cli, hom
     assert "supplier" in buffer
     assert "bells" not in buffer
     assert alerts.count("Alert:") == alerts.count("TLS certificate") == 1
-    assert all(word in context for word in ("TLS", "Wednesdays", "peanuts"))
-    assert "shop on Tuesdays" not in context
+    assert all(word in context for word in ("TLS", "9090", "peanuts"))
+    assert "port 8080" in notes.partition("to the archive:")[2]
+    assert "port 8080" not in context
+    assert "Changed: checkout/total.py" in context
     assert "OpenStreetMap" not in context
     assert home.snapshot() == before
     assert os.listdir(home.folder) == [".total-recall"]
@@ -40,5 +42,7 @@ def test_the_demo_shows_its_week_in_the_dashboard_and_then_clears_up(cli, tmp_pa
             demo.terminate()
         assert "The scratch folder is gone" in demo.stdout.read()
     assert "The TLS certificate" in today.text
+    assert "Healthy" in today.text
+    assert 'id="guide"' not in today.text
     assert demo.returncode == 0
     assert os.listdir(tmp_path) == ["home"]

@@ -14,6 +14,8 @@ from properties import examples
 from test_forget import found, holders, messages
 
 from total_recall.core.text.sentences import written_sentences
+from total_recall.store.erase.matching import Copies, Query
+from total_recall.store.erase.sieve import Sieve
 
 CODE = "My locker code is 4412."
 sessions = count()
@@ -56,6 +58,9 @@ def test_words_in_different_sentences_do_not_match(cli, home):
         ("We are organising Ana's relocation.", "organise relocate Ana"),
         ("The children went to Zürich.", "child zurich"),
         ("Мой шкафчик номер 4412.", "шкафчик"),
+        ("Her sensibility made me happy.", "sensible happiness"),
+        ("Die STRAßE heißt Ｗｅｇ.", "strasse weg"),
+        ("사물함 번호는 비밀입니다.", "사물함"),
     ],
 )
 def test_what_recall_finds_can_be_forgotten(cli, home, said, query):
@@ -63,6 +68,49 @@ def test_what_recall_finds_can_be_forgotten(cli, home, said, query):
     assert found(cli, query, "message")
     cli.ok("forget", "--query", query, "--yes")
     assert messages(home) == []
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "utf-8", "utf-8-sig", "utf-16"])
+def test_an_archive_is_searched_however_it_was_saved(cli, home, encoding):
+    talk(cli, home, "Zoë's café is in 東京 𠮷野家.", "OK.")
+    (day,) = home.memory.glob("sessions/*.jsonl")
+    records = map(json.loads, day.read_bytes().splitlines())
+    lines = (json.dumps(one, ensure_ascii=encoding == "ascii") + "\n" for one in records)
+    day.write_text("".join(lines), encoding)
+    cli.ok("forget", "--query", "zoe cafe 東京 𠮷野家", "--yes")
+    assert [json.loads(line)["text"] for line in day.read_text(encoding).splitlines()] == ["OK."]
+
+
+def test_a_code_goes_from_other_days_however_it_is_spaced(cli, home):
+    talk(cli, home, "The booking is WB-1204-77.", timestamp="2031-03-01T10:00:00Z")
+    talk(cli, home, "wb120477", timestamp="2031-03-02T10:00:00Z")
+    talk(cli, home, "Room 1204 is free.", timestamp="2031-03-03T10:00:00Z")
+    cli.ok("forget", "--query", "booking", "--yes")
+    assert messages(home) == ["Room 1204 is free."]
+
+
+_ENDINGS = ["", "s", "y", "ies", "ed", "ing", "ility", "ational", "iness", "'s", "ë", "-204"]
+_WORDS = st.builds(
+    str.__add__,
+    st.sampled_from(["hop", "Sensib", "rel", "happ", "went"]),
+    st.sampled_from(_ENDINGS),
+) | st.text(st.characters(categories=["L", "N", "M", "P", "S"]), min_size=1, max_size=6)
+
+
+@examples(300)
+@given(st.lists(_WORDS, min_size=1, max_size=6).map(" ".join), _WORDS, st.booleans())
+def test_the_sieve_passes_over_no_file_that_matches(tmp_path_factory, text, word, is_escaped):
+    path = tmp_path_factory.getbasetemp() / "day.jsonl"
+    path.write_text(json.dumps({"text": text}, ensure_ascii=is_escaped))
+
+    def is_taken(sought):
+        sieve = Sieve()
+        return not sieve.add(path) or sieve.take(sought) == [path]
+
+    for query in map(Query, (text, word)):
+        assert not query.matches(text) or is_taken([query.sought()])
+    copies = Copies([text])
+    assert not copies.is_quoted_in(text) or is_taken(copies.sought())
 
 
 def test_a_query_with_never_spares_the_opposite_rule(cli, home):

@@ -179,7 +179,7 @@ def test_a_filter_reaches_past_many_nearer_texts(cli, home, provider):
 def test_purge_drops_the_vectors_of_deleted_text(cli, home, provider):
     note = home.write("memory/2031-04-07.md", f"{ALLERGY}\n\n{SMALL_TALK[0]}")
     cli.ok("index")
-    about_food = b"\x00\x00\x80\x3f\x00\x00\x00\x00"  # 1.0 and 0.0
+    about_food = b"\x3c\x7f\x00"  # the end of its scale, and then 1.0 and 0.0
     assert about_food in vectors(home).read_bytes()
     note.write_text(SMALL_TALK[0])
     purge(open_workspace())

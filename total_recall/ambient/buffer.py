@@ -23,7 +23,7 @@ from total_recall.store.events.buffer import (
 STAGE = "preconscious-select"
 
 # A write renews all that hooks read, which is too much work for a score that has slipped a little.
-_SCORES_LAST = timedelta(minutes=30)
+_SCORES_LAST = timedelta(hours=2)
 
 _TOKEN_VARIABLE = "OPENCLAW_GATEWAY_TOKEN"
 STATE = ".buffer-inject-state.json"

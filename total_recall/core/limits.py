@@ -1,4 +1,4 @@
-"""Every limit that users meet. docs/reference/limits.md is written from these, and says what lies past each.
+"""Every limit that users meet. docs/reference/limits.md, written from these, says what lies past.
 
 Hooks load this, so it imports nothing.
 """
@@ -31,6 +31,7 @@ FORMAT_SAMPLE_LINES = 200
 MESSAGE_EDGE_CHARACTERS = 20_000
 SENTENCES_OF_A_PERSON = 12
 SENTENCES_OF_AN_AGENT = 3
+ECHO_TURNS = 4_000
 SENTENCE_CHARACTERS = 1_200
 MODEL_NOTE_CHARACTERS = 600
 LESSON_DAYS = 60
@@ -70,6 +71,7 @@ QUERY_WORDS = 16
 POSTINGS = 5_000
 # A pasted log must not take an hour. The rest of it is still found by keyword.
 EMBEDDED_PASSAGES = 100
+EMBEDDED_WORDS = 45
 EVIDENCE_RESULTS = 20
 EXCERPT_CHARACTERS = 1500
 TRAIL_DEPTH = 12

@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from dataclasses import replace
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
-from functools import cache, cached_property
+from functools import cached_property
 
 from total_recall.core import limits
 from total_recall.core.clock import stamp
@@ -172,7 +172,6 @@ class _Learner:
         self._latest: dict[str, deque[str]] = defaultdict(
             lambda: deque(maxlen=limits.FOLLOWED_STEPS)
         )
-        self._keys = cache(command_keys)
 
     def take(self, run: Run) -> None:
         if run.id in self._counted:  # its transcript was read again
@@ -200,7 +199,9 @@ class _Learner:
                     failed.steps = [*failed.steps, run][-limits.FOLLOWED_STEPS :]
 
     def _is_same_command(self, one: Run, other: Run) -> bool:
-        return bool(other.command) and self._keys(one.command)[0] == self._keys(other.command)[0]
+        return (
+            bool(other.command) and command_keys(one.command)[0] == command_keys(other.command)[0]
+        )
 
     def _failed(self, run: Run, same: list[Failed]) -> None:
         """The same error again is counted, and stays one case."""
@@ -263,7 +264,7 @@ class _Learner:
             self._open.remove(failed)
 
     def _lessons_on(self, run: Run) -> list[Lesson]:
-        place = run.project, self._keys(run.command)[0]
+        place = run.project, command_keys(run.command)[0]
         return [one for one in self._lessons.values() if (one.node.project, one.command) == place]
 
     @cached_property

@@ -21,8 +21,9 @@ from total_recall.core.workspace.records import Record
 from total_recall.ops.following import plan_purge, purge_traces
 from total_recall.store.erase.copies import erase_mentions, team_items, withdraw_from_teams
 from total_recall.store.erase.erasures import reach_again
-from total_recall.store.erase.places import collect, items_in, plan_edits, walk_record
-from total_recall.store.erase.reach import FOLDER, Inventory, Reach
+from total_recall.store.erase.inventory import Inventory
+from total_recall.store.erase.places import collect, inventory_of, plan_edits, walk_record
+from total_recall.store.erase.reach import FOLDER, Reach
 from total_recall.store.export_format import Records
 from total_recall.store.kinds import kind_named
 from total_recall.store.kinds.kind import Item, Walk
@@ -64,7 +65,7 @@ def keep_out_of_wiki(workspace: Workspace, plan: Plan, lost: Mapping[str, Iterab
 
 
 def everything_in(workspace: Workspace) -> Inventory:
-    return Inventory(chain(items_in(workspace), team_items(workspace), indexed_items(workspace)))
+    return inventory_of(workspace, chain(team_items(workspace), indexed_items(workspace)))
 
 
 def plan_erasure(workspace: Workspace, plan: Plan, reach: Reach) -> list[str]:

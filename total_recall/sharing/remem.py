@@ -18,7 +18,7 @@ from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.projects import GLOBAL
 from total_recall.core.workspace.records import Record, parse_record, read_records
 from total_recall.store.erase.erasures import reach_again
-from total_recall.store.erase.reach import Inventory
+from total_recall.store.erase.inventory import Inventory
 from total_recall.store.export_format import parse_lines, text_in
 from total_recall.store.kinds.kind import Item
 from total_recall.store.messages import Archive, Message

@@ -96,8 +96,13 @@ class Keyword(NamedTuple):
 
 def keywords_in(text: str) -> Iterator[Keyword]:
     """Each word that could name a subject or a value, in order."""
+    everyday = _everyday_stems()
     for found in re.finditer(_WORD, text):
         written, (start, end) = found[0], found.span()
+        if written.islower() and written.isalpha() and written.isascii():  # as most words are
+            if written not in STOPWORDS and (key := stem(written)) not in everyday:
+                yield Keyword(key, start, end, False, False)
+            continue
         if written.isascii() and _is_code(written):
             key = re.sub(r"['’]s$|[\W_]", "", written.lower())
             yield Keyword(key, start, end, is_code=True, is_name=False)
@@ -106,7 +111,7 @@ def keywords_in(text: str) -> Iterator[Keyword]:
             re.search(r"[\w,] $|\b[A-Z]\w{0,2}\. $", text[max(start - 6, 0) : start])
         )
         for word in words(written):
-            if word not in STOPWORDS and (is_name or stem(word) not in _everyday_stems()):
+            if word not in STOPWORDS and (is_name or stem(word) not in everyday):
                 at = start + max(written.casefold().find(word), 0)
                 yield Keyword(stem(word), at, min(at + len(word), end), _is_code(word), is_name)
 
@@ -124,7 +129,7 @@ def codes_in(text: str) -> set[str]:
 
 
 def _is_code(word: str) -> bool:
-    return "@" in word or sum(map(str.isdigit, word)) >= _CODE_DIGITS
+    return not word.isalpha() and ("@" in word or sum(map(str.isdigit, word)) >= _CODE_DIGITS)
 
 
 @cache

@@ -133,6 +133,7 @@ _ASCII_HINTS = tuple(filter(str.isascii, _HINTS))
 # Splitting a text, or putting it into small type, can take twelve bytes a character.
 _PIECE = 2**20
 _MAX_PASSES = 20
+_REMEMBERED_CHARACTERS = 20_000
 
 _revealed: set[str] = set()
 
@@ -191,10 +192,15 @@ def hide_everywhere(secret: str) -> None:
     """Redact one of our own settings from now on, whatever its shape."""
     if len(secret) >= 8:
         _revealed.add(secret)
+        _remembered.cache_clear()
 
 
 def redact(text: str, *, keep_lines: bool = False) -> str:
     """With `keep_lines`, a secret of several lines leaves as many, so that lines keep numbers."""
+    return (_remembered if len(text) < _REMEMBERED_CHARACTERS else _redact)(text, keep_lines)
+
+
+def _redact(text: str, keep_lines: bool) -> str:
     # Hiding one secret can bring another near a name. Redacted text must not change again.
     for _ in range(_MAX_PASSES):
         hidden = _redact_once(text, keep_lines)
@@ -202,6 +208,10 @@ def redact(text: str, *, keep_lines: bool = False) -> str:
             return text
         text = hidden
     return _in_place_of(text, keep_lines)
+
+
+# A command and its output are each wanted twice, and the records of one turn share their id.
+_remembered = lru_cache(maxsize=64)(_redact)
 
 
 def _redact_once(text: str, keep_lines: bool) -> str:

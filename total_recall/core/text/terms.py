@@ -46,6 +46,12 @@ def query_terms(text: str) -> list[str]:
     return [_BASE_FORMS.get(word, word) for word in kept or found]
 
 
+def irregular_forms(stem: str) -> list[str]:
+    """The words that are found under this stem, and need not begin like it."""
+    stems = stems_of(_BASE_FORMS.values())
+    return [form for form, its in zip(_BASE_FORMS, stems, strict=True) if its == stem]
+
+
 def is_unspaced(term: str) -> bool:
     return not (term.isascii() or is_plain_script(term)) and bool(_unspaced_run().match(term))
 
@@ -104,6 +110,7 @@ def stems_of(terms: Collection[str]) -> list[str]:
             db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(new))
             _stems.update(dict.fromkeys(new, ""))
             for place, stem in db.execute("SELECT doc, term FROM stems ORDER BY doc, offset"):
-                _stems[new[place]] = f"{_stems[new[place]]} {stem}".lstrip()
+                # An accent by itself has no stem.
+                _stems[new[place]] = f"{_stems[new[place]]} {stem or ''}".strip()
             db.rollback()
         return list(map(_stems.__getitem__, terms))

@@ -98,7 +98,7 @@ def words(text: str) -> list[str]:
 
 def is_plain_script(text: str) -> bool:
     """Whether it is all Latin, Greek, Cyrillic, symbols and emoji, which need no slow pattern."""
-    return all(
+    return text.isascii() or all(
         character < "\u0300"
         or "\u0370" <= character < "\u0530"
         or "\u1e00" <= character < "\u2c00"
@@ -154,6 +154,7 @@ def _unicode_word() -> re.Pattern[str]:
     return re.compile(rf"([{UNSPACED}]+)|({letter}+(?:(?:'|(?<=\d)\.(?=\d)){letter}+)*)")
 
 
+@lru_cache(maxsize=256)
 def gist(text: str) -> str:
     """The same for two statements that differ only in case, punctuation, articles or endings."""
     # Signs carry meaning that words lack: C and C++, -5 and 5, $5 and €5.

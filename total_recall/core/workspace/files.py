@@ -9,13 +9,13 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
 FORMAT = 1
@@ -131,12 +131,12 @@ def _make_folder(folder: str) -> None:
         os.makedirs(folder, 0o700, exist_ok=True)
 
 
-def list_files(vault: Path) -> dict[str, str]:
+def list_files(vault: "Path") -> dict[str, str]:
     """The version of each Markdown file, by its path within the vault, in order."""
     return dict(sorted(_walk(str(vault), "", {os.path.realpath(vault)})))
 
 
-def fingerprint(vault: Path) -> str:
+def fingerprint(vault: "Path") -> str:
     """Changes whenever a node's file is added, changed, moved or removed."""
     return digest(ascii(list_files(vault)), length=32)
 

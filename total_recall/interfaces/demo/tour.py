@@ -35,6 +35,7 @@ _SESSIONS = (
     ("wednesday-openclaw", "2031-04-09T20", ".openclaw/agents/main/sessions/evening.jsonl"),
     ("thursday-claude-code", "2031-04-10T15", ".claude/projects/shop/thursday.jsonl"),
 )
+_QUESTION = "why did the checkout test fail?"
 _FRIDAY = "2031-04-11T09:00:00Z"
 # Assembled here, so that no scanner takes this repository for a leak.
 _SECRET = "ghp_" + hashlib.sha256(b"made up for the demo").hexdigest()[:36]
@@ -47,9 +48,7 @@ folder with the built-in engine: no model, no key, and nothing of yours is read 
 _CLOSING = """
 The scratch folder is gone now. To do this with your own agents:
 
-  total-recall connect
-  total-recall observer
-  total-recall schedule install"""
+  total-recall setup"""
 _DASHBOARD = "\n\nTo see Ana's week in the dashboard: total-recall demo --serve"
 
 
@@ -132,12 +131,16 @@ def tour(show: Show, *, serve: bool = False) -> Report:
         box.run("emergency-surface")
         alerts = [str(body["text"]) for body in received]
         _section(show, "4. One of them cannot wait. Ana's webhook received:", "\n".join(alerts))
-        data["context"] = box.run("context", "--project", str(box.home / "shop"))
+        shop = "--project", str(box.home / "shop")
+        data["context"] = box.run("context", *shop)
         title = "5. Ana opens a new session in the shop's folder. Any of her agents starts with:"
         _section(show, title, data["context"])
+        data["recall"] = box.run("recall", *shop, "--limit", "2", "--mode", "keyword", _QUESTION)
+        _section(show, f'6. An agent searches the rest: recall "{_QUESTION}"', data["recall"])
         if serve:
-            box.run("dream")
-            show("\n6. Ana's week is in the dashboard. Change whatever you like.\n")
+            box.run("connect", "claude-code")
+            box.run("tick")
+            show("\n7. Ana's week is in the dashboard. Change whatever you like.\n")
             box.serve()
     show(_CLOSING if serve else _CLOSING + _DASHBOARD)
     return Report("", data | {"alerts": alerts})
@@ -176,7 +179,7 @@ def _notes(box: Sandbox, show: Show) -> str:
     box.run("reflector", "--force")  # one week is far below its threshold
     after = box.read("memory/observations.md")
     gone = [line for line in _plain(before).splitlines() if line not in _plain(after).splitlines()]
-    show("   On Thursday she changed her mind, so the reflector moves this to the archive:\n")
+    show("   On Thursday the port changed, so the reflector moves this to the archive:\n")
     show(textwrap.indent("\n".join(gone), "     "))
     return after
 

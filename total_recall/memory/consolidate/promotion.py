@@ -1,6 +1,5 @@
 """Decides what to propose for the vault, and which proposals have lost their point."""
 
-import sqlite3
 from collections.abc import Iterator
 from datetime import date, timedelta
 from functools import cached_property
@@ -19,7 +18,6 @@ from total_recall.store.messages import Archive
 from total_recall.store.notes.note import Note
 from total_recall.store.notes.notebook import statement
 from total_recall.store.proposals import Proposal, proposal_id
-from total_recall.store.search import index
 from total_recall.store.vault.node import Node
 from total_recall.store.vault.store import Vault
 from total_recall.store.vault.tombstones import Tombstones
@@ -52,12 +50,12 @@ class Promotion:
             *(id for proposal in self.waiting for id in (proposal.id, *proposal.notes)),
             *(id for proposal in staging.approved(paths) for id in proposal.notes),
         }
-        proposals = []
+        proposals, echoes = [], Echoes(self._workspace)
         reversals = {note.id for note in find_outdated(self._vault, self._memory).values()}
         for note in sorted(notes, key=_is_stated_rule, reverse=True):
             is_due = _is_stated_rule(note) or len(note.sessions) >= _SESSIONS
             if (is_due or note.id in reversals) and not self._is_settled(note, dealt_with):
-                proposals.append(_proposal(self._workspace, note, note.id in reversals))
+                proposals.append(_proposal(self._workspace, echoes, note, note.id in reversals))
                 dealt_with.add(proposals[-1].id)
         return proposals[::-1]
 
@@ -111,12 +109,12 @@ def _may_last(note: Note) -> bool:
     return is_weighty and is_lasting and is_users and not is_routine
 
 
-def _proposal(workspace: Workspace, note: Note, reverses: bool) -> Proposal:
+def _proposal(workspace: Workspace, echoes: Echoes, note: Note, reverses: bool) -> Proposal:
     sessions, is_stated = max(len(note.sessions), 1), _is_stated_rule(note)
     # The engine may take an order for a rule, but hardly twice.
     weight = sessions + _SESSIONS * is_stated
     quotes = list(_quotes(workspace, note)) or [_quote(note.said[0], statement(note), note.id)]
-    again = _said_again(workspace, note)
+    again = _said_again(workspace, echoes, note)
     last = f", last on {note.last_day}" if note.last_day != note.day else ""
     return Proposal(
         id=proposal_id(note.project, statement(note)),
@@ -133,21 +131,22 @@ def _proposal(workspace: Workspace, note: Note, reverses: bool) -> Proposal:
     )
 
 
-def _said_again(workspace: Workspace, note: Note) -> dict[str, str]:
+def _said_again(workspace: Workspace, echoes: Echoes, note: Note) -> dict[str, str]:
     """By their ids, quotes from the user's messages that have strengthened a note."""
-
-    def read(db: sqlite3.Connection) -> dict[str, str]:
-        echoes = Echoes(db, note.project, "user", "user")
-        found = list(echoes.of(statement(note), "", Likeness(Judge()).are_alike))
-        by_session = {said.session_mark: (said, text) for said, text in found}
-        first = {said.session_mark for said, _ in found if said.id in note.sources}
-        return {
-            said.id: _quote(said.timestamp.astimezone(workspace.zone).date(), text, said.id)
-            for mark, (said, text) in by_session.items()
-            if mark in note.sessions and mark not in first
-        }
-
-    return index.read(workspace, read, quiet=True) if len(note.sessions) > 1 else {}
+    if len(note.sessions) < 2:
+        return {}
+    told, likeness = statement(note), Likeness(Judge())
+    near = echoes.near(
+        told, note.project, "user", "user", lambda x: x.session_mark in note.sessions
+    )
+    found = [(said, text) for said, text in near if likeness.are_alike(told, text)]
+    by_session = {said.session_mark: (said, text) for said, text in found}
+    first = {said.session_mark for said, _ in found if said.id in note.sources}
+    return {
+        said.id: _quote(said.timestamp.astimezone(workspace.zone).date(), text, said.id)
+        for mark, (said, text) in by_session.items()
+        if mark not in first
+    }
 
 
 def _quotes(workspace: Workspace, note: Note) -> Iterator[str]:

@@ -1,27 +1,33 @@
 """Tells when a thing is said again: in another session of the archive, or in a note."""
 
+import math
 import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import chain
 
+from total_recall.core import limits
 from total_recall.core.text.contradictions import contradiction
 from total_recall.core.text.keywords import keys_in
-from total_recall.core.text.terms import query_terms
-from total_recall.core.text.words import NEGATIONS, is_plain_script, overlaps, words
+from total_recall.core.text.passages import passages
+from total_recall.core.text.words import NEGATIONS, content_words, is_plain_script, overlaps, words
+from total_recall.core.workspace.home import Workspace
 from total_recall.llm.grounding import numbers
 from total_recall.memory.engine.judge import Judge
 from total_recall.memory.engine.prose import prose_sentences
-from total_recall.store.database import IS_TURN, PASSAGE_TEXT
+from total_recall.store.database import IS_TURN
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import OFTEN_ASKS, Note, split_speaker
-from total_recall.store.search.conditions import Condition, among, select, sql_text
-from total_recall.store.search.matching import Matcher, best, summed
-from total_recall.store.search.question import Question
+from total_recall.store.search import index
+from total_recall.store.search.conditions import Condition, select, sql_text
 
+_VOICES = 8
 _PASSAGES = 30
+_USUAL_WORDS = 30
+# A word that more passages hold says little, and counts only for the latest.
+_HOLDERS = 300
 _COMPARED = 8
 _IN_VIEW = 200
 # Without meaning, two texts must share this much of the shorter one's keywords and of the longer's.
@@ -37,7 +43,14 @@ _COSINE_OF_A_REQUEST = 0.5
 @lru_cache(maxsize=20_000)
 def keys(text: str) -> frozenset[str]:
     """Pairs of characters with hiragana in them are mostly grammar."""
-    return frozenset(key for key in keys_in(text) if not re.search("[\u3040-\u309f]", key))
+    return frozenset(
+        key for key in keys_in(text) if key.isascii() or not re.search("[\u3040-\u309f]", key)
+    )
+
+
+@lru_cache(maxsize=20_000)
+def _particulars(text: str) -> tuple[bool, set[str]]:
+    return NEGATIONS.isdisjoint(words(text)), numbers(text)
 
 
 def as_habit(request: str) -> str:
@@ -54,8 +67,10 @@ class Likeness:
 
     def are_alike(self, one: str, other: str) -> bool:
         """Whether they are about one thing. They may differ in detail."""
+        if len(keys(one) & keys(other)) < 2:
+            return False
         of_shorter, of_longer = overlaps(keys(one), keys(other))
-        if len(keys(one) & keys(other)) < 2 or of_shorter < _LEAST_SHARE:
+        if of_shorter < _LEAST_SHARE:
             return False
         if of_shorter >= _BY_WORDS[0] and of_longer >= _BY_WORDS[1]:
             return True
@@ -70,8 +85,9 @@ class Likeness:
 
     def restates(self, new: str, old: str) -> bool:
         """Whether nothing is lost if `old` stands for both."""
-        denies_alike = NEGATIONS.isdisjoint(words(new)) == NEGATIONS.isdisjoint(words(old))
-        if not (denies_alike and numbers(new) == numbers(old) and self.are_alike(new, old)):
+        # Unless it only leaves words out, it takes meaning to tell.
+        may_be = keys(new) <= keys(old) or self._judge.knows_meaning
+        if not (may_be and _particulars(new) == _particulars(old) and self.are_alike(new, old)):
             return False
         # One word in the place of another is a different thing, however close in meaning.
         is_reworded = keys(new) <= keys(old) or (
@@ -87,34 +103,57 @@ class Likeness:
 class Echoes:
     """Finds like sentences in other sessions, from one kind of speaker, in a project or in any."""
 
-    def __init__(self, db: sqlite3.Connection, project: str, role: str, origin: str) -> None:
-        self._db = db
-        said = Condition(
-            f"{IS_TURN} AND status = 'active' AND type = ? AND origin = ?", [role, origin]
-        )
-        if project:
-            said &= Condition("project = ?", [sql_text(project)])
-        self._matcher = Matcher(db, said)
+    def __init__(self, workspace: Workspace) -> None:
+        def read(*voice: str) -> _Passages:
+            return _Passages(index.read(workspace, partial(_latest_turns, *voice), quiet=True))
 
-    def of(
-        self, text: str, own_mark: str, is_like: Callable[[str, str], bool]
+        self._passages = lru_cache(_VOICES)(read)
+
+    def near(
+        self, text: str, project: str, role: str, origin: str, is_wanted: Callable[[Message], bool]
     ) -> Iterator[tuple[Message, str]]:
-        matches = self._matcher.match(Question(text, query_terms(text)))
-        chosen = among("passage", best(summed(matches.by_term), _PASSAGES))
-        query = f"""SELECT number, {PASSAGE_TEXT}
-            FROM passages CROSS JOIN documents USING (number) WHERE {chosen.sql}"""
-        found = [
-            (number, sentence)
-            for number, passage in self._db.execute(query, chosen.values).fetchall()
-            for sentence in _sentences(passage)
-            if is_like(text, sentence)
-        ]
-        documents = select(self._db, among("number", [number for number, _ in found]))
-        said = ((Message.of(documents[number]), sentence) for number, sentence in found)
-        return (one for one in said if one[0].session_mark != own_mark)
+        """The sentences that may be like it, from old to new."""
+        for message, passage in self._passages(project, role, origin).closest(text):
+            if is_wanted(message):
+                yield from ((message, sentence) for sentence in _sentences(passage))
 
 
-_sentences = lru_cache(maxsize=4096)(prose_sentences)
+def _latest_turns(project: str, role: str, origin: str, db: sqlite3.Connection) -> list[Message]:
+    said = Condition(f"{IS_TURN} AND status = 'active' AND type = ? AND origin = ?", [role, origin])
+    if project:
+        said &= Condition("project = ?", [sql_text(project)])
+    latest = f"""number IN (
+        SELECT number FROM documents WHERE {said.sql} ORDER BY time DESC LIMIT {limits.ECHO_TURNS}
+    )"""
+    return list(map(Message.of, select(db, Condition(latest, said.values)).values()))
+
+
+class _Passages:
+    """Held in memory, since a search of the index would wade through every other project's."""
+
+    def __init__(self, messages: list[Message]) -> None:
+        self._all = [(one, one.text[slice(*at)]) for one in messages for at in passages(one.text)]
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        self._weights = []
+        for place, (_, passage) in enumerate(self._all):
+            found = content_words(passage)
+            self._weights.append(1 / (len(found) + _USUAL_WORDS))
+            for word in found:
+                self._holders[word].append(place)
+
+    def closest(self, text: str) -> list[tuple[Message, str]]:
+        """By the rarity of the words that they share with it. Short ones count more, as in BM25."""
+        shared = sorted(filter(None, map(self._holders.get, sorted(content_words(text)))), key=len)
+        scores: dict[int, float] = defaultdict(float)
+        for holders in shared[: limits.QUERY_WORDS]:
+            rarity = math.log(1 + len(self._all) / len(holders))
+            for place in holders[-_HOLDERS:]:
+                scores[place] += rarity * self._weights[place]
+        best = sorted(scores, key=scores.__getitem__)[-_PASSAGES:]
+        return [self._all[place] for place in sorted(best)]
+
+
+_sentences = lru_cache(maxsize=20_000)(prose_sentences)
 
 
 class Copies:
@@ -137,9 +176,9 @@ class Copies:
     def of(self, note: Note) -> Iterator[str]:
         """Their ids. An agent words one finding in many ways, but a user's every word counts."""
         yield from self._by_meaning.get(note.meaning(), ())
-        shared = Counter(id for place in _places(note) for id in self._holders[place][-_IN_VIEW:])
+        shared = Counter(chain.from_iterable(self._holders[at][-_IN_VIEW:] for at in _places(note)))
         text = split_speaker(note.text)[1]
-        for id, _ in islice(shared.most_common(), _COMPARED):
+        for id, _ in shared.most_common(_COMPARED):
             known = self._statements[id]
             if self._likeness.restates(text, known) or self._is_rewording(note, text, id):
                 yield id

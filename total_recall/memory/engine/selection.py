@@ -2,11 +2,10 @@
 
 import math
 import re
-import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -25,7 +24,6 @@ from total_recall.memory.engine.repeats import Echoes, Likeness, as_habit, keys
 from total_recall.memory.engine.turns import Turn, read_turns
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import ORDERS, Draft
-from total_recall.store.search import index
 
 
 class Kind(NamedTuple):
@@ -112,9 +110,9 @@ class Candidate(NamedTuple):
     def is_request(self) -> bool:
         """One that may be a habit: typed in a project, short, and about the way of working."""
         message, text = self.turn.message, self.sentence.text
-        is_plain = len(text) <= _CARRIED_CHARACTERS and len(keys(text)) > 2
         is_typed = bool(message.project) and message.role == message.origin == "user"
-        return is_typed and is_plain and _about_the_way(self.chances) >= _ABOUT_THE_WAY
+        is_plain = is_typed and len(text) <= _CARRIED_CHARACTERS and len(keys(text)) > 2
+        return is_plain and _about_the_way(self.chances) >= _ABOUT_THE_WAY
 
     @property
     def is_habit(self) -> bool:
@@ -142,6 +140,7 @@ class Engine:
         self._workspace = workspace
         self.judge = Judge(engine_embedder(workspace), workspace.warn)
         self.likeness = Likeness(self.judge)
+        self._echoes = Echoes(workspace)
 
     def draft(self, batch: Sequence[Message]) -> tuple[list[Draft], dict[str, Message]]:
         """The drafts, and by their ids the messages that they may cite."""
@@ -149,8 +148,7 @@ class Engine:
         found = [one for turn in turns for one in self._worth_a_look(turn)]
         judged = zip(found, self.judge.in_full([one.sentence for one in found]), strict=True)
         found = [one._replace(chances=chances) for one, chances in judged]
-        if any(one.turn.message.project for one in found):
-            found = index.read(self._workspace, partial(self._with_echoes, found), quiet=True)
+        found = list(map(self._with_echoes, found))
         kept = [one for one in found if not one.is_habit and self._evidence(one) > 0]
         drafts = [
             draft
@@ -191,35 +189,28 @@ class Engine:
                 return told
         return sentence
 
-    def _with_echoes(self, found: list[Candidate], db: sqlite3.Connection) -> list[Candidate]:
-        finders: dict[tuple[str, ...], Echoes] = {}
+    def _with_echoes(self, one: Candidate) -> Candidate:
+        message, is_request = one.turn.message, one.is_request
+        if not (message.project and (is_request or lasting(one.chances) >= _WORTH_A_SEARCH)):
+            return one
+        is_like = self.likeness.ask_alike if is_request else self.likeness.are_alike
+        voice = message.project, message.role, message.origin
 
-        def with_echoes(one: Candidate) -> Candidate:
-            message = one.turn.message
-            if not (
-                message.project and (one.is_request or lasting(one.chances) >= _WORTH_A_SEARCH)
-            ):
-                return one
-            if (voice := (message.project, message.role, message.origin)) not in finders:
-                finders[voice] = Echoes(db, *voice)
-            is_like = self.likeness.ask_alike if one.is_request else self.likeness.are_alike
-            alike = [
-                (said, text)
-                for said, text in finders[voice].of(
-                    one.sentence.text, message.session_mark, is_like
-                )
-                # What several agents meet within hours is one incident, such as an outage.
-                if message.role == "user" or abs(said.timestamp - message.timestamp) > _INCIDENT
-            ]
-            judged = self.judge.in_full([one.sentence._replace(text=text) for _, text in alike])
-            pairs = zip((said.session_mark for said, _ in alike), judged, strict=True)
-            # The names of a project recur in all that its user says, lasting or not.
-            chance_of = _about_the_way if one.is_request else lasting
-            least = _ABOUT_THE_WAY if one.is_request else _SURE_ECHO * (message.role == "user")
-            weighed = sorted((mark, chance_of(its)) for mark, its in pairs)
-            return one._replace(echoes={mark: x for mark, x in weighed if x >= least})
+        def is_apart(said: Message) -> bool:
+            """What several agents meet within hours is one incident, such as an outage."""
+            is_later = message.role == "user" or abs(said.timestamp - message.timestamp) > _INCIDENT
+            return is_later and said.session_mark != own_mark
 
-        return list(map(with_echoes, found))
+        own_mark = message.session_mark
+        near = self._echoes.near(one.sentence.text, *voice, is_wanted=is_apart)
+        alike = [(said, text) for said, text in near if is_like(one.sentence.text, text)]
+        judged = self.judge.in_full([one.sentence._replace(text=text) for _, text in alike])
+        pairs = zip((said.session_mark for said, _ in alike), judged, strict=True)
+        # The names of a project recur in all that its user says, lasting or not.
+        chance_of = _about_the_way if is_request else lasting
+        least = _ABOUT_THE_WAY if is_request else _SURE_ECHO * (message.role == "user")
+        weighed = sorted((mark, chance_of(its)) for mark, its in pairs)
+        return one._replace(echoes={mark: x for mark, x in weighed if x >= least})
 
     def _evidence(self, one: Candidate) -> float:
         chance = min(max(lasting(one.chances), 0.01), 0.99)
@@ -376,8 +367,12 @@ def _detail(one: Candidate) -> float:
     if one.sentence.situation != "chat" or one.label in ("rule", "trait"):
         return 0
     text = one.sentence.text
-    names = any(word.is_name or word.is_code for word in keywords_in(text))
-    return 2 * math.log2((len(keys(text)) + 0.5) / 2) + names
+    return 2 * math.log2((len(keys(text)) + 0.5) / 2) + _has_a_name(text)
+
+
+@lru_cache(maxsize=20_000)
+def _has_a_name(text: str) -> bool:
+    return any(word.is_name or word.is_code for word in keywords_in(text))
 
 
 def _quality(text: str, lead: Candidate) -> float:

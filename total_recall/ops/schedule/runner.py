@@ -9,8 +9,9 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import UTC
+from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
@@ -184,9 +185,14 @@ def _serve(root: Path, *, until_stopped: bool) -> Iterator[Outcome]:
     """While a long stage is at work, the others still get their turns."""
     running: dict[str, tuple[Job, str]] = {}
     timetable = Timetable(root)
-    with Children(root) as children, _alarm() as alarm:
+    alarm = threading.Event()
+    with Children(root) as children, ExitStack() as stack:
+        # Slow to load, and most ticks are over before they have to wait.
+        start_ringing = cache(lambda: stack.enter_context(_ringing(alarm)))
         alarm.set()
         while not children.stopping and (alarm.is_set() or running or until_stopped):
+            if not alarm.is_set():
+                start_ringing()
             if not (ended := children.collect()) and not alarm.wait(_IDLE_POLL_SECONDS):
                 continue
             alarm.clear()
@@ -208,15 +214,14 @@ def _serve(root: Path, *, until_stopped: bool) -> Iterator[Outcome]:
 
 
 @contextmanager
-def _alarm() -> Iterator[threading.Event]:
-    """Set each minute. Given the jobs themselves, APScheduler would start missed ones unordered."""
+def _ringing(alarm: threading.Event) -> Iterator[None]:
+    """Each minute. Given the jobs themselves, APScheduler would start missed ones unordered."""
     from apscheduler.schedulers.background import BackgroundScheduler
 
-    alarm = threading.Event()
     scheduler = BackgroundScheduler(timezone=UTC)
     scheduler.add_job(alarm.set, "cron", second=0, coalesce=True, misfire_grace_time=None)
     scheduler.start()
     try:
-        yield alarm
+        yield
     finally:
         scheduler.shutdown()

@@ -104,7 +104,8 @@ def inputs_of(workspace: Workspace, job: str) -> str:
         watched += map(paths.resolve, workspace.settings.connectors.filewatch.watch_files)
     if job == "index":
         others = (paths.state, paths.derived, paths.bus.parent, paths.sensor_state, paths.logs)
-        watched += [paths.moves, *_files(paths.memory, others), *_files(paths.vault, ())]
+        memory = (path for path in _files(paths.memory, others) if path != paths.buffer)
+        watched += [paths.moves, *memory, *_files(paths.vault, ())]
     return digest(*map(version_of, watched))
 
 

@@ -17,7 +17,8 @@ from total_recall.core.text.values import strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
-from total_recall.store.erase.reach import FOLDER, Inventory, Reach, Request
+from total_recall.store.erase.inventory import Inventory
+from total_recall.store.erase.reach import FOLDER, Reach, Request
 from total_recall.store.kinds.kind import TRACE, Item
 
 

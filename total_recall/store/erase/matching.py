@@ -8,8 +8,15 @@ from typing import NamedTuple
 from total_recall.core.text.display import FORGOTTEN
 from total_recall.core.text.keywords import codes_in, keys_in, keywords_in
 from total_recall.core.text.sentences import written_sentences
-from total_recall.core.text.terms import index_terms, query_terms, stems_in, stems_of
+from total_recall.core.text.terms import (
+    index_terms,
+    irregular_forms,
+    query_terms,
+    stems_in,
+    stems_of,
+)
 from total_recall.core.text.words import NEGATIONS, content_words, gist, gist_stems, words
+from total_recall.store.erase.sieve import Sought, root_of
 from total_recall.store.kinds.kind import Item
 
 # A sentence with more codes or names than this is a log's line or a list, and none is its point.
@@ -40,6 +47,10 @@ class Query:
 
     def matches(self, text: str) -> bool:
         return bool(self.stems) and self.stems <= stems_in(text.replace(FORGOTTEN, " "))
+
+    def sought(self) -> Sought:
+        parts = (part for stem in self.stems for part in stem.split())
+        return [[root_of(part), *irregular_forms(part)] for part in parts]
 
     def sentences_in(self, text: str) -> list[str]:
         return list(filter(self.matches, written_sentences(text))) if self.matches(text) else []
@@ -151,6 +162,13 @@ class Copies:
             for code in (statement := Statement.of(sentence)).codes:
                 self._by_code[code].append(statement)
         self._lengths = set(map(len, self._runs))
+
+    def sought(self) -> Iterator[Sought]:
+        """A text has one of these if it quotes a statement, or has a copy of one."""
+        yield from ([[root_of(stem)] for stem in row] for row in self._runs if row)
+        for code, statements in self._by_code.items():
+            keys = [{code}] if re.fullmatch(_UNIQUE_CODE, code) else [x.keys for x in statements]
+            yield from ([[root_of(key)] for key in each] for each in keys)
 
     def may_be_in(self, text: str) -> bool:
         return bool(self._runs_near(text) or self._sharing_a_code(text))

@@ -4,17 +4,21 @@ import json
 import math
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import chain, filterfalse
 from pathlib import Path
 
 from total_recall.core.text.display import FORGOTTEN
 from total_recall.core.text.encoding import decode, read_exactly
 from total_recall.core.text.front_matter import split, with_values
+from total_recall.core.text.words import words
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, parse_record
+from total_recall.store.erase.inventory import Inventory
 from total_recall.store.erase.reach import Reach
+from total_recall.store.erase.sieve import Sieve, Sought
 from total_recall.store.kinds import SHARED_KINDS, kind_named
 from total_recall.store.kinds.files import walk_prose
 from total_recall.store.kinds.kind import Item, Visit, Walk
@@ -35,17 +39,36 @@ _BOOKKEEPING = """
 # A database, or git's objects. These are purged in ways of their own.
 _PURGED = r"vectors|sync-clone|.*\.sqlite(?:-\w+)?"
 _UNFINISHED_WRITE = r"\..+\.new"
+_BACKUPS = ("observation-backups", ".dream-backups")
 _places = lru_cache(maxsize=1)(places)
 
 
-def items_in(workspace: Workspace) -> Iterator[Item]:
-    for path in _stores(workspace):
-        found: list[Item] = []
-        _walk(workspace, path, partial(collect, found), (), _read(path))
-        changed = os.path.getmtime(path) if found and path.exists() else math.inf
-        yield from (
-            one if one.time else one._replace(changed=changed) for one in dict.fromkeys(found)
-        )
+def inventory_of(workspace: Workspace, others: Iterable[Item]) -> Inventory:
+    unread = Sieve()
+    at_once = [
+        path for path in _stores(workspace) if not (_is_bulk(workspace, path) and unread.add(path))
+    ]
+    items = (item for path in at_once for item in _items_in(workspace, path))
+    return Inventory(chain(items, others), unread, partial(_items_in, workspace))
+
+
+def _is_bulk(workspace: Workspace, path: Path) -> bool:
+    """These are nearly all of memory, and none of their items is longer than a line."""
+    paths = workspace.paths
+    folders = (paths.sessions, paths.archive / "observations", paths.state / "undo")
+    is_known = path.parent in folders and path.suffix in (".md", ".jsonl")
+    return is_known or _is_backup(workspace, path)
+
+
+def _is_backup(workspace: Workspace, path: Path) -> bool:
+    return path.parent.name in _BACKUPS or path == workspace.paths.seen_notes
+
+
+def _items_in(workspace: Workspace, path: Path) -> Iterator[Item]:
+    found: list[Item] = []
+    _walk(workspace, path, partial(collect, found), (), _read(path))
+    changed = os.path.getmtime(path) if found and path.exists() else math.inf
+    return (one if one.time else one._replace(changed=changed) for one in dict.fromkeys(found))
 
 
 def collect(found: list[Item], item: Item) -> str:
@@ -63,8 +86,11 @@ def walk_record(walk: Walk, record: Record) -> Record | None:
 def plan_edits(workspace: Workspace, plan: Plan, reach: Reach) -> None:
     renamed = reach.renamed()
     nodes = reach.ids("node") | renamed
-    ids = {item.id for item in (*reach.removed, *reach.cut)}
-    for path in _stores(workspace):
+    touched = [*reach.removed, *reach.cut]
+    ids, unread = {item.id for item in touched}, reach.items.unread
+    # An equal item changes too, wherever it stands, and so does a link to a node.
+    unread.take(chain(map(_marks_of, touched), ([[id]] for id in nodes)))
+    for path in filterfalse(unread.__contains__, _stores(workspace)):
         text = _read(path)
         may_skip = path.parent == workspace.paths.sessions and workspace.paths.show(path) not in ids
         if may_skip and ids.isdisjoint(re.findall(r'"id": ?"([^"]+)"', text)):
@@ -83,6 +109,11 @@ def plan_edits(workspace: Workspace, plan: Plan, reach: Reach) -> None:
             plan.delete(path)
 
 
+def _marks_of(item: Item) -> Sought:
+    is_named = item.kind == "message"
+    return [[mark] for mark in ([item.id] if is_named else words(item.text) or item.sources)]
+
+
 def _or_no_file(edit: partial[str | None], may_go: bool, text: str) -> str | None:
     rest = edit(text)
     return rest if rest or not may_go else None
@@ -98,9 +129,7 @@ def _walk(
     is_copy: bool = False,
 ) -> str | None:
     paths = workspace.paths
-    is_backup = (
-        path.parent.name in ("observation-backups", ".dream-backups") or path == paths.seen_notes
-    )
+    is_backup = _is_backup(workspace, path)
     is_trash = path.parent == paths.trash
     is_copy = is_copy or is_backup or is_trash or bool(re.search(r"\.md.", path.name))
     walk = Walk(workspace, visit, paths.show(path), nodes, is_copy=is_copy)

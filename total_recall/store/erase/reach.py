@@ -11,9 +11,8 @@ from typing import NamedTuple
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import FORGOTTEN
 from total_recall.core.text.sentences import without_sentences, written_sentences
-from total_recall.core.text.values import batches
 from total_recall.core.text.words import content_words, overlap, overlaps
-from total_recall.core.workspace.scratch import Scratch, packed
+from total_recall.store.erase.inventory import Inventory
 from total_recall.store.erase.matching import (
     Copies,
     Query,
@@ -28,11 +27,6 @@ from total_recall.store.vault.node import as_slug
 
 FOLDER = "indexed folder"
 
-_TABLES = """
-    CREATE TABLE items (number INTEGER PRIMARY KEY, item);
-    CREATE TABLE links (relation, id, number)
-"""
-_ITEMS_PER_WRITE = 1000
 
 # A sentence is behind a note if it has this share of the note's words, or the note of its words.
 _SHARED = 0.6
@@ -42,63 +36,6 @@ _INDIVISIBLE = ("event", "insight", "topic", "proposal", "draft", "shared node")
 _SAID = ("observation", "node", "proposal")
 _FEW_SENTENCES = 3
 _SUMMARIES = ("chunk", HOOK)
-
-
-class Inventory:
-    """Items on disk, to be read through or looked up."""
-
-    def __init__(self, items: Iterable[Item]) -> None:
-        self._scratch = Scratch(_TABLES)
-        for batch in batches(enumerate(items), _ITEMS_PER_WRITE):
-            rows = [(number, packed(tuple(item))) for number, item in batch]
-            self._scratch.write("INSERT INTO items VALUES (?, ?)", rows)
-            links = [
-                (how, _bound(id), number) for number, item in batch for how, id in _links(item)
-            ]
-            self._scratch.write("INSERT INTO links VALUES (?, ?, ?)", links)
-        self._scratch.write("CREATE INDEX by_id ON links (relation, id, number)")
-
-    def __iter__(self) -> Iterator[Item]:
-        return map(Item._make, self._scratch.unpacked("SELECT item FROM items ORDER BY number"))
-
-    def named(self, id: str) -> list[Item]:
-        return self._linked("is", id)
-
-    def sources_of(self, item: Item, *kinds: str) -> list[Item]:
-        cited = (source for id in item.sources for source in self.named(id))
-        return [source for source in cited if source.kind in kinds and not source.is_copy]
-
-    def citing(self, item: Item) -> list[Item]:
-        return self._linked("cites", item.id)
-
-    def merged_into(self, item: Item) -> list[Item]:
-        return self._linked("merged into", item.id)
-
-    def session(self, name: str) -> list[Item]:
-        """Its messages, in the order in which they were said."""
-        return sorted(self._linked("said in", name), key=lambda message: message.time)
-
-    def _linked(self, relation: str, id: str) -> list[Item]:
-        query = """
-            SELECT item FROM links JOIN items USING (number)
-            WHERE relation = ? AND id = ? ORDER BY number
-        """
-        return list(map(Item._make, self._scratch.unpacked(query, relation, _bound(id))))
-
-
-def _links(item: Item) -> Iterator[tuple[str, str]]:
-    if item.kind != TRACE:
-        yield "is", item.id
-    yield from (("cites", id) for id in item.sources)
-    if item.merged_into:
-        yield "merged into", item.merged_into
-    if item.session:
-        yield "said in", item.session
-
-
-def _bound(id: str) -> bytes:
-    """SQLite takes no text that has half of a character."""
-    return id.encode(errors="surrogatepass")
 
 
 class Request(NamedTuple):
@@ -115,7 +52,7 @@ class Reach:
         self, items: Inventory, is_later: Callable[[Item], bool] = lambda _: False
     ) -> None:
         """What `is_later` than the `forget` goes only if it was made from something that goes."""
-        self._items = items
+        self.items = items
         self._is_later = is_later
         self._whole: dict[Item, None] = {}
         self.named: set[str] = set()  # the ids of those that go whatever they say
@@ -214,14 +151,14 @@ class Reach:
 
     def _erase_echoes(self, said: dict[Item, list[str]], asked: str) -> None:
         for session in {item.session for item in said if item.session and not item.is_copy}:
-            messages = [one for one in self._items.session(session) if not self._is_later(one)]
+            messages = [one for one in self.items.session(session) if not self._is_later(one)]
             for message, sentence in find_echoes(messages, said, asked):
                 self.erase(message, [sentence])
 
     def _erase_copies(self) -> None:
         """A trace only quotes, so there it is enough that it holds the words."""
         copies, traces, spared = self._copies, [], set()
-        for item in self._items if copies.sentences else ():
+        for item in self.items.holding(copies.sought()) if copies.sentences else ():
             if not copies.may_be_in(item.text):
                 continue
             if item.kind == TRACE:
@@ -246,24 +183,24 @@ class Reach:
             if item.is_copy or item.kind == TRACE:
                 continue
             if item in self._whole:
-                for version in self._items.named(item.id):
+                for version in self.items.named(item.id):
                     if version.is_copy:
                         self._take_whole(version)
-            for result in self._items.sources_of(item, "node") if item.kind == "topic" else ():
+            for result in self.items.sources_of(item, "node") if item.kind == "topic" else ():
                 self._take_whole(result)
-            for made in self._items.citing(item):
+            for made in self.items.citing(item):
                 if made not in self._whole:
                     self._erase_made_from(item, made)
 
     def _erase_made_from(self, source: Item, made: Item) -> None:
-        messages = self._items.sources_of(made, "message")
+        messages = self.items.sources_of(made, "message")
         if made.kind not in _SAID or made.type in _SUMMARIES or not messages:
             if source in self._whole or self._may_quote(made, source):
                 self._take_whole(made)
         elif all(message.id in self.named for message in messages):
             self._take_whole(made)
         else:
-            behind = sentences_behind(self._items, made)
+            behind = sentences_behind(self.items, made)
             for sentence, (is_verbatim, places) in behind.items():
                 lost = [self._has_lost(*place) for place in places]
                 if places and (all(lost) if is_verbatim else any(lost)):
@@ -271,7 +208,7 @@ class Reach:
             is_traced = any(places for _, places in behind.values())
             if (
                 not is_traced
-                and _is_as_made(self._items, made)
+                and _is_as_made(self.items, made)
                 and self._whole.keys() >= set(messages)
             ):
                 self._take_whole(made)
@@ -302,10 +239,12 @@ def find_reach(items: Inventory, request: Request) -> Reach:
     reach = Reach(items)
     if request.query:
         reach.query = query = Query(request.query)
-        said = {item: found for item in items if (found := _asked_for(items, query, item))}
+        likely = items.holding([query.sought()] if query.stems else [])
+        said = {item: found for item in likely if (found := _asked_for(items, query, item))}
         return reach.spread(said, request.query)
     if not request.ids:  # forgotten as a place: the same words said elsewhere stay
-        there = [item for item in items if _is_in(request, item)]
+        likely = items.holding([[[request.session]]]) if request.session else items
+        there = [item for item in likely if _is_in(request, item)]
         reach.remove(there)
         reach.spread({}).statements = [
             one for item in there for one in written_sentences(item.text)

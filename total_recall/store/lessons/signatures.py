@@ -1,7 +1,8 @@
 """What stays the same when a command is run again, or an error comes back. Hooks load this."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from total_recall.core import limits
 from total_recall.core.text.display import digest, one_line, shorten
@@ -10,6 +11,8 @@ from total_recall.core.text.display import digest, one_line, shorten
 WAITING = "commands"
 
 _READ_CHARACTERS = 4000
+# A command is compared with each failure that is still open.
+_remembered = lru_cache(maxsize=1024)
 
 _TOKEN = r"""&&|\|\||\d*[<>]+&?[\d-]*|&>|[;|&\n()]|(?:"[^"]*"|'[^']*'|[^\s;|&()<>])+"""
 _JOINTS = ("&&", "||", ";", "&", "\n", "(", ")")
@@ -30,11 +33,17 @@ _LOOKING = (
 )
 # Ended by a time limit, by Ctrl-C, by a closed pipe or by `kill`.
 _STOPPED = (124, 130, 141, 143)
+# These two are sought in lower-cased text, which is far quicker than ignoring case.
 _NAMES_A_CAUSE = (
-    r"(?i)(?:error|exception|fatal|panic)\w*(?:\[\w+\])?:|not found|no such|denied|refused"
+    r"(?:error|exception|fatal|panic)\w*(?:\[\w+\])?:|not found|no such|denied|refused"
     r"|cannot|can't|could not|unable to|missing|invalid|unknown|undefined|already"
 )
-_NAMES_A_FAILURE = r"(?i)error|fail|\berr\b"
+_NAMES_A_FAILURE = r"error|fail|\berr\b"
+# Either needs one of these. Most output has none, and the rest few lines with one.
+_HINTS = (
+    *("err", "exception", "fatal", "panic", "fail", "not ", "no such", "denied", "refused"),
+    *("cannot", "can't", "unable", "missing", "invalid", "unknown", "undefined", "already"),
+)
 _COUNTS_NONE = r"(?i)\b0 (?:error|fail)|(?:error|fail)\w*[:=] ?0\b"
 # What hosts add around a command's output.
 _FRAME = (
@@ -43,12 +52,14 @@ _FRAME = (
 )
 
 
+@_remembered
 def signature(command: str) -> str:
     """Programs and their operands, without options, wrappers, pipes and numbers."""
     parts = (_operands(pipeline[0]) for pipeline in _pipelines(command))
     return " && ".join(_without_variables(" ".join(words)) for words in parts)
 
 
+@_remembered
 def command_keys(command: str) -> tuple[str, str]:
     """One for the same command, and one that similar commands share, such as any `npm test`."""
     whole = signature(command)
@@ -62,29 +73,38 @@ def command_keys(command: str) -> tuple[str, str]:
 
 def error_line(output: str) -> str:
     """The line that best says what went wrong."""
-    lines = _lines(output)
-    return next(_telling(lines), lines[-1] if lines else "")
+    return next(_telling(output), None) or next(reversed(_lines(text := _ends(output), text)), "")
 
 
 def complaints(output: str) -> list[str]:
     """The lines that name an error, the most telling first."""
-    lines = dict.fromkeys(_telling(_lines(output)))
+    lines = dict.fromkeys(_telling(output))
     return [line for line in lines if not re.search(_COUNTS_NONE, line)]
 
 
-def _lines(output: str) -> list[str]:
+def _ends(output: str) -> str:
+    """Without colours."""
     if len(output) > 2 * _READ_CHARACTERS:
         output = f"{output[:_READ_CHARACTERS]}\n{output[-_READ_CHARACTERS:]}"
-    plain = re.sub(_FRAME, "", re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", output))
-    lines = [one_line(line) for line in plain.splitlines() if re.search(r"\w", line)]
-    if any(line.startswith("Traceback (most") for line in lines):
-        lines.reverse()  # Python names the cause last
-    return lines
+    return re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", output)
 
 
-def _telling(lines: list[str]) -> Iterator[str]:
+def _lines(part: str, output: str) -> list[str]:
+    lines = re.sub(_FRAME, "", part).splitlines()
+    kept = [one_line(line) for line in lines if re.search(r"\w", line)]
+    return kept[::-1] if "Traceback (most" in output else kept  # Python names the cause last
+
+
+def _telling(output: str) -> Iterator[str]:
+    text = _ends(output)
+    small = text.lower()
+    if not (hints := [hint for hint in _HINTS if hint in small]):
+        return iter(())
+    pairs = zip(text.split("\n"), small.split("\n"), strict=True)
+    likely = (line for line, its in pairs if any(map(its.__contains__, hints)))
+    lines = _lines("\n".join(likely), text)
     patterns = (_NAMES_A_CAUSE, _NAMES_A_FAILURE)
-    return (line for pattern in patterns for line in lines if re.search(pattern, line))
+    return (line for pattern in patterns for line in lines if re.search(pattern, line.lower()))
 
 
 def shown_error(line: str) -> str:
@@ -106,6 +126,7 @@ def is_routine(command: str, status: int, error: str) -> bool:
     )
 
 
+@_remembered
 def only_looks(command: str) -> bool:
     """Whether it changes nothing, and so cannot be part of a fix."""
     writes = re.search(r"(?<![\d&])>+(?!&|\s*/dev/null)", command[:_READ_CHARACTERS])
@@ -113,7 +134,8 @@ def only_looks(command: str) -> bool:
     return not writes and all(re.match(f"{_LOOKING}|{_QUESTIONS}", stage) for stage in stages)
 
 
-def joined_pipelines(command: str) -> list[tuple[str, list[str]]]:
+@_remembered
+def joined_pipelines(command: str) -> Sequence[tuple[str, list[str]]]:
     """Each pipeline as the joint before it, such as `&&`, and its stages."""
     joints, pipelines = [""], [[""]]
     text = command[:_READ_CHARACTERS].replace("\\\n", " ").partition("<<")[0]
@@ -125,6 +147,8 @@ def joined_pipelines(command: str) -> list[tuple[str, list[str]]]:
             pipelines.append([""])
         elif token == "|":
             pipelines[-1].append("")
+        elif "<" not in token and ">" not in token:
+            pipelines[-1][-1] += f"{token} "
         elif re.fullmatch(r"[\d&]*[<>]+", token):
             next(tokens, "")  # the file of a redirection
         elif not re.fullmatch(r"\d*[<>]+&[\d-]*", token):

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from total_recall.core.origin import trust
@@ -75,21 +76,20 @@ def _rivals(notes: Iterable[Note]) -> Iterator[tuple[Note, Note]]:
     """Each note with the few earlier ones of its speaker and project that it most resembles."""
     ordered = sorted((note for note in notes if not note.is_hook), key=lambda note: note.said)
     holders: dict[tuple[str, str], deque[int]] = defaultdict(lambda: deque(maxlen=_IN_VIEW))
+    statements = [_statement(note.text) for note in ordered]
+    sizes = [len(one.words) for one in statements]
     for place, note in enumerate(ordered):
-        new = _statement(note.text)
-        shared = Counter(at for word in new.words for at in holders[note.project, word])
-        alike = []
+        new, alike = statements[place], []
+        shared = Counter(chain.from_iterable(holders[note.project, word] for word in new.words))
         for at, count in shared.items():
-            old = _statement(ordered[at].text)
-            # A model's note names no speaker.
-            is_own = old.speaker == new.speaker or _is_a_models(note) or _is_a_models(ordered[at])
-            missing = len(old.words) - count
-            if (
-                missing <= min(_MOST_MISSING, count + 1)
-                and is_own
-                and may_succeed(note, ordered[at])
-            ):
-                alike.append((missing, -at))
+            if (missing := sizes[at] - count) <= _MOST_MISSING and missing <= count + 1:
+                old = ordered[at]
+                # A model's note names no speaker.
+                is_own = statements[at].speaker == new.speaker or any(
+                    map(_is_a_models, (note, old))
+                )
+                if is_own and may_succeed(note, old):
+                    alike.append((missing, -at))
         for _, at in heapq.nsmallest(_COMPARED, alike):
             yield note, ordered[-at]
         if note.type != "event":  # what happened stays true

@@ -1,8 +1,8 @@
 """Scores documents by how close their meaning is to a question's.
 
 A model's vectors are in a file that only grows and is read through a memory map. After eight bytes
-that give the width, each row holds the key of a passage's text and its float32 vector. The
-keys come from the texts alone, so the file outlives any rebuild of the index.
+that give the width, each row holds the key of a passage's text, a scale, and its vector in signed
+bytes. The keys come from the texts alone, so the file outlives any rebuild of the index.
 """
 
 import os
@@ -28,9 +28,12 @@ if TYPE_CHECKING:
     from total_recall.llm.model_files import Vectors
 
 
+VECTORS_SUFFIX = ".i8"
 _HEADER_BYTES = 8
 _WIDEST = 2**15
 _ROWS_PER_WRITE = 4096
+# As floats, so many still fit the processor's cache.
+_ROWS_PER_PRODUCT = 256
 
 _NEAREST = 100
 # So many texts are tried against the filters, in turn, before the filters choose the texts.
@@ -47,7 +50,7 @@ class VectorFile:
         self.path = path
 
     def rows(self) -> "NDArray[Any]":
-        """With the fields `key` and `vector`. A row that was cut short is left out."""
+        """With the fields `key`, `scale` and `vector`. A row that was cut short is left out."""
         import numpy
 
         try:
@@ -65,7 +68,8 @@ class VectorFile:
         import numpy
 
         old, new = self.rows(), numpy.empty(len(keys), _row_type(vectors.shape[1]))
-        new["key"], new["vector"] = keys, vectors
+        scales = numpy.abs(vectors).max(axis=1, keepdims=True).clip(min=1e-9) / 127
+        new["key"], new["scale"], new["vector"] = keys, scales[:, 0], (vectors / scales).round()
         if not len(old):
             self._save(new, numpy.arange(len(new)))
             return
@@ -132,13 +136,22 @@ def vector_folder(workspace: Workspace) -> Path:
 
 
 def vector_file(workspace: Workspace, identity: str) -> VectorFile:
-    return VectorFile(vector_folder(workspace) / f"{identity}.f32")
+    return VectorFile(vector_folder(workspace) / f"{identity}{VECTORS_SUFFIX}")
+
+
+def stored_vectors(workspace: Workspace) -> list[VectorFile]:
+    """Of each model. Any other file there is of an older form or half written, and is deleted."""
+    paths = sorted(vector_folder(workspace).glob("*"))
+    for path in paths:
+        if path.suffix != VECTORS_SUFFIX:
+            path.unlink()
+    return [VectorFile(path) for path in paths if path.suffix == VECTORS_SUFFIX]
 
 
 def _row_type(width: int) -> Any:
     import numpy
 
-    return numpy.dtype([("key", "<i8"), ("vector", "<f4", (width,))])
+    return numpy.dtype([("key", "<i8"), ("scale", "<f4"), ("vector", "i1", (width,))])
 
 
 class Similar(NamedTuple):
@@ -169,7 +182,11 @@ class _Stored:
         self._keys = self.rows["key"].copy()
 
     def closeness(self, vector: "NDArray[Any]") -> _Closeness:
-        cosines = self.rows["vector"] @ vector
+        import numpy
+
+        stored, step = self.rows["vector"], _ROWS_PER_PRODUCT
+        parts = (stored[at : at + step].astype("f4") @ vector for at in range(0, len(stored), step))
+        cosines = numpy.concatenate(list(parts)) * self.rows["scale"]
         return _Closeness(self._keys, cosines, _highest(cosines, _TRIED))
 
 

@@ -1,9 +1,11 @@
 """What `index` does, and wiping what was deleted."""
 
+import re
 import sqlite3
 from functools import partial
 from typing import TYPE_CHECKING
 
+from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.display import counted
 from total_recall.core.text.values import batches
@@ -20,12 +22,17 @@ from total_recall.llm.tasks import OverBudget
 from total_recall.store.database import PASSAGE_TEXT
 from total_recall.store.search import index
 from total_recall.store.search.conditions import among
-from total_recall.store.search.meaning import VectorFile, vector_file, vector_folder
+from total_recall.store.search.meaning import stored_vectors, vector_file
 from total_recall.store.search.reranking import has_deep_extra, reranker_model
 
 if TYPE_CHECKING:
     from total_recall.llm.model_files import Vectors
+
 _TEXTS_PER_COMMIT = 128
+_NOISE = (
+    r"\b(?=[a-f-]{0,40}\d)[\da-f-]{7,}\b"
+    r"""|[-#$%&()*+/:;<=>@[\\\]^_`{|}~"\u2190-\u27bf]|[.,](?=\S)"""
+)
 
 
 def bring_up_to_date(workspace: Workspace) -> Report:
@@ -51,6 +58,7 @@ def bring_up_to_date(workspace: Workspace) -> Report:
         return Report(
             f"{text} Would embed {embedding.pending:,}.", data | {"pending": embedding.pending}
         )
+    index.write(workspace, lambda _: stored_vectors(workspace))
     errors += embedding.work()
     waiting = f" {embedding.pending:,} still waiting." if embedding.pending else ""
     done = f"Embedded {embedding.done:,}." if embedding.done or waiting else "Nothing new to embed."
@@ -102,7 +110,7 @@ class _Embedding:
         query = f"SELECT text_key, {PASSAGE_TEXT} FROM passages WHERE {chosen.sql}"
         texts = index.write(self._workspace, lambda db: db.execute(query, chosen.values).fetchall())
         if texts:
-            vectors = self._embedder.embed([" ".join(text.split()) for _, text in texts])
+            vectors = self._embedder.embed([_wording(text) for _, text in texts])
             index.write(self._workspace, partial(self._save, [key for key, _ in texts], vectors))
 
     def _save(self, keys: list[int], vectors: "Vectors", db: sqlite3.Connection) -> None:
@@ -112,6 +120,11 @@ class _Embedding:
         living = {key for (key,) in rows}
         if places := [place for place, key in enumerate(keys) if key in living]:
             self._file.append([keys[place] for place in places], vectors[places])
+
+
+def _wording(text: str) -> str:
+    """Each token costs time. Hashes, markup and the signs of code are three in ten."""
+    return " ".join(re.sub(_NOISE, " ", text).split()[: limits.EMBEDDED_WORDS]) or text
 
 
 def _count(db: sqlite3.Connection) -> int:
@@ -141,11 +154,8 @@ def _purge(workspace: Workspace, db: sqlite3.Connection) -> None:
     keys = {
         key for (key,) in db.execute("SELECT text_key FROM passages WHERE text_key IS NOT NULL")
     }
-    for path in sorted(vector_folder(workspace).glob("*")):
-        if path.suffix == ".f32":
-            VectorFile(path).keep_only(keys)
-        else:
-            path.unlink()  # a copy that an interrupted run left
+    for file in stored_vectors(workspace):
+        file.keep_only(keys)
     # FTS5 only notes a deletion. Its terms go when its segments are merged.
     db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
     db.execute("DELETE FROM embedded")
