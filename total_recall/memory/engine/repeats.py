@@ -104,8 +104,9 @@ class Echoes:
     """Finds like sentences in other sessions, from one kind of speaker, in a project or in any."""
 
     def __init__(self, workspace: Workspace) -> None:
-        def read(*voice: str) -> _Passages:
-            return _Passages(index.read(workspace, partial(_latest_turns, *voice), quiet=True))
+        def read(project: str, role: str, origin: str) -> _Passages:
+            latest = partial(_latest_turns, project, role, origin)
+            return _Passages(index.read(workspace, latest, quiet=True))
 
         self._passages = lru_cache(_VOICES)(read)
 

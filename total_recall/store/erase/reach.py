@@ -243,7 +243,7 @@ def find_reach(items: Inventory, request: Request) -> Reach:
         said = {item: found for item in likely if (found := _asked_for(items, query, item))}
         return reach.spread(said, request.query)
     if not request.ids:  # forgotten as a place: the same words said elsewhere stay
-        likely = items.holding([[[request.session]]]) if request.session else items
+        likely = items.holding([[[request.session]]]) if request.session else iter(items)
         there = [item for item in likely if _is_in(request, item)]
         reach.remove(there)
         reach.spread({}).statements = [
