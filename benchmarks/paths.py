@@ -137,6 +137,7 @@ class Memory:
             "adr": lambda: {"title": self.news(), "decision": self.news()},
             "consolidate": dict,
         }
+        self.site.run("index")
         with self._mcp() as call:
             for name, given in tools.items():
                 yield f"MCP {name}", _seconds(partial(call, name), given)

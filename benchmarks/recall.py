@@ -16,7 +16,8 @@ from benchmarks.datasets import Conversation, beam, locomo
 from benchmarks.harness import Scratch, scratch
 from benchmarks.models import use_models
 
-MODES = ("keyword", "hybrid", "deep")
+# Name "deep" to have it too. It takes a quarter of an hour.
+MODES = ("keyword", "hybrid")
 LIMIT = 10
 
 
@@ -82,6 +83,6 @@ def plain_fts5(conversation: Conversation) -> list[set[str]]:
 
 
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= set(MODES):
+    if not set(sys.argv[1:]) <= {*MODES, "deep"}:
         raise SystemExit(__doc__)
     main(sys.argv[1:] or MODES)

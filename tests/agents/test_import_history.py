@@ -166,6 +166,12 @@ def test_specstory_is_filed_under_its_project(cli, home, newline):
     assert all(project.endswith("shop") for project in archived(home, "project"))
 
 
+@pytest.mark.parametrize("conversation", [CHATGPT, CLAUDE_AI])
+def test_a_list_of_conversations_is_known_under_any_name(cli, home, conversation):
+    cli.ok("import", home.write(home.folder / "mine.json", json.dumps([conversation], indent=1)))
+    assert set(SAID) <= set(archived(home))
+
+
 def test_specstory_does_not_double_a_session_that_was_read_from_its_agent(cli, home):
     write(home, ".claude/projects/shop/s1.jsonl", claude("1", "Prices are in cents."))
     cli.ok("observer")

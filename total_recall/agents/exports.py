@@ -18,7 +18,8 @@ _READ_CHARACTERS = 2**20
 
 
 def has_conversations_with(transcript: Transcript, key: str) -> bool:
-    if not (is_zip(transcript) or re.fullmatch(_LIST, transcript.path)):
+    is_renamed = transcript.head.lstrip().startswith("[") and f'"{key}"' in transcript.head
+    if not (is_zip(transcript) or is_renamed or re.fullmatch(_LIST, transcript.path)):
         return False
     with closing(conversations(transcript)) as found:
         return key in next(found, {})

@@ -154,12 +154,8 @@ class _Gemini(Event):
         return int(written[-1]) if written else None if is_refused else 0
 
 
-class _Cursor(Event):
-    host = "cursor"
-    events = dict.fromkeys(
-        ("sessionStart", "postToolUse", "postToolUseFailure", "stop", "preCompact", "sessionEnd"),
-        "",
-    )
+class _AfterTools(Event):
+    """Of a host that takes no answer to a prompt, so that its news comes after a tool."""
 
     @property
     def takes_answer(self) -> bool:
@@ -167,8 +163,15 @@ class _Cursor(Event):
 
     @property
     def takes_news(self) -> bool:
-        """It takes no answer to a prompt, so its news comes after a tool."""
         return self.takes_answer
+
+
+class _Cursor(_AfterTools):
+    host = "cursor"
+    events = dict.fromkeys(
+        ("sessionStart", "postToolUse", "postToolUseFailure", "stop", "preCompact", "sessionEnd"),
+        "",
+    )
 
     def reply(self, text: str) -> dict[str, object]:
         return {"additional_context": text} if text else {}
@@ -216,7 +219,7 @@ class _Copilot(Event):
         return is_new or self.moment == "compaction"
 
 
-class _VsCode(_Copilot):
+class _VsCode(_AfterTools, _Copilot):
     """It runs the hooks of Copilot CLI, and with a setting those of Claude Code."""
 
     host = "vscode"
@@ -224,14 +227,6 @@ class _VsCode(_Copilot):
     def __init__(self, payload: dict[str, object], known: KnownProjects) -> None:
         """The transcript that it names is a copy, in a format of its own."""
         super().__init__(payload | {"transcript_path": ""}, known)
-
-    @property
-    def takes_answer(self) -> bool:
-        return self.name.lower() in ("sessionstart", "posttooluse")
-
-    @property
-    def takes_news(self) -> bool:
-        return self.takes_answer
 
 
 class _Qwen(Event):

@@ -71,7 +71,6 @@ QUERY_WORDS = 16
 POSTINGS = 5_000
 # A pasted log must not take an hour. The rest of it is still found by keyword.
 EMBEDDED_PASSAGES = 100
-EMBEDDED_WORDS = 45
 EVIDENCE_RESULTS = 20
 EXCERPT_CHARACTERS = 1500
 TRAIL_DEPTH = 12

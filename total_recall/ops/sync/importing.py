@@ -116,7 +116,8 @@ def _of_export(path: Path, lines: Lines, unobserved: set[str]) -> Lines:
         is_export = is_export or str(record.get("kind")) in ("format", *SHARED_KINDS)
         yield place, record
     if not is_export:
-        raise BadUsage(f"{path} is no export of total-recall or remem-mcp; nothing was changed")
+        known = "total-recall, remem-mcp, ChatGPT, Claude.ai or SpecStory"
+        raise BadUsage(f"{path} is no export of {known}; nothing was changed")
 
 
 def _hold_back_erasures(workspace: Workspace, ours: Records, theirs: Records) -> None:

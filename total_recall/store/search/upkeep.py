@@ -1,11 +1,9 @@
 """What `index` does, and wiping what was deleted."""
 
-import re
 import sqlite3
 from functools import partial
 from typing import TYPE_CHECKING
 
-from total_recall.core import limits
 from total_recall.core.errors import Failure
 from total_recall.core.text.display import counted
 from total_recall.core.text.values import batches
@@ -29,10 +27,6 @@ if TYPE_CHECKING:
     from total_recall.llm.model_files import Vectors
 
 _TEXTS_PER_COMMIT = 128
-_NOISE = (
-    r"\b(?=[a-f-]{0,40}\d)[\da-f-]{7,}\b"
-    r"""|[-#$%&()*+/:;<=>@[\\\]^_`{|}~"\u2190-\u27bf]|[.,](?=\S)"""
-)
 
 
 def bring_up_to_date(workspace: Workspace) -> Report:
@@ -110,7 +104,7 @@ class _Embedding:
         query = f"SELECT text_key, {PASSAGE_TEXT} FROM passages WHERE {chosen.sql}"
         texts = index.write(self._workspace, lambda db: db.execute(query, chosen.values).fetchall())
         if texts:
-            vectors = self._embedder.embed([_wording(text) for _, text in texts])
+            vectors = self._embedder.embed([" ".join(text.split()) for _, text in texts])
             index.write(self._workspace, partial(self._save, [key for key, _ in texts], vectors))
 
     def _save(self, keys: list[int], vectors: "Vectors", db: sqlite3.Connection) -> None:
@@ -120,11 +114,6 @@ class _Embedding:
         living = {key for (key,) in rows}
         if places := [place for place, key in enumerate(keys) if key in living]:
             self._file.append([keys[place] for place in places], vectors[places])
-
-
-def _wording(text: str) -> str:
-    """Each token costs time. Hashes, markup and the signs of code are three in ten."""
-    return " ".join(re.sub(_NOISE, " ", text).split()[: limits.EMBEDDED_WORDS]) or text
 
 
 def _count(db: sqlite3.Connection) -> int:
