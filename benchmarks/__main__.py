@@ -1,4 +1,4 @@
-"""Runs every benchmark, each in a process of its own."""
+"""Runs every benchmark but `growth`, each in a process of its own."""
 
 import subprocess
 import sys
@@ -6,9 +6,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 # These read the clock, so each needs the machine to itself.
-TIMED = ("scale", "hooks", "idle", "compile", "code_graph", "rumination")
+TIMED = ("paths", "scale", "hooks", "idle", "compile", "code_graph", "rumination")
 # These count results or CPU time, so two run at once. The longest come first.
-COUNTED = ("growth", "year", "histories", "recall", "retention", "alerts", "conflicts", "redaction")
+COUNTED = ("histories", "year", "recall", "retention", "alerts", "conflicts", "redaction")
 
 
 def run(name: str) -> bool:

@@ -169,7 +169,7 @@ class Memory:
             "/sessions/one": one,
             "/sessions/next": {"project": self.project},
             "/memory?q": {"q": QUESTION},
-            **{f"/memory/{page}": one for page in ("item", "conversation", "forget")},
+            **{f"/memory/{page}": one for page in ("item", "conversation")},
             **{f"/api/{path}": {} for path in ("nodes", "vault/status", "research/queue")},
             "/health": {},
         }

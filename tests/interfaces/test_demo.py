@@ -1,5 +1,6 @@
 import os
 import re
+from pathlib import Path
 
 import httpx
 
@@ -25,8 +26,13 @@ def test_the_demo_runs_the_real_stages_and_touches_nothing_of_the_users(cli, hom
     assert all(word in context for word in ("TLS", "9090", "peanuts"))
     assert "port 8080" in notes.partition("to the archive:")[2]
     assert "port 8080" not in context
+    assert "runs on port 9090.\n" in context  # and not "in 2 sessions"
     assert "Changed: checkout/total.py" in context
     assert "OpenStreetMap" not in context
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    shown = "".join(re.findall(r"(?s)```console\n\$ .*?\n(.*?)```", readme)).splitlines()
+    assert len(shown) > 10
+    assert [line for line in shown if line.removesuffix("…") not in text] == []
     assert home.snapshot() == before
     assert os.listdir(home.folder) == [".total-recall"]
     assert not model.requests

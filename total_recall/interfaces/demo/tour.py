@@ -35,7 +35,7 @@ _SESSIONS = (
     ("wednesday-openclaw", "2031-04-09T20", ".openclaw/agents/main/sessions/evening.jsonl"),
     ("thursday-claude-code", "2031-04-10T15", ".claude/projects/shop/thursday.jsonl"),
 )
-_QUESTION = "why did the checkout test fail?"
+_QUESTION = "why did the billing tests fail?"
 _FRIDAY = "2031-04-11T09:00:00Z"
 # Assembled here, so that no scanner takes this repository for a leak.
 _SECRET = "ghp_" + hashlib.sha256(b"made up for the demo").hexdigest()[:36]

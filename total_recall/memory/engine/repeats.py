@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
+from heapq import nlargest
 from itertools import chain
 
 from total_recall.core import limits
@@ -24,7 +25,7 @@ from total_recall.store.search import index
 from total_recall.store.search.conditions import Condition, select, sql_text
 
 _VOICES = 8
-_PASSAGES = 30
+_PASSAGES, _SENTENCES = 30, 10
 _USUAL_WORDS = 30
 # A word that more passages hold says little, and counts only for the latest.
 _HOLDERS = 300
@@ -114,9 +115,11 @@ class Echoes:
         self, text: str, project: str, role: str, origin: str, is_wanted: Callable[[Message], bool]
     ) -> Iterator[tuple[Message, str]]:
         """The sentences that may be like it, from old to new."""
-        for message, passage in self._passages(project, role, origin).closest(text):
-            if is_wanted(message):
-                yield from ((message, sentence) for sentence in _sentences(passage))
+        own, closest = keys(text), self._passages(project, role, origin).closest(text)
+        found = [(x, one) for x, passage in closest if is_wanted(x) for one in _sentences(passage)]
+        # Each may have to be embedded, which is most of the engine's time.
+        best = set(nlargest(_SENTENCES, found, key=lambda one: sum(overlaps(own, keys(one[1])))))
+        return (one for one in found if one in best)
 
 
 def _latest_turns(project: str, role: str, origin: str, db: sqlite3.Connection) -> list[Message]:
@@ -189,10 +192,10 @@ class Copies:
         if asked := request_in(text):
             return self._likeness.ask_alike(asked, request_in(known))
         is_loose = note.origin == "agent" and note.type == "trap"
-        return is_loose and self._likeness.are_alike(text, known) and not _is_changed(text, known)
+        return is_loose and self._likeness.are_alike(text, known) and not is_changed(text, known)
 
 
-def _is_changed(new: str, old: str) -> bool:
+def is_changed(new: str, old: str) -> bool:
     found = contradiction(new, old)
     return bool(found and found.is_plain)
 

@@ -20,7 +20,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embedder import engine_embedder
 from total_recall.memory.engine.judge import IN_A_PROJECT, Judge, Sentence
 from total_recall.memory.engine.prose import prose_sentences
-from total_recall.memory.engine.repeats import Echoes, Likeness, as_habit, keys
+from total_recall.memory.engine.repeats import Echoes, Likeness, as_habit, is_changed, keys
 from total_recall.memory.engine.turns import Turn, read_turns
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import ORDERS, Draft
@@ -204,6 +204,8 @@ class Engine:
         own_mark = message.session_mark
         near = self._echoes.near(one.sentence.text, *voice, is_wanted=is_apart)
         alike = [(said, text) for said, text in near if is_like(one.sentence.text, text)]
+        if message.role == "user" and not is_request:  # to change a thing is not to say it again
+            alike = [each for each in alike if not is_changed(one.sentence.text, each[1])]
         judged = self.judge.in_full([one.sentence._replace(text=text) for _, text in alike])
         pairs = zip((said.session_mark for said, _ in alike), judged, strict=True)
         # The names of a project recur in all that its user says, lasting or not.

@@ -85,7 +85,10 @@ def _has_line(folded: bytes, longest: list[bytes], *others: list[bytes]) -> bool
 
 
 def _fold(data: bytes) -> bytes:
-    for sign in set(data.translate(None, _ASCII).decode()):
+    signs = set(data.translate(None, _ASCII).decode())
+    if not any(map(_bare, signs)):  # as in most files, where they are arrows and dashes
+        data, signs = data.translate(None, bytes(range(128, 256))), set()
+    for sign in signs:
         if _bare(sign) != sign.encode():
             data = data.replace(sign.encode(), _bare(sign))
     # What looks like an escape may be code that was quoted, so both readings count.
