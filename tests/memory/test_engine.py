@@ -9,6 +9,7 @@ from notes import bullets
 from recall_helpers import use_real_models
 
 from total_recall.core.text.classifier import load_classifier
+from total_recall.memory.engine import repeats
 from total_recall.store.notes.notebook import read_notes
 
 
@@ -368,3 +369,17 @@ def test_the_weights_are_of_todays_examples_and_features(monkeypatch, request):
     names = ("words", "meaning", "pairs", "mail-words", "mail-meaning")
     found = [load_classifier(name).trained_on for name in names]
     assert found == wanted, "run `make train`"
+
+
+def test_many_projects_in_turn_are_each_read_once(cli, home, monkeypatch):
+    read, latest_turns = [], repeats._latest_turns
+    monkeypatch.setattr(repeats, "_VOICES", 1)
+    monkeypatch.setattr(
+        repeats, "_latest_turns", lambda *args: read.append(args[0]) or latest_turns(*args)
+    )
+    said = [
+        {"role": "user", "content": "Never push to main.", "session": f"s{n}", "cwd": f"/p{n % 2}"}
+        for n in range(6)
+    ]
+    cli.ok("observer", home.say(*said))
+    assert read == ["/p0", "/p1"]

@@ -1,14 +1,19 @@
 """The agent that is calling, and what it may see and change. The user may do anything."""
 
+import copy
 import os
+import threading
 from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from total_recall.agents.hooks import GLOBAL_HOSTS
 from total_recall.codebase.walking import is_within, real_path
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import as_outside, one_line
-from total_recall.core.workspace.home import Workspace
+from total_recall.core.workspace.files import version_of
+from total_recall.core.workspace.home import Workspace, open_workspace
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.projects import GLOBAL, as_folder, checkout_of
 from total_recall.ops.recall import Recaller
@@ -17,6 +22,34 @@ from total_recall.store.vault.store import find_node
 
 # An agent's word that it checked something. `Node.verified` is the user's alone.
 CLAIM = "x_claimed_verified"
+
+
+class KeptLoaded:
+    """A server's settings, index and search models. They stay until the settings change."""
+
+    def __init__(self, root: Path, name: str, *, dry_run: bool = False) -> None:
+        self._open = partial(open_workspace, root, name=name, dry_run=dry_run)
+        self._loading = threading.Lock()
+        self._loaded_from: object = None
+        # The last settings that could be read.
+        self.latest = self._open()
+        self.recaller = Recaller(self.latest)
+
+    def open(self) -> Workspace:
+        """A workspace for one request, with the settings as they are now."""
+        with self._loading:
+            if (sources := self._sources()) != self._loaded_from:
+                self.latest = self._open()
+                self.recaller = Recaller(self.latest, is_server=not self.latest.dry_run)
+                self._loaded_from = sources
+            workspace = copy.copy(self.latest)
+        workspace.committed, workspace.warnings, workspace.unapplied = set(), [], []
+        return workspace
+
+    def _sources(self) -> object:
+        """A path in the settings may hold today's date."""
+        files = (self.latest.settings_file, self.latest.paths.dotenv, self.latest.paths.format)
+        return self.latest.today(), *map(version_of, files)
 
 
 class Caller(NamedTuple):

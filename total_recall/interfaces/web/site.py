@@ -3,7 +3,6 @@
 Programs get the command line's JSON envelope, and browsers a page.
 """
 
-import copy
 import html
 import json
 import re
@@ -24,12 +23,10 @@ from starlette.responses import HTMLResponse, Response
 
 from total_recall.core.errors import BadSetting, BadUsage, Failure, argument_of, explain
 from total_recall.core.text.redact import redact
-from total_recall.core.workspace.files import version_of
-from total_recall.core.workspace.home import Workspace, open_workspace
-from total_recall.ops.caller import NotAllowed
+from total_recall.core.workspace.home import Workspace
+from total_recall.ops.caller import KeptLoaded, NotAllowed
 from total_recall.ops.following import operation
 from total_recall.ops.nodes import NotStored
-from total_recall.ops.recall import Recaller
 from total_recall.ops.tokens import Token
 from total_recall.store.document import Filters, Hit
 
@@ -75,29 +72,13 @@ _HOW_TO_SIGN_IN = (
 )
 
 
-class Site:
-    """Settings, the index and search models stay loaded until the settings change."""
+class Site(KeptLoaded):
+    """While the settings file is broken, the gate works by the `latest` that could be read."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        super().__init__(root, "serve")
         self.started = time.monotonic()
-        self._loading = threading.Lock()
         self._telling = threading.Lock()
-        # The last settings that could be read. The gate works by them while the file is broken.
-        self.latest = open_workspace(root, name="serve")
-        self._loaded_from: object = None
-        self.recaller = Recaller(self.latest)
-
-    def open(self) -> Workspace:
-        """A workspace for one request, with the settings as they are now."""
-        with self._loading:
-            if (sources := self._sources()) != self._loaded_from:
-                self.latest = open_workspace(self._root, name="serve")
-                self.recaller = Recaller(self.latest, is_server=True)
-                self._loaded_from = sources
-            workspace = copy.copy(self.latest)
-        workspace.committed, workspace.warnings = set(), []
-        return workspace
 
     def search_for_page(
         self, workspace: Workspace, query: str, filters: Filters, limit: int
@@ -108,11 +89,6 @@ class Site:
             hits = self.recaller.recall(query, filters, limit)
             workspace.warnings += self.latest.warnings
         return hits
-
-    def _sources(self) -> object:
-        """A path in the settings may hold today's date."""
-        files = (self.latest.settings_file, self.latest.paths.dotenv, self.latest.paths.format)
-        return self.latest.today(), *map(version_of, files)
 
 
 async def _site(request: Request) -> Site:

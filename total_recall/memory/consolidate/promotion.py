@@ -137,7 +137,7 @@ def _said_again(workspace: Workspace, echoes: Echoes, note: Note) -> dict[str, s
         return {}
     told, likeness = statement(note), Likeness(Judge())
     near = echoes.near(
-        told, note.project, "user", "user", lambda x: x.session_mark in note.sessions
+        told, (note.project, "user", "user"), lambda x: x.session_mark in note.sessions
     )
     found = [(said, text) for said, text in near if likeness.are_alike(told, text)]
     by_session = {said.session_mark: (said, text) for said, text in found}

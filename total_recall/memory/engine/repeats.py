@@ -24,7 +24,7 @@ from total_recall.store.notes.note import OFTEN_ASKS, Note, split_speaker
 from total_recall.store.search import index
 from total_recall.store.search.conditions import Condition, select, sql_text
 
-_VOICES = 8
+_VOICES = 24
 _PASSAGES, _SENTENCES = 30, 10
 _USUAL_WORDS = 30
 # A word that more passages hold says little, and counts only for the latest.
@@ -101,21 +101,28 @@ class Likeness:
         return float(vectors[0] @ vectors[1]) if vectors else 0
 
 
+# A project, which is empty for any, with a role and an origin.
+Voice = tuple[str, str, str]
+
+
+def voice_of(message: Message) -> Voice:
+    return message.project, message.role, message.origin
+
+
 class Echoes:
     """Finds like sentences in other sessions, from one kind of speaker, in a project or in any."""
 
     def __init__(self, workspace: Workspace) -> None:
-        def read(project: str, role: str, origin: str) -> _Passages:
-            latest = partial(_latest_turns, project, role, origin)
-            return _Passages(index.read(workspace, latest, quiet=True))
+        def read(voice: Voice) -> _Passages:
+            return _Passages(index.read(workspace, partial(_latest_turns, *voice), quiet=True))
 
         self._passages = lru_cache(_VOICES)(read)
 
     def near(
-        self, text: str, project: str, role: str, origin: str, is_wanted: Callable[[Message], bool]
+        self, text: str, voice: Voice, is_wanted: Callable[[Message], bool]
     ) -> Iterator[tuple[Message, str]]:
         """The sentences that may be like it, from old to new."""
-        own, closest = keys(text), self._passages(project, role, origin).closest(text)
+        own, closest = keys(text), self._passages(voice).closest(text)
         found = [(x, one) for x, passage in closest if is_wanted(x) for one in _sentences(passage)]
         # Each may have to be embedded, which is most of the engine's time.
         best = set(nlargest(_SENTENCES, found, key=lambda one: sum(overlaps(own, keys(one[1])))))

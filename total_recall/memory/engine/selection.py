@@ -20,7 +20,14 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.llm.embedder import engine_embedder
 from total_recall.memory.engine.judge import IN_A_PROJECT, Judge, Sentence
 from total_recall.memory.engine.prose import prose_sentences
-from total_recall.memory.engine.repeats import Echoes, Likeness, as_habit, is_changed, keys
+from total_recall.memory.engine.repeats import (
+    Echoes,
+    Likeness,
+    as_habit,
+    is_changed,
+    keys,
+    voice_of,
+)
 from total_recall.memory.engine.turns import Turn, read_turns
 from total_recall.store.messages import Message
 from total_recall.store.notes.note import ORDERS, Draft
@@ -148,7 +155,9 @@ class Engine:
         found = [one for turn in turns for one in self._worth_a_look(turn)]
         judged = zip(found, self.judge.in_full([one.sentence for one in found]), strict=True)
         found = [one._replace(chances=chances) for one, chances in judged]
-        found = list(map(self._with_echoes, found))
+        # One voice after the other, so that the turns of each are read once.
+        for place in sorted(range(len(found)), key=lambda at: voice_of(found[at].turn.message)):
+            found[place] = self._with_echoes(found[place])
         kept = [one for one in found if not one.is_habit and self._evidence(one) > 0]
         drafts = [
             draft
@@ -194,7 +203,6 @@ class Engine:
         if not (message.project and (is_request or lasting(one.chances) >= _WORTH_A_SEARCH)):
             return one
         is_like = self.likeness.ask_alike if is_request else self.likeness.are_alike
-        voice = message.project, message.role, message.origin
 
         def is_apart(said: Message) -> bool:
             """What several agents meet within hours is one incident, such as an outage."""
@@ -202,7 +210,7 @@ class Engine:
             return is_later and said.session_mark != own_mark
 
         own_mark = message.session_mark
-        near = self._echoes.near(one.sentence.text, *voice, is_wanted=is_apart)
+        near = self._echoes.near(one.sentence.text, voice_of(message), is_apart)
         alike = [(said, text) for said, text in near if is_like(one.sentence.text, text)]
         if message.role == "user" and not is_request:  # to change a thing is not to say it again
             alike = [each for each in alike if not is_changed(one.sentence.text, each[1])]

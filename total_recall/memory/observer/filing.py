@@ -179,7 +179,7 @@ class Filing:
         places = {note.project for note in unsure}
         known = (*self._notes.values(), *made)
         own = {one.id: one for one in known if one.origin == "user" and one.project in places}
-        changes = find_changes([*own.values(), *unsure]) if own else {}
+        changes = find_changes([*own.values(), *unsure], {one.id for one in unsure}) if own else {}
         changing = {change.by.id for id, change in changes.items() if id in own}
         return [note for note in unsure if note.id in changing]
 

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -34,10 +34,10 @@ class _Statement(NamedTuple):
     words: frozenset[str]
 
 
-def find_changes(notes: Iterable[Note]) -> dict[str, Change]:
-    """By the id of the earlier note."""
+def find_changes(notes: Iterable[Note], by: Container[str] | None = None) -> dict[str, Change]:
+    """By the id of the earlier note. With `by`, only the changes that those notes make."""
     changes: dict[str, Change] = {}
-    for new, old in _rivals(notes):
+    for new, old in _rivals(notes, by):
         from total_recall.core.text.contradictions import contradiction  # few notes get this far
 
         if old.id not in changes or not changes[old.id].is_plain:
@@ -72,7 +72,7 @@ def may_succeed(new: Note, old: Note) -> bool:
     )
 
 
-def _rivals(notes: Iterable[Note]) -> Iterator[tuple[Note, Note]]:
+def _rivals(notes: Iterable[Note], by: Container[str] | None) -> Iterator[tuple[Note, Note]]:
     """Each note with the few earlier ones of its speaker and project that it most resembles."""
     ordered = sorted((note for note in notes if not note.is_hook), key=lambda note: note.said)
     holders: dict[tuple[str, str], deque[int]] = defaultdict(lambda: deque(maxlen=_IN_VIEW))
@@ -80,7 +80,8 @@ def _rivals(notes: Iterable[Note]) -> Iterator[tuple[Note, Note]]:
     sizes = [len(one.words) for one in statements]
     for place, note in enumerate(ordered):
         new, alike = statements[place], []
-        shared = Counter(chain.from_iterable(holders[note.project, word] for word in new.words))
+        sought = new.words if by is None or note.id in by else ()
+        shared = Counter(chain.from_iterable(holders[note.project, word] for word in sought))
         for at, count in shared.items():
             if (missing := sizes[at] - count) <= _MOST_MISSING and missing <= count + 1:
                 old = ordered[at]

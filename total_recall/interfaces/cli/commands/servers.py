@@ -5,12 +5,13 @@ import gc
 import os
 import signal
 import sys
+from functools import cache, partial
 from pathlib import Path
 from typing import NoReturn
 
 import click
 
-from total_recall.core.workspace.home import Report, Workspace, open_workspace
+from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import (
     FOLDER,
     Command,
@@ -51,13 +52,15 @@ hook_command.purpose = Purpose.SCHEDULE
 def mcp_command(root: Path, agent: str, project: str | None) -> NoReturn:
     """Serve memory to an agent over MCP, on stdin and stdout."""
     from total_recall.interfaces.mcp.server import serve
-    from total_recall.ops.caller import Caller, folder_of
+    from total_recall.ops.caller import Caller, KeptLoaded, folder_of
 
     folder, dry_run = folder_of(agent, project), is_dry_run()
     # An ordinary exit would wait for the thread that reads stdin. The journal finishes any commit.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: os._exit(0))
-    serve(lambda: Caller(open_workspace(root, name="mcp", dry_run=dry_run), folder, agent))
+    # Not yet, so that the agent is told if the workspace cannot be opened.
+    loaded = cache(partial(KeptLoaded, root, "mcp", dry_run=dry_run))
+    serve(lambda: Caller(loaded().open(), folder, agent, loaded().recaller))
     sys.exit(0)  # without a report, since stdout belongs to the protocol
 
 
