@@ -31,6 +31,10 @@ class Scratch:
         self.variables = {"HOME": str(home), "PATH": "/usr/bin:/bin", "TZ": "UTC"}
         self.run("init")
 
+    def send_alerts_to(self, url: str) -> None:
+        with (self.workspace / "config" / "aie.yaml").open("a") as settings:
+            settings.write(f"notifications: {{webhook: {{enabled: true, url: '{url}'}}}}\n")
+
     def run(self, *args: object, input: str = "") -> Run:
         return self.execute([PROGRAM, *map(str, args)], input)
 

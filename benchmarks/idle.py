@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from statistics import median
 
 from benchmarks.harness import BARE_PYTHON, Scratch, scratch
+from total_recall.interfaces.demo.tour import webhook
 from total_recall.ops.schedule.command import SCHEDULED
 from total_recall.ops.schedule.table import STAGES, TICK, jobs_for
 
@@ -35,9 +36,7 @@ def add_transcripts(site: Scratch) -> None:
 
 
 def add_events(site: Scratch) -> None:
-    """None is urgent, so the channel is enabled but never called."""
-    with (site.workspace / "config" / "aie.yaml").open("a") as settings:
-        settings.write("notifications: {webhook: {enabled: true, url: 'http://127.0.0.1:9'}}\n")
+    """None is urgent."""
     events = (
         {"source": f"source-{n % 5}", "importance": n % 8 / 10, "title": f"Order {n} has shipped"}
         for n in range(EVENTS)
@@ -65,7 +64,8 @@ def idle_day(site: Scratch, stage_seconds: dict[str, float]) -> None:
 
 
 def main() -> None:
-    with scratch() as site:
+    with scratch() as site, webhook() as (url, _):
+        site.send_alerts_to(url)
         site.variables[SCHEDULED] = "1"  # as under cron, so that nothing is downloaded
         add_transcripts(site)
         add_events(site)

@@ -7,15 +7,11 @@ from datetime import UTC, datetime, timedelta
 
 from benchmarks.harness import Scratch, scratch
 from total_recall.core.clock import stamp
+from total_recall.interfaces.demo.tour import webhook
 
 NOW = datetime(2031, 4, 8, 9, 15, tzinfo=UTC)
 SIZES = (10_000, 30_000, 100_000)
 LATER_STAGES = ("rumination", "preconscious-select", "emergency-surface", "ambient-actions")
-# Alerts are weighed in full, and none is sent.
-SETTINGS = """
-notifications: {webhook: {enabled: true, url: "http://127.0.0.1"}}
-thresholds: {emergency: {max_alerts_per_day: 0}}
-"""
 
 
 def invented_events(count: int) -> Iterator[dict[str, object]]:
@@ -43,8 +39,6 @@ def invented_events(count: int) -> Iterator[dict[str, object]]:
 
 def fill(home: Scratch, count: int) -> None:
     home.variables["TOTAL_RECALL_NOW"] = stamp(NOW)
-    with (home.workspace / "config" / "aie.yaml").open("a") as settings:
-        settings.write(SETTINGS)
     bus = home.workspace / "memory" / "events" / "bus.jsonl"
     bus.parent.mkdir(parents=True, exist_ok=True)
     with bus.open("w") as file:
@@ -53,8 +47,9 @@ def fill(home: Scratch, count: int) -> None:
 
 def main() -> None:
     for count in (0, *SIZES):
-        with scratch() as home:
+        with scratch() as home, webhook() as (url, _):
             if count:
+                home.send_alerts_to(url)
                 fill(home, count)
                 run = home.run("rumination", "--json")
                 data = json.loads(run.output)["data"]
