@@ -79,7 +79,7 @@ lock:
 		pyproject.toml -o requirements.lock
 
 # Set TOTAL_RECALL_DATA to the folder of the public data sets; see docs/reference/benchmarks.md.
-# ONLY=growth is the run with a million messages, which is no part of the others.
+# ONLY=growth, with a million messages, and ONLY=year are long runs of their own.
 # From a wheel, because an editable install slows bare Python and so flatters every ratio.
 bench:
 	rm -rf build

@@ -1,4 +1,4 @@
-"""Runs every benchmark but `growth`, each in a process of its own."""
+"""Runs every benchmark but `growth` and `year`, each in a process of its own."""
 
 import subprocess
 import sys
@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 # These read the clock, so each needs the machine to itself.
 TIMED = ("paths", "scale", "hooks", "idle", "compile", "code_graph", "rumination")
 # These count results or CPU time, so two run at once. The longest come first.
-COUNTED = ("histories", "year", "recall", "retention", "alerts", "conflicts", "redaction")
+COUNTED = ("histories", "recall", "retention", "alerts", "conflicts", "redaction")
 
 
 def run(name: str) -> bool:
