@@ -92,6 +92,14 @@ def test_a_long_conversation_opens_at_the_cited_message(home, cli, visit):
     assert page.follow("Later").follow("Earlier").cited == page.cited
 
 
+def test_a_weak_match_is_folded_away(home, cli, visit):
+    talk(home, cli, "The wheel is true.")
+    weak = visit("/memory?q=wheel+zebra+okapi+giraffe")
+    assert "Nothing matches well" in weak.text
+    assert weak.texts("//details[not(@open)]//mark") == weak.texts("//mark") != []
+    assert "Nothing matches well" not in visit("/memory?q=wheel").text
+
+
 def test_the_timeline_and_search_are_filtered_and_paged(home, cli, visit):
     for day, project in ((5, "/work/shop"), (6, "/work/routes")):
         texts = (f"Wheel {day}-{number}" for number in range(20))
