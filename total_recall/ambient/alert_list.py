@@ -166,7 +166,9 @@ def _mark(workspace: Workspace, id: str, kind: str, until: datetime | None = Non
             outbox.close(Alert(insight))
         if kind == MUTED:
             record |= {"signal": insight.signal._asdict(), "emergency": insight.is_emergency}
-        plan.append_records(workspace.paths.alert_marks, [record])
+        last = steering.marks.get(insight.id)
+        if not last or (last.kind, last.until) != (kind, parse_time(record.get("until"))):
+            plan.append_records(workspace.paths.alert_marks, [record])
         outbox.save(plan)
     refresh_buffer(workspace)
     return insight
