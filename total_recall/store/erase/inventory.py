@@ -56,10 +56,11 @@ class Inventory:
 
     def session(self, name: str) -> list[Item]:
         """Its messages, in the order in which they were said."""
-        return sorted(self._linked("said in", name), key=lambda message: message.time)
+        # With its key, since a name such as "main" is in every file.
+        return sorted(self._linked("said in", name, "session"), key=lambda message: message.time)
 
-    def _linked(self, relation: str, id: str) -> list[Item]:
-        self._open(self.unread.take([[[id]]]))
+    def _linked(self, relation: str, id: str, key: str = "") -> list[Item]:
+        self._open(self.unread.take([[[key + id]]]))
         query = """
             SELECT item FROM links JOIN items USING (number)
             WHERE relation = ? AND id = ? ORDER BY number

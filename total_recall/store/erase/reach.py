@@ -243,8 +243,10 @@ def find_reach(items: Inventory, request: Request) -> Reach:
         said = {item: found for item in likely if (found := _asked_for(items, query, item))}
         return reach.spread(said, request.query)
     if not request.ids:  # forgotten as a place: the same words said elsewhere stay
-        likely = items.holding([[[request.session]]]) if request.session else iter(items)
-        there = [item for item in likely if _is_in(request, item)]
+        if request.session:
+            there = items.session(request.session)
+        else:
+            there = [item for item in items if item.project in request.projects]
         reach.remove(there)
         reach.spread({}).statements = [
             one for item in there for one in written_sentences(item.text)
@@ -303,10 +305,6 @@ def _asked_for(items: Inventory, query: Query, item: Item) -> list[str]:
         speakers = {message.speaker for message in items.sources_of(item, "message")}
         return first if speakers and item.speaker not in speakers else []
     return []
-
-
-def _is_in(request: Request, item: Item) -> bool:
-    return item.session == request.session if request.session else item.project in request.projects
 
 
 def _named(items: Inventory, ids: Collection[str]) -> list[Item]:
