@@ -829,8 +829,8 @@ def settle(world):
 
 @scenario("mcp consolidate")
 def consolidate(world):
-    for end in ("after the weekly check", "once the books are closed"):
-        _captured(world, f"Invoices for the kiln and the glaze shop go out by post {end}.")
+    for end in ("", " in Dublin"):
+        _captured(world, f"Nightly backups go to the cold storage bucket{end}")
     return world.tool("consolidate", threshold=0.5, confirm=True)
 
 

@@ -66,7 +66,7 @@ class Trial:
         self._before = dict(self._files())
         first = self.run()
         assert first.code == 0, first.said
-        assert self.has_begun() == world.changes_files
+        assert self.has_begun() == world.changes_files, first.said
         self._once, self._alerts = self._state(), Counter(world.alerts)
         self._codes = {0, self.run(second=True).code}
         self._twice = self._state(rebuilt=True)
