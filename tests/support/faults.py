@@ -88,7 +88,8 @@ class Disk:
         if isinstance(file, int) or set(mode).isdisjoint("wax+"):
             return _real_open(file, mode, buffering, encoding, errors, *more, **options)
         raw = _File(file, mode.replace("t", ""), opener=options.get("opener"))
-        raw.disk, self._names[raw.fileno()] = self, file
+        # `tempfile` takes the name of a file away afterwards.
+        raw.disk, raw.path, self._names[raw.fileno()] = self, file, file
         if buffering == 0:
             return raw
         buffered = (io.BufferedRandom if "+" in mode else io.BufferedWriter)(raw)
@@ -98,7 +99,7 @@ class Disk:
 class _File(io.FileIO):
     def write(self, data):
         self.disk.before(
-            "write", self.name, lambda: os.write(self.fileno(), data[: len(data) // 2])
+            "write", self.path, lambda: os.write(self.fileno(), data[: len(data) // 2])
         )
         return super().write(data)
 

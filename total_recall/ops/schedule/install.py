@@ -42,6 +42,7 @@ def show(workspace: Workspace, name: str | None) -> Report:
 
 
 def install(workspace: Workspace, name: str | None = None) -> Report:
+    workspace.recover()
     scheduler, site, root = choose(name), _site(workspace), workspace.root
     before = {one: one.lines(root) for one in SCHEDULERS}
     old, new = [line for lines in before.values() for line in lines], scheduler.render(site)
