@@ -154,11 +154,11 @@ def test_a_failure_or_quiet_hours_put_the_injection_off(cli, home, status, hours
     assert calls()[-1][0] == "example-token"
 
 
-def test_the_file_is_rewritten_for_its_scores_only_every_half_hour(cli, home):
+def test_the_file_is_rewritten_for_its_scores_only_every_two_hours(cli, home):
     cli.ok("emit", input='{"title": "The van is late", "importance": 0.7}')
     cli.ok("rumination")
     cli.ok("preconscious-select")
-    for time, updated in (("09:40", "09:15"), ("09:45", "09:45")):
+    for time, updated in (("11:10", "09:15"), ("11:15", "11:15")):
         home.set_clock(f"2031-04-08T{time}:00Z")
         cli.ok("preconscious-select")
         assert f"_Updated: 2031-04-08 {updated} UTC_" in buffer(home)
