@@ -12,7 +12,6 @@ import pickle
 import resource
 import signal
 import subprocess
-import tempfile
 import time
 import traceback
 from pathlib import Path
@@ -52,7 +51,6 @@ class Disk:
 
     def install(self):
         """For good, so only in a process that is about to end."""
-        tempfile.gettempdir()  # its first call writes a file, which would shift the count
         builtins.open = io.open = self._open
         self._watch("replace", "rename", lambda _, target: target)
         self._watch("fsync", "fsync", self._names.get)

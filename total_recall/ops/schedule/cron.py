@@ -79,6 +79,10 @@ def _render_line(site: Site, job: Job) -> str:
     return f"{job.cron_times()} {render_command(site, job, escape)}"
 
 
+# Not `crontab`, which only edits the table.
+_SERVICES = frozenset((b"cron", b"crond", b"fcron"))
+
+
 class Cron:
     name = "cron"
 
@@ -90,8 +94,8 @@ class Cron:
         names = []
         for path in Path("/proc").glob("[0-9]*/comm"):
             with contextlib.suppress(OSError):
-                names.append(path.read_bytes())
-        return not os.path.exists("/proc/1/comm") or any(b"cron" in name for name in names)
+                names.append(path.read_bytes().strip())
+        return not os.path.exists("/proc/1/comm") or not _SERVICES.isdisjoint(names)
 
     def render(self, site: Site) -> list[str]:
         return render_block(site)
