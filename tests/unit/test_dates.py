@@ -1,9 +1,11 @@
 """Dates in running text."""
 
 from datetime import date
+from zoneinfo import ZoneInfo
 
 import pytest
 
+from total_recall.core.clock import parse_expiry, stamp
 from total_recall.core.text.dates import find_periods
 
 WEDNESDAY = date(2026, 11, 4)
@@ -98,3 +100,11 @@ def test_what_is_no_date(text):
 def test_periods_come_in_order_with_their_phrases():
     periods = find_periods("Moved from Next Week to 2026-12-01.", WEDNESDAY, "future")
     assert [period.phrase for period in periods] == ["Next Week", "2026-12-01"]
+
+
+@pytest.mark.parametrize(
+    ("day", "end"),
+    [("2026-09-05", "2026-09-06T04:00:00Z"), ("2026-09-06", "2026-09-07T03:00:00Z")],
+)
+def test_a_day_lasts_until_it_is_over_even_where_the_clocks_skip_midnight(day, end):
+    assert stamp(parse_expiry(day, ZoneInfo("America/Santiago"))) == end

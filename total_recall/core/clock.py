@@ -79,8 +79,10 @@ def parse_expiry(value: object, zone: tzinfo) -> datetime | None:
     moment = parse_time(value, zone)
     if moment and isinstance(value, str) and ":" not in value and len(value.strip()) <= 10:
         local = moment.astimezone(zone)
-        if (local.hour, local.minute) == (0, 0):
-            return (local + timedelta(days=1)).astimezone(UTC)
+        # Not by its hour: where the clocks skip midnight, a day begins at 01:00.
+        start = datetime.combine(local.date(), time(), zone)
+        if start.astimezone(UTC) == moment:
+            return (start + timedelta(days=1)).astimezone(UTC)
     return moment
 
 
@@ -102,8 +104,6 @@ def _parse(value: object, zone: tzinfo) -> datetime | None:
 
 
 def _parse_written(text: str, zone: tzinfo) -> datetime | None:
-    import re
-
     from dateutil import parser  # slow to load, and nearly every time is ISO
 
     def offset_of(name: str | None, offset: int | None) -> tzinfo | int:
@@ -150,9 +150,7 @@ def _span(words: str) -> timedelta | None:
 
 
 def _day_and_time(words: str, now: datetime, zone: tzinfo) -> datetime | None:
-    from total_recall.core.text.dates import (
-        find_periods,  # slow to load, and stored times are stamps
-    )
+    from total_recall.core.text.dates import find_periods  # slow, and stored times are stamps
 
     today = now.astimezone(zone).date()
     clock, words = _take_clock(words)
