@@ -15,7 +15,7 @@ from test_forget import found, holders, messages
 
 from total_recall.core.text.sentences import written_sentences
 from total_recall.store.erase.matching import Copies, Query
-from total_recall.store.erase.sieve import Sieve
+from total_recall.store.erase.sieve import Sieve, may_hold
 
 CODE = "My locker code is 4412."
 sessions = count()
@@ -95,22 +95,24 @@ _WORDS = st.builds(
     st.sampled_from(["hop", "Sensib", "rel", "happ", "went"]),
     st.sampled_from(_ENDINGS),
 ) | st.text(st.characters(categories=["L", "N", "M", "P", "S"]), min_size=1, max_size=6)
+_TEXTS = st.builds(str.join, st.sampled_from(" \n"), st.lists(_WORDS, min_size=1, max_size=6))
 
 
 @examples(300)
-@given(st.lists(_WORDS, min_size=1, max_size=6).map(" ".join), _WORDS, st.booleans())
+@given(_TEXTS, _WORDS, st.booleans())
 def test_the_sieve_passes_over_no_file_that_matches(tmp_path_factory, text, word, is_escaped):
     path = tmp_path_factory.getbasetemp() / "day.jsonl"
     path.write_text(json.dumps({"text": text}, ensure_ascii=is_escaped))
 
     def is_taken(sought):
         sieve = Sieve()
-        return not sieve.add(path) or sieve.take(sought) == [path]
+        is_opened = not sieve.add(path) or sieve.take(sought) == [path]
+        return is_opened and may_hold(sought)(text)
 
     for query in map(Query, (text, word)):
         assert not query.matches(text) or is_taken([query.sought()])
     copies = Copies([text])
-    assert not copies.is_quoted_in(text) or is_taken(copies.sought())
+    assert not copies.is_quoted_in(text) or is_taken(list(copies.sought()))
 
 
 def test_a_query_with_never_spares_the_opposite_rule(cli, home):

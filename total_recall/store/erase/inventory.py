@@ -1,12 +1,12 @@
 """Every item that `forget` could reach. A large file is parsed only once it may hold one."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
 from total_recall.core.text.values import batches
 from total_recall.core.workspace.scratch import Scratch, packed
-from total_recall.store.erase.sieve import Sieve, Sought
+from total_recall.store.erase.sieve import Sieve, Sought, may_hold
 from total_recall.store.kinds.kind import TRACE, Item
 
 _TABLES = """
@@ -32,12 +32,13 @@ class Inventory:
 
     def __iter__(self) -> Iterator[Item]:
         self._open(self.unread.take_all())
-        return self.holding(())
+        return self._opened()
 
-    def holding(self, sought: Iterable[Sought]) -> Iterator[Item]:
+    def holding(self, sought: Collection[Sought]) -> Iterator[Item]:
         """At least those that hold any of these."""
         self._open(self.unread.take(sought))
-        return map(Item._make, self._scratch.unpacked("SELECT item FROM items ORDER BY number"))
+        is_likely = may_hold(sought)
+        return (item for item in self._opened() if is_likely(f"{item.speaker} {item.text}"))
 
     def named(self, id: str) -> list[Item]:
         if not self._linked("is", id) and id.startswith("o-"):
@@ -66,6 +67,9 @@ class Inventory:
             WHERE relation = ? AND id = ? ORDER BY number
         """
         return list(map(Item._make, self._scratch.unpacked(query, relation, _bound(id))))
+
+    def _opened(self) -> Iterator[Item]:
+        return map(Item._make, self._scratch.unpacked("SELECT item FROM items ORDER BY number"))
 
     def _open(self, paths: list[Path]) -> None:
         self._add(item for path in paths for item in self._read(path))

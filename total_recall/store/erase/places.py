@@ -24,6 +24,7 @@ from total_recall.store.kinds.files import walk_prose
 from total_recall.store.kinds.kind import Item, Visit, Walk
 from total_recall.store.kinds.notes import walk_notes
 from total_recall.store.kinds.places import files_in, place_of, places
+from total_recall.store.lessons.failures import failures_file
 from total_recall.store.vault.node import as_slug, new_slug, title_of
 from total_recall.store.vault.store import Vault
 
@@ -57,7 +58,10 @@ def _is_bulk(workspace: Workspace, path: Path) -> bool:
     paths = workspace.paths
     folders = (paths.sessions, paths.archive / "observations", paths.state / "undo")
     is_known = path.parent in folders and path.suffix in (".md", ".jsonl")
-    return is_known or _is_backup(workspace, path)
+    is_log = path == failures_file(workspace) or (
+        path.parent == paths.logs and ".log" in path.suffixes
+    )
+    return is_known or is_log or _is_backup(workspace, path)
 
 
 def _is_backup(workspace: Workspace, path: Path) -> bool:

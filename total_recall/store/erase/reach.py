@@ -158,7 +158,7 @@ class Reach:
     def _erase_copies(self) -> None:
         """A trace only quotes, so there it is enough that it holds the words."""
         copies, traces, spared = self._copies, [], set()
-        for item in self.items.holding(copies.sought()) if copies.sentences else ():
+        for item in self.items.holding(list(copies.sought())) if copies.sentences else ():
             if not copies.may_be_in(item.text):
                 continue
             if item.kind == TRACE:

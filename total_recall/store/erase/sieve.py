@@ -5,7 +5,7 @@ It goes by the bytes, folded to bare letters and digits. So it may say yes in va
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -53,8 +53,7 @@ class Sieve:
                 self._searched.add(key)
                 if len(self._searched) > _MOST_SEARCHES or not key:
                     return self.take_all()
-                spelt = (list(map(_bare, each)) for each in key)
-                searches.append(sorted(spelt, key=lambda each: -min(map(len, each))))
+                searches.append(_spelt(key))
         found = []
         for path, number in list(self._numbers.items()) if searches else ():
             ((folded,),) = self._folded.read("SELECT folded FROM files WHERE number = ?", number)
@@ -68,9 +67,28 @@ class Sieve:
         return found
 
 
+def may_hold(sought: Collection[Sought]) -> Callable[[str], bool]:
+    """The same test for one text, taken as a single line."""
+    if len(sought) > _MOST_SEARCHES or not all(sought):
+        return lambda text: True
+    searches = list(map(_spelt, sought))
+
+    def test(text: str) -> bool:
+        folded = _fold(text.replace("\n", " ").encode(errors="ignore"))
+        return any(_has_line(folded, *search) for search in searches)
+
+    return test
+
+
 def root_of(stem: str) -> str:
     """How each word with this stem begins. Stemmers turn "happy" into "happi", and the like."""
     return re.sub(r"(?<=b)le?$|[ei]$", "", stem)
+
+
+def _spelt(sought: Sought) -> list[list[bytes]]:
+    """The longest first, since it is found least often."""
+    spellings = (list(map(_bare, each)) for each in sought)
+    return sorted(spellings, key=lambda each: -min(map(len, each)))
 
 
 def _has_line(folded: bytes, longest: list[bytes], *others: list[bytes]) -> bool:
