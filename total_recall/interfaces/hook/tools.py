@@ -59,7 +59,7 @@ class Tool:
             run: Run | None = bare.with_edit(self._edited, event.folder)
         else:
             # Reading the output takes time, and matters only while something is failing.
-            matters = status or any(mark.startswith("failed@") for mark in session.marks)
+            matters = self._is_failing(session)
             run = bare.with_command(self._command, status, self._printed() if matters else "")
         if run:
             files.save(f"{prepared.head['state']}/{WAITING}/{new_file_name()}", run.to_record())
@@ -67,13 +67,17 @@ class Tool:
     def ends_a_failure(self, session: Session) -> bool:
         """Whether the command has now worked, after it failed in this session."""
         status = self._status()
-        if status is None or not self._command:
+        if status is None or not self._command or not self._is_failing(session):
             return False
         mark = f"failed@{command_keys(self._command)[0]}"
         had_failed = mark in session.marks
         may_be_masked = any(sign in self._command for sign in "|;")
         session.flag(mark, status != 0 or (had_failed and may_be_masked))
         return had_failed and status == 0
+
+    def _is_failing(self, session: Session) -> bool:
+        """Whether this command, or an earlier one, has failed and not worked since."""
+        return bool(self._status()) or any(mark.startswith("failed@") for mark in session.marks)
 
     def _printed(self) -> str:
         streams = (self._event.text("tool_response", name) for name in ("stdout", "stderr"))
