@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable, Sequence
+import struct
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -22,10 +23,17 @@ class Classifier:
             self.labels = labels.split()
             # Few rows are ever needed, so they are parsed when they are.
             self._rows = dict(line.split("\t") for line in file)
-        self.row = cache(self._row)
+        self._places = {label: place for place, label in enumerate(self.labels)}
+        self._fields = struct.Struct(f"<{len(self.labels)}i")
+        self._signs = int.from_bytes(b"\0\0\0\x80" * len(self.labels), "little")
+        self._packed = cache(self._pack)
 
     def _row(self, feature: str) -> list[int]:
         return list(map(int, self._rows[feature].split()))
+
+    def _pack(self, feature: str) -> int:
+        """A row as one number with 32 bits for each label, so that one addition adds two rows."""
+        return sum(weight << 32 * place for place, weight in enumerate(self._row(feature)))
 
     @cached_property
     def matrix(self) -> Any:
@@ -36,15 +44,16 @@ class Classifier:
 
     def scores(self, features: Collection[str]) -> list[float]:
         """A word that it does not know still counts, so strange text gets mild scores."""
-        rows = map(self.row, self._rows.keys() & features)
+        total = sum(map(self._packed, self._rows.keys() & features), self._signs) ^ self._signs
         scale = PARTS * math.sqrt(len(features))
-        return [sum(column) / scale for column in zip(*rows, strict=True)]
+        sums = self._fields.unpack(total.to_bytes(self._fields.size, "little"))
+        return [one / scale for one in sums]
 
-    def chances(self, scores: Sequence[float], among: Iterable[str] = ()) -> Chances:
-        by_label = dict(zip(self.labels, scores, strict=True))
-        odds = {label: math.exp(by_label[label]) for label in among or self.labels}
-        whole = sum(odds.values())
-        return {label: odd / whole for label, odd in odds.items()}
+    def chances(self, scores: Sequence[float], among: Sequence[str] = ()) -> Chances:
+        labels = among or self.labels
+        odds = [math.exp(scores[self._places[label]]) for label in labels]
+        whole = sum(odds)
+        return {label: odd / whole for label, odd in zip(labels, odds, strict=True)}
 
 
 load_classifier = cache(Classifier)

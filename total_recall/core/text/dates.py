@@ -151,6 +151,8 @@ def find_periods(text: str, today: date, prefer: Prefer) -> list[Period]:
 
 def day_named(text: str, today: date) -> date | None:
     """The latest day that a statement is about, since a note is kept while its day lies ahead."""
+    if not _rules_for(_hints_in(text)):
+        return None
     looks_back = re.search(_LOOKS_BACK, text) and not re.search(_LOOKS_AHEAD, text)
     periods = find_periods(text, today, "past" if looks_back else "future")
     # A period that is still open stands for its end, and one that is over for its start.

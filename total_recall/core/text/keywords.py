@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -96,28 +96,37 @@ class Keyword(NamedTuple):
 
 def keywords_in(text: str) -> Iterator[Keyword]:
     """Each word that could name a subject or a value, in order."""
-    everyday = _everyday_stems()
     for found in re.finditer(_WORD, text):
-        written, (start, end) = found[0], found.span()
-        if written.islower() and written.isalpha() and written.isascii():  # as most words are
-            if written not in STOPWORDS and (key := stem(written)) not in everyday:
-                yield Keyword(key, start, end, False, False)
-            continue
-        if written.isascii() and _is_code(written):
-            key = re.sub(r"['’]s$|[\W_]", "", written.lower())
-            yield Keyword(key, start, end, is_code=True, is_name=False)
-            continue
-        is_name = written[0].isupper() and bool(
-            re.search(r"[\w,] $|\b[A-Z]\w{0,2}\. $", text[max(start - 6, 0) : start])
-        )
-        for word in words(written):
-            if word not in STOPWORDS and (is_name or stem(word) not in everyday):
-                at = start + max(written.casefold().find(word), 0)
-                yield Keyword(stem(word), at, min(at + len(word), end), _is_code(word), is_name)
+        at = found.start()
+        for key, start, end, is_code, is_name in _keywords_of(found[0], _is_name(found)):
+            yield Keyword(key, at + start, at + end, is_code, is_name)
 
 
 def keys_in(text: str) -> set[str]:
-    return {word.key for word in keywords_in(text)}
+    found = re.finditer(_WORD, text)
+    return {word.key for one in found for word in _keywords_of(one[0], _is_name(one))}
+
+
+def _is_name(word: re.Match[str]) -> bool:
+    """Whether it has a capital that no sentence's start explains."""
+    if not word[0][0].isupper():
+        return False
+    before = word.string[max(word.start() - 6, 0) : word.start()]
+    return before.endswith(" ") and bool(re.search(r"[\w,] $|\b[A-Z]\w{0,2}\. $", before))
+
+
+@lru_cache(maxsize=65536)
+def _keywords_of(written: str, is_name: bool) -> list[Keyword]:
+    if written.isascii() and _is_code(written):
+        key = re.sub(r"['’]s$|[\W_]", "", written.lower())
+        return [Keyword(key, 0, len(written), is_code=True, is_name=False)]
+    found = []
+    for word in words(written):
+        if word not in STOPWORDS and (is_name or stem(word) not in everyday_stems()):
+            at = max(written.casefold().find(word), 0)
+            end = min(at + len(word), len(written))
+            found.append(Keyword(stem(word), at, end, _is_code(word), is_name))
+    return found
 
 
 def codes_in(text: str) -> set[str]:
@@ -133,5 +142,5 @@ def _is_code(word: str) -> bool:
 
 
 @cache
-def _everyday_stems() -> frozenset[str]:
+def everyday_stems() -> frozenset[str]:
     return frozenset(map(stem, EVERYDAY | PLEASANTRIES))

@@ -81,9 +81,10 @@ _REPORTS = (
     r"(?:says?|wrote|writes|reads|sent|replied|posted|received|told me|copied|opened by|schreibt"
     r"|schrieb|dice|écrit|пишет|(?:s?he|they|(?-i:[A-Z]\w+)) said|fwd?|paste[d]?)"
 )
+# This and the next are sought in `_small` text, several times quicker than ignoring case.
 # Anywhere near the start, these hand a text over: "this email", "the page below".
 _HANDS_OVER = (
-    rf"(?i)\b(?:{_HERE} (?:[\w'’-]+ ){{0,3}}{_TEXT}|{_TEXT} below"
+    rf"\b(?:{_HERE} (?:[\w'’-]+ ){{0,3}}{_TEXT}|{_TEXT} below"
     rf"|{_READS}(?: to)? {_THIS}(?! {_WORK})"
     rf"|(?<!\bdo )the following(?= from|[.:]|$)"
     rf"|(?:{_REPORTS}|got|found)(?: \w+)? this(?! {_WORK}))\b"
@@ -91,7 +92,7 @@ _HANDS_OVER = (
 )
 # Before a colon, less is enough: "Bob wrote:", "Log:", "this error:".
 _INTRODUCES = (
-    rf"(?i)\b(?:{_REPORTS}|{_READS})\b[^.:]{{0,30}}$|^from (?:the|an?|their) |\b{_THIS}$"
+    rf"\b(?:{_REPORTS}|{_READS})\b[^.:]{{0,30}}$|^from (?:the|an?|their) |\b{_THIS}$"
     rf"|(?:^(?!note)|\bthe |['’]s ){_TEXT}$|\b{_TEXT} from "
     rf"|\b{_HERE} (?:\w+ )?(?:errors?|issues?|plan)\b"
 )
@@ -170,16 +171,22 @@ def _after_handing_over(text: str) -> Iterator[int]:
         rest, is_colon = text[start : start + _EDGE_CHARACTERS], gap[0][:1] in ":："
         if re.match(_MARK_OR_LINK, rest):
             continue
-        if re.search(_HANDS_OVER, " ".join(sentences[-2:])) and not re.match(_OWN, sentences[-1]):
+        last = sentences[-1]
+        if re.search(_HANDS_OVER, _small(" ".join(sentences[-2:]))) and not re.match(_OWN, last):
             if "\n" in gap[0] or is_colon or _is_written_up(rest):
                 yield start
         elif is_colon:
-            if re.search(_INTRODUCES, sentences[-1]) and not re.search(_OWN, sentences[-1]):
+            if re.search(_INTRODUCES, _small(last)) and not re.search(_OWN, last):
                 yield start
         elif is_first and "\n" in gap[0] and _is_written_up(rest):
             other_sign = _CAPTION if "\n\n" in gap[0] else _LACKS_OBJECT
             if _depends_on_the_rest(words, other_sign):
                 yield start
+
+
+def _small(text: str) -> str:
+    """Only its capital shows who "Bob said", so a name there becomes a pronoun."""
+    return re.sub(r"\b[A-Z]\w+(?= said)", "he", text).lower()
 
 
 def _depends_on_the_rest(line: str, other_sign: str) -> bool:

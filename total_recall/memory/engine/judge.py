@@ -28,6 +28,7 @@ _CODE = re.compile(r"`[^`]{1,300}`")
 _QUOTED = re.compile(r'(?<=\w )["“][^"”]{20,300}["”]')
 _ADDRESS = re.compile(r"https?://[!-~]+")
 _PATH = re.compile(r"(?<![!-~])[!-~]*?[A-Za-z](?:/|\.(?=[a-z]))[A-Za-z][!-~]*")
+_MAY_HAVE_A_SHAPE = re.compile(r'[`"“/]|\.[a-z]')
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]")
 # The way to set a rule that the manual gives. The classifier may still overrule it.
 _AS_A_RULE = re.compile(
@@ -50,17 +51,20 @@ class Sentence(NamedTuple):
 
 def features_of(sentence: Sentence) -> set[str]:
     text = sentence.text
-    shaped = _QUOTED.sub(" xquote ", _CODE.sub(" xcode ", text))
-    shaped = _PATH.sub(" xpath ", _ADDRESS.sub(" xaddress ", shaped))
+    shaped, code = text, []
+    if _MAY_HAVE_A_SHAPE.search(text):
+        code = words(" ".join(_CODE.findall(text)))
+        shaped = _QUOTED.sub(" xquote ", _CODE.sub(" xcode ", text))
+        shaped = _PATH.sub(" xpath ", _ADDRESS.sub(" xaddress ", shaped))
     tokens = ["0" if word[0].isdigit() else word for word in words(shaped)]
     found = {
         # Where in a session a person says a thing is weighed apart, by `selection`.
         f"={'typed' if sentence.situation in IN_A_PROJECT else sentence.situation}",
         *_form_of(text, shaped, len(tokens), sentence.situation in OF_A_PERSON),
         *tokens,
-        *words(" ".join(_CODE.findall(text))),
-        *(f"{word[:_STEM_LETTERS]}~" for word in tokens if len(word) >= _STEM_LETTERS),
-        *(f"~{word[-3:]}" for word in tokens[:3] if len(word) >= _STEM_LETTERS),
+        *code,
+        *[f"{word[:_STEM_LETTERS]}~" for word in tokens if len(word) >= _STEM_LETTERS],
+        *[f"~{word[-3:]}" for word in tokens[:3] if len(word) >= _STEM_LETTERS],
         *map(" ".join, pairwise(["^", *tokens, "$"])),
         " ".join(["^", *tokens[:2]]),
     }
@@ -88,21 +92,20 @@ class Judge:
     def __init__(self, embedder: "Embedder | None" = None, warn: Warn | None = None) -> None:
         self._embedder, self._warn = embedder, warn
         self._words = load_classifier("words")
-        self._scores = lru_cache(_REMEMBERED)(self._score)
+        self.by_words = lru_cache(_REMEMBERED)(self._by_words)
         self._vectors: dict[str, Any] = {}
 
     @property
     def knows_meaning(self) -> bool:
         return self._embedder is not None
 
-    def _score(self, sentence: Sentence) -> list[float]:
+    def _scores(self, sentence: Sentence) -> list[float]:
         scores = self._words.scores(features_of(sentence))
-        scores[self._words.labels.index("rule")] += _OUTRIGHT * bool(
-            _AS_A_RULE.match(sentence.text)
-        )
+        if _AS_A_RULE.match(sentence.text):
+            scores[self._words.labels.index("rule")] += _OUTRIGHT
         return scores
 
-    def by_words(self, sentence: Sentence) -> Chances:
+    def _by_words(self, sentence: Sentence) -> Chances:
         return self._words.chances(self._scores(sentence), sentence.labels)
 
     def label(self, sentence: Sentence) -> str:

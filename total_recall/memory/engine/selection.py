@@ -135,7 +135,7 @@ class Candidate(NamedTuple):
 
 
 def lasting(chances: Chances) -> float:
-    return sum(chances.get(label, 0) for label in _KINDS)
+    return sum(filter(None, map(chances.get, _KINDS)))
 
 
 def _about_the_way(chances: Chances) -> float:
@@ -185,18 +185,13 @@ class Engine:
 
     def _told_part(self, sentence: Sentence) -> Sentence:
         """People tell and ask in one breath: "We moved to Lyon, can you update the docs?"."""
-        supposes = not CONDITIONS.isdisjoint(words(sentence.text[:20])[:1])
-        if (
-            sentence.text.endswith("?")
-            and not supposes
-            and (joints := list(_JOINT.finditer(sentence.text)))
-        ):
-            told = sentence._replace(text=sentence.text[: joints[-1].start()])
-            if lasting(self.judge.by_words(told)) > max(
-                _BINDS, lasting(self.judge.by_words(sentence))
-            ):
-                return told
-        return sentence
+        text, by_words = sentence.text, self.judge.by_words
+        joints = list(_JOINT.finditer(text)) if text.endswith("?") else []
+        if not joints or CONDITIONS.intersection(words(text[:20])[:1]):
+            return sentence
+        told = sentence._replace(text=text[: joints[-1].start()])
+        is_news = lasting(by_words(told)) > max(_BINDS, lasting(by_words(sentence)))
+        return told if is_news else sentence
 
     def _with_echoes(self, one: Candidate) -> Candidate:
         message, is_request = one.turn.message, one.is_request

@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from total_recall.core.text.display import count_tokens, digest, one_line
 from total_recall.core.text.encoding import read_or_skip, read_text
-from total_recall.core.text.keywords import EVERYDAY, PLEASANTRIES, UNSPACED_GRAMMAR
+from total_recall.core.text.keywords import UNSPACED_GRAMMAR, everyday_stems
 from total_recall.core.text.redact import has_private_key, storable, storable_lines
 from total_recall.core.text.words import STOPWORDS, UNSPACED, gist, stem, words
 from total_recall.core.workspace.home import Layout
@@ -308,9 +308,4 @@ def readable(written: Iterable[str]) -> list[str]:
 
 def _is_specific(word: str) -> bool:
     is_long_enough = len(word) > 2 or not word.isascii()
-    return is_long_enough and word not in STOPWORDS and stem(word) not in _everyday_stems()
-
-
-@cache
-def _everyday_stems() -> frozenset[str]:
-    return frozenset(map(stem, EVERYDAY | PLEASANTRIES))
+    return is_long_enough and word not in STOPWORDS and stem(word) not in everyday_stems()
