@@ -1,5 +1,6 @@
 """What the built-in engine makes of invented conversations."""
 
+import os
 import re
 from datetime import date
 
@@ -383,3 +384,17 @@ def test_many_projects_in_turn_are_each_read_once(cli, home, monkeypatch):
     ]
     cli.ok("observer", home.say(*said))
     assert read == ["/p0", "/p1"]
+
+
+def test_the_same_messages_give_the_same_notes_in_every_process(cli, home):
+    """Among so many notes with one of its words, a copy is only just found or missed."""
+    crowd = (f"Always clean the kiln in bay {number}." for number in range(210))
+    chat = home.say("Always vent the kiln.", *crowd, "Always vent the kiln after a glaze firing.")
+    made = set()
+    for seed in "1234":
+        own = home.folder / seed
+        cli.ok("init", "--workspace", own)
+        variables = os.environ | {"PYTHONHASHSEED": seed}
+        cli.start("observer", chat, "--workspace", own, env=variables).communicate()
+        made.add((own / "memory/observations.md").read_text())
+    assert len(made) == 1

@@ -8,8 +8,11 @@ from contextlib import closing
 import pytest
 from recall_helpers import SMALL_TALK, archive, recall, said, texts
 
+from total_recall.core.text import contradictions
 from total_recall.core.workspace.home import open_workspace
+from total_recall.memory.observer import notetaker
 from total_recall.store.database import index_database
+from total_recall.store.kinds.notes import Notes
 from total_recall.store.search.index import documents
 from total_recall.store.search.upkeep import purge
 
@@ -222,3 +225,28 @@ def test_without_onnxruntime_nothing_is_downloaded_and_recall_goes_by_keyword(
     result = cli("recall", "kiln")
     assert "Fridays" in result.stdout
     assert "onnxruntime is not installed" in result.stderr
+
+
+def test_a_new_note_is_weighed_against_the_others_but_they_are_not_again(cli, home, monkeypatch):
+    cli.ok("observer", home.say("We indent with tabs.", "We now indent with spaces, not tabs."))
+    judged, judge = [], contradictions.contradiction
+    monkeypatch.setattr(
+        contradictions, "contradiction", lambda *pair: judged.append(pair) or judge(*pair)
+    )
+    cli.ok("observer", home.say("Invoices go out on Fridays.", "Invoices now go out on Mondays."))
+    assert judged
+    assert "indent" not in str(judged)
+    assert "indent with tabs" not in cli.ok("context")
+
+
+def test_a_backfill_indexes_working_memory_only_at_its_end(cli, home, monkeypatch):
+    monkeypatch.setattr(notetaker, "_MESSAGES_PER_COMMIT", 1)
+    read, index = [], Notes.index
+    monkeypatch.setattr(Notes, "index", lambda *args: read.append(args[2]) or index(*args))
+    said = [
+        {"content": f"Always lock gate {day}.", "timestamp": f"2031-04-0{day}T09:00:00Z"}
+        for day in range(1, 5)
+    ]
+    cli.ok("observer", home.say(*said))
+    assert read == [home.observations]
+    assert sum("the user: Always lock gate" in text for text in indexed(home)) == 4

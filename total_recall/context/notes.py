@@ -31,7 +31,11 @@ DECISIONS, TRAPS, OTHERS = "Decisions", "Traps", "Notes"
 
 
 def said(text: str, origin: Origin, tokens: int = limits.LINE_TOKENS) -> str:
-    text = clip_tokens(one_line(storable(text)), tokens)
+    return _fitted(storable(text), origin, tokens)
+
+
+def _fitted(text: str, origin: Origin, tokens: int = limits.LINE_TOKENS) -> str:
+    text = clip_tokens(one_line(text), tokens)
     return as_outside(text) if origin == "external" else text
 
 
@@ -66,7 +70,7 @@ def note_line(note: Note) -> str:
     about = f" (for {note.about})" if note.day and note.about not in (None, note.day) else ""
     often = f" (in {len(note.sessions)} sessions)" if len(note.sessions) > 1 else ""
     day = note.last_day or note.about or "undated"
-    return f"- {day} {said(note.text, note.origin)}{about or often}"
+    return f"- {day} {_fitted(note.text, note.origin)}{about or often}"
 
 
 def in_instructions(text: str) -> Callable[[str], bool]:
@@ -161,7 +165,6 @@ def _bare(note: Note) -> Note:
 
 
 def _as_note(node: Node) -> Note:
-    when = node.updated
-    return Note(
-        node.id, when.date(), f"{when:%H:%M}", statement(node), "fact", 5, None, "user", "", ()
-    )
+    """A note's text holds no secret."""
+    when, text = node.updated, storable(statement(node))
+    return Note(node.id, when.date(), f"{when:%H:%M}", text, "fact", 5, None, "user", "", ())

@@ -93,7 +93,7 @@ class Material:
             (paths.show(paths.observations), version)
         )
         is_known = saved and version == version_of(paths.observations)
-        later: Successors = json.loads(saved or "") if is_known else successors(notes)
+        later: Successors = json.loads(saved or "")["later"] if is_known else successors(notes)
         return [note for note in notes if not later.get(note.id, ("", False))[1]], later
 
     @cached_property

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 _PATIENCE_SECONDS = 30
 # Raise this whenever the tables change, or what is worked out for them. The index then rebuilds.
-_INDEX_VERSION = 6
+_INDEX_VERSION = 7
 FIELDS = tuple(field for field in Document._fields if field != "text")
 # SQL for the text of a row of `passages`.
 PASSAGE_TEXT = "(SELECT substr(text, start + 1, length) FROM texts WHERE number = passages.number)"

@@ -114,7 +114,8 @@ class Echoes:
 
     def __init__(self, workspace: Workspace) -> None:
         def read(voice: Voice) -> _Passages:
-            return _Passages(index.read(workspace, partial(_latest_turns, *voice), quiet=True))
+            turns = partial(_latest_turns, *voice)
+            return _Passages(index.read(workspace, turns, quiet=True, kind="message"))
 
         self._passages = lru_cache(_VOICES)(read)
 
@@ -189,7 +190,8 @@ class Copies:
         yield from self._by_meaning.get(note.meaning(), ())
         shared = Counter(chain.from_iterable(self._holders[at][-_IN_VIEW:] for at in _places(note)))
         text = split_speaker(note.text)[1]
-        for id, _ in shared.most_common(_COMPARED):
+        # Several times quicker than `most_common`.
+        for id in sorted(shared, key=shared.__getitem__, reverse=True)[:_COMPARED]:
             known = self._statements[id]
             if self._likeness.restates(text, known) or self._is_rewording(note, text, id):
                 yield id
@@ -211,4 +213,6 @@ def _places(note: Note) -> list[tuple[str, ...]]:
     """What happens on a day is a copy only in the very same words."""
     speaker, text = split_speaker(note.text)
     is_dated = note.type == "event" or note.about not in (None, note.day)
-    return [] if is_dated else [(note.project, note.origin, speaker, key) for key in keys(text)]
+    # In order, or the same messages would give other notes from run to run.
+    own = [] if is_dated else sorted(keys(text))
+    return [(note.project, note.origin, speaker, key) for key in own]

@@ -50,8 +50,8 @@ def read_turns(workspace: Workspace, batch: Sequence[Message]) -> list[Turn]:
 
     # Unlike a reader, this waits for another writer. Whatever else is wrong, a reader gets round.
     with suppress(OSError, sqlite3.DatabaseError):
-        index.refresh(workspace)
-    return index.read(workspace, read, quiet=True)
+        index.refresh(workspace, "message")
+    return index.read(workspace, read, quiet=True, kind="message")
 
 
 def _in_session(db: sqlite3.Connection, key: Key, own: list[Message]) -> Iterator[Turn]:

@@ -35,7 +35,7 @@ from total_recall.store.notes.notebook import (
     replace_entries,
     working_notes,
 )
-from total_recall.store.notes.succession import Change, find_changes
+from total_recall.store.notes.succession import Change, Verdicts, find_changes
 from total_recall.store.vault.tombstones import Tombstones
 
 # With one of these, a sentence is about some thing or people that its listener is meant to know.
@@ -107,6 +107,7 @@ class Filing:
         # Working memory, as the plans so far leave it.
         self._notes = {n.id: n for n in working_notes(workspace.paths) if n.id not in leaving}
         self._gone_by: set[str] = set()
+        self._verdicts = Verdicts()
 
     def file(
         self,
@@ -188,7 +189,7 @@ class Filing:
 
         @cache  # slow in a large memory, and needed only when something is said again
         def changes() -> Mapping[str, Change]:
-            return find_changes([*known, *made])
+            return find_changes([*known, *made], verdicts=self._verdicts)
 
         def still_holds(copy: Note, note: Note) -> bool:
             """Saying a replaced fact again brings it back, so that is no repeat."""

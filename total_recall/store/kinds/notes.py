@@ -48,7 +48,7 @@ from total_recall.store.notes.notebook import (
     replace_entries,
     unclear_days,
 )
-from total_recall.store.notes.succession import Successors, successors
+from total_recall.store.notes.succession import Successors, Verdicts, successors
 
 # Any other place is the day of an archive file.
 _WORKING = "working"
@@ -64,16 +64,17 @@ class Notes(Kind):
         return {path.stem: path for path in archived if parse_day(path.stem)}
 
     def index(self, workspace: Workspace, path: Path, indexed: IndexedFile) -> str:
-        """For working memory, it saves which notes no longer hold."""
+        """For working memory, it saves which notes no longer hold, and the verdicts behind that."""
         written = read_or_skip(path, workspace.warn)
         for doubt in unclear_days(written)[:1]:
             workspace.warn(f"{path}, {doubt}")
         notes = read_notes(written, parse_day(path.stem))
-        later = successors(notes) if path == workspace.paths.observations else {}
+        verdicts = Verdicts(json.loads(indexed.saved)["verdicts"] if indexed.saved else {})
+        later = successors(notes, verdicts) if path == workspace.paths.observations else {}
         file = workspace.paths.show(path)
         # A hook only repeats words of the archived notes that it points to.
         indexed.replace(_document(workspace, file, one, later) for one in notes if not one.is_hook)
-        return json.dumps(later)
+        return json.dumps({"later": later, "verdicts": verdicts.given})
 
     def read(self, workspace: Workspace, skipped: Container[str] = ()) -> Iterator[Record]:
         seen: Counter[str] = Counter()

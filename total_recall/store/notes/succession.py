@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from total_recall.core.origin import trust
 from total_recall.core.text.words import content_words
+from total_recall.core.workspace.files import checksum
 from total_recall.store.notes.note import OFTEN_ASKS, Note, split_speaker
 
 # How many earlier notes with a word are kept in view, and how many of them a note is compared
@@ -34,19 +35,41 @@ class _Statement(NamedTuple):
     words: frozenset[str]
 
 
-def find_changes(notes: Iterable[Note], by: Container[str] | None = None) -> dict[str, Change]:
+class Verdicts:
+    """How later statements stand to earlier ones. Judging a pair is most of the work."""
+
+    def __init__(self, known: Mapping[str, bool | None] = {}) -> None:
+        self._known = known
+        # By a checksum of each pair that was asked about. It can serve as `known` next time.
+        self.given: dict[str, bool | None] = {}
+
+    def of(self, new: str, old: str) -> bool | None:
+        """True if it plainly replaces the old one, False if it may, and else None."""
+        key = checksum(f"{new}\n{old}")
+        if key in self._known:
+            self.given[key] = self._known[key]
+        elif key not in self.given:
+            from total_recall.core.text.contradictions import contradiction  # few get this far
+
+            found = contradiction(new, old)
+            self.given[key] = found.is_plain if found else None
+        return self.given[key]
+
+
+def find_changes(
+    notes: Iterable[Note], by: Container[str] | None = None, verdicts: Verdicts | None = None
+) -> dict[str, Change]:
     """By the id of the earlier note. With `by`, only the changes that those notes make."""
     changes: dict[str, Change] = {}
+    verdicts = verdicts or Verdicts()
     for new, old in _rivals(notes, by):
-        from total_recall.core.text.contradictions import contradiction  # few notes get this far
-
         if old.id not in changes or not changes[old.id].is_plain:
-            found = contradiction(_statement(new.text).text, _statement(old.text).text)
+            is_plain = verdicts.of(_statement(new.text).text, _statement(old.text).text)
             # An agent says much that looks alike, and a doubt about its word helps nobody.
             is_idle = bool(new.sources) and (new.origin != "user" or OFTEN_ASKS in new.text)
             may_doubt = old.id not in changes and not is_idle
-            if found and (found.is_plain or may_doubt):
-                changes[old.id] = Change(new, found.is_plain)
+            if is_plain is not None and (is_plain or may_doubt):
+                changes[old.id] = Change(new, is_plain)
     return changes
 
 
@@ -55,9 +78,10 @@ def find_replaced(notes: Iterable[Note]) -> dict[str, Note]:
     return {id: change.by for id, change in find_changes(notes).items() if change.is_plain}
 
 
-def successors(notes: Iterable[Note]) -> Successors:
+def successors(notes: Iterable[Note], verdicts: Verdicts | None = None) -> Successors:
     """The index saves this, and so decides for every reader what still holds."""
-    return {id: (change.by.id, change.is_plain) for id, change in find_changes(notes).items()}
+    changes = find_changes(notes, verdicts=verdicts)
+    return {id: (change.by.id, change.is_plain) for id, change in changes.items()}
 
 
 def may_succeed(new: Note, old: Note) -> bool:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 from functools import partial
 from typing import TypeVar
@@ -29,10 +29,10 @@ from total_recall.store.search.conditions import Condition, File, among, linked,
 T = TypeVar("T")
 
 
-def refresh(workspace: Workspace) -> None:
+def refresh(workspace: Workspace, kind: str = "") -> None:
     """Index whatever has changed, waiting for any other writer. A dry run does nothing."""
     if not workspace.dry_run:
-        write(workspace, lambda db: None)
+        index_database(workspace).write(lambda db: _update(db, workspace, kind), begin="")
 
 
 def write(workspace: Workspace, work: Callable[[sqlite3.Connection], T]) -> T:
@@ -41,59 +41,67 @@ def write(workspace: Workspace, work: Callable[[sqlite3.Connection], T]) -> T:
 
 
 def read(
-    workspace: Workspace, work: Callable[[sqlite3.Connection], T], *, quiet: bool = False
+    workspace: Workspace,
+    work: Callable[[sqlite3.Connection], T],
+    *,
+    quiet: bool = False,
+    kind: str = "",
 ) -> T:
     """Run `work` on one state of the index: the current one, unless a writer is busy.
 
     `quiet` is for reads that the user did not ask for, and need not be warned about.
+    With a `kind` of record, only its files are brought up to date.
     """
     database = index_database(workspace)
     if not workspace.dry_run:
         try:
-            return in_transaction(_current(database, quiet), work)
+            return in_transaction(_current(database, quiet, kind), work)
         except sqlite3.DatabaseError as error:
             if database.is_damaged(error):
                 with suppress(OSError, sqlite3.DatabaseError):
-                    return in_transaction(_current(database, quiet, anew=True), work)
+                    return in_transaction(_current(database, quiet, kind, anew=True), work)
             elif error_code(error) not in (*BUSY, *UNWRITABLE):
                 workspace.warn(f"{database.path}: {error}; if that lasts, delete the file")
         except OSError:
             pass
     try:
-        return in_transaction(_without_writing(database), work)
+        return in_transaction(_without_writing(database, kind), work)
     except sqlite3.DatabaseError:
-        return in_transaction(_update(database.empty(), workspace), work)
+        return in_transaction(_update(database.empty(), workspace, kind), work)
 
 
-def indexed_files(paths: Layout) -> dict[str, File]:
+def indexed_files(paths: Layout, kind: str = "") -> dict[str, File]:
     """By the name that `Layout.show` gives them, so that a workspace can move."""
     base = os.path.join(paths.base, "")
     return {
         sql_text(path.removeprefix(base)): File(place.kind, path, version)
         for place in reversed(places(paths))
-        if place.is_indexed
+        if place.is_indexed and kind in ("", place.kind)
         for path, version in files_in(place).items()
     }
 
 
-def changed_files(db: sqlite3.Connection, listed: Mapping[str, File]) -> dict[str, File | None]:
+def changed_files(db: sqlite3.Connection, paths: Layout, kind: str = "") -> dict[str, File | None]:
     """By name. None stands for a file that is gone."""
-    known = dict(db.execute("SELECT name, version FROM files"))
+    listed = indexed_files(paths, kind)
+    known = dict(db.execute("SELECT name, version FROM files WHERE ? IN ('', kind)", [kind]))
     changed = {name: file for name, file in listed.items() if known.get(name) != file.version}
     return {**dict.fromkeys(known.keys() - listed.keys()), **changed}
 
 
-def _current(database: Database, quiet: bool, *, anew: bool = False) -> sqlite3.Connection:
+def _current(
+    database: Database, quiet: bool, kind: str, *, anew: bool = False
+) -> sqlite3.Connection:
     workspace = database.workspace
     existing = partial(database.existing, patience=READER_PATIENCE_SECONDS)
     if not anew and (db := existing()):
-        if not changed_files(db, indexed_files(workspace.paths)):
+        if not changed_files(db, workspace.paths, kind):
             return db
         db.close()
     with database.lock(wait=False) as held:
         if held:
             try:
-                return _update((None if anew else existing()) or database.anew(), workspace)
+                return _update((None if anew else existing()) or database.anew(), workspace, kind)
             except sqlite3.OperationalError as error:
                 if error_code(error) not in BUSY:
                     raise
@@ -102,18 +110,18 @@ def _current(database: Database, quiet: bool, *, anew: bool = False) -> sqlite3.
     return existing() or database.empty()
 
 
-def _without_writing(database: Database) -> sqlite3.Connection:
+def _without_writing(database: Database, kind: str) -> sqlite3.Connection:
     """For dry runs and read-only workspaces. What has changed is indexed in a copy in memory."""
     if (db := index_as_it_is(database)) is None:
-        return _update(database.empty(), database.workspace)
-    if not changed_files(db, indexed_files(database.workspace.paths)):
+        return _update(database.empty(), database.workspace, kind)
+    if not changed_files(db, database.workspace.paths, kind):
         return db
     with closing(db):
-        return _update(database.copy_of(db), database.workspace)
+        return _update(database.copy_of(db), database.workspace, kind)
 
 
-def _update(db: sqlite3.Connection, workspace: Workspace) -> sqlite3.Connection:
-    if changed := changed_files(db, indexed_files(workspace.paths)):
+def _update(db: sqlite3.Connection, workspace: Workspace, kind: str = "") -> sqlite3.Connection:
+    if changed := changed_files(db, workspace.paths, kind):
         from total_recall.store.search.indexing import update
 
         update(db, workspace, changed)
@@ -160,7 +168,7 @@ class KeptOpen:
     def _is_current(self, db: sqlite3.Connection) -> bool:
         files = indexed_files(self._workspace.paths)
         if files != self._agreed:
-            self._agreed = None if changed_files(db, files) else files
+            self._agreed = None if changed_files(db, self._workspace.paths) else files
         return self._agreed is not None
 
     def _connection(self) -> sqlite3.Connection | None:

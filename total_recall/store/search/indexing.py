@@ -5,6 +5,7 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -103,6 +104,9 @@ def update(
         if _last_number(db) - before > max(_BULK_DOCUMENTS, before // 4):
             # A bulk load leaves each term's documents in several lists, which slows every search.
             db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+            db.commit()
+            with suppress(sqlite3.OperationalError):  # it only gives back a tenth of the room
+                db.execute("VACUUM")
 
 
 def _read(db: sqlite3.Connection, workspace: Workspace, name: str, file: File) -> bool:
