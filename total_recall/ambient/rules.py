@@ -41,42 +41,32 @@ _LEAST_NOTE_IMPORTANCE = 3
 _TIMELESS = ("rule", "preference", "habit")
 
 _NOTABLE = 0.5
-_REASONS = {
-    "clash": "two meetings overlap",
-    "moved": "a meeting was moved at short notice",
-    "cancelled": "a meeting was cancelled at short notice",
-    "task": "a task of top priority is due",
-}
 
 
-def finding(
-    topic: str,
-    things: Sequence[Thing],
-    content: str,
-    now: datetime,
-    *,
-    importance: float,
-    expires: datetime | None,
-    alerts: bool = False,
-    thread: str = "planning",
+def _finding(
+    topic: str, things: Sequence[Thing], content: str, now: datetime, expires: datetime | None
 ) -> Insight:
-    """Its id stays the same until one of the things moves."""
+    """It does not alert. Its id stays the same until one of the things moves."""
     subjects = sorted(f"{thing.key} {thing.start and stamp(thing.start)}" for thing in things)
     return Insight(
         id=insight_id(topic, *subjects),
         timestamp=now,
-        thread=thread,
+        thread="reasoning" if len(things) > 1 else "planning",
         content=content,
-        importance=importance,
+        importance=things[0].importance,
         expires=expires,
         tags=(topic,),
         sources=tuple(thing.event_id for thing in things),
-        routine=not alerts,
+        routine=True,
         about=tuple(thing.key for thing in things if thing.kind != MAIL),
         built_in=True,
-        signal=things[-1].signal._replace(**{"type": topic} if topic == "clash" else {}),
-        reason=_REASONS.get(topic, "") if alerts else "",
+        signal=things[-1].signal,
     )
+
+
+def _alerting(insight: Insight, reason: str) -> Insight:
+    importance = max(insight.importance, PRESSING)
+    return replace(insight, importance=importance, routine=False, reason=reason)
 
 
 class Meeting(NamedTuple):
@@ -120,9 +110,7 @@ def meetings_among(things: Iterable[Thing], zone: tzinfo) -> list[Meeting]:
 def _plain(meeting: Meeting, now: datetime) -> Insight:
     thing = meeting.thing
     content = ", ".join(filter(None, [thing.title, meeting.when, thing.place]))
-    insight = finding(
-        "calendar", [thing], content, now, importance=thing.importance, expires=meeting.end
-    )
+    insight = _finding("calendar", [thing], content, now, meeting.end)
     if thing.urgent:
         return replace(insight, urgent=True, routine=False)
     is_minor = thing.recurring or not meeting.takes_time
@@ -133,11 +121,9 @@ def _cancellation(meeting: Meeting, now: datetime) -> Insight | None:
     notice = meeting.start - meeting.thing.at
     if notice > _SHORT_NOTICE:
         return None
-    alerts = meeting.takes_time and notice <= _LAST_MINUTE
     content = f"Cancelled: {meeting.title}, {meeting.when}"
-    return _change(
-        "cancelled", meeting, content, now, meeting.start, alerts, meeting.thing.event_id
-    )
+    insight = _finding("cancelled", [meeting.thing], content, now, meeting.start)
+    return _change(insight, meeting, meeting.thing.event_id, is_risky=notice <= _LAST_MINUTE)
 
 
 def _move(meeting: Meeting, now: datetime, zone: tzinfo) -> Insight | None:
@@ -149,27 +135,20 @@ def _move(meeting: Meeting, now: datetime, zone: tzinfo) -> Insight | None:
     if first <= now or first - told > _SHORT_NOTICE:
         return None
     is_risky = meeting.start < old or first - told <= _LAST_MINUTE
-    alerts = meeting.takes_time and is_risky and abs(meeting.start - old) >= _REAL_MOVE
+    is_risky &= abs(meeting.start - old) >= _REAL_MOVE
     content = f"Moved: {meeting.title} is now {meeting.when}, not {local_time(old, zone)}"
-    return _change("moved", meeting, content, now, first, alerts, meeting.thing.moved_by)
+    insight = _finding("moved", [meeting.thing], content, now, first)
+    return _change(insight, meeting, meeting.thing.moved_by, is_risky=is_risky)
 
 
-def _change(
-    topic: str,
-    meeting: Meeting,
-    content: str,
-    now: datetime,
-    expires: datetime,
-    alerts: bool,
-    event_id: str,
-) -> Insight:
+def _change(insight: Insight, meeting: Meeting, event_id: str, *, is_risky: bool) -> Insight:
     """It goes by its event, since a meeting can be moved to the same hour twice."""
-    importance = PRESSING if alerts else WORTH_KNOWING
-    insight = finding(
-        topic, [meeting.thing], content, now, importance=importance, expires=expires, alerts=alerts
-    )
+    [topic] = insight.tags
     id = insight_id(topic, event_id)
-    return replace(insight, id=id, sources=(event_id,), minor=not meeting.takes_time)
+    insight = replace(insight, id=id, sources=(event_id,), importance=WORTH_KNOWING)
+    if is_risky and meeting.takes_time:
+        return _alerting(insight, f"a meeting was {topic} at short notice")
+    return replace(insight, minor=not meeting.takes_time)
 
 
 def _clashes(meetings: list[Meeting], alerted: set[str], now: datetime) -> Iterator[Insight]:
@@ -182,23 +161,14 @@ def _clashes(meetings: list[Meeting], alerted: set[str], now: datetime) -> Itera
             continue
         seen.add(identity)
         # Two series that overlap do so every week, and the user knows it.
-        if (
-            longest
-            and meeting.start < longest.end
-            and not (_is_usual(longest) and _is_usual(meeting))
-        ):
+        is_known = longest and _is_usual(longest) and _is_usual(meeting)
+        if longest and meeting.start < longest.end and not is_known:
+            first, second = (f"{one.title} ({one.when})" for one in (longest, meeting))
             pair = [longest.thing, meeting.thing]
-            yield finding(
-                "clash",
-                pair,
-                f"Clash: {longest.title} ({longest.when}) "
-                f"overlaps {meeting.title} ({meeting.when})",
-                now,
-                importance=PRESSING,
-                expires=meeting.start,
-                alerts=alerted.isdisjoint(thing.key for thing in pair),
-                thread="reasoning",
-            )
+            clash = _finding("clash", pair, f"Clash: {first} overlaps {second}", now, meeting.start)
+            clash = replace(clash, importance=PRESSING, signal=clash.signal._replace(type="clash"))
+            is_news = alerted.isdisjoint(clash.about)
+            yield _alerting(clash, "two meetings overlap") if is_news else clash
         if longest is None or meeting.end > longest.end:
             longest = meeting
 
@@ -217,49 +187,35 @@ def _mail_from_attendees(
         if meeting.start.astimezone(zone).date() == today
         for person in meeting.thing.people
     }
-    for mail in mails:
-        meeting = (
-            next_with.get(address_in(mail.people[0]) or mail.people[0]) if mail.people else None
-        )
-        if meeting and now - mail.at < _RECENT_MAIL and not _is_usual(meeting):
-            insight = finding(
-                "meeting-mail",
-                [mail, meeting.thing],
-                f"From {shorten(mail.people[0], 60)}, who is at {meeting.title} ({meeting.when}): "
-                f"{mail.title}",
-                now,
+    for mail in (mail for mail in mails if mail.people and now - mail.at < _RECENT_MAIL):
+        sender = mail.people[0]
+        meeting = next_with.get(address_in(sender) or sender)
+        if meeting and not _is_usual(meeting):
+            lead = f"From {shorten(sender, 60)}, who is at {meeting.title} ({meeting.when})"
+            pair = [mail, meeting.thing]
+            yield replace(
+                _finding("meeting-mail", pair, f"{lead}: {mail.title}", now, meeting.end),
                 importance=max(mail.importance, WORTH_KNOWING),
-                expires=meeting.end,
-                thread="reasoning",
+                shown_from=meeting.start - _NEXT_HOURS,
+                signal=Signal(),
             )
-            yield replace(insight, shown_from=meeting.start - _NEXT_HOURS, signal=Signal())
 
 
 def task_finding(task: Thing, now: datetime, zone: tzinfo) -> Insight:
     """Only a task of top priority with a time of day alerts, and only before that time."""
     when = (local_day if task.all_day else local_time)(task.start, zone) if task.start else ""
+    is_low = task.priority < _TOP_PRIORITY - 1
     if task.type == "task_overdue":
         content = f"Overdue{when and f' since {when}'}: {task.title}"
-        insight = finding("overdue", [task], content, now, importance=task.importance, expires=None)
         is_old = task.end is None or now - task.end > _JUST_OVERDUE
-        insight = replace(insight, minor=is_old or task.priority < _TOP_PRIORITY - 1)
+        insight = replace(_finding("overdue", [task], content, now, None), minor=is_old or is_low)
     else:
-        alerts = task.priority == _TOP_PRIORITY and task.end is not None and not task.all_day
-        insight = finding(
-            "task",
-            [task],
-            f"Due{when and f' {when}'}: {task.title}",
-            now,
-            importance=max(task.importance, PRESSING) if alerts else task.importance,
-            expires=task.end,
-            alerts=alerts,
-        )
-        is_timed = task.end is not None and not task.all_day
-        insight = replace(
-            insight,
-            minor=task.priority < _TOP_PRIORITY - 1 and (task.recurring or not is_timed),
-            shown_from=task.end - _LAST_MINUTE if task.end and is_timed else None,
-        )
+        shown_from = task.end - _LAST_MINUTE if task.end and not task.all_day else None
+        insight = _finding("task", [task], f"Due{when and f' {when}'}: {task.title}", now, task.end)
+        is_minor = is_low and (task.recurring or not shown_from)
+        insight = replace(insight, minor=is_minor, shown_from=shown_from)
+        if shown_from and task.priority == _TOP_PRIORITY:
+            insight = _alerting(insight, "a task of top priority is due")
     if task.urgent:
         return replace(insight, urgent=True, routine=False, minor=False, shown_from=None)
     return insight
@@ -267,9 +223,7 @@ def task_finding(task: Thing, now: datetime, zone: tzinfo) -> Insight:
 
 def request_finding(request: Thing, now: datetime) -> Insight:
     content = " ".join(filter(None, [request.title, request.place]))
-    insight = finding(
-        request.type, [request], content, now, importance=request.importance, expires=None
-    )
+    insight = _finding(request.type, [request], content, now, None)
     id = insight_id(request.event_id)  # a thread can want the user again
     return replace(
         insight, id=id, urgent=request.urgent, routine=not request.urgent, happened=request.at
