@@ -3,15 +3,15 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
 from total_recall.ambient.rumination import material
-from total_recall.ambient.rumination.material import KEY, Item, Section, check_reply
-from total_recall.ambient.rumination.tools import BadQuery, Tool, own_tools, third_party_tools
+from total_recall.ambient.rumination.material import Item, Section
+from total_recall.ambient.rumination.tools import BadQuery, Tool, usable_tools
 from total_recall.ambient.sensors.reading import clean
 from total_recall.core.clock import local_time, parse_time, stamp
 from total_recall.core.errors import Failure, explain
@@ -31,27 +31,29 @@ _TTL_HOURS = 4
 _MAX_ENTRIES = 50
 
 _CHOICE = "lookup-choice"
-
 _REVISION = "lookup-revision"
 _MOST_ADDED = 3
 
-_NOTHING = "nothing found"
 _POLL_SECONDS = 0.1
 
 
-class Result(NamedTuple):
-    tool: str
+class Call(NamedTuple):
+    tool: Tool
     query: str
+    # The ids of the insight that it serves, and of what that cites, whose words it may repeat.
+    sources: tuple[str, ...]
+
+
+class Result(NamedTuple):
+    call: Call
     text: str
     at: datetime
-    # `new`, `unchanged` or `changed`, beside the result before it.
-    status: str
-    # The ids of what prompted the query, which may repeat their words.
-    sources: tuple[str, ...]
+    # Beside the result before it.
+    has_changed: bool = False
 
     @property
     def id(self) -> str:
-        return f"l-{digest(self.tool, self.query, self.text)}"
+        return f"l-{digest(self.call.tool.name, self.call.query, self.text)}"
 
 
 class Cache:
@@ -69,20 +71,18 @@ class Cache:
         }
         self._has_changed = False
 
-    def get(self, tool: str, query: str, sources: tuple[str, ...]) -> Result | None:
+    def get(self, call: Call) -> Result | None:
         """The shell version kept only the start of a result, which is no answer."""
-        entry = self._entries.get((tool, query), {})
+        entry = self._entries.get((call.tool.name, call.query), {})
         at, text = self._fresh_since(entry), entry.get("result")
-        if at is None or not isinstance(text, str):
-            return None
-        return Result(tool, query, one_line(text), at, "unchanged", sources)
+        return Result(call, one_line(text), at) if at and isinstance(text, str) else None
 
-    def put(self, tool: str, query: str, text: str, sources: tuple[str, ...]) -> Result:
-        data = text.encode()
+    def put(self, call: Call, text: str) -> Result:
+        tool, query, data = call.tool.name, call.query, text.encode()
         checksum = hashlib.md5(data[:500], usedforsecurity=False).hexdigest()
         before = self._entries.pop((tool, query), {}).get("result_hash")
         status = "new" if not before else "unchanged" if before == checksum else "changed"
-        result = Result(tool, query, text, self._workspace.now(), status, sources)
+        result = Result(call, text, self._workspace.now(), status == "changed")
         self._entries[tool, query] = {
             "tool": tool,
             "query": query,
@@ -92,7 +92,7 @@ class Cache:
             "status": status,
             "id": result.id,
             "result": text,
-            "sources": list(sources),
+            "sources": list(call.sources),
         }
         self._has_changed = True
         return result
@@ -113,45 +113,6 @@ class Cache:
         return at if 0 <= hours < self._ttl_hours else None
 
 
-class Call(NamedTuple):
-    tool: Tool
-    query: str
-    # The ids of the insight that it serves, and of what that cites.
-    sources: tuple[str, ...]
-
-
-def choose_calls(
-    workspace: Workspace,
-    model: Model,
-    tools: Mapping[str, Tool],
-    insights: list[Insight],
-    events: list[Item],
-) -> list[Call]:
-    """The most important first, and each once."""
-    menu = "\n".join(["## Tools", *(f"- {tool.name}: {tool.usage}" for tool in tools.values())])
-    sections = [material.drafts_section(insights), Section("Events", "", events)]
-    room = model.room(make_prompt(workspace, _CHOICE)) - count_tokens(menu)
-    text, labels = material.render(material.within(sections, room))
-    external = any(item.origin == "external" for section in sections for item in section.items)
-    prompt = make_prompt(workspace, _CHOICE, f"{menu}\n{text}", external=external)
-    wishes: list[Record] = model.ask(prompt, "actions", lambda reply: reply["actions"])
-    calls: dict[tuple[str, str], Call] = {}
-    for wish in sorted(wishes, key=lambda wish: -number(wish.get("importance"), 0, 1, 0.5)):
-        tool = tools.get(str(wish.get("tool")).strip())
-        if tool is None:
-            continue
-        try:
-            query = tool.check(_as_text(wish.get("query")))
-        except BadQuery as error:
-            workspace.warn(f"the model's query for {tool.name} was refused: {error}")
-            continue
-        named = labels.get(str(wish.get("insight")).strip("[] ").lower())
-        served = [one for one in insights if named is None or one.id == named.id]
-        sources = sorted({id for one in served for id in (one.id, *one.sources)})
-        calls.setdefault((tool.name, query), Call(tool, query, tuple(sources)))
-    return list(calls.values())
-
-
 def _as_text(query: object) -> str:
     text = query if isinstance(query, str) else "" if query is None else json.dumps(query)
     return one_line(redact(text.encode(errors="replace").decode())).strip()
@@ -165,29 +126,29 @@ def revise(
     [shown] = material.within([material.drafts_section(drafts)], room // 2)
     share = (room - sum(item.tokens() for item in shown.items)) // len(results)
     found = Section("Looked up", "l", [_item(workspace, result, share) for result in results])
-    text, labels = material.render([shown, found])
-    prompt = make_prompt(workspace, _REVISION, text, external=True)
-    thought = model.ask(prompt, KEY, partial(check_reply, workspace, labels))
+    proposals, _ = material.ask_for_insights(workspace, model, _REVISION, [shown, found])
 
     known = {draft.id: draft for draft in drafts}
     revised: dict[str, Insight] = {}
     added = []
-    for proposal in thought.insights:
+    for proposal in proposals:
         cited = [known[id] for id in proposal.sources if id in known]
         if len(cited) == len(proposal.sources):
             continue  # it rests on nothing that was looked up
         insight = _grounded(proposal, cited)
         cited.sort(key=lambda draft: draft.thread != proposal.thread)
         if draft := next((draft for draft in cited if draft.id not in revised), None):
-            revised[draft.id] = _in_place_of(draft, insight)
+            expires, tags = insight.expires or draft.expires, insight.tags or draft.tags
+            revised[draft.id] = replace(insight, id=draft.id, expires=expires, tags=tags)
         else:
             added.append(insight)
     return [*(revised.get(draft.id, draft) for draft in drafts), *added[:_MOST_ADDED]]
 
 
 def _item(workspace: Workspace, result: Result, tokens: int) -> Item:
-    remark = ", changed since the last look" if result.status == "changed" else ""
-    heading = f"{result.tool} “{result.query}” ({local_time(result.at, workspace.zone)}{remark})"
+    remark = ", changed since the last look" if result.has_changed else ""
+    tool, query, _ = result.call
+    heading = f"{tool.name} “{query}” ({local_time(result.at, workspace.zone)}{remark})"
     return Item(result.id, clip_tokens(f"{heading}: {result.text}", tokens), "external")
 
 
@@ -204,11 +165,6 @@ def _grounded(proposal: Insight, cited: list[Insight]) -> Insight:
     )
 
 
-def _in_place_of(draft: Insight, insight: Insight) -> Insight:
-    expires, tags = insight.expires or draft.expires, insight.tags or draft.tags
-    return replace(insight, id=draft.id, expires=expires, tags=tags)
-
-
 class Checker:
     """The look-ups of one run."""
 
@@ -218,7 +174,7 @@ class Checker:
         settings = workspace.settings.ambient_actions
         self._calls_left = 0 if workspace.dry_run else settings.max_actions
         self._seconds_left = settings.action_budget_seconds
-        self._tools = _usable_tools(workspace) if self._calls_left else {}
+        self._tools = usable_tools(workspace) if self._calls_left else {}
         self._models: list[Model] = []
         try:
             if self._tools:
@@ -236,7 +192,7 @@ class Checker:
         try:
             if self._is_interrupted():
                 return drafts
-            calls = choose_calls(self._workspace, chooser, self._tools, drafts, events)
+            calls = self._choose(chooser, drafts, events)
             results = self._look_up(plan, calls[: self._calls_left])
             if not results or self._is_interrupted():
                 return drafts
@@ -247,6 +203,32 @@ class Checker:
         self._keep_cited(plan, results, insights)
         return insights
 
+    def _choose(self, model: Model, insights: list[Insight], events: list[Item]) -> list[Call]:
+        """The most important first, and each once."""
+        workspace, tools = self._workspace, self._tools
+        menu = "\n".join(["## Tools", *(f"- {tool.name}: {tool.usage}" for tool in tools.values())])
+        sections = [material.drafts_section(insights), Section("Events", "", events)]
+        room = model.room(make_prompt(workspace, _CHOICE)) - count_tokens(menu)
+        text, labels = material.render(material.within(sections, room))
+        external = any(item.origin == "external" for section in sections for item in section.items)
+        prompt = make_prompt(workspace, _CHOICE, f"{menu}\n{text}", external=external)
+        wishes: list[Record] = model.ask(prompt, "actions", lambda reply: reply["actions"])
+        calls: dict[tuple[str, str], Call] = {}
+        for wish in sorted(wishes, key=lambda wish: -number(wish.get("importance"), 0, 1, 0.5)):
+            tool = tools.get(str(wish.get("tool")).strip())
+            if tool is None:
+                continue
+            try:
+                query = tool.check(_as_text(wish.get("query")))
+            except BadQuery as error:
+                workspace.warn(f"the model's query for {tool.name} was refused: {error}")
+                continue
+            named = labels.get(str(wish.get("insight")).strip("[] ").lower())
+            served = [one for one in insights if named is None or one.id == named.id]
+            sources = sorted({id for one in served for id in (one.id, *one.sources)})
+            calls.setdefault((tool.name, query), Call(tool, query, tuple(sources)))
+        return list(calls.values())
+
     def _give_up(self, error: Failure) -> None:
         self._workspace.warn(f"went on without look-ups: {error}")
         self._calls_left = 0
@@ -255,7 +237,7 @@ class Checker:
         """Side by side, so that a slow service does not use up the time of the others."""
         cache, started = Cache(self._workspace), time.monotonic()
         self._calls_left -= len(calls)
-        results = {call: cache.get(call.tool.name, call.query, call.sources) for call in calls}
+        results = {call: cache.get(call) for call in calls}
         limits = {call: min(call.tool.seconds, self._seconds_left) for call in calls}
         jobs = {
             call: Job(partial(call.tool.run, call.query, Deadline(limits[call])))
@@ -268,7 +250,7 @@ class Checker:
             except Exception as error:  # whatever a service sends, the insights must be written
                 self._workspace.warn(f"the look-up {call.tool.name} failed: {explain(error)}")
             else:
-                results[call] = cache.put(call.tool.name, call.query, text, call.sources)
+                results[call] = cache.put(call, text)
         self._seconds_left -= time.monotonic() - started
         cache.save(plan)
         return [result for result in results.values() if result]
@@ -288,17 +270,12 @@ class Checker:
         cited -= {str(record.get("id")) for record in read_records(path, self._workspace.warn)}
         for result in results:
             if result.id in cited:
-                payload = {"text": result.text, "query": result.query}
-                event = Event(result.id, "lookup", result.tool, result.at, payload=payload)
-                plan.append_records(path, [event.to_record() | {"sources": list(result.sources)}])
-
-
-def _usable_tools(workspace: Workspace) -> dict[str, Tool]:
-    switches = workspace.settings.ambient_actions.tool_settings
-    tools = (*own_tools(workspace), *third_party_tools(workspace))
-    return {tool.name: tool for tool in tools if getattr(switches, tool.name).enabled}
+                tool, query, sources = result.call
+                payload = {"text": result.text, "query": query}
+                event = Event(result.id, "lookup", tool.name, result.at, payload=payload)
+                plan.append_records(path, [event.to_record() | {"sources": list(sources)}])
 
 
 def _capped(text: str, max_bytes: int) -> str:
     data = clean(text, max_bytes).encode(errors="replace")
-    return data[:max_bytes].decode(errors="ignore").strip() or _NOTHING
+    return data[:max_bytes].decode(errors="ignore").strip() or "nothing found"

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from itertools import zip_longest
-from typing import NamedTuple
+from itertools import chain, zip_longest
+from typing import TYPE_CHECKING, NamedTuple
 
 from total_recall.ambient.outbox import will_alert
 from total_recall.ambient.rumination.recorder import Recorder
@@ -23,13 +23,16 @@ from total_recall.core.text.values import fitting, strings
 from total_recall.core.text.words import gist
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.llm.prompts import Reply
+from total_recall.llm.prompts import Reply, make_prompt
 from total_recall.llm.tasks import UnusableReply
 from total_recall.store.document import Filters, Hit
 from total_recall.store.events.agenda import key_of
 from total_recall.store.events.bus import Event
 from total_recall.store.events.insights import THREADS, Insight, Signal, insight_id, parse_insight
 from total_recall.store.notes.notebook import working_notes
+
+if TYPE_CHECKING:
+    from total_recall.llm.client import Model
 
 # Every agent sees what comes of this, so nodes that are kept for one of them stay out.
 _MEMORIES = Filters(kinds=("message", "observation", "node", "daily-note"), audience=())
@@ -43,37 +46,7 @@ _DAILY_LINES = 80
 _KNOWN_INSIGHTS = 60
 _DRAFT_FIELDS = ("thread", "content", "importance", "expires", "urgent", "tags")
 _REPEATS_WITHIN = timedelta(hours=72)
-
-KEY = "rumination_notes"
-
-
-def related_memories(workspace: Workspace, events: Iterable[Event]) -> list[Hit]:
-    """The best for each event, then the second best, and so on."""
-    from total_recall.store.search import finder as finders  # an idle run has no use for it
-
-    queries = list(dict.fromkeys(map(_query, events)))[:_MOST_QUERIES]
-    finder = finders.Finder(workspace)
-    try:
-        found = [finder.search(query, _MEMORIES, _PER_EVENT * 3) for query in queries]
-    except (Failure, OSError, sqlite3.Error) as error:
-        workspace.warn(f"went on without related memories: {explain(error)}")
-        return []
-    ranks = zip_longest(
-        *([hit for hit in hits if _is_worth_showing(hit)][:_PER_EVENT] for hits in found)
-    )
-    return list({hit.document.id: hit for rank in ranks for hit in rank if hit}.values())
-
-
-def _query(event: Event) -> str:
-    people = strings(event.payload.get("attendees") or event.payload.get("from"))[:_MOST_PEOPLE]
-    names = (re.sub("<.*", "", person[:80]) for person in people)
-    return " ".join([event.title, *names])
-
-
-def _is_worth_showing(hit: Hit) -> bool:
-    # What was learned from an insight would come back as evidence for that insight.
-    is_echo = any(id.startswith("i-") for id in hit.document.sources)
-    return bool(hit.highlights) and hit.document.status == "active" and not is_echo
+_KEY = "rumination_notes"
 
 
 class Item(NamedTuple):
@@ -149,16 +122,37 @@ def _raised(recorder: Recorder) -> list[Item]:
 
 
 def _related(workspace: Workspace, events: Sequence[Event]) -> list[Item]:
+    """The best memory for each event, then the second best, and so on."""
     if not events:
         return []
+    from total_recall.store.search.finder import Finder  # an idle run has no use for it
 
-    items = []
-    for document, _, snippet, *_ in related_memories(workspace, events):
+    finder, queries = Finder(workspace), list(dict.fromkeys(map(_query, events)))[:_MOST_QUERIES]
+    try:
+        found = [finder.search(query, _MEMORIES, _PER_EVENT * 3) for query in queries]
+    except (Failure, OSError, sqlite3.Error) as error:
+        workspace.warn(f"went on without related memories: {explain(error)}")
+        return []
+    best = (list(filter(_is_worth_showing, hits))[:_PER_EVENT] for hits in found)
+    items = {}
+    for document, _, snippet, *_ in filter(None, chain(*zip_longest(*best))):
         day = document.timestamp.astimezone(workspace.zone).date() if document.timestamp else ""
         text = document.text if count_tokens(document.text) < _ITEM_TOKENS else snippet
         line = f"{day} ({document.kind}, origin {document.origin}) {text}"
-        items.append(Item(document.id, _clipped(line), document.origin))
-    return items
+        items[document.id] = Item(document.id, _clipped(line), document.origin)
+    return list(items.values())
+
+
+def _query(event: Event) -> str:
+    people = strings(event.payload.get("attendees") or event.payload.get("from"))[:_MOST_PEOPLE]
+    names = (re.sub("<.*", "", person[:80]) for person in people)
+    return " ".join([event.title, *names])
+
+
+def _is_worth_showing(hit: Hit) -> bool:
+    # What was learned from an insight would come back as evidence for that insight.
+    is_echo = any(id.startswith("i-") for id in hit.document.sources)
+    return bool(hit.highlights) and hit.document.status == "active" and not is_echo
 
 
 def _notes(workspace: Workspace) -> list[Item]:
@@ -216,19 +210,22 @@ def _clipped(text: str) -> str:
     return one_line(clip_tokens(text, _ITEM_TOKENS))
 
 
-class Thought(NamedTuple):
-    insights: list[Insight]
-    monologue: str
+def ask_for_insights(
+    workspace: Workspace, model: "Model", prompt: str, sections: Iterable[Section]
+) -> tuple[list[Insight], str]:
+    """The insights, the most important first, and the monologue."""
+    text, labels = render(sections)
 
+    def check(reply: Reply) -> tuple[list[Insight], str]:
+        proposed = (_insight(workspace, labels, note) for note in reply[_KEY])
+        insights = sorted(filter(None, proposed), key=lambda insight: -insight.importance)
+        reply.held(len(insights), of=len(reply[_KEY]))
+        if reply[_KEY] and not insights:
+            raise UnusableReply("no insight in the reply has a text and cites what it was shown")
+        monologue = one_line(redact(str(reply.get("monologue_fragment") or "")))
+        return insights, shorten(monologue, limits.INSIGHT_CHARACTERS)
 
-def check_reply(workspace: Workspace, labels: Mapping[str, Item], reply: Reply) -> Thought:
-    proposed = (_insight(workspace, labels, note) for note in reply[KEY])
-    insights = sorted(filter(None, proposed), key=lambda insight: -insight.importance)
-    reply.held(len(insights), of=len(reply[KEY]))
-    if reply[KEY] and not insights:
-        raise UnusableReply("no insight in the reply has a text and cites what it was shown")
-    monologue = one_line(redact(str(reply.get("monologue_fragment") or "")))
-    return Thought(insights, shorten(monologue, limits.INSIGHT_CHARACTERS))
+    return model.ask(make_prompt(workspace, prompt, text, external=True), _KEY, check)
 
 
 def without_repeats(

@@ -44,12 +44,11 @@ TRIGGERS = (
     "scheduled_evening",
 )
 
-_FAULTS_SHOWN = 10
-_UPCOMING_SHOWN = 8
-
 STAGE = "rumination"
 
-_SHOWN = 10
+_FAULTS_SHOWN = 10
+_UPCOMING_SHOWN = 8
+_INSIGHTS_SHOWN = 10
 
 
 class Pace:
@@ -194,10 +193,8 @@ def ruminate(workspace: Workspace, trigger: str, *, retry: bool = False) -> Repo
 
 def has_work(workspace: Workspace) -> bool:
     """In a dry run, whose plan then shows what the rules would do at once."""
-    pace, queued = (
-        Pace(workspace, TRIGGERS[0]),
-        handle_at_once(workspace, Recorder(workspace, TRIGGERS[0])),
-    )
+    pace, recorder = Pace(workspace, TRIGGERS[0]), Recorder(workspace, TRIGGERS[0])
+    queued = handle_at_once(workspace, recorder)
     if pace.is_cooling_down:
         return False
     if queued.keys() - Strikes(workspace, STAGE).set_aside():
@@ -235,15 +232,14 @@ def _think(
     if not events and not pace.has_new(topics):
         return []
     from total_recall.ambient.rumination.thinker import Thinker
-    from total_recall.llm.client import Model
 
-    thinker = Thinker(workspace, Model(workspace, STAGE), recorder, strikes, watch)
+    thinker = Thinker(workspace, recorder, strikes, watch)
     if thinker.think(events):
         pace.note_run(plan, topics)
         workspace.commit(plan)
-    elif thinker.is_stopped:  # they stay queued for the model, but nobody waits for it
+    elif thinker.task.is_stopped:  # they stay queued for the model, but nobody waits for it
         recorder.commit(plan, _by_rules(workspace, recorder, thinker.left), ())
-    return list(dict.fromkeys(thinker.errors))
+    return list(dict.fromkeys(thinker.task.errors))
 
 
 def _by_rules(workspace: Workspace, recorder: Recorder, events: dict[str, Event]) -> list[Insight]:
@@ -264,13 +260,13 @@ def _report(
         summary += f"; {waiting - set_aside:,} waiting{reason}"
     if set_aside:
         summary += f"; {set_aside:,} set aside until `rumination --retry`"
-    lines = [f"{summary}.", *(f"  {one.importance:.2f} {one.content}" for one in insights[:_SHOWN])]
-    if len(insights) > _SHOWN:
-        lines.append(f"  and {len(insights) - _SHOWN:,} more")
+    lines = [f"  {one.importance:.2f} {one.content}" for one in insights[:_INSIGHTS_SHOWN]]
+    if len(insights) > _INSIGHTS_SHOWN:
+        lines.append(f"  and {len(insights) - _INSIGHTS_SHOWN:,} more")
     data = {
         "events": recorder.events,
         "insights": [insight.to_note() for insight in insights],
         "waiting": waiting,
         "set_aside": set_aside,
     }
-    return Report("\n".join(lines), data, errors)
+    return Report("\n".join([f"{summary}.", *lines]), data, errors)

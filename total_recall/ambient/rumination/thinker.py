@@ -2,19 +2,12 @@
 
 import time
 from collections import deque
-from functools import partial
 from itertools import islice, takewhile
 
 from total_recall.ambient.outbox import is_due
 from total_recall.ambient.rumination import material
 from total_recall.ambient.rumination.lookups import Checker
-from total_recall.ambient.rumination.material import (
-    KEY,
-    Item,
-    Section,
-    check_reply,
-    without_repeats,
-)
+from total_recall.ambient.rumination.material import Item, Section, without_repeats
 from total_recall.ambient.rumination.recorder import Recorder, UrgentWatch
 from total_recall.core import limits
 from total_recall.core.text.values import take_batch
@@ -34,30 +27,19 @@ _MOST_UNUSABLE_REPLIES = 3
 
 class Thinker:
     def __init__(
-        self,
-        workspace: Workspace,
-        model: Model,
-        recorder: Recorder,
-        strikes: Strikes,
-        watch: UrgentWatch,
+        self, workspace: Workspace, recorder: Recorder, strikes: Strikes, watch: UrgentWatch
     ) -> None:
         self._workspace = workspace
-        self._model = model
+        self._model = Model(workspace, "rumination")
         self._recorder = recorder
         self._strikes = strikes
         self._watch = watch
         self._checker = Checker(workspace, watch.has_seen_one)
-        self._task = Task(
+        self.task = Task(
             workspace, strikes, "the events stay queued", patience=_MOST_UNUSABLE_REPLIES
         )
-        self.errors = self._task.errors
         # The events that no reply has covered.
         self.left: dict[str, Event] = {}
-
-    @property
-    def is_stopped(self) -> bool:
-        """Whether the model is down, useless or over its budget."""
-        return self._task.is_stopped
 
     def think(self, events: dict[str, Event]) -> bool:
         """Take the events in order, or just the background if there are none.
@@ -70,13 +52,13 @@ class Thinker:
         with progress("Thinking", len(events)) as advance:
             while True:
                 before = len(queue)
-                with self._task.attempt() as keys:
+                with self.task.attempt() as keys:
                     self._think_once(queue, keys)
                 advance(before - len(queue))
-                if self._task.is_stopped or (queue and self._must_stop(deadline)):
+                if self.task.is_stopped or (queue and self._must_stop(deadline)):
                     return False
                 if not queue:
-                    return not (events and self.errors)
+                    return not (events and self.task.errors)
 
     def _must_stop(self, deadline: float) -> bool:
         return self._workspace.dry_run or time.monotonic() > deadline or self._watch.has_seen_one()
@@ -90,15 +72,14 @@ class Thinker:
         room -= sum(item.tokens() for section in sections for item in section.items)
         batch = self._next_batch(queue, room)
         keys += batch
-        text, labels = material.render([Section("Events", "e", list(batch.values())), *sections])
-        plan, tokens_before = Plan(), self._model.tokens_used
-        prompt = make_prompt(workspace, "rumination", text, external=True)
-        thought = self._model.ask(prompt, KEY, partial(check_reply, workspace, labels))
+        events, plan, tokens_before = list(batch.values()), Plan(), self._model.tokens_used
+        shown = [Section("Events", "e", events), *sections]
+        insights, monologue = material.ask_for_insights(workspace, self._model, "rumination", shown)
         recorder.commit(
             plan,
-            self._checked(plan, self._news(thought.insights), list(batch.values())),
+            self._checked(plan, self._news(insights), events),
             batch.keys(),
-            monologue_fragment=thought.monologue,
+            monologue_fragment=monologue,
             model=self._model.name,
             tokens_used=self._model.tokens_used - tokens_before,
         )

@@ -33,7 +33,7 @@ _MAIL_CHARACTERS = 200
 # Gives the lines that one source has for a query.
 Read = Callable[[Workspace, Source, str], list[str]]
 
-USAGE = (
+_GITHUB_USAGE = (
     "GitHub: `status`; issue list|view|status, pr list|view|status|checks|diff, run list|view or "
     "repo view, then owner/name and any number; search issues|prs|repos|commits|code, then words. "
     "Query: pr view example/shop 12"
@@ -79,7 +79,13 @@ def plain_words(query: str) -> str:
     return query
 
 
-def own_tools(workspace: Workspace) -> Iterator[Tool]:
+def usable_tools(workspace: Workspace) -> dict[str, Tool]:
+    switches = workspace.settings.ambient_actions.tool_settings
+    tools = (*_own_tools(workspace), *_third_party_tools(workspace))
+    return {tool.name: tool for tool in tools if getattr(switches, tool.name).enabled}
+
+
+def _own_tools(workspace: Workspace) -> Iterator[Tool]:
     today = workspace.today()
     outages = Outages(workspace)
     ready = [
@@ -232,27 +238,25 @@ def _health(workspace: Workspace, day: str, _: Deadline) -> str:
     return "; ".join(f"{name}: {value:g}" for name, value in measures.items() if value)
 
 
-def check(query: str) -> str:
+def _check_github(query: str) -> str:
     query = query.removeprefix("gh ") or "status"
     # As gh itself would have it: `pr view 12 --repo example/shop`.
     query = re.sub(r"( \d+)? (?:-R|--repo)[ =](\S+)", r" \2\1", query)
-    arguments(query)
+    _github_command(query)
     return query
 
 
-def arguments(query: str) -> list[str]:
-    words = plain_words(query).split()
-    if query in ("status", "auth status") or re.fullmatch(f"repo view {_REPOSITORY}", query):
-        return words
-    if re.fullmatch(rf"{_SEARCH}(?: [^-\s]\S*)+", query):
+def _github_command(query: str) -> list[str]:
+    words = ["gh", *plain_words(query).split()]
+    if re.fullmatch(rf"(?:auth )?status|repo view {_REPOSITORY}|{_SEARCH}(?: [^-\s]\S*)+", query):
         return words
     if found := re.fullmatch(rf"(?:{_IN_REPOSITORY})(?: {_REPOSITORY})?(?: #?(\d+))?", query):
         repository, number = found.groups()
-        return [*words[:2], *filter(None, [number, repository and f"--repo={repository}"])]
+        return [*words[:3], *filter(None, [number, repository and f"--repo={repository}"])]
     raise BadQuery("use a gh command that only reads, with no options")
 
 
-def third_party_tools(workspace: Workspace) -> Iterator[Tool]:
+def _third_party_tools(workspace: Workspace) -> Iterator[Tool]:
     """Warns of one that is switched on and lacks something."""
     settings = workspace.settings.ambient_actions
     switches = settings.tool_settings
@@ -270,13 +274,12 @@ def third_party_tools(workspace: Workspace) -> Iterator[Tool]:
         run = partial(_weather, workspace)
         yield Tool("weather", usage, _check_place, run, seconds=10, max_bytes=1000)
     if switches.github_status.enabled and has_program("github_status", "gh"):
-        run = partial(_run, workspace, lambda query: ["gh", *arguments(query)])
-        yield Tool("github_status", USAGE, check, run)
-    if switches.openrouter_balance.enabled and has(
-        "openrouter_balance", _openrouter_key(workspace), "put OPENROUTER_API_KEY in .env"
-    ):
+        run = partial(_run, workspace, _github_command)
+        yield Tool("github_status", _GITHUB_USAGE, _check_github, run)
+    key, fix = workspace.variables.get("OPENROUTER_API_KEY", ""), "put OPENROUTER_API_KEY in .env"
+    if switches.openrouter_balance.enabled and has("openrouter_balance", key, fix):
         usage = "The credit left at OpenRouter. Query: balance"
-        run = partial(_balance, workspace)
+        run = partial(_balance, switches.openrouter_balance.base_url.rstrip("/"), key)
         yield Tool("openrouter_balance", usage, lambda _: "balance", run, seconds=10, max_bytes=200)
     if switches.web_search.enabled:
         command = search_command(workspace)
@@ -345,13 +348,8 @@ def _forecast(day: Any) -> str:
     return f"{line}, chance of rain up to {max(rain)}%" if rain else line
 
 
-def _openrouter_key(workspace: Workspace) -> str:
-    return workspace.variables.get("OPENROUTER_API_KEY", "")
-
-
-def _balance(workspace: Workspace, _: str, deadline: Deadline) -> str:
-    url = workspace.settings.ambient_actions.tool_settings.openrouter_balance.base_url.rstrip("/")
-    headers = {"Authorization": f"Bearer {_openrouter_key(workspace)}"}
+def _balance(url: str, key: str, _: str, deadline: Deadline) -> str:
+    headers = {"Authorization": f"Bearer {key}"}
     try:
         answer = _get("OpenRouter", f"{url}/credits", deadline, headers=headers)
     except RequestFailed as error:
