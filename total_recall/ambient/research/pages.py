@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, zip_longest
-from typing import NamedTuple
 from urllib.parse import quote
 
 import webencodings
@@ -71,12 +70,6 @@ def _decoded(response: Response) -> str:
     return str(webencodings.decode(body, next(filter(None, labels), webencodings.UTF8))[0])
 
 
-class Gathered(NamedTuple):
-    pages: list[Page]
-    # What failed and may work another time.
-    outages: list[str]
-
-
 class Gatherer:
     def __init__(self, workspace: Workspace, sources: Sequence[Source]) -> None:
         self._workspace = workspace
@@ -88,7 +81,8 @@ class Gatherer:
     def is_cut_off(self) -> bool:
         return len(self._down) == len(self._sources)
 
-    def gather(self, topic: str) -> Gathered:
+    def gather(self, topic: str) -> tuple[list[Page], list[str]]:
+        """The pages, and what failed and may work another time."""
         found = [self._search(source, topic) for source in self._sources]
         # The best of each source first, then the second best.
         ranked = [page for page in chain(*zip_longest(*found)) if page and _address(page.url)]
@@ -96,7 +90,7 @@ class Gatherer:
         links = _each_once([*read, *ranked])[len(read) :]
         fetched, outages = self._fetch(list(_spread(links))[: limits.RESEARCH_LINKS])
         pages = [_cleaned(page) for page in _each_once([*read, *fetched]) if _address(page.url)]
-        return Gathered(pages, [*self._down.values(), *outages])
+        return pages, [*self._down.values(), *outages]
 
     def _search(self, source: Source, topic: str) -> list[Page]:
         if source.name not in self._down:  # one timeout a run is enough
@@ -106,12 +100,12 @@ class Gatherer:
                 self._down[source.name] = clean(error, 300)
         return []
 
-    def _fetch(self, links: list[Page]) -> Gathered:
+    def _fetch(self, links: list[Page]) -> tuple[list[Page], list[str]]:
         """In threads, because a server that sends a byte at a time would outlast any timeout."""
         pages, outages, jobs = [], [], {}
         for link in links:
             try:
-                self._client.pace.check_pause(_host(link.url))
+                self._client.check_pause(_host(link.url))
                 jobs[link] = Job(partial(fetch_page, self._client, link))
             except Failure as error:
                 outages.append(str(error))
@@ -128,7 +122,7 @@ class Gatherer:
                     outages.append(problem)
                 else:
                     self._workspace.warn(problem)
-        return Gathered(pages, outages)
+        return pages, outages
 
 
 def _may_pass(error: RequestFailed) -> bool:

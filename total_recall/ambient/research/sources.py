@@ -6,10 +6,10 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 from urllib.parse import quote, urljoin
 
-from total_recall.agents.turns import records_at
+from total_recall.agents.turns import records_at, text_at
 from total_recall.ambient.rumination.tools import search_command
 from total_recall.core import limits
 from total_recall.core.errors import Failure
@@ -23,90 +23,22 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
 from total_recall.core.workspace.records import Record, read_json
 
+_WIKIPEDIA, _DUCKDUCKGO, _SEARXNG = "Wikipedia", "DuckDuckGo", "SearXNG"
+_BRAVE, _SCRIPT, _ARXIV = "Brave", "your search script", "arXiv"
+
+# So many requests in so many seconds. Wikipedia's is what it grants a client that gives no contact.
+_RATES = {_WIKIPEDIA: (10, 60), _ARXIV: (1, 3)}
+_USUAL_RATE = (1, 1)
+# After a 429 that does not say for how long.
+_USUAL_PAUSE_SECONDS = 600
 _LONGEST_PAUSE_SECONDS = 31 * 86400
 
 _MAX_WORDS = 40
-# After a 429 that does not say for how long.
-_USUAL_PAUSE_SECONDS = 600
-
-_WIKIPEDIA = "Wikipedia"
 _ARTICLES = 2
-
-_DUCKDUCKGO = "DuckDuckGo"
-
-_SEARXNG = "SearXNG"
-
-_BRAVE = "Brave"
-
-_SCRIPT = "your search script"
-
-_SCRIPT_SECONDS = 20
-_LINK = r"""https?://(?:[^\s"'<>()\[\]\\]|\([^\s()]*\))+(?<![.,;:])"""
-
-_ARXIV = "arXiv"
 _PAPERS = 3
 _TERMS = 6
-
-
-class Rate(NamedTuple):
-    requests: int
-    seconds: float
-
-
-class Pace:
-    """Only the stage uses it, and that runs alone."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._path = workspace.paths.state / "research-pace.json"
-        saved = read_json(self._path).items()
-        self._services = {name: state for name, state in saved if isinstance(state, dict)}
-
-    def take_turn(self, service: str, rate: Rate) -> None:
-        """Wait until a request is due. It is counted before it is sent, in case we die."""
-        self.check_pause(service)
-        asked = self._services.get(service, {}).get("asked")
-        times = [_amount(one) for one in asked] if isinstance(asked, list) else []
-        if len(times) >= rate.requests:
-            due = times[-rate.requests] + rate.seconds
-            time.sleep(min(max(due - self._now(), 0), rate.seconds))
-        self._save(
-            service,
-            asked=[*times, self._now()][-rate.requests :],
-            month=self._month(),
-            count=self.used_this_month(service) + 1,
-        )
-
-    def used_this_month(self, service: str) -> int:
-        state = self._services.get(service, {})
-        return int(_amount(state.get("count"))) if state.get("month") == self._month() else 0
-
-    def pause(self, service: str, seconds: float) -> None:
-        self._save(service, paused_until=self._now() + min(seconds, _LONGEST_PAUSE_SECONDS))
-
-    def check_pause(self, service: str) -> None:
-        left = _amount(self._services.get(service, {}).get("paused_until")) - self._now()
-        if left > 0:
-            end = self._workspace.now() + timedelta(seconds=min(left, _LONGEST_PAUSE_SECONDS))
-            until = f"{end.astimezone(self._workspace.zone):%Y-%m-%d %H:%M}"
-            raise Failure(f"{service} asked for a pause until {until}")
-
-    def _save(self, service: str, **changes: object) -> None:
-        state: Record = self._services.get(service, {}) | changes
-        self._services[service] = state
-        plan = Plan()
-        plan.write_json(self._path, self._services)
-        self._workspace.commit(plan)
-
-    def _now(self) -> float:
-        return self._workspace.now().timestamp()
-
-    def _month(self) -> str:
-        return f"{self._workspace.now():%Y-%m}"
-
-
-def _amount(value: object) -> float:
-    return number(value, 0, math.inf, 0)
+_SCRIPT_SECONDS = 20
+_LINK = r"""https?://(?:[^\s"'<>()\[\]\\]|\([^\s()]*\))+(?<![.,;:])"""
 
 
 class Page(NamedTuple):
@@ -120,16 +52,20 @@ class Page(NamedTuple):
 
 
 class Client:
+    """Keeps to each service's rate and pauses. Only the stage uses it, and that runs alone."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.settings = workspace.settings.research
-        self.pace = Pace(workspace)
         contact = quote(one_line(self.settings.contact), safe="@:/+ ") or "personal research notes"
         self.headers = {"User-Agent": f"total-recall/{__version__} ({contact})"}
+        self._path = workspace.paths.state / "research-pace.json"
+        saved = read_json(self._path).items()
+        self._services = {name: state for name, state in saved if isinstance(state, dict)}
 
-    def get(self, service: str, rate: Rate, url: str, params: Record, **headers: str) -> Response:
+    def get(self, service: str, url: str, params: Record, **headers: str) -> Response:
         """It follows no redirect, which could carry a key or a topic to somebody else."""
-        self.pace.take_turn(service, rate)
+        self.take_turn(service)
         options: Record = {"params": params, "headers": self.headers | headers}
         try:
             return send(
@@ -141,9 +77,56 @@ class Client:
 
     def obey(self, service: str, error: RequestFailed) -> None:
         if error.retry_after is not None:
-            self.pace.pause(service, error.retry_after)
+            self.pause(service, error.retry_after)
         elif error.response and error.response.status == 429:
-            self.pace.pause(service, _USUAL_PAUSE_SECONDS)
+            self.pause(service, _USUAL_PAUSE_SECONDS)
+
+    def back_off(self, service: str) -> NoReturn:
+        """For a service that has its own way to say 429."""
+        self.pause(service, _USUAL_PAUSE_SECONDS)
+        raise Failure(f"{service} asks for fewer requests")
+
+    def take_turn(self, service: str) -> None:
+        """Wait until a request is due. It is counted before it is sent, in case we die."""
+        self.check_pause(service)
+        requests, seconds = _RATES.get(service, _USUAL_RATE)
+        asked = self._services.get(service, {}).get("asked")
+        times = [_amount(one) for one in asked] if isinstance(asked, list) else []
+        if len(times) >= requests:
+            due = times[-requests] + seconds
+            time.sleep(min(max(due - self._now(), 0), seconds))
+        count, times = self.used_this_month(service) + 1, [*times, self._now()]
+        self._save(service, asked=times[-requests:], month=self._month(), count=count)
+
+    def used_this_month(self, service: str) -> int:
+        state = self._services.get(service, {})
+        return int(_amount(state.get("count"))) if state.get("month") == self._month() else 0
+
+    def pause(self, service: str, seconds: float) -> None:
+        self._save(service, paused_until=self._now() + min(seconds, _LONGEST_PAUSE_SECONDS))
+
+    def check_pause(self, service: str) -> None:
+        left = _amount(self._services.get(service, {}).get("paused_until")) - self._now()
+        if left > 0:
+            end = self.workspace.now() + timedelta(seconds=min(left, _LONGEST_PAUSE_SECONDS))
+            until = f"{end.astimezone(self.workspace.zone):%Y-%m-%d %H:%M}"
+            raise Failure(f"{service} asked for a pause until {until}")
+
+    def _save(self, service: str, **changes: object) -> None:
+        self._services[service] = self._services.get(service, {}) | changes
+        plan = Plan()
+        plan.write_json(self._path, self._services)
+        self.workspace.commit(plan)
+
+    def _now(self) -> float:
+        return self.workspace.now().timestamp()
+
+    def _month(self) -> str:
+        return f"{self.workspace.now():%Y-%m}"
+
+
+def _amount(value: object) -> float:
+    return number(value, 0, math.inf, 0)
 
 
 def plain_query(topic: str) -> str:
@@ -166,15 +149,6 @@ def json_object(service: str, response: Response) -> Record:
     return answer
 
 
-def text_at(record: Record, key: str) -> str:
-    value = record.get(key)
-    return value if isinstance(value, str) else ""
-
-
-# What it grants a client that gives no contact.
-_WIKIPEDIA_RATE = Rate(10, 60)
-
-
 def _wikipedia(client: Client, topic: str) -> list[Page]:
     """Wikipedia's best articles on a topic, as plain text."""
     found = _query(client, list="search", srsearch=" ".join(keywords(topic)), srlimit=_ARTICLES)
@@ -192,9 +166,7 @@ def _article(client: Client, title: str) -> list[Page]:
 
 def _query(client: Client, **params: object) -> Record:
     params |= {"action": "query", "format": "json", "formatversion": 2}
-    answer = json_object(
-        _WIKIPEDIA, client.get(_WIKIPEDIA, _WIKIPEDIA_RATE, client.settings.wikipedia.url, params)
-    )
+    answer = json_object(_WIKIPEDIA, client.get(_WIKIPEDIA, client.settings.wikipedia.url, params))
     if isinstance(error := answer.get("error"), dict):  # it comes with status 200
         raise Failure(f"{_WIKIPEDIA} answered with the error {text_at(error, 'code')[:60]!r}")
     return answer
@@ -203,10 +175,9 @@ def _query(client: Client, **params: object) -> Record:
 def _duckduckgo(client: Client, topic: str) -> list[Page]:
     """DuckDuckGo's instant answer: one abstract for a well-known subject, and no links."""
     params = {"q": plain_query(topic), "format": "json", "no_html": 1, "skip_disambig": 1}
-    response = client.get(_DUCKDUCKGO, _ONE_A_SECOND, client.settings.duckduckgo.url, params)
-    if response.status == 202 and response.json() is None:  # its way to say 429
-        client.pace.pause(_DUCKDUCKGO, _USUAL_PAUSE_SECONDS)
-        raise Failure(f"{_DUCKDUCKGO} asks for fewer requests")
+    response = client.get(_DUCKDUCKGO, client.settings.duckduckgo.url, params)
+    if response.status == 202 and response.json() is None:
+        client.back_off(_DUCKDUCKGO)
     answer = json_object(_DUCKDUCKGO, response) if response.body.strip() else {}
     url, title, text = (text_at(answer, key) for key in ("AbstractURL", "Heading", "AbstractText"))
     return [Page(url, title, text)] if text else []
@@ -216,9 +187,7 @@ def _searxng(client: Client, topic: str) -> list[Page]:
     """Links from a SearXNG instance."""
     url = client.settings.searxng.url.strip().rstrip("/").removesuffix("/search") + "/search"
     try:
-        response = client.get(
-            _SEARXNG, _ONE_A_SECOND, url, {"q": plain_query(topic), "format": "json"}
-        )
+        response = client.get(_SEARXNG, url, {"q": plain_query(topic), "format": "json"})
     except RequestFailed as error:
         if error.response and error.response.status == 403:
             raise Failure(f"{_SEARXNG} refuses JSON; add it to search.formats there") from None
@@ -233,16 +202,16 @@ def _searxng(client: Client, topic: str) -> list[Page]:
 def _brave(client: Client, topic: str) -> list[Page]:
     """Links from Brave's web search, which bills each request."""
     settings = client.settings.brave
-    if client.pace.used_this_month(_BRAVE) >= settings.monthly_requests:
+    if client.used_this_month(_BRAVE) >= settings.monthly_requests:
         raise Failure(f"{_BRAVE} rests until next month, or raise research.brave.monthly_requests")
     headers = {"Accept": "application/json", "X-Subscription-Token": settings.api_key.reveal()}
     params = {"q": plain_query(topic), "count": 10, "result_filter": "web"}
-    response = client.get(_BRAVE, _ONE_A_SECOND, settings.url, params, **headers)
+    response = client.get(_BRAVE, settings.url, params, **headers)
     limit, remaining, reset = (
         _monthly(response.headers, name) for name in ("limit", "remaining", "reset")
     )
     if limit > 0 and remaining == 0:  # a limit of 0 means that there is none
-        client.pace.pause(_BRAVE, reset)
+        client.pause(_BRAVE, reset)
     results = records_at(json_object(_BRAVE, response), "web", "results")
     return [Page(text_at(result, "url"), text_at(result, "title")) for result in results]
 
@@ -255,15 +224,12 @@ def _monthly(headers: Mapping[str, str], name: str) -> float:
 def _script(client: Client, topic: str) -> list[Page]:
     """The links that the user's own search script prints: the `web_search` of the look-ups."""
     workspace = client.workspace
-    client.pace.take_turn(_SCRIPT, _ONE_A_SECOND)
+    client.take_turn(_SCRIPT)
     command = [*search_command(workspace), plain_query(topic)]
     output = run_program(
         command, workspace.variables, seconds=_SCRIPT_SECONDS, folder=workspace.root
     )
     return [Page(url) for url in re.findall(_LINK, output)]
-
-
-_ARXIV_RATE = Rate(1, 3)
 
 
 def _arxiv(client: Client, topic: str) -> list[Page]:
@@ -272,10 +238,9 @@ def _arxiv(client: Client, topic: str) -> list[Page]:
 
     query = " AND ".join(f'all:"{word}"' for word in keywords(topic)[:_TERMS])
     params = {"search_query": query, "max_results": _PAPERS, "sortBy": "relevance"}
-    body = client.get(_ARXIV, _ARXIV_RATE, client.settings.arxiv.url, params).body
+    body = client.get(_ARXIV, client.settings.arxiv.url, params).body
     if body.strip().lower().startswith(b"rate exceeded"):  # it can come with status 200
-        client.pace.pause(_ARXIV, _USUAL_PAUSE_SECONDS)
-        raise Failure(f"{_ARXIV} asks for fewer requests")
+        client.back_off(_ARXIV)
     # As a stream, because feedparser would take bare text for a file name or an address.
     feed = feedparser.parse(io.BytesIO(body))
     if not feed.get("version"):
@@ -307,6 +272,3 @@ def enabled_sources(workspace: Workspace) -> list[Source]:
         Source(_ARXIV, _arxiv): settings.arxiv.enabled,
     }
     return [source for source, is_on in switches.items() if is_on]
-
-
-_ONE_A_SECOND = Rate(1, 1)

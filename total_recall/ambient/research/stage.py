@@ -36,9 +36,8 @@ def how_to_enable(workspace: Workspace) -> str:
 
 
 def _look_up(workspace: Workspace, due: Sequence[Item]) -> Report:
-    from total_recall.ambient.research.sources import (
-        enabled_sources,  # an idle run needs none of this
-    )
+    # An idle run needs none of this.
+    from total_recall.ambient.research.sources import enabled_sources
     from total_recall.ambient.research.study import Researcher
 
     sources = enabled_sources(workspace)

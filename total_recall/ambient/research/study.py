@@ -63,7 +63,8 @@ def store(
         candidate = _node(item, group, author, tuple(node.id for node in ours if node.is_active))
         action, node, _ = transaction.admit(candidate)
         fate = "admitted" if node.is_active else "for `total-recall review`"
-        fates.append(f"{_counted(group)} {_FATES.get(action, fate)}")
+        noun = "claim" if any(claim.text for claim in group) else "excerpt"
+        fates.append(f"{counted(len(group), noun)} {_FATES.get(action, fate)}")
         if action not in ("rejected", "empty"):
             ids.append(node.id)
     for old in ours:
@@ -119,10 +120,6 @@ def _body(claims: Sequence[Claim], author: str) -> str:
 def _inert(markdown: str) -> str:
     """A viewer must load no image, frame or note that a page names."""
     return re.sub(r"\\*(<(?=[\w/!?])|(?<=\])\(|(?<=[!\[])\[)", r"\\\1", markdown)
-
-
-def _counted(claims: Sequence[Claim]) -> str:
-    return counted(len(claims), "claim" if any(claim.text for claim in claims) else "excerpt")
 
 
 class Findings(NamedTuple):
