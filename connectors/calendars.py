@@ -64,7 +64,8 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
             events.append(_event(type, after, before, now))
             earlier = before.event_ids if before else ()
             known[id] = replace(after, event_ids=(*earlier, events[-1].id))
-    return Poll(events, _save(known), [*window.unreadable.values(), *window.doubts])
+    state = {"known": [_record(each) for each in known.values()]}
+    return Poll(events, state, [*window.unreadable.values(), *window.doubts])
 
 
 def _news(
@@ -164,10 +165,6 @@ def _adopt_from_shell(
         if state.get(id) == occurrence.shell_hash:
             key, fingerprint = _key(occurrence), _fingerprint(occurrence)
             known[id] = Known(occurrence, key, fingerprint, _importance(occurrence, now))
-
-
-def _save(known: dict[str, Known]) -> Record:
-    return {"known": [_record(each) for each in known.values()]}
 
 
 def _record(known: Known) -> Record:

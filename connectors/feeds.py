@@ -31,22 +31,13 @@ class Item(NamedTuple):
     summary: str
 
 
-class Feed(NamedTuple):
-    # Newest first.
-    items: list[Item]
-    # The headers with which to ask whether it has changed since.
-    conditions: dict[str, str]
-    problem: str
-
-
-def fetch_feed(workspace: Workspace, source: Source, conditions: Mapping[str, str]) -> Feed | None:
-    """None if it has not changed."""
+def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
     address = workspace.settings.connectors.feeds.urls.get(source.label)
     if not address:
         raise BadSetting("add a feed under connectors.feeds.urls, as `name: address`")
-    response = read_document(workspace, source, address.reveal(), conditions)
+    response = read_document(workspace, source, address.reveal(), state.get("conditions") or {})
     if response.status == _NOT_MODIFIED:
-        return None
+        return Poll([], state)
     import feedparser  # slow to load
 
     # As a stream, because feedparser would take bare text for a file name or an address.
@@ -55,16 +46,31 @@ def fetch_feed(workspace: Workspace, source: Source, conditions: Mapping[str, st
         raise unexpected(response.body, "an RSS or Atom feed")
     site = urlsplit(address.reveal())  # its path and login may be secret
     base = f"{site.scheme}://{site.netloc.rpartition('@')[2]}/" if site.netloc else ""
-    entries = sorted(parsed.entries, key=_published, reverse=True)
-    conditions = {
-        ask: value
-        for name, ask in _CONDITIONS.items()
-        if (value := response.headers.get(name)) and value.isascii()
+    items = [_item(entry, base) for entry in sorted(parsed.entries, key=_published, reverse=True)]
+    fault = clean(parsed.get("bozo_exception"))
+    problems = [f"the feed is malformed ({fault}); read what could be read"] if parsed.bozo else []
+    seen = dict.fromkeys(strings(state.get("seen")))
+    current = {item.id: item for item in items}
+    events = {id: _event(workspace, source, one) for id, one in current.items() if id not in seen}
+    if "seen" in state:
+        ranked = sorted(events, key=lambda id: -events[id].importance)
+        announced = ranked[: limits.FEED_ENTRIES_PER_SWEEP]
+        waiting = set(ranked) - set(announced)
+    else:  # a feed that is new to us is mostly history
+        announced, waiting = list(events)[: limits.FIRST_FEED_ENTRIES], set()
+    gone = [id for id in seen if id not in current][:_REMEMBERED]
+    state = {
+        "seen": [*(id for id in current if id not in waiting), *gone],
+        # While items wait, "not modified" is not the answer that we want.
+        "conditions": {} if waiting else _conditions(response.headers),
     }
-    problem = ""
-    if parsed.bozo:
-        problem = f"the feed is malformed ({clean(parsed.bozo_exception)}); read what could be read"
-    return Feed([_item(entry, base) for entry in entries], conditions, problem)
+    return Poll([events[id] for id in announced], state, problems)
+
+
+def _conditions(headers: Mapping[str, str]) -> dict[str, str]:
+    """The headers with which to ask whether the feed has changed since."""
+    values = {ask: headers.get(name) for name, ask in _CONDITIONS.items()}
+    return {ask: value for ask, value in values.items() if value and value.isascii()}
 
 
 def _typed(headers: Mapping[str, str]) -> dict[str, str]:
@@ -92,28 +98,6 @@ def _text(entry: Any, part: str) -> str:
     text = str(entry.get(part, ""))
     is_plain = entry.get(f"{part}_detail", {}).get("type") == "text/plain"
     return text if is_plain else strip_html(text)
-
-
-def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
-    feed = fetch_feed(workspace, source, state.get("conditions") or {})
-    if feed is None:
-        return Poll([], state)
-    seen = dict.fromkeys(strings(state.get("seen")))
-    items = {item.id: item for item in feed.items}
-    unseen = [item for id, item in items.items() if id not in seen]
-    # A feed that is new to us is mostly history.
-    is_first = "seen" not in state
-    events = {item.id: _event(workspace, source, item) for item in unseen}
-    ranked = list(events) if is_first else sorted(events, key=lambda id: -events[id].importance)
-    announced = ranked[: limits.FIRST_FEED_ENTRIES if is_first else limits.FEED_ENTRIES_PER_SWEEP]
-    waiting = set() if is_first else set(ranked[limits.FEED_ENTRIES_PER_SWEEP :])
-    gone = [id for id in seen if id not in items][:_REMEMBERED]
-    state = {
-        "seen": [*(id for id in items if id not in waiting), *gone],
-        # While items wait, "not modified" is not the answer that we want.
-        "conditions": {} if waiting else feed.conditions,
-    }
-    return Poll([events[id] for id in announced], state, [feed.problem] if feed.problem else [])
 
 
 def _event(workspace: Workspace, source: Source, item: Item) -> Event:

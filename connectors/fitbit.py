@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import NamedTuple
 
 from total_recall.ambient.sensors.fitbit import HealthDay, read_health_day
 from total_recall.ambient.sensors.sources import Poll, Source
@@ -13,13 +12,8 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.store.events.bus import Event
 
-
-class Finding(NamedTuple):
-    # The middle of the event's id.
-    name: str
-    type: str
-    importance: float
-    payload: Record
+# The middle of an event's id, its type, its importance and its payload.
+Finding = tuple[str, str, float, Record]
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
@@ -28,7 +22,7 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
             f"there is no folder {workspace.paths.health}; "
             "set paths.health_data_dir to where the daily files are written"
         )
-    now, today = workspace.now(), workspace.today()
+    now, today, limits = workspace.now(), workspace.today(), workspace.settings.connectors.fitbit
     events, problems, announced = [], [], {}
     for day in (today - timedelta(days=1), today):
         names = announced[str(day)] = strings(state.get(str(day)))
@@ -41,9 +35,7 @@ def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
             continue
         problems += health.problems
         shell_saw_it = state.get(f"fitbit-{day}") == health.shell_hash
-        for name, type, importance, payload in _findings(
-            health, workspace.settings.connectors.fitbit
-        ):
+        for name, type, importance, payload in _findings(health, limits):
             if name not in names:
                 names.append(name)
                 id, payload = f"fitbit-{name}-{day}", payload | {"day": str(day)}
@@ -57,16 +49,16 @@ def _findings(health: HealthDay, limits: Fitbit) -> Iterator[Finding]:
         yield from _sleep(health.sleep_minutes, limits)
     if health.steps and health.steps >= limits.steps_milestone:
         steps = {"steps": int(health.steps), "milestone": str(limits.steps_milestone)}
-        yield Finding("steps-10k", "steps_milestone", 0.3, steps)
+        yield "steps-10k", "steps_milestone", 0.3, steps
     if health.resting_heart_rate > limits.resting_hr_threshold:
         pulse = {
             "resting_hr": round(health.resting_heart_rate),
             "threshold": limits.resting_hr_threshold,
         }
-        yield Finding("hr-spike", "resting_hr_spike", 0.6, pulse)
+        yield "hr-spike", "resting_hr_spike", 0.6, pulse
     if health.weight_lbs:
         weight = {"weight_lbs": health.weight_lbs, "target": limits.weight_target_lbs}
-        yield Finding("weight", "weight_logged", 0.4, weight)
+        yield "weight", "weight_logged", 0.4, weight
 
 
 def _sleep(minutes: float, limits: Fitbit) -> Iterator[Finding]:
@@ -74,8 +66,8 @@ def _sleep(minutes: float, limits: Fitbit) -> Iterator[Finding]:
     target = {"target_hours": limits.sleep_target_hours}
     if minutes < limits.watch_uncertain_minutes:
         doubt = {"watch_status": "possibly_short", "note": "the watch may have been taken off"}
-        yield Finding("sleep-uncertain", "sleep_poor", 0.4, night | doubt)
+        yield "sleep-uncertain", "sleep_poor", 0.4, night | doubt
     elif minutes < limits.short_sleep_minutes:
-        yield Finding("sleep-poor", "sleep_poor", 0.7, night | target)
+        yield "sleep-poor", "sleep_poor", 0.7, night | target
     elif minutes > limits.great_sleep_minutes:
-        yield Finding("sleep-great", "sleep_great", 0.3, night | target)
+        yield "sleep-great", "sleep_great", 0.3, night | target

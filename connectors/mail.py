@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from imapclient.exceptions import IMAPClientError
 
-from total_recall.ambient.sensors.mail_programs import Himalaya, gog_pages
-from total_recall.ambient.sensors.mail_rating import Rated, excerpt_of, rate
+from total_recall.ambient.sensors.mail_judge import Rated, excerpt_of, rate
 from total_recall.ambient.sensors.mail_text import Mail, Sent
 from total_recall.ambient.sensors.mailbox import (
     Folder,
+    Himalaya,
     account_of,
+    gmail_pages,
     open_folder,
 )
 from total_recall.ambient.sensors.reading import clean
@@ -39,43 +40,35 @@ _WORTH_KNOWING = 0.4
 _WATCHED, _UNWATCHED = timedelta(days=7), timedelta(days=1)
 
 
-@dataclass
 class MailCursor:
     """How far an account has been read."""
 
-    polled: datetime | None
-    validity: int
-    last_uid: int
-    # Identities, oldest first.
-    seen: list[str]
-    # The ids of the shell version's events, which were the keys of its state.
-    announced: set[str]
-    # The validity and the last UID of the folder of sent mail.
-    sent_place: list[int]
-    # By the id of its event, each mail that wants something: its `uid`, `reference` and `date`.
-    waiting: dict[str, Record]
-    # What this sweep has found: the user's own mail, and the UIDs that are answered or put away.
-    sent: list[Sent] = field(default_factory=list)
-    dealt_with: set[str] = field(default_factory=set)
-    problems: list[str] = field(default_factory=list)
-
-    @classmethod
-    def from_state(cls, state: Record) -> "MailCursor":
-        validity, last_uid = (
-            int(number(state.get(key), 0, 2**32, 0)) for key in ("validity", "last_uid")
-        )
-        polled = parse_time(state.get("polled"))
-        seen, waiting = strings(state.get("seen")), dict(state.get("waiting", {}))
-        return cls(polled, validity, last_uid, seen, set(state), state.get("sent", [0, 0]), waiting)
+    def __init__(self, state: Record) -> None:
+        self.polled = parse_time(state.get("polled"))
+        self.validity = int(number(state.get("validity"), 0, 2**32, 0))
+        self.last_uid = int(number(state.get("last_uid"), 0, 2**32, 0))
+        # Identities, oldest first.
+        self.seen = strings(state.get("seen"))
+        # The ids of the shell version's events, which were the keys of its state.
+        self.announced = set(state)
+        # The validity and the last UID of the folder of sent mail.
+        self.sent_place: list[int] = state.get("sent", [0, 0])
+        # By the id of its event, each mail that wants something: its `uid`, `reference` and `date`.
+        self.waiting: dict[str, Record] = dict(state.get("waiting", {}))
+        # What this sweep has found: the user's own mail, and the UIDs answered or put away.
+        self.sent: list[Sent] = []
+        self.dealt_with: set[str] = set()
+        self.problems: list[str] = []
 
     def to_state(self, now: datetime) -> Record:
-        fields: Record = {
+        return {
             "polled": stamp(now),
             "validity": self.validity,
             "last_uid": self.last_uid,
+            "sent": self.sent_place,
+            "waiting": self.waiting,
+            "seen": list(dict.fromkeys(self.seen))[-_REMEMBERED:],
         }
-        fields |= {"sent": self.sent_place, "waiting": self.waiting}
-        return fields | {"seen": list(dict.fromkeys(self.seen))[-_REMEMBERED:]}
 
 
 def new_mail(workspace: Workspace, source: Source, cursor: MailCursor) -> list[Mail]:
@@ -90,7 +83,7 @@ def new_mail(workspace: Workspace, source: Source, cursor: MailCursor) -> list[M
             _follow_answers(folder, mailbox, cursor, found)
     elif route == "gog":
         search = _gmail_search(_query(mailbox), cursor.polled)
-        found = _unseen(gog_pages(workspace, source, search, mailbox.max_messages), cursor)
+        found = _unseen(gmail_pages(workspace, source, search, mailbox.max_messages), cursor)
     else:
         query = ["not", "flag", "seen"] if _wants_unread(mailbox) else []
         himalaya = Himalaya(workspace, source)
@@ -200,7 +193,7 @@ def _with_text(himalaya: Himalaya, source: Source, mail: Mail) -> Mail:
 
 
 def poll(workspace: Workspace, source: Source, state: Record) -> Poll:
-    now, cursor = workspace.now(), MailCursor.from_state(state)
+    now, cursor = workspace.now(), MailCursor(state)
     mails, path = new_mail(workspace, source, cursor), workspace.paths.correspondents
     known = set(read_leniently(path).split())
     own = {mailbox.account.lower() for mailbox in mailboxes(workspace.settings.connectors).values()}

@@ -17,7 +17,7 @@ import recurring_ical_events
 
 from total_recall.ambient.sensors.reading import (
     clean,
-    gog_page,
+    gog_pages,
     gog_variables,
     is_file,
     read_document,
@@ -143,12 +143,6 @@ def _unknown_zone(event: Any) -> str:
     began = event["DTSTART"]
     is_floating = isinstance(began.dt, datetime) and not began.dt.tzinfo
     return clean(began.params.get("TZID"), 60) if is_floating else ""
-
-
-def check_saved(feed: bytes, name: str) -> None:
-    """Raises `NotText`. A fold may fall inside a character."""
-    joined = re.sub(rb"\r?\n[ \t](?=[\x80-\xbf])", b"", feed)
-    parse_text(feed if is_utf16(feed) else joined, name)
 
 
 def _unfolded(feed: bytes) -> str:
@@ -319,23 +313,22 @@ def _google_window(workspace: Workspace, source: Source, start: datetime, end: d
     return window
 
 
-def _items(workspace: Workspace, source: Source, start: datetime, end: datetime) -> list[Record]:
+def _items(
+    workspace: Workspace, source: Source, start: datetime, end: datetime
+) -> Iterator[Record]:
     settings = workspace.settings.connectors.calendar
     variables = gog_variables(workspace, settings)
     arguments = ["calendar", "events", settings.calendar_id, "--max", "250"]
     arguments += ["--from", stamp(start), "--to", stamp(end)]
-    items: list[Record] = []
-    more: list[str] = []
-    for _ in range(limits.CALENDAR_PAGES):
-        page, more = gog_page(source, [*arguments, *more], variables, "events")
-        items += page
-        if not more:
-            return items
-    raise Failure(f"gog has over {limits.CALENDAR_PAGES} pages of events; lower lookahead_days")
+    for number, page in enumerate(gog_pages(source, arguments, variables, "events")):
+        if number == limits.CALENDAR_PAGES:
+            raise Failure(f"gog has over {number} pages of events; lower lookahead_days")
+        yield from page
 
 
 def _from_google(item: Record, zone: tzinfo) -> Occurrence:
-    written = [_written(item.get(side) or {}) for side in ("start", "end")]
+    sides = (item.get(side) or {} for side in ("start", "end"))
+    written = [str(side.get("dateTime") or side.get("date") or "") for side in sides]
     start, end = (parse_time(time, zone) for time in written)
     if start is None:
         raise ValueError
@@ -361,10 +354,6 @@ def _from_google(item: Record, zone: tzinfo) -> Occurrence:
     )
 
 
-def _written(time: Record) -> str:
-    return str(time.get("dateTime") or time.get("date") or "")
-
-
 def fetch_window(workspace: Workspace, source: Source, start: datetime, end: datetime) -> Window:
     """The occurrences between two times, earliest first."""
     settings = workspace.settings.connectors
@@ -377,8 +366,9 @@ def fetch_window(workspace: Workspace, source: Source, start: datetime, end: dat
         window = feed_window(feed, start, end, workspace.zone, own)
     elif address := address_of(workspace, source):
         feed = read_document(workspace, source, address.reveal(), _AS_A_BROWSER).body
-        if is_file(address.reveal()):
-            check_saved(feed, os.path.basename(address.reveal()))
+        if is_file(address.reveal()):  # raises `NotText`; a fold may fall inside a character
+            joined = re.sub(rb"\r?\n[ \t](?=[\x80-\xbf])", b"", feed)
+            parse_text(feed if is_utf16(feed) else joined, os.path.basename(address.reveal()))
         window = feed_window(feed, start, end, workspace.zone, own)
     else:
         window = _google_window(workspace, source, start, end)

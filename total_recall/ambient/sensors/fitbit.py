@@ -21,7 +21,6 @@ _MEASURES = (
 class HealthDay(NamedTuple):
     """0 stands for no measurement."""
 
-    day: date
     sleep_minutes: float
     steps: float
     resting_heart_rate: float
@@ -45,7 +44,7 @@ def read_health_day(workspace: Workspace, day: date) -> HealthDay | None:
     sleep, steps, pulse, weight = (max(value, 0) for value in measured.values())
     problems = [f"{path}: {name} is not a number" for name, value in measured.items() if value < 0]
     checksum = hashlib.md5(data, usedforsecurity=False).hexdigest()
-    return HealthDay(day, sleep, steps, pulse, weight, checksum, problems)
+    return HealthDay(sleep, steps, pulse, weight, checksum, problems)
 
 
 def _measure(record: Record, group: str, key: str) -> float:

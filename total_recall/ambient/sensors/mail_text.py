@@ -10,10 +10,7 @@ from typing import Literal, NamedTuple
 
 import webencodings
 
-from total_recall.ambient.sensors.reading import (
-    clean,
-    strip_html,
-)
+from total_recall.ambient.sensors.reading import clean, strip_html
 from total_recall.core import limits
 from total_recall.core.clock import parse_time
 from total_recall.core.text.display import digest

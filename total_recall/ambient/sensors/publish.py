@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from total_recall.core import limits
 from total_recall.core.text.display import counted, digest
@@ -15,14 +14,10 @@ from total_recall.store.events.bus import REUSED, BadEvent, Bus, Event
 _NAMED_FAULTS = 10
 
 
-class Printed(NamedTuple):
-    # Each event with the object that it was read from.
-    events: list[tuple[Event, Record]]
-    faults: list[str]
-
-
-def read_events(workspace: Workspace, text: str, source: str) -> Printed:
-    """`source` is for the events that name none."""
+def read_events(
+    workspace: Workspace, text: str, source: str
+) -> tuple[list[tuple[Event, Record]], list[str]]:
+    """Each event with its object, and the faults. `source` is for the events that name none."""
     now = workspace.now()
     events, faults = [], []
     for number, line in enumerate(text.split("\n"), 1):
@@ -35,7 +30,7 @@ def read_events(workspace: Workspace, text: str, source: str) -> Printed:
             faults.append(f"line {number} was skipped: {error}")
     if len(faults) > _NAMED_FAULTS:
         faults[_NAMED_FAULTS:] = [f"{len(faults):,} lines were skipped in all"]
-    return Printed(events, faults)
+    return events, faults
 
 
 def _record(line: str) -> Record:
@@ -62,14 +57,14 @@ def publish(workspace: Workspace, events: Sequence[Event], plan: Plan) -> list[E
 
 
 def emit(workspace: Workspace, text: str) -> Report:
-    printed = read_events(workspace, text, "manual")
-    added = publish(workspace, [event for event, _ in printed.events], Plan())
-    repeats = len(printed.events) - len(added)
+    printed, faults = read_events(workspace, text, "manual")
+    added = publish(workspace, [event for event, _ in printed], Plan())
+    repeats = len(printed) - len(added)
     summary = counted(len(added), "new event")
     summary += f"; {repeats:,} already on the bus." if repeats else "."
     lines = [summary, *(map(describe, added) if workspace.dry_run else ())]
     data = {"added": len(added), "repeats": repeats, "ids": [event.id for event in added]}
-    return Report("\n".join(lines), data, printed.faults)
+    return Report("\n".join(lines), data, faults)
 
 
 def describe(event: Event) -> str:

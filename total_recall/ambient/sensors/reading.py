@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from total_recall.core.outside.programs import ProgramFailed, run_program
 from total_recall.core.settings.ambient import Calendar, Gmail
 from total_recall.core.text.display import digest, one_line, shorten
 from total_recall.core.text.redact import storable
+from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 
@@ -89,18 +90,22 @@ def gog_variables(workspace: Workspace, login: Calendar | Gmail) -> dict[str, st
     return workspace.variables | {name: value for name, value in own.items() if value}
 
 
-def gog_page(
+def gog_pages(
     source: Source, arguments: Sequence[str], variables: Mapping[str, str], key: str
-) -> tuple[list[Record], list[str]]:
-    """One page of a list, and the arguments that ask for the next page if there is one."""
-    try:
-        answer = run_for_json(source, ["gog", *arguments, "--json"], variables)
-    except ProgramFailed as error:
-        if error.status == _GOG_LOGIN_NEEDED:
-            raise Failure(f"{error}; log in again with `gog auth add`") from None
-        raise
-    token = answer.get("nextPageToken") if isinstance(answer, dict) else None
-    return objects(answer, key, "gog"), ["--page", str(token)] if token else []
+) -> Iterator[list[Record]]:
+    """Each page of a list, which is asked for only when it is wanted."""
+    more: list[str] = []
+    while True:
+        try:
+            answer = run_for_json(source, ["gog", *arguments, *more, "--json"], variables)
+        except ProgramFailed as error:
+            if error.status == _GOG_LOGIN_NEEDED:
+                raise Failure(f"{error}; log in again with `gog auth add`") from None
+            raise
+        yield objects(answer, key, "gog")
+        if not (token := at(answer, "nextPageToken")):
+            return
+        more = ["--page", str(token)]
 
 
 def clean(value: object, characters: int = 200) -> str:
@@ -162,11 +167,14 @@ def news_in(
 ) -> Poll:
     """`error` is why the lines may not be all that there are."""
     now = workspace.now()
-    printed = read_events(workspace, lines, source.label)
-    seen = dict(state) if error else _still_remembered(state, now)
+    printed, faults = read_events(workspace, lines, source.label)
+    if faults and not printed:
+        return Poll([], state, faults, error or "it printed no event that could be read")
+    ends = {mark: parse_time(str(entry)[:20]) or now for mark, entry in state.items()}
+    seen = {mark: entry for mark, entry in state.items() if error or ends[mark] > now}
     events = []
     # Of the lines with one id, as in a log, the last says how things stand.
-    last = {event.id: (event, record) for event, record in printed.events}
+    last = {event.id: (event, record) for event, record in printed}
     for event, record in last.values():
         if str(record.get("id")) == event.id:
             mark, kept = digest(event.id), _KEPT_WITH_ID
@@ -177,10 +185,4 @@ def news_in(
         if mark not in state or str(state[mark]).partition(" ")[2] not in ("", event.news):
             events.append(event)
         seen[mark] = f"{stamp(now + kept)} {event.news}"
-    if printed.faults and not printed.events:
-        return Poll([], state, printed.faults, error or "it printed no event that could be read")
-    return Poll(events, seen, printed.faults, error)
-
-
-def _still_remembered(state: Record, now: datetime) -> Record:
-    return {mark: at for mark, at in state.items() if (parse_time(str(at)[:20]) or now) > now}
+    return Poll(events, seen, faults, error)
