@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -46,14 +45,6 @@ class Action(NamedTuple):
     trigger_at: str = ""
 
 
-def choose(workspace: Workspace, model: Model, insights: list[Insight]) -> list[Action]:
-    material = "\n".join(_line(index, insight) for index, insight in enumerate(insights))
-    by_index = {str(index): insight for index, insight in enumerate(insights)}
-    external = any(insight.origin == "external" for insight in insights)
-    prompt = make_prompt(workspace, _PROMPT, material, external=external)
-    return model.ask(prompt, "actions", partial(_check, by_index))
-
-
 def _line(index: int, insight: Insight) -> str:
     facts = {
         "insight_index": index,
@@ -64,21 +55,18 @@ def _line(index: int, insight: Insight) -> str:
     return json.dumps(facts, ensure_ascii=False)
 
 
-def _check(by_index: Mapping[str, Insight], reply: Record) -> list[Action]:
-    proposed = [item for item in reply["actions"] if _kind(item) != _NO_ACTION]
+def _check(shown: list[Insight], reply: Record) -> list[Action]:
+    by_index = {str(index): insight for index, insight in enumerate(shown)}
+    kinds = [str(item.get("action")).strip().lower() for item in reply["actions"]]
     actions = []
-    for item in proposed:
+    for kind, item in zip(kinds, reply["actions"], strict=True):
         insight, content = by_index.get(str(item.get("insight_index"))), item.get("content")
-        if _kind(item) in _ACTIONS and insight and isinstance(content, str) and content.strip():
+        if kind in _ACTIONS and insight and isinstance(content, str) and content.strip():
             text = redact(content.strip())[: limits.SHOWN_INSIGHT_CHARACTERS]
-            actions.append(Action(_kind(item), insight, text, str(item.get("trigger_at") or "")))
-    if proposed and not actions:
+            actions.append(Action(kind, insight, text, str(item.get("trigger_at") or "")))
+    if not actions and set(kinds) - {_NO_ACTION}:
         raise UnusableReply("no action in the reply is a known one, with a text and an insight")
     return sorted(actions, key=lambda action: -action.insight.importance)
-
-
-def _kind(item: Record) -> str:
-    return str(item.get("action")).strip().lower()
 
 
 class _Refused(Exception):
@@ -99,7 +87,10 @@ def choose_and_act(
         room = model.room(make_prompt(workspace, _PROMPT))
         batch = take_batch(waiting, lambda one: count_tokens(_line(0, one)), room)
         ids += (insight.id for insight in batch)
-        actions = choose(workspace, model, batch)
+        material = "\n".join(_line(index, insight) for index, insight in enumerate(batch))
+        external = any(insight.origin == "external" for insight in batch)
+        prompt = make_prompt(workspace, _PROMPT, material, external=external)
+        actions = model.ask(prompt, "actions", partial(_check, batch))
         actor = _Actor(workspace, plan, facts, handled.notified_today)
         counts = {"actions_count": len(actions), "tokens_used": model.tokens_used}
         handled.log(plan, "classification_complete", counts)

@@ -105,7 +105,7 @@ def _send(workspace: Workspace, outbox: Outbox, level: str = "") -> tuple[list[R
         return [], []
     from total_recall.ambient.sending import AlertSender  # an idle run has no use for it
 
-    sender, sent = AlertSender(workspace, outbox, enabled_channels(workspace)), []
+    sender, sent = AlertSender(workspace, outbox), []
     wordings = notices(workspace)
     for alert in alerts:
         alert.wording = wordings.get(alert.insight.id, alert.wording)
@@ -143,11 +143,8 @@ def _bundle(workspace: Workspace, outbox: Outbox) -> None:
     since = stamp(now - _HELD_FOR)
     is_ripe = any(alert.due_since <= since or alert.deadline <= now + LEAD for alert in held)
     is_late = (now + LEAD).astimezone(workspace.zone).date() != workspace.today()
-    if (
-        is_late
-        or in_quiet_hours(workspace, LEAD)
-        or (is_ripe and _has_paused(outbox, ORDINARY, now))
-    ):
+    is_last_chance = is_late or in_quiet_hours(workspace, LEAD)
+    if is_last_chance or (is_ripe and _has_paused(outbox, ORDINARY, now)):
         _add_bundle(workspace, outbox, held, ORDINARY)
 
 
@@ -180,11 +177,8 @@ def _add_bundle(workspace: Workspace, outbox: Outbox, alerts: list[Alert], level
 
 
 def _add_brief(workspace: Workspace, outbox: Outbox, brief: Callable[[], str]) -> bool:
-    settings, now, today = (
-        workspace.settings.notifications.brief,
-        workspace.now(),
-        workspace.today(),
-    )
+    settings = workspace.settings.notifications.brief
+    now, today = workspace.now(), workspace.today()
     start = datetime.combine(today, time(settings.hour), workspace.zone)
     id, end = insight_id("brief", str(today)), start + _BRIEF_FOR
     if not settings.enabled or not start <= now < end or outbox.knows(id):

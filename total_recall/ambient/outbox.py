@@ -128,7 +128,9 @@ class Outbox:
         self._workspace = workspace
         self._path = workspace.paths.state / "outbox.json"
         self._rule = workspace.settings.thresholds.emergency
-        self._saved = saved = self._read()
+        self._saved = saved = parse_record(read_leniently(self._path) or "{}")
+        if saved is None:
+            raise Failure(f"{self._path} is damaged; delete it, and recent alerts may come again")
         now, is_today = workspace.now(), saved.get("day") == workspace.today().isoformat()
         alerts = (Alert.from_record(record, now) for record in saved.get("waiting", []))
         self.waiting = {alert.insight.id: alert for alert in alerts}
@@ -263,12 +265,6 @@ class Outbox:
             plan = Plan() if plan is None else plan
             plan.write_json(self._path, state)
             self._workspace.commit(plan)
-
-    def _read(self) -> Record:
-        saved = parse_record(read_leniently(self._path) or "{}")
-        if saved is None:
-            raise Failure(f"{self._path} is damaged; delete it, and recent alerts may come again")
-        return saved
 
 
 def _level(insight: Insight, asked: str, now: datetime) -> str:

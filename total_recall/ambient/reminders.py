@@ -58,17 +58,13 @@ def dismiss_reminder(workspace: Workspace, id: str) -> Report:
 
 
 def _change(workspace: Workspace, id: str, fields: Record) -> Reminder:
-    reminder, plan = _find(workspace, id), Plan()
+    known, plan = {one.id: one for one in _open_reminders(workspace)}, Plan()
+    reminder = known[by_start(known, id, "waiting reminder or question", "reminders list")]
     update_reminders(plan, workspace, {reminder.id: fields})
     with workspace.lock(STAGE):  # or selection might mark it delivered again
         workspace.commit(plan)
     refresh_buffer(workspace)
     return reminder
-
-
-def _find(workspace: Workspace, id: str) -> Reminder:
-    known = {reminder.id: reminder for reminder in _open_reminders(workspace)}
-    return known[by_start(known, id, "waiting reminder or question", "reminders list")]
 
 
 def _open_reminders(workspace: Workspace) -> list[Reminder]:

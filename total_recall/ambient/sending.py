@@ -12,14 +12,10 @@ from total_recall.core.clock import stamp
 from total_recall.core.errors import BadSetting, Failure, how_to_add
 from total_recall.core.outside.http import Job, RequestFailed, Response, request
 from total_recall.core.settings.ambient import Apprise, Discord, Telegram, Webhook
-from total_recall.core.settings.schema import (
-    Package,
-    Secret,
-    load_package,
-    package_faults,
-)
+from total_recall.core.settings.schema import Package, Secret, load_package, package_faults
 from total_recall.core.text.display import one_line, shorten
 from total_recall.core.text.redact import redact
+from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.extend import Channel
 
@@ -78,19 +74,17 @@ def _telegram(settings: Telegram, text: str, id: str) -> None:
         response = request("Telegram", "POST", url, json=body)
     except RequestFailed as error:
         raise RequestFailed(f"{error}{_reason(error.response)}", error.response) from None
-    answer = response.json()
-    if not (isinstance(answer, dict) and answer.get("ok")):
+    if not at(response.json(), "ok"):
         advice = _reason(response) or "; check notifications.telegram.api_url"
         raise RequestFailed(f"Telegram did not confirm the message{advice}", response)
 
 
 def _reason(response: Response | None) -> str:
     answer = response and response.json()
-    if not isinstance(answer, dict) or not answer.get("description"):
+    if not (description := at(answer, "description")):
         return ""
-    reason = f" ({shorten(one_line(str(answer['description'])), 200)})"
-    details = answer.get("parameters")
-    if isinstance(details, dict) and (chat := details.get("migrate_to_chat_id")):
+    reason = f" ({shorten(one_line(str(description)), 200)})"
+    if chat := at(answer, "parameters", "migrate_to_chat_id"):
         reason += f"; set notifications.telegram.chat_id to {chat}"
     return reason
 
@@ -193,10 +187,10 @@ def send_now(workspace: Workspace, text: str, id: str) -> list[str]:
 
 
 class AlertSender:
-    def __init__(self, workspace: Workspace, outbox: Outbox, channels: list[str]) -> None:
+    def __init__(self, workspace: Workspace, outbox: Outbox) -> None:
         self._workspace = workspace
         self._outbox = outbox
-        self._channels = channels
+        self._channels = enabled_channels(workspace)
         self._down: set[str] = set()
         self.errors: list[str] = []
 
