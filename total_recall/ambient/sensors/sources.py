@@ -52,6 +52,8 @@ class Poll(NamedTuple):
     error: str = ""
     # Changes to files that several sources share.
     edits: Sequence[tuple[Path, Edit]] = ()
+    # For how many seconds the service asked to be left alone.
+    retry_after: float | None = None
 
 
 class Connector(Protocol):

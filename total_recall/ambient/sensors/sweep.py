@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -43,94 +44,73 @@ def without_false_cancellations(events: Iterable[Event], states: Iterable[Record
 
 
 def sweep(workspace: Workspace, only: str | None = None) -> Report:
-    sources = enabled_sources(workspace)
-    polls = _Round(workspace)
-    polls.outages.forget_all_but({source.name for source in sources})
-    polls.poll(choose(sources, only) if only else sources)
-    polls.outages.save(polls.plan)
-    calendars = (polls.state(source) for source in sources if source.module == "calendars")
-    found = without_false_cancellations(polls.events, calendars)
-    events = publish(workspace, [*found, *polls.outages.events], polls.plan)
+    sources, outages, plan = enabled_sources(workspace), Outages(workspace), Plan()
+    outages.forget_all_but({source.name for source in sources})
+    chosen = choose(sources, only) if only else sources
+    paused = {one.name: stamp(until) for one in chosen if (until := outages.paused_until(one.name))}
+    jobs = {one: Job(partial(_poll, workspace, one)) for one in chosen if one.name not in paused}
+    polls = {source: _result(workspace, source, job) for source, job in jobs.items()}
+    for source, poll in polls.items():
+        _keep(workspace, plan, outages, source, poll)
+    outages.save(plan)
+    states = (
+        polls[source].state if source in polls else _state(workspace, source)
+        for source in sources
+        if source.module == "calendars"
+    )
+    found = without_false_cancellations(chain(*(poll.events for poll in polls.values())), states)
+    events = publish(workspace, [*found, *outages.events], plan)
     pruned = _prune(workspace)
-    summary = f"{counted(len(events), 'new event')} from {counted(len(polls.polled), 'connector')}"
+    summary = f"{counted(len(events), 'new event')} from {counted(len(polls), 'connector')}"
     summary += f"; pruned {pruned:,}." if pruned else "."
-    pauses = [
-        f"  {name} asked not to be polled before {until}" for name, until in polls.paused.items()
-    ]
+    pauses = [f"  {name} asked not to be polled before {until}" for name, until in paused.items()]
     data = {
-        "connectors": polls.polled,
+        "connectors": [source.name for source in polls],
         "events": [storable_values(event.to_record()) for event in events],
-        "paused": polls.paused,
+        "paused": paused,
         "pruned": pruned,
     }
-    return Report("\n".join([summary, *map(describe, events), *pauses]), data, polls.errors)
+    errors = [one_line(f"{one.name}: {poll.error}") for one, poll in polls.items() if poll.error]
+    return Report("\n".join([summary, *map(describe, events), *pauses]), data, errors)
 
 
-class _Round:
-    """One poll of each source, gathered into one plan."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._new_states: dict[str, Record] = {}
-        self.outages = Outages(workspace)
-        self.plan = Plan()
-        self.events: list[Event] = []
-        self.polled: list[str] = []
-        self.paused: dict[str, str] = {}
-        self.errors: list[str] = []
-
-    def poll(self, sources: list[Source]) -> None:
-        jobs = {}
-        for source in sources:
-            if until := self.outages.paused_until(source.name):
-                self.paused[source.name] = stamp(until)
-            else:
-                jobs[source] = Job(partial(_poll, self._workspace, source, self.state(source)))
-        for source, job in jobs.items():
-            self.polled.append(source.name)
-            try:
-                self._keep(source, _result(source, job))
-            except Exception as error:  # whatever one connector does, the others go on
-                self._fail(source, explain(error), getattr(error, "retry_after", None))
-
-    def state(self, source: Source) -> Record:
-        """After its poll, or as saved if it has had none."""
-        return self._new_states.get(source.name) or read_json(self._state_path(source))
-
-    def _keep(self, source: Source, poll: Poll) -> None:
-        if poll.state != self.state(source):
-            self._new_states[source.name] = poll.state
-            self.plan.write_json(self._state_path(source), poll.state)
-        self.events += poll.events
-        for path, edit in poll.edits:
-            self.plan.edit(path, edit)
-        for problem in poll.problems:
-            self._workspace.warn(one_line(f"{source.name}: {problem}"))
-        if poll.error:
-            self._fail(source, poll.error)
-        else:
-            self.outages.worked(source.name)
-
-    def _fail(self, source: Source, error: str, retry_after: float | None = None) -> None:
-        self.errors.append(one_line(f"{source.name}: {error}"))
-        self.outages.failed(source.name, error, retry_after)
-
-    def _state_path(self, source: Source) -> Path:
-        return self._workspace.paths.sensor_state / f"{source.name.replace('/', '%2F')}.json"
-
-
-def _poll(workspace: Workspace, source: Source, state: Record) -> Poll:
+def _poll(workspace: Workspace, source: Source) -> Poll:
     module = importlib.import_module(f"total_recall.connectors.{source.module}")
-    return cast(Connector, module).poll(workspace, source, state)
+    return cast(Connector, module).poll(workspace, source, _state(workspace, source))
 
 
-def _result(source: Source, job: Job[Poll]) -> Poll:
-    if not job.wait(source.deadline.left() + _GRACE_SECONDS):
-        raise Failure(
-            f"did not finish in {source.deadline.seconds:g} s; "
-            "if it is only slow, raise connectors.timeout_seconds"
-        )
-    return job.result()
+def _result(workspace: Workspace, source: Source, job: Job[Poll]) -> Poll:
+    try:
+        if not job.wait(source.deadline.left() + _GRACE_SECONDS):
+            raise Failure(
+                f"did not finish in {source.deadline.seconds:g} s; "
+                "if it is only slow, raise connectors.timeout_seconds"
+            )
+        return job.result()
+    except Exception as error:  # whatever one connector does, the others go on
+        reason, pause = explain(error) or "it failed", getattr(error, "retry_after", None)
+        return Poll([], _state(workspace, source), error=reason, retry_after=pause)
+
+
+def _keep(workspace: Workspace, plan: Plan, outages: Outages, source: Source, poll: Poll) -> None:
+    if poll.state != _state(workspace, source):
+        plan.write_json(_state_path(workspace, source), poll.state)
+    for path, edit in poll.edits:
+        plan.edit(path, edit)
+    for problem in poll.problems:
+        workspace.warn(one_line(f"{source.name}: {problem}"))
+    if poll.error:
+        outages.failed(source.name, poll.error, poll.retry_after)
+    else:
+        outages.worked(source.name)
+
+
+def _state(workspace: Workspace, source: Source) -> Record:
+    return read_json(_state_path(workspace, source))
+
+
+def _state_path(workspace: Workspace, source: Source) -> Path:
+    return workspace.paths.sensor_state / f"{source.name.replace('/', '%2F')}.json"
 
 
 def _prune(workspace: Workspace) -> int:
