@@ -320,8 +320,8 @@ def _items(
     variables = gog_variables(workspace, settings)
     arguments = ["calendar", "events", settings.calendar_id, "--max", "250"]
     arguments += ["--from", stamp(start), "--to", stamp(end)]
-    for number, page in enumerate(gog_pages(source, arguments, variables, "events")):
-        if number == limits.CALENDAR_PAGES:
+    for number, (page, has_more) in enumerate(gog_pages(source, arguments, variables, "events"), 1):
+        if has_more and number == limits.CALENDAR_PAGES:
             raise Failure(f"gog has over {number} pages of events; lower lookahead_days")
         yield from page
 

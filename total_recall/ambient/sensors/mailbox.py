@@ -161,7 +161,7 @@ def gmail_pages(
     # In brackets, a search that begins with a minus is not taken for an option.
     search = f"({query})" if query.startswith("-") else query
     arguments = ["gmail", "messages", "search", search, "--max", str(size), "--include-body"]
-    for items in gog_pages(source, arguments, variables, "messages"):
+    for items, _ in gog_pages(source, arguments, variables, "messages"):
         yield [_from_gog(item, workspace.now()) for item in items]
 
 

@@ -92,8 +92,8 @@ def gog_variables(workspace: Workspace, login: Calendar | Gmail) -> dict[str, st
 
 def gog_pages(
     source: Source, arguments: Sequence[str], variables: Mapping[str, str], key: str
-) -> Iterator[list[Record]]:
-    """Each page of a list, which is asked for only when it is wanted."""
+) -> Iterator[tuple[list[Record], bool]]:
+    """Each page of a list, asked for only when it is wanted, and whether another follows."""
     more: list[str] = []
     while True:
         try:
@@ -102,8 +102,9 @@ def gog_pages(
             if error.status == _GOG_LOGIN_NEEDED:
                 raise Failure(f"{error}; log in again with `gog auth add`") from None
             raise
-        yield objects(answer, key, "gog")
-        if not (token := at(answer, "nextPageToken")):
+        token = at(answer, "nextPageToken")
+        yield objects(answer, key, "gog"), bool(token)
+        if not token:
             return
         more = ["--page", str(token)]
 
