@@ -30,12 +30,14 @@ from total_recall.core.text.words import content_words
 from total_recall.core.workspace.home import Report
 from total_recall.core.workspace.installed import usable_plugins
 from total_recall.core.workspace.projects import checkout_of
-from total_recall.interfaces.mcp.arguments import Id, Scoped, Text, Tool, Words, told
+from total_recall.interfaces.mcp.arguments import Id, Scoped, Text, Tools, Words, told
 from total_recall.ops.caller import Caller, Visible, as_said, trust_state
 from total_recall.ops.capture import capture_node, new_node
 from total_recall.ops.forget import forget_as_agent
 from total_recall.store.vault.node import Node, as_slug, gloss, title_of, unique
 from total_recall.store.vault.store import Vault
+
+ADVANCED_TOOLS = Tools()
 
 AssetType = Literal["wiki", "code-graph"]
 Line = Annotated[str, Field(max_length=500)]
@@ -60,10 +62,17 @@ Language = Annotated[str, _one_of(NAMES), Field(description=", ".join(NAMES))]
 Limit = Annotated[int, Field(ge=1, le=500)]
 
 
-class CodeIndex(Scoped):
+class Index(Scoped):
     path: Id = Field(description="A folder or file in this project.")
     repo_path: Id = Field(default=".", description="Where a relative path starts.")
     max_files: int = Field(default=2000, ge=1, le=20_000, description="Call again for the rest.")
+
+
+@ADVANCED_TOOLS.add("codegraph_index", "adds")
+def index_code(caller: Caller, given: Index) -> Report:
+    """Index the project's source code, or update it."""
+    path = caller.path_within(given.repo_path, given.path)
+    return code_tree(caller.workspace).refresh([path], max_files=given.max_files)
 
 
 class CodeSearch(Scoped):
@@ -74,13 +83,38 @@ class CodeSearch(Scoped):
     limit: Limit = 20
 
 
+@ADVANCED_TOOLS.add("codegraph_search", "reads")
+def search_code(caller: Caller, given: CodeSearch) -> Report:
+    """Find where a function or type is defined."""
+    asker = _asker(caller, given.limit)
+    return asker.search(given.query, kind=given.kind, language=given.language, path=given.path)
+
+
 class Calls(Scoped):
     symbol_id: Id = Field(description="An id from codegraph_search, or a name.")
     limit: Limit = 50
 
 
+@ADVANCED_TOOLS.add("codegraph_callers", "reads")
+def callers(caller: Caller, given: Calls) -> Report:
+    """List what calls a symbol. A [guess] matches by name alone."""
+    return _asker(caller, given.limit).callers(given.symbol_id)
+
+
+@ADVANCED_TOOLS.add("codegraph_callees", "reads")
+def callees(caller: Caller, given: Calls) -> Report:
+    """List what a symbol calls."""
+    return _asker(caller, given.limit).callees(given.symbol_id)
+
+
 class Impact(Calls):
     max_depth: int = Field(default=DEFAULT_DEPTH, ge=1, le=limits.IMPACT_DEPTH)
+
+
+@ADVANCED_TOOLS.add("codegraph_impact", "reads")
+def impact(caller: Caller, given: Impact) -> Report:
+    """Before changing a symbol, list all that reaches it through calls."""
+    return _asker(caller, given.limit).impact(given.symbol_id, given.max_depth)
 
 
 class Outline(Scoped):
@@ -89,29 +123,9 @@ class Outline(Scoped):
     limit: Limit = 100
 
 
-def index_code(caller: Caller, given: CodeIndex) -> Report:
-    path = caller.path_within(given.repo_path, given.path)
-    return code_tree(caller.workspace).refresh([path], max_files=given.max_files)
-
-
-def search_code(caller: Caller, given: CodeSearch) -> Report:
-    asker = _asker(caller, given.limit)
-    return asker.search(given.query, kind=given.kind, language=given.language, path=given.path)
-
-
-def callers(caller: Caller, given: Calls) -> Report:
-    return _asker(caller, given.limit).callers(given.symbol_id)
-
-
-def callees(caller: Caller, given: Calls) -> Report:
-    return _asker(caller, given.limit).callees(given.symbol_id)
-
-
-def impact(caller: Caller, given: Impact) -> Report:
-    return _asker(caller, given.limit).impact(given.symbol_id, given.max_depth)
-
-
+@ADVANCED_TOOLS.add("codegraph_list", "reads")
 def outline(caller: Caller, given: Outline) -> Report:
+    """List a file's symbols and imports."""
     return _asker(caller, given.limit).outline(given.file_path, given.kind)
 
 
@@ -119,28 +133,11 @@ def _asker(caller: Caller, limit: int) -> Asker:
     return Asker(caller.workspace, caller.folder, limit, "codegraph_index")
 
 
-CODE_TOOLS = {
-    "codegraph_index": Tool(
-        index_code, CodeIndex, "adds", "Index the project's source code, or update it."
-    ),
-    "codegraph_search": Tool(
-        search_code, CodeSearch, "reads", "Find where a function or type is defined."
-    ),
-    "codegraph_callers": Tool(
-        callers, Calls, "reads", "List what calls a symbol. A [guess] matches by name alone."
-    ),
-    "codegraph_callees": Tool(callees, Calls, "reads", "List what a symbol calls."),
-    "codegraph_impact": Tool(
-        impact, Impact, "reads", "Before changing a symbol, list all that reaches it through calls."
-    ),
-    "codegraph_list": Tool(outline, Outline, "reads", "List a file's symbols and imports."),
-}
-
-
-class Ingest(Scoped):
-    path: Id = Field(description="A folder or file in this project.")
-    repo_path: Id = Field(default=".", description="Where a relative path starts.")
-    max_files: int = Field(default=2000, ge=1, le=20_000)
+@ADVANCED_TOOLS.add("wiki_ingest", "adds")
+def ingest(caller: Caller, given: Index) -> Report:
+    """Index the project's Markdown, or update it."""
+    path = caller.path_within(given.repo_path, given.path)
+    return wiki_tree(caller.workspace).refresh([path], max_files=given.max_files)
 
 
 class WikiSearch(Scoped):
@@ -148,42 +145,31 @@ class WikiSearch(Scoped):
     limit: int = Field(default=10, ge=1, le=50)
 
 
+@ADVANCED_TOOLS.add("wiki_search", "reads")
+def search_wiki(caller: Caller, given: WikiSearch) -> Report:
+    """Find documentation pages by what they say."""
+    return search_pages(caller.workspace, given.query, caller.folder, given.limit)
+
+
 class WikiGet(Scoped):
     page_id: Id = Field(description="An id from wiki_search, or a path.")
+
+
+@ADVANCED_TOOLS.add("wiki_get", "reads")
+def get_page(caller: Caller, given: WikiGet) -> Report:
+    """Read a page, with its links and backlinks."""
+    return show_page(caller.workspace, given.page_id, caller.folder)
 
 
 class Outdated(Scoped):
     repo_path: Id = "."
 
 
-def ingest(caller: Caller, given: Ingest) -> Report:
-    path = caller.path_within(given.repo_path, given.path)
-    return wiki_tree(caller.workspace).refresh([path], max_files=given.max_files)
-
-
-def search_wiki(caller: Caller, given: WikiSearch) -> Report:
-    return search_pages(caller.workspace, given.query, caller.folder, given.limit)
-
-
-def get_page(caller: Caller, given: WikiGet) -> Report:
-    return show_page(caller.workspace, given.page_id, caller.folder)
-
-
+@ADVANCED_TOOLS.add("wiki_outdated", "reads")
 def outdated(caller: Caller, given: Outdated) -> Report:
+    """List the pages whose files changed since wiki_ingest."""
     within = caller.path_within(given.repo_path) if caller.folder else None
     return list_outdated(caller.workspace, within, caller.folder)
-
-
-WIKI_TOOLS = {
-    "wiki_ingest": Tool(ingest, Ingest, "adds", "Index the project's Markdown, or update it."),
-    "wiki_search": Tool(
-        search_wiki, WikiSearch, "reads", "Find documentation pages by what they say."
-    ),
-    "wiki_get": Tool(get_page, WikiGet, "reads", "Read a page, with its links and backlinks."),
-    "wiki_outdated": Tool(
-        outdated, Outdated, "reads", "List the pages whose files changed since wiki_ingest."
-    ),
-}
 
 
 class AssetCreate(Scoped):
@@ -195,19 +181,9 @@ class AssetCreate(Scoped):
     branch: Line = ""
 
 
-class AssetGet(Scoped):
-    knowledge_id: Id
-
-
-class AssetList(Scoped):
-    type: AssetType | None = None
-
-
-class AssetDelete(Scoped):
-    knowledge_ids: list[Id] = Field(min_length=1, max_length=50)
-
-
+@ADVANCED_TOOLS.add("knowledge_create", "adds")
 def create_asset(caller: Caller, given: AssetCreate) -> Report:
+    """Register a wiki or code graph that another service keeps."""
     places = {"Service": given.service_url, "Repository": given.repo_url, "Branch": given.branch}
     listed = "\n".join(f"- {label}: {one_line(value)}" for label, value in places.items() if value)
     title = f"# {one_line(given.name)} ({given.type})"
@@ -218,12 +194,24 @@ def create_asset(caller: Caller, given: AssetCreate) -> Report:
     return told(capture_node(caller, node))
 
 
+class AssetGet(Scoped):
+    knowledge_id: Id
+
+
+@ADVANCED_TOOLS.add("knowledge_get", "reads")
 def get_asset(caller: Caller, given: AssetGet) -> Report:
+    """Show a registered asset."""
     node = _named(_assets(caller, given), given.knowledge_id, "knowledge_id")
     return Report(f"{node.id}\n{as_said(node, node.body)}", node.id)
 
 
+class AssetList(Scoped):
+    type: AssetType | None = None
+
+
+@ADVANCED_TOOLS.add("knowledge_list", "reads")
 def list_assets(caller: Caller, given: AssetList) -> Report:
+    """List the registered assets."""
     lines = {
         id: f"{id}: {gloss(node, 200)}"
         for id, node in _assets(caller, given).items()
@@ -232,7 +220,13 @@ def list_assets(caller: Caller, given: AssetList) -> Report:
     return Report("\n".join(lines.values()) or "No asset is registered.", list(lines))
 
 
+class AssetDelete(Scoped):
+    knowledge_ids: list[Id] = Field(min_length=1, max_length=50)
+
+
+@ADVANCED_TOOLS.add("knowledge_delete", "destroys")
 def delete_assets(caller: Caller, given: AssetDelete) -> Report:
+    """Take assets off the register. Their services keep them."""
     assets = _assets(caller, given)
     ids = [_named(assets, id, "knowledge_ids").id for id in given.knowledge_ids]
     return forget_as_agent(caller, given.scope, ids, confirm=True)
@@ -253,33 +247,6 @@ def _named(assets: dict[str, Node], id: str, argument: str) -> Node:
     return assets[id]
 
 
-ASSET_TOOLS = {
-    "knowledge_create": Tool(
-        create_asset,
-        AssetCreate,
-        "adds",
-        "Register a wiki or code graph that another service keeps.",
-    ),
-    "knowledge_get": Tool(get_asset, AssetGet, "reads", "Show a registered asset."),
-    "knowledge_list": Tool(list_assets, AssetList, "reads", "List the registered assets."),
-    "knowledge_delete": Tool(
-        delete_assets,
-        AssetDelete,
-        "destroys",
-        "Take assets off the register. Their services keep them.",
-    ),
-}
-
-
-class SkillGet(Scoped):
-    skill_id: Id
-
-
-class SkillSearch(Scoped):
-    query: Words
-    topK: int = Field(default=10, ge=1, le=50)  # noqa: N815
-
-
 class Skill(NamedTuple):
     name: str
     description: str
@@ -288,20 +255,20 @@ class Skill(NamedTuple):
     source: str
 
 
-def get_skill(caller: Caller, given: SkillGet) -> Report:
-    skills = _skills(caller, given)
-    skill = skills.get(as_slug(given.skill_id))
-    if skill is None:
-        hint = suggestion(given.skill_id, skills) or "; `skill_list` shows the ids"
-        raise BadUsage(f"skill_id: there is no skill {given.skill_id!r}{hint}")
-    return Report(f"{skill.name} [{skill.source}]\n\n{skill.text}", skill._asdict())
-
-
+@ADVANCED_TOOLS.add("skill_list", "reads")
 def list_skills(caller: Caller, given: Scoped) -> Report:
+    """List the user's reusable workflows."""
     return _listing(_skills(caller, given), "There is no skill.")
 
 
+class SkillSearch(Scoped):
+    query: Words
+    topK: int = Field(default=10, ge=1, le=50)  # noqa: N815
+
+
+@ADVANCED_TOOLS.add("skill_search", "reads")
 def search_skills(caller: Caller, given: SkillSearch) -> Report:
+    """Find a reusable workflow by keywords."""
     skills, wanted = _skills(caller, given), content_words(given.query)
 
     def shared(id: str) -> tuple[int, int]:
@@ -310,6 +277,21 @@ def search_skills(caller: Caller, given: SkillSearch) -> Report:
 
     best = sorted((id for id in skills if any(shared(id))), key=shared, reverse=True)
     return _listing({id: skills[id] for id in best[: given.topK]}, "No skill found.")
+
+
+class SkillGet(Scoped):
+    skill_id: Id
+
+
+@ADVANCED_TOOLS.add("skill_get", "reads")
+def get_skill(caller: Caller, given: SkillGet) -> Report:
+    """Read a workflow in full."""
+    skills = _skills(caller, given)
+    skill = skills.get(as_slug(given.skill_id))
+    if skill is None:
+        hint = suggestion(given.skill_id, skills) or "; `skill_list` shows the ids"
+        raise BadUsage(f"skill_id: there is no skill {given.skill_id!r}{hint}")
+    return Report(f"{skill.name} [{skill.source}]\n\n{skill.text}", skill._asdict())
 
 
 def _listing(skills: dict[str, Skill], nothing: str) -> Report:
@@ -363,12 +345,3 @@ def _read(path: Path) -> Skill | None:
     name = one_line(str(values.get("name") or path.parent.name))
     description = one_line(str(values.get("description") or title_of(text)))
     return Skill(name, shorten(description, _DESCRIPTION_CHARACTERS), text, str(path))
-
-
-SKILL_TOOLS = {
-    "skill_list": Tool(list_skills, Scoped, "reads", "List the user's reusable workflows."),
-    "skill_search": Tool(
-        search_skills, SkillSearch, "reads", "Find a reusable workflow by keywords."
-    ),
-    "skill_get": Tool(get_skill, SkillGet, "reads", "Read a workflow in full."),
-}

@@ -1,7 +1,7 @@
-"""What each tool takes. The descriptions are what an agent reads."""
+"""What the tools share: how one is declared, its arguments, and its reply about a new node."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -12,8 +12,6 @@ from total_recall.core.text.redact import storable
 from total_recall.core.text.values import suggestion
 from total_recall.core.workspace.home import Report
 from total_recall.ops.caller import Caller, trust_state
-from total_recall.ops.capture import CaptureType
-from total_recall.store.document import Mode
 from total_recall.store.vault.admission import Outcome
 from total_recall.store.vault.node import Node, Scope, gloss
 
@@ -29,15 +27,8 @@ def _as_stored(name: str) -> str:
 
 Text = Annotated[str, Field(max_length=limits.NODE_CHARACTERS)]
 Words = Annotated[Text, Field(min_length=1)]
-Texts = Annotated[list[Text], Field(max_length=50)]
 Id = Annotated[str, Field(min_length=1, max_length=300)]
 Name = Annotated[str, Field(max_length=200), AfterValidator(_as_stored)]
-Reason = Annotated[str, Field(max_length=500)]
-Home = Annotated[Literal["project", "global"], Field(description="global: for every project.")]
-Range = Annotated[
-    Literal["project", "global", "all"],
-    Field(description="project: this one and global memory. all: every project."),
-]
 
 
 class Arguments(BaseModel):
@@ -87,109 +78,6 @@ class Scoped(Arguments):
         return Scope(team=self.team_id, agent=self.agent_id, user=self.user_id, task=self.task_id)
 
 
-class Recall(Scoped):
-    query: Words = Field(description="A question or a few words.")
-    file: bool = Field(default=False, description="The query is a path: what changed it, and why.")
-    mode: Mode | None = None
-    limit: int = Field(default=10, ge=1, le=50)
-    session_key: Range = "project"
-
-
-class SearchFilters(Scoped):
-    type: CaptureType | None = None
-    tags: Texts = Field(default=[], description="A result has all of them.")
-
-
-class Search(Recall):
-    filters: SearchFilters = Field(default_factory=SearchFilters)
-
-    @property
-    def scope(self) -> Scope:
-        pairs = zip(self.filters.scope, super().scope, strict=True)
-        return Scope(*(inner or outer for inner, outer in pairs))
-
-
-class Sessions(Arguments):
-    id: Annotated[str, Field(max_length=300)] = Field(default="", description="Show this one.")
-    branch: Name = ""
-    since: Name = Field(default="", description='A day, or words like "last week".')
-    limit: int = Field(default=10, ge=1, le=50)
-    session_key: Range = "project"
-
-
-class Why(Scoped):
-    id: Id
-    turns: int = Field(default=1, ge=0, le=10, description="On each side of a message.")
-
-
-class Turn(Arguments):
-    role: Literal["user", "assistant"]
-    content: Text
-
-
-class Capture(Scoped):
-    content: Text = Field(default="", description="One to three sentences that stand alone.")
-    type: CaptureType | None = Field(
-        default=None, description="An atom is one fact, and ends with [source: ID]."
-    )
-    tags: Texts = []
-    messages: list[Turn] = Field(
-        default=[], max_length=200, description="A conversation, in place of content."
-    )
-    verified: bool = Field(default=False, description="You checked it. Kept as your claim.")
-    supersedes: str = Field(default="", max_length=300, description="The id that this replaces.")
-    override_rejection: bool = Field(default=False, description="An agent rejected it by mistake.")
-    session_key: Home = "project"
-
-
-class Handoff(Scoped):
-    task: Words
-    status: Text = Field(default="", description="Such as in_progress or blocked.")
-    progress: Text = ""
-    decisions: Texts = []
-    files: Texts = []
-    next_steps: Texts = []
-
-
-class Adr(Scoped):
-    title: Words
-    context: Text = Field(default="", description="What made a choice necessary.")
-    decision: Words
-    alternatives: Texts = Field(default=[], description="Each with why it lost.")
-    consequences: Text = ""
-    tags: Texts = []
-    session_key: Home = "project"
-
-
-class Update(Scoped):
-    id: Id
-    content: Words | None = None
-    tags: Texts | None = None
-    type: CaptureType | None = None
-    verified: bool | None = None
-
-
-class Resolve(Scoped):
-    winner: Id
-    loser: Id
-    reason: Reason = ""
-
-
-class Consolidate(Scoped):
-    threshold: float = Field(default=0.75, ge=0.5, le=1, description="The share of common words.")
-    confirm: bool = False
-    session_key: Range = "project"
-
-
-class Forget(Scoped):
-    id: Id
-    confirm: bool = False
-    reject: bool = Field(
-        default=False, description="It is wrong: keep agents from storing it again."
-    )
-    reason: Reason = Field(default="", description="Shown to an agent that tries.")
-
-
 def told(outcome: Outcome, verb: str = "Stored") -> Report:
     verb = "Already known as" if outcome.action == "merged" else verb
     node, rivals = outcome.node, outcome.rivals
@@ -210,8 +98,23 @@ def _for_the_user(node: Node) -> str:
     return "The user's version stands. They can change it with `total-recall remember`."
 
 
+Run = Callable[[Caller, Any], Report]
+Effect = Literal["reads", "adds", "destroys"]
+
+
 class Tool(NamedTuple):
-    run: Callable[[Caller, Any], Report]
+    run: Run
     takes: type[Arguments]
-    effect: Literal["reads", "adds", "destroys"]
+    effect: Effect
     description: str
+
+
+class Tools(dict[str, Tool]):
+    def add(self, name: str, effect: Effect) -> Callable[[Run], Run]:
+        """The tool takes the type of the function's `given`, and an agent reads its docstring."""
+
+        def register(run: Run) -> Run:
+            self[name] = Tool(run, get_type_hints(run)["given"], effect, run.__doc__ or "")
+            return run
+
+        return register

@@ -19,14 +19,9 @@ from total_recall.core.errors import BadUsage, Failure, argument_of, explain
 from total_recall.core.text.display import as_context, clip_tokens
 from total_recall.core.text.redact import redact
 from total_recall.core.version import __version__
+from total_recall.interfaces.mcp.advanced import ADVANCED_TOOLS
 from total_recall.interfaces.mcp.arguments import Arguments, Tool
-from total_recall.interfaces.mcp.tools import (
-    ADVANCED_TOOLS,
-    INSTRUCTIONS,
-    RESOURCES,
-    TOOLS,
-    tools_for,
-)
+from total_recall.interfaces.mcp.tools import INSTRUCTIONS, RESOURCES, TOOLS, tools_for
 from total_recall.ops.caller import Caller
 from total_recall.ops.following import operation
 
@@ -178,7 +173,7 @@ async def _read_resource(
         known = " or ".join(_SCHEME + name for name in RESOURCES)
         raise MCPError(types.INVALID_PARAMS, f"there is no resource {params.uri!r}; use {known}")
     try:
-        text = await _in_thread(lambda: resource.read(open_caller()).text)
+        text = await _in_thread(lambda: resource.read(open_caller()))
     except Exception as error:
         raise MCPError(types.INTERNAL_ERROR, _sendable(_explained(error))) from None
     contents = types.TextResourceContents(
