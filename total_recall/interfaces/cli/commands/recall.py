@@ -156,7 +156,7 @@ def why_command(workspace: Workspace, id: str, turns: int) -> Report:
     return explain_memory(workspace, id, turns)
 
 
-@command("list", Purpose.RECALL)
+@command("sessions", Purpose.RECALL)
 @click.option("--limit", metavar="N", type=click.IntRange(min=1), default=10, help="Default: 10.")
 @click.option(
     "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
@@ -176,7 +176,7 @@ def _list_sessions(
     return list_sessions(workspace, filters_for(workspace, own, **chosen), limit, branch)
 
 
-@command("show", Purpose.RECALL)
+@command("sessions", Purpose.RECALL)
 @click.argument("id")
 def _show_session(workspace: Workspace, id: str) -> Report:
     """Print a session, what it was told, and the command that resumes it."""
@@ -194,6 +194,6 @@ class _Sessions(Group):
 sessions_command = _Sessions(
     "sessions",
     Purpose.RECALL,
-    commands=[_list_sessions, _show_session],
+    commands={"list": _list_sessions, "show": _show_session},
     help="List past sessions, or show one.",
 )
