@@ -1,6 +1,6 @@
 import click
 
-from total_recall.ambient.research.stage import research
+from total_recall.ambient.research.stage import added, list_agenda, research, show_result
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import Group, Purpose, command
 from total_recall.store import topics
@@ -21,16 +21,12 @@ def stage(workspace: Workspace, retry: bool) -> Report:
 @click.option("--notes", default="", help="For yourself. They never leave this machine.")
 def add(workspace: Workspace, topic: tuple[str, ...], priority: str | None, notes: str) -> Report:
     """Put TOPIC on the agenda, or queue it again."""
-    from total_recall.ambient.research.stage import added
-
     return added(workspace, topics.add_topic(workspace, " ".join(topic), priority, notes))
 
 
 @command("research", Purpose.MEMORY)
 def list_(workspace: Workspace) -> Report:
     """Show the agenda, next topic first."""
-    from total_recall.ambient.research.stage import list_agenda
-
     return list_agenda(workspace)
 
 
@@ -38,8 +34,6 @@ def list_(workspace: Workspace) -> Report:
 @click.argument("topic", nargs=-1, required=True)
 def show(workspace: Workspace, topic: tuple[str, ...]) -> Report:
     """Show what was found, with its quotations and sources. TOPIC may be an id."""
-    from total_recall.ambient.research.stage import show_result
-
     return show_result(workspace, " ".join(topic))
 
 

@@ -14,8 +14,8 @@ from total_recall.core.text.encoding import decode, parse_text, read_stream
 from total_recall.core.text.redact import storable
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.core.workspace.projects import GLOBAL, project_folder
-from total_recall.interfaces.cli.command import FOLDER, Group, Purpose, command
+from total_recall.interfaces.cli.command import FOLDER, Purpose, command
+from total_recall.interfaces.cli.commands import Family, project_or_global
 
 
 @command("emit", Purpose.AMBIENT, writes=True)
@@ -69,11 +69,10 @@ def interrupt_command(workspace: Workspace, text: tuple[str, ...], project: str 
 
     With - as TEXT, the text is read from stdin.
     """
-    given = (
-        parse_text(read_stream(sys.stdin.buffer, "stdin", limits.INTERRUPT_INPUT_BYTES), "stdin")
-        if text == ("-",)
-        else " ".join(text)
-    )
+    given = " ".join(text)
+    if text == ("-",):
+        data = read_stream(sys.stdin.buffer, "stdin", limits.INTERRUPT_INPUT_BYTES)
+        given = parse_text(data, "stdin")
     line = one_line(storable(given))
     if not line:
         raise BadUsage("TEXT is empty; say what the agent should hear")
@@ -82,16 +81,19 @@ def interrupt_command(workspace: Workspace, text: tuple[str, ...], project: str 
             f"TEXT has {len(line):,} characters and the limit is {limits.INTERRUPT_CHARACTERS:,}; "
             "save it to a file, and name the file instead"
         )
-    name, record = draft_interrupt(
-        line, GLOBAL if project is None else workspace.project_at(project_folder(project))
-    )
+    name, record = draft_interrupt(line, project_or_global(workspace, project))
     plan = Plan()
     plan.write_json(workspace.paths.state / INTERRUPTS / name, record)
     workspace.commit(plan)
     return Report("Your agent will see it with the next prompt.", record)
 
 
-@command("reminders", Purpose.AMBIENT, writes=True)
+reminders_command = Family(
+    "reminders", Purpose.AMBIENT, help="Add, list, snooze and dismiss reminders and questions."
+)
+
+
+@reminders_command.subcommand("add", writes=True)
 @click.argument("text")
 @click.argument("when", nargs=-1, required=True)
 def add(workspace: Workspace, text: str, when: tuple[str, ...]) -> Report:
@@ -99,13 +101,13 @@ def add(workspace: Workspace, text: str, when: tuple[str, ...]) -> Report:
     return reminders.add_reminder(workspace, text, " ".join(when))
 
 
-@command("reminders", Purpose.AMBIENT)
+@reminders_command.subcommand("list")
 def list_(workspace: Workspace) -> Report:
     """Show what is due, then what is to come."""
     return reminders.list_reminders(workspace)
 
 
-@command("reminders", Purpose.AMBIENT, writes=True)
+@reminders_command.subcommand("snooze", writes=True)
 @click.argument("id")
 @click.argument("when", nargs=-1)
 def snooze(workspace: Workspace, id: str, when: tuple[str, ...]) -> Report:
@@ -113,16 +115,8 @@ def snooze(workspace: Workspace, id: str, when: tuple[str, ...]) -> Report:
     return reminders.snooze_reminder(workspace, id, " ".join(when) or "in 1h")
 
 
-@command("reminders", Purpose.AMBIENT, writes=True)
+@reminders_command.subcommand("dismiss", writes=True)
 @click.argument("id")
 def dismiss(workspace: Workspace, id: str) -> Report:
     """Take one out of the buffer for good."""
     return reminders.dismiss_reminder(workspace, id)
-
-
-reminders_command = Group(
-    "reminders",
-    Purpose.AMBIENT,
-    help="Add, list, snooze and dismiss reminders and questions.",
-    commands={"add": add, "list": list_, "snooze": snooze, "dismiss": dismiss},
-)

@@ -1,7 +1,6 @@
 """`code` and `wiki`. An index with nothing to do should start fast, so questions load late."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,7 +10,8 @@ from total_recall.codebase.wiki import list_outdated, search_pages, show_page
 from total_recall.codebase.wiki_tables import wiki_tree
 from total_recall.core import limits
 from total_recall.core.workspace.home import Report, Workspace
-from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command
+from total_recall.interfaces.cli.command import FOLDER, PATH, Purpose
+from total_recall.interfaces.cli.commands import Family, limit_option
 
 if TYPE_CHECKING:
     from total_recall.codebase.graph.answers import Asker
@@ -22,20 +22,20 @@ _kind = click.option(
 _symbol = click.argument("symbol")
 
 
-def _limit(default: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    counts = click.IntRange(min=1)
-    return click.option(
-        "--limit", metavar="N", type=counts, default=default, help=f"Default: {default}."
-    )
-
-
 def _asker(workspace: Workspace, limit: int) -> "Asker":
     from total_recall.codebase.graph.answers import Asker
 
     return Asker(workspace, ".", limit)
 
 
-@command("code", Purpose.EXTEND, writes=True)
+code_command = Family(
+    "code",
+    Purpose.EXTEND,
+    help="Index source code, and ask what is defined where and who calls it.",
+)
+
+
+@code_command.subcommand("index", writes=True)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH)
 def _code_index(workspace: Workspace, paths: tuple[str, ...]) -> Report:
     """Index the source code in a folder or file.
@@ -48,11 +48,11 @@ def _code_index(workspace: Workspace, paths: tuple[str, ...]) -> Report:
     return tree.refresh(paths)
 
 
-@command("code", Purpose.EXTEND)
+@code_command.subcommand("search")
 @click.argument("name")
 @_kind
 @click.option("--language", type=click.Choice(NAMES), metavar="NAME", help=f"{', '.join(NAMES)}.")
-@_limit(20)
+@limit_option(20)
 @click.option("--all-projects", is_flag=True, help="Not only the current folder's code.")
 def _code_search(
     workspace: Workspace, name: str, kind: str, language: str, limit: int, all_projects: bool
@@ -62,23 +62,23 @@ def _code_search(
     return asker.search(name, kind=kind, language=language, everywhere=all_projects)
 
 
-@command("code", Purpose.EXTEND)
+@code_command.subcommand("callers")
 @_symbol
-@_limit(100)
+@limit_option(100)
 def _callers(workspace: Workspace, symbol: str, limit: int) -> Report:
     """List what calls a symbol, given by name or id."""
     return _asker(workspace, limit).callers(symbol)
 
 
-@command("code", Purpose.EXTEND)
+@code_command.subcommand("callees")
 @_symbol
-@_limit(100)
+@limit_option(100)
 def _callees(workspace: Workspace, symbol: str, limit: int) -> Report:
     """List what a symbol calls."""
     return _asker(workspace, limit).callees(symbol)
 
 
-@command("code", Purpose.EXTEND)
+@code_command.subcommand("impact")
 @_symbol
 @click.option(
     "--depth",
@@ -87,16 +87,16 @@ def _callees(workspace: Workspace, symbol: str, limit: int) -> Report:
     default=DEFAULT_DEPTH,
     help=f"How many calls away. Default: {DEFAULT_DEPTH}.",
 )
-@_limit(100)
+@limit_option(100)
 def _impact(workspace: Workspace, symbol: str, depth: int, limit: int) -> Report:
     """List a symbol's callers, their callers, and so on."""
     return _asker(workspace, limit).impact(symbol, depth)
 
 
-@command("code", Purpose.EXTEND)
+@code_command.subcommand("list")
 @click.argument("path", required=False, type=PATH)
 @_kind
-@_limit(500)
+@limit_option(500)
 def _code_list(workspace: Workspace, path: str | None, kind: str, limit: int) -> Report:
     """List the symbols of a file or folder, or else what is indexed."""
     from total_recall.codebase.graph.answers import list_roots
@@ -106,14 +106,14 @@ def _code_list(workspace: Workspace, path: str | None, kind: str, limit: int) ->
     return _asker(workspace, limit).outline(path or ".", kind)
 
 
-@command("code", Purpose.EXTEND, writes=True)
+@code_command.subcommand("drop", writes=True)
 @click.argument("path", type=PATH)
 def _code_drop(workspace: Workspace, path: str) -> Report:
     """Take an indexed PATH out of the index. Its files stay."""
     return code_tree(workspace).drop(path)
 
 
-@command("code", Purpose.EXTEND, writes=True)
+@code_command.subcommand("hook", writes=True)
 @click.argument("folder", default=".", type=FOLDER)
 @click.option("--remove", is_flag=True, help="Take it out again.")
 def _code_hook(workspace: Workspace, folder: str, remove: bool) -> Report:
@@ -128,24 +128,12 @@ def _code_hook(workspace: Workspace, folder: str, remove: bool) -> Report:
     return install_hook(workspace, folder, own_launcher(workspace).program)
 
 
-code_command = Group(
-    "code",
-    Purpose.EXTEND,
-    help="Index source code, and ask what is defined where and who calls it.",
-    commands={
-        "index": _code_index,
-        "search": _code_search,
-        "callers": _callers,
-        "callees": _callees,
-        "impact": _impact,
-        "list": _code_list,
-        "drop": _code_drop,
-        "hook": _code_hook,
-    },
+wiki_command = Family(
+    "wiki", Purpose.EXTEND, help="Index Markdown documents, and search them and their links."
 )
 
 
-@command("wiki", Purpose.EXTEND, writes=True)
+@wiki_command.subcommand("ingest", writes=True)
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH)
 def _ingest(workspace: Workspace, paths: tuple[str, ...]) -> Report:
     """Index the Markdown in a folder or file.
@@ -158,45 +146,31 @@ def _ingest(workspace: Workspace, paths: tuple[str, ...]) -> Report:
     return tree.refresh(paths)
 
 
-@command("wiki", Purpose.EXTEND, free_text=True)
+@wiki_command.subcommand("search", free_text=True)
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
-@click.option("--limit", metavar="N", type=click.IntRange(min=1), default=10, help="Default: 10.")
+@limit_option(10)
 @click.option("--all-projects", is_flag=True, help="Not only the current folder's pages.")
 def _search(workspace: Workspace, words: tuple[str, ...], limit: int, all_projects: bool) -> Report:
     """Find pages by what they say."""
     return search_pages(workspace, " ".join(words), "" if all_projects else ".", limit)
 
 
-@command("wiki", Purpose.EXTEND)
+@wiki_command.subcommand("get")
 @click.argument("page")
 def _get(workspace: Workspace, page: str) -> Report:
     """Print a page with its links and backlinks. PAGE is an id, a path or a title."""
     return show_page(workspace, page, ".")
 
 
-@command("wiki", Purpose.EXTEND)
+@wiki_command.subcommand("outdated")
 @click.argument("path", required=False, type=PATH)
 def _outdated(workspace: Workspace, path: str | None) -> Report:
     """List the files that are new, changed or deleted since they were ingested."""
     return list_outdated(workspace, path, ".")
 
 
-@command("wiki", Purpose.EXTEND, writes=True)
+@wiki_command.subcommand("drop", writes=True)
 @click.argument("path", type=PATH)
 def _drop(workspace: Workspace, path: str) -> Report:
     """Take an ingested PATH out of the index. Its files stay."""
     return wiki_tree(workspace).drop(path)
-
-
-wiki_command = Group(
-    "wiki",
-    Purpose.EXTEND,
-    help="Index Markdown documents, and search them and their links.",
-    commands={
-        "ingest": _ingest,
-        "search": _search,
-        "get": _get,
-        "outdated": _outdated,
-        "drop": _drop,
-    },
-)

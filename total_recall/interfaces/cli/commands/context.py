@@ -8,16 +8,13 @@ from total_recall.agents.hosts import AGENTS
 from total_recall.context.session import build_context
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import as_folder
-from total_recall.interfaces.cli.command import FOLDER, Purpose, command
+from total_recall.interfaces.cli.command import Purpose, command
+from total_recall.interfaces.cli.commands import POSITIVE, project_option
 
 
 @command("context", Purpose.RECALL)
-@click.option(
-    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
-)
-@click.option(
-    "--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Default: context.budget_tokens."
-)
+@project_option
+@click.option("--budget", metavar="TOKENS", type=POSITIVE, help="Default: context.budget_tokens.")
 @click.option(
     "--host",
     type=click.Choice(list(AGENTS), case_sensitive=False),

@@ -14,12 +14,11 @@ from total_recall.core import limits
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import NotText, decode, parse_text
 from total_recall.core.workspace.home import Report, Workspace
-from total_recall.core.workspace.projects import GLOBAL, project_folder
+from total_recall.core.workspace.projects import project_folder
 from total_recall.extensions import commands
 from total_recall.extensions.decisions import decide, pose
 from total_recall.extensions.detached import list_runs, show_run
 from total_recall.extensions.plugins import installing
-from total_recall.extensions.plugins.installing import list_plugins, verify
 from total_recall.interfaces.cli.command import (
     FOLDER,
     PATH,
@@ -29,6 +28,7 @@ from total_recall.interfaces.cli.command import (
     Purpose,
     command,
 )
+from total_recall.interfaces.cli.commands import Family, project_or_global
 from total_recall.interfaces.cli.verb import VerbCommand, confirm, run_options
 from total_recall.store.commands import scopes
 from total_recall.store.commands.catalogue import current_folder
@@ -78,7 +78,12 @@ def _scoped(function: Callable[..., Report]) -> Callable[..., Report]:
     return scoped
 
 
-@command("command", Purpose.EXTEND, writes=True)
+command_command = Family(
+    "command", Purpose.EXTEND, help="Turn your scripts into commands, and look after them."
+)
+
+
+@command_command.subcommand("create", writes=True)
 @_scoped
 @click.argument("name")
 @click.argument("file", type=click.File("rb"), default="-")
@@ -123,9 +128,10 @@ run = _Run(
     subcommand_metavar="NAME [ARGUMENTS]...",
 )
 run.params[:0] = run_options()
+command_command.add_command(run)
 
 
-@command("command", Purpose.EXTEND)
+@command_command.subcommand("list")
 @click.option("--project", metavar="DIR", type=FOLDER, help="Default: the current folder.")
 def list_(workspace: Workspace, project: str | None) -> Report:
     """Show the commands that hold here, with their scope and risk."""
@@ -133,7 +139,7 @@ def list_(workspace: Workspace, project: str | None) -> Report:
     return commands.list_commands(workspace, folder)
 
 
-@command("command", Purpose.EXTEND)
+@command_command.subcommand("show")
 @_scoped
 @click.argument("name")
 @click.argument("version", type=int, required=False)
@@ -142,7 +148,7 @@ def show(workspace: Workspace, chosen: list[Scope], name: str, version: int | No
     return commands.show(workspace, chosen, name, version)
 
 
-@command("command", Purpose.EXTEND)
+@command_command.subcommand("history")
 @_scoped
 @click.argument("name")
 def history(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
@@ -150,7 +156,7 @@ def history(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
     return commands.history(workspace, chosen, name)
 
 
-@command("command", Purpose.EXTEND, writes=True)
+@command_command.subcommand("rollback", writes=True)
 @_scoped
 @click.argument("name")
 @click.argument("version", type=int, required=False)
@@ -159,7 +165,7 @@ def rollback(workspace: Workspace, chosen: list[Scope], name: str, version: int 
     return commands.rollback(workspace, chosen, name, version)
 
 
-@command("command", Purpose.EXTEND, writes=True)
+@command_command.subcommand("trust", writes=True)
 @_scoped
 @click.argument("name")
 @click.option("--yes", is_flag=True, help="Do not ask.")
@@ -174,7 +180,7 @@ def trust(workspace: Workspace, chosen: list[Scope], name: str, yes: bool) -> Re
     return commands.trust(workspace, chosen, name, ask)
 
 
-@command("command", Purpose.EXTEND, writes=True)
+@command_command.subcommand("remove", writes=True)
 @_scoped
 @click.argument("name")
 def remove(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
@@ -182,7 +188,7 @@ def remove(workspace: Workspace, chosen: list[Scope], name: str) -> Report:
     return commands.remove(workspace, chosen, name)
 
 
-@command("command", Purpose.EXTEND, writes=True)
+@command_command.subcommand("group", writes=True)
 @click.argument("name", required=False)
 @click.argument("folders", nargs=-1, metavar="[DIR]...", type=FOLDER)
 @click.option("--remove", is_flag=True, help="Take the projects out of the group.")
@@ -192,12 +198,11 @@ def group(workspace: Workspace, name: str | None, folders: tuple[str, ...], remo
         raise BadUsage("say which projects to take out: command group NAME DIR... --remove")
     if name is None:
         return commands.list_groups(workspace)
-    return commands.change_group(
-        workspace, scopes.group_scope(workspace, name), folders, leave=remove
-    )
+    scope = scopes.group_scope(workspace, name)
+    return commands.change_group(workspace, scope, folders, leave=remove)
 
 
-@command("command", Purpose.EXTEND)
+@command_command.subcommand("report")
 @click.argument("run", required=False)
 @click.option("--wait", is_flag=True, help="Wait for its end, and exit 1 unless it succeeded.")
 def report(workspace: Workspace, run: str | None, wait: bool) -> Report:
@@ -207,26 +212,14 @@ def report(workspace: Workspace, run: str | None, wait: bool) -> Report:
     return show_run(workspace, run, wait=wait) if run else list_runs(workspace)
 
 
-command_command = Group(
-    "command",
+plugin_command = Family(
+    "plugin",
     Purpose.EXTEND,
-    help="Turn your scripts into commands, and look after them.",
-    commands={
-        "create": create,
-        "run": run,
-        "list": list_,
-        "show": show,
-        "history": history,
-        "rollback": rollback,
-        "trust": trust,
-        "remove": remove,
-        "group": group,
-        "report": report,
-    },
+    help="Install commands, connectors, nodes and skills from a folder or a git URL.",
 )
 
 
-@command("plugin", Purpose.EXTEND)
+@plugin_command.subcommand("plan")
 @click.argument("source", type=PATH)
 @_deploy
 def _plan(workspace: Workspace, source: str, project: Path | None) -> Report:
@@ -238,7 +231,7 @@ def _plan(workspace: Workspace, source: str, project: Path | None) -> Report:
     return installing.install(workspace, source, project, None)
 
 
-@command("plugin", Purpose.EXTEND, writes=True)
+@plugin_command.subcommand("apply", writes=True)
 @click.argument("source", type=PATH)
 @click.option("--hash", metavar="SHA256", required=True, help="As `plugin plan` printed it.")
 @_deploy
@@ -250,7 +243,7 @@ def _apply(workspace: Workspace, source: str, hash: str, project: Path | None) -
     return installing.install(workspace, source, project, hash)
 
 
-@command("plugin", Purpose.EXTEND)
+@plugin_command.subcommand("verify")
 @click.argument("name", required=False)
 @_deployed
 def _verify(workspace: Workspace, name: str | None, project: Path | None) -> Report:
@@ -258,10 +251,10 @@ def _verify(workspace: Workspace, name: str | None, project: Path | None) -> Rep
 
     It exits 1 if it finds a difference.
     """
-    return verify(workspace, name, project)
+    return installing.verify(workspace, name, project)
 
 
-@command("plugin", Purpose.EXTEND, writes=True)
+@plugin_command.subcommand("upgrade", writes=True)
 @click.argument("name")
 @click.option("--hash", metavar="SHA256", help="Apply the plan that has this hash.")
 @click.option("--source", metavar="SOURCE", help="Default: where it came from.")
@@ -273,7 +266,7 @@ def _upgrade(
     return installing.upgrade(workspace, name, source, project, hash)
 
 
-@command("plugin", Purpose.EXTEND, writes=True)
+@plugin_command.subcommand("remove", writes=True)
 @click.argument("name")
 @_deployed
 def _remove_plugin(workspace: Workspace, name: str, project: Path | None) -> Report:
@@ -281,25 +274,10 @@ def _remove_plugin(workspace: Workspace, name: str, project: Path | None) -> Rep
     return installing.remove(workspace, name, project)
 
 
-@command("plugin", Purpose.EXTEND)
+@plugin_command.subcommand("list")
 def _list_plugins(workspace: Workspace) -> Report:
     """List the installed plugins."""
-    return list_plugins(workspace)
-
-
-plugin_command = Group(
-    "plugin",
-    Purpose.EXTEND,
-    help="Install commands, connectors, nodes and skills from a folder or a git URL.",
-    commands={
-        "plan": _plan,
-        "apply": _apply,
-        "verify": _verify,
-        "upgrade": _upgrade,
-        "remove": _remove_plugin,
-        "list": _list_plugins,
-    },
-)
+    return installing.list_plugins(workspace)
 
 
 @command("decide", Purpose.EXTEND, writes=True)
@@ -338,11 +316,7 @@ def decide_command(
     if not file and _is_piped():  # it is not read unasked: it may feed a loop around this command
         workspace.warn("stdin is not read; to have it judged, add `--input -`")
     question = pose(" ".join(words), choices, scale, fallback, threshold, _read_input(file))
-    return decide(
-        workspace,
-        question,
-        GLOBAL if project is None else workspace.project_at(project_folder(project)),
-    )
+    return decide(workspace, question, project_or_global(workspace, project))
 
 
 def _is_piped() -> bool:

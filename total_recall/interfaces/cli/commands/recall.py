@@ -14,7 +14,8 @@ from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import find_fault
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.projects import as_folder
-from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command, envelope
+from total_recall.interfaces.cli.command import PATH, Purpose, command, envelope
+from total_recall.interfaces.cli.commands import POSITIVE, Family, limit_option, project_option
 from total_recall.ops.recall import Recaller, filters_for, find_related, with_related
 from total_recall.store.document import KINDS, MODES, Filters, Mode
 from total_recall.store.search.display import show_hits, within_budget
@@ -22,9 +23,7 @@ from total_recall.store.search.display import show_hits, within_budget
 
 @command("recall", Purpose.RECALL, free_text=True)
 @click.argument("words", metavar="QUERY", nargs=-1)
-@click.option(
-    "--limit", metavar="N", type=click.IntRange(min=1), help="Default: 10, or what fits --budget."
-)
+@click.option("--limit", metavar="N", type=POSITIVE, help="Default: 10, or what fits --budget.")
 @click.option(
     "--mode", type=click.Choice(MODES, case_sensitive=False), help="Default: recall.mode."
 )
@@ -35,15 +34,13 @@ from total_recall.store.search.display import show_hits, within_budget
     multiple=True,
     help="Only this kind. May be repeated.",
 )
-@click.option(
-    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
-)
+@project_option
 @click.option("--all-projects", is_flag=True, help="Not only this project and global memory.")
 @click.option("--host", metavar="NAME", default="", help="Only what was said in this agent.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only with this tag or type.")
 @click.option("--since", metavar="WHEN", help='From a day, a time, or words like "last week".')
 @click.option("--until", metavar="WHEN", help="Up to and including it.")
-@click.option("--budget", metavar="TOKENS", type=click.IntRange(min=1), help="Print no more.")
+@click.option("--budget", metavar="TOKENS", type=POSITIVE, help="Print no more.")
 @click.option("--file", metavar="PATH", type=PATH, help="The sessions that changed it, and why.")
 @click.option("--batch", is_flag=True, help="Answer each line of stdin with a line of JSON.")
 def recall_command(
@@ -127,9 +124,7 @@ def _nothing(filters: Filters, budget: int | None) -> str:
 
 @command("ask", Purpose.RECALL, free_text=True)
 @click.argument("words", metavar="QUESTION", nargs=-1, required=True)
-@click.option(
-    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
-)
+@project_option
 @click.option("--all-projects", is_flag=True, help="Not only this project and global memory.")
 def ask_command(
     workspace: Workspace, words: tuple[str, ...], project: str, all_projects: bool
@@ -156,11 +151,18 @@ def why_command(workspace: Workspace, id: str, turns: int) -> Report:
     return explain_memory(workspace, id, turns)
 
 
-@command("sessions", Purpose.RECALL)
-@click.option("--limit", metavar="N", type=click.IntRange(min=1), default=10, help="Default: 10.")
-@click.option(
-    "--project", metavar="DIR", type=FOLDER, default=".", help="Default: the current folder."
-)
+class _Sessions(Family):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_named = {*self.commands, "--help", "-h"}.intersection(args) or ctx.resilient_parsing
+        return super().parse_args(ctx, args if is_named else ["list", *args])
+
+
+sessions_command = _Sessions("sessions", Purpose.RECALL, help="List past sessions, or show one.")
+
+
+@sessions_command.subcommand("list")
+@limit_option(10)
+@project_option
 @click.option("--all-projects", is_flag=True, help="Not only this project's.")
 @click.option("--host", metavar="NAME", default="", help="Only with this agent.")
 @click.option("--branch", metavar="NAME", default="", help="Only on this branch.")
@@ -176,24 +178,10 @@ def _list_sessions(
     return list_sessions(workspace, filters_for(workspace, own, **chosen), limit, branch)
 
 
-@command("sessions", Purpose.RECALL)
+@sessions_command.subcommand("show")
 @click.argument("id")
 def _show_session(workspace: Workspace, id: str) -> Report:
     """Print a session, what it was told, and the command that resumes it."""
     from total_recall.ops.sessions import show_session
 
     return show_session(workspace, id)
-
-
-class _Sessions(Group):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        is_named = {*self.commands, "--help", "-h"}.intersection(args) or ctx.resilient_parsing
-        return super().parse_args(ctx, args if is_named else ["list", *args])
-
-
-sessions_command = _Sessions(
-    "sessions",
-    Purpose.RECALL,
-    commands={"list": _list_sessions, "show": _show_session},
-    help="List past sessions, or show one.",
-)

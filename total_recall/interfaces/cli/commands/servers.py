@@ -15,15 +15,23 @@ from total_recall.core.workspace.home import Report, Workspace
 from total_recall.interfaces.cli.command import (
     FOLDER,
     Command,
-    Group,
     Purpose,
     command,
     envelope,
     is_dry_run,
     wants_json,
 )
+from total_recall.interfaces.cli.commands import Family
 from total_recall.interfaces.hook.main import run
 from total_recall.ops.tokens import create_token, list_tokens, revoke_token
+
+_SERVING = """\
+Open this link to sign in, and keep it to yourself:
+
+  {private_link}
+
+If your browser cannot find that name, as older Safari cannot, put 127.0.0.1 in its place.
+REST is at {url}/api and MCP at {url}/mcp. Ctrl-C stops the server."""
 
 
 # The launcher calls `run` itself. This gives the help, and serves options put before `hook`.
@@ -78,10 +86,8 @@ def serve_command(workspace: Workspace, port: int | None) -> Report:
     """
     port = workspace.settings.serve.port if port is None else port
     if workspace.dry_run:
-        return Report(
-            f"Would listen on 127.0.0.1, port {port}.",
-            {"url": None, "link": None, "private_link": None},
-        )
+        no_links = {"url": None, "link": None, "private_link": None}
+        return Report(f"Would listen on 127.0.0.1, port {port}.", no_links)
     # A search uses a second core already, which numpy's own threads would fight for.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from total_recall.interfaces.web.server import listening
@@ -90,24 +96,19 @@ def serve_command(workspace: Workspace, port: int | None) -> Report:
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with contextlib.suppress(KeyboardInterrupt), listening(workspace, port) as server:
-        click.echo(
-            envelope(
-                ok=True,
-                data={"url": server.url, "link": server.link, "private_link": server.private_link},
-            )
-            if wants_json()
-            else "Open this link to sign in, and keep it to yourself:\n\n"
-            f"  {server.private_link}\n\n"
-            "If your browser cannot find that name, as older Safari cannot, put 127.0.0.1 in its "
-            "place.\n"
-            f"REST is at {server.url}/api and MCP at {server.url}/mcp. Ctrl-C stops the server."
-        )
+        links = {"url": server.url, "link": server.link, "private_link": server.private_link}
+        click.echo(envelope(ok=True, data=links) if wants_json() else _SERVING.format(**links))
         gc.freeze()  # or a pass over all that is loaded would hold up a search now and then
         server.run()
     sys.exit(0)  # its one report is printed already
 
 
-@command("token", Purpose.SETUP, writes=True)
+token_command = Family(
+    "token", Purpose.SETUP, help="Create, list and revoke the access tokens of `serve`."
+)
+
+
+@token_command.subcommand("create", writes=True)
 @click.argument("name", required=False)
 @click.option("--read-only", is_flag=True, help="It can search and read, and change nothing.")
 def _create(workspace: Workspace, name: str | None, read_only: bool) -> Report:
@@ -118,22 +119,14 @@ def _create(workspace: Workspace, name: str | None, read_only: bool) -> Report:
     return create_token(workspace, name, read_only=read_only)
 
 
-@command("token", Purpose.SETUP)
+@token_command.subcommand("list")
 def _list(workspace: Workspace) -> Report:
     """List the tokens' names, and what each may do."""
     return list_tokens(workspace)
 
 
-@command("token", Purpose.SETUP, writes=True)
+@token_command.subcommand("revoke", writes=True)
 @click.argument("name")
 def _revoke(workspace: Workspace, name: str) -> Report:
     """End a token at once, in a running server too. Give its name, or the token itself."""
     return revoke_token(workspace, name)
-
-
-token_command = Group(
-    "token",
-    Purpose.SETUP,
-    help="Create, list and revoke the access tokens of `serve`.",
-    commands={"create": _create, "list": _list, "revoke": _revoke},
-)

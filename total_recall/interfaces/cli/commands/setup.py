@@ -28,6 +28,7 @@ _NEXT = """
 Next, `total-recall setup` connects your agents, reads their history and installs the schedule."""
 
 _HOSTS = ", ".join(WIRINGS)
+_HOST = click.Choice(list(WIRINGS), case_sensitive=False)
 
 
 @command("setup", Purpose.SETUP, writes=True, needs_workspace=False)
@@ -55,16 +56,12 @@ def init_command(root: Path) -> Report:
     workspace = Workspace(root, name="init", dry_run=is_dry_run())
     created = create(workspace)
     text = f"Workspace: {root}\nSettings:  {workspace.settings_file}"
-    report = Report(
-        text if is_dry_run() else f"{text}\n{_NEXT}", {"workspace": str(root), "created": created}
-    )
-    finish(report, workspace)
+    text += "" if is_dry_run() else f"\n{_NEXT}"
+    finish(Report(text, {"workspace": str(root), "created": created}), workspace)
 
 
 @command("connect", Purpose.SETUP, writes=True, needs_workspace=False)
-@click.argument(
-    "hosts", metavar="[HOST]...", nargs=-1, type=click.Choice(list(WIRINGS), case_sensitive=False)
-)
+@click.argument("hosts", metavar="[HOST]...", nargs=-1, type=_HOST)
 @click.option("--yes", is_flag=True, help="Connect every installed agent without asking.")
 @click.option("--brain", metavar="URL", help="Take the MCP tools from `serve` at this address.")
 @click.option(
@@ -122,13 +119,7 @@ def _go_ahead(workspace: Workspace, hosts: Sequence[str], brain: Brain | None = 
 
 
 @command("disconnect", Purpose.SETUP, writes=True)
-@click.argument(
-    "hosts",
-    metavar="HOST...",
-    nargs=-1,
-    required=True,
-    type=click.Choice(list(WIRINGS), case_sensitive=False),
-)
+@click.argument("hosts", metavar="HOST...", nargs=-1, required=True, type=_HOST)
 @click.option("--yes", is_flag=True, expose_value=False, help="Accepted; nothing is asked anyway.")
 def disconnect_command(workspace: Workspace, hosts: tuple[str, ...]) -> Report:
     """Take out of agents' settings what `connect` put in.
@@ -222,13 +213,11 @@ def tick_command(root: Path) -> Report:
 @click.option("--once", is_flag=True, help="Run every stage in order, then exit.")
 def run_command(workspace: Workspace, once: bool) -> Report:
     """Run the stages on their schedule, without a scheduler."""
+    from total_recall.ops.schedule.runner import run_once, run_until_stopped
+
     # A dry run moves no cursor, so every pass after the first would repeat it and its cost.
     if once or workspace.dry_run:
-        from total_recall.ops.schedule.runner import run_once
-
         return run_once(workspace, None if wants_json() else click.echo)
-    from total_recall.ops.schedule.runner import run_until_stopped
-
     return run_until_stopped(workspace, partial(click.echo, err=True))
 
 

@@ -8,7 +8,8 @@ import click
 
 from total_recall.core.errors import BadUsage
 from total_recall.core.workspace.home import Report, Workspace
-from total_recall.interfaces.cli.command import FOLDER, PATH, Group, Purpose, command, wants_json
+from total_recall.interfaces.cli.command import FOLDER, PATH, Purpose, command, wants_json
+from total_recall.interfaces.cli.commands import Family
 from total_recall.ops.forget import forget
 from total_recall.ops.sync.importing import import_file
 from total_recall.sharing.exchange import export_as_list, export_to_file, export_to_stream
@@ -82,7 +83,10 @@ def import_command(workspace: Workspace, file: Path, project: str | None) -> Rep
     )
 
 
-@command("projects", Purpose.MEMORY)
+projects_command = Family("projects", Purpose.MEMORY, help="List projects, and join or split them.")
+
+
+@projects_command.subcommand("list")
 def _list(workspace: Workspace) -> Report:
     """Each project that has memory, with the folders in which it was seen."""
     from total_recall.ops.projects import list_projects  # `--help` loads every command
@@ -90,7 +94,7 @@ def _list(workspace: Workspace) -> Report:
     return list_projects(workspace)
 
 
-@command("projects", Purpose.MEMORY, writes=True, prepares=True)
+@projects_command.subcommand("join", writes=True, prepares=True)
 @click.argument("project", type=PATH)
 @click.argument("into", type=PATH)
 def _join(workspace: Workspace, project: str, into: str) -> Report:
@@ -100,18 +104,10 @@ def _join(workspace: Workspace, project: str, into: str) -> Report:
     return join_projects(workspace, project, into)
 
 
-@command("projects", Purpose.MEMORY, writes=True, prepares=True)
+@projects_command.subcommand("split", writes=True, prepares=True)
 @click.argument("project", type=PATH)
 def _split(workspace: Workspace, project: str) -> Report:
     """Part what was joined or renamed, or give one clone a memory of its own."""
     from total_recall.ops.projects import split_project
 
     return split_project(workspace, project)
-
-
-projects_command = Group(
-    "projects",
-    Purpose.MEMORY,
-    commands={"list": _list, "join": _join, "split": _split},
-    help="List projects, and join or split them.",
-)

@@ -7,17 +7,10 @@ import click
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.encoding import parse_text, read_stream, require_text
 from total_recall.core.workspace.home import Report, Workspace
-from total_recall.core.workspace.projects import project_folder
 from total_recall.core.workspace.undo import undo
-from total_recall.interfaces.cli.command import FOLDER, Group, Purpose, command
-from total_recall.ops.nodes import (
-    check_vault,
-    list_nodes,
-    open_in_editor,
-    remember,
-    show_node,
-    verify_node,
-)
+from total_recall.interfaces.cli.command import FOLDER, Purpose, command
+from total_recall.interfaces.cli.commands import Family, project_or_global
+from total_recall.ops import nodes
 from total_recall.store.vault.node import CATEGORIES, Node
 
 
@@ -59,61 +52,58 @@ def remember_command(
         priority="absolute" if rule else "normal",
         importance=5 if rule else 3,
         immutable=immutable,
-        project="" if project is None else workspace.project_at(project_folder(project)),
+        project=project_or_global(workspace, project),
         tags=tuple(tag for given in tags for tag in given.split(",")),
         front_matter={"source": {"type": "remember-cli"}},
     )
-    return remember(workspace, candidate, force=force)
+    return nodes.remember(workspace, candidate, force=force)
 
 
-@command("vault", Purpose.MEMORY)
+vault_command = Family(
+    "vault", Purpose.MEMORY, help="List, show, edit, verify and check the nodes of the vault."
+)
+
+
+@vault_command.subcommand("list")
 @click.option("--category", metavar="NAME", default="", help="Only this category.")
 @click.option("--tag", metavar="TAG", default="", help="Only with this tag.")
 @click.option("--all", "with_retired", is_flag=True, help="Also superseded and deprecated nodes.")
 def _list(workspace: Workspace, category: str, tag: str, with_retired: bool) -> Report:
     """List the nodes, by category."""
-    return list_nodes(workspace, category=category, tag=tag, with_retired=with_retired)
+    return nodes.list_nodes(workspace, category=category, tag=tag, with_retired=with_retired)
 
 
-@command("vault", Purpose.MEMORY)
+@vault_command.subcommand("show")
 @click.argument("id")
 def _show(workspace: Workspace, id: str) -> Report:
     """Print a node, where it came from and its earlier versions."""
-    return show_node(workspace, id)
+    return nodes.show_node(workspace, id)
 
 
-@command("vault", Purpose.MEMORY, writes=True)
+@vault_command.subcommand("edit", writes=True)
 @click.argument("id")
 def _edit(workspace: Workspace, id: str) -> Report:
     """Open a node in $VISUAL or $EDITOR, and check it afterwards."""
-    return open_in_editor(workspace, id)
+    return nodes.open_in_editor(workspace, id)
 
 
-@command("vault", Purpose.MEMORY, writes=True)
+@vault_command.subcommand("verify", writes=True)
 @click.argument("id")
 def _verify(workspace: Workspace, id: str) -> Report:
     """Approve a node that you did not write yourself.
 
     It then counts as much as your own words, and may reach your agents' instruction files.
     """
-    return verify_node(workspace, id)
+    return nodes.verify_node(workspace, id)
 
 
-@command("vault", Purpose.MEMORY)
+@vault_command.subcommand("check")
 def _check(workspace: Workspace) -> Report:
     """Find broken files and nodes that contradict each other.
 
     It exits 1 if it finds any, and changes no node.
     """
-    return check_vault(workspace)
-
-
-vault_command = Group(
-    "vault",
-    Purpose.MEMORY,
-    help="List, show, edit, verify and check the nodes of the vault.",
-    commands={"list": _list, "show": _show, "edit": _edit, "verify": _verify, "check": _check},
-)
+    return nodes.check_vault(workspace)
 
 
 @command("resolve", Purpose.MEMORY, writes=True)
