@@ -22,7 +22,6 @@ from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.interfaces.web import shapes
-from total_recall.interfaces.web.shapes import NodeIn
 from total_recall.interfaces.web.site import Opened, Refusal, ThisSite, Visitor
 from total_recall.llm.embedder import load_embedder
 from total_recall.ops.caller import Caller, Visible
@@ -73,12 +72,7 @@ def shown(node: Node) -> Record:
     return values | {"x_verified": node.is_approved, "status": status_of(node), "body": node.body}
 
 
-def archive(workspace: Workspace, slug: str) -> Node:
-    with changing_vault(workspace) as vault, naming("slug"):
-        return archive_as_agent(vault, named(vault.nodes.values(), slug))
-
-
-def save(workspace: Workspace, given: NodeIn, writer: str) -> tuple[Node, bool]:
+def save(workspace: Workspace, given: shapes.NodeIn, writer: str) -> tuple[Node, bool]:
     """The node as it is stored, and whether it is new."""
     with changing_vault(workspace) as vault:
         old = _lookup(vault.nodes.values(), given.slug or "")
@@ -109,7 +103,7 @@ def _fitting(slug: str) -> str:
     return id if len(id) <= _LONGEST_SLUG else as_slug(f"{id[:50]} {digest(id, length=8)}")
 
 
-def _candidate(workspace: Workspace, given: NodeIn, old: Node | None, writer: str) -> Node:
+def _candidate(workspace: Workspace, given: shapes.NodeIn, old: Node | None, writer: str) -> Node:
     """What was sent, over what is stored, read as a file would be."""
     sent = given.model_dump(exclude_none=True, exclude={"body", "content", "supersedes"})
     values = _inherited(old) | sent | {WRITER: writer}
@@ -134,7 +128,7 @@ def _candidate(workspace: Workspace, given: NodeIn, old: Node | None, writer: st
     return cleaned(node, now)
 
 
-def _body(given: NodeIn, old: Node | None) -> str:
+def _body(given: shapes.NodeIn, old: Node | None) -> str:
     """SSSS lets a title say it all. It then stands in the body as a heading."""
     if body := given.body or given.content:
         return without_context(body)
@@ -163,7 +157,7 @@ def _as_read(values: Record) -> Record:
         raise Refusal(409, f"it is too long for a node's front matter ({error})", longest) from None
 
 
-def _changes_standing(given: NodeIn, old: Node) -> bool:
+def _changes_standing(given: shapes.NodeIn, old: Node) -> bool:
     sent = given.model_dump(exclude_none=True, include=set(_EDITABLE) - {"body", "title"})
     sent = {name: tuple(value) if type(value) is list else value for name, value in sent.items()}
     return any(value != getattr(old, name) for name, value in sent.items())
@@ -258,7 +252,9 @@ def get_node(workspace: Opened, slug: Slug) -> Answer:
 @router.delete("/api/nodes/{slug}", response_model=shapes.NodeOut)
 def archive_node(workspace: Opened, slug: Slug) -> Answer:
     """Archive a node that is not the user's. Its file stays, and no search finds it."""
-    return Answer(shown(archive(workspace, slug)))
+    with changing_vault(workspace) as vault, naming("slug"):
+        node = archive_as_agent(vault, named(vault.nodes.values(), slug))
+    return Answer(shown(node))
 
 
 @router.post("/api/search", response_model=shapes.Results)

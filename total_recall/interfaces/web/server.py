@@ -162,9 +162,8 @@ def listening(workspace: Workspace, port: int) -> Iterator[Listening]:
             )
             url = f"http://{_ADDRESS}:{port}"
             link = f"{url}{SIGN_IN}?token={secret}"
-            yield Listening(
-                url, link, link.replace(_ADDRESS, name, 1), uvicorn.Server(config), listener
-            )
+            private_link = link.replace(_ADDRESS, name, 1)
+            yield Listening(url, link, private_link, uvicorn.Server(config), listener)
         finally:
             withdraw(workspace, token)
 

@@ -20,6 +20,7 @@ NO_PATH = r"^[^\x00/\\]*$"
 Text = Annotated[str, Field(pattern=NO_NUL)]
 Line = Annotated[Text, Field(max_length=300)]
 Lines = Annotated[list[Line], Field(max_length=50)]
+Body = Annotated[Text, Field(max_length=limits.NODE_CHARACTERS)]
 Project = Annotated[Text, Field(max_length=1000)]
 Unscoped = Annotated[None, Field(description="Only the MCP tools store a node in such a scope.")]
 Slug = Annotated[str, Field(min_length=1, max_length=200, pattern=NO_PATH)]
@@ -54,10 +55,8 @@ class NodeIn(Given):
     type: Literal["memory"] | None = None
     slug: Slug | None = None
     title: Line | None = None
-    body: Annotated[Text, Field(max_length=limits.NODE_CHARACTERS)] | None = None
-    content: Annotated[Text, Field(max_length=limits.NODE_CHARACTERS)] | None = Field(
-        default=None, description="Another name for body."
-    )
+    body: Body | None = None
+    content: Body | None = Field(default=None, description="Another name for body.")
     category: Category | None = None
     status: Status | None = None
     priority: Literal[Priority, "medium"] | None = None

@@ -5,7 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from total_recall.interfaces.web.dashboard import alerts, memory, models, review, sessions, today
+from total_recall.interfaces.web.dashboard import memory, models, review, sessions, today
 from total_recall.interfaces.web.dashboard.pages import error_page, send_back
 from total_recall.interfaces.web.site import Refusal
 
@@ -19,7 +19,7 @@ _TYPES = {
 }
 
 router = APIRouter()
-for part in (today, sessions, memory, review, alerts, models):
+for part in (today, sessions, memory, review, models):
     router.include_router(part.router)
 
 

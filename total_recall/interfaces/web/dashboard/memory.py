@@ -6,6 +6,7 @@ Each form carries the version of what its page showed.
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Form
@@ -16,7 +17,14 @@ from total_recall.core.errors import ChangedMeanwhile, Failure, naming
 from total_recall.core.text.display import counted, digest
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
-from total_recall.interfaces.web.dashboard.pages import Page, ThisVisit, Visit, project_name
+from total_recall.interfaces.web.dashboard.pages import (
+    Field,
+    Fields,
+    Page,
+    ThisVisit,
+    Visit,
+    project_name,
+)
 from total_recall.interfaces.web.site import Gone, Refusal, ThisSite
 from total_recall.ops.forget import forget, listed, reach_of
 from total_recall.ops.nodes import revise_node, text_version, verify_node
@@ -34,12 +42,11 @@ from total_recall.store.vault.node import Node, title_of
 from total_recall.store.vault.store import Vault
 from total_recall.store.vault.tombstones import BY_USER
 
-_TURNS_AROUND = (-2, -1, 1, 2)
-
 router = APIRouter(prefix="/memory")
 
 _ROWS = 25
 _TURNS = 50
+_TURNS_AROUND = (-2, -1, 1, 2)
 _SOURCES = 10
 _MARKED_CHARACTERS = 500
 # All on one page as a rule, since paging loses the ticks.
@@ -47,45 +54,22 @@ _ERASED_ROWS = 200
 # Messages outnumber the rest by far, so the timeline shows them only when asked.
 _LEARNED = tuple(kind for kind in KINDS if kind != "message")
 
-Field = Annotated[str, Form()]
-Fields = Annotated[Sequence[str], Form()]
+
+def conversation_page(
+    visit: Visit, db: sqlite3.Connection, key: Key, opening_at: Document | None = None
+) -> Page:
+    """Of all the messages of one session."""
+    own, place = key.condition() & Condition("kind = 'message'"), 0
+    if opening_at:
+        earlier = Condition("(time, line) < (?, ?)", (opening_at.time, opening_at.line))
+        place = _count_kinds(db, own & earlier).total()
+    fetch = partial(_slice, db, own, "time, line", _TURNS)
+    return visit.fetched(_count_kinds(db, own).total(), _TURNS, fetch, usual=place // _TURNS + 1)
 
 
-def count_kinds(db: sqlite3.Connection, allowed: Condition) -> Counter[str]:
-    sql = f"SELECT kind, count(*) FROM documents WHERE {allowed.sql} GROUP BY kind"
-    return Counter(dict(db.execute(sql, allowed.values).fetchall()))
-
-
-def known_projects(db: sqlite3.Connection) -> list[str]:
-    rows = db.execute("SELECT DISTINCT project FROM documents WHERE project != ''")
-    return sorted(project for (project,) in rows)
-
-
-def newest(db: sqlite3.Connection, allowed: Condition, start: int, size: int) -> list[Document]:
-    return _slice(db, allowed, "time DESC, number DESC", start, size)
-
-
-class Conversation:
-    """All the messages of one session."""
-
-    def __init__(self, db: sqlite3.Connection, key: Key) -> None:
-        self._db = db
-        self._own = key.condition() & Condition("kind = 'message'")
-
-    def length(self) -> int:
-        return self._count(self._own)
-
-    def place(self, message: Document) -> int:
-        """How many come before it."""
-        earlier = Condition("(time, line) < (?, ?)", (message.time, message.line))
-        return self._count(self._own & earlier)
-
-    def turns(self, start: int, size: int) -> list[Document]:
-        return _slice(self._db, self._own, "time, line", start, size)
-
-    def _count(self, which: Condition) -> int:
-        sql = f"SELECT count(*) FROM documents WHERE {which.sql}"
-        return int(self._db.execute(sql, which.values).fetchone()[0])
+def _count_kinds(db: sqlite3.Connection, which: Condition) -> Counter[str]:
+    sql = f"SELECT kind, count(*) FROM documents WHERE {which.sql} GROUP BY kind"
+    return Counter(dict(db.execute(sql, which.values).fetchall()))
 
 
 def excerpts(db: sqlite3.Connection, ids: Iterable[str]) -> list[list[Document]]:
@@ -101,7 +85,7 @@ def excerpts(db: sqlite3.Connection, ids: Iterable[str]) -> list[list[Document]]
 
 
 def _slice(
-    db: sqlite3.Connection, which: Condition, order: str, start: int, size: int
+    db: sqlite3.Connection, which: Condition, order: str, size: int, start: int
 ) -> list[Document]:
     sql = f"SELECT number FROM documents WHERE {which.sql} ORDER BY {order} LIMIT ? OFFSET ?"
     numbers = [number for (number,) in db.execute(sql, [*which.values, size, start])]
@@ -213,13 +197,8 @@ def conversation(visit: ThisVisit, id: str, behind: str = "") -> Response:
     if message.kind != "message":
         raise Refusal(400, "it is not the id of a message", "id")
     citing = find_memory(workspace, behind) if behind else message
-
-    def read(db: sqlite3.Connection) -> Page:
-        talk = Conversation(db, Key.of(message))
-        own = talk.place(message) // _TURNS + 1
-        return visit.fetched(talk.length(), _TURNS, lambda at: talk.turns(at, _TURNS), usual=own)
-
-    page, cited = index.read(workspace, read), trail_of(workspace, citing).messages
+    page = index.read(workspace, lambda db: conversation_page(visit, db, Key.of(message), message))
+    cited = trail_of(workspace, citing).messages
     return visit.show("conversation", page=page, message=message, behind=citing, cited=cited)
 
 
@@ -236,18 +215,19 @@ def _can_verify(found: Document, node: Node | None, citing: list[Document]) -> b
 
 
 def _timeline(visit: Visit, db: sqlite3.Connection, filters: Filters) -> tuple[Page, Counter[str]]:
-    counts = count_kinds(db, allowed_by(filters._replace(kinds=())))
+    counts = _count_kinds(db, allowed_by(filters._replace(kinds=())))
     kinds = filters.kinds or _LEARNED
     allowed = allowed_by(filters._replace(kinds=kinds))
-    page = visit.fetched(
-        sum(counts[one] for one in kinds), _ROWS, lambda at: newest(db, allowed, at, _ROWS)
-    )
+    newest = partial(_slice, db, allowed, "time DESC, number DESC", _ROWS)
+    page = visit.fetched(sum(counts[one] for one in kinds), _ROWS, newest)
     return page, Counter() if filters.dropped else counts
 
 
 def project_labels(workspace: Workspace, chosen: str) -> dict[str, str]:
     """By its last part, unless another project ends the same."""
-    projects = [*index.read(workspace, known_projects, quiet=True), chosen]
+    sql = "SELECT DISTINCT project FROM documents WHERE project != ''"
+    known = index.read(workspace, lambda db: [row[0] for row in db.execute(sql)], quiet=True)
+    projects = [*sorted(known), chosen]
     names = {project: project_name(project) for project in projects if project}
     uses = Counter(names.values())
     return {project: name if uses[name] == 1 else project for project, name in names.items()}
@@ -266,19 +246,18 @@ def edit_form(visit: ThisVisit, id: str) -> Response:
 @router.post("/edit")
 def edit(visit: ThisVisit, id: Field, seen: Field, text: Field = "", title: Field = "") -> Response:
     workspace = visit.workspace
-    found = documents(workspace, ids=[id])
+    found = next(reversed(documents(workspace, ids=[id])), None)
     try:
         if not found:
             raise ChangedMeanwhile("id: no memory has it any longer, so nothing was saved")
-        if _correctable(found[-1]).kind == "node":
+        if _correctable(found).kind == "node":
             saved = revise_node(workspace, id, text, title, seen).data
         else:
-            saved = revise_note(workspace, found[-1], text, seen).data
+            saved = revise_note(workspace, found, text, seen).data
     except Failure as error:
-        current = found[-1] if found else None
-        has_changed = current and text_version(current.text) != seen
+        has_changed = found and text_version(found.text) != seen
         typed = {"id": id, "title": title, "text": text}
-        return visit.show("edit", error, current=current, has_changed=has_changed, **typed)
+        return visit.show("edit", error, current=found, has_changed=has_changed, **typed)
     return visit.done(_told("Saved", saved), "/memory/item", id=saved["id"])
 
 
@@ -296,8 +275,7 @@ def verify_memory(visit: ThisVisit, id: Field, seen: Field) -> Response:
 
 @router.post("/drop")
 def drop(visit: ThisVisit, id: Fields = ()) -> Response:
-    if not (ids := _still_there(visit, id)):
-        raise Gone("Nothing was selected.")
+    ids = _still_there(visit, id)
     drop_items(visit.workspace, ids)
     told = f"Dropped {counted(len(ids), 'memory', 'memories')}. Agents are no longer told of that."
     return visit.go_back(told, "/memory", ids)
@@ -305,14 +283,15 @@ def drop(visit: ThisVisit, id: Fields = ()) -> Response:
 
 @router.post("/restore")
 def restore(visit: ThisVisit, id: Fields = ()) -> Response:
-    if not (ids := _still_there(visit, id)):
-        raise Gone("Nothing was selected.")
+    ids = _still_there(visit, id)
     restore_dropped(visit.workspace, ids)
     return visit.go_back(f"Restored {counted(len(ids), 'memory', 'memories')}.", "/memory")
 
 
 def _still_there(visit: Visit, ids: Sequence[str]) -> list[str]:
     found = documents(visit.workspace, ids=ids, kinds=["observation", "node"]) if ids else []
+    if not found:
+        raise Gone("Nothing was selected.")
     return list(dict.fromkeys(one.id for one in found))
 
 

@@ -16,7 +16,7 @@ from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import jinja2
-from fastapi import Depends, Request
+from fastapi import Depends, Form, Request
 from jinja2 import pass_context
 from jinja2.runtime import Context
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -187,26 +187,15 @@ def _local(context: Context, time: datetime) -> datetime:
     return time.astimezone(context["workspace"].zone)
 
 
-_PLAIN = (
-    sentence,
-    brief,
-    folded,
-    around_addresses,
-    around_matches,
-    around_words,
-    without_id,
-    redact,
-)
+_TEXTS = (sentence, brief, folded, without_id, redact)
+_PIECES = (around_addresses, around_matches, around_words)
 _NAMES = (is_summary, kind_name, host_name, project_name, speaker)
 _FIGURES = (figure, compact, dollars, percent)
 _TIMES = (parse_time, short_date, day, moment, clock, weekday, ago, by_day)
 
 
-FILTERS: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (*_PLAIN, *_NAMES, *_FIGURES, *_TIMES)},
-    "version": text_version,
-    "quoted": quote,
-}
+# The rows of a list from a place on, as many as fill a page.
+Fetch = Callable[[int], Sequence[Any]]
 
 
 class Page(NamedTuple):
@@ -224,9 +213,9 @@ class Notice(NamedTuple):
     key: str
     text: str
     warnings: list[str]
-    tone: str = "good"
+    tone: str
     # The ids that were just dropped, for a button that brings them back.
-    dropped: Sequence[str] = ()
+    dropped: Sequence[str]
 
 
 # Kept here, since a message in the address could be forged, and a cookie reaches every port.
@@ -278,12 +267,7 @@ class Visit:
         return self.fetched(len(rows), size, lambda start: rows[start : start + size], name)
 
     def fetched(
-        self,
-        total: int,
-        size: int,
-        fetch: Callable[[int], Sequence[Any]],
-        name: str = "page",
-        usual: int = 1,
+        self, total: int, size: int, fetch: Fetch, name: str = "page", usual: int = 1
     ) -> Page:
         """A page past the end is the last, since lists shrink while they are open."""
         written = self._request.query_params.get(name) or str(usual)
@@ -305,6 +289,8 @@ class Visit:
 
 
 ThisVisit = Annotated[Visit, Depends(scope="function")]
+Field = Annotated[str, Form()]
+Fields = Annotated[Sequence[str], Form()]
 
 
 def address(path: str, /, **parameters: object) -> str:
@@ -341,4 +327,8 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(address=address, counted=counted, kind_names=KIND_NAMES)
-_templates.filters.update(FILTERS)
+_templates.filters.update(
+    {each.__name__: each for each in (*_TEXTS, *_PIECES, *_NAMES, *_FIGURES, *_TIMES)},
+    version=text_version,
+    quoted=quote,
+)

@@ -16,7 +16,7 @@ from total_recall.core.text.encoding import to_text
 from total_recall.core.workspace.home import Workspace, last_run
 from total_recall.core.workspace.plan import Replace
 from total_recall.core.workspace.undo import mark, undo
-from total_recall.interfaces.web.dashboard.pages import ThisVisit
+from total_recall.interfaces.web.dashboard.pages import Field, ThisVisit
 from total_recall.ops import review as proposals
 from total_recall.ops.review import open_disputes, resolve, version_of_choice
 from total_recall.store.notes.note import Note
@@ -25,8 +25,6 @@ from total_recall.store.proposals import parse_proposal
 from total_recall.store.vault.node_file import InvalidNode, parse_node
 
 router = APIRouter(prefix="/review")
-
-Field = Annotated[str, Form()]
 
 _DECISIONS = 5
 _CHANGES = 25

@@ -3,7 +3,7 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -19,7 +19,7 @@ from total_recall.core.clock import parse_time
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import one_line
 from total_recall.core.workspace.home import Workspace
-from total_recall.interfaces.web.dashboard.memory import Conversation, project_labels
+from total_recall.interfaces.web.dashboard.memory import conversation_page, project_labels
 from total_recall.interfaces.web.dashboard.pages import Page, ThisVisit
 from total_recall.interfaces.web.site import Gone
 from total_recall.ops.sessions import key_of, resume_command, told_to
@@ -34,7 +34,6 @@ from total_recall.store.vault.store import Vault
 router = APIRouter(prefix="/sessions")
 
 _SESSIONS = 20
-_TURNS = 50
 # A long memory is told only up to some length, so it is known again by its start.
 _KNOWN_BY = 200
 
@@ -54,45 +53,40 @@ class Telling(NamedTuple):
     lines: list[Line]
 
 
-class Origins:
-    """Finds the memory behind a line by its words, since agents are told no ids."""
-
-    def __init__(self, workspace: Workspace, project: str) -> None:
-        here = Condition(
-            "kind IN ('observation', 'node') AND project IN ('', ?)", [sql_text(project)]
-        )
-        found = index.read(workspace, lambda db: list(select(db, here).values()), quiet=True)
-        statements = {node.id: statement(node) for node in Vault(workspace).nodes()}
-        # Of several that say the same, an agent is told the node, or one that is in force.
-        found.sort(key=lambda one: (one.status == "active", one.kind == "node"))
-        self._by_words = {
-            one_line(statements.get(one.id) or split_speaker(one.text)[1])[:_KNOWN_BY]: one
-            for one in found
-        }
-
-    def lines(self, told: str) -> Iterator[Line]:
-        """An indented line belongs to the one before it."""
-        heading = ""
-        for line in re.split(r"\n(?! )", told):
-            if line.startswith("## "):
-                heading = line[3:]
-            elif heading and line.strip() and not line.startswith("</"):
-                text = line.removeprefix("- ").replace("\n  ", "\n").strip()
-                session = "".join(re.findall(r"\(session (\S+?)\)", text)[:1])
-                yield Line(heading, text, None if session else self._memory_in(text), session)
-
-    def _memory_in(self, line: str) -> Document | None:
-        """A few words in a long line are there by chance."""
-        words = max((words for words in self._by_words if words in line), key=len, default="")
-        return self._by_words[words] if 4 * len(words) > min(len(line), _KNOWN_BY) else None
+def _tellings(workspace: Workspace, project: str, told: list[tuple[object, str]]) -> list[Telling]:
+    memories = _memories_by_words(workspace, project) if told else {}
+    return [Telling(parse_time(at), list(_lines(text, memories))) for at, text in told]
 
 
-def _tellings(
-    workspace: Workspace, project: str, told: Iterable[tuple[object, str]]
-) -> list[Telling]:
-    texts = list(told)
-    origins = Origins(workspace, project) if texts else None
-    return [Telling(parse_time(at), list(origins.lines(text))) for at, text in texts if origins]
+def _memories_by_words(workspace: Workspace, project: str) -> dict[str, Document]:
+    """The memory behind a line is found by its words, since agents are told no ids."""
+    here = Condition("kind IN ('observation', 'node') AND project IN ('', ?)", [sql_text(project)])
+    found = index.read(workspace, lambda db: list(select(db, here).values()), quiet=True)
+    statements = {node.id: statement(node) for node in Vault(workspace).nodes()}
+    # Of several that say the same, an agent is told the node, or one that is in force.
+    found.sort(key=lambda one: (one.status == "active", one.kind == "node"))
+    return {
+        one_line(statements.get(one.id) or split_speaker(one.text)[1])[:_KNOWN_BY]: one
+        for one in found
+    }
+
+
+def _lines(told: str, memories: dict[str, Document]) -> Iterator[Line]:
+    """An indented line belongs to the one before it."""
+    heading = ""
+    for line in re.split(r"\n(?! )", told):
+        if line.startswith("## "):
+            heading = line[3:]
+        elif heading and line.strip() and not line.startswith("</"):
+            text = line.removeprefix("- ").replace("\n  ", "\n").strip()
+            session = "".join(re.findall(r"\(session (\S+?)\)", text)[:1])
+            yield Line(heading, text, None if session else _memory_in(text, memories), session)
+
+
+def _memory_in(line: str, memories: dict[str, Document]) -> Document | None:
+    """A few words in a long line are there by chance."""
+    words = max((words for words in memories if words in line), key=len, default="")
+    return memories[words] if 4 * len(words) > min(len(line), _KNOWN_BY) else None
 
 
 @router.get("")
@@ -125,10 +119,8 @@ def session(visit: ThisVisit, id: str) -> Response:
     workspace = visit.workspace
 
     def read(db: sqlite3.Connection) -> tuple[Digest | None, Page]:
-        talk = Conversation(db, key := key_of(db, id))
-        return digest_of(db, key), visit.fetched(
-            talk.length(), _TURNS, lambda at: talk.turns(at, _TURNS)
-        )
+        key = key_of(db, id)
+        return digest_of(db, key), conversation_page(visit, db, key)
 
     try:
         digest, page = index.read(workspace, read)
@@ -136,7 +128,7 @@ def session(visit: ThisVisit, id: str) -> Response:
         raise Gone("That session is no longer in memory.") from None
     if digest is None:  # all of it was taken back
         raise Gone("Nothing is left of that session.")
-    told = ((one["timestamp"], one["text"]) for one in told_to(workspace, digest.key))
+    told = [(one["timestamp"], one["text"]) for one in told_to(workspace, digest.key)]
     return visit.show(
         "session",
         digest=digest,
