@@ -4,8 +4,8 @@ import os
 import re
 import shlex
 import sys
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from functools import partial
 from pathlib import Path
 
 import click
@@ -17,6 +17,7 @@ from total_recall.core.outside.programs import find_program
 from total_recall.core.text.display import counted, one_line
 from total_recall.core.text.redact import hide_everywhere, redact
 from total_recall.core.workspace.home import Report, Workspace, create
+from total_recall.core.workspace.projects import as_folder
 from total_recall.llm.routes import routes_for
 from total_recall.llm.servers import models_at
 from total_recall.memory.observer.observe import capture
@@ -32,6 +33,7 @@ _LISTED_FOLDERS = 30
 # An agent's default model is often its largest.
 _LOGINS = {"claude": "agent/claude/haiku", "codex": "agent/codex", "gemini": "agent/gemini"}
 _OLLAMA = "http://127.0.0.1:11434/v1"
+_CHANNEL_SECRETS = {"telegram": "bot_token", "discord": "webhook_url", "webhook": "url"}
 
 # What to add, and the connector by which it is tried.
 Offer = tuple[Addition, str]
@@ -91,34 +93,15 @@ class Wizard:
         return Report(ending, data, self._errors)
 
     def _leave_out(self) -> None:
-        sessions: Counter[str] = setup.folders_in_history(self._workspace)
+        sessions = setup.folders_in_history(self._workspace)
         listed = [folder for folder, _ in sessions.most_common(_LISTED_FOLDERS)]
         for number, folder in enumerate(listed, 1):
             self._say(f"{number:4}  {one_line(folder)} ({counted(sessions[folder], 'session')})")
         if more := len(sessions) - len(listed):
             self._say(f"      and {more:,} more")
-
-        def as_folders(typed: str) -> list[str]:
-            parts = (
-                re.findall(r"\d+", typed) if re.fullmatch(r"[\d,\s]*", typed) else typed.split(",")
-            )
-            folders = []
-            for part in filter(None, map(str.strip, parts)):
-                is_listed = part.isdecimal() and 0 < int(part) <= len(listed)
-                folder = (
-                    listed[int(part) - 1]
-                    if is_listed
-                    else os.path.abspath(os.path.expanduser(part))
-                )
-                if folder not in sessions and not os.path.isdir(folder):
-                    raise click.BadParameter(f"{part!r} is neither in the list nor a folder")
-                folders.append(folder)
-            return folders
-
         question = "Projects to leave out, as numbers or folders with commas (Enter for none)"
-        if folders := click.prompt(
-            question, "", show_default=False, value_proc=as_folders, err=True
-        ):
+        parse = partial(_as_folders, listed, sessions)
+        if folders := click.prompt(question, "", show_default=False, value_proc=parse, err=True):
             self._save(Addition("privacy", {"exclude_projects": folders}))
         for folder in (one for one in folders if setup.is_remembered(self._workspace, one)):
             erase = f"total-recall forget --project {shlex.quote(folder)}"
@@ -144,14 +127,10 @@ class Wizard:
         logins = [name for name in _LOGINS if find_program(name, self._workspace.variables)]
         tokens = setup.daily_tokens(self._workspace)
         cap = self._workspace.settings.models.budget.daily_tokens
-        use = (
-            f"about {round(tokens, -3) or 1000:,} tokens on a day like your last, and "
-            if tokens
-            else ""
-        )
+        usual = f"about {round(tokens, -3) or 1000:,} tokens on a day like your last, and "
         self._say(
             "\nA language model writes better notes than the built-in engine, and sees your\n"
-            f"conversations. It would use {use}at most {cap:,} a day.\n"
+            f"conversations. It would use {usual if tokens else ''}at most {cap:,} a day.\n"
             + "".join(
                 f"  {name}: your own login, which counts against its plan\n" for name in logins
             )
@@ -218,6 +197,18 @@ class Wizard:
             click.echo(text, err=True)
 
 
+def _as_folders(listed: list[str], known: Container[str], typed: str) -> list[str]:
+    parts = re.findall(r"\d+", typed) if re.fullmatch(r"[\d,\s]*", typed) else typed.split(",")
+    folders = []
+    for part in filter(None, map(str.strip, parts)):
+        is_listed = part.isdecimal() and 0 < int(part) <= len(listed)
+        folder = listed[int(part) - 1] if is_listed else as_folder(part)
+        if folder not in known and not os.path.isdir(folder):
+            raise click.BadParameter(f"{part!r} is neither in the list nor a folder")
+        folders.append(folder)
+    return folders
+
+
 def _goes_ahead() -> bool:
     try:
         return click.confirm("Go ahead?", default=True, err=True)
@@ -242,11 +233,10 @@ def _choose(question: str, *choices: str) -> str:
 
 
 def _ask_channel() -> Offer | None:
-    channel = _choose("Send alerts to", "desktop", "telegram", "discord", "webhook")
+    channel = _choose("Send alerts to", "desktop", *_CHANNEL_SECRETS)
     values: dict[str, object] = {"enabled": True}
     secrets = {}
-    if channel in ("telegram", "discord", "webhook"):
-        key = {"telegram": "bot_token", "discord": "webhook_url", "webhook": "url"}[channel]
+    if key := _CHANNEL_SECRETS.get(channel):
         variable = f"{channel}_{key}".upper()
         secrets[variable] = _ask(f"Its {key.replace('_', ' ')}", is_secret=True)
         values[key] = f"${{{variable}}}"
@@ -267,12 +257,6 @@ def _ask_mailbox() -> Offer | None:
     domain = account.rpartition("@")[2].lower()
     host, _, port = _ask("Its server, as HOST or HOST:PORT", f"imap.{domain}").partition(":")
     password = _ask("Its password, or an app password", is_secret=True)
-    mailbox = {
-        "account": account,
-        "host": host,
-        "port": port or 993,
-        "password": "${MAIL_PASSWORD}",
-    }
-    return Addition(
-        "connectors", {"mail": {"own": mailbox}}, {"MAIL_PASSWORD": password}
-    ), "mail.own"
+    mailbox = {"account": account, "host": host, "port": port or 993}
+    values = {"mail": {"own": mailbox | {"password": "${MAIL_PASSWORD}"}}}
+    return Addition("connectors", values, {"MAIL_PASSWORD": password}), "mail.own"

@@ -83,21 +83,12 @@ class Sandbox:
     def read(self, name: str) -> str:
         return read_text(self.workspace / name)
 
-    def files(self) -> list[Path]:
-        return [path for path in self.workspace.rglob("*") if path.is_file()]
-
     def add(self, name: str, text: str) -> None:
         """Append to a file below the scratch home."""
         path = self.home / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a", encoding="utf-8") as file:
             file.write(text)
-
-
-@contextmanager
-def sandbox() -> Iterator[Sandbox]:
-    with tempfile.TemporaryDirectory(prefix="total-recall-demo-") as folder:
-        yield Sandbox(Path(folder).resolve())
 
 
 @contextmanager
@@ -124,7 +115,9 @@ def webhook() -> Iterator[tuple[str, list[Record]]]:
 
 def tour(show: Show, *, serve: bool = False) -> Report:
     show(_OPENING)
-    with sandbox() as box, webhook() as (address, received):
+    scratch = tempfile.TemporaryDirectory(prefix="total-recall-demo-")
+    with scratch as folder, webhook() as (address, received):
+        box = Sandbox(Path(folder).resolve())
         _set_up(box, address)
         _replay_sessions(box, show)
         data = {"notes": _notes(box, show), "buffer": _events(box, show)}
@@ -173,7 +166,8 @@ def _notes(box: Sandbox, show: Show) -> str:
     box.now = _FRIDAY
     before = box.read("memory/observations.md")
     _section(show, "2. It kept what matters and left out the chatter (observations.md):", before)
-    if any(_SECRET.encode() in path.read_bytes() for path in box.files()):
+    files = filter(Path.is_file, box.workspace.rglob("*"))
+    if any(_SECRET.encode() in path.read_bytes() for path in files):
         raise Failure("the made-up token reached the workspace; this is a fault in total-recall")
     show("\n   The token that she pasted on Tuesday is in no file of the workspace.")
     box.run("reflector", "--force")  # one week is far below its threshold
