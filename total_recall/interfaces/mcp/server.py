@@ -29,6 +29,7 @@ from total_recall.ops.following import operation
 _UNSAID = ("$defs", "title", "default", "maxLength", "minLength", "maxItems")
 
 _SCHEME = "total-recall://"
+_MARKDOWN = "text/markdown"
 
 # Opens the workspace anew for each call, so that changed settings apply.
 Opener = Callable[[], Caller]
@@ -126,10 +127,8 @@ async def _call_tool(
         text, is_error = await _in_thread(work), False
     except Exception as error:
         text, is_error = f"error: {_explained(error)}", True
-    reply = types.TextContent(
-        text=_sendable(as_context(clip_tokens(text, limits.TOOL_REPLY_TOKENS)))
-    )
-    return types.CallToolResult(content=[reply], is_error=is_error)
+    reply = _sendable(as_context(clip_tokens(text, limits.TOOL_REPLY_TOKENS)))
+    return types.CallToolResult(content=[types.TextContent(text=reply)], is_error=is_error)
 
 
 def _run_tool(
@@ -147,20 +146,14 @@ def _run_tool(
         report = tools[name].run(caller, tools[name].takes.parse(arguments))
     if report.errors:
         raise Failure("\n".join([report.text, *report.errors]))
-    return (
-        f"Dry run, so nothing changed: {report.text}" if caller.workspace.unapplied else report.text
-    )
+    opening = "Dry run, so nothing changed: " if caller.workspace.unapplied else ""
+    return opening + report.text
 
 
 async def _list_resources(context: object, params: object) -> types.ListResourcesResult:
     resources = [
-        types.Resource(
-            uri=_SCHEME + name,
-            name=name,
-            description=resource.description,
-            mime_type="text/markdown",
-        )
-        for name, resource in RESOURCES.items()
+        types.Resource(uri=_SCHEME + name, name=name, description=read.__doc__, mime_type=_MARKDOWN)
+        for name, read in RESOURCES.items()
     ]
     return types.ListResourcesResult(resources=resources)
 
@@ -168,17 +161,15 @@ async def _list_resources(context: object, params: object) -> types.ListResource
 async def _read_resource(
     open_caller: Opener, context: object, params: types.ReadResourceRequestParams
 ) -> types.ReadResourceResult:
-    resource = RESOURCES.get(params.uri.removeprefix(_SCHEME))
-    if resource is None:
+    read = RESOURCES.get(params.uri.removeprefix(_SCHEME))
+    if read is None:
         known = " or ".join(_SCHEME + name for name in RESOURCES)
         raise MCPError(types.INVALID_PARAMS, f"there is no resource {params.uri!r}; use {known}")
     try:
-        text = await _in_thread(lambda: resource.read(open_caller()))
+        text = await _in_thread(lambda: read(open_caller()))
     except Exception as error:
         raise MCPError(types.INTERNAL_ERROR, _sendable(_explained(error))) from None
-    contents = types.TextResourceContents(
-        uri=params.uri, mime_type="text/markdown", text=_sendable(text)
-    )
+    contents = types.TextResourceContents(uri=params.uri, mime_type=_MARKDOWN, text=_sendable(text))
     return types.ReadResourceResult(contents=[contents])
 
 

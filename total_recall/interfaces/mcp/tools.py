@@ -1,9 +1,9 @@
 """The tools and resources, with what an agent is told about each."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -330,25 +330,20 @@ def _listed(items: Iterable[str]) -> str:
 
 
 def context(caller: Caller) -> str:
-    """A resource takes no arguments, so it names no scope and gets no node that has one."""
+    """What to know at the start of a session in this project."""
+    # A resource takes no arguments, so it names no scope and gets no node that has one.
     text = build_context(caller.workspace, caller.project).text
     return text or as_context("Nothing is known yet.")
 
 
 def buffer(caller: Caller) -> str:
+    """The few things that need the user's attention now."""
     text = "\n".join(f"- {entry}" for entry in current_entries(caller.workspace))
     return as_context(text or "Nothing needs attention.")
 
 
-class Resource(NamedTuple):
-    read: Callable[[Caller], str]
-    description: str
-
-
-RESOURCES = {
-    "context": Resource(context, "What to know at the start of a session in this project."),
-    "buffer": Resource(buffer, "The few things that need the user's attention now."),
-}
+# An agent reads their docstrings.
+RESOURCES = {"context": context, "buffer": buffer}
 
 
 def tools_for(workspace: Workspace) -> dict[str, Tool]:
