@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from total_recall.agents.hooks import GLOBAL_HOSTS
 from total_recall.codebase.walking import is_within, real_path
+from total_recall.core.clock import now
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import as_outside, one_line
-from total_recall.core.workspace.files import version_of
+from total_recall.core.workspace.files import versions
 from total_recall.core.workspace.home import Workspace, open_workspace
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.projects import GLOBAL, as_folder, checkout_of
@@ -23,6 +24,8 @@ from total_recall.store.vault.store import find_node
 # An agent's word that it checked something. `Node.verified` is the user's alone.
 CLAIM = "x_claimed_verified"
 
+_USUAL_SOURCES = ("config/aie.yaml", ".env", "memory/state/format")
+
 
 class KeptLoaded:
     """A server's settings, index and search models. They stay until the settings change."""
@@ -30,26 +33,27 @@ class KeptLoaded:
     def __init__(self, root: Path, name: str, *, dry_run: bool = False) -> None:
         self._open = partial(open_workspace, root, name=name, dry_run=dry_run)
         self._loading = threading.Lock()
-        self._loaded_from: object = None
-        # The last settings that could be read.
-        self.latest = self._open()
-        self.recaller = Recaller(self.latest)
+        # If the settings put them elsewhere, the first request loads again.
+        self._load(versions(root / name for name in _USUAL_SOURCES))
 
     def open(self) -> Workspace:
         """A workspace for one request, with the settings as they are now."""
         with self._loading:
-            if (sources := self._sources()) != self._loaded_from:
-                self.latest = self._open()
-                self.recaller = Recaller(self.latest, is_server=not self.latest.dry_run)
-                self._loaded_from = sources
+            last = self.latest
+            sources = versions((last.settings_file, last.paths.dotenv, last.paths.format))
+            # A path in the settings may hold today's date.
+            if sources != self._sources or last.today() != self._day:
+                self._load(sources)
             workspace = copy.copy(self.latest)
         workspace.committed, workspace.warnings, workspace.unapplied = set(), [], []
         return workspace
 
-    def _sources(self) -> object:
-        """A path in the settings may hold today's date."""
-        files = (self.latest.settings_file, self.latest.paths.dotenv, self.latest.paths.format)
-        return self.latest.today(), *map(version_of, files)
+    def _load(self, sources: dict[str, str]) -> None:
+        """`sources` are the files' versions from before, so that a change meanwhile is seen."""
+        began = now()
+        self.latest = self._open()  # the last settings that could be read
+        self.recaller = Recaller(self.latest, is_server=not self.latest.dry_run)
+        self._sources, self._day = sources, began.astimezone(self.latest.zone).date()
 
 
 class Caller(NamedTuple):
