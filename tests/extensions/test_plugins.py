@@ -22,9 +22,9 @@ from sensor_helpers import failed_sweep, sweep, values
 
 from total_recall.core.errors import Failure
 from total_recall.core.workspace.home import open_workspace
-from total_recall.extensions.plugins.bundle import read_bundle
+from total_recall.extensions.plugins.manifest import read_bundle
 from total_recall.extensions.plugins.proposal import Proposal
-from total_recall.extensions.plugins.target import find_target
+from total_recall.store.commands.scopes import machine_scope
 
 NODE = "memory/vault/facts/refunds.md"
 RULE = "---\npriority: absolute\n---\nNever refund without a receipt.\n"
@@ -158,7 +158,7 @@ def test_apply_refuses_if_anything_has_changed(cli, home, shop, change):
 @pytest.mark.parametrize("name", ["plugins/shop/run.sh", "commands/machine/orders", NODE])
 def test_a_change_between_the_check_and_the_commit_is_refused(home, shop, name):
     workspace = open_workspace()
-    proposal = Proposal(workspace, find_target(workspace, None), None, read_bundle(str(shop)))
+    proposal = Proposal(workspace, machine_scope(workspace), None, read_bundle(str(shop)))
     home.write(name, "Mine.")
     with pytest.raises(Failure, match="just changed"):
         workspace.commit(proposal.plan)
