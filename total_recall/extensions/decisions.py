@@ -1,6 +1,7 @@
 """Typed decisions: a model picks one of the given answers, and a node records it."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import count_tokens, one_line, shorten
 from total_recall.core.text.redact import redact, storable
+from total_recall.core.text.values import number
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.llm.client import Model
@@ -94,43 +96,40 @@ def _checked(option: str, written: Sequence[str]) -> tuple[str, ...]:
     return answers
 
 
-class Opinion(NamedTuple):
-    answer: str
-    confidence: float
-    reason: str
-    model: str
-
-
 class Decision(NamedTuple):
     answer: str
-    opinion: Opinion | None = None
+    # What the model said, if it gave a usable reply.
+    model_answer: str | None = None
+    confidence: float | None = None
+    reason: str | None = None
+    model: str | None = None
     # If the answer is the fallback: why, for a program and for a person.
-    fallback_code: str = ""
+    fallback_code: str | None = None
     fallback_cause: str = ""
 
 
-def judge(workspace: Workspace, question: Question) -> Decision:
-    fall_back = partial(Decision, question.answer_like(question.fallback) or question.fallback)
-    model = Model(workspace, "decide")
+def _judge(workspace: Workspace, question: Question) -> Decision:
+    def fall_back(code: str, cause: str) -> Decision:
+        answer = question.answer_like(question.fallback) or question.fallback
+        return said._replace(answer=answer, fallback_code=code, fallback_cause=cause)
+
+    model, said = Model(workspace, "decide"), Decision("")
     if not model:
-        return fall_back(None, "no_model", "no model is set (models.decide or models.default)")
+        return fall_back("no_model", "no model is set (models.decide or models.default)")
     material = _material(question)
     prompt = make_prompt(workspace, "decide", material, external=bool(question.subject))
     try:
         # A decision on part of the input would look just as sure as one on all of it.
         if count_tokens(material) > model.room(make_prompt(workspace, "decide")):
-            return fall_back(None, "too_long", "the input does not fit the model or today's cap")
-        opinion = model.ask(prompt, "decisions", partial(_check, question))
+            return fall_back("too_long", "the input does not fit the model or today's cap")
+        answer, confidence, reason = model.ask(prompt, "decisions", partial(_check, question))
     except (ModelDown, OverBudget, UnusableReply) as error:
-        return fall_back(None, error.code, str(error))
-    opinion = opinion._replace(model=model.name)
-    if opinion.confidence < question.threshold:
-        doubt = (
-            f"the model said {opinion.answer} with confidence {opinion.confidence:g}, "
-            f"below the threshold of {question.threshold:g}"
-        )
-        return fall_back(opinion, "low_confidence", doubt)
-    return Decision(opinion.answer, opinion)
+        return fall_back(error.code, str(error))
+    said = Decision(answer, answer, confidence, reason, model.name)
+    if confidence < question.threshold:
+        doubt = f"the model said {answer} with confidence {confidence:g}, below the threshold"
+        return fall_back("low_confidence", f"{doubt} of {question.threshold:g}")
+    return said
 
 
 def _material(question: Question) -> str:
@@ -142,35 +141,26 @@ def _material(question: Question) -> str:
     return json.dumps(parts, ensure_ascii=False, indent=1)
 
 
-def _check(question: Question, reply: Record) -> Opinion:
+def _check(question: Question, reply: Record) -> tuple[str, float, str]:
+    """The answer, the confidence and the reason."""
     if len(reply["decisions"]) != 1:
         raise UnusableReply("the reply does not hold exactly one decision")
     (said,) = reply["decisions"]
-    answer, confidence = question.answer_like(said.get("answer")), _share(said.get("confidence"))
-    if answer is None:
+    if (answer := question.answer_like(said.get("answer"))) is None:
         raise UnusableReply("the reply names none of the answers")
-    if confidence is None:
+    # Never clamped: 85 out of 100 and 2 out of 5 would both become certainty.
+    if not 0 <= (confidence := number(said.get("confidence"), -math.inf, math.inf, -1)) <= 1:
         raise UnusableReply("the reply gives no confidence from 0 to 1")
-    reason = shorten(one_line(redact(str(said.get("reason") or ""))), 500)
-    return Opinion(answer, confidence, reason, "")
-
-
-def _share(written: object) -> float | None:
-    """Never clamped: 85 out of 100 and 2 out of 5 would both become certainty."""
-    try:
-        share = float(str(written))
-    except ValueError:
-        return None
-    return share if 0 <= share <= 1 else None
+    return answer, confidence, shorten(one_line(redact(str(said.get("reason") or ""))), 500)
 
 
 def decide(workspace: Workspace, question: Question, project: str) -> Report:
-    decision = judge(workspace, question)
+    decision = _judge(workspace, question)
     node = _record(workspace, question, decision, project)
     if decision.fallback_code:
         workspace.warn(f"the answer is the fallback, because {decision.fallback_cause}")
-    reason = decision.opinion.reason if decision.opinion else None
-    return Report(decision.answer, {"id": node.id, **_facts(question, decision), "reason": reason})
+    data = {"id": node.id, **_facts(question, decision), "reason": decision.reason}
+    return Report(decision.answer, data)
 
 
 def _record(workspace: Workspace, question: Question, decision: Decision, project: str) -> Node:
@@ -184,7 +174,7 @@ def _record(workspace: Workspace, question: Question, decision: Decision, projec
         tags=("decide",),
         project=project,
         importance=1,
-        confidence=decision.opinion.confidence if decision.opinion else 0,
+        confidence=0 if decision.confidence is None else decision.confidence,
         front_matter={"source": {"type": "decide"}, "x_decision": _facts(question, decision)},
     )
     left_out = replace(question, subject="(Left out: it holds words that were rejected.)")
@@ -200,7 +190,6 @@ def _record(workspace: Workspace, question: Question, decision: Decision, projec
 
 
 def _facts(question: Question, decision: Decision) -> Record:
-    opinion = decision.opinion
     is_ranked = question.kind == "score" and decision.answer in question.answers
     return {
         "kind": question.kind,
@@ -209,25 +198,24 @@ def _facts(question: Question, decision: Decision) -> Record:
         "answers": list(question.answers),
         "threshold": question.threshold,
         "fallback": bool(decision.fallback_code),
-        "fallback_reason": decision.fallback_code or None,
-        "model": opinion.model if opinion else None,
-        "model_answer": opinion.answer if opinion else None,
-        "confidence": opinion.confidence if opinion else None,
+        "fallback_reason": decision.fallback_code,
+        "model": decision.model,
+        "model_answer": decision.model_answer,
+        "confidence": decision.confidence,
     }
 
 
 def _account(id: str, question: Question, decision: Decision) -> str:
     """With its id, so that the same decision, made twice, is two records."""
-    opinion = decision.opinion
-    if opinion and not decision.fallback_code:
-        how = f"{opinion.model} was {opinion.confidence:.0%} sure"
-    else:
+    if decision.fallback_code:
         how = f"This is the fallback, because {decision.fallback_cause}"
+    else:
+        how = f"{decision.model} was {decision.confidence:.0%} sure"
     paragraphs = [
         f"{shorten(question.text, 100)} {decision.answer}",
         f"{how} ({id}).",
         f"Question: {question.text}" if len(question.text) > 100 else "",
-        f"The model's reason: {opinion.reason}" if opinion and opinion.reason else "",
+        f"The model's reason: {decision.reason}" if decision.reason else "",
         f"## Input\n\n{question.subject}" if question.subject else "",
     ]
     return "\n\n".join(filter(None, paragraphs))

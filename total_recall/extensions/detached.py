@@ -28,20 +28,13 @@ _KEPT_BYTES = 8 * limits.REPORT_CHARACTERS
 _SAVE_SECONDS = 2
 
 
-def report_path(workspace: Workspace, run: str) -> Path:
+def _report_path(workspace: Workspace, run: str) -> Path:
     return _folder(workspace) / f"{run}.json"
 
 
-def lock_path(workspace: Workspace, run: str) -> Path:
+def _lock_path(workspace: Workspace, run: str) -> Path:
     """Held for as long as the run lasts. Unlike a process id, it cannot pass to another."""
     return _folder(workspace) / f"{run}.lock"
-
-
-def plan_pruning(workspace: Workspace, plan: Plan) -> None:
-    for run in _runs(workspace)[: 1 - limits.KEPT_REPORTS]:
-        if not _is_alive(workspace, run):
-            plan.delete(report_path(workspace, run))
-            plan.delete(lock_path(workspace, run))
 
 
 def list_runs(workspace: Workspace) -> Report:
@@ -54,7 +47,7 @@ def show_run(workspace: Workspace, run: str, *, wait: bool) -> Report:
     if run not in _runs(workspace):
         raise BadUsage(f"there is no run {run}; `total-recall command report` lists them")
     if wait:
-        with locked(lock_path(workspace, run)):
+        with locked(_lock_path(workspace, run)):
             pass
     report = _read(workspace, run)
     text = f"{_headline(report)}\n\n{visible(str(report.get('output', '')))}".rstrip()
@@ -73,16 +66,16 @@ def _runs(workspace: Workspace) -> list[str]:
 
 
 def _is_alive(workspace: Workspace, run: str) -> bool:
-    if not lock_path(workspace, run).exists():
+    if not _lock_path(workspace, run).exists():
         return False
-    with locked(lock_path(workspace, run), wait=False) as held:
+    with locked(_lock_path(workspace, run), wait=False) as held:
         return not held
 
 
 def _read(workspace: Workspace, run: str) -> Record:
     # In this order, or a run that ends between the two would pass for killed.
     is_alive = _is_alive(workspace, run)
-    report = read_json(report_path(workspace, run)) | {"id": run}
+    report = read_json(_report_path(workspace, run)) | {"id": run}
     if not report.get("finished"):
         return report | {"status": "running" if is_alive else "killed"}
     return report | {"status": "succeeded" if report.get("exit_status") == 0 else "failed"}
@@ -103,11 +96,14 @@ def detach(workspace: Workspace, checked: Checked, arguments: Sequence[str]) -> 
     run = f"{now:%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
     report = {"id": run, "command": verb.name, "started": stamp(now), "finished": None}
     report |= {"pid": None, "exit_status": None, "output": ""}
-    with open(lock_path(workspace, run), "ab", opener=open_private) as lock:
+    with open(_lock_path(workspace, run), "ab", opener=open_private) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # the keeper inherits it, so there is no gap
         plan = Plan()
-        plan_pruning(workspace, plan)
-        plan.write_json(report_path(workspace, run), report)
+        for old in _runs(workspace)[: 1 - limits.KEPT_REPORTS]:
+            if not _is_alive(workspace, old):
+                plan.delete(_report_path(workspace, old))
+                plan.delete(_lock_path(workspace, old))
+        plan.write_json(_report_path(workspace, run), report)
         workspace.commit(plan)
         folder, command = lay_out(checked)
         job = [str(workspace.root), str(folder), verb.valid_header().variables, report]
@@ -122,7 +118,7 @@ def detach(workspace: Workspace, checked: Checked, arguments: Sequence[str]) -> 
     keeper.returncode = 0  # or Python warns that nobody waits for it
     return Report(
         f"Started {verb.name} as run {run}. Read it with `total-recall command report {run}`.",
-        {"id": run, "pid": keeper.pid, "path": str(report_path(workspace, run))},
+        {"id": run, "pid": keeper.pid, "path": str(_report_path(workspace, run))},
     )
 
 
@@ -157,7 +153,7 @@ class _Keeper:
         if self._is_cut or len(text) > limits.REPORT_CHARACTERS:
             text = f"[earlier output was dropped]\n{text[-limits.REPORT_CHARACTERS :]}"
         plan = Plan()
-        path = report_path(self._workspace, self._report["id"])
+        path = _report_path(self._workspace, self._report["id"])
         plan.write_json(path, self._report | {"output": text})
         self._workspace.commit(plan)
 

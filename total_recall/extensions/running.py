@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -63,37 +63,32 @@ def execute(
             elif number not in _FROM_KEYBOARD or not _is_in_foreground():  # or it has had it
                 process.send_signal(number)
 
-    with _handling(pass_on):
-        process = _start(command, variables, sink, detached)
+    with contextlib.ExitStack() as handlers:
+        for number in _PASSED_ON:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                handlers.callback(signal.signal, number, signal.signal(number, pass_on))
+        try:
+            process = subprocess.Popen(
+                command,
+                env=variables,
+                stdout=subprocess.PIPE if sink else None,
+                stderr=subprocess.STDOUT if detached else None,
+                process_group=0 if detached else None,
+            )
+        except OSError as error:
+            raise ProgramFailed(
+                f"cannot run {command[0]} ({error.strerror}); install it, or correct the #! line"
+            ) from None
         with process:
-            for number in early:
-                process.send_signal(number)
+            for missed in early:
+                process.send_signal(missed)
             if sink and process.stdout:
                 _pump(process, process.stdout, sink)
         return process.returncode
 
 
 def ending(status: int) -> str:
-    if status >= 0:
-        return f"exited with status {status}"
-    return f"was ended by signal {-status}"
-
-
-def _start(
-    command: Sequence[str], variables: Mapping[str, str], sink: Sink | None, detached: bool
-) -> subprocess.Popen[bytes]:
-    try:
-        return subprocess.Popen(
-            command,
-            env=variables,
-            stdout=subprocess.PIPE if sink else None,
-            stderr=subprocess.STDOUT if detached else None,
-            process_group=0 if detached else None,
-        )
-    except OSError as error:
-        raise ProgramFailed(
-            f"cannot run {command[0]} ({error.strerror}); install it, or correct the #! line"
-        ) from None
+    return f"exited with status {status}" if status >= 0 else f"was ended by signal {-status}"
 
 
 def _pump(process: subprocess.Popen[bytes], output: IO[bytes], sink: Sink) -> None:
@@ -106,17 +101,6 @@ def _pump(process: subprocess.Popen[bytes], output: IO[bytes], sink: Sink) -> No
         if ready and not piece:
             return
         sink(piece)
-
-
-@contextlib.contextmanager
-def _handling(handler: Callable[[int, object], None]) -> Iterator[None]:
-    heeded = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
-    earlier = {number: signal.signal(number, handler) for number in heeded}
-    try:
-        yield
-    finally:
-        for number, old in earlier.items():
-            signal.signal(number, old)
 
 
 def _is_in_foreground() -> bool:
@@ -138,11 +122,10 @@ class Checked(NamedTuple):
 
 def check(verb: Verb) -> Checked:
     header = verb.trusted_header()
-    if _depth() >= limits.COMMAND_DEPTH:
+    if _depth() >= (most := limits.COMMAND_DEPTH):
         raise Failure(
-            f"{verb.name} would be the command at depth {limits.COMMAND_DEPTH + 1}, "
-            f"and {limits.COMMAND_DEPTH} is the "
-            "most; look for one that calls itself"
+            f"{verb.name} would be the command at depth {most + 1}, and {most} is the most; "
+            "look for one that calls itself"
         )
     files = pinned_files(verb)
     if changed := changed_pins(verb, files):
@@ -155,15 +138,13 @@ def check(verb: Verb) -> Checked:
 
 def pinned_files(verb: Verb) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
-    room = limits.PINNED_BYTES
+    room = most = limits.PINNED_BYTES
     for name in verb.valid_header().pinned:
-        data = read_plain_file(verb.scope.top / name, limits.PINNED_BYTES)
+        data = read_plain_file(verb.scope.top / name, most)
         if data is None:
             raise BadScript(f"{verb.name} needs {verb.scope.top / name}; restore it")
         if (room := room - len(data)) < 0:
-            raise BadScript(
-                f"{verb.path} pins over {limits.PINNED_BYTES >> 20} MB; pin fewer files"
-            )
+            raise BadScript(f"{verb.path} pins over {most >> 20} MB; pin fewer files")
         files[name] = data
     return files
 
@@ -193,11 +174,11 @@ def run(
     workspace: Workspace, checked: Checked, arguments: Sequence[str], *, as_json: bool
 ) -> tuple[int, Any]:
     """The exit status, and with `as_json` what it printed."""
-    verb, output = checked.verb, bytearray()
+    verb, output, most = checked.verb, bytearray(), limits.PROGRAM_OUTPUT_BYTES
 
     def keep(piece: bytes) -> None:
         # It is not stopped: half a deploy is worse than a lost printout.
-        output.extend(piece if len(output) <= limits.PROGRAM_OUTPUT_BYTES else b"")
+        output.extend(piece if len(output) <= most else b"")
 
     variables = environment(workspace, verb.valid_header().variables, as_json=as_json)
     folder, command = lay_out(checked)
@@ -206,11 +187,9 @@ def run(
     finally:
         shutil.rmtree(folder, ignore_errors=True)
     workspace.log(f"{verb.name} of the {verb.scope.label} {ending(status)}")
-    if len(output) > limits.PROGRAM_OUTPUT_BYTES:
+    if len(output) > most:
         raise Failure(
-            f"{verb.name} {ending(status)}, but printed over "
-            f"{limits.PROGRAM_OUTPUT_BYTES >> 20} MB; "
-            "leave out --json"
+            f"{verb.name} {ending(status)}, but printed over {most >> 20} MB; leave out --json"
         )
     return status, _as_data(bytes(output))
 
