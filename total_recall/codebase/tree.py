@@ -16,11 +16,13 @@ from total_recall.codebase.walking import (
     key,
     read_file,
     real_path,
+    under,
 )
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.display import counted
 from total_recall.core.workspace.home import Report, Workspace, progress
 from total_recall.core.workspace.plan import Plan
+from total_recall.core.workspace.privacy import excluded_patterns, is_excluded
 from total_recall.core.workspace.projects import checkout_of
 from total_recall.core.workspace.records import parse_record, read_json
 from total_recall.store.database import Database
@@ -176,9 +178,8 @@ class Tree:
             skipped = str(reason)
             if reason.__cause__:
                 self.workspace.warn(f"skipped {reason.__cause__}")
-        db.execute(
-            "UPDATE files SET digest = ?, skipped = ? WHERE number = ?", (digest, skipped, number)
-        )
+        update = "UPDATE files SET digest = ?, skipped = ? WHERE number = ?"
+        db.execute(update, (digest, skipped, number))
         return skipped
 
     def _checked(self, typed: str) -> str:
@@ -187,12 +188,10 @@ class Tree:
         root = real_path(typed)
         folder = root if os.path.isdir(root) else os.path.dirname(root)
         if folder != root and not self.kind.wants(root):
-            raise BadUsage(
-                f"{typed} is not read: its name must end in {' '.join(self.kind.endings)}"
-            )
-        if Walker(self.workspace, self.kind.wants).is_private(
-            folder, self.workspace.project_of(folder)
-        ):
+            endings = " ".join(self.kind.endings)
+            raise BadUsage(f"{typed} is not read: its name must end in {endings}")
+        project = self.workspace.project_of(folder)
+        if is_excluded(folder, project, excluded_patterns(self.workspace)):
             raise BadUsage(f"nothing was indexed: privacy.exclude_projects covers {folder}")
         return root
 
@@ -219,11 +218,9 @@ def _outermost(root: str, roots: Iterable[str]) -> str:
 
 
 def _stored(db: sqlite3.Connection, roots: Iterable[str]) -> dict[str, Sequence[str]]:
-    under = """SELECT path, top, project, stamp, skipped FROM files
-        WHERE path = ? OR path > ? || '/' AND path < ? || '0'"""  # "0" comes right after "/"
-    return {
-        row[0]: row[1:] for root in roots for row in db.execute(under, [key(root).rstrip("/")] * 3)
-    }
+    query = "SELECT path, top, project, stamp, skipped FROM files WHERE "
+    rows = (row for at in map(under, roots) for row in db.execute(query + at.sql, at.values))
+    return {row[0]: row[1:] for row in rows}
 
 
 def _delete(db: sqlite3.Connection, paths: Sequence[str]) -> int:

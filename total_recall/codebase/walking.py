@@ -6,6 +6,7 @@ import sqlite3
 import stat
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase, translate
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from total_recall.core.workspace.files import version_from
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import excluded_patterns, is_excluded
 from total_recall.core.workspace.projects import checkout_of, common_git_folder, name_of
+from total_recall.store.search.conditions import Condition
 
 _CLASSES = {
     "alpha": "a-zA-Z",
@@ -56,12 +58,12 @@ class IgnoreFile:
 Rules = tuple[IgnoreFile, ...]
 
 
-def is_ignored(rules: Rules, path: str, is_folder: bool) -> bool:
+def _is_ignored(rules: Rules, path: str, is_folder: bool) -> bool:
     verdicts = (file.verdict(path, is_folder) for file in rules)
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
-def rules_within(folder: str, outer: Rules) -> Rules:
+def _rules_within(folder: str, outer: Rules) -> Rules:
     """The rules for a folder's entries. A repository starts afresh."""
     if os.path.exists(f"{folder}/.git"):
         git = common_git_folder(Path(folder))
@@ -69,26 +71,22 @@ def rules_within(folder: str, outer: Rules) -> Rules:
     return _read(folder, f"{folder}/.gitignore") + outer
 
 
-def rules_above(folder: str, top: str) -> Rules:
+def _rules_above(folder: str, top: str) -> Rules:
     """What a folder inherits from `top` down. Nothing, if that would hide the folder itself."""
     rules: Rules = ()
     for name in Path(folder).relative_to(top).parts:
-        rules = rules_within(top, rules)
+        rules = _rules_within(top, rules)
         top = os.path.join(top, name)
-        if is_ignored(rules, top, True):
+        if _is_ignored(rules, top, True):
             rules = ()
     return rules
 
 
 def _read(folder: str, path: str) -> Rules:
-    try:
-        return (IgnoreFile(folder, read_leniently(Path(path))),) if _is_plain(path) else ()
-    except OSError:
-        return ()
-
-
-def _is_plain(path: str) -> bool:
-    return os.path.isfile(path) and not os.path.islink(path)
+    with suppress(OSError):
+        if os.path.isfile(path) and not os.path.islink(path):
+            return (IgnoreFile(folder, read_leniently(Path(path))),)
+    return ()
 
 
 def _rule(line: str) -> _Rule | None:
@@ -108,14 +106,9 @@ def _rule(line: str) -> _Rule | None:
 
 def _glob(part: str) -> str:
     """Git's spelling as fnmatch wants it."""
-    if "[" in part:
-        part = re.sub(r"\[:(\w+):\]", lambda match: _CLASSES.get(match[1], ""), part)
-        part = part.replace("[^", "[!")
-    if "\\" in part:
-        part = re.sub(
-            r"\\(.)", lambda match: f"[{match[1]}]" if match[1] in "*?[" else match[1], part
-        )
-    return part
+    part = re.sub(r"\[:(\w+):\]", lambda match: _CLASSES.get(match[1], ""), part)
+    part = part.replace("[^", "[!")
+    return re.sub(r"\\(.)", lambda match: f"[{match[1]}]" if match[1] in "*?[" else match[1], part)
 
 
 def _matches(globs: Sequence[str], parts: Sequence[str]) -> bool:
@@ -151,15 +144,12 @@ class Walker:
         self._wants = wants
         self.skipped: Counter[str] = Counter()
 
-    def is_private(self, folder: str, project: str) -> bool:
-        return is_excluded(folder, project, self._excluded)
-
     def files(self, root: str, top: str) -> list[File]:
         project = self._known.project_of(top)
         if not os.path.isdir(root):
-            is_hidden = self.is_private(os.path.dirname(root), project)
+            is_hidden = is_excluded(os.path.dirname(root), project, self._excluded)
             return [] if is_hidden else list(self._file(root, top, project))
-        inherited = rules_above(root, top)
+        inherited = _rules_above(root, top)
         found = list(self._walk(root, top, project, inherited))
         # A rule like `vendor/*` leaves the folder that was named, and hides all that is in it.
         return found if found or not inherited else list(self._walk(root, top, project, ()))
@@ -168,28 +158,26 @@ class Walker:
         waiting = [(root, top, project, rules)]
         while waiting:
             folder, top, project, rules = waiting.pop()
-            entries = self._entries(folder)
+            try:
+                entries = {entry.name: entry for entry in os.scandir(folder)}
+            except OSError:
+                self.skipped["unreadable"] += 1
+                continue
             if folder != root and ".git" in entries:
                 outer, top, project = project, folder, self._known.project_of(folder)
                 if project == outer:  # a worktree would double everything
                     continue
-            if (folder != root and "pyvenv.cfg" in entries) or self.is_private(folder, project):
+            is_environment = folder != root and "pyvenv.cfg" in entries
+            if is_environment or is_excluded(folder, project, self._excluded):
                 continue
             if ".git" in entries or ".gitignore" in entries:
-                rules = rules_within(folder, rules)
+                rules = _rules_within(folder, rules)
             for name, entry in entries.items():
                 if entry.is_dir(follow_symlinks=False):
-                    if name not in _NEVER_ENTERED and not is_ignored(rules, entry.path, True):
+                    if name not in _NEVER_ENTERED and not _is_ignored(rules, entry.path, True):
                         waiting.append((entry.path, top, project, rules))
-                elif self._wants(name) and not is_ignored(rules, entry.path, False):
+                elif self._wants(name) and not _is_ignored(rules, entry.path, False):
                     yield from self._file(entry.path, top, project)
-
-    def _entries(self, folder: str) -> dict[str, os.DirEntry[str]]:
-        try:
-            return {entry.name: entry for entry in os.scandir(folder)}
-        except OSError:
-            self.skipped["unreadable"] += 1
-            return {}
 
     def _file(self, path: str, top: str, project: str) -> Iterator[File]:
         try:
@@ -237,6 +225,11 @@ def key(path: str) -> str:
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
+def under(path: str) -> Condition:
+    inside = "path = ? OR path > ? || '/' AND path < ? || '0'"  # "0" comes right after "/"
+    return Condition(inside, [key(path).rstrip("/")] * 3)
+
+
 def tops_near(db: sqlite3.Connection, folder: str) -> list[str]:
     """The values of `files.top` that someone who works in a folder means. There may be none.
 
@@ -252,6 +245,5 @@ def tops_near(db: sqlite3.Connection, folder: str) -> list[str]:
 def tops_of(db: sqlite3.Connection, project: str) -> list[str]:
     """One checkout of a project, since several would give everything twice."""
     rows = db.execute("SELECT DISTINCT top FROM files WHERE project = ?", [key(project)])
-    return sorted(
-        (top for (top,) in rows), key=lambda top: (not os.path.isdir(f"{top}/.git"), top)
-    )[:1]
+    tops = [top for (top,) in rows]
+    return sorted(tops, key=lambda top: (not os.path.isdir(f"{top}/.git"), top))[:1]

@@ -24,6 +24,7 @@ from total_recall.store.search.question import Question, require_fitting
 
 # A link to a folder means one of these in it.
 _FRONT_PAGES = ("README", "readme", "index")
+_ENDINGS = (*ENDINGS, *map(str.upper, ENDINGS))
 
 # A page that nobody asked for must hold this share of the words, in one section.
 _LEAST_SHARE = 0.6
@@ -43,7 +44,7 @@ class Page(NamedTuple):
         return f"{self.title} · {shown_path(self.path, folder)} · {self.id}"
 
 
-def select_pages(db: sqlite3.Connection, where: str, values: Sequence[object]) -> list[Page]:
+def _select(db: sqlite3.Connection, where: str, values: Sequence[object]) -> list[Page]:
     rows = db.execute(
         "SELECT files.number, id, title, path, top FROM files JOIN pages ON file = files.number "
         f"WHERE {where} ORDER BY path",
@@ -52,7 +53,7 @@ def select_pages(db: sqlite3.Connection, where: str, values: Sequence[object]) -
     return list(map(Page._make, rows))
 
 
-def require_pages(db: sqlite3.Connection) -> None:
+def _require_pages(db: sqlite3.Connection) -> None:
     """An empty answer would say that the pages were searched."""
     if not db.execute("SELECT 1 FROM files").fetchone():
         raise Failure("the wiki is empty; run `total-recall wiki ingest` on a folder")
@@ -62,7 +63,7 @@ def show_page(workspace: Workspace, wanted: str, folder: str) -> Report:
     """`wanted` is an id, a path, or what a wikilink would say."""
 
     def work(db: sqlite3.Connection) -> Report:
-        require_pages(db)
+        _require_pages(db)
         page = _find(db, sql_text(wanted), folder)
         query = "SELECT front_matter, body FROM pages WHERE file = ?"
         front_matter, body = db.execute(query, [page.number]).fetchone()
@@ -114,7 +115,7 @@ def _outdated(tree: Tree, db: sqlite3.Connection, roots: Sequence[str]) -> dict[
 
 def _find(db: sqlite3.Connection, wanted: str, folder: str) -> Page:
     path = key(real_path(os.path.join(folder, os.path.expanduser(wanted.replace("\0", "")))))
-    found = select_pages(db, "id = ? OR path = ?", [wanted, path]) or _named(db, as_name(wanted))
+    found = _select(db, "id = ? OR path = ?", [wanted, path]) or _named(db, as_name(wanted))
     near = tops_near(db, folder) if folder else []
     found = [page for page in found if page.top in near] or found
     if not found:
@@ -132,24 +133,17 @@ def _find(db: sqlite3.Connection, wanted: str, folder: str) -> Page:
 def _named(db: sqlite3.Connection, name: str, top: str = "") -> list[Page]:
     """By the name of their file, else by their title or an alias."""
     where = "file IN (SELECT file FROM names WHERE name = ? AND rank = ?) AND ? IN ('', top)"
-    return select_pages(db, where, [name, 0, top]) or select_pages(db, where, [name, 1, top])
+    return _select(db, where, [name, 0, top]) or _select(db, where, [name, 1, top])
 
 
 def _resolve(db: sqlite3.Connection, source: Page, kind: str, target: str) -> Page | None:
     if kind == "name":
-
-        def distance(page: Page) -> int:
-            return os.path.relpath(page.path, os.path.dirname(source.path)).count("/")
-
-        return min(_named(db, target, source.top), key=distance, default=None)
+        pages, here = _named(db, target, source.top), os.path.dirname(source.path)
+        return min(pages, key=lambda one: os.path.relpath(one.path, here).count("/"), default=None)
     stems = [target, *(f"{target}/{name}" for name in _FRONT_PAGES)] if kind == "path" else []
-    paths = among("path", [stem + case for stem in stems for case in _endings()])
-    pages = select_pages(db, paths.sql, paths.values)
+    paths = among("path", [stem + case for stem in stems for case in _ENDINGS])
+    pages = _select(db, paths.sql, paths.values)
     return min(pages, key=lambda page: page.path.count("/"), default=None)
-
-
-def _endings() -> list[str]:
-    return [*ENDINGS, *map(str.upper, ENDINGS)]
 
 
 def _links(db: sqlite3.Connection, page: Page) -> list[Record]:
@@ -157,13 +151,10 @@ def _links(db: sqlite3.Connection, page: Page) -> list[Record]:
     links = []
     for kind, written, target in db.execute(query, [page.number]).fetchall():
         found = _resolve(db, page, kind, target)
-        is_there = found or kind == "address" or (kind == "path" and _exists(target))
+        files = [target + ending for ending in ("", *_ENDINGS) if kind == "path"]
+        is_there = found or kind == "address" or any(map(os.path.exists, files))
         links.append({"to": written, "page": found and found.to_record(), "broken": not is_there})
     return links
-
-
-def _exists(stem: str) -> bool:
-    return any(os.path.exists(stem + ending) for ending in ("", *_endings()))
 
 
 def _backlinks(db: sqlite3.Connection, page: Page) -> list[Page]:
@@ -173,7 +164,7 @@ def _backlinks(db: sqlite3.Connection, page: Page) -> list[Page]:
     sources = {
         source
         for number, kind, target in rows.fetchall()
-        for source in select_pages(db, "file = ?", [number])
+        for source in _select(db, "file = ?", [number])
         if source != page and _resolve(db, source, kind, target) == page
     }
     return sorted(sources, key=lambda source: source.path)
@@ -211,7 +202,7 @@ def search_pages(workspace: Workspace, query: str, folder: str, limit: int) -> R
     """In the folder's project, or everywhere if there is no folder or its project has no pages."""
 
     def work(db: sqlite3.Connection) -> Report:
-        require_pages(db)
+        _require_pages(db)
         found = _search(db, query, tops_near(db, folder) if folder else (), limit)
         text = "\n\n".join(one.shown(folder) for one in found)
         return Report(text or "No page found.", [one.to_record() for one in found])
@@ -240,18 +231,15 @@ def _search(db: sqlite3.Connection, query: str, tops: Sequence[str], limit: int)
     for part in matcher.match(Question(query, terms)).by_term:
         scores.update(part)
     best: dict[int, Found] = {}
+    stems = set(map(stem, terms))
     for number, score in scores.most_common():
         section = "SELECT file, heading, text FROM documents WHERE number = ?"
         file, heading, text = db.execute(section, [number]).fetchone()
         if file not in best:
-            (page,) = select_pages(db, "file = ?", [file])
-            share = _share(terms, f"{page.title} {heading} {text}")
+            (page,) = _select(db, "file = ?", [file])
+            held = map(stem, index_terms(f"{page.title} {heading} {text}"))
+            share = len(stems.intersection(held)) / len(stems)
             best[file] = Found(page, heading, snippet(text or heading, terms)[0], score, share)
         if len(best) == limit:
             break
     return list(best.values())
-
-
-def _share(terms: Sequence[str], text: str) -> float:
-    wanted = set(map(stem, terms))
-    return len(wanted.intersection(map(stem, index_terms(text)))) / len(wanted)

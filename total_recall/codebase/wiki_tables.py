@@ -170,9 +170,8 @@ def forgotten_sentences(workspace: Workspace) -> Forgotten:
 
 def text_of(front_matter: Mapping[str, Any], body: str) -> str:
     """All that a page says."""
-    return "\n\n".join(
-        [*(text for key in _SAYING for text in strings(front_matter.get(key))), body]
-    )
+    said = (text for key in _SAYING for text in strings(front_matter.get(key)))
+    return "\n\n".join([*said, body])
 
 
 def forgotten_in(body: str, hashes: Container[str]) -> set[str]:
@@ -193,7 +192,6 @@ def without_ending(path: str) -> str:
 def _add(
     forgotten: Callable[[], Forgotten], db: sqlite3.Connection, number: int, file: File, text: str
 ) -> None:
-
     page, id = parse(text), f"w-{digest(key(file.path))}"
     if id in forgotten():
         gone = forgotten_in(text_of(page.front_matter, page.body), forgotten()[id])
@@ -256,13 +254,11 @@ def purge_wiki(workspace: Workspace) -> None:
     tree, forgotten = wiki_tree(workspace), forgotten_sentences(workspace)
 
     def store_again(db: sqlite3.Connection) -> None:
-        for id, body, front_matter, *row in db.execute(PAGES).fetchall():
-            if id in forgotten and forgotten_in(
-                text_of(json.loads(front_matter), body), forgotten[id]
-            ):
+        for id, body, saved, *row in db.execute(PAGES).fetchall():
+            if id in forgotten and forgotten_in(text_of(json.loads(saved), body), forgotten[id]):
                 db.execute("DELETE FROM files WHERE number = ?", row[:1])
                 db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, '')", row)
-                tree.kind.add(db, row[0], File(*row[1:5]), render(json.loads(front_matter), body))
+                tree.kind.add(db, row[0], File(*row[1:5]), render(json.loads(saved), body))
         merge_terms(db)
 
     if forgotten and tree.database.path.exists():

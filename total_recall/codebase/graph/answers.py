@@ -8,22 +8,22 @@ from typing import NamedTuple
 from total_recall.codebase.graph.finding import (
     DEFINITIONS,
     Found,
-    containing,
     nearest,
     one_symbol,
     select,
     spelled,
-    under,
 )
 from total_recall.codebase.graph.graph import Edge, Graph
 from total_recall.codebase.graph.languages import LANGUAGES, Symbol
 from total_recall.codebase.graph.modules import Checkout
 from total_recall.codebase.graph.tables import code_tree
-from total_recall.codebase.walking import key, real_path
+from total_recall.codebase.walking import key, real_path, under
 from total_recall.core.errors import BadUsage, Failure
 from total_recall.core.text.display import counted, one_line
+from total_recall.core.text.values import united
 from total_recall.core.workspace.files import version_from
 from total_recall.core.workspace.home import Report, Workspace
+from total_recall.core.workspace.records import Record
 from total_recall.store.search.conditions import Condition, among
 
 _SHOWN_LINES = 5
@@ -49,7 +49,10 @@ class Asker(NamedTuple):
         """Whole names come first, then those that begin alike, then the rest."""
         if not (name := spelled(typed)):
             raise BadUsage("the name is empty; give a symbol's name, or a part of it")
-        where = containing(name) & _of_kind(kind)
+        # `run` is looked for in names, and `Job.run` in qualified names.
+        column = "qualified" if "." in name else "name"
+        where = Condition(f"instr(lower({column}), lower(?)) OR id = ?", [name, name])
+        where &= _of_kind(kind)
         if language:
             where &= among("language", (k for k, row in LANGUAGES.items() if row.name == language))
         if path:
@@ -107,10 +110,8 @@ class Asker(NamedTuple):
     ) -> Report:
         def work(db: sqlite3.Connection) -> Report:
             start = one_symbol(db, typed, self.folder)
-            checkout = Checkout(db, start[0].top, LANGUAGES[start[0].language].family)
-            edges = {
-                edge.symbol.id: edge for edge in ask(Graph(checkout), [one.symbol for one in start])
-            }
+            graph = Graph(Checkout(db, start[0].top, LANGUAGES[start[0].language].family))
+            edges = {edge.symbol.id: edge for edge in ask(graph, [one.symbol for one in start])}
             ends = [(one, edges[one.symbol.id]) for one in select(db, among("id", edges))]
             ends = sorted(ends, key=lambda end: (end[1].is_guess, end[1].depth))[: self.limit]
             count = counted(len(edges), noun)
@@ -157,22 +158,18 @@ class Asker(NamedTuple):
 
 
 def list_roots(workspace: Workspace) -> Report:
-    def count(db: sqlite3.Connection, root: str) -> tuple[str, int, int]:
+    def count(db: sqlite3.Connection, root: str) -> Record:
         place = under(root)
-        files, rows = db.execute(
-            "SELECT count(DISTINCT file), count(*) FROM symbols "
-            f"JOIN files ON number = file WHERE {place.sql}",
-            place.values,
-        ).fetchone()
-        return key(root), files, rows - files
+        query = "SELECT count(DISTINCT file), count(*) FROM symbols JOIN files ON number = file"
+        files, rows = db.execute(f"{query} WHERE {place.sql}", place.values).fetchone()
+        return {"path": key(root), "files": files, "symbols": rows - files}
 
     tree = code_tree(workspace)
-    rows = tree.database.read(lambda db: [count(db, root) for root in tree.roots()])
+    roots = tree.database.read(lambda db: [count(db, root) for root in tree.roots()])
     text = "\n".join(
-        f"{one_line(path)}  {counted(files, 'file')}, {counted(symbols, 'symbol')}"
-        for path, files, symbols in rows
+        f"{one_line(r['path'])}  {counted(r['files'], 'file')}, {counted(r['symbols'], 'symbol')}"
+        for r in roots
     )
-    roots = [dict(zip(("path", "files", "symbols"), row, strict=True)) for row in rows]
     return Report(text or "No code is indexed; see `total-recall code index`.", roots)
 
 
@@ -181,14 +178,11 @@ def _of_kind(kind: str) -> Condition:
 
 
 def _imports(db: sqlite3.Connection, file: Found) -> list[str]:
-    rows = db.execute(
-        "SELECT module, member FROM imports WHERE file = ? ORDER BY rowid", [file.symbol.file]
-    )
+    query = "SELECT module, member FROM imports WHERE file = ? ORDER BY rowid"
     # In JavaScript, a row without a module is an export.
     has_exports = LANGUAGES[file.language].family == "javascript"
-    return list(
-        dict.fromkeys(module or member for module, member in rows if module or not has_exports)
-    )
+    rows = db.execute(query, [file.symbol.file])
+    return list(united(module or member for module, member in rows if module or not has_exports))
 
 
 def _has_changed(db: sqlite3.Connection, path: str) -> bool:

@@ -61,7 +61,12 @@ class Match(NamedTuple):
 
 def parse(language: Language, source: bytes) -> tuple[list[Match], bool]:
     """Also whether there were syntax errors."""
-    _require_handwritten(language, source)
+    if len(source) > limits.MINIFIED_LINE_BYTES * (source.count(b"\n") + 5):
+        raise Skipped("minified")
+    # Unclosed type arguments cost this grammar gigabytes, in a step that cannot be interrupted.
+    statements = source.split(b";") if language.name == "java" else []
+    if any(part.count(b"<") - part.count(b">") > limits.SYNTAX_DEPTH for part in statements):
+        raise Skipped("unparsable")
     grammar, query, settings = _load(language.grammar, language.queries)
     deadline = time.thread_time() + limits.PARSE_SECONDS
 
@@ -141,11 +146,9 @@ def listed(node: Node) -> list[Node]:
 
 def arity(parameters: Node | None) -> tuple[int, int]:
     """The fewest and the most arguments."""
-    if parameters is None:
+    if parameters is None or re.search(r"\.\.\.|\bparams\s", text_of(parameters)):
         return 0, _ANY_NUMBER
     texts = [text for text in map(text_of, listed(parameters)) if text != "void"]
-    if re.search(r"\.\.\.|\bparams\s", text_of(parameters)):
-        return 0, _ANY_NUMBER
     return sum("=" not in text for text in texts), len(texts)
 
 
@@ -163,15 +166,6 @@ def used_paths(text: str) -> list[tuple[str, str]]:
             prefixes.pop()
         current = "" if piece in "{}," else " ".join(piece.split())
     return paths
-
-
-def _require_handwritten(language: Language, source: bytes) -> None:
-    if len(source) > limits.MINIFIED_LINE_BYTES * (source.count(b"\n") + 5):
-        raise Skipped("minified")
-    # Unclosed type arguments cost this grammar gigabytes, in a step that cannot be interrupted.
-    statements = source.split(b";") if language.name == "java" else []
-    if any(part.count(b"<") - part.count(b">") > limits.SYNTAX_DEPTH for part in statements):
-        raise Skipped("unparsable")
 
 
 @cache
@@ -242,11 +236,10 @@ class Extraction:
         for match in matches:
             role = next(role for role in _ROLES if role in match.nodes)
             start, end = match.nodes[role].byte_range
-            placed.append(
-                (start, -end, role not in _SCOPES, role == "block", match.pattern, role, match)
-            )
+            order = start, -end, role not in _SCOPES, role == "block", match.pattern
+            placed.append((order, role, match))
         scope, opened = self._definitions[0], (0, 0)
-        for start, end, *_, role, match in sorted(placed, key=lambda row: row[:5]):
+        for (start, end, *_), role, match in sorted(placed, key=lambda row: row[0]):
             while scope.around and start >= scope.end:
                 scope = scope.around
             if role not in _SCOPES:
@@ -272,9 +265,9 @@ class Extraction:
             named = match.nodes.get("member")
             member = dotted(named) if named else match.text("member") or ""
             given = match.text("alias")
-            self._import(
-                scope, last(member) or _own_name(module) if given is None else given, module, member
-            )
+            # A module is called by its last part, where Go leaves out a major version.
+            own = last(member) or re.sub(r"[/.]v\d+$", "", module).rpartition("/")[2]
+            self._import(scope, own if given is None else given, module, member)
 
     def _import(self, scope: _Scope, alias: str, module: str, member: str) -> None:
         if module or member not in ("", alias):
@@ -335,9 +328,8 @@ class Extraction:
         count = len(listed(arguments)) if arguments else -1
         line = self._line(node.start_byte)
         is_macro = self._source.startswith(b"!", node.end_byte)
-        return Call(
-            self._file, scope.symbol.id, scope.qualified, receiver, name, count, is_macro, line
-        )
+        caller = scope.symbol.id
+        return Call(self._file, caller, scope.qualified, receiver, name, count, is_macro, line)
 
     def _written(self, match: Match) -> tuple[str, str]:
         """A call's receiver and name."""
@@ -379,8 +371,3 @@ class Extraction:
 
     def _line(self, place: int) -> int:
         return bisect_left(self._line_ends, place) + 1
-
-
-def _own_name(module: str) -> str:
-    """What a module is called where it is imported. Go leaves out a major version."""
-    return re.sub(r"[/.]v\d+$", "", module).rpartition("/")[2]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from total_recall.codebase.graph.languages import BY_ENDING, LANGUAGES, Symbol, last, outer
 from total_recall.codebase.graph.tables import code_tree
-from total_recall.codebase.walking import key, shown_path, tops_near, tops_of
+from total_recall.codebase.walking import shown_path, tops_near, tops_of
 from total_recall.core.errors import BadUsage
 from total_recall.core.text.values import suggestion
 from total_recall.core.workspace.home import Workspace
@@ -72,19 +72,8 @@ def nearest(db: sqlite3.Connection, where: Condition, folder: str) -> list[Found
     return near or select(db, where)
 
 
-def under(path: str) -> Condition:
-    inside = "path = ? OR path > ? || '/' AND path < ? || '0'"  # "0" comes right after "/"
-    return Condition(inside, [key(path).rstrip("/")] * 3)
-
-
 def spelled(typed: str) -> str:
     return re.sub(r"::|->|(?<=\w)#", ".", sql_text(typed).strip()).removesuffix("()")
-
-
-def containing(name: str) -> Condition:
-    """`run` is looked for in names, and `Job.run` in qualified names."""
-    column = "qualified" if "." in name else "name"
-    return Condition(f"instr(lower({column}), lower(?)) OR id = ?", [name, name])
 
 
 def one_symbol(db: sqlite3.Connection, typed: str, folder: str) -> list[Found]:
@@ -130,15 +119,12 @@ def matching_symbols(
 def _named(name: str) -> Condition:
     """`a.b.c` ends a qualified name, or begins with the file or a folder that holds the rest."""
     parts = name.split(".")[-_MOST_PARTS:]
-    readings = [Condition("substr('.' || qualified, -length(?)) = ?", [f".{name}"] * 2)]
+    readings, values = ["substr('.' || qualified, -length(?)) = ?"], [f".{name}"] * 2
     for count in range(1, len(parts)):
         module = "/".join(parts[:count])
-        in_module = "qualified = ? AND (instr(path, ?) OR instr(path, ?))"
-        readings.append(
-            Condition(in_module, [".".join(parts[count:]), f"/{module}.", f"/{module}/"])
-        )
-    values = [value for reading in readings for value in reading.values]
-    either = Condition(" OR ".join(reading.sql for reading in readings), values)
+        readings.append("qualified = ? AND (instr(path, ?) OR instr(path, ?))")
+        values += [".".join(parts[count:]), f"/{module}.", f"/{module}/"]
+    either = Condition(" OR ".join(readings), values)
     return Condition("name = ?", [parts[-1]]) & either & DEFINITIONS
 
 
