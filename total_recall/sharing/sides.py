@@ -7,7 +7,7 @@ read every time. What the sides last agreed on tells a deletion here from news t
 import json
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -37,16 +37,15 @@ class Base:
 
     def __init__(self, workspace: Workspace, header: Record) -> None:
         """`header` is the remote's. One that was emptied, replaced or set back deleted nothing."""
-        self._workspace = workspace
-        self._path: Path = workspace.paths.state / "sync-base.json"
+        self.path = workspace.paths.state / "sync-base.json"
         self._folder = workspace.paths.state / "sync-base"
-        saved = read_json(self._path)
+        saved = read_json(self.path)
         history = header.get("history")
-        self._revision = int(number(header.get("revision"), 0, 2**50, 0))
+        self.revision = int(number(header.get("revision"), 0, 2**50, 0))
         is_same_history = bool(history) and history == saved.get("history")
-        is_set_back = is_same_history and self._revision < saved.get("revision", 0)
+        is_set_back = is_same_history and self.revision < saved.get("revision", 0)
         # Under a new name, so that the other machines notice too.
-        self._history = str(history) if history and not is_set_back else secrets.token_hex(8)
+        self.history = str(history) if history and not is_set_back else secrets.token_hex(8)
         self._holds = is_same_history and not is_set_back
         self.lines: dict[str, list[str]] = saved.get("lines", {}) if self._holds else {}
         # The days on which both sides held the same, each with a stamp of its files on both.
@@ -61,7 +60,7 @@ class Base:
             self._loaded.write("REPLACE INTO agreed VALUES (?, ?)", self.of_day(day).items())
 
     def of_day(self, day: str) -> Mapping[str, str]:
-        return read_json(self._file(day)) if self._holds else {}
+        return read_json(self.file_of(day)) if self._holds else {}
 
     def fingerprint(self, key: str) -> str:
         """Empty unless it is among the days that are loaded."""
@@ -69,43 +68,10 @@ class Base:
         return str(next(found, [""])[0])
 
     def next_header(self) -> Record:
-        return HEADER | {"history": self._history, "revision": self._revision + 1}
+        return HEADER | {"history": self.history, "revision": self.revision + 1}
 
-    def save(
-        self,
-        theirs: Records,
-        is_agreed: Callable[[str], bool],
-        skipped: Collection[str],
-        settled: Mapping[str, str],
-        *,
-        has_pushed: bool,
-    ) -> None:
-        """What could not be stored here is not agreed, so that it never counts as deleted.
-
-        The `skipped` days stay as they are.
-        """
-        files = (record for record in theirs.of_kind("file") if is_agreed(key_of(record)))
-        kept = {day: self.settled[day] for day in skipped}
-        saved = {
-            "history": self._history,
-            "revision": self._revision + has_pushed,
-            "lines": {key_of(record): line_hashes(record["text"]) for record in files},
-            "settled": dict(sorted((kept | dict(settled)).items())),
-        }
-        plan = Plan()
-        for day in sorted((theirs.days() | self.days()).difference(skipped)):
-            plan.edit(self._file(day), partial(_agreed_on, theirs, is_agreed, day))
-        plan.write_json(self._path, saved)
-        self._workspace.commit(plan)
-
-    def _file(self, day: str) -> Path:
+    def file_of(self, day: str) -> Path:
         return self._folder / f"{day}.json"
-
-
-def _agreed_on(theirs: Records, is_agreed: Callable[[str], bool], day: str, _: str) -> str | None:
-    """An edit, so that the days are not all in memory at once."""
-    agreed = {key: version for key, version in theirs.fingerprints(day).items() if is_agreed(key)}
-    return json.dumps(agreed, sort_keys=True) + "\n" if agreed else None
 
 
 class Sides:
@@ -142,7 +108,16 @@ class Sides:
     def save_base(
         self, theirs: Records, ours: Records, is_agreed: Callable[[str], bool], *, has_pushed: bool
     ) -> None:
-        """`theirs` is what the remote holds now, and `ours` is from the latest reading."""
+        """`theirs` is what the remote holds now, and `ours` is from the latest reading.
+
+        What could not be stored here is not agreed, so that it never counts as deleted.
+        """
+
+        def agreed_on(day: str, _: str) -> str | None:
+            """An edit, so that the days are not all in memory at once."""
+            agreed = {key: one for key, one in theirs.fingerprints(day).items() if is_agreed(key)}
+            return json.dumps(agreed, sort_keys=True) + "\n" if agreed else None
+
         if has_pushed:
             self._there = self._remote.versions()
         # A bad line of the remote is reported until it is gone.
@@ -150,7 +125,19 @@ class Sides:
         # The number of a repeat depends on the other days.
         days -= set(map(day_in, filter(is_repeat, ours.of_kind("note"))))
         settled = {day: self._stamp(day) for day in days if self._agree_on(day, theirs, ours)}
-        self.base.save(theirs, is_agreed, self.skipped, settled, has_pushed=has_pushed)
+        settled = {day: self.base.settled[day] for day in self.skipped} | settled
+        files = (record for record in theirs.of_kind("file") if is_agreed(key_of(record)))
+        saved = {
+            "history": self.base.history,
+            "revision": self.base.revision + has_pushed,
+            "lines": {key_of(record): line_hashes(record["text"]) for record in files},
+            "settled": dict(sorted(settled.items())),
+        }
+        plan = Plan()
+        for day in sorted((theirs.days() | self.base.days()) - self.skipped):
+            plan.edit(self.base.file_of(day), partial(agreed_on, day))
+        plan.write_json(self.base.path, saved)
+        self._workspace.commit(plan)
 
     def _agree_on(self, day: str, theirs: Records, ours: Records) -> bool:
         """A file into which somebody has put another day's message must always be read."""
