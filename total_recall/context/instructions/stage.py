@@ -16,7 +16,6 @@ from total_recall.context.instructions.targets import (
     stamp_path,
     state_path,
 )
-from total_recall.core.errors import Failure
 from total_recall.core.text.display import counted, digest
 from total_recall.core.version import __version__
 from total_recall.core.workspace.files import fingerprint, versions
@@ -104,9 +103,7 @@ def compile_rules(workspace: Workspace, request: Request, *, connect: bool = Fal
             return _SWITCHED_OFF
         targets = find_targets(workspace, request)
         if connect:
-            plan = Plan()
-            plan_connect(workspace, plan, request.folder, request.agents)
-            workspace.commit(plan)
+            workspace.commit(plan_connect(workspace, request))
         outcomes = _compile(workspace, request, targets)
         done = report(outcomes, *_hints(workspace, request, outcomes))
         # A scheduler may log the text, and ids are made of their nodes' words.
@@ -144,9 +141,7 @@ def remove_rules(workspace: Workspace, request: Request) -> Report:
         if not target.refusal and (not request.agents or target.agent in request.agents)
     ]
     with workspace.lock("vault"):
-        plan = Plan()
-        plan_disconnect(workspace, plan, request.folder, request.agents)
-        workspace.commit(plan)
+        workspace.commit(plan_disconnect(workspace, request))
         outcomes = update_files(workspace, chosen, [], with_verbs=False)
     returning = {target.path for target in find_targets(workspace, Request())}
     if workspace.settings.compile.enabled and returning & {target.path for target in chosen}:
@@ -161,10 +156,13 @@ def _compile(workspace: Workspace, request: Request, targets: Sequence[Target]) 
         for warning in last["warnings"]:
             workspace.warn(warning)
         return [Outcome(*fields) for fields in last["outcomes"]]
+    # A run with nothing to do needs none of this.
+    from total_recall.context.instructions.updating import update_all
+
     earlier = len(workspace.warnings)
     # Without the lock, a node that `forget` erases meanwhile could be written out again.
     with workspace.lock("vault"):
-        outcomes = _update_all(workspace, request, targets)
+        outcomes = update_all(workspace, targets, with_views=request.is_for_all)
         if not workspace.dry_run and not any(outcome.error for outcome in outcomes):
             settled = [outcome._replace(action="unchanged") for outcome in outcomes]
             stamp, warnings = stamp_of(workspace, sources, targets), workspace.warnings[earlier:]
@@ -173,30 +171,6 @@ def _compile(workspace: Workspace, request: Request, targets: Sequence[Target]) 
                 stamp_path(workspace), {"stamp": stamp, "outcomes": settled, "warnings": warnings}
             )
             workspace.commit(plan)
-    return outcomes
-
-
-def _update_all(workspace: Workspace, request: Request, targets: Sequence[Target]) -> list[Outcome]:
-    # A run with nothing to do needs none of these.
-    from total_recall.context.instructions.updating import update_files
-    from total_recall.context.instructions.views import plan_views
-    from total_recall.store.vault.store import Vault
-
-    vault = Vault(workspace)
-    written = (id for file in read_state(workspace).files.values() for id in file.lines)
-    if vault.has_vanished and any(":" not in id for id in written):  # the others are commands
-        raise Failure(
-            f"nothing was compiled, because {vault.folder} is empty or gone. If its disk is not "
-            "mounted, mount it; to be rid of the rules, run `total-recall compile --remove`"
-        )
-    nodes = [node for node in vault.nodes(whole=True) if node.may_instruct]
-    outcomes = update_files(workspace, targets, nodes, with_verbs=True)
-    if request.is_for_all:
-        results = zip(targets, outcomes, strict=True)
-        routes = {target.name: outcome.nodes for target, outcome in results if target.is_skill}
-        plan = Plan()
-        plan_views(workspace, plan, nodes, routes)
-        workspace.commit(plan)
     return outcomes
 
 

@@ -36,6 +36,19 @@ class State(NamedTuple):
     connected: dict[str, list[str]]
 
 
+class Request(NamedTuple):
+    """With neither a folder nor agents, it is for all that is connected."""
+
+    folder: Path | None = None
+    agents: tuple[str, ...] = ()
+    # For the files of projects, and skills in repositories.
+    personal: Personal = "keep"
+
+    @property
+    def is_for_all(self) -> bool:
+        return not self.folder and not self.agents
+
+
 def state_path(workspace: Workspace) -> Path:
     return workspace.paths.state / "compiled.json"
 
@@ -44,40 +57,7 @@ def read_state(workspace: Workspace) -> State:
     return _parse(workspace, read_text(state_path(workspace)))
 
 
-def note_written(workspace: Workspace, plan: Plan, path: Path, written: Written) -> None:
-    _change(workspace, plan, lambda state: state.files.update({path: written}))
-
-
-def plan_connect(
-    workspace: Workspace, plan: Plan, folder: Path | None, agents: tuple[str, ...]
-) -> None:
-    """Have every later run update the agents' global files, or the files of a project."""
-
-    def connect(state: State) -> None:
-        place = str(folder or "")
-        state.connected[place] = sorted({*state.connected.get(place, ()), *agents})
-
-    _change(workspace, plan, connect)
-
-
-def plan_disconnect(
-    workspace: Workspace, plan: Plan, folder: Path | None, agents: tuple[str, ...]
-) -> None:
-    """With no agent it is the whole folder, and with no folder either it is everything."""
-
-    def disconnect(state: State) -> None:
-        if not folder and not agents:
-            state.connected.clear()
-        place = str(folder or "")
-        others = [name for name in state.connected.pop(place, ()) if name not in agents]
-        if agents and others:
-            state.connected[place] = others
-
-    if read_state(workspace).connected:
-        _change(workspace, plan, disconnect)
-
-
-def _change(workspace: Workspace, plan: Plan, change: Callable[[State], None]) -> None:
+def change_state(workspace: Workspace, plan: Plan, change: Callable[[State], None]) -> None:
     def edit(text: str) -> str:
         state = _parse(workspace, text)
         change(state)
@@ -90,6 +70,33 @@ def _change(workspace: Workspace, plan: Plan, change: Callable[[State], None]) -
         return json.dumps({"files": files, "connected": state.connected}, indent=1) + "\n"
 
     plan.edit(state_path(workspace), edit)
+
+
+def plan_connect(workspace: Workspace, request: Request) -> Plan:
+    """Have every later run update the agents' global files, or the files of a project."""
+
+    def connect(state: State) -> None:
+        state.connected[place] = sorted({*state.connected.get(place, ()), *request.agents})
+
+    plan, place = Plan(), str(request.folder or "")
+    change_state(workspace, plan, connect)
+    return plan
+
+
+def plan_disconnect(workspace: Workspace, request: Request) -> Plan:
+    """With no agent it is the whole folder, and with no folder either it is everything."""
+
+    def disconnect(state: State) -> None:
+        if request.is_for_all:
+            state.connected.clear()
+        others = [name for name in state.connected.pop(place, ()) if name not in request.agents]
+        if request.agents and others:
+            state.connected[place] = others
+
+    plan, place = Plan(), str(request.folder or "")
+    if read_state(workspace).connected:
+        change_state(workspace, plan, disconnect)
+    return plan
 
 
 def _parse(workspace: Workspace, text: str) -> State:
@@ -105,19 +112,6 @@ def _parse(workspace: Workspace, text: str) -> State:
             f"{state_path(workspace)} is damaged ({error}); delete it, "
             "then compile and connect each agent and project again"
         ) from None
-
-
-class Request(NamedTuple):
-    """With neither a folder nor agents, it is for all that is connected."""
-
-    folder: Path | None = None
-    agents: tuple[str, ...] = ()
-    # For the files of projects, and skills in repositories.
-    personal: Personal = "keep"
-
-    @property
-    def is_for_all(self) -> bool:
-        return not self.folder and not self.agents
 
 
 class Target(NamedTuple):
@@ -222,13 +216,11 @@ def _in_project(
         if name in wanted and not agent.project_files:
             raise BadUsage(f"{name} reads no instruction file in a project; leave out --project")
         files = agent.as_set(workspace.variables, folder).project_files
-        usual = (
-            _files_of(name, folder, agent.project_files, is_wanted=False)
-            if files != agent.project_files
-            else ()
-        )
-        earlier = [one for one in usual if one.path in read_state(workspace).files]
-        for target in (*_files_of(name, folder, files, is_wanted=name in wanted), *earlier):
+        targets = list(_files_of(name, folder, files, is_wanted=name in wanted))
+        if files != agent.project_files:  # a file that it read before stays current
+            usual = _files_of(name, folder, agent.project_files, is_wanted=False)
+            targets += [one for one in usual if one.path in read_state(workspace).files]
+        for target in targets:
             if agent.agents_md == "imported" and os.path.isfile(agents_md):
                 target = _beside_agents_md(target, agents_md, top)
             refusal = _refusal(target.path, top)

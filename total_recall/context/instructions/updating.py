@@ -1,7 +1,11 @@
-"""Writes rules and commands into files, and takes them out. A fault in one file stops no other."""
+"""Writes rules and commands into files, and takes them out. A fault in one file stops no other.
+
+Two derived files go with them: which skill got which nodes, and a canvas of the vault for Obsidian.
+"""
 
 import contextlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +16,7 @@ from total_recall.context.instructions.selection import (
     Selection,
     Skill,
     as_item,
+    by_importance,
     choose_rules,
     fits,
     holds_in,
@@ -23,11 +28,13 @@ from total_recall.context.instructions.targets import (
     Outcome,
     Target,
     Written,
-    note_written,
+    canvas_path,
+    change_state,
     read_state,
+    routes_path,
     stamp_path,
 )
-from total_recall.context.instructions.views import strip_views
+from total_recall.core import limits
 from total_recall.core.errors import Failure, explain
 from total_recall.core.text import block
 from total_recall.core.text.display import counted, digest
@@ -37,12 +44,16 @@ from total_recall.core.workspace import disk
 from total_recall.core.workspace.committer import require_writable
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.plan import Plan
-from total_recall.store.commands.catalogue import Verb, all_verbs, winners
-from total_recall.store.commands.script import HARMLESS, Header
-from total_recall.store.vault.node import Node
+from total_recall.core.workspace.records import Record, parse_record, to_jsonl
+from total_recall.store.commands.catalogue import all_verbs, winners
+from total_recall.store.commands.script import HARMLESS
+from total_recall.store.vault.node import CATEGORIES, Node
 from total_recall.store.vault.store import Vault
 
 _REST = "commands:rest"
+# Of the canvas.
+_WIDTH, _HEIGHT, _GAP = 360, 140, 40
+_RED = "1"
 
 
 class Listed(NamedTuple):
@@ -54,21 +65,16 @@ class Listed(NamedTuple):
     short_line: str
 
 
-def verbs_at(workspace: Workspace, folder: Path | None) -> list[Listed]:
+def verbs_at(workspace: Workspace, folder: Path | None) -> Iterator[Listed]:
     """Those that would run there. Nothing of an untrusted file is used, not even its name."""
-    verbs = [verb for verb in winners(all_verbs(workspace, folder)) if verb.is_trusted]
-    for verb in verbs:
-        if verb.problem:
+    for verb in winners(all_verbs(workspace, folder)):
+        if verb.is_trusted and (header := verb.header):
+            care = "" if header.risk == HARMLESS else "; ask the user before adding --yes"
+            short, kind = f"Command `{verb.call}` (risk: {header.risk}{care})", verb.scope.kind
+            line = as_item(f"{short}: {redact(header.summary)}")
+            yield Listed(f"{kind}:{verb.name}", verb.name, kind == "machine", line, as_item(short))
+        elif verb.is_trusted:
             workspace.warn(f"a command is not listed: {verb.problem}")
-    return [_listed(verb, verb.header) for verb in verbs if verb.header]
-
-
-def _listed(verb: Verb, header: Header) -> Listed:
-    care = "" if header.risk == HARMLESS else "; ask the user before adding --yes"
-    short = f"Command `{verb.call}` (risk: {header.risk}{care})"
-    line = as_item(f"{short}: {redact(header.summary)}")
-    kind = verb.scope.kind
-    return Listed(f"{kind}:{verb.name}", verb.name, kind == "machine", line, as_item(short))
 
 
 def fit_verbs(rules: Selection, verbs: Sequence[Listed]) -> dict[str, str]:
@@ -112,8 +118,34 @@ def record_for(path: Path, text: str | None, preamble: str, known: Written | Non
     return known or Written({}, int(block.without_block(text) in ("", preamble)), preamble)
 
 
-def with_lines(written: Written, lines: dict[str, str]) -> Written:
-    return written._replace(lines={id: digest(line) for id, line in lines.items()})
+def _note_written(workspace: Workspace, plan: Plan, path: Path, written: Written) -> None:
+    change_state(workspace, plan, lambda state: state.files.update({path: written}))
+
+
+def update_all(
+    workspace: Workspace, targets: Sequence[Target], *, with_views: bool
+) -> list[Outcome]:
+    vault = Vault(workspace)
+    written = (id for file in read_state(workspace).files.values() for id in file.lines)
+    if vault.has_vanished and any(":" not in id for id in written):  # the others are commands
+        raise Failure(
+            f"nothing was compiled, because {vault.folder} is empty or gone. If its disk is not "
+            "mounted, mount it; to be rid of the rules, run `total-recall compile --remove`"
+        )
+    nodes = [node for node in vault.nodes(whole=True) if node.may_instruct]
+    outcomes = update_files(workspace, targets, nodes, with_verbs=True)
+    if with_views:
+        routes = to_jsonl(
+            {"skill": target.name.parent.name, "path": str(target.name), "node": id}
+            for target, outcome in zip(targets, outcomes, strict=True)
+            if target.is_skill
+            for id in outcome.nodes
+        )
+        plan, canvas = Plan(), _canvas(nodes)
+        plan.edit(routes_path(workspace), lambda _: routes or None)
+        plan.edit(canvas_path(workspace), lambda _: canvas)
+        workspace.commit(plan)
+    return outcomes
 
 
 def update_files(
@@ -122,7 +154,7 @@ def update_files(
     """Give only nodes that may instruct. With neither nodes nor verbs, this takes blocks out."""
     updater = _Updater(workspace, targets, nodes)
     folders = {target.folder for target in targets if with_verbs}
-    verbs = {folder: verbs_at(workspace, folder) for folder in folders}
+    verbs = {folder: list(verbs_at(workspace, folder)) for folder in folders}
     outcomes = []
     for target in targets:
         try:
@@ -154,14 +186,31 @@ class _Updater:
             raise Failure(target.refusal)
         text = read_exactly(target.path)
         written = record_for(target.path, text, target.preamble, self._known.get(target.path))
-        gate = _Gate(target, text or "", written)
+        present = set(map(digest, block.split(text or "").items))
+
+        def admits_personal(id: str, *lines: str) -> bool:
+            """For global nodes and the machine's commands."""
+            if target.personal != "keep":
+                return target.personal == "add"
+            return not present.isdisjoint([written.lines.get(id), *map(digest, lines)])
+
+        def admits(line: Callable[[Node], str], node: Node) -> bool:
+            if target.imports_block or not holds_in(node, target.project):
+                return False
+            return bool(node.project) or admits_personal(node.id, line(node))
+
         if skill := self._skills.get(target.path):
-            chosen, verbs = self._router.choose(skill, partial(gate.admits, skill_line)), []
+            chosen, verbs = self._router.choose(skill, partial(admits, skill_line)), []
         else:
-            chosen = choose_rules(rule for rule in self._rules if gate.admits(line_of, rule))
-            verbs = list(filter(gate.admits_verb, verbs))
+            chosen = choose_rules(rule for rule in self._rules if admits(line_of, rule))
+            verbs = [
+                verb
+                for verb in ([] if target.imports_block else verbs)
+                if not verb.is_personal or admits_personal(verb.id, verb.line, verb.short_line)
+            ]
         whole = chosen._replace(lines=chosen.lines | fit_verbs(chosen, verbs))
-        action = self._write(target, text, whole, with_lines(written, whole.lines))
+        marks = {id: digest(line) for id, line in whole.lines.items()}
+        action = self._write(target, text, whole, written._replace(lines=marks))
         listed = [verb for verb in verbs if verb.id in whole.lines]
         if missing := len(verbs) - len(listed):
             self._workspace.warn(f"no room for {counted(missing, 'command')} in {target.name}")
@@ -184,7 +233,7 @@ class _Updater:
             plan.edit(target.path, edit)
             plan.shared.update([target.path] if target.project else [])
         if new != text or (chosen.lines and written != self._known.get(target.path)):
-            note_written(self._workspace, plan, target.path, written)
+            _note_written(self._workspace, plan, target.path, written)
         self._workspace.commit(plan)
         if new is None and text and not self._workspace.dry_run:
             disk.remove_created_folders(target.path, written.created_parts)
@@ -194,30 +243,6 @@ class _Updater:
                 "shorten the file, or move the total-recall block up"
             )
         return _action(text, new, chosen)
-
-
-class _Gate:
-    """What may be in one file. Global nodes and the machine's commands are personal."""
-
-    def __init__(self, target: Target, text: str, written: Written) -> None:
-        self._target = target
-        self._written = written
-        self._present = set(map(digest, block.split(text).items))
-
-    def admits(self, line: Callable[[Node], str], node: Node) -> bool:
-        if self._target.imports_block or not holds_in(node, self._target.project):
-            return False
-        return bool(node.project) or self._admits_personal(node.id, line(node))
-
-    def admits_verb(self, verb: Listed) -> bool:
-        if self._target.imports_block:
-            return False
-        return not verb.is_personal or self._admits_personal(verb.id, verb.line, verb.short_line)
-
-    def _admits_personal(self, id: str, *lines: str) -> bool:
-        if self._target.personal != "keep":
-            return self._target.personal == "add"
-        return not self._present.isdisjoint([self._written.lines.get(id), *map(digest, lines)])
 
 
 def _read_skills(targets: Sequence[Target]) -> dict[Path, Skill]:
@@ -276,8 +301,9 @@ def strip_nodes(
                 f"{path} may still hold the text until it is compiled again: {explain(error)}"
             )
         if others != written.lines:
-            note_written(workspace, plan, path, written._replace(lines=others))
-    strip_views(workspace, plan, ids)
+            _note_written(workspace, plan, path, written._replace(lines=others))
+    plan.edit(routes_path(workspace), partial(_routes_without, ids))
+    plan.edit(canvas_path(workspace), partial(_canvas_without, ids))
     plan.delete(stamp_path(workspace))
     return problems
 
@@ -294,3 +320,56 @@ def _stripped(
             item for item in kept if digest(item) in others.values() or item in renewed.values()
         ]
     return text if kept == parts.items else rewritten(text, parts.heading, kept, written)
+
+
+def _canvas(nodes: Sequence[Node]) -> str | None:
+    """JSON Canvas: a column of cards for each category."""
+    rules_first = sorted(by_importance(nodes), key=lambda node: not node.is_invariant)
+    shown = rules_first[: limits.CANVAS_CARDS]
+    columns = ([node for node in shown if node.category == name] for name in CATEGORIES)
+    cards = [
+        _card(node, column, row)
+        for column, members in enumerate(filter(None, columns))
+        for row, node in enumerate(members)
+    ]
+    ids = {node.id for node in shown}
+    return _as_canvas(cards, [edge for node in shown for edge in _edges(node, ids)])
+
+
+def _card(node: Node, column: int, row: int) -> Record:
+    return {
+        "id": node.id,
+        "type": "text",
+        "text": f"{node.title[:200]}\n\n[[{node.path.stem}|{node.category}]]",
+        "x": column * (_WIDTH + 3 * _GAP),
+        "y": row * (_HEIGHT + _GAP),
+        "width": _WIDTH,
+        "height": _HEIGHT,
+        **({"color": _RED} if node.is_invariant else {}),
+    }
+
+
+def _edges(node: Node, shown: set[str]) -> Iterator[Record]:
+    labels = dict.fromkeys(node.related, "related") | dict.fromkeys(node.contradicts, "contradicts")
+    for id in [id for id in labels if id in shown and id != node.id][: limits.LINKS_PER_CARD]:
+        yield {"id": f"{node.id}>{id}", "fromNode": node.id, "toNode": id, "label": labels[id]}
+
+
+def _routes_without(ids: Collection[str], text: str) -> str | None:
+    records = filter(None, map(parse_record, text.split("\n")))
+    return to_jsonl(record for record in records if record.get("node") not in ids) or None
+
+
+def _canvas_without(ids: Collection[str], text: str) -> str | None:
+    try:
+        canvas = json.loads(text)
+        cards = [card for card in canvas["nodes"] if card["id"] not in ids]
+        edges = [e for e in canvas["edges"] if e["fromNode"] not in ids and e["toNode"] not in ids]
+    except (ValueError, KeyError, TypeError):
+        return None  # the next run makes a new one
+    return _as_canvas(cards, edges)
+
+
+def _as_canvas(cards: list[Record], edges: list[Record]) -> str | None:
+    canvas = {"nodes": cards, "edges": edges}
+    return json.dumps(canvas, ensure_ascii=False, indent="\t") + "\n" if cards else None
