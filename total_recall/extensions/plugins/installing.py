@@ -93,12 +93,14 @@ def _matching(workspace: Workspace, name: str | None, project: Path | None) -> l
 
 def _deployed_at(plugins: list[Installed], project: Path) -> list[Installed]:
     """A subfolder stands for its project. A folder that is gone stands only for itself."""
-    found = [plugin for plugin in plugins if plugin.folder == os.path.realpath(project)]
-    if not found and not project.is_dir():
+    if found := [plugin for plugin in plugins if plugin.folder == os.path.realpath(project)]:
+        return found
+    if not project.is_dir():
         raise BadUsage(
             f"--project is {str(project)!r}, which is no folder; see `total-recall plugin list`"
         )
-    return found or [each for each in plugins if each.folder == str(project_scope(project).top)]
+    top = str(project_scope(project).top)
+    return [plugin for plugin in plugins if plugin.folder == top]
 
 
 def _target_of(workspace: Workspace, plugin: Installed) -> Scope:
