@@ -66,7 +66,7 @@ class Instructions(NamedTuple):
             variable, _, rest = written.removeprefix("$").partition("/")
             if value := variables.get(variable):
                 return Path(os.path.abspath(os.path.expanduser(value)), rest)
-        return Path(self.homes[-1]).expanduser()
+        return Path(os.path.expanduser(self.homes[-1]))
 
     def loaded_files(
         self, variables: Mapping[str, str], folder: Path

@@ -55,17 +55,18 @@ REWOUND_PROMPTS = 30
 _LAST_CHARACTERS = 20_000
 _COMMIT = r"(?m)^\[[^\s\]]{1,200}(?: \([\w-]+\)| HEAD)? ([\da-f]{7,40})\] (.{1,200})"
 _PULL_REQUEST = r"https://[\w.-]+/[\w./-]{3,200}?/pull/\d+"
-PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)"
+_FRONT_MATTER = r"(?s)\A---\n.*?\n---\n"
+_HEADING_OR_LINK = r"|#.*|[-*] \[[^\]]*\]\([^)]*\.md\).*"
 
 
 class Turn(NamedTuple):
     kind: Kind
-    session: str
     text: str = ""
     # With the kind and the text, this identifies the message in every copy of its transcript.
     key: str = ""
     # Whether several messages share the key, so that equal words under it were said twice.
     shares_key: bool = False
+    session: str = ""
     message_id: str = ""
     time: object = None  # as the host wrote it
     cwd: str = ""
@@ -79,6 +80,39 @@ class Turn(NamedTuple):
     output: str = ""
     # The prompt that an earlier release took it for, from which its id is still made.
     was: str = ""
+
+    def placed(self, session: str, id: str, time: object, cwd: str, branch: str = "") -> "Turn":
+        """As part of the record with this id, which gives it a key if it has none."""
+        key = self.key or key_of(id, time, session)
+        return self._replace(
+            session=session, key=key, message_id=id, time=time, cwd=cwd, branch=branch
+        )
+
+
+class Tools(NamedTuple):
+    """A host's names for the tools whose calls are kept, and for their arguments."""
+
+    shells: tuple[str, ...]
+    editors: tuple[str, ...]
+    todo_lists: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ("file_path",)
+    patch: str = ""  # names the files, if no path does
+    purpose: str = "description"
+    todo: str = "content"
+
+    def turns(
+        self, call: str, tool: object, given: object, status: object = None, output: str = ""
+    ) -> Iterator[Turn]:
+        """What one call did. Only a shell's status and output count."""
+        if tool in self.shells:
+            purpose = text_at(given, self.purpose)
+            yield from command_turns(call, text_at(given, "command"), status, output, purpose)
+        elif tool in self.editors:
+            named = [path for key in self.paths if (path := text_at(given, key))]
+            yield from edit_turns(call, named[:1] or patched_files(text_at(given, self.patch)))
+        elif tool in self.todo_lists:
+            for todo in records_at(given, "todos"):
+                yield task_turn(text_at(todo, self.todo), todo.get("status"))
 
 
 def is_unique(id: str) -> bool:
@@ -141,21 +175,21 @@ def command_turns(
     if not command.strip():
         return
     code = status if type(status) is int else None
-    yield Turn("command", "", command, key=call, purpose=purpose, status=code, output=output)
+    yield Turn("command", command, key=call, purpose=purpose, status=code, output=output)
     if "git " in command and " commit" in command:
         for made in re.finditer(_COMMIT, output[-_LAST_CHARACTERS:]):
-            yield Turn("commit", "", f"{made[1]} {made[2].strip()}")
+            yield Turn("commit", f"{made[1]} {made[2].strip()}")
     if "pr create" in command:
         yield from pull_request_turns(output[-_LAST_CHARACTERS:])
 
 
 def pull_request_turns(output: str) -> Iterator[Turn]:
-    return (Turn("pull-request", "", url) for url in re.findall(_PULL_REQUEST, output)[:1])
+    return (Turn("pull-request", url) for url in re.findall(_PULL_REQUEST, output)[:1])
 
 
 def task_turn(text: str, status: object) -> Turn:
     is_open = status not in ("completed", "cancelled", "deleted")
-    return Turn("task", "", text and f"[{' ' if is_open else 'x'}] {text}")
+    return Turn("task", text and f"[{' ' if is_open else 'x'}] {text}")
 
 
 def note_time(times: dict[str, int], id: str, moment: datetime | None) -> None:
@@ -171,15 +205,29 @@ def rewind_turns(parent: str, time: object, state: Record) -> Iterator[Turn]:
     if parent:
         times: dict[str, int] = state.setdefault("prompts", {})
         if earlier := times.get(digest(parent, length=8)):
-            yield Turn("rewind", "", str(earlier))
+            yield Turn("rewind", str(earlier))
         note_time(times, parent, parse_time(time))
 
 
 def answer_turns(call: str, question: str, answer: str) -> Iterator[Turn]:
     if question and answer:
-        yield Turn("question", "", question, key=call)
-        yield Turn("user", "", answer, key=f"{call} {question}")
+        yield Turn("question", question, key=call)
+        yield Turn("user", answer, key=f"{call} {question}")
 
 
 def edit_turns(call: str, paths: list[str]) -> Iterator[Turn]:
-    return (Turn("edit", "", path.strip(), key=f"{call} {path}") for path in paths)
+    return (Turn("edit", path.strip(), key=f"{call} {path}") for path in paths)
+
+
+def patched_files(patch: str) -> list[str]:
+    return re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)", patch)
+
+
+def memory_turns(text: str, cwd: str) -> Iterator[Turn]:
+    """Of an agent's own memory file. An edited section is a new message; the old keeps its date.
+
+    Take <private> spans out of the whole file first, since one may run over several sections.
+    """
+    for section in re.split(r"(?m)^(?=#{1,3} )", re.sub(_FRONT_MATTER, "", text)):
+        if not all(re.fullmatch(_HEADING_OR_LINK, line.strip()) for line in section.splitlines()):
+            yield Turn("memory", section.strip(), key=cwd, session="memory", cwd=cwd)

@@ -55,7 +55,7 @@ class Host(Format, Protocol):
     """A host's module. Paths are strings, because an idle run goes through thousands."""
 
     def roots(self, workspace: Workspace) -> list[str]:
-        """The folders that hold its transcripts, or none if it is switched off."""
+        """The folders that hold its transcripts."""
 
     def find(self, root: str) -> list[str]:
         """The transcripts in one of its roots."""
@@ -114,7 +114,9 @@ class Store(NamedTuple):
 
 def stores(workspace: Workspace, report: Callable[[str], None] | None = None) -> list[Store]:
     """One for each host that is switched on. `report` is told of each broken package."""
-    hosts = (*HOSTS, *packaged_hosts(workspace, report))
+    switches = workspace.settings.hosts  # a host without one reads the folders that it is given
+    built_in = (host for host in HOSTS if getattr(switches, host.NAME.replace("-", "_"), True))
+    hosts = (*built_in, *packaged_hosts(workspace, report))
     found = (Store(host, [Path(root) for root in host.roots(workspace)]) for host in hosts)
     return [store for store in found if store.roots]
 

@@ -28,6 +28,7 @@ _OPENING = "# aider chat started at "
 # Of its slash commands, only these pass words on to the model.
 _SPOKEN = r"/(?:ask|code|architect|context)\s+"
 _COMMAND = r"/[\w-]+(?:\s|$)|!|<blank>$"
+_DONE: dict[str, Kind] = {"Applied edit to": "edit", "Commit": "commit", "Running": "command"}
 
 _MARK = "  # total-recall"
 _OUR_LINE = rf"read: \[.*\]{_MARK}"
@@ -58,20 +59,20 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     # A reply can be cut off inside a code fence, which must not swallow later sessions.
     _, *pieces = re.split(rf"(?m)^{_OPENING}(.*)", transcript.whole_text())
     for started, body in zip(map(str.strip, pieces[::2]), pieces[1::2], strict=True):
-        for kind, lines in groupby(_lines(body), key=lambda line: line[0]):
-            text = "\n".join(line for _, line in lines).strip()
-            if kind == "user":
-                text = re.sub(f"^{_SPOKEN}", "", text)
-            for turn in _done(text, started) if kind == "system" else ():
-                yield turn._replace(session=started, time=started, cwd=cwd)
-            if text and kind != "system" and not (kind == "user" and re.match(_COMMAND, text)):
-                yield Turn(kind, started, text, started, shares_key=True, time=started, cwd=cwd)
+        turn = Turn("user", key=started, shares_key=True, session=started, time=started, cwd=cwd)
+        yield from (turn._replace(kind=kind, text=text) for kind, text in _messages(body))
 
 
-def _done(notices: str, session: str) -> Iterator[Turn]:
-    for verb, rest in re.findall(r"(?m)^> (Applied edit to|Commit|Running) (.*\S)", notices):
-        kind: Kind = "command" if verb == "Running" else "commit" if verb == "Commit" else "edit"
-        yield Turn(kind, session, rest, key=session, shares_key=True)
+def _messages(body: str) -> Iterator[tuple[Kind, str]]:
+    for kind, lines in groupby(_lines(body), key=lambda line: line[0]):
+        text = "\n".join(line for _, line in lines).strip()
+        if kind == "user":
+            text = re.sub(f"^{_SPOKEN}", "", text)
+        if kind == "system":
+            notices = re.findall(rf"(?m)^> ({'|'.join(_DONE)}) (.*\S)", text)
+            yield from ((_DONE[verb], rest) for verb, rest in notices)
+        elif text and not (kind == "user" and re.match(_COMMAND, text)):
+            yield kind, text
 
 
 def _lines(body: str) -> Iterator[tuple[Kind, str]]:

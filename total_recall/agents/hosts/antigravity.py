@@ -7,15 +7,7 @@ from pathlib import Path
 
 from total_recall.agents.folders import folder_at, subfolders
 from total_recall.agents.instructions import InstructionFile, Instructions
-from total_recall.agents.parts import (
-    PROGRAM,
-    CommandHooks,
-    OwnFile,
-    Part,
-    Server,
-    Wiring,
-    skill_in,
-)
+from total_recall.agents.parts import PROGRAM, CommandHooks, OwnFile, Part, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import Kind, Turn, text_at
 from total_recall.core.text.values import at, strings
@@ -31,13 +23,8 @@ _KINDS: dict[str, Kind] = {"USER_INPUT": "user", "PLANNER_RESPONSE": "assistant"
 INSTRUCTIONS = Instructions(NAME, (), (InstructionFile("GEMINI.md"),), ("~/.gemini",))
 
 
-def folders() -> list[str]:
-    return [os.path.expanduser(f"~/.gemini/antigravity{end}") for end in ("", "-cli", "-ide")]
-
-
 def roots(workspace: Workspace) -> list[str]:
-    is_read = workspace.settings.hosts.antigravity
-    return [f"{folder}/brain" for folder in folders()] if is_read else []
+    return [os.path.expanduser(f"~/.gemini/antigravity{end}/brain") for end in ("", "-cli", "-ide")]
 
 
 def find(root: str) -> list[str]:
@@ -65,8 +52,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             text = typed[1]
         if kind and text and record.get("source") != "SYSTEM":
             step, time = text_at(record, "step_index"), record.get("created_at")
-            key = f"{step} {time}"
-            yield Turn(kind, session, text.strip(), key, message_id=step, time=time, cwd=cwd)
+            yield Turn(kind, text.strip(), f"{step} {time}").placed(session, step, time, cwd)
 
 
 def _project_folder(conversation: Path) -> str:
@@ -85,4 +71,4 @@ def wiring(workspace: Workspace) -> Wiring:
         Server(NAME, folder / "mcp_config.json"),
         skill_in(folder),
     ]
-    return Wiring(parts, list(map(Path, folders())), "gemini")
+    return Wiring(parts, [Path(root).parent for root in roots(workspace)], "gemini")

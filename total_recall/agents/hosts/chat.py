@@ -67,8 +67,8 @@ def _turn(kind: Kind, text: str, record: Record, transcript: Transcript, earlier
         place = _file_identity(text, transcript.state, earlier)
     return Turn(
         kind,
-        session or transcript.name,
         text,
+        session=session or transcript.name,
         key=f"{session} {id} {place} {cwd}",
         shares_key=not id,
         message_id=id,

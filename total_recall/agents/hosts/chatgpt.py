@@ -29,18 +29,16 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             is_hidden = at(message, "metadata", "is_visually_hidden_from_conversation")
             is_said = at(message, "recipient") in (None, "all") and not is_hidden
             if is_said and role in ("user", "assistant"):
-                yield Turn(role, session, _text(message), id or session, message_id=id, time=time)
+                yield Turn(role, _text(message), id or session).placed(session, id, time, cwd="")
         # Last, because it is made of the first prompt, of which some may be private.
-        yield Turn("title", session, text_at(chat, "title"), time=time)
+        yield Turn("title", text_at(chat, "title"), session=session, time=time)
 
 
 def _kept_branch(chat: Record) -> list[object]:
     nodes: dict[str, object] = {}
-    mapping = chat.get("mapping")
-    id = text_at(chat, "current_node") or "".join(
-        list(mapping)[-1:] if isinstance(mapping, dict) else ()
-    )
-    while id not in nodes and (node := at(chat, "mapping", id)):
+    mapping = chat["mapping"] if isinstance(chat.get("mapping"), dict) else {}
+    id = text_at(chat, "current_node") or next(reversed(mapping), "")
+    while id not in nodes and (node := mapping.get(id)):
         nodes[id], id = at(node, "message"), text_at(node, "parent")
     return list(reversed(nodes.values()))
 

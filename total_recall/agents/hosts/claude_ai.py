@@ -24,6 +24,6 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             text = text_of(records_at(message, "content") or text_at(message, "text"))
             id, time = text_at(message, "uuid"), message.get("created_at")
             if kind := _KINDS.get(text_at(message, "sender")):
-                yield Turn(kind, session, text, id or session, message_id=id, time=time)
+                yield Turn(kind, text, id or session, session=session, message_id=id, time=time)
         # Last, because it is made of the first prompt, of which some may be private.
-        yield Turn("title", session, text_at(chat, "name"), time=chat.get("created_at"))
+        yield Turn("title", text_at(chat, "name"), session=session, time=chat.get("created_at"))

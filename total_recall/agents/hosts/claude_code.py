@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from total_recall.agents.folders import (
@@ -13,15 +14,14 @@ from total_recall.agents.folders import (
     subfolders,
 )
 from total_recall.agents.instructions import InstructionFile, Instructions
-from total_recall.agents.memory_files import memory_text, memory_turns
 from total_recall.agents.parts import CommandHooks, Remote, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import (
+    Tools,
     Turn,
     answer_turns,
-    command_turns,
-    edit_turns,
     key_of,
+    memory_turns,
     pull_request_turns,
     records_at,
     rewind_turns,
@@ -34,6 +34,7 @@ from total_recall.agents.turns import (
 from total_recall.agents.usage import Request, Tokens, Usage, keep_in, note_prompt, tokens_at
 from total_recall.core.clock import parse_time
 from total_recall.core.text.display import digest
+from total_recall.core.text.redact import without_private
 from total_recall.core.text.values import at, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
@@ -45,15 +46,9 @@ VARIABLES = ("CLAUDE_CONFIG_DIR",)
 
 _SESSION_KEYS = ("sessionId", "cwd", "entrypoint", "gitBranch")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_TOOLS = (
-    *_EDITORS,
-    "Bash",
-    "AskUserQuestion",
-    "ExitPlanMode",
-    "TodoWrite",
-    "TaskCreate",
-    "TaskUpdate",
-)
+_TOOLS = Tools(("Bash",), _EDITORS, ("TodoWrite",), paths=("file_path", "notebook_path"))
+_OWN_TOOLS = ("AskUserQuestion", "ExitPlanMode", "TaskCreate", "TaskUpdate")
+_HELD = (*_TOOLS.shells, *_TOOLS.editors, *_TOOLS.todo_lists, *_OWN_TOOLS)
 # A script sends its next prompt at once. A person first reads the reply, and then types.
 _SECONDS_TO_ANSWER = 4
 _PLAN = "Implement the following plan:"
@@ -62,10 +57,6 @@ _FEEDBACK = "the user said:\n"
 # What the host itself writes in the place of feedback.
 _NO_FEEDBACK = "The user wants to clarify"
 _TYPES_WITHOUT_SESSION = ("summary", "file-history-snapshot")
-_NOISE_FLAGS = (
-    "isSidechain",
-    "isApiErrorMessage",
-)
 _INJECTED_TAGS = (
     "system-reminder",
     "ide_opened_file",
@@ -101,8 +92,7 @@ REMOTE = Remote({"type": "http"}, "${PWD:-}")
 
 
 def roots(workspace: Workspace) -> list[str]:
-    folder = home_folder(workspace, "CLAUDE_CONFIG_DIR", "~/.claude")
-    return [f"{folder}/projects"] if workspace.settings.hosts.claude_code else []
+    return [f"{INSTRUCTIONS.home(workspace.variables)}/projects"]
 
 
 def find(root: str) -> list[str]:
@@ -127,26 +117,20 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     state = transcript.state
     if transcript.path.endswith(".md"):
         if folder := _folder_of_memory(transcript):
-            yield from memory_turns(memory_text(transcript), folder)
+            yield from memory_turns(without_private(transcript.whole_text()).public, folder)
         return
     for record in transcript.records():
-        if any(record.get(flag) for flag in _NOISE_FLAGS):
+        if record.get("isSidechain") or record.get("isApiErrorMessage"):
             continue
         keep_in(state, **{key: text_at(record, key) for key in _SESSION_KEYS})
         session = state.get("sessionId", transcript.name)
+        cwd, branch = state.get("cwd", ""), state.get("gitBranch", "")
         for source, turn in _with_queued(record, transcript):
-            id, time = text_at(source, "uuid"), source.get("timestamp")
+            time = source.get("timestamp")
             is_typed = _is_attended(turn, time, state) or _author(source) == "human"
-            is_users = turn.origin == "user" and is_typed
-            yield turn._replace(
-                session=session,
-                key=turn.key or key_of(id, time, session),
-                message_id=id,
-                time=time,
-                cwd=state.get("cwd", ""),
-                branch=state.get("gitBranch", ""),
-                origin=turn.origin if is_users or turn.origin == "external" else "agent",
-            )
+            if turn.origin == "user" and not is_typed:
+                turn = turn._replace(origin="agent")
+            yield turn.placed(session, text_at(source, "uuid"), time, cwd, branch)
 
 
 def _is_attended(turn: Turn, time: object, state: Record) -> bool:
@@ -207,20 +191,20 @@ def _with_queued(record: Record, transcript: Transcript) -> Iterator[tuple[Recor
 def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
     type, content = record.get("type"), at(record, "message", "content")
     if type == "assistant" and at(record, "message", "model") != "<synthetic>":
-        yield Turn("assistant", "", text_of(content))
+        yield Turn("assistant", text_of(content))
         for part in records_at(record, "message", "content"):
-            if part.get("type") == "tool_use" and part.get("name") in _TOOLS:
+            if part.get("type") == "tool_use" and part.get("name") in _HELD:
                 transcript.hold(text_at(part, "id"), record)
     elif type == "pr-link":
         yield from pull_request_turns(text_at(record, "prUrl"))
     elif type == "ai-title":
-        yield Turn("title", "", text_at(record, "aiTitle"))
+        yield Turn("title", text_at(record, "aiTitle"))
     elif _author(record) == "channel":
         sender = re.search(r' user="([^"]{1,80})"', text := text_of(content))
         text = re.sub(r"</?channel\b[^>]*>", "", text).strip()
-        yield Turn("user", "", text, name=sender[1] if sender else "A channel", origin="external")
+        yield Turn("user", text, name=sender[1] if sender else "A channel", origin="external")
     elif record.get("isCompactSummary"):
-        yield Turn("summary", "", text_of(content))
+        yield Turn("summary", text_of(content))
     elif _author(record) not in ("", "human") or record.get("isMeta"):
         return
     elif type == "attachment":
@@ -235,7 +219,7 @@ def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
             )
             is_plan = record.get("planContent") or turn.text.startswith(_PLAN)
             plan = turn.text.removeprefix(_PLAN)
-            yield Turn("plan", "", plan, was=turn.text) if is_plan else turn
+            yield Turn("plan", plan, was=turn.text) if is_plan else turn
 
 
 def _done(result: Record, record: Record, transcript: Transcript) -> Iterator[Turn]:
@@ -246,31 +230,27 @@ def _done(result: Record, record: Record, transcript: Transcript) -> Iterator[Tu
     tool, given, details = call.get("name"), call.get("input"), record.get("toolUseResult")
     if result.get("is_error") and output.startswith(_REFUSAL):
         feedback = without_tags(output, _INJECTED_TAGS).partition(_FEEDBACK)[2]
-        yield Turn("user", "", "" if feedback.startswith(_NO_FEEDBACK) else feedback, key=id)
+        yield Turn("user", "" if feedback.startswith(_NO_FEEDBACK) else feedback, key=id)
     elif tool == "Bash":
         failed = re.match(r"(?:Error: )?Exit code (\d{1,3})\b", output)
         is_unfinished = at(given, "run_in_background") or at(details, "interrupted")
         status = (failed and int(failed[1])) if result.get("is_error") else 0
-        command, purpose = text_at(given, "command"), text_at(given, "description")
-        yield from command_turns(id, command, None if is_unfinished else status, output, purpose)
+        yield from _TOOLS.turns(id, tool, given, None if is_unfinished else status, output)
     elif result.get("is_error"):
         return
-    elif tool in _EDITORS:
-        yield from edit_turns(id, [text_at(given, "file_path") or text_at(given, "notebook_path")])
     elif tool == "AskUserQuestion" and isinstance(answers := at(details, "answers"), dict):
         for question, answer in answers.items():
             yield from answer_turns(id, question, ", ".join(strings(answer)))
     elif tool == "ExitPlanMode":
-        yield Turn("plan", "", text_at(given, "plan") or text_at(details, "plan"), key=id)
-    elif tool == "TodoWrite":
-        todos = records_at(given, "todos")
-        yield from (task_turn(text_at(todo, "content"), todo.get("status")) for todo in todos)
+        yield Turn("plan", text_at(given, "plan") or text_at(details, "plan"), key=id)
     elif tool == "TaskCreate":
         transcript.hold(f"task {text_at(details, 'task', 'id')}", record)
         yield task_turn(text_at(given, "subject"), "pending")
     elif tool == "TaskUpdate" and at(given, "status") in ("completed", "deleted"):
         created = transcript.take(f"task {text_at(given, 'taskId')}")
         yield task_turn(text_at(created, "toolUseResult", "task", "subject"), "completed")
+    else:
+        yield from _TOOLS.turns(id, tool, given)
 
 
 def _author(record: Record) -> str:
@@ -287,7 +267,7 @@ def _typed(content: object) -> Turn:
     parts = (without_tags(part, _INJECTED_TAGS) for part in text_parts(content))
     named = [_with_command(part) for part in parts if not part.startswith(_NOT_TYPED)]
     text, was = ("\n".join(filter(None, (each[side] for each in named))) for side in (0, 1))
-    return Turn("user", "", text, was=was if was != text else "")
+    return Turn("user", text, was=was if was != text else "")
 
 
 def _with_command(text: str) -> tuple[str, str]:
@@ -344,8 +324,4 @@ def _tokens(usage: object) -> Tokens:
     )
 
 
-def _billed(root: str) -> list[str]:
-    return files_below(root, (".jsonl",), skip=("tool-results", "memory"))
-
-
-USAGE = Usage(_billed, _requests)
+USAGE = Usage(partial(files_below, endings=(".jsonl",), skip=("tool-results", "memory")), _requests)

@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterator
 
 from total_recall.agents.editor import Editor, Trace
-from total_recall.agents.folders import JSONL, files_below, files_in, home_folder
+from total_recall.agents.folders import JSONL, files_below, files_in
 from total_recall.agents.instructions import InstructionFile, Instructions
-from total_recall.agents.memory_files import memory_text, memory_turns
 from total_recall.agents.parts import (
     Approval,
     CommandHooks,
@@ -21,7 +20,6 @@ from total_recall.agents.parts import (
 )
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import (
-    PATCHED_FILE,
     REWOUND_PROMPTS,
     Kind,
     Turn,
@@ -29,6 +27,8 @@ from total_recall.agents.turns import (
     command_turns,
     edit_turns,
     is_unique,
+    memory_turns,
+    patched_files,
     pull_request_turns,
     records_at,
     task_turn,
@@ -40,7 +40,7 @@ from total_recall.agents.usage import Request, Tokens, Usage, keep_in, note_prom
 from total_recall.core.clock import parse_time
 from total_recall.core.text.display import digest
 from total_recall.core.text.encoding import read_text
-from total_recall.core.text.redact import redact_id
+from total_recall.core.text.redact import redact_id, without_private
 from total_recall.core.text.values import at, strings
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.projects import remote_name
@@ -81,8 +81,6 @@ _IMPORTED = "external-import-"
 _IMPORT_MARK = "<EXTERNAL SESSION IMPORTED>"
 # In a script that calls the tools, as newer models write.
 _SCRIPTED_COMMAND = r'\bcmd"?:\s*("(?:[^"\\]|\\.)*")'
-
-
 _COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
 
 _FILES = (
@@ -101,9 +99,8 @@ _SECONDS = {"SessionEnd": 3}
 
 
 def roots(workspace: Workspace) -> list[str]:
-    folder = home_folder(workspace, "CODEX_HOME", "~/.codex")
-    folders = [f"{folder}/sessions", f"{folder}/archived_sessions", f"{folder}/memories"]
-    return folders if workspace.settings.hosts.codex else []
+    folder = INSTRUCTIONS.home(workspace.variables)
+    return [f"{folder}/sessions", f"{folder}/archived_sessions", f"{folder}/memories"]
 
 
 def find(root: str) -> list[str]:
@@ -117,7 +114,7 @@ def _rollouts(root: str) -> list[str]:
 
 def _memories(transcript: Transcript) -> Iterator[Turn]:
     has_exclusions = transcript.workspace.settings.privacy.exclude_projects
-    for group in re.split(r"(?m)^(?=# )", memory_text(transcript)):
+    for group in re.split(r"(?m)^(?=# )", without_private(transcript.whole_text()).public):
         named = re.search(r"(?m)^applies_to:.*?\bcwd=`?(/[^;`\n]*)", group)
         if named or not has_exclusions:  # else it might belong to one of them
             yield from memory_turns(group, named[1].strip() if named else "")
@@ -137,7 +134,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
         return
     for line in transcript.records():
         record = _in_envelope(line)
-        follow_thread(record, state)
+        _follow_thread(record, state)
         session, cwd = state.get("session") or transcript.name, state.get("cwd", "")
         turn_id, time = state.get("turn", ""), record.get("timestamp")
         turns = [*_done(record, transcript), *_said(record, state)]
@@ -169,9 +166,8 @@ def _in_envelope(line: Record) -> Record:
 def _has_source(transcript: Transcript, session: str) -> bool:
     """Whether an imported session is also read where it came from."""
     workspace = transcript.workspace
-    listed = read_json(
-        INSTRUCTIONS.home(workspace.variables) / "external_agent_session_imports.json"
-    )
+    home = INSTRUCTIONS.home(workspace.variables)
+    listed = read_json(home / "external_agent_session_imports.json")
     return workspace.settings.hosts.claude_code and any(
         one.get("imported_thread_id") == session and os.path.isfile(text_at(one, "source_path"))
         for one in records_at(listed, "records")
@@ -183,30 +179,28 @@ def _said(record: Record, state: Record) -> Iterator[Turn]:
     if state.get("subagent"):
         return
     if record.get("type") == "compacted":
-        yield Turn("summary", "", text_at(payload, "message"))
+        yield Turn("summary", text_at(payload, "message"))
     elif at(payload, "item", "type") == "Plan":
-        yield Turn("plan", "", text_at(payload, "item", "text"))
+        yield Turn("plan", text_at(payload, "item", "text"))
     elif at(payload, "type") == "thread_rolled_back":
         times, count = state.get("prompts", []), tokens_at(payload, "num_turns")
-        yield from (Turn("rewind", "", str(time)) for time in times[-count:][: bool(count)])
+        yield from (Turn("rewind", str(time)) for time in times[-count:][: bool(count)])
         del times[len(times) - count :]
-    elif said and said[1] != _IMPORT_MARK:
-        turn = Turn(said[0], "", said[1], shares_key=True, message_id=said[2])
-        if turn.kind == "user" and (moment := parse_time(record.get("timestamp"))):
+    elif said and said.text != _IMPORT_MARK:
+        if said.kind == "user" and (moment := parse_time(record.get("timestamp"))):
             times = [*state.get("prompts", []), int(moment.timestamp())]
             state["prompts"] = times[-REWOUND_PROMPTS:]
-        yield _prompt(turn) if turn.kind == "user" else turn
+        yield _prompt(said) if said.kind == "user" else said
 
 
 def _prompt(turn: Turn) -> Turn:
-    if turn.text.startswith("<heartbeat>"):
-        return turn._replace(kind="wake-up", was=turn.text)
-    if turn.text.startswith(_PLANS):
-        return turn._replace(
-            kind="plan", text=turn.text.partition("\n")[2] or turn.text, was=turn.text
-        )
-    typed = re.sub(_EDITOR_CONTEXT.format(""), "", turn.text).strip()
-    return turn._replace(text=typed, was=turn.text) if typed != turn.text else turn
+    text = turn.text
+    if text.startswith("<heartbeat>"):
+        return turn._replace(kind="wake-up", was=text)
+    if text.startswith(_PLANS):
+        return turn._replace(kind="plan", text=text.partition("\n")[2] or text, was=text)
+    typed = re.sub(_EDITOR_CONTEXT.format(""), "", text).strip()
+    return turn._replace(text=typed, was=text) if typed != text else turn
 
 
 def _done(record: Record, transcript: Transcript) -> Iterator[Turn]:
@@ -225,7 +219,7 @@ def _done(record: Record, transcript: Transcript) -> Iterator[Turn]:
         for written in re.findall(_SCRIPTED_COMMAND, text_at(payload, "input")):
             yield from command_turns(call, text_at(parse_record(f'{{"":{written}}}'), ""), None, "")
     elif type == "custom_tool_call":
-        yield from edit_turns(call, re.findall(PATCHED_FILE, text_at(payload, "input")))
+        yield from edit_turns(call, patched_files(text_at(payload, "input")))
     elif type == "patch_apply_end" and isinstance(changes := at(payload, "changes"), dict):
         yield from edit_turns(call, list(changes) if at(payload, "success") else [])
 
@@ -266,7 +260,7 @@ def _call(record: Record) -> Record:
     return {"id": text_at(call, "call_id"), "name": text_at(call, "name"), "given": given}
 
 
-def follow_thread(record: Record, state: Record) -> None:
+def _follow_thread(record: Record, state: Record) -> None:
     type, payload = record.get("type"), record.get("payload")
     if type == "session_meta":
         state["root"] = text_at(payload, "forked_from_id") or text_at(payload, "id")
@@ -291,7 +285,7 @@ def follow_thread(record: Record, state: Record) -> None:
         state["started"] = tokens_at(payload, "started_at") or state.get("started")
 
 
-def _event(record: Record, state: Record) -> tuple[Kind, str, str] | None:
+def _event(record: Record, state: Record) -> Turn | None:
     event = record.get("payload")
     item = at(event, "item") if at(event, "type") == "item_completed" else event
     kind = _EVENT_KINDS.get(text_at(item, "type"))
@@ -301,24 +295,23 @@ def _event(record: Record, state: Record) -> tuple[Kind, str, str] | None:
     state.setdefault("events", {})[kind] = True
     if not text or state.pop(f"last {kind}", None) == digest(text):
         return None  # its copy came first, and was taken
-    return kind, text, text_at(item, "id")
+    return Turn(kind, text, shares_key=True, message_id=text_at(item, "id"))
 
 
-def _model_copy(record: Record, state: Record) -> tuple[Kind, str, str] | None:
+def _model_copy(record: Record, state: Record) -> Turn | None:
     """Taken only until the file proves to have events, since the host adds text of its own."""
     item = record.get("payload")
     if record.get("type") != "response_item" or at(item, "type") != "message":
         return None
-    role = text_at(item, "role")
+    role = at(item, "role")
     if role in ("system", "developer"):
-        return "system", text_of(at(item, "content")), ""
+        return Turn("system", text_of(at(item, "content")), shares_key=True)
     if role not in ("user", "assistant") or at(state, "events", role):
         return None
-    kind: Kind = "user" if role == "user" else "assistant"
-    if not (text := _text(kind, at(item, "content"))):
+    if not (text := _text(role, at(item, "content"))):
         return None
-    state[f"last {kind}"] = digest(text)
-    return kind, text, text_at(item, "id")
+    state[f"last {role}"] = digest(text)
+    return Turn(role, text, shares_key=True, message_id=text_at(item, "id"))
 
 
 def _text(kind: Kind, content: object) -> str:
@@ -377,7 +370,7 @@ def _script(command: object) -> str:
 
 def _requests(record: Record, state: Record) -> Iterator[Request]:
     """Its counter runs on through a thread, is often repeated, and a fork inherits it."""
-    follow_thread(record, state)
+    _follow_thread(record, state)
     payload = record.get("payload")
     if record.get("type") == "session_meta":
         ids = (text_at(payload, "id"), text_at(payload, "forked_from_id"))
@@ -407,10 +400,9 @@ def _requests(record: Record, state: Record) -> Iterator[Request]:
     tokens = _tokens(*(step if runs_on else last if any(last) else total))
     turn = state.get("turn", "")
     thread = turn if is_unique(turn) else state.get("root", "")
-    key = (
-        f"{thread} {total[0]} {total[-1]}" if any(total) else f"{thread} {record.get('timestamp')}"
-    )
-    yield Request(key, record.get("timestamp"), state.get("model", ""), tokens)
+    time = record.get("timestamp")
+    key = f"{thread} {total[0]} {total[-1]}" if any(total) else f"{thread} {time}"
+    yield Request(key, time, state.get("model", ""), tokens)
 
 
 def _tokens(given: int, read: int, written: int, output: int) -> Tokens:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from total_recall.agents.folders import files_in, home_folder, subfolders
+from total_recall.agents.folders import files_in, subfolders
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import CommandHooks, Part, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript, require_version
@@ -11,7 +11,6 @@ from total_recall.agents.turns import (
     Turn,
     command_turns,
     edit_turns,
-    key_of,
     records_at,
     text_at,
     without_tags,
@@ -38,8 +37,7 @@ INSTRUCTIONS = Instructions(
 
 
 def roots(workspace: Workspace) -> list[str]:
-    folder = home_folder(workspace, "COPILOT_HOME", "~/.copilot")
-    return [f"{folder}/session-state"] if workspace.settings.hosts.copilot else []
+    return [f"{INSTRUCTIONS.home(workspace.variables)}/session-state"]
 
 
 def find(root: str) -> list[str]:
@@ -68,24 +66,17 @@ def read(transcript: Transcript) -> Iterator[Turn]:
         session = state.get("session") or transcript.name
         id, time = text_at(record, "id"), record.get("timestamp")
         for turn in _turns(record, transcript):
-            yield turn._replace(
-                session=session,
-                key=turn.key or key_of(id, time, session),
-                message_id=id,
-                time=time,
-                cwd=state.get("cwd", ""),
-                branch=state.get("branch", ""),
-            )
+            yield turn.placed(session, id, time, state.get("cwd", ""), state.get("branch", ""))
 
 
 def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
     type, data = record.get("type"), record.get("data")
     if type == "user.message" and at(data, "source") in (None, "user"):  # not a skill's text
-        yield Turn("user", "", without_tags(text_at(data, "content"), _INJECTED_TAGS))
+        yield Turn("user", without_tags(text_at(data, "content"), _INJECTED_TAGS))
     elif type == "assistant.message":
-        yield Turn("assistant", "", text_at(data, "content"))
+        yield Turn("assistant", text_at(data, "content"))
     elif type == "session.compaction_complete":
-        yield Turn("summary", "", text_at(data, "summaryContent"))
+        yield Turn("summary", text_at(data, "summaryContent"))
     elif type == "tool.execution_start" and at(data, "toolName") in ("bash", "create", "edit"):
         transcript.hold(text_at(data, "toolCallId"), record)
     elif type == "tool.execution_complete":
@@ -99,9 +90,8 @@ def _done(id: str, call: object, result: object) -> Iterator[Turn]:
         return
     if at(call, "toolName") == "bash":
         # What the model is shown also holds the answers of hooks.
-        output = text_at(result, "result", "detailedContent") or text_at(
-            result, "result", "content"
-        )
+        shown = at(result, "result")
+        output = text_at(shown, "detailedContent") or text_at(shown, "content")
         status, purpose = at(result, "shellExecution", "exitCode"), text_at(given, "description")
         output = output.rpartition("\n<shellId:")[0] or output
         yield from command_turns(id, text_at(given, "command"), status, output, purpose)

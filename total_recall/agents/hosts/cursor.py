@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,9 +23,8 @@ from total_recall.agents.parts import VARIABLE, CommandHooks, Remote, Server, Wi
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import (
     Kind,
+    Tools,
     Turn,
-    command_turns,
-    edit_turns,
     records_at,
     text_at,
     text_of,
@@ -46,6 +44,7 @@ _TRANSCRIPTS = "agent-transcripts"
 _TOOL_OR_THOUGHT = r"(?m)^\[(?:Thinking|Tool call|Tool result)\].*(?:\n[ \t]+.*)*"
 
 _ROLES = {"1": "user", "2": "assistant"}
+_TOOLS = Tools(("Shell",), ("StrReplace", "Write"), paths=("path",))
 
 _INJECTED_TAGS = (
     "attached_files",
@@ -70,8 +69,7 @@ REMOTE = Remote({}, "${workspaceFolder}", variable=f"${{env:{VARIABLE}}}")
 
 def roots(workspace: Workspace) -> list[str]:
     editors = (f"{user}/globalStorage" for user in editor_folders(workspace, "Cursor"))
-    folders = [os.path.expanduser("~/.cursor/projects"), *editors]
-    return folders if workspace.settings.hosts.cursor else []
+    return [os.path.expanduser("~/.cursor/projects"), *editors]
 
 
 def find(root: str) -> list[str]:
@@ -98,12 +96,12 @@ def read(transcript: Transcript) -> Iterator[Turn]:
         yield from _read_database(transcript, transcript.database)
     elif path.parent.name != "subagents":
         slug = next((up.parent.name for up in path.parents if up.name == _TRANSCRIPTS), "")
-        cwd = slug and folder_of_slug(slug)
+        session, cwd = transcript.name, slug and folder_of_slug(slug)
         for role, text, calls in _messages(transcript):
-            if turn := _turn(role, text, transcript.name, cwd):
-                yield turn
-            for turn in chain(*(_done(call, transcript.name) for call in calls)):
-                yield turn._replace(session=transcript.name, cwd=cwd, shares_key=True)
+            yield from _said(role, text, session, cwd)
+            for call in calls:  # it keeps none of their results
+                for turn in _TOOLS.turns(session, call.get("name"), call.get("input")):
+                    yield turn._replace(session=session, cwd=cwd, shares_key=True)
 
 
 def _is_text(transcript: Transcript) -> bool:
@@ -119,16 +117,6 @@ def _messages(transcript: Transcript) -> Iterator[tuple[object, str, list[Record
     _, *pieces = re.split(r"(?m)^(user|assistant):[ \t]*$", transcript.whole_text())
     for role, text in zip(pieces[::2], pieces[1::2], strict=True):
         yield role, re.sub(_TOOL_OR_THOUGHT, "", text) if role == "assistant" else text, []
-
-
-def _done(call: Record, session: str) -> Iterator[Turn]:
-    """Its transcripts have the calls, and none of their results."""
-    given = call.get("input")
-    if call.get("name") == "Shell":
-        purpose = text_at(given, "description")
-        yield from command_turns(session, text_at(given, "command"), None, "", purpose)
-    elif call.get("name") in ("StrReplace", "Write"):
-        yield from edit_turns(session, [text_at(given, "path")])
 
 
 def _read_database(transcript: Transcript, database: "Database") -> Iterator[Turn]:
@@ -147,7 +135,7 @@ def _read_database(transcript: Transcript, database: "Database") -> Iterator[Tur
         if chat.get("status") == "generating" and turns and turns[-1].kind == "assistant":
             turns.pop()  # still growing
         yield from turns
-        yield Turn("reset", id)
+        yield Turn("reset", session=id)
 
 
 def _changed_chats(database: "Database", state: Record) -> list[str]:
@@ -163,7 +151,7 @@ def _changed_chats(database: "Database", state: Record) -> list[str]:
 def _turns(database: "Database", id: str, chat: Record, cwd: str) -> Iterator[Turn]:
     for bubble in records_at(chat, "conversation") or _bubbles(database, id, chat):
         role = _ROLES.get(text_at(bubble, "type"))
-        if turn := _turn(role, text_at(bubble, "text"), id, cwd):
+        for turn in _said(role, text_at(bubble, "text"), id, cwd):
             time = bubble.get("createdAt") or chat.get("lastUpdatedAt") or chat.get("createdAt")
             yield turn._replace(message_id=text_at(bubble, "bubbleId"), time=time)
 
@@ -192,22 +180,17 @@ def _listed_folders(user_folder: Path) -> dict[str, str]:
     for path in user_folder.glob("workspaceStorage/*/state.vscdb"):
         with suppress(OSError, ValueError, sqlite3.Error), open_database(str(path)) as database:
             address = text_at(read_json(path.with_name("workspace.json")), "folder")
-            chats = records_at(
-                _value(database, "composer.composerData", "ItemTable"), "allComposers"
-            )
-            for chat in chats:
+            listed = _value(database, "composer.composerData", "ItemTable")
+            for chat in records_at(listed, "allComposers"):
                 folders[text_at(chat, "composerId")] = folder_at(address)
     return folders
 
 
-def _turn(role: object, text: str, session: str, cwd: str) -> Turn | None:
-    if role not in ("user", "assistant"):
-        return None
+def _said(role: object, text: str, session: str, cwd: str) -> Iterator[Turn]:
     kind: Kind = "user" if role == "user" else "assistant"
     words = _typed(text) if kind == "user" else text.replace("[REDACTED]", "").strip()
-    if not words:
-        return None
-    return Turn(kind, session, words, key=session, shares_key=True, cwd=cwd)
+    if words and role == kind:
+        yield Turn(kind, words, key=session, shares_key=True, session=session, cwd=cwd)
 
 
 def _typed(text: str) -> str:

@@ -2,24 +2,22 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from total_recall.agents.folders import files_below, files_in, home_folder, subfolders
+from total_recall.agents.folders import files_below, files_in, subfolders
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import CommandHooks, Remote, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import (
     Kind,
+    Tools,
     Turn,
-    command_turns,
-    edit_turns,
     is_unique,
-    key_of,
     note_time,
     records_at,
-    task_turn,
     text_at,
     text_of,
     without_tags,
@@ -37,6 +35,9 @@ RESUME = "gemini --resume {}"
 VARIABLES = ("GEMINI_CLI_HOME",)
 
 _KINDS: dict[str, Kind] = {"user": "user", "gemini": "assistant", "model": "assistant"}
+_TOOLS = Tools(
+    ("run_shell_command",), ("replace", "write_file"), ("write_todos",), todo="description"
+)
 _INJECTED_TAGS = ("hook_context", "session_context", "state_snapshot")
 # A slash command, but not a sentence that starts with a path.
 _NOT_TYPED = r"/[\w:-]+(?:\s|$)|\?|System: Please continue\."
@@ -56,14 +57,13 @@ REMOTE = Remote({}, "${PWD}", url_key="httpUrl")
 
 
 def roots(workspace: Workspace) -> list[str]:
-    folder = home_folder(workspace, "GEMINI_CLI_HOME", "~")
-    return [f"{folder}/.gemini/tmp"] if workspace.settings.hosts.gemini else []
+    return [f"{INSTRUCTIONS.home(workspace.variables)}/tmp"]
 
 
-def find(root: str) -> list[str]:
+def find(root: str, listing: Callable[[str, tuple[str, ...]], list[str]] = files_in) -> list[str]:
     """Deeper folders hold only subagents."""
     folders = (f"{project}/chats" for project in subfolders(root))
-    return [path for folder in folders for path in files_in(folder, (".jsonl", ".json"))]
+    return [path for folder in folders for path in listing(folder, (".jsonl", ".json"))]
 
 
 def recognises(transcript: Transcript) -> bool:
@@ -82,7 +82,7 @@ def recognises(transcript: Transcript) -> bool:
 def read(transcript: Transcript) -> Iterator[Turn]:
     """Removals are ignored: a resume removes prompts that were really typed."""
     state = transcript.state
-    for record in records(transcript):
+    for record in _records(transcript):
         if "sessionId" in record and "session" not in state:
             state["session"] = text_at(record, "sessionId")
             state["subagent"] = record.get("kind") == "subagent"
@@ -90,21 +90,20 @@ def read(transcript: Transcript) -> Iterator[Turn]:
             continue
         session, times = state.get("session") or transcript.name, state.setdefault("prompts", {})
         if start := times.get(digest(text_at(record, "$rewindTo"), length=8)):
-            yield Turn("rewind", session, str(start), time=state.get("latest", 0) + 1)
-        for message in listed_messages(record) or [record]:
-            if moment := parse_time(message.get("timestamp")):
+            yield Turn("rewind", str(start), session=session, time=state.get("latest", 0) + 1)
+        for message in _listed_messages(record) or [record]:
+            id, time = text_at(message, "id"), message.get("timestamp")
+            if moment := parse_time(time):
                 state["latest"] = int(moment.timestamp())
                 if message.get("type") == "user":
-                    note_time(times, text_at(message, "id"), moment)
-            if turn := _turn(message, session, state):
-                yield turn
+                    note_time(times, id, moment)
+            if turn := _said(message, state):
+                yield turn.placed(session, id, time, state["cwd"])
             for turn in chain(*map(_done, records_at(message, "toolCalls"))):
-                yield turn._replace(
-                    session=session, time=message.get("timestamp"), cwd=state["cwd"]
-                )
+                yield turn._replace(session=session, time=time, cwd=state["cwd"])
 
 
-def records(transcript: Transcript) -> Iterator[Record]:
+def _records(transcript: Transcript) -> Iterator[Record]:
     """From the first one on, the transcript's state holds the session's folder as `cwd`."""
     for record in [transcript.document()] if transcript.is_document else transcript.records():
         if "cwd" not in transcript.state:
@@ -112,47 +111,35 @@ def records(transcript: Transcript) -> Iterator[Record]:
         yield record
 
 
-def listed_messages(record: Record) -> list[Record]:
+def _listed_messages(record: Record) -> list[Record]:
     return records_at(record, "messages") + records_at(record, "$set", "messages")
 
 
-def _turn(message: Record, session: str, state: Record) -> Turn | None:
+def _said(message: Record, state: Record) -> Turn | None:
     kind = _KINDS.get(text_at(message, "type"))
     if kind is None:
         return None
     text = text_of(message.get("displayContent") or message.get("content") or message.get("parts"))
     if kind == "user":
-        text = typed(text, state)
+        text = _typed(text, state)
     # A command that expands to a prompt has both. Any other only works the program.
     is_expanded = message.get("displayContent") and message.get("content")
     if not text or (kind == "user" and not is_expanded and re.match(_NOT_TYPED, text)):
         return None
-    id, time = text_at(message, "id"), message.get("timestamp")
-    key = key_of(id, time, session)
-    return Turn(kind, session, text, key=key, message_id=id, time=time, cwd=state["cwd"])
+    return Turn(kind, text)
 
 
 def _done(call: Record) -> Iterator[Turn]:
     """A call is written again as it goes on. Only a failure has a line with its status."""
-    id, tool, given = text_at(call, "id"), call.get("name"), call.get("args")
     if call.get("status") != "success":
         return
-    if tool == "run_shell_command":
-        parts = records_at(call, "result")
-        output = "\n".join(
-            text_at(part, "functionResponse", "response", "output") for part in parts
-        )
-        status = int(["0", *re.findall(r"(?m)^Exit Code: (\d{1,3})$", output)][-1])
-        purpose = text_at(given, "description")
-        yield from command_turns(id, text_at(given, "command"), status, output, purpose)
-    elif tool in ("replace", "write_file"):
-        yield from edit_turns(id, [text_at(given, "file_path")])
-    elif tool == "write_todos":
-        todos = records_at(given, "todos")
-        yield from (task_turn(text_at(one, "description"), one.get("status")) for one in todos)
+    parts = records_at(call, "result") if call.get("name") in _TOOLS.shells else []
+    output = "\n".join(text_at(part, "functionResponse", "response", "output") for part in parts)
+    status = int(["0", *re.findall(r"(?m)^Exit Code: (\d{1,3})$", output)][-1])
+    yield from _TOOLS.turns(text_at(call, "id"), call.get("name"), call.get("args"), status, output)
 
 
-def typed(prompt: str, state: Record) -> str:
+def _typed(prompt: str, state: Record) -> str:
     """Without what the host adds, which may name the session's folder."""
     if not state["cwd"] and prompt.startswith("<session_context>"):
         state["cwd"] = next(iter(re.findall(_NAMED_FOLDER, prompt)), "").strip()
@@ -181,7 +168,7 @@ def _requests(record: Record, state: Record) -> Iterator[Request]:
     """A message is written again whenever it changes. One that was rewound was still paid for."""
     keep_in(state, session=text_at(record, "sessionId"))
     if record.get("type") == "user":
-        note_prompt(state, typed(text_of(record.get("content")), state))
+        note_prompt(state, _typed(text_of(record.get("content")), state))
     if record.get("type") != "gemini":
         return
     time, counts = record.get("timestamp"), record.get("tokens")
@@ -206,14 +193,9 @@ def wiring(workspace: Workspace) -> Wiring:
     return Wiring([hooks, server, skill_in(folder)], [settings, folder / "tmp"], NAME)
 
 
-def _billed(root: str) -> list[str]:
-    chats = (f"{project}/chats" for project in subfolders(root))
-    return [path for folder in chats for path in files_below(folder, (".jsonl", ".json"))]
-
-
 def _with_messages(transcript: Transcript) -> Iterator[tuple[Record, Record]]:
-    for record in records(transcript):
-        yield from ((transcript.state, one) for one in (record, *listed_messages(record)))
+    for record in _records(transcript):
+        yield from ((transcript.state, one) for one in (record, *_listed_messages(record)))
 
 
-USAGE = Usage(_billed, _requests, _with_messages)
+USAGE = Usage(partial(find, listing=files_below), _requests, _with_messages)

@@ -27,14 +27,7 @@ from total_recall.agents.parts import (
     skill_in,
 )
 from total_recall.agents.transcript import TOO_LONG, Transcript, decompress_line, decompressed
-from total_recall.agents.turns import (
-    Turn,
-    is_silence,
-    is_wake_up,
-    key_of,
-    text_at,
-    text_of,
-)
+from total_recall.agents.turns import Turn, is_silence, is_wake_up, key_of, text_at, text_of
 from total_recall.agents.usage import (
     Request,
     Tokens,
@@ -81,6 +74,8 @@ _FENCED_HEADING = (
 _SYSTEM_LINE = r"System(?: \(untrusted\))?:.*"
 _STAMP = r"\[[A-Z][^\]\n]{0,200}? \d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,40}\]"
 _NOTES = r"(?m)\[message_id: [^\]\n]{0,200}\]$|^\[media attached[^\n]*\]$"
+# A reply may tell the channel how to deliver it.
+_DIRECTIVES = r"\[\[(?:reply_to|audio_as_voice)[^\]]{0,200}\]\]"
 
 _ECHO_MODELS = ("delivery-mirror", "gateway-injected")
 _MACHINE_PROVENANCE = ("inter_session", "internal_system")
@@ -106,8 +101,6 @@ REMOTE = Remote({"transport": "streamable-http"})
 
 
 def roots(workspace: Workspace) -> list[str]:
-    if not workspace.settings.hosts.openclaw:
-        return []
     agents = home_folder(workspace, "OPENCLAW_STATE_DIR", "~/.openclaw") + "/agents"
     sessions = workspace.variables.get("SESSIONS_DIR")
     return [agents, str(workspace.paths.resolve(sessions))] if sessions else [agents]
@@ -135,11 +128,15 @@ def recognises(transcript: Transcript) -> bool:
 
 def read(transcript: Transcript) -> Iterator[Turn]:
     if transcript.database:
-        yield from _read_database(transcript, transcript.database)
+        for session, place, events in _stored_sessions(transcript, transcript.database):
+            if place["seq"] < 0:
+                yield Turn("reset", session=session.id)
+            yield from _turns(transcript, events, session, place)
     elif not re.search(_COPY_OR_TRACE, os.path.basename(transcript.path)):
-        entry = _index_entry(transcript)
-        session = Session.of(transcript.name, text_at(entry, "key"), text_at(entry, "chatType"))
-        yield from turns(transcript, transcript.records(), session, transcript.state)
+        index = Path(transcript.path).with_name("sessions.json")
+        windows = _read_index(index, version_of(index)) if index.is_file() else {}
+        session = Session.of(transcript.name, windows.get(transcript.name.partition("-topic-")[0]))
+        yield from _turns(transcript, transcript.records(), session, transcript.state)
 
 
 def _is_transcript(path: str) -> bool:
@@ -149,17 +146,11 @@ def _is_transcript(path: str) -> bool:
     return bool(re.search(_TRANSCRIPT_NAME, name)) and not re.search(_COPY_OR_TRACE, name)
 
 
-def _index_entry(transcript: Transcript) -> Record:
-    index = Path(transcript.path).with_name("sessions.json")
-    entries = _read_index(index, version_of(index)) if index.is_file() else {}
-    return entries.get(transcript.name.partition("-topic-")[0], {})
-
-
 @lru_cache(maxsize=1)
 def _read_index(path: Path, version: str) -> dict[str, Record]:
-    """Each session's entry and key, by its id. A new `version` voids the cache."""
+    """By a session's id, what the store would hold of it. A new `version` voids the cache."""
     return {
-        text_at(entry, "sessionId"): {"key": key, "chatType": at(entry, "chatType")}
+        text_at(entry, "sessionId"): {"session_key": key, "chat_type": at(entry, "chatType")}
         for key, entry in read_json(path).items()
     }
 
@@ -172,7 +163,7 @@ class Envelope(NamedTuple):
     was_pushed: bool
 
 
-def unwrap(wrapped: str) -> Envelope:
+def _unwrap(wrapped: str) -> Envelope:
     text, outside = re.subn(_OUTSIDE, "", re.sub(_INTERNAL, "", wrapped))
     sender, is_group = "", False
     for pattern in (_BLOCK, _FENCED_HEADING):
@@ -185,11 +176,6 @@ def unwrap(wrapped: str) -> Envelope:
     opening = re.match(rf"(?:\s*(?:{_STAMP}|({_SYSTEM_LINE})))+", text)
     text = re.sub(_NOTES, "", text[opening.end() :] if opening else text)
     return Envelope(text.strip(), sender, is_group, bool(outside or (opening and opening[1])))
-
-
-def without_directives(reply: str) -> str:
-    """A reply may tell the channel how to deliver it."""
-    return re.sub(rf"{_NOTES}|\[\[(?:reply_to|audio_as_voice)[^\]]{{0,200}}\]\]", "", reply).strip()
 
 
 def _sender(facts: object) -> str:
@@ -205,18 +191,19 @@ class Session(NamedTuple):
     is_dream: bool
 
     @classmethod
-    def of(cls, id: str, key: str, chat_type: str = "") -> "Session":
-        """`key` is like `agent:main:telegram:group:42`."""
-        parts = re.sub("^agent:[^:]*:", "", key).split(":")
+    def of(cls, id: str, window: object) -> "Session":
+        """Its key is like `agent:main:telegram:group:42`."""
+        parts = re.sub("^agent:[^:]*:", "", text_at(window, "session_key")).split(":")
+        is_from_outside = at(window, "hook_external_content_source")
         return cls(
             id,
-            is_group=bool({"group", "channel"} & {*parts, chat_type}),
-            is_machine_driven=bool({"cron", "hook", "subagent"} & set(parts)),
+            is_group=bool({"group", "channel"} & {*parts, text_at(window, "chat_type")}),
+            is_machine_driven=bool(is_from_outside or {"cron", "hook", "subagent"} & set(parts)),
             is_dream=parts[0].startswith("dreaming-"),
         )
 
 
-def turns(
+def _turns(
     transcript: Transcript, records: Iterable[Record], session: Session, state: Record
 ) -> Iterator[Turn]:
     for record in () if session.is_machine_driven else records:
@@ -226,20 +213,13 @@ def turns(
         if type == "session":
             state.update(id=text_at(record, "id"), cwd=text_at(record, "cwd"))
         elif type == "reset":
-            yield Turn("reset", session_id)
+            yield Turn("reset", session=session_id)
         elif type == "message":
             for action in pi.done(record, transcript):
                 yield action._replace(session=session_id, time=time, cwd=cwd)
             if turn := _said(message, session):
                 id = text_at(record, "id")
-                yield turn._replace(
-                    session=session_id,
-                    key=key_of(id, time, session_id),
-                    shares_key=not id,
-                    message_id=id,
-                    time=time,
-                    cwd=cwd,
-                )
+                yield turn._replace(shares_key=not id).placed(session_id, id, time, cwd)
 
 
 def _said(message: object, session: Session) -> Turn | None:
@@ -247,56 +227,51 @@ def _said(message: object, session: Session) -> Turn | None:
     if role == "user":
         return _prompt(message, text, session)
     if role == "system":
-        return Turn("system", session.id, text)
+        return Turn("system", text)
     if role != "assistant" or at(message, "model") in _ECHO_MODELS:
         return None
-    reply = without_directives(text)
-    return None if is_silence(reply) else Turn("assistant", session.id, reply)
+    reply = re.sub(f"{_NOTES}|{_DIRECTIVES}", "", text).strip()
+    return None if is_silence(reply) else Turn("assistant", reply)
 
 
 def _prompt(message: object, wrapped: str, session: Session) -> Turn:
-    envelope = unwrap(wrapped)
+    envelope = _unwrap(wrapped)
     if session.is_dream:
-        return Turn("wake-up", session.id, was=envelope.text)
+        return Turn("wake-up", was=envelope.text)
     if (
         at(message, "provenance", "kind") in _MACHINE_PROVENANCE
         or is_wake_up(wrapped)
         or is_wake_up(envelope.text)
         or (envelope.was_pushed and not envelope.text)
     ):
-        return Turn("wake-up", session.id)
+        return Turn("wake-up")
     marks = at(message, "__openclaw")
     is_owner = at(marks, "senderIsOwner")
     if is_owner is None:  # older versions do not say, and in a group it may be anybody
         is_owner = not (session.is_group or envelope.is_group)
     if is_owner is True:
-        return Turn("user", session.id, envelope.text)
+        return Turn("user", envelope.text)
     name = text_at(marks, "senderName") or envelope.sender or "Someone else"
-    return Turn("user", session.id, envelope.text, name=name, origin="external")
+    return Turn("user", envelope.text, name=name, origin="external")
 
 
-def _read_database(transcript: Transcript, database: "Database") -> Iterator[Turn]:
+def _stored_sessions(
+    transcript: Transcript, database: "Database"
+) -> Iterator[tuple[Session, Record, Iterator[Record]]]:
+    """Those with new events, each with its place (-1 at its start) and those events."""
     for id, saved in _newly_removed(transcript, database):
-        yield Turn("reset", id)
-        yield from turns(transcript, _saved_events(transcript, saved), _session(id, saved), {})
+        yield Session.of(id, saved), {"seq": -1}, _saved_events(transcript, saved)
     windows = _by_session(database, "session_windows")
     for id, place in _changed_sessions(transcript, database):
-        if place["seq"] < 0:
-            yield Turn("reset", id)
-        events = _events(transcript, database, id, place)
-        yield from turns(transcript, events, _session(id, windows.get(id, {})), place)
+        yield Session.of(id, windows.get(id)), place, _events(transcript, database, id, place)
 
 
 def _every_event(transcript: Transcript) -> Iterator[tuple[Record, Record]]:
     """The new events of every session, whoever drives it, each after its session's state."""
-    if (database := transcript.database) is None:
-        yield from in_order(transcript)
-        return
-    for _, saved in _newly_removed(transcript, database):
-        place: Record = {}
-        yield from ((place, event) for event in _saved_events(transcript, saved))
-    for id, place in _changed_sessions(transcript, database):
-        yield from ((place, event) for event in _events(transcript, database, id, place))
+    if transcript.database is None:
+        return in_order(transcript)
+    sessions = _stored_sessions(transcript, transcript.database)
+    return ((place, event) for _, place, events in sessions for event in events)
 
 
 def _changed_sessions(transcript: Transcript, database: "Database") -> Iterator[tuple[str, Record]]:
@@ -310,11 +285,8 @@ def _changed_sessions(transcript: Transcript, database: "Database") -> Iterator[
         if last is None:
             continue
         key, generation = redact_id(id), redact_id(text_at(rewrites, id, "generation"))
-        if (
-            key not in places
-            or places[key]["generation"] != generation
-            or places[key]["seq"] > last
-        ):
+        place = places.get(key)
+        if not place or place["generation"] != generation or place["seq"] > last:
             places[key] = {"generation": generation, "seq": -1}
         if places[key]["seq"] < last:
             yield id, places[key]
@@ -323,12 +295,6 @@ def _changed_sessions(transcript: Transcript, database: "Database") -> Iterator[
 def _by_session(database: "Database", table: str) -> dict[str, Record]:
     rows = database.rows(f"SELECT * FROM {table}") if table in database.tables else []
     return {text_at(row, "session_id"): row for row in rows}
-
-
-def _session(id: str, window: Record) -> Session:
-    session = Session.of(id, text_at(window, "session_key"), text_at(window, "chat_type"))
-    is_from_outside = window.get("hook_external_content_source")
-    return session._replace(is_machine_driven=True) if is_from_outside else session
 
 
 def _events(
@@ -353,8 +319,7 @@ def _event(row: Record) -> Record:
     data = decompress_line(packed) if isinstance(packed, bytes) else row.get("event_json")
     if isinstance(data, str | bytes) and len(data) > limits.LINE_BYTES:
         raise ValueError(f"it {TOO_LONG}")
-    record = parse_record(data) if isinstance(data, str | bytes) else None
-    if record is None:
+    if not isinstance(data, str | bytes) or (record := parse_record(data)) is None:
         raise ValueError("it is not a JSON object")
     return record
 
@@ -396,11 +361,8 @@ class HookSwitch(NamedTuple):
     def added(self, text: str, trace: Trace, launcher: Launcher) -> str:
         editor = Editor(self.path, text, trace)
         switch, entries = editor.read(_HOOKS, dict).get("enabled"), editor.read(_ENTRIES, dict)
-        for keys, value in (
-            (_HOOKS, switch),
-            ((*_ENTRIES, PROGRAM), at(entries, PROGRAM, "enabled")),
-        ):
-            if value is False:
+        for keys in (_HOOKS, (*_ENTRIES, PROGRAM)):
+            if editor.document.get((*keys, "enabled")) is False:
                 raise Failure(
                     f"{'.'.join(keys)}.enabled is false, so our hook would not run; "
                     "remove that setting and run this command again"
@@ -428,7 +390,7 @@ def _requests(record: Record, state: Record) -> Iterator[Request]:
         keep_in(state, session=text_at(record, "id"), cwd=text_at(record, "cwd"))
     elif at(message, "role") == "user":
         text = text_of(at(message, "content"))
-        note_prompt(state, unwrap(text).text if OWN_CALL in text else text)
+        note_prompt(state, _unwrap(text).text if OWN_CALL in text else text)
     if at(message, "role") != "assistant":
         return
     time, usage = record.get("timestamp") or at(message, "timestamp"), at(message, "usage")

@@ -15,12 +15,9 @@ from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import OwnFile, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript, unknown_schema
 from total_recall.agents.turns import (
-    PATCHED_FILE,
+    Tools,
     Turn,
-    command_turns,
-    edit_turns,
     records_at,
-    task_turn,
     text_at,
     text_of,
 )
@@ -50,16 +47,14 @@ class Schema(NamedTuple):
 
 _FIRST = Schema("session", "message", "printf('%015d', time_created) || id")
 _SECOND = Schema("session_v2", "session_message", "printf('%015d', seq)")
+_EDITORS = ("edit", "write", "patch", "apply_patch")
+_TOOLS = Tools(("bash", "shell"), _EDITORS, ("todowrite",), ("filePath", "path"), "patchText")
 _ROWS_AT_ONCE = 200
 _ABANDONED_AFTER = timedelta(days=1)
 
 
 def roots(workspace: Workspace) -> list[str]:
-    return [_data_folder(workspace)] if workspace.settings.hosts.opencode else []
-
-
-def _data_folder(workspace: Workspace) -> str:
-    return home_folder(workspace, "XDG_DATA_HOME", "~/.local/share") + "/opencode"
+    return [home_folder(workspace, "XDG_DATA_HOME", "~/.local/share") + "/opencode"]
 
 
 def find(root: str) -> list[str]:
@@ -100,10 +95,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
 def _placed(turn: Turn, message: Record, session: Record) -> Turn:
     """A fork and an upgrade copy a message with its time, so that is its key."""
     time, cwd = at(message, "time", "created"), text_at(session, "directory")
-    key = f"{time} {turn.key}"
-    return turn._replace(
-        session=session["id"], key=key, message_id=message["id"], time=time, cwd=cwd
-    )
+    return turn._replace(key=f"{time} {turn.key}").placed(session["id"], message["id"], time, cwd)
 
 
 def _changed_sessions(database: "Database", schema: Schema, state: Record) -> Iterator[Record]:
@@ -173,31 +165,21 @@ def _turns(message: Record) -> Iterator[Turn]:
     if message["type"] == "user":
         # `opencode run` puts its argument in quotes.
         if headless := re.fullmatch(r'(?s)"((?:[^"\\]|\\.)*)"\s*', text):
-            yield Turn("user", "", headless[1].replace('\\"', '"'), origin="agent")
+            yield Turn("user", headless[1].replace('\\"', '"'), origin="agent")
         else:
-            yield Turn("user", "", text)
+            yield Turn("user", text)
     elif message["type"] == "assistant":
-        yield Turn("summary" if message.get("summary") is True else "assistant", "", text)
+        yield Turn("summary" if message.get("summary") is True else "assistant", text)
         for part in records_at(message, "content"):
             yield from _done(part)
 
 
 def _done(part: Record) -> Iterator[Turn]:
     tool, id = part.get("tool") or part.get("name"), text_at(part, "callID") or text_at(part, "id")
-    state, given = part.get("state"), at(part, "state", "input")
-    if at(state, "status") != "completed":
-        return
-    if tool in ("bash", "shell"):
+    state = part.get("state")
+    if at(state, "status") == "completed":
         output = text_at(state, "output") or text_of(records_at(state, "content")[:1])
-        status, purpose = at(state, "metadata", "exit"), text_at(given, "description")
-        yield from command_turns(id, text_at(given, "command"), status, output, purpose)
-    elif tool in ("edit", "write", "patch", "apply_patch"):
-        named = text_at(given, "filePath") or text_at(given, "path")
-        patched = re.findall(PATCHED_FILE, text_at(given, "patchText"))
-        yield from edit_turns(id, [named] if named else patched)
-    elif tool == "todowrite":
-        todos = records_at(given, "todos")
-        yield from (task_turn(text_at(todo, "content"), todo.get("status")) for todo in todos)
+        yield from _TOOLS.turns(id, tool, at(state, "input"), at(state, "metadata", "exit"), output)
 
 
 def wiring(workspace: Workspace) -> Wiring:
@@ -206,4 +188,4 @@ def wiring(workspace: Workspace) -> Wiring:
     plain, commented = folder / "opencode.json", folder / "opencode.jsonc"
     settings = commented if commented.exists() and not plain.exists() else plain
     server = Server(NAME, settings, ("mcp",), fixed={"type": "local"}, has_one_list=True)
-    return Wiring([hooks, server, skill_in(folder)], [folder, Path(_data_folder(workspace))])
+    return Wiring([hooks, server, skill_in(folder)], [folder, *map(Path, roots(workspace))])

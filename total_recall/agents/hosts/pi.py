@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from total_recall.agents.folders import files_in, home_folder, subfolders
+from total_recall.agents.folders import files_in, subfolders
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import OwnFile, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript, require_version
 from total_recall.agents.turns import (
-    PATCHED_FILE,
+    Tools,
     Turn,
-    command_turns,
-    edit_turns,
     key_of,
     records_at,
     rewind_turns,
@@ -28,6 +26,8 @@ RESUME = "pi --session {}"
 VARIABLES = ("PI_CODING_AGENT_DIR",)
 
 _VERSION = 3
+_EDITORS = ("edit", "write", "apply_patch")
+_TOOLS = Tools(("bash", "exec"), _EDITORS, paths=("path", "file_path"), patch="input", purpose="")
 _ATTACHED = r'(?ms)^<(skill|file) name="[^\n]*">.*?(?:</\1>|\Z)'
 _FILE = r"\d{4}-\d\d-\d\dT[\d-]+Z_[\da-f-]{36}"
 
@@ -38,8 +38,7 @@ INSTRUCTIONS = Instructions(
 
 
 def roots(workspace: Workspace) -> list[str]:
-    folder = home_folder(workspace, "PI_CODING_AGENT_DIR", "~/.pi/agent")
-    return [f"{folder}/sessions"] if workspace.settings.hosts.pi else []
+    return [f"{INSTRUCTIONS.home(workspace.variables)}/sessions"]
 
 
 def find(root: str) -> list[str]:
@@ -71,13 +70,13 @@ def _said(record: Record, state: Record) -> Iterator[Turn]:
     role, text = at(record, "message", "role"), text_of(at(record, "message", "content"))
     if role == "user":
         yield from rewind_turns(text_at(record, "parentId"), record.get("timestamp"), state)
-        yield Turn("user", "", re.sub(_ATTACHED, "", text).strip())
+        yield Turn("user", re.sub(_ATTACHED, "", text).strip())
     elif role == "assistant":
-        yield Turn("assistant", "", text)
+        yield Turn("assistant", text)
     elif record.get("type") == "compaction":
-        yield Turn("summary", "", text_at(record, "summary"))
+        yield Turn("summary", text_at(record, "summary"))
     elif record.get("type") == "session_info":
-        yield Turn("title", "", text_at(record, "name"))
+        yield Turn("title", text_at(record, "name"))
 
 
 def done(record: Record, transcript: Transcript) -> Iterator[Turn]:
@@ -90,13 +89,9 @@ def done(record: Record, transcript: Transcript) -> Iterator[Turn]:
     call, tool = text_at(message, "toolCallId"), at(message, "toolName")
     parts = records_at(transcript.take(call), "message", "content")
     given = next((part.get("arguments") for part in parts if part.get("id") == call), None)
-    if tool in ("bash", "exec"):
+    if tool in _TOOLS.shells or not at(message, "isError"):
         output = text_of(at(message, "content"))
-        yield from command_turns(call, text_at(given, "command"), _status(message, output), output)
-    elif tool in ("edit", "write", "apply_patch") and not at(message, "isError"):
-        named = text_at(given, "path") or text_at(given, "file_path")
-        patched = re.findall(PATCHED_FILE, text_at(given, "input"))
-        yield from edit_turns(call, [named] if named else patched)
+        yield from _TOOLS.turns(call, tool, given, _status(message, output), output)
 
 
 def _status(result: object, output: str) -> object:

@@ -7,12 +7,9 @@ from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import CommandHooks, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
 from total_recall.agents.turns import (
+    Tools,
     Turn,
-    command_turns,
-    edit_turns,
-    key_of,
     records_at,
-    task_turn,
     text_at,
     text_of,
     without_tags,
@@ -25,6 +22,7 @@ NAME = "qwen"
 RESUME = "qwen --resume {}"
 VARIABLES = ("QWEN_HOME", "QWEN_RUNTIME_DIR")
 
+_TOOLS = Tools(("run_shell_command",), ("edit", "replace", "write_file"), ("todo_write",))
 _INJECTED_TAGS = ("qwen:user-prompt-submit-context", "system-reminder")
 _ATTACHED_FILES = "--- Content from referenced files ---"
 
@@ -35,9 +33,8 @@ INSTRUCTIONS = Instructions(
 
 
 def roots(workspace: Workspace) -> list[str]:
-    home = home_folder(workspace, "QWEN_HOME", "~/.qwen")
-    folder = home_folder(workspace, "QWEN_RUNTIME_DIR", home)
-    return [f"{folder}/projects"] if workspace.settings.hosts.qwen else []
+    home = str(INSTRUCTIONS.home(workspace.variables))
+    return [home_folder(workspace, "QWEN_RUNTIME_DIR", home) + "/projects"]
 
 
 def find(root: str) -> list[str]:
@@ -52,15 +49,9 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     for record in transcript.records():
         session = text_at(record, "sessionId") or transcript.name
         id, time = text_at(record, "uuid"), record.get("timestamp")
+        cwd, branch = text_at(record, "cwd"), text_at(record, "gitBranch")
         for turn in () if record.get("isSidechain") else _turns(record, transcript):
-            yield turn._replace(
-                session=session,
-                key=turn.key or key_of(id, time, session),
-                message_id=id,
-                time=time,
-                cwd=text_at(record, "cwd"),
-                branch=text_at(record, "gitBranch"),
-            )
+            yield turn.placed(session, id, time, cwd, branch)
 
 
 def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
@@ -69,37 +60,27 @@ def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
         is_typed = record.get("subtype") in (None, "mid_turn_user_message")
         text = text_at(record, "systemPayload", "displayText") or text_of(parts)
         if is_typed and record.get("provenance") in (None, "real_user"):
-            yield Turn("user", "", without_tags(text, _INJECTED_TAGS).partition(_ATTACHED_FILES)[0])
+            yield Turn("user", without_tags(text, _INJECTED_TAGS).partition(_ATTACHED_FILES)[0])
         elif record.get("subtype") == "cron":
-            yield Turn("wake-up", "")
+            yield Turn("wake-up")
     elif type == "assistant":
-        yield Turn("assistant", "", text_of(parts))
+        yield Turn("assistant", text_of(parts))
         for call in filter(None, (text_at(part, "functionCall", "id") for part in parts)):
             transcript.hold(call, record)
     elif type == "tool_result":
-        id = text_at(record, "toolCallResult", "callId")
-        calls = (
-            one.get("functionCall") for one in records_at(transcript.take(id), "message", "parts")
-        )
-        called = next((one for one in calls if at(one, "id") == id), None)
-        yield from _done(text_at(record, "uuid"), called, record.get("toolCallResult"))
+        yield from _done(text_at(record, "uuid"), record.get("toolCallResult"), transcript)
     elif record.get("subtype") == "custom_title":
-        yield Turn("title", "", text_at(record, "systemPayload", "customTitle"))
+        yield Turn("title", text_at(record, "systemPayload", "customTitle"))
 
 
-def _done(id: str, call: object, result: object) -> Iterator[Turn]:
-    tool, given, shown = at(call, "name"), at(call, "args"), at(result, "resultDisplay")
-    if tool == "run_shell_command" and at(result, "status") != "cancelled":
-        output = text_at(shown, "output") or text_at(shown)
-        command, purpose = text_at(given, "command"), text_at(given, "description")
-        yield from command_turns(id, command, at(shown, "exitCode"), output, purpose)
-    elif at(result, "status") != "success":
-        return
-    elif tool in ("edit", "replace", "write_file"):
-        yield from edit_turns(id, [text_at(given, "file_path")])
-    elif tool == "todo_write":
-        todos = records_at(given, "todos")
-        yield from (task_turn(text_at(todo, "content"), todo.get("status")) for todo in todos)
+def _done(key: str, result: object, transcript: Transcript) -> Iterator[Turn]:
+    id, status, shown = text_at(result, "callId"), at(result, "status"), at(result, "resultDisplay")
+    parts = records_at(transcript.take(id), "message", "parts")
+    calls = (part.get("functionCall") for part in parts)
+    call = next((one for one in calls if at(one, "id") == id), None)
+    if status == "success" or (at(call, "name") in _TOOLS.shells and status != "cancelled"):
+        code, output = at(shown, "exitCode"), text_at(shown, "output") or text_at(shown)
+        yield from _TOOLS.turns(key, at(call, "name"), at(call, "args"), code, output)
 
 
 def wiring(workspace: Workspace) -> Wiring:

@@ -32,13 +32,12 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     session, time = named[1] if named else transcript.name, _time_in(heading)
     for speaker, details, lines in _sections(text):
         kind: Kind = "user" if speaker == "User" else "assistant"
-        said = re.sub(
-            r"(?m)^---\s*$\n?|<!--.*-->", "", without_tags("\n".join(lines), _NOT_SAID[kind])
-        ).strip()
+        said = without_tags("\n".join(lines), _NOT_SAID[kind])
+        said = re.sub(r"(?m)^---\s*$\n?|<!--.*-->", "", said).strip()
         time = _time_in(details) or time
         if "sidechain" not in details:
             cwd = project if is_in_project else ""
-            yield Turn(kind, session, said, session, shares_key=True, time=time, cwd=cwd)
+            yield Turn(kind, said, session, shares_key=True, session=session, time=time, cwd=cwd)
 
 
 def _time_in(text: str) -> str | None:

@@ -10,7 +10,7 @@ from total_recall.agents.hosts import copilot
 from total_recall.agents.instructions import Instructions
 from total_recall.agents.parts import Server, Wiring
 from total_recall.agents.transcript import Transcript
-from total_recall.agents.turns import Turn, command_turns, edit_turns, key_of, records_at, text_at
+from total_recall.agents.turns import Turn, command_turns, edit_turns, records_at, text_at
 from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, read_json
@@ -28,8 +28,7 @@ INSTRUCTIONS = Instructions(NAME, copilot.INSTRUCTIONS.project_files, agents_md=
 def roots(workspace: Workspace) -> list[str]:
     users = (*editor_folders(workspace, "Code"), *editor_folders(workspace, "Code - Insiders"))
     stores = ("workspaceStorage", f"globalStorage/{_WITHOUT_FOLDER}")
-    folders = [f"{user}/{store}" for user in users for store in stores]
-    return folders if workspace.settings.hosts.vscode else []
+    return [f"{user}/{store}" for user in users for store in stores]
 
 
 def find(root: str) -> list[str]:
@@ -53,9 +52,7 @@ def read(transcript: Transcript) -> Iterator[Turn]:
     session, cwd = text_at(chat, "sessionId") or transcript.name, _project_folder(transcript)
     for request in records_at(chat, "requests"):
         id, time = text_at(request, "requestId"), request.get("timestamp")
-        turn = Turn(
-            "user", session, key=key_of(id, time, session), message_id=id, time=time, cwd=cwd
-        )
+        turn = Turn("user").placed(session, id, time, cwd)
         if not request.get("isSystemInitiated"):
             yield turn._replace(text=text_at(request, "message", "text"))
         if "result" in request:  # until then the reply is still growing
@@ -112,7 +109,6 @@ def _reply(request: Record) -> str:
 
 
 def _project_folder(transcript: Transcript) -> str:
-
     described = read_json(Path(transcript.path).parent.parent / "workspace.json")
     for key in ("folder", "workspace"):
         if path := folder_at(text_at(described, key)):
