@@ -37,15 +37,11 @@ def _address(path: str, stack: ExitStack) -> str:
     if uses_wal and not os.path.exists(f"{path}-wal"):
         return f"{Path(path).as_uri()}?immutable=1"
     if uses_wal and not os.path.exists(f"{path}-shm"):
-        return _copy(path, stack).as_uri()
+        import shutil
+        import tempfile
+
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "copy")
+        for ending in ("", "-wal"):
+            shutil.copyfile(path + ending, f"{copy}{ending}")
+        return copy.as_uri()
     return f"{Path(path).as_uri()}?mode=ro&readonly_shm=1"
-
-
-def _copy(path: str, stack: ExitStack) -> Path:
-    import shutil
-    import tempfile
-
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "copy")
-    for ending in ("", "-wal"):
-        shutil.copyfile(path + ending, f"{copy}{ending}")
-    return copy

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from total_recall.core.errors import Failure, unreadable
 
@@ -26,23 +26,6 @@ _OPENING, _CLOSING = ("{", "["), ("}", "]")
 Container = TypeVar("Container", dict[str, Any], list[Any])
 
 
-class Document(Protocol):
-    text: str
-
-    def get(self, keys: Keys) -> Any:
-        """The value, or None if there is none."""
-
-    def set(self, keys: Keys, value: object) -> None:
-        """Its container must exist. The position after a list's last item appends."""
-
-    def remove(self, keys: Keys) -> None: ...
-
-    def blank(self, keys: Keys) -> str:
-        """How a container is written, if it holds neither a value nor a comment."""
-
-    def restore_blank(self, keys: Keys, written: str) -> None: ...
-
-
 class _Item(NamedTuple):
     """A member of an object, an item of a list, or the whole document."""
 
@@ -54,7 +37,7 @@ class _Item(NamedTuple):
 
 
 class JsonText:
-    """A `Document`. Removing what was added gives back the same text."""
+    """Removing what was added gives back the same text."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -62,10 +45,12 @@ class JsonText:
             raise Failure("not a JSON object; correct it and run this command again")
 
     def get(self, keys: Keys) -> Any:
+        """The value, or None if there is none."""
         item = self._find(keys)
         return item and _parse(self.text[item.value_start : item.end])
 
     def set(self, keys: Keys, value: object) -> None:
+        """Its container must exist. The position after a list's last item appends."""
         if item := self._find(keys):
             is_spread = "\n" in self.text[item.value_start : item.end]
             indent = self._indent_at(item.start) if is_spread else None
@@ -90,6 +75,7 @@ class JsonText:
             self._splice(comma, comma + 1, "")
 
     def blank(self, keys: Keys) -> str:
+        """How a container is written, if it holds neither a value nor a comment."""
         item = self._require(keys)
         written = self.text[item.value_start : item.end]
         return "" if written[1:-1].strip() else written
@@ -135,8 +121,7 @@ class JsonText:
         return item
 
     def _require(self, keys: Keys) -> _Item:
-        item = self._find(keys)
-        if item is None:
+        if (item := self._find(keys)) is None:
             raise KeyError(keys)
         return item
 
@@ -232,7 +217,12 @@ class Trace:
 class Editor:
     def __init__(self, path: Path, text: str, trace: Trace) -> None:
         self.trace = trace
-        self.document = _open(path, text)
+        if path.suffix == ".toml":
+            from total_recall.agents.toml_text import TomlText
+
+            self.document: JsonText | TomlText = TomlText(text)
+        else:
+            self.document = JsonText(text)
 
     def read(self, keys: Keys, kind: type[Container]) -> Container:
         """A missing container is empty."""
@@ -269,14 +259,6 @@ class Editor:
                 self.document.restore_blank(around, written or self.document.blank(around))
                 return
             self.document.remove(around)
-
-
-def _open(path: Path, text: str) -> Document:
-    if path.suffix != ".toml":
-        return JsonText(text)
-    from total_recall.agents.toml_text import TomlText
-
-    return TomlText(text)
 
 
 def _dotted(keys: Keys) -> str:

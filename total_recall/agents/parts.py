@@ -9,12 +9,12 @@ import re
 import shlex
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
-from total_recall.agents.editor import Editor, Trace
+from total_recall.agents.editor import Editor, Keys, Trace
 from total_recall.agents.hooks import PROTOCOLS
 from total_recall.core import limits
 from total_recall.core.errors import BadUsage, Failure
@@ -31,7 +31,6 @@ VARIABLE = "TR_PAT"
 _URL = r"(?i)https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:/[\w.~%/-]*)?"
 
 _OUR_MARK = "Written by `total-recall connect`"
-
 
 NO_HOOKS = "It gets no hooks, so memory arrives only when the agent asks for it."
 
@@ -64,28 +63,12 @@ def is_runnable(program: str) -> bool:
     return os.path.isfile(program) and os.access(program, os.X_OK)
 
 
-def launcher_in_hook(command: object, host: str) -> Launcher | None:
-    try:
-        words = shlex.split(command) if isinstance(command, str) else []
-    except ValueError:
+def _launcher_in(words: list[Any], form: Callable[[Launcher], list[str]]) -> Launcher | None:
+    """Only if they are the very words that it has in this form."""
+    if "--workspace" not in words[:-1] or os.path.basename(str(words[0])) != PROGRAM:
         return None
-    found = _candidate(words, 4)
-    return found if found and found.hook(host) == words else None
-
-
-def launcher_in_server(entry: object, host: str) -> Launcher | None:
-    command, arguments = at(entry, "command"), at(entry, "args")
-    words = [command, *arguments] if isinstance(arguments, list) else command
-    if not isinstance(words, list):
-        return None
-    found = _candidate(words, 3)
-    return found if found and found.server(host) == words else None
-
-
-def _candidate(words: Sequence[object], place_of_workspace: int) -> Launcher | None:
-    if len(words) <= place_of_workspace or os.path.basename(str(words[0])) != PROGRAM:
-        return None
-    return Launcher(str(words[0]), str(words[place_of_workspace]))
+    found = Launcher(str(words[0]), str(words[words.index("--workspace") + 1]))
+    return found if form(found) == words else None
 
 
 class Remote(NamedTuple):
@@ -109,9 +92,8 @@ class Brain(NamedTuple):
 
     def entry(self, host: str, form: Remote, earlier: dict[str, Any]) -> dict[str, Any]:
         """Keys and headers that the user added to the `earlier` entry stay."""
-        entry = dict(earlier)
         project = f"&project={form.project}" if form.project else ""
-        entry |= form.fixed | {form.url_key: f"{self.url}/mcp?agent={host}{project}"}
+        entry = earlier | form.fixed | {form.url_key: f"{self.url}/mcp?agent={host}{project}"}
         headers = entry.get(form.headers_key)
         headers = dict(headers) if isinstance(headers, dict) else {}
         headers["Authorization"] = f"Bearer {self.token or form.variable}"
@@ -119,11 +101,8 @@ class Brain(NamedTuple):
         if form.variable_key and not self.token:
             del headers["Authorization"]
             entry[form.variable_key] = VARIABLE
-        return {
-            key: value
-            for key, value in (entry | {form.headers_key: headers}).items()
-            if value != {}
-        }
+        entry[form.headers_key] = headers
+        return {key: value for key, value in entry.items() if value != {}}
 
     def for_file(self, path: Path) -> "Brain":
         """People keep their settings in repositories, often behind a link."""
@@ -186,7 +165,6 @@ class Server(NamedTuple):
     def added(self, text: str, trace: Trace, launcher: Launcher) -> str:
         editor, keys = Editor(self.path, text, trace), (*self.table, PROGRAM)
         servers = editor.read(self.table, dict)
-        earlier = servers.get(PROGRAM)
         is_local, is_remote = bool(self.launchers(text)), bool(self.address(text))
         if PROGRAM in servers and not (is_local or is_remote):
             raise Failure(
@@ -203,7 +181,7 @@ class Server(NamedTuple):
         wanted = {**self.fixed, **start}
         if self.brain and self.remote:
             wanted = self.brain.entry(self.host, self.remote, servers[PROGRAM] if is_remote else {})
-        if wanted != earlier:
+        if wanted != servers.get(PROGRAM):
             editor = Editor(self.path, self.removed(text, trace), trace)
             editor.add(keys, wanted)
         return editor.document.text
@@ -215,7 +193,11 @@ class Server(NamedTuple):
         return editor.document.text
 
     def launchers(self, text: str) -> set[Launcher]:
-        return set(filter(None, [launcher_in_server(self._entry(text), self.host)]))
+        entry = self._entry(text)
+        command, arguments = at(entry, "command"), at(entry, "args")
+        words = [command, *arguments] if isinstance(arguments, list) else command
+        found = isinstance(words, list) and _launcher_in(words, lambda one: one.server(self.host))
+        return {found} if found else set()
 
     def address(self, text: str) -> str:
         """The server that the entry calls, as it is written now, if any."""
@@ -243,10 +225,8 @@ class OwnFile(NamedTuple):
         import importlib.resources  # slow to load, and every observer loads this module
 
         folder = importlib.resources.files("total_recall.config") / "connect"
-        template, send = (
-            (folder / name).read_text("utf-8")
-            for name in (self.template or self.path.name, "send.js")
-        )
+        template = (folder / (self.template or self.path.name)).read_text("utf-8")
+        send = (folder / "send.js").read_text("utf-8")
         command = json.dumps(launcher.hook(self.host))
         return template.replace("__SEND__\n", send).replace("__COMMAND__", command)
 
@@ -267,23 +247,13 @@ Approval = Literal["approved", "unapproved", "switched off", "changed"]
 class Found(NamedTuple):
     """One of our hooks in a file."""
 
-    table: str
     event: str
-    # Where it is in the event's list, and in its group there.
-    position: int
-    position_in_group: int
+    # The ways to its group and to itself. Where hooks are not in groups, both are the same.
+    group_keys: Keys
+    keys: Keys
     group: Record
     hook: Record
     launcher: Launcher
-
-    @property
-    def group_keys(self) -> tuple[str | int, ...]:
-        return self.table, self.event, self.position
-
-    @property
-    def keys(self) -> tuple[str | int, ...]:
-        inner = () if self.group is self.hook else ("hooks", self.position_in_group)
-        return *self.group_keys, *inner
 
     @property
     def is_alone(self) -> bool:
@@ -316,7 +286,7 @@ class CommandHooks(NamedTuple):
         if self._has_version and "version" not in editor.read((), dict):
             editor.add(("version",), 1)
             trace.defaults.append("version")
-        ours, events = list(self._find(editor)), PROTOCOLS[self.host].events
+        ours, events = self.find(editor.document.text), PROTOCOLS[self.host].events
         kept = {found.event: found for found in reversed(ours) if found.event in events}
         for event, matcher in events.items():
             if found := kept.get(event):
@@ -331,7 +301,7 @@ class CommandHooks(NamedTuple):
 
     def removed(self, text: str, trace: Trace) -> str:
         editor = Editor(self.path, text, trace)
-        _remove(editor, list(self._find(editor)))
+        _remove(editor, self.find(text))
         if self._has_version and (trace.created_parts or "version" in trace.defaults):
             left = editor.read((), dict)
             if "version" in left and not left.get("hooks"):
@@ -342,15 +312,23 @@ class CommandHooks(NamedTuple):
         return {found.launcher for found in self.find(text)}
 
     def find(self, text: str) -> list[Found]:
-        return list(self._find(Editor(self.path, text, Trace())))
-
-    def _find(self, editor: Editor) -> Iterator[Found]:
-        for event, groups in editor.read((self.table,), dict).items():
+        ours = []
+        for event, groups in Editor(self.path, text, Trace()).read((self.table,), dict).items():
             for position, group in enumerate(groups if isinstance(groups, list) else ()):
+                outer: Keys = (self.table, event, position)
                 hooks = [group] if self.is_flat else at(group, "hooks")
                 for inner, hook in enumerate(hooks if isinstance(hooks, list) else ()):
-                    if launcher := launcher_in_hook(at(hook, "command"), self.host):
-                        yield Found(self.table, event, position, inner, group, hook, launcher)
+                    if launcher := self._launcher(at(hook, "command")):
+                        keys = outer if self.is_flat else (*outer, "hooks", inner)
+                        ours.append(Found(event, outer, keys, group, hook, launcher))
+        return ours
+
+    def _launcher(self, command: object) -> Launcher | None:
+        try:
+            words = shlex.split(command) if isinstance(command, str) else []
+        except ValueError:
+            return None
+        return _launcher_in(words, lambda one: one.hook(self.host))
 
     def _entry(self, event: str, matcher: str, command: str) -> Record:
         seconds = self.seconds.get(event, limits.HOOK_TIMEOUT_SECONDS)

@@ -14,7 +14,7 @@ from total_recall.core.text.values import at
 
 
 class TomlText:
-    """A `Document` of tables.
+    """For tables, what `JsonText` is for JSON.
 
     A new table is appended as text and cut out as text where that means the same, because tomlkit
     leaves blank lines behind, and takes the comment above the next table along.

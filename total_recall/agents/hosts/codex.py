@@ -1,6 +1,5 @@
 """Codex CLI: rollouts hold each message twice, as an event and as the model saw it."""
 
-import hashlib
 import json
 import os
 import re
@@ -96,6 +95,7 @@ REMOTE = Remote(
 )
 # It allows no more when a session ends.
 _SECONDS = {"SessionEnd": 3}
+_NOTE = "Codex silently skips new or changed hooks until you start it and approve them in /hooks."
 
 
 def roots(workspace: Workspace) -> list[str]:
@@ -329,35 +329,21 @@ def _approvals(hooks: CommandHooks) -> dict[str, Approval]:
     names = (hooks.path, os.path.join(os.path.realpath(hooks.path.parent), hooks.path.name))
     results = {}
     for found in hooks.find(read_text(hooks.path)):
-        keys = (
-            f"{name}:{_event_key(found)}:{found.position}:{found.position_in_group}"
-            for name in names
-        )
-        results[found.event] = _approval(found, next(filter(None, map(state.get, keys)), None))
+        event = re.sub("(?<=.)(?=[A-Z])", "_", found.event).lower()
+        keys = (f"{name}:{event}:{found.group_keys[-1]}:{found.keys[-1]}" for name in names)
+        results[found.event] = _approval(event, found, next(filter(None, map(state.get, keys)), {}))
     return results
 
 
-def _approval(found: Found, record: object) -> Approval:
+def _approval(event: str, found: Found, record: object) -> Approval:
     if at(record, "enabled") is False:
         return "switched off"
     if not (trusted := at(record, "trusted_hash")):
         return "unapproved"
-    return "approved" if trusted == _hash(found) else "changed"
-
-
-def _event_key(found: Found) -> str:
-    return re.sub("(?<=.)(?=[A-Z])", "_", found.event).lower()
-
-
-def _hash(found: Found) -> str:
     matcher = {"matcher": found.group["matcher"]} if found.group.get("matcher") else {}
-    identity = {
-        "event_name": _event_key(found),
-        **matcher,
-        "hooks": [{"async": False, **found.hook}],
-    }
+    identity = {"event_name": event, **matcher, "hooks": [{"async": False, **found.hook}]}
     written = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return f"sha256:{hashlib.sha256(written.encode(errors='replace')).hexdigest()}"
+    return "approved" if trusted == f"sha256:{digest(written, length=64)}" else "changed"
 
 
 def _script(command: object) -> str:
@@ -414,10 +400,7 @@ def wiring(workspace: Workspace) -> Wiring:
     off = ("config.toml", "features.hooks", False)
     hooks = CommandHooks(NAME, folder / "hooks.json", _SECONDS, off=off, approvals=_approvals)
     server = Server(NAME, folder / "config.toml", ("mcp_servers",), remote=REMOTE)
-    note = (
-        "Codex silently skips new or changed hooks until you start it and approve them in /hooks."
-    )
-    return Wiring([hooks, server, skill_in(folder)], [folder], NAME, (note,))
+    return Wiring([hooks, server, skill_in(folder)], [folder], NAME, (_NOTE,))
 
 
 USAGE = Usage(_rollouts, _requests)

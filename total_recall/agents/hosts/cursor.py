@@ -21,15 +21,7 @@ from total_recall.agents.folders import (
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import VARIABLE, CommandHooks, Remote, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
-from total_recall.agents.turns import (
-    Kind,
-    Tools,
-    Turn,
-    records_at,
-    text_at,
-    text_of,
-    without_tags,
-)
+from total_recall.agents.turns import Kind, Tools, Turn, records_at, text_at, text_of, without_tags
 from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record, parse_record, read_json

@@ -1,6 +1,5 @@
 """Gemini CLI: a log of operations on a list of messages, or in older versions one JSON object."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -158,8 +157,8 @@ def _project_folder(transcript: Transcript, project_hash: str) -> str:
     workspace = transcript.workspace
     excluded = map(workspace.paths.resolve, workspace.settings.privacy.exclude_projects)
     for folder in (*names, *map(str, excluded)):
-        hashed = hashlib.sha256(folder.encode(errors="replace")).hexdigest()
-        if names.get(folder) == project.name or hashed in (project_hash, project.name):
+        is_named = names.get(folder) == project.name
+        if is_named or digest(folder, length=64) in (project_hash, project.name):
             return str(folder)
     return ""
 

@@ -14,13 +14,7 @@ from total_recall.agents.folders import files_in, home_folder
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import OwnFile, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript, unknown_schema
-from total_recall.agents.turns import (
-    Tools,
-    Turn,
-    records_at,
-    text_at,
-    text_of,
-)
+from total_recall.agents.turns import Tools, Turn, records_at, text_at, text_of
 from total_recall.core.clock import parse_time
 from total_recall.core.text.display import digest
 from total_recall.core.text.values import at

@@ -6,14 +6,7 @@ from total_recall.agents.folders import files_in, home_folder, subfolders
 from total_recall.agents.instructions import InstructionFile, Instructions
 from total_recall.agents.parts import CommandHooks, Server, Wiring, skill_in
 from total_recall.agents.transcript import Transcript
-from total_recall.agents.turns import (
-    Tools,
-    Turn,
-    records_at,
-    text_at,
-    text_of,
-    without_tags,
-)
+from total_recall.agents.turns import Tools, Turn, records_at, text_at, text_of, without_tags
 from total_recall.core.text.values import at
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
