@@ -27,10 +27,10 @@ class Prompt(NamedTuple):
 
 class Completion(NamedTuple):
     text: str
-    finish_reason: str
-    input_tokens: int
-    output_tokens: int
-    billed_usd: float | None
+    finish_reason: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    billed_usd: float | None = None
     ran_out_thinking: bool = False
     # Why the input was refused, if this only answers a trivial question in its place.
     refusal: str = ""
@@ -40,11 +40,9 @@ def make_prompt(
     workspace: Workspace, name: str, material: str = "", *, external: bool = True
 ) -> Prompt:
     """Use config/prompts/<name>.md, which may name $user, $assistant, $household and $now."""
-    template = (
-        resources.files("total_recall.config").joinpath(f"prompts/{name}.md").read_text("utf-8")
-    )
+    template = resources.files("total_recall.config") / f"prompts/{name}.md"
     profile = workspace.settings.profile
-    instructions = Template(template).safe_substitute(
+    instructions = Template(template.read_text("utf-8")).safe_substitute(
         user=profile.primary_user_name,
         assistant=profile.assistant_name,
         household=profile.household_context,
@@ -80,10 +78,8 @@ def parse_reply(text: str, finish_reason: str, key: str) -> Reply:
     items = reply[key]
     if not all(isinstance(item, dict) for item in items):
         raise UnusableReply(f'the entries of "{key}" are not objects')
-    if (
-        len(items) > 4
-        and len({json.dumps(item, sort_keys=True) for item in items}) < len(items) / 2
-    ):
+    distinct = {json.dumps(item, sort_keys=True) for item in items}
+    if len(items) > 4 and len(distinct) < len(items) / 2:
         raise UnusableReply("the reply repeats itself")
     return Reply(redact_json(reply), len(items))
 
