@@ -1,15 +1,21 @@
-"""`Model(workspace, role).ask(…)`, with routing, cooldown, the ledger and the caps behind it."""
+"""`Model(workspace, role).ask(…)`, with routing, cooldown, the ledger and the caps behind it.
+
+Embeddings from a provider are kept to the same caps.
+"""
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from total_recall.core import limits
 from total_recall.core.clock import stamp
 from total_recall.core.errors import Failure
-from total_recall.core.text.display import count_tokens
+from total_recall.core.text.display import clip_tokens, count_tokens, digest
+from total_recall.core.text.redact import redact
+from total_recall.core.text.values import batches
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.records import Record
 from total_recall.llm import provider, routing
@@ -18,6 +24,9 @@ from total_recall.llm.panel_runs import tracked_run
 from total_recall.llm.prompts import Prompt, Reply, parse_reply
 from total_recall.llm.routes import Route, fit_for, listed_names, routes_for
 from total_recall.llm.tasks import ModelDown, ModelTimedOut, OverBudget, TooLarge, UnusableReply
+
+if TYPE_CHECKING:
+    from total_recall.llm.model_files import Vectors
 
 T = TypeVar("T")
 
@@ -29,6 +38,9 @@ _THINKING_FACTOR = 3
 # Code, numbers and ids take more tokens than our estimate says.
 _MARGIN = 1.5
 _KIND_OF_ERROR = r"[A-Za-z]{0,40}(?:Error|Timeout)\b"
+
+_TEXTS_PER_CALL = 96
+_MOST_EMBEDDED_TOKENS = 500
 
 
 class Model:
@@ -65,9 +77,8 @@ class Model:
         since = self._workspace.now() - _SHRUNK_FOR
         calls = (call for route in self._routes for call in self._calls_to(route))
         failed = (call.too_large for call in calls if call.too_large and call.time > since)
-        return min(
-            [room, *(max(_LEAST_SHRUNK_TOKENS, (size - bare.tokens()) // 2) for size in failed)]
-        )
+        shrunk = (max(_LEAST_SHRUNK_TOKENS, (size - bare.tokens()) // 2) for size in failed)
+        return min([room, *shrunk])
 
     def _calls_to(self, route: Route) -> list[Call]:
         return routing.calls_to(route, self._ledger.recent())
@@ -86,7 +97,8 @@ class Model:
         """
         routes = fit_for(self._routes, external=prompt.external)
         failures = self._closed(routes)
-        while choice := self._next(routes, failures):
+        while any(route not in failures for route in routes):
+            choice = self._next(routes, failures)
             try:
                 answer = self._call(choice, prompt, key, check)
             except (ModelDown, UnusableReply, OverBudget) as error:
@@ -113,16 +125,13 @@ class Model:
                 closed.setdefault(route, ModelDown(reason + hint))
         return closed
 
-    def _next(self, routes: list[Route], failures: dict[Route, Failure]) -> routing.Choice | None:
+    def _next(self, routes: list[Route], failures: dict[Route, Failure]) -> routing.Choice:
         left = [route for route in routes if route not in failures]
-        if not left:
-            return None
-        if self._workspace.settings.models.learned_routing:
-            listed = listed_names(self._workspace, self._role)
-            rivals = [route for route in left if route.name in listed]
-            if len(rivals) > 1 and left[0] in rivals:
-                calls = [call for call in self._ledger.recent() if call.role == self._role]
-                return routing.choose(rivals, calls)
+        listed = listed_names(self._workspace, self._role)
+        rivals = [route for route in left if route.name in listed]
+        if self._workspace.settings.models.learned_routing and rivals[1:] and left[0] in rivals:
+            calls = [call for call in self._ledger.recent() if call.role == self._role]
+            return routing.choose(rivals, calls)
         passed = ", ".join(route.name for route in routes if route in failures)
         return routing.Choice(left[0], f"in place of {passed}" if passed else "first in the list")
 
@@ -143,28 +152,20 @@ class Model:
         route.api_key.reveal()  # a wrong setting should not hold a reservation
         longest = self._reply_tokens(route)
         most = int(prompt.tokens() * _MARGIN), longest
-        line: Record = {
-            "role": self._role,
-            "provider": routing.provider_of(route),
-            "model": route.name,
-            "reason": choice.reason,
-            "explored": choice.explored,
-            "outcome": "interrupted",
-        } | _cost(route, 0, 0)
-        with tracked_run(self._workspace) as run:
-            call_id = self._ledger.reserve(run, Spend(sum(most), self._most_usd(route, *most)))
+        line: Record = {"role": self._role, "reason": choice.reason, "explored": choice.explored}
+        spend = Spend(sum(most), self._most_usd(route, *most))
+        with tracked_run(self._workspace) as run, _booked(self._ledger, run, route, spend, line):
             try:
                 reply = parse_reply(*self._complete(route, prompt, longest, line), key)
                 answer = check(reply)
                 score = routing.score(reply.kept, reply.claims, line["seconds"], line["usd"])
-                line |= {"outcome": "ok", "score": score}
+                line["score"] = score
                 return answer
             except Failure as error:
                 line |= self._verdict(route, error)
                 raise
             finally:
                 self.tokens_used += line["input_tokens"] + line["output_tokens"]
-                self._ledger.settle(call_id, line)
 
     def _most_usd(self, route: Route, input_tokens: int, output_tokens: int) -> float:
         """Agents and some providers name a cost only after a call, so today's last stands in."""
@@ -179,20 +180,16 @@ class Model:
         """The reply's text and why it ended. What it cost goes into `line`, also if it fails."""
         if not route.agent:
             provider.load_litellm()  # the seconds that this takes must not count against a model
-        started = time.monotonic()
         try:
-            reply = provider.complete(self._workspace, route, prompt, longest)
+            with _timed(line):
+                reply = provider.complete(self._workspace, route, prompt, longest)
         except TooLarge as error:
             line["too_large"] = prompt.tokens()
             line |= _cost(route, prompt.tokens() * isinstance(error, ModelTimedOut), 0)
             raise
-        finally:
-            line["seconds"] = round(time.monotonic() - started, 2)
-        used = (
-            reply.input_tokens or prompt.tokens(),
-            reply.output_tokens or count_tokens(reply.text),
-        )
-        line |= _cost(route, *used, reply.billed_usd)
+        given = reply.input_tokens or prompt.tokens()
+        written = reply.output_tokens or count_tokens(reply.text)
+        line |= _cost(route, given, written, reply.billed_usd)
         if reply.billed_usd is None and not provider.has_known_price(route):
             line["unpriced"] = True
         if reply.refusal:
@@ -210,7 +207,7 @@ class Model:
 
     def _verdict(self, route: Route, error: Failure) -> Record:
         """What the ledger keeps of a failure."""
-        verdict: Record = {"outcome": error.code}
+        verdict: Record = {}
         if error.code in (UnusableReply.code, ModelDown.code):  # a rate limit is no bad work
             verdict["score"] = 0
         if isinstance(error, ModelDown):
@@ -222,6 +219,65 @@ class Model:
             if end := routing.cooldown_end(calls, error, self._workspace.now()):
                 verdict["cooldown_until"] = stamp(end)
         return verdict
+
+
+class ProviderEmbedder:
+    def __init__(self, workspace: Workspace) -> None:
+        choice = workspace.settings.recall.embedding_provider
+        self._workspace = workspace
+        self._ledger = Ledger(workspace, "embedding")
+        name = f"openai/{choice.name}" if choice.base_url else choice.name
+        prices = choice.input_usd_per_million, 0
+        self._route = Route(choice.name, name, choice.base_url, choice.api_key, 0, prices)
+        self.identity = digest(choice.name, choice.base_url)
+
+    def embed(self, texts: Sequence[str]) -> "Vectors":
+        import numpy
+
+        texts = [clip_tokens(redact(text), _MOST_EMBEDDED_TOKENS) or " " for text in texts]
+        with tracked_run(self._workspace) as run:
+            rows = [
+                row for some in batches(texts, _TEXTS_PER_CALL) for row in self._call(run, some)
+            ]
+        vectors = numpy.array(rows, dtype=numpy.float32)
+        vectors /= numpy.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
+        return vectors
+
+    def _call(self, run: str, texts: Sequence[str]) -> list[list[float]]:
+        route, estimate = self._route, sum(map(count_tokens, texts))
+        route.api_key.reveal()  # a wrong setting should not hold a reservation
+        most = int(estimate * _MARGIN)
+        line: Record = {"role": "embedding", "reason": "the one that is set"}
+        spend = Spend(most, provider.price_usd(route, most, 0))
+        with _booked(self._ledger, run, route, spend, line), _timed(line):
+            rows, billed = provider.embed(self._workspace, route, texts)
+            line |= _cost(route, billed or estimate, 0)
+        return rows
+
+
+@contextmanager
+def _booked(ledger: Ledger, run: str, route: Route, most: Spend, line: Record) -> Iterator[None]:
+    """Surround a call. However it ends, the ledger gets `line` as it is by then."""
+    line |= {"provider": routing.provider_of(route), "model": route.name, "outcome": "interrupted"}
+    line |= _cost(route, 0, 0)
+    call_id = ledger.reserve(run, most)
+    try:
+        yield
+        line["outcome"] = "ok"
+    except Failure as error:
+        line["outcome"] = error.code
+        raise
+    finally:
+        ledger.settle(call_id, line)
+
+
+@contextmanager
+def _timed(line: Record) -> Iterator[None]:
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        line["seconds"] = round(time.monotonic() - started, 2)
 
 
 def _cost(

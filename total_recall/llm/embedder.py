@@ -36,7 +36,7 @@ def local_model(workspace: Workspace) -> LocalModel:
 def load_embedder(workspace: Workspace) -> Embedder | None:
     """None if the model is not on this machine."""
     if workspace.settings.recall.embedding_provider.name:
-        from total_recall.llm.provider_embedder import ProviderEmbedder
+        from total_recall.llm.client import ProviderEmbedder
 
         return ProviderEmbedder(workspace)
     if has_runtime() and (found := local_model(workspace).find(workspace)):
@@ -49,9 +49,8 @@ def load_embedder(workspace: Workspace) -> Embedder | None:
 def engine_embedder(workspace: Workspace) -> Embedder | None:
     """The model that the classifier was trained on, whichever one recall uses."""
     chosen = local_model(workspace)
-    for model in (
-        dict.fromkeys([chosen, chosen._replace(name=TRAINED_WITH)]) if has_runtime() else ()
-    ):
+    models = dict.fromkeys([chosen, chosen._replace(name=TRAINED_WITH)])
+    for model in models if has_runtime() else ():
         if found := model.find(workspace):
             from total_recall.llm.local_models import OnnxEmbedder
 

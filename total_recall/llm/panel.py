@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from total_recall.core.clock import stamp
 from total_recall.core.text.display import counted
@@ -16,10 +15,6 @@ _DECISIONS = 50
 _OUTCOMES = 200
 _ROOMS = 200
 _PERFORMERS = 5
-
-
-def panel_folder(workspace: Workspace) -> Path:
-    return workspace.paths.derived / "panel"
 
 
 def write_views(workspace: Workspace, running: Collection[str]) -> None:
@@ -37,7 +32,8 @@ def write_views(workspace: Workspace, running: Collection[str]) -> None:
         "costs": stamped | _costs(ledger.calls(workspace.today())),
     }
     for name, view in views.items():
-        disk.replace(panel_folder(workspace) / f"{name}.json", f"{json.dumps(view)}\n".encode())
+        path = workspace.paths.derived / "panel" / f"{name}.json"
+        disk.replace(path, f"{json.dumps(view)}\n".encode())
 
 
 def _provider(health: ProviderHealth) -> Record:

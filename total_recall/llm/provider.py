@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import time
+from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -54,19 +55,13 @@ def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int
         return AgentProgram(workspace, route.agent).complete(prompt, route.agent_model)
     litellm = load_litellm()
     referer = workspace.settings.api.http_referer
-    request = {
-        "model": route.litellm_name,
+    request = _connection(workspace, route) | {
         "messages": [
             {"role": "system", "content": prompt.instructions},
             {"role": "user", "content": prompt.material},
         ],
         "max_tokens": max_tokens,
-        "timeout": workspace.settings.models.timeout_seconds,
-        "api_base": route.base_url or None,
-        # Without a stand-in, litellm would hand OPENAI_API_KEY to whichever server this is.
-        "api_key": route.api_key.reveal() or ("none" if route.base_url else None),
         "extra_headers": {"HTTP-Referer": referer} if referer else None,
-        "max_retries": 0,
         "drop_params": True,
     }
     if _server(route).is_ollama:
@@ -85,6 +80,33 @@ def complete(workspace: Workspace, route: Route, prompt: Prompt, max_tokens: int
                     raise _explained(error) from None
                 refusal = _reason(error)
     return reply._replace(refusal=refusal) if "messages" in changes else reply
+
+
+def embed(
+    workspace: Workspace, route: Route, texts: Sequence[str]
+) -> tuple[list[list[float]], int]:
+    """A vector for each text, and the tokens that were billed, if the provider says."""
+    try:
+        with lend_variables(workspace.dotenv):
+            response = load_litellm().embedding(input=list(texts), **_connection(workspace, route))
+        items = sorted(response.data, key=lambda item: item["index"])
+        rows = [[float(value) for value in item["embedding"]] for item in items]
+    except Exception as error:
+        raise ModelDown(f"{route.name}: {_reason(error)}") from None
+    if len(rows) != len(texts) or len({*map(len, rows)}) != 1 or not rows[0]:
+        raise ModelDown(f"{route.name} did not answer with one vector for each text")
+    return rows, getattr(response.usage, "prompt_tokens", 0) or 0
+
+
+def _connection(workspace: Workspace, route: Route) -> Record:
+    return {
+        "model": route.litellm_name,
+        "api_base": route.base_url or None,
+        # Without a stand-in, litellm would hand OPENAI_API_KEY to whichever server this is.
+        "api_key": route.api_key.reveal() or ("none" if route.base_url else None),
+        "timeout": workspace.settings.models.timeout_seconds,
+        "max_retries": 0,
+    }
 
 
 def _niceties(route: Route, model: str) -> Record:
@@ -136,9 +158,8 @@ def _causes(error: BaseException) -> list[BaseException]:
 
 
 def _answers(error: Exception) -> list[Any]:
-    return [
-        each for cause in _causes(error) if (each := getattr(cause, "response", None)) is not None
-    ]
+    found = (getattr(cause, "response", None) for cause in _causes(error))
+    return [answer for answer in found if answer is not None]
 
 
 def _reason(error: Exception) -> str:
@@ -146,13 +167,9 @@ def _reason(error: Exception) -> str:
     if re.search(r"Error code: \d+\s*$", said):
         with contextlib.suppress(Exception):  # its body may be unread
             said += f" {_answers(error)[-1].text}"
-    return shorten(_plainly(one_line(redact(said))), 300)
-
-
-def _plainly(reason: str) -> str:
-    """litellm names the kind of error twice, and calls every compatible server OpenAI."""
-    reason = reason.replace("litellm.", "").replace("OpenAIException - ", "")
-    return re.sub(r"^(\w+: )\1+", r"\1", reason)
+    # litellm names the kind of error twice, and calls every compatible server OpenAI.
+    said = one_line(redact(said)).replace("litellm.", "").replace("OpenAIException - ", "")
+    return shorten(re.sub(r"^(\w+: )\1+", r"\1", said), 300)
 
 
 def _retry_after(error: Exception) -> float | None:

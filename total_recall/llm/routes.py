@@ -15,14 +15,8 @@ from total_recall.llm.tasks import ModelDown
 TOOLS_ARE_OFF = {"claude": True, "codex": False, "gemini": True}
 
 BUILT_IN = "builtin"
-ROLES = (
-    *(
-        name
-        for name, (kind, _) in Models.declared().items()
-        if kind == list[ModelChoice] and name != "default"
-    ),
-    "scoring",
-)
+_LISTS = [name for name, (kind, _) in Models.declared().items() if kind == list[ModelChoice]]
+ROLES = (*(name for name in _LISTS if name != "default"), "scoring")
 # Every prompt of these holds mail, events or web pages.
 OUTSIDE_ROLES = ("rumination", "scoring", "enrichment", "research")
 
@@ -144,8 +138,7 @@ def listed_names(workspace: Workspace, role: str) -> set[str]:
 def _listed(workspace: Workspace, role: str) -> list[ModelChoice]:
     if role == "scoring":
         return workspace.settings.connectors.scoring.model
-    choices: list[ModelChoice] = getattr(workspace.settings.models, role, [])
-    return choices
+    return getattr(workspace.settings.models, role, [])
 
 
 def _named(*names: str | None) -> list[ModelChoice]:
