@@ -60,6 +60,8 @@ class Event:
     keeps_start = True
     # Whether its events tell how a command ended. If not, the observer reads it in the transcript.
     tells_status = True
+    # Whether it takes an answer to a prompt. If not, its news comes after a tool.
+    takes_prompt_answer = True
     # A line for the user, where the host shows one.
     notice = ""
 
@@ -76,14 +78,10 @@ class Event:
         self.project = GLOBAL if self.host in GLOBAL_HOSTS else known.project_of(self.folder)
         place = self.folder if os.path.isabs(self.folder) else ""
         self.context_key = (self.project, self.host, place)
-
-    @property
-    def takes_answer(self) -> bool:
-        return True
-
-    @property
-    def takes_news(self) -> bool:
-        return self.moment in ("start", "prompt")
+        self.takes_answer, self.takes_news = True, self.moment in ("start", "prompt")
+        if not self.takes_prompt_answer:
+            self.takes_answer = self.name.lower() in ("sessionstart", "posttooluse")
+            self.takes_news = self.takes_answer
 
     def reply(self, text: str) -> dict[str, object] | None:
         """None stands for no output."""
@@ -154,24 +152,13 @@ class _Gemini(Event):
         return int(written[-1]) if written else None if is_refused else 0
 
 
-class _AfterTools(Event):
-    """Of a host that takes no answer to a prompt, so that its news comes after a tool."""
-
-    @property
-    def takes_answer(self) -> bool:
-        return self.name.lower() in ("sessionstart", "posttooluse")
-
-    @property
-    def takes_news(self) -> bool:
-        return self.takes_answer
-
-
-class _Cursor(_AfterTools):
+class _Cursor(Event):
     host = "cursor"
     events = dict.fromkeys(
         ("sessionStart", "postToolUse", "postToolUseFailure", "stop", "preCompact", "sessionEnd"),
         "",
     )
+    takes_prompt_answer = False
 
     def reply(self, text: str) -> dict[str, object]:
         return {"additional_context": text} if text else {}
@@ -219,10 +206,11 @@ class _Copilot(Event):
         return is_new or self.moment == "compaction"
 
 
-class _VsCode(_AfterTools, _Copilot):
+class _VsCode(_Copilot):
     """It runs the hooks of Copilot CLI, and with a setting those of Claude Code."""
 
     host = "vscode"
+    takes_prompt_answer = False
 
     def __init__(self, payload: dict[str, object], known: KnownProjects) -> None:
         """The transcript that it names is a copy, in a format of its own."""
