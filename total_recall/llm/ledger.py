@@ -33,7 +33,6 @@ _ALERT_ROLES = ("scoring", "rumination")
 
 
 class Call(NamedTuple):
-    id: str
     time: datetime  # when it ended
     stage: str
     run: str
@@ -83,7 +82,6 @@ def parse_call(line: Record, day_began: datetime) -> Call:
 
     model, score = text("model") or "unknown", number(line.get("score"), 0, 1, -1)
     return Call(
-        id=text("id"),
         time=parse_time(line.get("timestamp")) or day_began,
         stage=text("stage"),
         run=text("run"),
