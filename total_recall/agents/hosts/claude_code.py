@@ -214,9 +214,8 @@ def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
             if part.get("type") == "tool_result":
                 yield from _done(part, record, transcript)
         if (turn := _typed(content)).text:
-            yield from rewind_turns(
-                text_at(record, "parentUuid"), record.get("timestamp"), transcript.state
-            )
+            parent = text_at(record, "parentUuid")
+            yield from rewind_turns(parent, record.get("timestamp"), transcript.state)
             is_plan = record.get("planContent") or turn.text.startswith(_PLAN)
             plan = turn.text.removeprefix(_PLAN)
             yield Turn("plan", plan, was=turn.text) if is_plan else turn

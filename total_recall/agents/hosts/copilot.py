@@ -81,16 +81,13 @@ def _turns(record: Record, transcript: Transcript) -> Iterator[Turn]:
         transcript.hold(text_at(data, "toolCallId"), record)
     elif type == "tool.execution_complete":
         call = transcript.take(text_at(data, "toolCallId")).get("data")
-        yield from _done(text_at(record, "id"), call, data)
+        yield from _done(text_at(record, "id"), call, data) if at(data, "success") else ()
 
 
 def _done(id: str, call: object, result: object) -> Iterator[Turn]:
-    given = at(call, "arguments")
-    if not at(result, "success"):
-        return
+    given, shown = at(call, "arguments"), at(result, "result")
     if at(call, "toolName") == "bash":
         # What the model is shown also holds the answers of hooks.
-        shown = at(result, "result")
         output = text_at(shown, "detailedContent") or text_at(shown, "content")
         status, purpose = at(result, "shellExecution", "exitCode"), text_at(given, "description")
         output = output.rpartition("\n<shellId:")[0] or output

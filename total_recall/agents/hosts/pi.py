@@ -30,6 +30,7 @@ _EDITORS = ("edit", "write", "apply_patch")
 _TOOLS = Tools(("bash", "exec"), _EDITORS, paths=("path", "file_path"), patch="input", purpose="")
 _ATTACHED = r'(?ms)^<(skill|file) name="[^\n]*">.*?(?:</\1>|\Z)'
 _FILE = r"\d{4}-\d\d-\d\dT[\d-]+Z_[\da-f-]{36}"
+_IN_FOLDER = "/--[^/]*--/[^/]*$"
 
 _FILES = (InstructionFile("AGENTS.md", overrides=True), InstructionFile("CLAUDE.md"))
 INSTRUCTIONS = Instructions(
@@ -47,9 +48,7 @@ def find(root: str) -> list[str]:
 
 def recognises(transcript: Transcript) -> bool:
     """Only the name of its file or folder tells it from OpenClaw's."""
-    is_named = re.fullmatch(_FILE, transcript.name) or re.search(
-        "/--[^/]*--/[^/]*$", transcript.path
-    )
+    is_named = re.fullmatch(_FILE, transcript.name) or re.search(_IN_FOLDER, transcript.path)
     return bool(is_named) and any(record.get("type") == "session" for record in transcript.sample)
 
 
@@ -62,8 +61,8 @@ def read(transcript: Transcript) -> Iterator[Turn]:
         session = state.get("session") or transcript.name
         id, time = text_at(record, "id"), record.get("timestamp")
         for turn in (*_said(record, state), *done(record, transcript)):
-            key, cwd = f"{key_of(id, time, session)} {turn.key}", state.get("cwd", "")
-            yield turn._replace(session=session, key=key, message_id=id, time=time, cwd=cwd)
+            key = f"{key_of(id, time, session)} {turn.key}"
+            yield turn._replace(key=key).placed(session, id, time, state.get("cwd", ""))
 
 
 def _said(record: Record, state: Record) -> Iterator[Turn]:

@@ -34,9 +34,8 @@ def roots(workspace: Workspace) -> list[str]:
 def find(root: str) -> list[str]:
     if root.endswith(_WITHOUT_FOLDER):
         return files_in(root, _ENDINGS)
-    return [
-        path for each in subfolders(root) for path in files_in(f"{each}/chatSessions", _ENDINGS)
-    ]
+    folders = (f"{project}/chatSessions" for project in subfolders(root))
+    return [path for folder in folders for path in files_in(folder, _ENDINGS)]
 
 
 def recognises(transcript: Transcript) -> bool:
