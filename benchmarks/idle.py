@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from statistics import median
 
 from benchmarks.harness import BARE_PYTHON, Scratch, scratch
-from total_recall.interfaces.demo.tour import webhook
+from total_recall.interfaces.demo import webhook
 from total_recall.ops.schedule.command import SCHEDULED
 from total_recall.ops.schedule.table import STAGES, TICK, jobs_for
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from benchmarks.harness import Scratch, scratch
 from total_recall.core.clock import stamp
-from total_recall.interfaces.demo.tour import webhook
+from total_recall.interfaces.demo import webhook
 
 NOW = datetime(2031, 4, 8, 9, 15, tzinfo=UTC)
 SIZES = (10_000, 30_000, 100_000)

@@ -22,7 +22,7 @@ from sensor_helpers import failed_sweep, sweep, values
 
 from total_recall.core.errors import Failure
 from total_recall.core.workspace.home import open_workspace
-from total_recall.extensions.plugins.manifest import read_bundle
+from total_recall.extensions.plugins.bundle import read_bundle
 from total_recall.extensions.plugins.proposal import Proposal
 from total_recall.store.commands.scopes import machine_scope
 

@@ -34,7 +34,7 @@ from total_recall.core.text.redact import redact, without_private
 from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.privacy import Projects
 from total_recall.core.workspace.records import to_jsonl
-from total_recall.extensions.plugins.manifest import BadPlugin, read_manifest
+from total_recall.extensions.plugins.bundle import BadPlugin, read_manifest
 from total_recall.llm.prompts import parse_reply
 from total_recall.llm.tasks import UnusableReply
 from total_recall.store.commands import script

@@ -13,7 +13,7 @@ from total_recall.core.workspace import disk
 from total_recall.core.workspace.home import Report, Workspace
 from total_recall.core.workspace.installed import Installed, project_option, read_installed
 from total_recall.core.workspace.records import Record
-from total_recall.extensions.plugins.manifest import Bundle, read_bundle
+from total_recall.extensions.plugins.bundle import Bundle, read_bundle
 from total_recall.extensions.plugins.proposal import (
     STALE,
     Proposal,

@@ -24,7 +24,7 @@ from total_recall.core.workspace.home import Workspace
 from total_recall.core.workspace.installed import Installed, as_json, read_installed, record_path
 from total_recall.core.workspace.plan import Content, Plan
 from total_recall.core.workspace.records import Record
-from total_recall.extensions.plugins.manifest import (
+from total_recall.extensions.plugins.bundle import (
     MANIFEST,
     SKILL,
     BadPlugin,

@@ -136,7 +136,7 @@ def demo_command(root: Path, serve: bool) -> Report:
 
     It runs in a scratch folder, and reads and changes nothing of yours.
     """
-    from total_recall.interfaces.demo.tour import tour
+    from total_recall.interfaces.demo import tour
 
     if serve and wants_json():
         raise click.UsageError("--serve prints a link for a person; leave out --json")
