@@ -12,7 +12,10 @@ from typing import Any
 
 from benchmarks.chatter import NOW
 from benchmarks.datasets import data_files
+from benchmarks.harness import Scratch
 from benchmarks.histories import STORES
+
+QUESTION = "why did the upload test fail after the migration?"
 
 _SAID = ("text", "content", "message", "command", "cmd")
 _OUTPUT = ("tool_result", "function_call_output")
@@ -22,6 +25,39 @@ _ID = re.compile(r"\b[0-9a-f]{8}(?=-[0-9a-f]{4}-)")
 _TIME = re.compile(r'(?<=")20\d\d-\d\d-\d\dT[\d:.]+Z(?=")')
 # What a record of the archive comes from, near enough to tell when to stop.
 _ARCHIVED = re.compile(r'"type": ?"(?:text|(?:agent|user)_message)"|"name": ?"(?:Bash|Edit|exec_c)')
+
+
+class Memory:
+    """An installation that has read such a history."""
+
+    def __init__(self, site: Scratch, messages: int) -> None:
+        self.site, self._numbers = site, count(1000)
+        write_sessions(site.home, messages)
+        site.variables["TOTAL_RECALL_NOW"] = NOW.isoformat()
+        self.first_observer = site.run("observer")
+        site.run("dream")
+        self.message = self.data(
+            "recall", "--mode", "keyword", "--kind", "message", "--all-projects", QUESTION
+        )[0]
+        self.project = self.message["project"]
+
+    def data(self, *args: object) -> Any:
+        return json.loads(self.site.run(*args, "--json").output)["data"]
+
+    def name(self) -> str:
+        return f"rack {next(self._numbers)}"
+
+    def news(self) -> str:
+        return f"The spare cables for {self.name()} are in the cellar."
+
+    def node(self) -> str:
+        return str(self.data("remember", self.news())["id"])
+
+    def records(self) -> tuple[int, int]:
+        """How many the archive holds, and the bytes of their texts."""
+        days = self.site.workspace.glob("memory/sessions/*.jsonl")
+        texts = [json.loads(line)["text"] for day in days for line in day.read_bytes().splitlines()]
+        return len(texts), sum(len(text.encode()) for text in texts)
 
 
 def write_sessions(home: Path, messages: int) -> None:

@@ -118,13 +118,19 @@ def warm_search(installation: Scratch, questions: list[str]) -> None:
 
 
 @contextmanager
-def serving(installation: Scratch) -> Iterator[httpx.Client]:
-    headers = {"Authorization": f"Bearer {installation.run('token', 'create').output.strip()}"}
+def serving(installation: Scratch, *, as_owner: bool = False) -> Iterator[httpx.Client]:
+    """The client has a program's token, or the cookie of the owner's browser."""
+    headers = {"Sec-Fetch-Site": "same-origin"}
+    if not as_owner:
+        headers = {"Authorization": f"Bearer {installation.run('token', 'create').output.strip()}"}
     command = [PROGRAM, "serve", "--port", "0", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=installation.variables) as server:
         try:
-            url = json.loads(server.stdout.readline())["data"]["url"]
+            told = json.loads(server.stdout.readline())["data"]
+            url = told["url"]
             with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client:
+                if as_owner:
+                    client.get(told["link"])
                 yield client
         finally:
             server.terminate()
