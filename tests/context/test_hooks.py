@@ -353,6 +353,7 @@ def test_a_hook_loads_nothing_slow(cli, home):
         "click",
         "yaml",
         "dataclasses",
+        "typing",
         "pathlib",
         "hashlib",
         "subprocess",
@@ -365,3 +366,9 @@ def test_a_hook_loads_nothing_slow(cli, home):
         done = subprocess.run(command, input=event, capture_output=True, text=True, cwd=repository)
         assert "6543" in done.stdout
         assert slow.isdisjoint(line.split()[-1] for line in done.stderr.splitlines())
+    failed = {"tool_name": "Bash", "tool_input": {"command": "make"}, "error": "Exit code 2\nerror"}
+    event = json.dumps({"hook_event_name": "PostToolUseFailure", "session_id": "s", **failed})
+    command[-1] = "claude-code"
+    done = subprocess.run(command, input=event, capture_output=True, text=True, cwd=repository)
+    assert list(home.root.glob("memory/state/commands/*"))
+    assert {line.split()[-1] for line in done.stderr.splitlines()} & slow == {"hashlib"}

@@ -9,11 +9,14 @@ import re
 from bisect import bisect
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache, partial
-from typing import Any, NamedTuple
 
 from total_recall.core import limits
 from total_recall.core.text.display import digest, without_invisible
 from total_recall.core.text.secret_names import PLACEHOLDER, QUOTE, REDACTED, compiled, search_names
+
+TYPE_CHECKING = False  # hooks load this, and `typing` would add a tenth to their time
+if TYPE_CHECKING:
+    from typing import Any
 
 # Unlike a name-made-of-words-2, what follows has erratic capitals or digits, or a long run.
 _RANDOM = r"(?=[\w-]{0,40}?(?:[a-z][A-Z]|[A-Z][a-z]?\d|\d[a-zA-Z]{1,9}\d|\d{9}|[^\W_]{20}))"
@@ -138,13 +141,13 @@ _REMEMBERED_CHARACTERS = 20_000
 _revealed: set[str] = set()
 
 
-class Screened(NamedTuple):
-    public: str
-    hidden: str = ""
-    # How many spans are open at the end.
-    depth: int = 0
-    # Whether the span that is open began a line. Elsewhere the tag may only be mentioned.
-    opens_a_line: bool = False
+class Screened:
+    def __init__(self, public: str, hidden: str = "", depth: int = 0, opens_a_line: bool = False):
+        self.public, self.hidden = public, hidden
+        # How many spans are open at the end.
+        self.depth = depth
+        # Whether the span that is open began a line. Elsewhere the tag may only be mentioned.
+        self.opens_a_line = opens_a_line
 
 
 def without_private(text: str, depth: int = 0) -> Screened:
@@ -236,7 +239,7 @@ def redact_id(id: str) -> str:
     return id if redact(id) == id else f"redacted-{digest(id)}"
 
 
-def redact_json(value: Any, depth: int = limits.JSON_DEPTH) -> Any:
+def redact_json(value: "Any", depth: int = limits.JSON_DEPTH) -> "Any":
     """Redact every string and key in parsed JSON, and whatever stands under a secret's name."""
     if isinstance(value, str):
         return redact(value)
@@ -249,7 +252,7 @@ def redact_json(value: Any, depth: int = limits.JSON_DEPTH) -> Any:
     return value
 
 
-def _redacted_field(key: Any, value: Any, depth: int) -> tuple[Any, Any]:
+def _redacted_field(key: "Any", value: "Any", depth: int) -> "tuple[Any, Any]":
     shown, names_secret = _judged_key(key, len(_revealed)) if isinstance(key, str) else (key, False)
     is_secret = names_secret and value and isinstance(value, str)
     return shown, REDACTED if is_secret else redact_json(value, depth)
@@ -355,12 +358,12 @@ def storable_lines(text: str) -> str:
     return redact(without_closed_spans(text), keep_lines=True)
 
 
-def storable_values(values: Mapping[str, Any]) -> dict[str, Any]:
+def storable_values(values: Mapping[str, object]) -> "dict[str, Any]":
     """The same for each text in parsed JSON or YAML."""
     return dict(redact_json(_public(dict(values), limits.JSON_DEPTH)))
 
 
-def _public(value: Any, depth: int) -> Any:
+def _public(value: "Any", depth: int) -> "Any":
     if isinstance(value, str):
         return without_private(value).public
     if depth and isinstance(value, dict):

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from typing import Any, NamedTuple
+from collections.abc import Mapping
 
 from total_recall.core import limits
 from total_recall.core.text.display import digest, one_line, shorten
@@ -22,22 +22,27 @@ _NAMING = 1500
 _OUTPUT_CHARACTERS = 50_000
 
 
-class Run(NamedTuple):
-    id: str
-    session: str
-    project: str
-    time: float
-    command: str = ""
-    error: str = ""  # of a command that failed
-    edited: str = ""  # a file, in place of a command
-    complaints: str = ""  # the keys of errors that it printed, though it exited with 0
-    names: str = ""  # `names_in` the output of a command that failed
+class Run:
+    """A plain class, since hooks load this, and `typing` would add a tenth to their time."""
+
+    def __init__(self, time: float, fields: Mapping[str, object]) -> None:
+        def text(key: str) -> str:
+            return str(fields.get(key) or "")
+
+        self.id, self.session, self.project = text("id"), text("session"), text("project")
+        self.time = time
+        self.command = text("command")
+        self.error = text("error")  # of a command that failed
+        self.edited = text("edited")  # a file, in place of a command
+        # The keys of errors that it printed, though it exited with 0.
+        self.complaints = text("complaints")
+        self.names = text("names")  # `names_in` the output of a command that failed
 
     @classmethod
     def of(cls, host: str, session: str, call: str, project: str, moment: float) -> "Run":
         """`call` is the host's id for it. A long one is unique, and stays the same in a fork."""
         id = digest(host, call, "" if len(call) >= _UNIQUE_CHARACTERS else session)
-        return cls(id, digest(host, session), project, moment)
+        return cls(moment, {"id": id, "session": digest(host, session), "project": project})
 
     def with_command(self, command: str, status: int, output: str) -> "Run | None":
         """None if it neither worked nor really failed."""
@@ -48,7 +53,7 @@ class Run(NamedTuple):
             return None
         shown = shorten(storable(command[:50_000]).strip(), limits.COMMAND_CHARACTERS)
         hidden = complaints(output)[:_KEPT_COMPLAINTS] if output and not status else []
-        return self._replace(
+        return self._with(
             id=digest(self.id, shown, str(status)),
             command=shown,
             error=shown_error(error),
@@ -58,17 +63,18 @@ class Run(NamedTuple):
 
     def with_edit(self, path: str, folder: str) -> "Run":
         inner = path.removeprefix(os.path.join(folder, "")) if folder else path
-        return self._replace(edited=shorten(one_line(storable(inner)), limits.COMMAND_CHARACTERS))
+        return self._with(edited=shorten(one_line(storable(inner)), limits.COMMAND_CHARACTERS))
 
-    def to_record(self) -> dict[str, Any]:
-        return self._asdict()
+    def _with(self, **changes: str) -> "Run":
+        return Run(self.time, vars(self) | changes)
+
+    def to_record(self) -> dict[str, object]:
+        return dict(vars(self))
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Run | None":
-        texts = {key: str(record.get(key) or "") for key in cls._fields if key != "time"}
-        moment = record.get("time")
-        is_whole = isinstance(moment, int | float) and (texts["command"] or texts["edited"])
-        return cls(time=record["time"], **texts) if is_whole else None
+    def from_record(cls, record: Mapping[str, object]) -> "Run | None":
+        moment, is_whole = record.get("time"), record.get("command") or record.get("edited")
+        return cls(moment, record) if isinstance(moment, int | float) and is_whole else None
 
 
 def new_file_name() -> str:
