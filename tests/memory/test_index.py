@@ -13,6 +13,7 @@ from total_recall.core.workspace.home import open_workspace
 from total_recall.memory.observer import notetaker
 from total_recall.store.database import index_database
 from total_recall.store.kinds.notes import Notes
+from total_recall.store.search import indexing
 from total_recall.store.search.index import documents
 from total_recall.store.search.upkeep import purge
 
@@ -250,3 +251,16 @@ def test_a_backfill_indexes_working_memory_only_at_its_end(cli, home, monkeypatc
     cli.ok("observer", home.say(*said))
     assert read == [home.observations]
     assert sum("the user: Always lock gate" in text for text in indexed(home)) == 4
+
+
+def test_a_bulk_load_leaves_no_empty_pages(cli, home, monkeypatch):
+    monkeypatch.setattr(indexing, "_BULK_DOCUMENTS", 100)
+    monkeypatch.setattr(indexing, "_BYTES_PER_COMMIT", 1)
+    said = [
+        {"content": f"kiln{n} glaze{n}?", "timestamp": f"2031-04-0{1 + n % 7}T09:00:00Z"}
+        for n in range(2000)
+    ]
+    cli.ok("observer", home.say(*said))
+    with closing(sqlite3.connect(home.root / INDEX)) as db:
+        assert db.execute("PRAGMA freelist_count").fetchone() == (0,)
+    assert "glaze7?" in cli.ok("recall", "kiln7")

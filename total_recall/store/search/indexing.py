@@ -106,7 +106,8 @@ def update(
             db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
             db.commit()
             with suppress(sqlite3.OperationalError):  # it only gives back a tenth of the room
-                db.execute("VACUUM")
+                # Mapped, all of the file would count as this process's memory.
+                db.executescript("PRAGMA mmap_size = 0; VACUUM")
 
 
 def _read(db: sqlite3.Connection, workspace: Workspace, name: str, file: File) -> bool:
