@@ -80,6 +80,11 @@ def error_code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
+def compact(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA mmap_size = 0")  # mapped, all of the file would count as our memory
+    db.execute("VACUUM")
+
+
 def _means_damage(error: sqlite3.Error) -> bool:
     is_garbled = str(error).startswith("Could not decode")  # Python's own, which has no code
     return is_garbled or error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

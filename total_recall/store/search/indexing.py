@@ -19,7 +19,7 @@ from total_recall.core.text.words import word_set, words
 from total_recall.core.workspace.files import size_in
 from total_recall.core.workspace.home import Workspace, progress
 from total_recall.store.actions import only_looked
-from total_recall.store.database import FIELDS
+from total_recall.store.database import FIELDS, compact
 from total_recall.store.document import Document
 from total_recall.store.kinds import kind_named
 from total_recall.store.notes.note import split_speaker
@@ -106,8 +106,7 @@ def update(
             db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
             db.commit()
             with suppress(sqlite3.OperationalError):  # it only gives back a tenth of the room
-                # Mapped, all of the file would count as this process's memory.
-                db.executescript("PRAGMA mmap_size = 0; VACUUM")
+                compact(db)
 
 
 def _read(db: sqlite3.Connection, workspace: Workspace, name: str, file: File) -> bool:

@@ -17,7 +17,7 @@ from total_recall.llm.embedder import (
 )
 from total_recall.llm.model_files import LocalModel
 from total_recall.llm.tasks import OverBudget
-from total_recall.store.database import PASSAGE_TEXT
+from total_recall.store.database import PASSAGE_TEXT, compact
 from total_recall.store.search import index
 from total_recall.store.search.conditions import among
 from total_recall.store.search.meaning import stored_vectors, vector_file
@@ -148,7 +148,7 @@ def _purge(workspace: Workspace, db: sqlite3.Connection) -> None:
     # FTS5 only notes a deletion. Its terms go when its segments are merged.
     db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
     db.execute("DELETE FROM embedded")
-    db.execute("VACUUM")
+    compact(db)
     (is_busy, _, _) = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if is_busy:
         raise Failure(
