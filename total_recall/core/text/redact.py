@@ -142,7 +142,9 @@ _revealed: set[str] = set()
 
 
 class Screened:
-    def __init__(self, public: str, hidden: str = "", depth: int = 0, opens_a_line: bool = False):
+    def __init__(
+        self, public: str, hidden: str = "", depth: int = 0, opens_a_line: bool = False
+    ) -> None:
         self.public, self.hidden = public, hidden
         # How many spans are open at the end.
         self.depth = depth

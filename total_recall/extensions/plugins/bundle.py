@@ -25,6 +25,7 @@ from total_recall.core.text.encoding import NotText, decode, parse_text
 from total_recall.core.text.front_matter import BadYaml, load_yaml
 from total_recall.core.text.values import suggestion
 from total_recall.core.workspace.plan import Content
+from total_recall.core.workspace.projects import as_folder
 from total_recall.store.commands.scopes import NAME_RULE, is_name
 from total_recall.store.commands.script import RISKS, as_bytes, interpreter
 from total_recall.store.vault.node import UNDATED, Node
@@ -328,7 +329,7 @@ def _wrong(key: str, path: str, fault: str) -> BadPlugin:
 
 
 def read_bundle(typed: str) -> Bundle:
-    folder = os.path.abspath(os.path.expanduser(typed))
+    folder = as_folder(typed)
     is_bare = all(os.path.exists(f"{folder}/{name}") for name in ("HEAD", "objects", "refs"))
     if typed and os.path.isdir(folder) and not is_bare:
         return Bundle(folder, "", partial(_find_in_folder, Path(os.path.realpath(folder))))

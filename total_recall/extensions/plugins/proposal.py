@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -106,7 +107,7 @@ class Proposal:
             found += [f"{name}: the plugin {other.name} has it; remove that" for name in shared]
         return sorted(found)
 
-    @property
+    @cached_property
     def hash(self) -> str:
         """It covers the source, every touched file as it is now and all that the plan shows."""
         source = self.bundle and {

@@ -31,7 +31,7 @@ _UNSAID = ("$defs", "title", "default", "maxLength", "minLength", "maxItems")
 _SCHEME = "total-recall://"
 _MARKDOWN = "text/markdown"
 
-# Opens the workspace anew for each call, so that changed settings apply.
+# Asked for each call, so that changed settings apply.
 Opener = Callable[[], Caller]
 # Why this caller may not use a tool, or nothing if it may.
 Withheld = Callable[[Tool], str]

@@ -83,7 +83,12 @@ def indexed_files(paths: Layout, kind: str = "") -> dict[str, File]:
 
 def changed_files(db: sqlite3.Connection, paths: Layout, kind: str = "") -> dict[str, File | None]:
     """By name. None stands for a file that is gone."""
-    listed = indexed_files(paths, kind)
+    return _changes_from(db, indexed_files(paths, kind), kind)
+
+
+def _changes_from(
+    db: sqlite3.Connection, listed: dict[str, File], kind: str = ""
+) -> dict[str, File | None]:
     known = dict(db.execute("SELECT name, version FROM files WHERE ? IN ('', kind)", [kind]))
     changed = {name: file for name, file in listed.items() if known.get(name) != file.version}
     return {**dict.fromkeys(known.keys() - listed.keys()), **changed}
@@ -168,7 +173,7 @@ class KeptOpen:
     def _is_current(self, db: sqlite3.Connection) -> bool:
         files = indexed_files(self._workspace.paths)
         if files != self._agreed:
-            self._agreed = None if changed_files(db, self._workspace.paths) else files
+            self._agreed = None if _changes_from(db, files) else files
         return self._agreed is not None
 
     def _connection(self) -> sqlite3.Connection | None:
